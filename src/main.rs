@@ -1,0 +1,3 @@
+//! The `profconv` command.
+
+fn main() {}
