@@ -1,0 +1,169 @@
+//! Walks the contexts into a tree: every stack that costs enough, and one at least for every arc.
+
+use super::contexts::{Branch, Contexts};
+use super::network::Network;
+
+/// The most nodes of a whole profile, apart from those allowed for each arc.
+const NODE_BUDGET: f64 = 40_000.0;
+/// No arc is repeated below this depth.
+const RECURSION_DEPTH: usize = 250;
+
+/// A tree of arcs in depth-first order, so that a subtree is a range of nodes.
+#[derive(Default)]
+pub(super) struct Shape {
+    pub parents: Vec<Option<u32>>,
+    pub arcs: Vec<u32>,
+    /// Per node, one past the last node of its subtree.
+    pub ends: Vec<u32>,
+    /// Per node, a first estimate of its inclusive cost.
+    pub costs: Vec<f64>,
+    /// Per node, a first estimate of its calls.
+    pub calls: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct Sprout {
+    parent: Option<u32>,
+    arc: u32,
+    context: u32,
+    cost: f64,
+    calls: f64,
+}
+
+/// The imaginary parent of the roots.
+const TOP: Sprout = Sprout { parent: None, arc: u32::MAX, context: 0, cost: 1.0, calls: 1.0 };
+
+impl Sprout {
+    /// The child on `branch` of this node, whose index is `index`.
+    fn child(&self, index: Option<u32>, branch: &Branch, contexts: &Contexts) -> Self {
+        Self {
+            parent: index,
+            arc: branch.arc,
+            context: contexts.target(branch),
+            cost: self.cost * branch.cost_share,
+            calls: self.calls * branch.calls_per_call,
+        }
+    }
+}
+
+pub(super) fn unroll(network: &Network, contexts: &Contexts, share: f64) -> Shape {
+    let budget = (NODE_BUDGET * share) as usize + 2 * network.arcs.len();
+    let mut smallest = (1e-5_f64 / share).min(1e-3);
+    let mut sprouts = loop {
+        match grow(network, contexts, smallest, budget) {
+            Some(sprouts) => break sprouts,
+            None => smallest *= 3.0,
+        }
+    };
+    place_missing_arcs(network, contexts, &mut sprouts);
+    depth_first(&sprouts)
+}
+
+/// Every stack that costs `smallest` or more, unless there are more than `budget`.
+fn grow(network: &Network, contexts: &Contexts, smallest: f64, budget: usize) -> Option<Vec<Sprout>> {
+    let mut sprouts: Vec<Sprout> = Vec::new();
+    let mut open_arcs = vec![0_u32; network.arcs.len()];
+    let mut open_functions = vec![0_u32; network.order.len()];
+    let mut path = vec![(None, TOP, contexts.branches(TOP.context).iter())];
+    let mut steps_left = 64 * budget;
+    loop {
+        let may_recurse = path.len() < RECURSION_DEPTH;
+        let Some((index, node, branches)) = path.last_mut() else { return Some(sprouts) };
+        let is_possible = |branch: &Branch| {
+            let arc = &network.arcs[branch.arc as usize];
+            open_functions[arc.callee as usize] == 0
+                || (network.recursive[arc.callee as usize]
+                    && (open_arcs[branch.arc as usize] == 0 || (arc.repeats && may_recurse)))
+        };
+        if let Some(branch) =
+            branches.find(|branch| node.cost * branch.cost_share >= smallest && is_possible(branch))
+        {
+            let child = node.child(*index, branch, contexts);
+            let branches = contexts.branches(child.context);
+            steps_left = steps_left.checked_sub(branches.len()).filter(|_| sprouts.len() < budget)?;
+            open_arcs[child.arc as usize] += 1;
+            open_functions[network.arcs[child.arc as usize].callee as usize] += 1;
+            path.push((Some(sprouts.len() as u32), child, branches.iter()));
+            sprouts.push(child);
+        } else {
+            if index.is_some() {
+                open_arcs[node.arc as usize] -= 1;
+                open_functions[network.arcs[node.arc as usize].callee as usize] -= 1;
+            }
+            path.pop();
+        }
+    }
+}
+
+/// Gives each arc without a node one, where its cost is largest.
+fn place_missing_arcs(network: &Network, contexts: &Contexts, sprouts: &mut Vec<Sprout>) {
+    let mut placed = vec![false; network.arcs.len()];
+    let mut heaviest: Vec<Option<u32>> = vec![None; contexts.len()];
+    let mut offers: Vec<Option<Sprout>> = vec![None; network.arcs.len()];
+    let mut noted = 0;
+    for &function in &network.order {
+        for (index, sprout) in sprouts.iter().enumerate().skip(noted) {
+            placed[sprout.arc as usize] = true;
+            let best = &mut heaviest[sprout.context as usize];
+            if best.is_none_or(|best| sprouts[best as usize].cost < sprout.cost) {
+                *best = Some(index as u32);
+            }
+        }
+        noted = sprouts.len();
+
+        // An earlier function calls this one, so it has a node by now; only the top has none.
+        let mut fallback = (None, TOP);
+        let hosts = contexts.of_function[function as usize].clone().filter_map(|c| heaviest[c as usize]);
+        for index in hosts {
+            let host = sprouts[index as usize];
+            if fallback.0.is_none() || fallback.1.cost < host.cost {
+                fallback = (Some(index), host);
+            }
+            for branch in contexts.branches(host.context).iter().filter(|branch| !placed[branch.arc as usize])
+            {
+                let (child, offer) =
+                    (host.child(Some(index), branch, contexts), &mut offers[branch.arc as usize]);
+                if offer.is_none_or(|offer| offer.cost < child.cost) {
+                    *offer = Some(child);
+                }
+            }
+        }
+        for &arc in network.outgoing.of(function).iter().filter(|&&arc| !placed[arc as usize]) {
+            let (context, calls) = (contexts.of_arc[arc as usize], network.arcs[arc as usize].calls);
+            let unasked = Sprout { parent: fallback.0, arc, context, cost: fallback.1.cost * 1e-6, calls };
+            sprouts.push(offers[arc as usize].unwrap_or(unasked));
+        }
+    }
+}
+
+/// Reorders a tree whose parents come before their children.
+fn depth_first(sprouts: &[Sprout]) -> Shape {
+    let count = sprouts.len();
+    let mut sizes = vec![1_u32; count];
+    for (index, sprout) in sprouts.iter().enumerate().rev() {
+        if let Some(parent) = sprout.parent {
+            sizes[parent as usize] += sizes[index];
+        }
+    }
+    let mut shape = Shape {
+        parents: vec![None; count],
+        arcs: vec![0; count],
+        ends: vec![0; count],
+        costs: vec![0.0; count],
+        calls: vec![0.0; count],
+    };
+    let (mut positions, mut next_child, mut next_root) = (vec![0; count], vec![0; count], 0);
+    for (index, sprout) in sprouts.iter().enumerate() {
+        let next = sprout.parent.map_or(&mut next_root, |parent| &mut next_child[parent as usize]);
+        let position = *next;
+        *next += sizes[index];
+        (positions[index], next_child[index]) = (position, position + 1);
+        let at = position as usize;
+        shape.parents[at] = sprout.parent.map(|parent| positions[parent as usize]);
+        shape.arcs[at] = sprout.arc;
+        shape.ends[at] = position + sizes[index];
+        shape.costs[at] = sprout.cost;
+        shape.calls[at] = sprout.calls;
+    }
+    shape
+}
