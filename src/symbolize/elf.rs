@@ -1,0 +1,216 @@
+//! Reads the headers of an ELF file at once and its sections on demand.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{Endian, Endianness, ReadCache, elf};
+
+/// No section inflates to more than this.
+const MAX_INFLATED_BYTES: u64 = 4 << 30;
+/// Nor, beyond [`FREE_INFLATED_BYTES`], to more than this many times its size. Real DWARF stays near 5.
+const MAX_INFLATION: u64 = 200;
+const FREE_INFLATED_BYTES: u64 = 16 << 20;
+/// Notes and section names are short; these bound the work that a crafted header table can ask for.
+const MAX_NOTE_BYTES: u64 = 4096;
+const MAX_NOTES: usize = 32;
+const MAX_SECTION_NAME_BYTES: usize = 32;
+
+/// A file, or bytes in memory.
+pub(super) trait Source: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Source for T {}
+
+/// A loadable segment.
+#[derive(Clone)]
+pub(super) struct Segment {
+    pub file_offset: u64,
+    pub file_size: u64,
+    pub address: u64,
+    pub memory_size: u64,
+    pub holds_code: bool,
+}
+
+/// What identifies a binary and places its code.
+#[derive(Clone)]
+pub(super) struct Layout {
+    /// Lower-case hex, or empty.
+    pub build_id: String,
+    pub word_bytes: u8,
+    /// Whether it can be run, as opposed to a library or a separate debug file.
+    pub is_program: bool,
+    pub segments: Vec<Segment>,
+}
+
+impl Layout {
+    /// The link-time address of the byte at `file_offset`.
+    pub(super) fn address_of(&self, file_offset: u64) -> Option<u64> {
+        self.segments.iter().find_map(|segment| {
+            let within = file_offset.checked_sub(segment.file_offset).filter(|&n| n < segment.file_size)?;
+            segment.address.checked_add(within)
+        })
+    }
+}
+
+struct Section {
+    name: Vec<u8>,
+    /// Offset and size, unless the section takes no room in the file.
+    range: Option<(u64, u64)>,
+    compressed: bool,
+    link: usize,
+}
+
+/// An open ELF file.
+pub(super) struct Elf {
+    pub layout: Layout,
+    pub endian: Endianness,
+    /// On 32-bit Arm the lowest bit of a function symbol selects Thumb code and is not part of its address.
+    pub has_thumb_bit: bool,
+    sections: Vec<Section>,
+    source: Box<dyn Source>,
+    size: u64,
+}
+
+impl Elf {
+    /// Reads the headers, or says what is wrong with the file.
+    pub(super) fn parse(mut source: Box<dyn Source>) -> Result<Self, String> {
+        let mut ident = [0; 5];
+        if source.read_exact(&mut ident).is_err() || ident[..4] != elf::ELFMAG {
+            return Err("it is not an ELF file".to_owned());
+        }
+        let parsed = match ident[4] {
+            elf::ELFCLASS32 => Self::parse_class::<elf::FileHeader32<Endianness>>(source),
+            _ => Self::parse_class::<elf::FileHeader64<Endianness>>(source),
+        };
+        parsed.ok_or_else(|| "its ELF headers are truncated or damaged".to_owned())
+    }
+
+    fn parse_class<H: FileHeader<Endian = Endianness>>(mut source: Box<dyn Source>) -> Option<Self> {
+        let size = source.seek(SeekFrom::End(0)).ok()?;
+        let data = ReadCache::new(source);
+        let header = H::parse(&data).ok()?;
+        let endian = header.endian().ok()?;
+        let programs = header.program_headers(endian, &data).ok()?;
+        let headers = header.section_headers(endian, &data).ok()?;
+        let names = (header.shstrndx(endian, &data).ok())
+            .and_then(|index| headers.get(index as usize)?.data(endian, &data).ok())
+            .unwrap_or_default();
+        let section_name = |section: &H::SectionHeader| -> Vec<u8> {
+            let rest = names.get(section.sh_name(endian) as usize..).unwrap_or_default();
+            rest.iter().copied().take(MAX_SECTION_NAME_BYTES).take_while(|&byte| byte != 0).collect()
+        };
+        let sections = headers.iter().map(|section| Section {
+            name: section_name(section),
+            range: section.file_range(endian),
+            compressed: section.sh_flags(endian).into() & u64::from(elf::SHF_COMPRESSED) != 0,
+            link: section.sh_link(endian) as usize,
+        });
+        // A separate debug file keeps the headers of the code, but not its bytes.
+        let lacks_code = headers
+            .iter()
+            .any(|section| section.sh_type(endian) == elf::SHT_NOBITS && section_name(section) == b".text");
+        let loads = programs.iter().filter(|program| program.p_type(endian) == elf::PT_LOAD);
+        let segments: Vec<_> = loads
+            .map(|program| Segment {
+                file_offset: program.p_offset(endian).into(),
+                file_size: program.p_filesz(endian).into(),
+                address: program.p_vaddr(endian).into(),
+                memory_size: program.p_memsz(endian).into(),
+                holds_code: program.p_flags(endian) & elf::PF_X != 0 && !lacks_code,
+            })
+            .collect();
+        let section_notes = (headers.iter())
+            .filter(|section| section.sh_size(endian).into() <= MAX_NOTE_BYTES)
+            .filter_map(|section| section.notes(endian, &data).ok()?);
+        let segment_notes = (programs.iter())
+            .filter(|program| program.p_filesz(endian).into() <= MAX_NOTE_BYTES)
+            .filter_map(|program| program.notes(endian, &data).ok()?);
+        let build_id = section_notes.chain(segment_notes).take(MAX_NOTES).find_map(|mut notes| {
+            std::iter::from_fn(|| notes.next().ok()?)
+                .find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(endian) == elf::NT_GNU_BUILD_ID)
+                .map(|note| hex(note.desc()))
+        });
+        let runs = header.e_type(endian) == elf::ET_EXEC
+            || programs.iter().any(|program| program.p_type(endian) == elf::PT_INTERP);
+        let layout = Layout {
+            build_id: build_id.unwrap_or_default(),
+            word_bytes: if header.is_class_64() { 8 } else { 4 },
+            is_program: runs && segments.iter().any(|segment| segment.holds_code),
+            segments,
+        };
+        let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
+        let sections = sections.collect();
+        Some(Self { layout, endian, has_thumb_bit, sections, source: data.into_inner(), size })
+    }
+
+    /// Whether the file carries DWARF of its own.
+    pub(super) fn has_dwarf(&self) -> bool {
+        self.find(".debug_info").or_else(|| self.find(".zdebug_info")).is_some()
+    }
+
+    /// The contents of a section, inflated. `None` if it is absent, damaged or implausibly large.
+    pub(super) fn section(&mut self, name: &str) -> Option<Vec<u8>> {
+        if let Some(index) = self.find(name) {
+            return self.contents(index);
+        }
+        // The GNU scheme that preceded SHF_COMPRESSED: another name, "ZLIB", the size, a zlib stream.
+        let index = self.find(&format!(".z{}", name.strip_prefix('.')?))?;
+        let packed = self.contents(index)?;
+        inflate(flate2::bufread::ZlibDecoder::new(packed.strip_prefix(b"ZLIB")?.get(8..)?), packed.len())
+    }
+
+    /// The contents of the section that `name` links to: the strings of a symbol table.
+    pub(super) fn linked_section(&mut self, name: &str) -> Option<Vec<u8>> {
+        self.contents(self.sections[self.find(name)?].link)
+    }
+
+    /// The CRC-32 of the whole file, as `.gnu_debuglink` records it.
+    pub(super) fn crc32(&mut self) -> Option<u32> {
+        self.source.rewind().ok()?;
+        let mut hasher = crc32fast::Hasher::new();
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            match self.source.read(&mut buffer).ok()? {
+                0 => return Some(hasher.finalize()),
+                length => hasher.update(&buffer[..length]),
+            }
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.sections.iter().position(|section| section.name == name.as_bytes() && section.range.is_some())
+    }
+
+    fn contents(&mut self, index: usize) -> Option<Vec<u8>> {
+        let section = self.sections.get(index)?;
+        let (offset, size) = section.range?;
+        offset.checked_add(size).filter(|&end| end <= self.size)?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(usize::try_from(size).ok()?).ok()?;
+        self.source.seek(SeekFrom::Start(offset)).ok()?;
+        self.source.by_ref().take(size).read_to_end(&mut bytes).ok()?;
+        if !section.compressed {
+            return Some(bytes);
+        }
+        // The compression header is three words, of which the first names the method.
+        let packed = bytes.get(3 * usize::from(self.layout.word_bytes)..)?;
+        match self.endian.read_u32_bytes(*bytes.first_chunk()?) {
+            elf::ELFCOMPRESS_ZLIB => inflate(flate2::bufread::ZlibDecoder::new(packed), packed.len()),
+            elf::ELFCOMPRESS_ZSTD => inflate(zstd::Decoder::with_buffer(packed).ok()?, packed.len()),
+            _ => None,
+        }
+    }
+}
+
+/// Reads `decoder` to its end, unless that gives implausibly much for `packed_bytes` of input.
+pub(super) fn inflate(decoder: impl Read, packed_bytes: usize) -> Option<Vec<u8>> {
+    let limit = (packed_bytes as u64).saturating_mul(MAX_INFLATION);
+    let limit = limit.clamp(FREE_INFLATED_BYTES, MAX_INFLATED_BYTES);
+    let mut bytes = Vec::new();
+    decoder.take(limit + 1).read_to_end(&mut bytes).ok()?;
+    (bytes.len() as u64 <= limit).then_some(bytes)
+}
+
+/// Lower-case hex digits of `bytes`.
+pub(super) fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}

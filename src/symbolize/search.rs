@@ -1,0 +1,190 @@
+//! The files that may hold symbols, indexed by name and, on demand, by build id.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use walkdir::WalkDir;
+
+use super::Place;
+use super::elf::Elf;
+use super::fit::same_build_id;
+
+/// Where distributions install debug files.
+const SYSTEM_DEBUG_DIRECTORY: &str = "/usr/lib/debug";
+
+/// A file that may be a binary or a debug file. It is identified by its path.
+#[derive(Clone)]
+pub(super) struct Candidate {
+    path: PathBuf,
+    /// The contents of an archive member; other files are read from `path`.
+    bytes: Option<Arc<[u8]>>,
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && self.bytes.is_some() == other.bytes.is_some()
+    }
+}
+
+impl Eq for Candidate {}
+
+impl Hash for Candidate {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.path.hash(state);
+    }
+}
+
+impl Candidate {
+    /// The file at `path`, if it is a regular one with contents. Paths come from profiles and binaries,
+    /// and opening a FIFO, a device or one of the sizeless files in `/proc` can block or have effects.
+    pub(super) fn on_disk(path: &Path) -> Option<Self> {
+        let is_plain = fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+        is_plain.then(|| Self { path: path.to_owned(), bytes: None })
+    }
+
+    /// The name for messages.
+    pub(super) fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+
+    /// The last part of the path.
+    pub(super) fn base_name(&self) -> String {
+        self.parts_reversed().into_iter().next().unwrap_or_default()
+    }
+
+    /// The same file under the one name that all paths to it share.
+    pub(super) fn canonical(&self) -> Self {
+        let real = self.bytes.is_none().then(|| fs::canonicalize(&self.path).ok()).flatten();
+        real.map_or_else(|| self.clone(), |path| Self { path, bytes: None })
+    }
+
+    /// The directory that holds the file, unless it is in an archive.
+    pub(super) fn directory(&self) -> Option<&Path> {
+        self.path.parent().filter(|_| self.bytes.is_none())
+    }
+
+    /// Reads the ELF headers, or says why that fails.
+    pub(super) fn open(&self) -> Result<Elf, String> {
+        match &self.bytes {
+            Some(bytes) => Elf::parse(Box::new(Cursor::new(Arc::clone(bytes)))),
+            None => match File::open(&self.path) {
+                Ok(file) => Elf::parse(Box::new(file)),
+                Err(error) => Err(format!("it cannot be opened: {error}")),
+            },
+        }
+    }
+
+    /// The parts of the path from the last to the first. In `run.zip:app` the colon separates too.
+    fn parts_reversed(&self) -> Vec<String> {
+        let separates = |c| c == '/' || (c == ':' && self.bytes.is_some());
+        self.name().rsplit(separates).map(str::to_owned).collect()
+    }
+}
+
+/// Every file in the places to search, in the order of the places and then of their paths.
+#[derive(Default)]
+pub(super) struct Catalog {
+    files: Vec<Candidate>,
+    by_base_name: HashMap<String, Vec<usize>>,
+    named_directly: Vec<usize>,
+    /// Each file's build id, read when first needed.
+    build_ids: Vec<OnceLock<String>>,
+}
+
+impl Catalog {
+    /// Lists the files in `places` without opening any.
+    pub(super) fn new(places: &[Place]) -> Self {
+        let mut catalog = Self::default();
+        for place in places {
+            match place {
+                Place::Memory { name, bytes } => {
+                    catalog.add(Candidate { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false);
+                }
+                Place::Path(path) => {
+                    for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
+                        if let Some(candidate) = Candidate::on_disk(entry.path()) {
+                            catalog.add(candidate, entry.path_is_symlink());
+                            if entry.depth() == 0 {
+                                catalog.named_directly.push(catalog.files.len() - 1);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        catalog
+    }
+
+    fn add(&mut self, candidate: Candidate, is_symlink: bool) {
+        // The kernel records a link's target: `python3.11` for `python3`.
+        let target = is_symlink.then(|| candidate.canonical());
+        let mut names: Vec<_> = target.iter().chain([&candidate]).map(Candidate::base_name).collect();
+        names.dedup();
+        for name in names {
+            self.by_base_name.entry(name).or_default().push(self.files.len());
+        }
+        self.files.push(candidate);
+        self.build_ids.push(OnceLock::new());
+    }
+
+    /// The files that were given one by one rather than found in a directory.
+    pub(super) fn named_directly(&self) -> impl Iterator<Item = &Candidate> {
+        self.named_directly.iter().map(|&index| &self.files[index])
+    }
+
+    /// The files with the base name of `path`, those that share more of its directories first.
+    pub(super) fn named_like(&self, path: &str) -> Vec<Candidate> {
+        let indices = path.rsplit('/').next().and_then(|name| self.by_base_name.get(name));
+        let mut files: Vec<_> =
+            indices.into_iter().flatten().map(|&index| self.files[index].clone()).collect();
+        files.sort_by_cached_key(|file| {
+            let parts = file.parts_reversed();
+            Reverse(parts.iter().zip(path.rsplit('/')).skip(1).take_while(|(a, b)| a == b).count())
+        });
+        files
+    }
+
+    /// The files with this build id, whatever they are called. Reads the headers of all files, once.
+    pub(super) fn with_build_id(&self, build_id: &str) -> Vec<Candidate> {
+        let indices = (0..self.files.len()).filter(|&index| self.has_build_id(index, build_id));
+        indices.map(|index| self.files[index].clone()).collect()
+    }
+
+    /// Files that may hold the debug information of the build with this id, most likely first.
+    pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = Candidate> {
+        let filed = build_id.split_at_checked(2).into_iter().flat_map(|(directory, rest)| {
+            let path = format!(".build-id/{directory}/{rest}.debug");
+            let system = Candidate::on_disk(&Path::new(SYSTEM_DEBUG_DIRECTORY).join(&path));
+            self.named_like(&path).into_iter().chain(system)
+        });
+        // Stripped libraries are the rule, so only likely files are opened on their behalf.
+        let loose = (0..self.files.len()).filter(move |index| {
+            let extension = self.files[*index].path.extension();
+            (extension.is_some_and(|extension| extension == "debug" || extension == "dbg")
+                || self.named_directly.binary_search(index).is_ok())
+                && self.has_build_id(*index, build_id)
+        });
+        filed.chain(loose.map(|index| self.files[index].clone()))
+    }
+
+    /// The files that a `.gnu_debuglink` of `binary` to `name` may mean.
+    pub(super) fn linked_files(&self, binary: &Candidate, name: &str) -> Vec<Candidate> {
+        let name = name.rsplit('/').next().unwrap_or(name);
+        let beside = binary.directory().into_iter().flat_map(|directory| {
+            let mirrored = directory.strip_prefix("/").unwrap_or(directory);
+            [directory.to_owned(), directory.join(".debug"), Path::new(SYSTEM_DEBUG_DIRECTORY).join(mirrored)]
+        });
+        let beside = beside.filter_map(|directory| Candidate::on_disk(&directory.join(name)));
+        beside.chain(self.named_like(name)).filter(|file| file != binary).collect()
+    }
+
+    fn has_build_id(&self, index: usize, build_id: &str) -> bool {
+        let read = || self.files[index].open().map(|elf| elf.layout.build_id).unwrap_or_default();
+        !build_id.is_empty() && same_build_id(self.build_ids[index].get_or_init(read), build_id)
+    }
+}

@@ -1,0 +1,98 @@
+//! The functions of an ELF symbol table, by address.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use object::read::elf::Sym;
+use object::{Endianness, elf, pod};
+
+use super::Symbol;
+use super::demangle::{MAX_NAME_BYTES, symbol_named};
+use super::elf::Elf;
+
+/// How many earlier symbols are tried when the nearest ends too soon; assembly code nests entry points.
+const MAX_NESTING: usize = 8;
+
+struct Function {
+    start: u64,
+    size: u64,
+    name_offset: usize,
+    binding: u8,
+}
+
+/// A function symbol that covers an address.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    /// The address of the function's first byte.
+    pub start: u64,
+    name: &'a [u8],
+}
+
+impl Entry<'_> {
+    /// The name as the linker knows it, less any `@VERSION`.
+    pub(super) fn linkage_name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.name)
+    }
+
+    /// The function, without a file or lines.
+    pub(super) fn symbol(&self) -> Symbol {
+        symbol_named(&self.linkage_name())
+    }
+}
+
+/// The defined functions of `.symtab` or `.dynsym`, one per address.
+pub(super) struct SymbolTable {
+    functions: Vec<Function>,
+    strings: Vec<u8>,
+}
+
+impl SymbolTable {
+    /// Reads the table in `section`, if it is there and lists functions.
+    pub(super) fn load(file: &mut Elf, section: &str) -> Option<Self> {
+        let (symbols, strings) = (file.section(section)?, file.linked_section(section)?);
+        let mut functions = match file.layout.word_bytes {
+            4 => functions::<elf::Sym32<Endianness>>(file, &symbols),
+            _ => functions::<elf::Sym64<Endianness>>(file, &symbols),
+        }?;
+        // Of aliases, the public one wins: `malloc` over `__libc_malloc`.
+        let preference = |function: &Function| {
+            let name = name_at(&strings, function.name_offset);
+            let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
+            (Reverse(function.size), function.binding == elf::STB_LOCAL, underscores, name.len(), name)
+        };
+        functions
+            .sort_unstable_by(|a, b| a.start.cmp(&b.start).then_with(|| preference(a).cmp(&preference(b))));
+        functions.dedup_by_key(|function| function.start);
+        (!functions.is_empty()).then_some(Self { functions, strings })
+    }
+
+    /// The function whose extent holds `address`. The nearest symbol below is not enough: in `.dynsym`
+    /// it would be charged with the static functions that follow it.
+    pub(super) fn find(&self, address: u64) -> Option<Entry<'_>> {
+        let below = &self.functions[..self.functions.partition_point(|function| function.start <= address)];
+        let function = below.iter().rev().take(MAX_NESTING).find(|f| address - f.start < f.size)?;
+        let name = name_at(&self.strings, function.name_offset);
+        (!name.is_empty()).then_some(Entry { start: function.start, name })
+    }
+}
+
+fn functions<S: Sym<Endian = Endianness>>(file: &Elf, table: &[u8]) -> Option<Vec<Function>> {
+    let endian = file.endian;
+    let symbols = pod::slice_from_all_bytes::<S>(table).ok()?.iter();
+    let functions = symbols
+        .filter(|symbol| matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC))
+        .filter(|symbol| !symbol.is_undefined(endian))
+        .map(|symbol| Function {
+            start: symbol.st_value(endian).into() & !u64::from(file.has_thumb_bit),
+            size: symbol.st_size(endian).into(),
+            name_offset: symbol.st_name(endian) as usize,
+            binding: symbol.st_bind(),
+        });
+    Some(functions.filter(|function| function.size > 0).collect())
+}
+
+fn name_at(strings: &[u8], offset: usize) -> &[u8] {
+    let rest = strings.get(offset..).unwrap_or_default();
+    let rest = &rest[..rest.len().min(MAX_NAME_BYTES)];
+    &rest[..memchr::memchr2(0, b'@', rest).unwrap_or(rest.len())]
+}

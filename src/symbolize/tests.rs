@@ -1,0 +1,264 @@
+//! The fixtures come from `tests/data/native/symbols/build.sh`. Expected chains are llvm-symbolizer's;
+//! other offsets and lines are read off `nm`, `readelf` and the sources.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::demangle::symbol_named;
+use super::{Finding, Mapping, Place, Symbol, Symbolizer};
+
+const PIE_BUILD_ID: &str = "9070c9df3dc375302e496440c0481b1b63980892";
+/// Offsets in `pie`: `stir` out of line, `stir` inlined into the static `hidden`, and `exported`.
+const STIR: u64 = 826;
+const STIR_IN_HIDDEN: u64 = 844;
+const EXPORTED: u64 = 868;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/native/symbols").join(name)
+}
+
+fn bytes(name: &str) -> Vec<u8> {
+    fs::read(fixture(name)).unwrap()
+}
+
+/// An archive with these (member, fixture) pairs.
+fn archive(members: &[(&str, &str)]) -> Symbolizer {
+    let member = |&(name, from): &(&str, &str)| Place::Memory {
+        name: format!("run.zip:{name}"),
+        bytes: bytes(from).into(),
+    };
+    Symbolizer::new(members.iter().map(member).collect())
+}
+
+/// The code of every fixture lies in the first page of its file.
+fn mapping(path: &str) -> Mapping<'_> {
+    Mapping { path, build_id: "", file_offset: 0, size: 0x1000, word_bytes: None, is_main: false }
+}
+
+fn names(symbolizer: &Symbolizer, mapping: &Mapping, offset: u64) -> Vec<String> {
+    symbolizer.resolve(mapping, &[offset]).chains[0].iter().map(|symbol| symbol.name.clone()).collect()
+}
+
+fn refusal(symbolizer: &Symbolizer) -> String {
+    match symbolizer.findings().as_slice() {
+        [Finding::Refused { reason, .. }] => reason.clone(),
+        other => panic!("expected one refusal, found {other:?}"),
+    }
+}
+
+fn assert_agrees_with_llvm(symbolizer: &Symbolizer, reference: &str) {
+    let expected = fs::read_to_string(fixture(&format!("{reference}.expected"))).unwrap();
+    for line in expected.lines() {
+        let (offset, chain) = line.split_once(' ').unwrap();
+        let resolved = symbolizer.resolve(&mapping("/gone/app"), &[offset.parse().unwrap()]);
+        let frames = resolved.chains[0].iter().map(|s| format!("{} {}:{}", s.name, s.file, s.line));
+        assert_eq!(frames.collect::<Vec<_>>().join(" "), chain, "{offset}: {:?}", symbolizer.findings());
+    }
+}
+
+#[test]
+fn every_layout_agrees_with_llvm() {
+    for binary in ["pie", "fixed", "lld", "i386"] {
+        assert_agrees_with_llvm(&archive(&[("app", binary)]), binary);
+    }
+}
+
+#[test]
+fn compressed_sections_are_read() {
+    for binary in ["pie-zlib", "pie-zlib-gnu", "pie-zstd"] {
+        assert_agrees_with_llvm(&archive(&[("app", binary)]), "pie");
+    }
+}
+
+#[test]
+fn separate_debug_information_is_found() {
+    for members in [
+        [("app", "pie-linked"), ("debug/linked.sym", "linked.sym")],
+        [("app", "pie-dynsym"), ("other-name.debug", "pie.debug")],
+        [("app", "pie-dynsym"), ("unstripped/app", "pie")],
+        [("app", "pie-dwz"), ("shared.dwz", "shared.dwz")],
+    ] {
+        assert_agrees_with_llvm(&archive(&members), "pie");
+    }
+}
+
+#[test]
+fn a_directory_is_searched_with_its_hidden_build_id_tree() {
+    let directory = tempfile::tempdir().unwrap();
+    let filed = directory.path().join(".build-id").join(&PIE_BUILD_ID[..2]);
+    fs::create_dir_all(&filed).unwrap();
+    fs::write(filed.join(format!("{}.debug", &PIE_BUILD_ID[2..])), bytes("pie.debug")).unwrap();
+    fs::write(directory.path().join("app"), bytes("pie-dynsym")).unwrap();
+    assert_agrees_with_llvm(&Symbolizer::new(vec![Place::Path(directory.path().into())]), "pie");
+}
+
+#[test]
+fn the_recorded_path_and_the_debug_file_beside_it_need_no_option() {
+    let path = fixture("pie-linked");
+    let chain = names(&Symbolizer::new(Vec::new()), &mapping(path.to_str().unwrap()), STIR_IN_HIDDEN);
+    assert_eq!(chain, ["stir", "hidden"]);
+}
+
+#[test]
+fn a_linked_file_with_another_checksum_is_not_used() {
+    let symbolizer = archive(&[("app", "pie-linked"), ("linked.sym", "lld")]);
+    assert!(names(&symbolizer, &mapping("/gone/app"), STIR_IN_HIDDEN).is_empty());
+}
+
+#[test]
+fn symbol_tables_name_what_they_list_and_no_more() {
+    for (binary, source, hidden) in [
+        ("pie-symtab", ".symtab", &["hidden"][..]),
+        ("pie-mini", "MiniDebugInfo", &["hidden"]),
+        ("pie-dynsym", ".dynsym", &[]),
+    ] {
+        let symbolizer = archive(&[("app", binary)]);
+        assert_eq!(names(&symbolizer, &mapping("/gone/app"), STIR_IN_HIDDEN), hidden);
+        assert_eq!(names(&symbolizer, &mapping("/gone/app"), EXPORTED), ["exported"]);
+        // `_start` is the last function: 0x1b bytes at 0x385.
+        assert!(names(&symbolizer, &mapping("/gone/app"), 0x3a0).is_empty());
+        let used = Finding::Used {
+            mapping: "/gone/app".into(),
+            binary: "run.zip:app".into(),
+            source: source.into(),
+        };
+        assert_eq!(symbolizer.findings(), [used]);
+    }
+}
+
+#[test]
+fn a_function_is_the_same_inlined_or_not() {
+    let resolved = archive(&[("app", "pie")]).resolve(&mapping("/gone/app"), &[STIR, STIR_IN_HIDDEN]);
+    let stir = Symbol {
+        name: "stir".into(),
+        file: "/src/work.h".into(),
+        first_line: 3,
+        line: 4,
+        ..Symbol::default()
+    };
+    assert_eq!([&resolved.chains[0][0], &resolved.chains[1][0]], [&stir, &stir]);
+    assert_eq!(resolved.build_id, PIE_BUILD_ID);
+}
+
+#[test]
+fn cpp_functions_are_qualified_and_overloads_stay_apart() {
+    let offsets: Vec<u64> = (0..0x1000).collect();
+    let resolved = archive(&[("lib.so", "libkinds.so")]).resolve(&mapping("/gone/lib.so"), &offsets);
+    let symbols = resolved.chains.iter().flat_map(|chain| chain.iter());
+    let mut functions: Vec<_> = symbols.map(|s| (s.first_line, &*s.name, &*s.system_name)).collect();
+    functions.sort_unstable();
+    functions.dedup();
+    let expected = [
+        (4, "geo::Mesh::area", "_ZNK3geo4Mesh4areaEi"),
+        (6, "geo::scale", "_ZN3geo5scaleEi"),
+        (7, "geo::scale", "_ZN3geo5scaleEl"),
+        (9, "geo::(anonymous namespace)::both", ""),
+        (10, "geo::(anonymous namespace)::alone", "_ZN3geo12_GLOBAL__N_15aloneEi"),
+        (12, "plain", ""),
+    ];
+    assert_eq!(functions, expected);
+}
+
+#[test]
+fn names_lose_parameters_hashes_and_clone_suffixes() {
+    for (mangled, name) in [
+        ("_ZN3geo4MeshclEl", "geo::Mesh::operator()"),
+        ("_ZN3geo5totalIfEET_l", "geo::total<float>"),
+        ("_ZN3geo5scaleEi.cold", "geo::scale"),
+        ("_ZZ3runvENKUllE_clEl", "run()::{lambda(long)#1}::operator()"),
+        ("_Znwm", "operator new"),
+        ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
+        ("_RNvNtCs1234_4shop4cart5total", "shop::cart::total"),
+        ("_Zebra", "_Zebra"),
+    ] {
+        assert_eq!(symbol_named(mangled).name, name);
+    }
+}
+
+#[test]
+fn a_binary_that_does_not_fit_is_refused() {
+    let app = || mapping("/gone/app");
+    for (binary, mapping, reason) in [
+        ("pie", Mapping { build_id: "00ff", ..app() }, "build id"),
+        ("pie", Mapping { word_bytes: Some(4), ..app() }, "64-bit"),
+        ("pie", Mapping { size: 0x9000, ..app() }, "file offsets"),
+        ("pie", Mapping { file_offset: 0x1000, ..app() }, "file offsets"),
+        ("pie.debug", app(), "no code"),
+        ("work.c", app(), "not an ELF"),
+    ] {
+        let symbolizer = archive(&[("app", binary)]);
+        assert!(names(&symbolizer, &mapping, EXPORTED).is_empty());
+        assert!(refusal(&symbolizer).contains(reason), "{reason}");
+    }
+}
+
+#[test]
+fn the_fitting_file_with_the_longest_common_suffix_wins() {
+    let symbolizer = archive(&[("a/app", "lld"), ("b/bin/app", "pie"), ("v2/bin/app", "i386")]);
+    let resolved = symbolizer.resolve(&Mapping { word_bytes: Some(8), ..mapping("/gone/v2/bin/app") }, &[]);
+    assert_eq!(resolved.build_id, PIE_BUILD_ID);
+}
+
+#[test]
+fn a_recorded_build_id_finds_a_binary_under_any_name() {
+    let symbolizer = archive(&[("app", "lld"), ("renamed", "pie")]);
+    let mapping = Mapping { build_id: PIE_BUILD_ID, ..mapping("/gone/app") };
+    assert_eq!(names(&symbolizer, &mapping, EXPORTED), ["exported"]);
+}
+
+#[test]
+fn a_named_program_stands_for_the_main_executable_only() {
+    let named =
+        |files: &[&str]| Symbolizer::new(files.iter().map(|file| Place::Path(fixture(file))).collect());
+    let main = Mapping { is_main: true, ..mapping("/gone/app") };
+    assert_eq!(names(&named(&["libkinds.so", "pie"]), &main, EXPORTED), ["exported"]);
+    assert!(names(&named(&["pie"]), &mapping("/gone/app"), EXPORTED).is_empty());
+    assert!(names(&named(&["pie", "fixed"]), &main, EXPORTED).is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_symlink_matches_by_its_target() {
+    let directory = tempfile::tempdir().unwrap();
+    let link = directory.path().join("python3");
+    std::os::unix::fs::symlink(fixture("pie"), &link).unwrap();
+    assert_eq!(
+        names(&Symbolizer::new(vec![Place::Path(link)]), &mapping("/gone/pie"), EXPORTED),
+        ["exported"]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recorded_fifo_is_not_opened() {
+    let directory = tempfile::tempdir().unwrap();
+    let fifo = directory.path().join("app").to_str().unwrap().to_owned();
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let symbolizer = Symbolizer::new(Vec::new());
+    assert!(names(&symbolizer, &mapping(&fifo), EXPORTED).is_empty());
+    assert_eq!(symbolizer.findings(), [Finding::Missing { mapping: fifo }]);
+}
+
+#[test]
+fn an_implausibly_compressed_section_is_dropped() {
+    assert!(super::elf::inflate(std::io::repeat(0), 100).is_none());
+}
+
+#[test]
+fn damaged_binaries_never_panic() {
+    let offsets = [0, STIR, STIR_IN_HIDDEN, EXPORTED, 0x350, u64::MAX];
+    let try_out = |bytes: &[u8]| {
+        let place = Place::Memory { name: "app".into(), bytes: bytes.into() };
+        assert_eq!(Symbolizer::new(vec![place]).resolve(&mapping("/gone/app"), &offsets).chains.len(), 6);
+    };
+    for whole in ["pie", "libkinds.so", "pie-zstd"].map(bytes) {
+        for position in 0..whole.len() {
+            try_out(&whole[..position]);
+            for byte in [0, 0xff] {
+                let mut damaged = whole.clone();
+                damaged[position] = byte;
+                try_out(&damaged);
+            }
+        }
+    }
+}
