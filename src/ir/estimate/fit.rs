@@ -6,10 +6,29 @@ use super::network::Network;
 use super::unroll::Shape;
 use super::weights::Weights;
 
-/// A recorded inclusive cost, and the cells that should add up to it.
+const SWEEPS: usize = 20;
+/// Inclusive costs below this share of the total are left as they fall.
+const SMALLEST_TARGET: f64 = 1e-3;
+/// The most cells that one sweep scales in a whole profile, apart from those allowed for each node.
+const CELL_BUDGET: f64 = 200_000.0;
+
+/// A recorded inclusive cost, and the subtrees that should add up to it.
 struct Target {
     wanted: f64,
-    cells: Vec<Range<usize>>,
+    subtrees: Vec<Range<usize>>,
+}
+
+impl Target {
+    fn held(&self, costs: &[f64]) -> f64 {
+        self.subtrees.iter().map(|cells| sum(&costs[cells.clone()])).sum()
+    }
+}
+
+pub(super) struct Fitted {
+    /// Per node, its self cost as a share of the total.
+    pub own: Vec<f64>,
+    /// The largest error that is left in an inclusive cost.
+    pub worst_miss: f64,
 }
 
 /// Scales `own`, a guess at each node's self cost, to the costs in `weights`.
@@ -19,101 +38,172 @@ pub(super) fn fit(
     weights: &Weights,
     mut own: Vec<f64>,
     share: f64,
-) -> Vec<f64> {
-    let (targets, cells) = targets(network, shape, weights, share);
-    normalize(shape, &weights.own, &mut own);
-    let mut held = vec![0.0; cells.len()];
-    for _ in 0..20 {
-        for (held, nodes) in held.iter_mut().zip(&cells) {
-            *held = own[nodes.clone()].iter().sum();
-        }
-        let before = held.clone();
-        let mut total: f64 = held.iter().sum();
-        for target in &targets {
-            let sum: f64 = target.cells.iter().map(|cells| held[cells.clone()].iter().sum::<f64>()).sum();
-            let odds = |share: f64| share.min(0.999) / (1.0 - share.min(0.999));
-            let factor = (odds(target.wanted) / odds(sum / total)).clamp(0.25, 4.0);
-            for cells in &target.cells {
-                held[cells.clone()].iter_mut().for_each(|held| *held *= factor);
-            }
-            total += sum * (factor - 1.0);
-        }
-        for ((nodes, after), before) in cells.iter().zip(&held).zip(before) {
-            own[nodes.clone()].iter_mut().for_each(|own| *own *= after / before / total);
-        }
-        normalize(shape, &weights.own, &mut own);
+) -> Fitted {
+    normalize(&shape.arcs, &weights.own, &mut own);
+    let mut targets = targets(network, shape, weights);
+    let cells = Cells::new(own.len(), &mut targets);
+    let mut work_left = (CELL_BUDGET * share) as usize + 16 * own.len();
+    targets.retain(|target| {
+        let work = target.subtrees.iter().map(Range::len).sum();
+        work_left.checked_sub(work).map(|left| work_left = left).is_some()
+    });
+
+    let mut loose = LooseNodes::new(shape, weights, &cells, &own);
+    for _ in 0..SWEEPS {
+        // Targets that come late are met best, so the order alternates.
+        targets.reverse();
+        let before = loose.cell_costs();
+        let mut factors = before.clone();
+        sweep(&targets, &mut factors);
+        factors.iter_mut().zip(before).for_each(|(after, before)| *after /= before);
+        loose.scale(&factors);
     }
-    own
+    loose.nodes.iter().zip(&loose.own).for_each(|(&node, &cost)| own[node] = cost);
+    let costs = loose.cell_costs();
+    let misses = targets.iter().map(|target| (target.held(&costs) - target.wanted.min(1.0)).abs());
+    Fitted { own, worst_miss: misses.fold(0.0, f64::max) }
 }
 
-/// Each node's calls: its first estimate, moved as far as the fit moved its cost.
-pub(super) fn calls(network: &Network, shape: &Shape, _own: &[f64]) -> Vec<f64> {
-    let mut calls = shape.calls.clone();
+/// Each node's calls: its first estimate, scaled to the recorded count of its arc.
+pub(super) fn calls(network: &Network, shape: &Shape) -> Vec<f64> {
     let wanted: Vec<f64> = network.arcs.iter().map(|arc| arc.calls).collect();
-    normalize(shape, &wanted, &mut calls);
+    let mut calls = shape.calls.clone();
+    normalize(&shape.arcs, &wanted, &mut calls);
     calls
 }
 
-/// Scales the nodes of each arc so that they add up to what is `wanted` for it.
-fn normalize(shape: &Shape, wanted: &[f64], values: &mut [f64]) {
-    let mut sums = vec![0.0; wanted.len()];
-    for (value, &arc) in values.iter_mut().zip(&shape.arcs) {
-        *value = value.clamp(1e-100, 1e100);
-        sums[arc as usize] += *value;
+/// Scales the `values` of each arc so that they add up to what is `wanted` for it.
+fn normalize(arcs: &[u32], wanted: &[f64], values: &mut [f64]) {
+    let mut factors = vec![0.0; wanted.len()];
+    for (value, &arc) in values.iter_mut().zip(arcs) {
+        *value = if *value > 1e-100 { value.min(1e100) } else { 1e-100 };
+        factors[arc as usize] += *value;
     }
-    for (value, &arc) in values.iter_mut().zip(&shape.arcs) {
-        *value *= wanted[arc as usize] / sums[arc as usize];
+    factors.iter_mut().zip(wanted).for_each(|(sum, wanted)| *sum = wanted / *sum);
+    values.iter_mut().zip(arcs).for_each(|(value, &arc)| *value *= factors[arc as usize]);
+}
+
+/// Gives each target its share of the cells' `costs`, as far as one step may.
+fn sweep(targets: &[Target], costs: &mut [f64]) {
+    let odds = |share: f64| share.min(0.999) / (1.0 - share.min(0.999));
+    let mut total = sum(costs);
+    for target in targets {
+        let held = target.held(costs);
+        let factor = (odds(target.wanted) / odds(held / total)).clamp(0.25, 4.0);
+        if (factor - 1.0).abs() > 1e-3 {
+            for cells in &target.subtrees {
+                costs[cells.clone()].iter_mut().for_each(|cost| *cost *= factor);
+            }
+            total += held * (factor - 1.0);
+        }
     }
 }
 
-/// The targets, largest first, and their cells: the runs of nodes that no target tells apart.
-fn targets(
-    network: &Network,
-    shape: &Shape,
-    weights: &Weights,
-    share: f64,
-) -> (Vec<Target>, Vec<Range<usize>>) {
-    let arcs =
-        weights.inclusive.iter().zip(&weights.recorded).map(|(&cost, &is)| if is { cost } else { 0.0 });
-    let smallest = 1e-3_f64;
-    let mut wanted: Vec<(usize, f64)> = arcs
-        .chain(weights.function_inclusive.iter().copied())
-        .enumerate()
-        .filter(|&(_, cost)| cost >= smallest)
-        .collect();
-    wanted.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut target_of = vec![usize::MAX; network.arcs.len() + network.order.len()];
-    let mut targets = Vec::new();
-    for (key, wanted) in wanted {
-        target_of[key] = targets.len();
-        targets.push(Target { wanted, cells: Vec::new() });
+/// A sum in an order that is fixed, but that the compiler can vectorize.
+fn sum(values: &[f64]) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, value)| *lane += value);
     }
-    let mut is_boundary = vec![false; shape.arcs.len() + 1];
+    let [a, b, c, d, e, f, g, h] = lanes;
+    ((a + e) + (c + g)) + ((b + f) + (d + h)) + rest.iter().sum::<f64>()
+}
+
+/// The large arcs and recursive functions, largest first, each with the subtrees of its outermost nodes.
+fn targets(network: &Network, shape: &Shape, weights: &Weights) -> Vec<Target> {
+    let of_arcs =
+        weights.inclusive.iter().zip(&weights.recorded).map(|(&cost, &is)| if is { cost } else { 0.0 });
+    let all = of_arcs.chain(weights.function_inclusive.iter().copied()).enumerate();
+    let mut large: Vec<(usize, f64)> = all.filter(|&(_, cost)| cost >= SMALLEST_TARGET).collect();
+    large.sort_by(|a, b| b.1.total_cmp(&a.1));
+
+    let mut target_of = vec![u32::MAX; network.arcs.len() + weights.function_inclusive.len()];
+    let mut targets = Vec::new();
+    for (key, wanted) in large {
+        target_of[key] = targets.len() as u32;
+        targets.push(Target { wanted, subtrees: Vec::new() });
+    }
     for (node, (&arc, &end)) in shape.arcs.iter().zip(&shape.ends).enumerate() {
-        for key in [arc as usize, network.arcs.len() + network.arcs[arc as usize].callee as usize] {
-            if let Some(target) = targets.get_mut(target_of[key])
-                && target.cells.last().is_none_or(|outer| outer.end <= node)
+        for key in [arc as usize, network.arcs.len() + shape.functions[node] as usize] {
+            if let Some(target) = targets.get_mut(target_of[key] as usize)
+                && target.subtrees.last().is_none_or(|outer| outer.end <= node)
             {
-                target.cells.push(node..end as usize);
-                is_boundary[node] = true;
-                is_boundary[end as usize] = true;
+                target.subtrees.push(node..end as usize);
             }
         }
     }
-    is_boundary[shape.arcs.len()] = true;
-    let mut cells = Vec::new();
-    let mut cell_at = vec![0; is_boundary.len()];
-    let mut start = 0;
-    for node in (1..is_boundary.len()).filter(|&node| is_boundary[node]) {
-        cells.push(start..node);
-        cell_at[node] = cells.len();
-        start = node;
+    targets
+}
+
+/// The runs of nodes that no target tells apart. There are far fewer of them than nodes.
+struct Cells {
+    count: usize,
+    of_node: Vec<u32>,
+}
+
+impl Cells {
+    /// Also rewrites the targets' subtrees from ranges of nodes to ranges of cells.
+    fn new(nodes: usize, targets: &mut [Target]) -> Self {
+        let mut of_node = vec![0; nodes + 1];
+        for subtree in targets.iter().flat_map(|target| &target.subtrees) {
+            (of_node[subtree.start], of_node[subtree.end]) = (1, 1);
+        }
+        (of_node[nodes], of_node[0]) = (1, 0);
+        for node in 0..nodes {
+            of_node[node + 1] += of_node[node];
+        }
+        for subtree in targets.iter_mut().flat_map(|target| &mut target.subtrees) {
+            *subtree = of_node[subtree.start] as usize..of_node[subtree.end] as usize;
+        }
+        Self { count: of_node[nodes] as usize, of_node }
     }
-    let mut work_left = (2e6 * share) as usize + 16 * shape.arcs.len();
-    targets.retain_mut(|target| {
-        target.cells.iter_mut().for_each(|range| *range = cell_at[range.start]..cell_at[range.end]);
-        let work: usize = target.cells.iter().map(Range::len).sum();
-        work_left.checked_sub(work).map(|left| work_left = left).is_some()
-    });
-    (targets, cells)
+}
+
+/// The nodes whose self cost can move: those that share their arc with another.
+#[derive(Default)]
+struct LooseNodes {
+    nodes: Vec<usize>,
+    own: Vec<f64>,
+    cells: Vec<u32>,
+    /// Per node, an index into `arc_own`.
+    arcs: Vec<u32>,
+    arc_own: Vec<f64>,
+    /// Per cell, the cost of all other nodes.
+    fixed: Vec<f64>,
+}
+
+impl LooseNodes {
+    fn new(shape: &Shape, weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
+        let mut loose = Self { fixed: vec![0.0; cells.count], ..Self::default() };
+        let mut node_counts = vec![0_u32; weights.own.len()];
+        shape.arcs.iter().for_each(|&arc| node_counts[arc as usize] += 1);
+        let mut renumbered = vec![None; weights.own.len()];
+        for (node, (&arc, &cell)) in shape.arcs.iter().zip(&cells.of_node).enumerate() {
+            if node_counts[arc as usize] == 1 {
+                loose.fixed[cell as usize] += own[node];
+                continue;
+            }
+            loose.nodes.push(node);
+            loose.own.push(own[node]);
+            loose.cells.push(cell);
+            loose.arcs.push(*renumbered[arc as usize].get_or_insert_with(|| {
+                loose.arc_own.push(weights.own[arc as usize]);
+                loose.arc_own.len() as u32 - 1
+            }));
+        }
+        loose
+    }
+
+    fn cell_costs(&self) -> Vec<f64> {
+        let mut costs = self.fixed.clone();
+        self.cells.iter().zip(&self.own).for_each(|(&cell, own)| costs[cell as usize] += own);
+        costs
+    }
+
+    /// Applies each cell's factor, and then restores each arc's self cost.
+    fn scale(&mut self, factors: &[f64]) {
+        self.own.iter_mut().zip(&self.cells).for_each(|(own, &cell)| *own *= factors[cell as usize]);
+        normalize(&self.arcs, &self.arc_own, &mut self.own);
+    }
 }

@@ -5,7 +5,7 @@
 //! call counts and costs that agree. The steps, a module each:
 //!
 //! 1. [`network`]: add the roots that the edges leave unexplained, and find the cycles.
-//! 2. [`weights`]: give every arc a cost, also where the file has none or omits recursive calls.
+//! 2. [`weights`]: give every arc a cost, also where the file has none; [`flows`] adds that of nested calls.
 //! 3. [`contexts`]: split each function by the paths that reach it; [`pairing`] deals out its callees.
 //! 4. [`unroll`]: walk the contexts into a tree of bounded size that holds every arc.
 //! 5. [`fit`]: scale the tree's self costs to the recorded inclusive costs.
@@ -13,17 +13,31 @@
 
 mod contexts;
 mod fit;
+mod flows;
 mod network;
 mod pairing;
 mod round;
+#[cfg(test)]
+mod tests;
 mod unroll;
 mod weights;
 
+use fit::Fitted;
 use network::Network;
 use unroll::Shape;
 use weights::Weights;
 
+/// The share of the whole profile below which a stack is left out, unless it is an edge's only one.
+const SMALLEST_STACK: f64 = 1e-5;
+/// Guesses at the depth of recursion, the most likely first; see [`flows::flows`].
+const NESTING_GUESSES: [f64; 3] = [0.35, 0.45, 0.27];
+/// A tree that misses an inclusive cost by more of the total than this probably rests on a wrong pairing.
+const ACCEPTABLE_MISS: f64 = 0.03;
+/// Trees are not tried again once they have had this many nodes between them, for a whole profile.
+const RETRY_BUDGET: f64 = 50_000.0;
+
 /// A recorded call graph.
+#[derive(Debug)]
 pub(crate) struct Graph {
     /// In canonical order: ties are broken by index.
     pub functions: Vec<Function>,
@@ -33,6 +47,7 @@ pub(crate) struct Graph {
 }
 
 /// How often a function was called; 0 when that was not recorded.
+#[derive(Debug)]
 pub(crate) struct Function {
     pub calls: u64,
     /// The calls made while the function was not on the stack yet.
@@ -40,6 +55,7 @@ pub(crate) struct Function {
 }
 
 /// The calls from one function to another.
+#[derive(Debug)]
 pub(crate) struct Edge {
     pub caller: u32,
     pub callee: u32,
@@ -61,6 +77,7 @@ pub(crate) enum Detail {
 }
 
 /// One metric's values, which may be negative. The sum of their magnitudes fits an `i64`.
+#[derive(Debug)]
 pub(crate) struct Costs {
     /// Whether this is the `calls` metric, of which only `own` has a meaning.
     pub counts_calls: bool,
@@ -103,29 +120,52 @@ pub(crate) fn estimate(graph: &Graph, lead: usize, share: f64) -> Tree {
     let share = if share > 0.0 { share.min(1.0) } else { f64::MIN_POSITIVE };
     let network = Network::new(graph, lead_costs);
     let weights = Weights::new(graph, &network, lead_costs);
-    let flows = weights.flows(&network);
-    let contexts = contexts::split(&network, &weights, &flows, share);
-    let shape = unroll::unroll(&network, &contexts, share);
-    let lead_own = fit::fit(&network, &shape, &weights, shape.costs.clone(), share);
+    let (shape, Fitted { own: lead_own, .. }) = best_shape(&network, &weights, share);
 
     let place = |costs: &Costs| {
         if costs.counts_calls {
-            round::conserve(&network, &shape, &fit::calls(&network, &shape, &lead_own), &costs.own)
+            round::conserve(&shape, &fit::calls(&network, &shape), &costs.own)
         } else if costs.own == lead_costs.own || costs.own.iter().all(|&own| own == 0) {
-            round::conserve(&network, &shape, &lead_own, &costs.own)
+            round::conserve(&shape, &lead_own, &costs.own)
         } else {
             let weights = Weights::new(graph, &network, costs);
-            let own = fit::fit(&network, &shape, &weights, lead_own.clone(), share);
-            round::conserve(&network, &shape, &own, &costs.own)
+            let own = fit::fit(&network, &shape, &weights, lead_own.clone(), share).own;
+            round::conserve(&shape, &own, &costs.own)
         }
     };
-    Tree { values: graph.metrics.iter().map(place).collect(), nodes: nodes(&network, &shape) }
+    Tree { values: graph.metrics.iter().map(place).collect(), nodes: nodes(&shape) }
 }
 
-fn nodes(network: &Network, shape: &Shape) -> Vec<Node> {
-    let node = |(&parent, &arc): (&Option<u32>, &u32)| {
-        let function = network.arcs[arc as usize].callee;
-        Node { parent, function, edge: parent.map(|_| arc) }
+/// The tree that fits the record best, of those that the guesses at recursion lead to.
+fn best_shape(network: &Network, weights: &Weights, share: f64) -> (Shape, Fitted) {
+    let smallest_stack = (SMALLEST_STACK / share).min(1e-3);
+    let attempt = |nesting: f64| {
+        let flows = flows::flows(network, weights, nesting);
+        let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
+        let shape = unroll::unroll(network, &flows, &contexts, smallest_stack, share);
+        let fitted = fit::fit(network, &shape, weights, shape.own.clone(), share);
+        (shape, fitted)
     };
-    shape.parents.iter().zip(&shape.arcs).map(node).collect()
+    let mut best = attempt(NESTING_GUESSES[0]);
+    let mut nodes = best.0.arcs.len();
+    for &nesting in &NESTING_GUESSES[1..] {
+        if best.1.worst_miss <= ACCEPTABLE_MISS || nodes as f64 > RETRY_BUDGET * share {
+            break;
+        }
+        let other = attempt(nesting);
+        nodes += other.0.arcs.len();
+        if other.1.worst_miss < best.1.worst_miss {
+            best = other;
+        }
+    }
+    best
+}
+
+fn nodes(shape: &Shape) -> Vec<Node> {
+    let node = |(index, &parent): (usize, &Option<u32>)| Node {
+        parent,
+        function: shape.functions[index],
+        edge: parent.map(|_| shape.arcs[index]),
+    };
+    shape.parents.iter().enumerate().map(node).collect()
 }

@@ -20,6 +20,9 @@ pub(super) struct Arc {
     pub cyclic: bool,
     /// Whether the arc can be on one stack twice.
     pub repeats: bool,
+    /// Whether it leads on round a cycle, and most calls of its caller make it once: a link in a chain of
+    /// shared functions. Which of its calls are outermost then says nothing about its callees.
+    pub passes_on: bool,
 }
 
 /// A graph in which every function can be reached from a root.
@@ -28,6 +31,8 @@ pub(super) struct Network {
     pub arcs: Vec<Arc>,
     /// The index of an imaginary function that calls the roots, one past the real ones.
     pub top: u32,
+    /// Per function, its recorded calls.
+    pub calls: Vec<f64>,
     /// `top` and all functions. A caller comes before its callee, unless their arc closes a cycle.
     pub order: Vec<u32>,
     /// Per function, whether it can be on one stack twice.
@@ -67,7 +72,9 @@ impl Network {
         });
         let mut order = finishing_order(&outgoing, [top], |arc| arcs[arc as usize].callee);
         order.reverse();
-        Self { arcs, top, order, recursive, outgoing, incoming }
+        let calls: Vec<f64> = graph.functions.iter().map(|f| f.calls as f64).chain([1.0]).collect();
+        mark_passing_on(&mut arcs, &order, &calls);
+        Self { arcs, top, calls, order, recursive, outgoing, incoming }
     }
 }
 
@@ -75,7 +82,22 @@ impl Arc {
     fn new(caller: u32, callee: u32, calls: u64, primitive_calls: u64) -> Self {
         let calls = calls.max(1) as f64;
         let primitive_calls = (primitive_calls as f64).clamp(1.0, calls);
-        Self { caller, callee, calls, primitive_calls, cyclic: false, repeats: false }
+        Self { caller, callee, calls, primitive_calls, cyclic: false, repeats: false, passes_on: false }
+    }
+
+    /// Whether the record tells the arc's outermost calls from nested ones.
+    pub fn has_nested_calls(&self) -> bool {
+        self.repeats && self.calls > self.primitive_calls
+    }
+}
+
+fn mark_passing_on(arcs: &mut [Arc], order: &[u32], calls: &[f64]) {
+    let mut position = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(index, &function)| position[function as usize] = index);
+    for arc in arcs.iter_mut().filter(|arc| arc.has_nested_calls()) {
+        let (caller, callee) = (arc.caller as usize, arc.callee as usize);
+        arc.passes_on =
+            position[caller] < position[callee] && (0.6..=1.0).contains(&(arc.calls / calls[caller]));
     }
 }
 

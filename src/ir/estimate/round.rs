@@ -1,13 +1,12 @@
 //! Integers that add up exactly.
 
-use super::network::Network;
 use super::unroll::Shape;
 
 /// Divides each function's `own` cost among its nodes, in proportion to their `weights`.
 ///
 /// The running sum is rounded, not the parts, so the parts add up and all have the sign of the whole.
-pub(super) fn conserve(network: &Network, shape: &Shape, weights: &[f64], own: &[i64]) -> Vec<i64> {
-    let functions = || shape.arcs.iter().map(|&arc| network.arcs[arc as usize].callee as usize);
+pub(super) fn conserve(shape: &Shape, weights: &[f64], own: &[i64]) -> Vec<i64> {
+    let functions = || shape.functions.iter().map(|&function| function as usize);
     let mut totals = vec![0.0; own.len()];
     let mut last_nodes = vec![0; own.len()];
     for (node, function) in functions().enumerate() {

@@ -1,6 +1,7 @@
 //! Walks the contexts into a tree: every stack that costs enough, and one at least for every arc.
 
 use super::contexts::{Branch, Contexts};
+use super::flows::Flow;
 use super::network::Network;
 
 /// The most nodes of a whole profile, apart from those allowed for each arc.
@@ -9,14 +10,14 @@ const NODE_BUDGET: f64 = 40_000.0;
 const RECURSION_DEPTH: usize = 250;
 
 /// A tree of arcs in depth-first order, so that a subtree is a range of nodes.
-#[derive(Default)]
 pub(super) struct Shape {
     pub parents: Vec<Option<u32>>,
     pub arcs: Vec<u32>,
+    pub functions: Vec<u32>,
     /// Per node, one past the last node of its subtree.
     pub ends: Vec<u32>,
-    /// Per node, a first estimate of its inclusive cost.
-    pub costs: Vec<f64>,
+    /// Per node, a first estimate of its self cost.
+    pub own: Vec<f64>,
     /// Per node, a first estimate of its calls.
     pub calls: Vec<f64>,
 }
@@ -35,28 +36,34 @@ const TOP: Sprout = Sprout { parent: None, arc: u32::MAX, context: 0, cost: 1.0,
 
 impl Sprout {
     /// The child on `branch` of this node, whose index is `index`.
-    fn child(&self, index: Option<u32>, branch: &Branch, contexts: &Contexts) -> Self {
+    fn child(&self, index: Option<u32>, branch: &Branch, contexts: &Contexts, nested: bool) -> Self {
         Self {
             parent: index,
             arc: branch.arc,
-            context: contexts.target(branch),
+            context: contexts.target(branch, nested),
             cost: self.cost * branch.cost_share,
             calls: self.calls * branch.calls_per_call,
         }
     }
 }
 
-pub(super) fn unroll(network: &Network, contexts: &Contexts, share: f64) -> Shape {
+/// Grows the stacks that cost `smallest` or more, or fewer if the budget is too small for them.
+pub(super) fn unroll(
+    network: &Network,
+    flows: &[Flow],
+    contexts: &Contexts,
+    mut smallest: f64,
+    share: f64,
+) -> Shape {
     let budget = (NODE_BUDGET * share) as usize + 2 * network.arcs.len();
-    let mut smallest = (1e-5_f64 / share).min(1e-3);
     let mut sprouts = loop {
         match grow(network, contexts, smallest, budget) {
             Some(sprouts) => break sprouts,
             None => smallest *= 3.0,
         }
     };
-    place_missing_arcs(network, contexts, &mut sprouts);
-    depth_first(&sprouts)
+    place_missing_arcs(network, flows, contexts, &mut sprouts);
+    depth_first(network, contexts, &sprouts)
 }
 
 /// Every stack that costs `smallest` or more, unless there are more than `budget`.
@@ -78,7 +85,7 @@ fn grow(network: &Network, contexts: &Contexts, smallest: f64, budget: usize) ->
         if let Some(branch) =
             branches.find(|branch| node.cost * branch.cost_share >= smallest && is_possible(branch))
         {
-            let child = node.child(*index, branch, contexts);
+            let child = node.child(*index, branch, contexts, open_arcs[branch.arc as usize] > 0);
             let branches = contexts.branches(child.context);
             steps_left = steps_left.checked_sub(branches.len()).filter(|_| sprouts.len() < budget)?;
             open_arcs[child.arc as usize] += 1;
@@ -96,9 +103,9 @@ fn grow(network: &Network, contexts: &Contexts, smallest: f64, budget: usize) ->
 }
 
 /// Gives each arc without a node one, where its cost is largest.
-fn place_missing_arcs(network: &Network, contexts: &Contexts, sprouts: &mut Vec<Sprout>) {
+fn place_missing_arcs(network: &Network, flows: &[Flow], contexts: &Contexts, sprouts: &mut Vec<Sprout>) {
     let mut placed = vec![false; network.arcs.len()];
-    let mut heaviest: Vec<Option<u32>> = vec![None; contexts.len()];
+    let mut heaviest: Vec<Option<u32>> = vec![None; contexts.own_shares.len()];
     let mut offers: Vec<Option<Sprout>> = vec![None; network.arcs.len()];
     let mut noted = 0;
     for &function in &network.order {
@@ -122,22 +129,23 @@ fn place_missing_arcs(network: &Network, contexts: &Contexts, sprouts: &mut Vec<
             for branch in contexts.branches(host.context).iter().filter(|branch| !placed[branch.arc as usize])
             {
                 let (child, offer) =
-                    (host.child(Some(index), branch, contexts), &mut offers[branch.arc as usize]);
+                    (host.child(Some(index), branch, contexts, false), &mut offers[branch.arc as usize]);
                 if offer.is_none_or(|offer| offer.cost < child.cost) {
                     *offer = Some(child);
                 }
             }
         }
         for &arc in network.outgoing.of(function).iter().filter(|&&arc| !placed[arc as usize]) {
-            let (context, calls) = (contexts.of_arc[arc as usize], network.arcs[arc as usize].calls);
-            let unasked = Sprout { parent: fallback.0, arc, context, cost: fallback.1.cost * 1e-6, calls };
+            let (context, calls) = (contexts.of_arc[arc as usize][0], network.arcs[arc as usize].calls);
+            let cost = flows[arc as usize].total().min(fallback.1.cost);
+            let unasked = Sprout { parent: fallback.0, arc, context, cost, calls };
             sprouts.push(offers[arc as usize].unwrap_or(unasked));
         }
     }
 }
 
 /// Reorders a tree whose parents come before their children.
-fn depth_first(sprouts: &[Sprout]) -> Shape {
+fn depth_first(network: &Network, contexts: &Contexts, sprouts: &[Sprout]) -> Shape {
     let count = sprouts.len();
     let mut sizes = vec![1_u32; count];
     for (index, sprout) in sprouts.iter().enumerate().rev() {
@@ -149,7 +157,8 @@ fn depth_first(sprouts: &[Sprout]) -> Shape {
         parents: vec![None; count],
         arcs: vec![0; count],
         ends: vec![0; count],
-        costs: vec![0.0; count],
+        functions: vec![0; count],
+        own: vec![0.0; count],
         calls: vec![0.0; count],
     };
     let (mut positions, mut next_child, mut next_root) = (vec![0; count], vec![0; count], 0);
@@ -162,7 +171,8 @@ fn depth_first(sprouts: &[Sprout]) -> Shape {
         shape.parents[at] = sprout.parent.map(|parent| positions[parent as usize]);
         shape.arcs[at] = sprout.arc;
         shape.ends[at] = position + sizes[index];
-        shape.costs[at] = sprout.cost;
+        shape.functions[at] = network.arcs[sprout.arc as usize].callee;
+        shape.own[at] = sprout.cost * contexts.own_shares[sprout.context as usize];
         shape.calls[at] = sprout.calls;
     }
     shape

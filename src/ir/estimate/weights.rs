@@ -5,6 +5,7 @@ use super::{Costs, Detail, Graph};
 
 /// What stands in for a cost of zero, in the metric's unit, so that every ratio is defined.
 const NEARLY_FREE: f64 = 1e-3;
+const COUNT_ONLY_SWEEPS: usize = 12;
 
 /// Costs as shares of the total self cost.
 pub(super) struct Weights {
@@ -29,6 +30,11 @@ impl Weights {
         };
         for function in 0..network.top {
             weights.fill_inclusive(graph, network, costs, function);
+        }
+        if !costs.counts_calls && graph.edges.iter().any(|edge| edge.detail == Detail::Calls) {
+            weights.fit_count_only_edges(graph, network, costs);
+        }
+        for function in 0..network.top {
             weights.fill_own(graph, network, costs, function);
         }
         let total: f64 = weights.own.iter().sum();
@@ -73,6 +79,29 @@ impl Weights {
         }
     }
 
+    /// Moves each callee's cost among its count-only edges, towards the callers that have room for it.
+    fn fit_count_only_edges(&mut self, graph: &Graph, network: &Network, costs: &Costs) {
+        let scale = |inclusive: &mut [f64], arcs: &[u32], wanted: f64| {
+            let arcs = arcs.iter().map(|&arc| arc as usize);
+            let loose = arcs.clone().filter(|&arc| detail(graph, costs, arc) == Some(Detail::Calls));
+            let missing = wanted - arcs.map(|arc| inclusive[arc]).sum::<f64>();
+            let factor = 1.0 + missing / loose.clone().map(|arc| inclusive[arc]).sum::<f64>();
+            loose.for_each(|arc| inclusive[arc] *= factor.clamp(0.5, 2.0));
+        };
+        let inflow =
+            |function| network.incoming.of(function).iter().map(|&arc| self.inclusive[arc as usize]).sum();
+        let inflows: Vec<f64> = (0..network.top).map(inflow).collect();
+        for _ in 0..COUNT_ONLY_SWEEPS {
+            for function in (0..network.top).filter(|&function| !network.recursive[function as usize]) {
+                let room = size(costs.inclusive[function as usize]) - size(costs.own[function as usize]);
+                scale(&mut self.inclusive, network.outgoing.of(function), room);
+            }
+            for (function, &inflow) in (0..).zip(&inflows) {
+                scale(&mut self.inclusive, network.incoming.of(function), inflow);
+            }
+        }
+    }
+
     /// Divides the self cost of `function` among the arcs into it.
     fn fill_own(&mut self, graph: &Graph, network: &Network, costs: &Costs, function: u32) {
         let arcs = || network.incoming.of(function).iter().map(|&arc| arc as usize);
@@ -87,54 +116,6 @@ impl Weights {
             self.own[arc] = own * whole / (known + rest);
         }
     }
-
-    /// Per arc, the inclusive cost of all its calls, nested ones counted again.
-    ///
-    /// Unlike the recorded cost, this is conserved: what flows into a function is its self cost plus what
-    /// flows out. Only arcs that repeat are unknown. They start from a guess and are scaled until that holds.
-    pub fn flows(&self, network: &Network) -> Vec<f64> {
-        let mut flows: Vec<f64> =
-            self.inclusive.iter().zip(&self.own).map(|(all, own)| all.max(*own)).collect();
-        let mut nested = vec![0.0; flows.len()];
-        let mut surplus = vec![0.0; network.order.len()];
-        let mut has_unknown = vec![false; network.order.len()];
-        for (index, arc) in network.arcs.iter().enumerate() {
-            surplus[arc.callee as usize] += flows[index] - self.own[index];
-            surplus[arc.caller as usize] -= flows[index];
-            if arc.repeats {
-                nested[index] = flows[index] * (0.001 + 0.3_f64 * (arc.calls / arc.primitive_calls).log2());
-                has_unknown[arc.caller as usize] = true;
-                has_unknown[arc.callee as usize] = true;
-            }
-        }
-        let unknown = |arcs: &[u32]| -> Vec<usize> {
-            let is_unknown = |arc: &super::network::Arc| arc.repeats && arc.caller != arc.callee;
-            arcs.iter().map(|&arc| arc as usize).filter(|&arc| is_unknown(&network.arcs[arc])).collect()
-        };
-        let junctions: Vec<_> = (network.order.iter().filter(|&&function| has_unknown[function as usize]))
-            .map(|&f| (surplus[f as usize], unknown(network.incoming.of(f)), unknown(network.outgoing.of(f))))
-            .collect();
-        for _ in 0..100 {
-            for (surplus, incoming, outgoing) in &junctions {
-                let sum = |arcs: &[usize]| arcs.iter().map(|&arc| nested[arc]).sum::<f64>();
-                let factor = balancing_factor(sum(incoming), sum(outgoing), *surplus);
-                incoming.iter().for_each(|&arc| nested[arc] *= factor);
-                outgoing.iter().for_each(|&arc| nested[arc] /= factor);
-            }
-        }
-        for ((flow, nested), arc) in flows.iter_mut().zip(nested).zip(&network.arcs) {
-            *flow += nested.min(*flow * arc.calls);
-        }
-        flows
-    }
-}
-
-/// The `x` for which `inflow * x + surplus == outflow / x`, kept near 1 since the record may allow none.
-fn balancing_factor(inflow: f64, outflow: f64, surplus: f64) -> f64 {
-    let root = (surplus * surplus + 4.0 * inflow * outflow).sqrt();
-    let factor =
-        if surplus > 0.0 { 2.0 * outflow / (root + surplus) } else { (root - surplus) / (2.0 * inflow) };
-    if factor.is_nan() { 1.0 } else { factor.clamp(0.25, 4.0) }
 }
 
 /// What an arc tells about this metric; `None` for a root.

@@ -1,0 +1,259 @@
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+/// What cProfile would record of a program, given as its stacks with their calls and self cost.
+/// A function is a letter, and every stack's parent is listed too.
+fn record(stacks: &[(&str, u64, i64)], detail: Detail) -> Graph {
+    let mut functions = [[0; 4]; 26];
+    let mut edges: BTreeMap<&[u8], [i64; 4]> = BTreeMap::new();
+    for &(stack, calls, own) in stacks {
+        let inclusive = stacks.iter().filter(|other| other.0.starts_with(stack)).map(|other| other.2).sum();
+        let add = |tally: &mut [i64; 4], frames: usize| {
+            let is_outermost = !stack[..stack.len() - 1].contains(&stack[stack.len() - frames..]);
+            let outer = if is_outermost { [calls as i64, inclusive] } else { [0, 0] };
+            tally
+                .iter_mut()
+                .zip([calls as i64, outer[0], own, outer[1]])
+                .for_each(|(sum, more)| *sum += more);
+        };
+        let bytes = stack.as_bytes();
+        add(&mut functions[usize::from(bytes[bytes.len() - 1] - b'a')], 1);
+        if let Some(pair) = bytes.last_chunk::<2>() {
+            add(edges.entry(pair).or_default(), 2);
+        }
+    }
+    let edge = |(pair, tally): (&&[u8], &[i64; 4])| Edge {
+        caller: u32::from(pair[0] - b'a'),
+        callee: u32::from(pair[1] - b'a'),
+        calls: tally[0] as u64,
+        primitive_calls: tally[usize::from(detail == Detail::Full)] as u64,
+        detail,
+    };
+    let costs = |counts_calls: bool| Costs {
+        counts_calls,
+        own: functions.iter().map(|tally| tally[if counts_calls { 0 } else { 2 }]).collect(),
+        inclusive: functions.iter().map(|tally| tally[3]).collect(),
+        edge_own: edges.values().map(|tally| if detail == Detail::Full { tally[2] } else { 0 }).collect(),
+        edge_inclusive: edges
+            .values()
+            .map(|tally| if detail == Detail::Calls { 0 } else { tally[3] })
+            .collect(),
+    };
+    Graph {
+        functions: functions
+            .iter()
+            .map(|t| Function { calls: t[0] as u64, primitive_calls: t[1] as u64 })
+            .collect(),
+        edges: edges.iter().map(edge).collect(),
+        metrics: vec![costs(false), costs(true)],
+    }
+}
+
+/// The estimated stacks that have a value in `metric`.
+fn stacks(graph: &Graph, metric: usize) -> BTreeMap<String, i64> {
+    let tree = checked(graph, 0, 1.0);
+    let mut names: Vec<String> = Vec::new();
+    for node in &tree.nodes {
+        let parent = node.parent.map_or("", |parent| &names[parent as usize]);
+        names.push(format!("{parent}{}", char::from(b'a' + node.function as u8)));
+    }
+    names.into_iter().zip(tree.values[metric].clone()).filter(|&(_, value)| value != 0).collect()
+}
+
+/// The share of the true cost that the estimate puts on the right stack.
+fn overlap(truth: &[(&str, u64, i64)], detail: Detail) -> f64 {
+    let estimated = stacks(&record(truth, detail), 0);
+    let right: i64 = truth.iter().map(|(stack, _, own)| *own.min(estimated.get(*stack).unwrap_or(&0))).sum();
+    right as f64 / truth.iter().map(|stack| stack.2).sum::<i64>() as f64
+}
+
+/// Estimates, and asserts what holds for every graph.
+fn checked(graph: &Graph, lead: usize, share: f64) -> Tree {
+    let tree = estimate(graph, lead, share);
+    let arcs = graph.edges.len() + graph.functions.len();
+    assert!(tree.nodes.len() <= (40_000.0 * share) as usize + 3 * arcs);
+    let mut has_node = vec![false; graph.edges.len()];
+    for (index, node) in tree.nodes.iter().enumerate() {
+        assert_eq!(node.parent.is_some(), node.edge.is_some());
+        if let (Some(parent), Some(edge)) = (node.parent, node.edge) {
+            has_node[edge as usize] = true;
+            let edge = &graph.edges[edge as usize];
+            assert!((parent as usize) < index);
+            assert_eq!((tree.nodes[parent as usize].function, node.function), (edge.caller, edge.callee));
+        }
+    }
+    assert!(!has_node.contains(&false));
+    assert_eq!(tree.values.len(), graph.metrics.len());
+    for (values, costs) in tree.values.iter().zip(&graph.metrics) {
+        let mut own = vec![0; graph.functions.len()];
+        for (node, &value) in tree.nodes.iter().zip(values) {
+            assert!(value == 0 || value.signum() == costs.own[node.function as usize].signum());
+            own[node.function as usize] += value;
+        }
+        assert_eq!(own, costs.own);
+    }
+    tree
+}
+
+/// A graph of the given pairs in which everything is recursive and every cost is 1,000.
+fn uniform(functions: usize, pairs: impl Iterator<Item = (u32, u32)>, detail: Detail) -> Graph {
+    let edge = |(caller, callee)| Edge { caller, callee, calls: 9, primitive_calls: 1, detail };
+    let edges: Vec<Edge> = pairs.map(edge).collect();
+    let costs = Costs {
+        counts_calls: false,
+        own: vec![1; functions],
+        inclusive: vec![1000 * functions as i64; functions],
+        edge_own: vec![1; edges.len()],
+        edge_inclusive: vec![1000 * functions as i64; edges.len()],
+    };
+    let functions = (0..functions).map(|_| Function { calls: 9, primitive_calls: 1 }).collect();
+    Graph { functions, edges, metrics: vec![costs] }
+}
+
+const SHARED_LEAF: [(&str, u64, i64); 5] =
+    [("m", 1, 50), ("ma", 2, 100), ("mb", 3, 200), ("mas", 10, 700), ("mbs", 30, 300)];
+
+#[test]
+fn a_shared_leaf_is_split_as_its_edges_say() {
+    for detail in [Detail::Full, Detail::Inclusive] {
+        assert_eq!(overlap(&SHARED_LEAF, detail), 1.0);
+        let calls = SHARED_LEAF.iter().map(|&(stack, calls, _)| (stack.to_owned(), calls as i64));
+        assert_eq!(stacks(&record(&SHARED_LEAF, detail), 1), calls.collect());
+    }
+}
+
+#[test]
+fn without_edge_costs_the_callers_inclusive_costs_decide() {
+    // By calls alone, `mas` would get 250 of its 700.
+    assert!(overlap(&SHARED_LEAF, Detail::Calls) > 0.97);
+}
+
+#[test]
+fn another_metric_follows_its_own_edges() {
+    let mut graph = record(&SHARED_LEAF, Detail::Inclusive);
+    let freed = [("m", 1, 0), ("ma", 2, 0), ("mb", 3, 0), ("mas", 10, -8), ("mbs", 30, -24)];
+    graph.metrics.push(record(&freed, Detail::Inclusive).metrics.remove(0));
+    assert_eq!(stacks(&graph, 2), BTreeMap::from([("mas".to_owned(), -8), ("mbs".to_owned(), -24)]));
+}
+
+#[test]
+fn a_wrapper_calls_what_fits_each_caller() {
+    let truth = [
+        ("m", 1, 10),
+        ("ma", 7, 100),
+        ("maw", 7, 70),
+        ("mawx", 7, 40_000),
+        ("mb", 11, 100),
+        ("mbw", 11, 110),
+        ("mbwy", 11, 60_000),
+    ];
+    // A proportional split scores 0.52.
+    for detail in [Detail::Full, Detail::Inclusive] {
+        assert!(overlap(&truth, detail) > 0.95);
+    }
+}
+
+#[test]
+fn nested_hooks_keep_their_order_through_a_chain_of_shared_functions() {
+    let truth = [
+        ("m", 1, 10),
+        ("mh", 1, 10),
+        ("mhi", 1, 10),
+        ("mhia", 1, 30_000),
+        ("mhiah", 5, 50),
+        ("mhiahi", 5, 50),
+        ("mhiahib", 5, 20_000),
+        ("mhiahibh", 15, 150),
+        ("mhiahibhi", 15, 150),
+        ("mhiahibhic", 15, 50_000),
+    ];
+    assert!(overlap(&truth, Detail::Full) > 0.9);
+}
+
+#[test]
+fn a_function_that_is_called_can_be_a_root_as_well() {
+    let truth = [("e", 1, 300), ("m", 1, 100), ("me", 2, 600)];
+    assert_eq!(overlap(&truth, Detail::Full), 1.0);
+
+    let mut uncounted = record(&truth, Detail::Inclusive);
+    uncounted.functions.iter_mut().for_each(|function| *function = Function { calls: 0, primitive_calls: 0 });
+    uncounted.metrics[0].inclusive[4] = 600;
+    assert_eq!(stacks(&uncounted, 0)["e"], 300);
+}
+
+#[test]
+fn a_cycle_without_a_root_starts_at_its_costliest_function() {
+    let mut graph = uniform(3, [(0, 1), (1, 0), (1, 2)].into_iter(), Detail::Full);
+    graph.metrics[0].inclusive = vec![10, 20, 30];
+    let roots: Vec<Node> = checked(&graph, 0, 1.0).nodes.into_iter().filter(|n| n.parent.is_none()).collect();
+    assert_eq!(roots, [Node { parent: None, function: 1, edge: None }]);
+}
+
+#[test]
+fn empty_graphs_give_empty_trees() {
+    assert!(checked(&uniform(0, [].into_iter(), Detail::Full), 0, 1.0).nodes.is_empty());
+    assert!(estimate(&Graph { functions: vec![], edges: vec![], metrics: vec![] }, 0, 1.0).nodes.is_empty());
+}
+
+#[test]
+fn a_ring_100_000_deep_finishes() {
+    checked(&uniform(100_000, (0..100_000).map(|f| (f, (f + 1) % 100_000)), Detail::Full), 0, 1.0);
+}
+
+#[test]
+fn a_dense_cyclic_graph_stays_within_its_budget() {
+    for (detail, share) in [(Detail::Full, 1.0), (Detail::Inclusive, 0.001), (Detail::Calls, 0.1)] {
+        checked(&uniform(150, (0..150 * 150).map(|pair| (pair / 150, pair % 150)), detail), 0, share);
+    }
+}
+
+/// Graphs whose numbers have nothing to do with each other, as false edges and edited files leave them.
+fn any_graph() -> impl Strategy<Value = Graph> {
+    let count = || prop_oneof![4 => 0..4_u64, 4 => 0..1000_u64, 1 => any::<u64>()];
+    let cost = || prop_oneof![2 => Just(0), 8 => 0..100_000_i64, 1 => -(1_i64 << 55)..1 << 55];
+    let row = move || (count(), count(), [cost(), cost(), cost(), cost()]);
+    let detail = prop_oneof![Just(Detail::Calls), Just(Detail::Inclusive), Just(Detail::Full)];
+    let edges = prop::collection::vec((any::<u32>(), any::<u32>(), detail, row()), 0..60);
+    (prop::collection::vec(row(), 1..20), edges).prop_map(|(functions, edges)| {
+        let costs = |counts_calls: bool, at: usize| Costs {
+            counts_calls,
+            own: functions.iter().map(|row| row.2[at]).collect(),
+            inclusive: functions.iter().map(|row| row.2[at + 1]).collect(),
+            edge_own: edges.iter().map(|edge| edge.3.2[at]).collect(),
+            edge_inclusive: edges.iter().map(|edge| edge.3.2[at + 1]).collect(),
+        };
+        let size = functions.len() as u32;
+        let edge = |&(caller, callee, detail, (calls, primitive_calls, _)): &(u32, u32, _, _)| Edge {
+            caller: caller % size,
+            callee: callee % size,
+            calls,
+            primitive_calls,
+            detail,
+        };
+        Graph {
+            metrics: vec![costs(false, 0), costs(false, 2), costs(true, 1)],
+            functions: functions
+                .iter()
+                .map(|row| Function { calls: row.0, primitive_calls: row.1 })
+                .collect(),
+            edges: edges.iter().map(edge).collect(),
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_graph_gives_the_same_sound_tree_every_time(
+        graph in any_graph(),
+        lead in 0..3_usize,
+        share in prop_oneof![Just(0.1), Just(0.01), Just(1e-9)],
+    ) {
+        prop_assert_eq!(checked(&graph, lead, share), estimate(&graph, lead, share));
+    }
+}
