@@ -1,0 +1,245 @@
+//! Copying a profile into a builder: how workers are merged, and how every transform is written.
+//!
+//! Ids are translated on first use, so only what is reached gets copied. A transform decides some
+//! translations beforehand, or writes some rows itself.
+
+use super::builder::{add_columns, graph_columns};
+use super::*;
+
+/// Translations from old ids to new ones. Zeroed memory means "not yet", which costs nothing to set up.
+struct Ids(Vec<u32>);
+
+impl Ids {
+    const DROPPED: u32 = u32::MAX;
+
+    #[inline]
+    fn get(&self, old: usize) -> Option<Option<u32>> {
+        match self.0[old] {
+            0 => None,
+            Self::DROPPED => Some(None),
+            new => Some(Some(new - 1)),
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, old: usize, new: Option<u32>) {
+        self.0[old] = new.map_or(Self::DROPPED, |new| new + 1);
+    }
+}
+
+pub(crate) struct Copier<'a> {
+    from: &'a Profile,
+    pub to: Builder,
+    /// Pairs of an old and a new metric.
+    columns: Vec<(usize, usize)>,
+    strings: Ids,
+    functions: Ids,
+    frames: Ids,
+    stacks: Ids,
+    groups: Ids,
+    path: Vec<StackId>,
+}
+
+impl<'a> Copier<'a> {
+    /// A copier into a new profile whose metrics have the same numbers.
+    pub(crate) fn new(from: &'a Profile) -> Self {
+        Self::keeping(from, |_| true)
+    }
+
+    /// The same, but the finished profile has only some of the metrics.
+    pub(crate) fn keeping(from: &'a Profile, keep: impl Fn(&Metric) -> bool) -> Self {
+        let mut to = Builder::default();
+        for metric in &from.metrics {
+            let id = to.intern_metric(metric).expect("a profile is within the limit on metrics");
+            to.magnitudes[id.index()] = keep(metric).then_some(0);
+        }
+        Self::with_columns(from, to, (0..from.metrics.len()).map(|metric| (metric, metric)).collect())
+    }
+
+    pub(super) fn with_columns(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>) -> Self {
+        let ids = |len| Ids(vec![0; len]);
+        let mut stacks = ids(from.stacks.len());
+        stacks.set(0, Some(0));
+        Self {
+            from,
+            to,
+            columns,
+            strings: ids(from.strings.len()),
+            functions: ids(from.functions.len()),
+            frames: ids(from.frames.len()),
+            stacks,
+            groups: ids(from.groups.len()),
+            path: Vec::new(),
+        }
+    }
+
+    /// Decides what a function becomes. With `None` its frames are left out of every stack.
+    pub(crate) fn set_function(&mut self, old: FunctionId, new: Option<FunctionId>) {
+        self.functions.set(old.index(), new.map(|id| id.0));
+    }
+
+    /// Decides what a frame becomes.
+    pub(crate) fn set_frame(&mut self, old: FrameId, new: FrameId) {
+        self.frames.set(old.index(), Some(new.0));
+    }
+
+    /// Decides what a group becomes. With `None` its rows are left out.
+    pub(crate) fn set_group(&mut self, old: GroupId, new: Option<Group>) {
+        let new = new.map(|group| self.to.group(group).0);
+        self.groups.set(old.index(), new);
+    }
+
+    pub(crate) fn string(&mut self, old: StrId) -> StrId {
+        StrId(self.strings.get(old.index()).flatten().unwrap_or_else(|| {
+            let new = self.to.strings.intern(self.from.strings.get(old)).0;
+            self.strings.set(old.index(), Some(new));
+            new
+        }))
+    }
+
+    /// An old function with its text in the new profile, for the caller to change and intern.
+    pub(crate) fn function_text(&mut self, old: FunctionId) -> Function {
+        let Function { name, system_name, file, line } = self.from.functions[old.index()];
+        Function {
+            name: self.string(name),
+            system_name: self.string(system_name),
+            file: self.string(file),
+            line,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn function(&mut self, old: FunctionId) -> Option<FunctionId> {
+        if let Some(known) = self.functions.get(old.index()) {
+            return known.map(FunctionId);
+        }
+        let function = self.function_text(old);
+        let new = Some(self.to.function(function));
+        self.set_function(old, new);
+        new
+    }
+
+    #[inline]
+    pub(crate) fn frame(&mut self, old: FrameId) -> Option<FrameId> {
+        self.frames.get(old.index()).unwrap_or_else(|| self.new_frame(old)).map(FrameId)
+    }
+
+    fn new_frame(&mut self, old: FrameId) -> Option<u32> {
+        let frame = self.from.frames[old.index()];
+        let new = self.function(frame.function).map(|function| {
+            let mapping = frame.mapping.map(|mapping| self.mapping(mapping));
+            self.to.frame(Frame { function, mapping, ..frame }).0
+        });
+        self.frames.set(old.index(), new);
+        new
+    }
+
+    fn mapping(&mut self, old: MappingId) -> MappingId {
+        let mapping = self.from.mappings[old.index()];
+        let (path, build_id) = (self.string(mapping.path), self.string(mapping.build_id));
+        let new = self.to.intern_mapping(Mapping { path, build_id, ..mapping });
+        self.to.starts[new.index()] = self.to.starts[new.index()].min(self.from.starts[old.index()]);
+        new
+    }
+
+    /// The stack without its dropped frames, which may leave [`StackId::ROOT`].
+    #[inline]
+    pub(crate) fn stack(&mut self, mut old: StackId) -> StackId {
+        let mut new = loop {
+            match self.stacks.get(old.index()).flatten() {
+                Some(known) => break StackId(known),
+                None => self.path.push(old),
+            }
+            old = self.from.stacks[old.index()].parent;
+        };
+        while let Some(old) = self.path.pop() {
+            if let Some(frame) = self.frame(self.from.stacks[old.index()].frame) {
+                new = self.to.push(new, frame);
+            }
+            self.stacks.set(old.index(), Some(new.0));
+        }
+        new
+    }
+
+    /// Puts the stacks that are copied from now on below `root`.
+    pub(crate) fn reroot(&mut self, root: StackId) {
+        self.stacks = Ids(vec![0; self.from.stacks.len()]);
+        self.stacks.set(0, Some(root.0));
+    }
+
+    #[inline]
+    pub(crate) fn group(&mut self, old: GroupId) -> Option<GroupId> {
+        if self.groups.get(old.index()).is_none() {
+            self.set_group(old, Some(self.from.groups[old.index()].clone()));
+        }
+        self.groups.get(old.index()).flatten().map(GroupId)
+    }
+
+    /// Copies these samples.
+    pub(crate) fn samples(&mut self, rows: impl IntoIterator<Item = usize>) {
+        for row in rows {
+            let (group, stack, values) = self.from.samples.get(row);
+            if let Some(group) = self.group(group) {
+                let stack = self.stack(stack);
+                add_columns(self.to.samples.row(group, stack), values, &self.columns);
+            }
+        }
+    }
+
+    /// Copies the call graph, less the dropped functions and their edges.
+    pub(crate) fn graph(&mut self) {
+        let Graph { own, nodes, edges } = &self.from.graph;
+        self.graph_rows(0..own.len(), 0..nodes.len(), 0..edges.len());
+    }
+
+    /// Copies these rows of the call graph.
+    pub(crate) fn graph_rows(
+        &mut self,
+        own: impl IntoIterator<Item = usize>,
+        nodes: impl IntoIterator<Item = usize>,
+        edges: impl IntoIterator<Item = usize>,
+    ) {
+        let graph = &self.from.graph;
+        for (group, frame, values) in own.into_iter().map(|row| graph.own.get(row)) {
+            if let Some((group, frame)) =
+                self.group(group).and_then(|group| Some((group, self.frame(frame)?)))
+            {
+                add_columns(self.to.own.row(group, frame), values, &self.columns);
+            }
+        }
+        let columns = graph_columns(&self.columns, 1);
+        for (group, id, values) in nodes.into_iter().map(|row| graph.nodes.get(row)) {
+            if let Some((group, id)) = self.group(group).and_then(|group| Some((group, self.function(id)?))) {
+                add_columns(self.to.nodes.row(group, id), values, &columns);
+            }
+        }
+        let columns = graph_columns(&self.columns, 2);
+        for (group, edge, values) in edges.into_iter().map(|row| graph.edges.get(row)) {
+            if let Some(group) = self.group(group)
+                && let (Some(site), Some(callee)) = (self.frame(edge.site), self.function(edge.callee))
+            {
+                add_columns(self.to.edges.row(group, Edge { site, callee, ..edge }), values, &columns);
+            }
+        }
+    }
+
+    /// Copies all samples and the call graph.
+    pub(crate) fn everything(&mut self) {
+        self.samples(0..self.from.samples.len());
+        self.graph();
+    }
+
+    /// The builder, with the cohorts of what was copied.
+    pub(super) fn into_builder(mut self) -> Builder {
+        let file = |old: StrId| self.strings.get(old.index()).flatten().map(StrId);
+        let function = |old: FunctionId| self.functions.get(old.index()).flatten().map(FunctionId);
+        self.to.cohorts.absorb(&self.from.cohorts, file, function);
+        self.to
+    }
+
+    /// The new profile, which tells the same story of its inputs as the old one.
+    pub(crate) fn finish(self) -> Profile {
+        let about = self.from.about.clone();
+        Profile { about, ..self.into_builder().finish_bounded() }
+    }
+}

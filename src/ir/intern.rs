@@ -1,0 +1,158 @@
+//! Tables that give equal values one small number.
+
+use std::borrow::Cow;
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::StrId;
+
+/// Distinct values, numbered in the order of their first appearance.
+#[derive(Clone, Debug)]
+pub(crate) struct Interner<T> {
+    items: Vec<T>,
+    index: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), index: HashTable::new(), hasher: RandomState::default() }
+    }
+}
+
+impl<T: Hash + Eq> Interner<T> {
+    #[inline]
+    pub(crate) fn intern(&mut self, item: T) -> u32 {
+        let Self { items, index, hasher } = self;
+        let hash = hasher.hash_one(&item);
+        if let Some(&id) = index.find(hash, |&id| items[id as usize] == item) {
+            return id;
+        }
+        let id = items.len() as u32;
+        items.push(item);
+        index.insert_unique(hash, id, |&id| hasher.hash_one(&items[id as usize]));
+        id
+    }
+
+    pub(crate) fn into_vec(self) -> Vec<T> {
+        self.items
+    }
+}
+
+impl<T> std::ops::Deref for Interner<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+/// Distinct strings in one allocation. The first is the empty string.
+#[derive(Clone, Debug)]
+pub(crate) struct Strings {
+    text: String,
+    /// String `i` is `text[bounds[i]..bounds[i + 1]]`.
+    bounds: Vec<usize>,
+    index: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl Default for Strings {
+    fn default() -> Self {
+        Self {
+            text: String::new(),
+            bounds: vec![0, 0],
+            index: HashTable::new(),
+            hasher: RandomState::default(),
+        }
+    }
+}
+
+impl Strings {
+    pub(crate) fn intern(&mut self, text: &str) -> StrId {
+        self.find(text.as_bytes()).unwrap_or_else(|hash| self.push(text, hash))
+    }
+
+    /// Interns text that need not be UTF-8, and decodes it only when it is new.
+    #[inline]
+    pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> StrId {
+        self.find(bytes).unwrap_or_else(|hash| match decode(bytes) {
+            Cow::Borrowed(text) => self.push(text, hash),
+            Cow::Owned(text) => self.intern(&text),
+        })
+    }
+
+    /// The string's id, or else its hash.
+    #[inline]
+    fn find(&self, bytes: &[u8]) -> Result<StrId, u64> {
+        if bytes.is_empty() {
+            return Ok(StrId::default());
+        }
+        let hash = self.hasher.hash_one(bytes);
+        let found = self.index.find(hash, |&id| slice(&self.text, &self.bounds, id) == bytes);
+        found.map(|&id| StrId(id)).ok_or(hash)
+    }
+
+    fn push(&mut self, new: &str, hash: u64) -> StrId {
+        let id = self.len() as u32;
+        let Self { text, bounds, index, hasher } = self;
+        text.push_str(new);
+        bounds.push(text.len());
+        index.insert_unique(hash, id, |&id| hasher.hash_one(slice(text, bounds, id)));
+        StrId(id)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: StrId) -> &str {
+        &self.text[self.bounds[id.index()]..self.bounds[id.index() + 1]]
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.bounds.windows(2).map(|pair| &self.text[pair[0]..pair[1]])
+    }
+}
+
+#[inline]
+fn slice<'a>(text: &'a str, bounds: &[usize], id: u32) -> &'a [u8] {
+    &text.as_bytes()[bounds[id as usize]..bounds[id as usize + 1]]
+}
+
+/// Reads UTF-8, and any byte that is not as Windows-1252, the superset of Latin-1 that Windows saves.
+/// Replacement characters would join names that differ only in such bytes.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::with_capacity(bytes.len() + 8);
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for &byte in chunk.invalid() {
+            text.push(FROM_0X80.chars().nth(usize::from(byte - 0x80)).unwrap_or(char::from(byte)));
+        }
+    }
+    Cow::Owned(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_latin1_name_is_the_same_string_as_its_utf8_form() {
+        let mut strings = Strings::default();
+        let id = strings.intern("größe €");
+        assert_eq!(strings.intern_bytes(b"gr\xf6\xdfe \x80"), id);
+        assert_ne!(strings.intern_bytes(b"gr\xfc\xdfe \x80"), id);
+    }
+}

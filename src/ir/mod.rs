@@ -1,0 +1,176 @@
+//! The intermediate representation: one [`Profile`] that every reader fills and every writer reads.
+//!
+//! Stack samples and recorded call graphs are different evidence, and each is kept as it came.
+//! Writers ask for the view they need: `view` derives tables and graphs, `stacks` estimates stacks.
+
+mod builder;
+mod canonical;
+mod cohorts;
+mod copy;
+pub(crate) mod estimate;
+mod intern;
+mod metric;
+mod profile;
+mod rows;
+mod source;
+mod stacks;
+mod trie;
+mod view;
+
+pub(crate) use builder::{Builder, StagedGraph};
+pub(crate) use cohorts::Cohorts;
+pub(crate) use copy::Copier;
+pub(crate) use intern::{Interner, Strings, decode};
+pub(crate) use metric::{CALLS, TIME, percent};
+pub use metric::{Metric, Unit};
+pub use profile::{FrameInfo, Profile, Sample};
+pub(crate) use rows::{CALL_COUNTS, Graph, Rows};
+pub(crate) use source::Source;
+pub use source::{Account, Entry, Status};
+pub(crate) use trie::Trie;
+pub(crate) use view::{Calls, Links, Places, Shape, Totals, Tree, share, strongly_connected};
+
+/// A hash map with the hasher that all hot paths use.
+pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
+/// The set that goes with [`Map`].
+pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
+
+/// The frame given to a sample that has none.
+pub(crate) const NO_STACK: &str = "[no stack]";
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub(crate) struct $name(pub u32);
+
+        impl $name {
+            pub(crate) fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// A string. The default is the empty one.
+    StrId,
+    /// A [`Function`].
+    FunctionId,
+    /// A [`Mapping`].
+    MappingId,
+    /// A [`Frame`].
+    FrameId,
+    /// A node of the prefix tree of stacks. The default is [`StackId::ROOT`].
+    StackId,
+    /// A [`Group`].
+    GroupId,
+    /// A [`Metric`].
+    MetricId,
+}
+
+impl StackId {
+    /// The empty stack, parent of every outermost frame.
+    pub(crate) const ROOT: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Function {
+    pub name: StrId,
+    /// The mangled name, or empty.
+    pub system_name: StrId,
+    pub file: StrId,
+    /// The first line, or 0 where the format records only running lines.
+    pub line: u32,
+}
+
+/// An executable part of a binary. Its load address is no part of it, so runs under ASLR merge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Mapping {
+    pub path: StrId,
+    pub build_id: StrId,
+    pub file_offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Frame {
+    pub function: FunctionId,
+    /// The running line, or 0.
+    pub line: u32,
+    pub mapping: Option<MappingId>,
+    /// The offset in the mapping's file; without a mapping, the address as recorded, or 0.
+    pub address: u64,
+    /// Whether this frame was inlined into its parent.
+    pub inlined: bool,
+}
+
+/// A node of the prefix tree: the stack `parent` with one more frame at its leaf end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stack {
+    pub parent: StackId,
+    pub frame: FrameId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Label {
+    pub key: Box<str>,
+    pub value: Box<str>,
+    /// For pprof's numeric labels, their unit, perhaps empty; `value` is then a decimal number.
+    pub unit: Option<Box<str>>,
+    /// A pprof file's own label, which is kept although no option names it.
+    pub sticky: bool,
+}
+
+impl Label {
+    pub(crate) fn text(key: &str, value: &str) -> Self {
+        Self { key: key.into(), value: value.into(), unit: None, sticky: false }
+    }
+}
+
+/// What keeps equal stacks, or equal functions of a call graph, from being added up.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Group {
+    /// Sorted.
+    pub labels: Vec<Label>,
+    /// The input recorded calls, so its cost belongs in per-call figures.
+    pub counted: bool,
+    /// A hidden frame's cost, charged to its caller: the `calls` here are not the leaf's own.
+    pub folded: bool,
+    /// Stacks estimated from the profile's call graph. They repeat its cost, so a view uses one or the other.
+    pub shadow: bool,
+}
+
+impl Group {
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels.iter().find(|label| &*label.key == key).map(|label| &*label.value)
+    }
+}
+
+/// What a call graph recorded about an edge, besides its calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    /// No cost (Python's `profile`).
+    Calls,
+    /// Inclusive cost (callgrind).
+    Inclusive,
+    /// Self and inclusive cost (cProfile).
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Edge {
+    /// The caller, at the line of the call.
+    pub site: FrameId,
+    pub callee: FunctionId,
+    pub detail: Detail,
+}
+
+/// A sum that does not fit 64 bits, or more metrics than a profile may hold.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TooLarge {
+    #[error("the values of `{0}` add up to more than 2^63 - 1")]
+    Sum(String),
+    #[error("more than {0} metrics, which is the limit")]
+    Metrics(usize),
+}

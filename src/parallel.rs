@@ -1,0 +1,29 @@
+//! Work on several threads, but only where there is enough of it: a small run never starts the pool.
+
+use rayon::prelude::*;
+
+/// Maps items in order, in parallel if the caller finds them `heavy` enough.
+pub(crate) fn map<T: Sync, U: Send>(
+    items: &[T],
+    heavy: bool,
+    work: impl Fn(&T) -> U + Sync + Send,
+) -> Vec<U> {
+    if heavy && items.len() > 1 {
+        items.par_iter().map(work).collect()
+    } else {
+        items.iter().map(work).collect()
+    }
+}
+
+pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
+    if items.len() > 20_000 { items.par_sort_unstable() } else { items.sort_unstable() }
+}
+
+/// Does two things, side by side if they are `heavy`.
+pub(crate) fn join<A: Send, B: Send>(
+    heavy: bool,
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if heavy { rayon::join(a, b) } else { (a(), b()) }
+}
