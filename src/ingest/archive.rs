@@ -1,0 +1,195 @@
+//! zip and tar files, read as directories. Nothing is unpacked to disk.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use zip::ZipArchive;
+
+use super::unpack::{Bounded, held, over_limit};
+use crate::limits::{self, Budget};
+use crate::read::Input;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Zip,
+    Tar,
+}
+
+impl Kind {
+    pub(super) fn of(head: &[u8]) -> Option<Self> {
+        if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
+            return Some(Self::Zip);
+        }
+        head.get(257..263)
+            .filter(|magic| matches!(*magic, b"ustar\0" | b"ustar ") && head[..257].contains(&0))
+            .map(|_| Self::Tar)
+    }
+}
+
+/// `--include '*.prof'` should look inside archives, too.
+pub(super) fn is_named_like_one(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    [".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst"].iter().any(|ending| name.ends_with(ending.as_bytes()))
+}
+
+#[derive(Clone)]
+enum Bytes {
+    File(Arc<File>),
+    Memory(Arc<[u8]>),
+}
+
+/// A part of a file or a buffer with a position of its own, so that threads can share what is behind it.
+#[derive(Clone)]
+pub(super) struct Shared {
+    bytes: Bytes,
+    at: u64,
+    end: u64,
+}
+
+impl Shared {
+    pub(super) fn file(file: Arc<File>, range: std::ops::Range<u64>) -> Self {
+        Self { bytes: Bytes::File(file), at: range.start, end: range.end }
+    }
+
+    pub(super) fn memory(bytes: Arc<[u8]>) -> Self {
+        Self { at: 0, end: bytes.len() as u64, bytes: Bytes::Memory(bytes) }
+    }
+}
+
+impl Read for Shared {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let length = self.end.saturating_sub(self.at).min(into.len() as u64) as usize;
+        let bytes = match &self.bytes {
+            _ if length == 0 => 0,
+            Bytes::File(file) => file.read_at(&mut into[..length], self.at)?,
+            Bytes::Memory(bytes) => (&bytes[self.at as usize..]).read(&mut into[..length])?,
+        };
+        self.at += bytes as u64;
+        Ok(bytes)
+    }
+}
+
+impl Seek for Shared {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(step) => self.end.checked_add_signed(step),
+            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}
+
+/// A file in a zip, which any thread can read.
+#[derive(Clone)]
+pub(super) struct ZipMember {
+    archive: ZipArchive<Shared>,
+    index: usize,
+    pub budget: Arc<Budget>,
+    /// The layers around it.
+    pub layers: usize,
+}
+
+impl ZipMember {
+    pub(super) fn open<T>(&self, read: impl FnOnce(Input) -> T) -> io::Result<T> {
+        let mut archive = self.archive.clone();
+        Ok(read(Input::new(Bounded(archive.by_index(self.index)?, &self.budget))))
+    }
+}
+
+fn count_member(budget: &Budget) -> io::Result<()> {
+    if budget.add_member() {
+        Ok(())
+    } else {
+        Err(over_limit(format!("it has more than the limit of {} members", limits::MEMBERS)))
+    }
+}
+
+/// A zip's regular files, each with its path and unpacked size. Its table of contents is at its end,
+/// so one that is not `seekable` is held in memory.
+pub(super) fn zip_members(
+    input: &mut Input,
+    seekable: Option<Shared>,
+    budget: &Arc<Budget>,
+    layers: usize,
+) -> io::Result<Vec<(PathBuf, u64, ZipMember)>> {
+    let bytes = seekable.map_or_else(|| held(input, budget).map(Shared::memory), Ok)?;
+    let (mut archive, mut members) = (ZipArchive::new(bytes)?, Vec::new());
+    for index in 0..archive.len() {
+        count_member(budget)?;
+        let file = archive.by_index_raw(index)?;
+        let (is_file, path, size) =
+            (file.is_file(), PathBuf::from(file.name().replace('\\', "/")), file.size());
+        drop(file);
+        if is_file {
+            members.push((
+                path,
+                size.min(1 << 40),
+                ZipMember { archive: archive.clone(), index, budget: budget.clone(), layers },
+            ));
+        }
+    }
+    Ok(members)
+}
+
+/// A member of a tar, which fails if the archive ends inside it.
+struct Exact<R>(R, u64);
+
+impl<R: Read> Read for Exact<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.0.read(into)?;
+        self.1 = self.1.saturating_sub(bytes as u64);
+        if bytes == 0 && self.1 > 0 && !into.is_empty() {
+            Err(io::ErrorKind::UnexpectedEof.into())
+        } else {
+            Ok(bytes)
+        }
+    }
+}
+
+/// Calls `visit` with each regular file of a tar, in turn.
+pub(super) fn tar_members(
+    input: &mut Input,
+    budget: &Budget,
+    mut visit: impl FnMut(&Path, Input),
+) -> io::Result<()> {
+    use tar::EntryType::{Continuous, GNULongLink, GNULongName, Regular, XHeader};
+    let (mut archive, mut long_name) = (tar::Archive::new(&mut *input), None);
+    // Raw entries, since the crate would hold a name of any length in memory.
+    for entry in archive.entries()?.raw(true) {
+        let mut entry = entry?;
+        count_member(budget)?;
+        match entry.header().entry_type() {
+            kind @ (GNULongName | XHeader) => {
+                let mut text = Vec::new();
+                entry.by_ref().take(1 << 16).read_to_end(&mut text)?;
+                let mut extensions = tar::PaxExtensions::new(&text).map_while(Result::ok);
+                let name = if kind == XHeader {
+                    extensions.find(|pair| pair.key_bytes() == b"path").map(|pair| pair.value_bytes())
+                } else {
+                    text.split(|&byte| byte == 0).next()
+                };
+                long_name = name.map(<[u8]>::to_vec).or(long_name);
+            }
+            GNULongLink => {}
+            Regular | Continuous => {
+                let name = long_name.take().unwrap_or_else(|| entry.path_bytes().into_owned());
+                let (path, size) = (
+                    Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&name)),
+                    entry.size(),
+                );
+                visit(path, Input::new(Exact(entry, size)));
+            }
+            _ => long_name = None,
+        }
+    }
+    // A tar ends in two empty blocks, of which the crate has read one. Reading on also checks gzip's sum.
+    match io::copy(input, &mut io::sink())? {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,201 @@
+//! Finding the files that the inputs stand for.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use walkdir::WalkDir;
+
+use super::ReadOptions;
+use super::archive::ZipMember;
+use super::outcome::{Name, Outcome};
+use crate::Error;
+use crate::ir::{Map, Set, Status};
+
+/// A device and an inode, which all paths to one file share.
+pub(crate) type FileId = (u64, u64);
+
+pub(crate) fn file_id(metadata: &Metadata) -> FileId {
+    (metadata.dev(), metadata.ino())
+}
+
+/// Where a job's bytes are.
+#[derive(Clone)]
+pub(super) enum Origin {
+    File(Arc<Path>),
+    /// Read once only: standard input, or a pipe at this path.
+    Pipe(Option<Arc<Path>>),
+    Memory(Arc<[u8]>),
+    Zip(ZipMember),
+}
+
+/// A file for one worker to look at.
+#[derive(Clone)]
+pub(super) struct Job {
+    pub name: Name,
+    pub origin: Origin,
+    pub bytes: u64,
+    /// On a second visit, the files in it, or it itself, that are now to be read.
+    pub only: Option<Arc<Set<Arc<str>>>>,
+}
+
+impl Job {
+    pub(super) fn in_memory(name: &str, bytes: Arc<[u8]>) -> Self {
+        Self { name: Name::given(name), bytes: bytes.len() as u64, origin: Origin::Memory(bytes), only: None }
+    }
+}
+
+/// `--include` and `--exclude`. A glob can match a file's name, or any tail of its path.
+pub(super) struct Filter {
+    include: Option<GlobSet>,
+    exclude: Option<GlobSet>,
+}
+
+impl Filter {
+    pub(super) fn new(options: &ReadOptions) -> Result<Self, Error> {
+        fn set(globs: &[String]) -> Result<Option<GlobSet>, globset::Error> {
+            let mut set = GlobSetBuilder::new();
+            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/')) {
+                let anchored = if glob.starts_with('/') { glob.into() } else { format!("**/{glob}") };
+                for pattern in [format!("{anchored}/**"), anchored] {
+                    set.add(GlobBuilder::new(&pattern).literal_separator(glob.contains('/')).build()?);
+                }
+            }
+            (!globs.is_empty()).then(|| set.build()).transpose()
+        }
+        let parse = |globs: &[String]| {
+            set(globs)
+                .map_err(|error| Error::Option(format!("a glob among {globs:?} is wrong: {}", error.kind())))
+        };
+        Ok(Self { include: parse(&options.include)?, exclude: parse(&options.exclude)? })
+    }
+
+    /// `inner` is the path below the directory or archive, and `whole` has that in front.
+    pub(super) fn excludes(&self, inner: &Path, whole: &Path) -> bool {
+        self.exclude.as_ref().is_some_and(|set| matches(set, inner, whole))
+    }
+
+    pub(super) fn includes(&self, inner: &Path, whole: &Path) -> bool {
+        self.include.as_ref().is_none_or(|set| matches(set, inner, whole))
+    }
+}
+
+/// The directory that was named must not by itself make every file in it match.
+fn matches(set: &GlobSet, inner: &Path, whole: &Path) -> bool {
+    set.is_match(inner)
+        || set.is_match(whole) && {
+            let root = whole.ancestors().nth(inner.components().count()).unwrap_or(whole);
+            !root.ancestors().any(|above| set.is_match(above))
+        }
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub jobs: Vec<Job>,
+    /// The paths that came to an end here.
+    pub outcomes: Vec<Outcome>,
+    pub directories: Vec<PathBuf>,
+}
+
+pub(super) fn discover(inputs: &[&Path], filter: &Filter, keep_all: bool, replaced: &[FileId]) -> Found {
+    let (mut found, mut candidates) = (Found::default(), Vec::new());
+    let mut inputs = inputs.to_vec();
+    inputs.sort();
+    for input in inputs {
+        if input == Path::new("-") {
+            let job = Job { name: Name::given("<stdin>"), origin: Origin::Pipe(None), bytes: 0, only: None };
+            found.jobs.extend(found.jobs.is_empty().then_some(job));
+        } else if input.is_dir() {
+            walk(input, filter, &mut candidates, &mut found);
+        } else {
+            candidates.push(Name::on_disk(input, input.file_name().map_or(input, Path::new), true));
+        }
+    }
+    // Of several paths to one file, a named one is kept, or else the first.
+    candidates.sort_by(|a, b| (!a.is_named, &a.text).cmp(&(!b.is_named, &b.text)));
+    let metadata = crate::parallel::map(&candidates, candidates.len() > 500, |name| name.path().metadata());
+    let mut first_paths: Map<FileId, Arc<str>> = Map::default();
+    for (mut name, metadata) in candidates.into_iter().zip(metadata) {
+        let metadata = match metadata {
+            Ok(metadata) => metadata,
+            Err(error) => {
+                found.outcomes.push(unreadable(name, &error));
+                continue;
+            }
+        };
+        let id = file_id(&metadata);
+        let first = first_paths.get(&id).filter(|_| !keep_all);
+        let (status, reason) = if replaced.contains(&id) {
+            (Status::LeftOut, "an output replaces it".into())
+        } else if let Some(first) = first {
+            (Status::LeftOut, format!("it is the same file as {first}"))
+        } else if !metadata.is_file() && !name.is_named {
+            (Status::Skipped, "not a regular file; name a pipe on the command line to read it".into())
+        } else {
+            first_paths.insert(id, name.text.clone());
+            let path = Arc::from(name.path());
+            let origin = if metadata.is_file() { Origin::File(path) } else { Origin::Pipe(Some(path)) };
+            name.id = metadata.is_file().then_some(id);
+            found.jobs.push(Job { name, origin, bytes: metadata.len(), only: None });
+            continue;
+        };
+        found.outcomes.push(Outcome::ended(name, status, reason).loud(status == Status::Skipped));
+    }
+    found
+}
+
+/// A path that cannot be looked at. A dangling link is harmless unless it is named like a profile.
+fn unreadable(name: Name, error: &std::io::Error) -> Outcome {
+    if !name.is_named && name.path().is_symlink() {
+        Outcome::unrecognised(name, &format!("a link that cannot be followed: {error}")).loud(true)
+    } else {
+        Outcome::ended(name, Status::Failed, format!("cannot be opened: {error}"))
+    }
+}
+
+/// Follows links, but enters no directory twice, which also ends loops.
+fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Found) {
+    let inner = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+    let (mut entered, mut roots) = (Set::default(), std::collections::BTreeSet::from([root.to_owned()]));
+    // Linked directories come last, so that a file keeps its plain path.
+    while let Some(start) = roots.pop_first() {
+        let mut entries = WalkDir::new(&start).into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = error.path().unwrap_or(&start);
+                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    let name = Name::on_disk(path, &inner(path), path == root);
+                    found.outcomes.push(Outcome::ended(
+                        name,
+                        Status::Failed,
+                        format!("cannot be listed: {cause}"),
+                    ));
+                    continue;
+                }
+            };
+            let (path, below) = (entry.path(), inner(entry.path()));
+            let is_excluded =
+                entry.depth() > 0 && (is_never_input(entry.file_name()) || filter.excludes(&below, path));
+            if entry.file_type().is_dir() || entry.depth() == 0 {
+                if is_excluded || !path.metadata().is_ok_and(|metadata| entered.insert(file_id(&metadata))) {
+                    entries.skip_current_dir();
+                } else {
+                    found.directories.push(path.to_owned());
+                }
+            } else if is_excluded {
+            } else if entry.path_is_symlink() && path.is_dir() {
+                roots.insert(path.to_owned());
+            } else if filter.includes(&below, path) || super::archive::is_named_like_one(path) {
+                candidates.push(Name::on_disk(path, &below, false));
+            }
+        }
+    }
+}
+
+fn is_never_input(name: &std::ffi::OsStr) -> bool {
+    name == ".git" || name.as_encoded_bytes().starts_with(super::TEMPORARY_PREFIX.as_bytes())
+}

@@ -1,0 +1,63 @@
+//! Ansible's `NAME.pstat.json`, which holds the labels of the profile beside it.
+
+use std::io::Read;
+
+use serde::Deserialize;
+
+use super::outcome::Name;
+use super::unpack;
+use crate::ir::{Label, decode};
+use crate::limits::Budget;
+use crate::read::{Context, Head, Input};
+
+const ENDING: &str = ".json";
+const KEYS: [&str; 4] = ["host", "task", "task_uuid", "play"];
+
+#[derive(Deserialize)]
+struct Sidecar {
+    host: Option<String>,
+    task_name: Option<String>,
+    task_uuid: Option<String>,
+    play: Option<String>,
+}
+
+pub(super) fn is_named_like_one(name: &Name) -> bool {
+    name.base().ends_with(".pstat.json")
+}
+
+/// Whether a profile's labels are wanted, and it is named like one that has a sidecar.
+pub(super) fn is_wanted_for(name: &Name, context: &Context) -> bool {
+    name.base().ends_with(".pstat") && KEYS.iter().any(|key| context.keeps(key))
+}
+
+/// A file's name without the endings of sidecars and compression, which a profile and its sidecar share.
+pub(super) fn stem(name: &Name) -> &str {
+    let text = name.text.strip_suffix(".gz").or(name.text.strip_suffix(".zst")).unwrap_or(&name.text);
+    text.strip_suffix(ENDING).unwrap_or(text)
+}
+
+pub(super) fn parse(head: Head) -> Result<Vec<Label>, String> {
+    let text = decode(head.bytes);
+    let sidecar: Sidecar = serde_json::from_str(&text[text.find('{').unwrap_or(0)..])
+        .map_err(|error| format!("not an Ansible sidecar: {error}"))?;
+    let values = [sidecar.host, sidecar.task_name, sidecar.task_uuid, sidecar.play];
+    Ok(KEYS.iter().zip(values).filter_map(|(key, value)| Some(Label::text(key, &value?))).collect())
+}
+
+/// The labels beside a file on disk. A sidecar that is damaged is reported where the walk meets it.
+pub(super) fn beside(name: &Name) -> Vec<Label> {
+    let path = name.path();
+    let plain = if path.extension().is_some_and(|ending| ending == "pstat") {
+        path.into()
+    } else {
+        path.with_extension("")
+    };
+    let read = |ending: &str| {
+        let mut path = plain.clone().into_os_string();
+        path.push(format!("{ENDING}{ending}"));
+        std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
+        let (file, budget) = (std::fs::File::open(path).ok()?.take(1 << 20), Budget::default());
+        parse(unpack::plain(Input::new(file), &budget, &mut 0).ok()?.head()).ok()
+    };
+    ["", ".gz", ".zst"].into_iter().find_map(read).unwrap_or_default()
+}

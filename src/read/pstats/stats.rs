@@ -1,0 +1,165 @@
+//! The statistics dictionary, put together from the objects that either encoding yields.
+//!
+//! ```text
+//! {(file, line, name): (primitive, calls, tottime, cumtime, {caller: (calls, primitive, tottime, cumtime)})}
+//! ```
+//!
+//! Tuples are reduced to what they mean as soon as they are complete, so no tree of objects is built,
+//! and an object that refers to itself or doubles at each level costs nothing.
+
+use std::ops::Range;
+
+use crate::ir::{Builder, Detail, Function, FunctionId, StrId};
+use crate::read::support::text::line_number;
+
+pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
+
+/// An object. Those with content refer to it by number, so recalling one copies nothing.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Object {
+    Integer(i64),
+    Float(f64),
+    Text(StrId),
+    Key(FunctionId),
+    /// A caller's four numbers.
+    Numbers(u32),
+    Entry(u32),
+    Dict(u32),
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Numbers {
+    pub calls: i64,
+    pub primitive: i64,
+    pub own: f64,
+    pub inclusive: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub numbers: Numbers,
+    pub callers: Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Stats {
+    pub entries: Vec<(FunctionId, Entry)>,
+    pub callers: Vec<(FunctionId, Numbers, Detail)>,
+    /// In profconv's own files, `profconv counted|uncounted NAME:UNIT`.
+    pub mark: StrId,
+    /// The objects that later ones can recall.
+    pub memo: Vec<Object>,
+    numbers: Vec<Numbers>,
+    loose_entries: Vec<Entry>,
+    /// Each dictionary's items among `callers`. The first dictionary is the outer one.
+    dicts: Vec<Range<usize>>,
+}
+
+impl Stats {
+    pub(super) fn clear(&mut self) {
+        self.mark = StrId::default();
+        self.entries.clear();
+        self.callers.clear();
+        self.memo.clear();
+        self.numbers.clear();
+        self.loose_entries.clear();
+        self.dicts.clear();
+    }
+
+    pub(super) fn objects(&self) -> usize {
+        self.memo
+            .len()
+            .max(self.callers.len())
+            .max(self.numbers.len())
+            .max(self.entries.len())
+            .max(self.dicts.len())
+    }
+
+    pub(super) fn dict(&mut self) -> Object {
+        self.dicts.push(0..0);
+        Object::Dict(self.dicts.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub(super) fn tuple(&mut self, items: &[Object], builder: &mut Builder) -> Object {
+        match *items {
+            [Object::Text(file), Object::Integer(line), Object::Text(name)] => {
+                let name = without_address(name, builder);
+                Object::Key(builder.function(Function {
+                    name,
+                    file,
+                    line: line_number(line),
+                    ..Function::default()
+                }))
+            }
+            [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
+                self.numbers.push(numbers);
+                Object::Numbers(self.numbers.len() as u32 - 1)
+            }),
+            [a, b, c, d, Object::Dict(callers)] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
+                self.loose_entries.push(Entry { numbers, callers: self.dicts[callers as usize].clone() });
+                Object::Entry(self.loose_entries.len() as u32 - 1)
+            }),
+            _ => Object::Other,
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Result<(), &'static str> {
+        let (Object::Dict(dict), Object::Key(function)) = (dict, key) else {
+            return Err("a key is not (file, line, name)");
+        };
+        let (numbers, detail) = match (dict, value) {
+            (0, Object::Entry(entry)) => {
+                self.entries.push((function, self.loose_entries[entry as usize].clone()));
+                return Ok(());
+            }
+            // profconv's mark, which a later item replaces.
+            (0, Object::Text(mark)) if self.entries.is_empty() => {
+                self.mark = mark;
+                return Ok(());
+            }
+            (0, _) => return Err("a function's value is not (calls, calls, time, time, callers)"),
+            (_, Object::Numbers(numbers)) => (self.numbers[numbers as usize], Detail::Full),
+            (_, Object::Integer(calls @ 0..)) => {
+                (Numbers { calls, primitive: calls, own: 0.0, inclusive: 0.0 }, Detail::Calls)
+            }
+            _ => return Err("a caller's value is neither a count nor (calls, calls, time, time)"),
+        };
+        let items = &mut self.dicts[dict as usize];
+        if items.start == items.end {
+            *items = self.callers.len()..self.callers.len();
+        } else if items.end != self.callers.len() {
+            return Err("a dictionary of callers is filled out of turn");
+        }
+        items.end += 1;
+        self.callers.push((function, numbers, detail));
+        Ok(())
+    }
+}
+
+/// The two counts come in one order for functions, in the other for callers, and swapped from yappi.
+#[inline]
+fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> Option<Numbers> {
+    let seconds = |object| match object {
+        Object::Float(value) => Some(value),
+        Object::Integer(value) => Some(value as f64),
+        _ => None,
+    };
+    let (Object::Integer(a @ 0..), Object::Integer(b @ 0..)) = (a, b) else { return None };
+    Some(Numbers { calls: a.max(b), primitive: a.min(b), own: seconds(own)?, inclusive: seconds(inclusive)? })
+}
+
+/// `<built-in method __new__ of type object at 0x7f…>` has another address in every process.
+#[inline]
+fn without_address(name: StrId, builder: &mut Builder) -> StrId {
+    let Some(inside) = builder.strings.get(name).strip_suffix('>') else { return name };
+    match inside.trim_end_matches(|c: char| c.is_ascii_hexdigit()).strip_suffix(" at 0x") {
+        Some(before) => {
+            let name = format!("{before}>");
+            builder.strings.intern(&name)
+        }
+        None => name,
+    }
+}

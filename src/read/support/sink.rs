@@ -1,0 +1,166 @@
+//! Where a reader puts what it finds.
+
+use std::any::Any;
+
+use super::{Fault, Position};
+use crate::ir::{Builder, Group, GroupId, Label, Metric, MetricId, Source, Unit};
+use crate::limits::{self, Budget};
+use crate::symbolize::Symbolizer;
+
+/// The most metrics in one file.
+const MAX_METRICS: usize = 64;
+
+/// What all readers of one run share.
+pub(crate) struct Context {
+    /// The labels that options name.
+    pub named_labels: Vec<String>,
+    /// Keep all other labels too, but for `source` and `format`.
+    pub all_labels: bool,
+    /// What collapsed stacks count, and the factor to its base unit.
+    pub input_metric: (Metric, i64),
+    pub symbolizer: Symbolizer,
+}
+
+impl Context {
+    /// A label multiplies stacks, so it is kept only on request.
+    pub(crate) fn keeps(&self, key: &str) -> bool {
+        self.named_labels.iter().any(|named| named == key)
+            || self.all_labels && !matches!(key, "source" | "format")
+    }
+}
+
+/// What a worker's readers remember from file to file, at most one value of each type.
+#[derive(Default)]
+pub(crate) struct Caches(Vec<Box<dyn Any + Send>>);
+
+/// What reading a file showed, besides its cost.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    /// The first damage, and how much there was in all.
+    pub damage: Option<Fault>,
+    pub damage_count: u64,
+    pub records: u64,
+    pub warnings: Vec<String>,
+    pub default_metric: Option<Metric>,
+    /// The file's stacks are estimates that profconv made.
+    pub estimated: bool,
+    /// For a stored profile, the recordings in it and its notes.
+    pub stored: Option<(Vec<Source>, Vec<String>)>,
+}
+
+impl Findings {
+    /// Offers a default metric. The first one holds, but for perf's cycles, which beat any other event.
+    pub(crate) fn prefer(&mut self, metric: Option<Metric>) {
+        if self.default_metric.is_none() || metric.as_ref().is_some_and(|metric| metric.name == "cycles") {
+            self.default_metric = metric;
+        }
+    }
+}
+
+pub(crate) struct Sink<'a> {
+    pub builder: &'a mut Builder,
+    pub context: &'a Context,
+    pub budget: &'a Budget,
+    pub findings: Findings,
+    caches: &'a mut Caches,
+    /// The labels of the file as a whole.
+    labels: &'a [Label],
+    metrics: Vec<MetricId>,
+    footprint_before: usize,
+}
+
+impl<'a> Sink<'a> {
+    pub(crate) fn new(
+        builder: &'a mut Builder,
+        caches: &'a mut Caches,
+        context: &'a Context,
+        budget: &'a Budget,
+        labels: &'a [Label],
+    ) -> Self {
+        let footprint_before = builder.footprint();
+        Self {
+            builder,
+            context,
+            budget,
+            findings: Findings::default(),
+            caches,
+            labels,
+            metrics: Vec::new(),
+            footprint_before,
+        }
+    }
+
+    /// Says that the file has this metric.
+    pub(crate) fn metric(&mut self, name: &str, unit: Unit) -> Result<MetricId, Fault> {
+        let id = self.builder.declare(&Metric::new(name, unit))?;
+        if !self.metrics.contains(&id) {
+            self.metrics.push(id);
+        }
+        if self.metrics.len() > MAX_METRICS {
+            return Err(Fault::whole(format!(
+                "more than {MAX_METRICS} metrics, which is the limit for one file"
+            )));
+        }
+        Ok(id)
+    }
+
+    /// The group of samples with these labels and the file's own, less those that are not kept.
+    /// `counted` says that the file records calls.
+    pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
+        self.stored_group(Group { labels, counted, ..Group::default() })
+    }
+
+    pub(crate) fn stored_group(&mut self, mut group: Group) -> GroupId {
+        for label in self.labels {
+            if group.label(&label.key).is_none() {
+                group.labels.push(label.clone());
+            }
+        }
+        group.labels.retain(|label| label.sticky || self.context.keeps(&label.key));
+        self.builder.group(group)
+    }
+
+    /// Counts a complete record. `held` is the memory that the reader holds for the file, in bytes.
+    #[inline]
+    pub(crate) fn record(&mut self, held: usize) -> Result<(), Fault> {
+        self.findings.records += 1;
+        self.check_memory(held)
+    }
+
+    #[inline]
+    pub(crate) fn check_memory(&self, held: usize) -> Result<(), Fault> {
+        if self.builder.footprint() - self.footprint_before + held > self.budget.footprint() {
+            return Err(Fault::whole(
+                "its distinct stacks and names exceed the limit on memory for a file of this size",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Reports damage that leaves the other records sound.
+    #[cold]
+    pub(crate) fn damage(&mut self, position: Position, cause: &str) -> Result<(), Fault> {
+        self.findings.damage.get_or_insert_with(|| Fault::new(position, cause));
+        self.findings.damage_count += 1;
+        if self.findings.damage_count > limits::BAD_RECORDS {
+            return Err(Fault::new(
+                position,
+                format!("more than the limit of {} bad records", limits::BAD_RECORDS),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Lends the worker's cache of one type.
+    pub(crate) fn with_cache<C: Default + Send + 'static, T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &mut C) -> T,
+    ) -> T {
+        let found = self.caches.0.iter().position(|cache| cache.is::<C>());
+        let mut cache =
+            found.and_then(|at| self.caches.0.swap_remove(at).downcast().ok()).unwrap_or_default();
+        let result = work(self, &mut cache);
+        self.caches.0.push(cache);
+        result
+    }
+}
