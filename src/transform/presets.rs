@@ -1,0 +1,153 @@
+//! What `--drop` and `--package` mean.
+
+use super::matching::{Origin, classify};
+use crate::ir::FunctionId;
+use crate::{Error, Profile};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Preset {
+    Imports,
+    Stdlib,
+    SitePackages,
+    Pytest,
+    /// The only one that removes cost; the others charge it to the caller.
+    Idle,
+    Unresolved,
+}
+
+/// Functions that do nothing but wait, by name, and by the base name of their file where that matters.
+const WAITING: [(&str, &[&str]); 5] = [
+    (
+        "~",
+        &[
+            "<built-in method time.sleep>",
+            "<time.sleep>",
+            "<built-in method select.select>",
+            "<select.select>",
+            "<method 'poll' of 'select.poll' objects>",
+            "<method 'poll' of 'select.epoll' objects>",
+            "<method 'control' of 'select.kqueue' objects>",
+            "<method 'acquire' of '_thread.lock' objects>",
+            "<method 'acquire' of 'thread.lock' objects>",
+            "<built-in method posix.waitpid>",
+            "<posix.waitpid>",
+            "<method 'join' of '_thread._ThreadHandle' objects>",
+        ],
+    ),
+    ("threading.py", &["wait", "_wait_for_tstate_lock", "join"]),
+    ("selectors.py", &["select"]),
+    ("<built-in>", &["sleep", "acquire", "poll", "select"]),
+    (
+        "",
+        &[
+            "(idle)",
+            "<idle>",
+            "[await]",
+            "epoll_wait",
+            "epoll_pwait",
+            "poll",
+            "__poll",
+            "ppoll",
+            "select",
+            "__select",
+            "kevent",
+            "nanosleep",
+            "__nanosleep",
+            "clock_nanosleep",
+            "pthread_cond_wait",
+            "pthread_cond_timedwait",
+            "do_idle",
+            "cpu_idle",
+        ],
+    ),
+];
+
+impl Preset {
+    pub(crate) const NAMES: [&str; 6] =
+        ["imports", "stdlib", "site-packages", "pytest", "idle", "unresolved"];
+
+    pub(super) fn parse(name: &str) -> Result<Self, Error> {
+        let all =
+            [Self::Imports, Self::Stdlib, Self::SitePackages, Self::Pytest, Self::Idle, Self::Unresolved];
+        let found = Self::NAMES.iter().position(|known| *known == name).map(|at| all[at]);
+        found.ok_or_else(|| {
+            Error::Option(format!("there is no preset `{name}`; choose from {}", Self::NAMES.join(", ")))
+        })
+    }
+
+    pub(super) fn matches(self, profile: &Profile, function: FunctionId) -> bool {
+        let (name, file) = (profile.name(function), profile.file(function));
+        let starts = |text: &str, starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+        match self {
+            Self::Imports => {
+                let (origin, path) = classify(file);
+                starts(file, &["<frozen importlib", "<frozen zipimport"])
+                    || origin == Origin::StandardLibrary
+                        && starts(&path, &["importlib/_bootstrap", "importlib/__init__.py", "zipimport.py"])
+                    || file == "~"
+                        && starts(
+                            name,
+                            &[
+                                "<built-in method _imp.",
+                                "<built-in method builtins.__import__>",
+                                "<__import__>",
+                            ],
+                        )
+            }
+            Self::Stdlib => {
+                matches!(file, "~" | "<built-in>")
+                    || starts(file, &["<frozen ", "node:"])
+                    || classify(file).0 == Origin::StandardLibrary
+            }
+            Self::SitePackages => classify(file).0 == Origin::ThirdParty,
+            Self::Pytest => {
+                let (origin, path) = classify(file);
+                starts(&path, &["_pytest/", "pluggy/"])
+                    || origin == Origin::ThirdParty && starts(&path, &["pytest", "xdist/", "execnet/"])
+                    || file.ends_with("/bin/pytest")
+            }
+            Self::Idle => {
+                let base = file.rsplit(['/', '\\']).next().unwrap_or_default();
+                let name =
+                    if base.ends_with(".py") { name.rsplit('.').next() } else { name.split('@').next() }
+                        .unwrap_or(name);
+                WAITING.iter().any(|(file, names)| *file == base && names.contains(&name))
+            }
+            Self::Unresolved => profile.is_unresolved(function),
+        }
+    }
+}
+
+/// For each function, whether it is in a dotted package or below a path.
+pub(super) fn in_package(profile: &Profile, package: &str) -> Vec<bool> {
+    let by = |test: &dyn Fn(FunctionId) -> bool| profile.function_ids().map(test).collect::<Vec<_>>();
+    let slashed = |path: &str| path.replace('\\', "/");
+    if package.contains(['/', '\\']) || package.ends_with(".py") {
+        let prefix = slashed(package);
+        let prefix = prefix.trim_start_matches("./").trim_end_matches('/');
+        let is_below = |path: &str| {
+            slashed(path).strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        return by(&|function| is_below(profile.file(function)) || is_below(profile.short_file(function)));
+    }
+    let (directory, module) =
+        (format!("/{}/", package.replace('.', "/")), format!("/{}.py", package.replace('.', "/")));
+    // A library's root is known. A project's is not, so there the package may start at any directory.
+    let is_in = |function, path: &str| match classify(profile.file(function)) {
+        (Origin::StandardLibrary | Origin::ThirdParty, inner) => {
+            Some(format!("/{inner}")).is_some_and(|path| path.starts_with(&directory) || path == module)
+        }
+        _ => Some(format!("/{}", slashed(path)))
+            .is_some_and(|path| path.contains(&directory) || path.ends_with(&module)),
+    };
+    // The checkout is often named like the package, so its own path counts only if nothing below it fits.
+    let below_root = by(&|function| is_in(function, profile.short_file(function)));
+    let is_directory = |function: FunctionId| {
+        below_root[function.index()] && !format!("/{}", profile.short_file(function)).ends_with(&module)
+    };
+    if profile.function_ids().any(is_directory) {
+        below_root
+    } else {
+        by(&|function| is_in(function, profile.file(function)))
+    }
+}

@@ -1,0 +1,94 @@
+//! pprof's `profile.proto`, gzipped, for Go's pprof and the many tools that read it. It holds every metric.
+//!
+//! This module alone knows the generated messages. The tables are built as such; the samples, which
+//! are nearly all of the file, are encoded and compressed in parts, side by side.
+
+mod gzip;
+mod tables;
+
+use std::io::{self, Write};
+
+use prost::encoding::encode_varint;
+
+use super::support::check_depth;
+use super::support::path::PathText;
+use super::{WriteOptions, Writer};
+use crate::{Error, Profile};
+use tables::{Locations, Tables};
+
+/// Fixed, so that the bytes do not depend on the number of threads.
+const SAMPLES_PER_PART: usize = 8192;
+const PARTS_AT_ONCE: usize = 64;
+
+pub(super) struct Pprof;
+
+impl Writer for Pprof {
+    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+        let profile = profile.stacks();
+        check_depth(profile)?;
+        let (locations, tables) = (Locations::new(profile), Tables::new(profile));
+        let starts = (0..profile.samples.len()).step_by(SAMPLES_PER_PART);
+        let parts: Vec<Option<usize>> = std::iter::once(None).chain(starts.map(Some)).collect();
+        let encode = |part: &Option<usize>| {
+            gzip::Part::of(|out| match *part {
+                None => out.write_all(&tables.encode(profile, &locations)),
+                Some(start) => samples(
+                    profile,
+                    &locations,
+                    &tables,
+                    start..profile.samples.len().min(start + SAMPLES_PER_PART),
+                    out,
+                ),
+            })
+        };
+        let mut stream = gzip::Stream::start(out)?;
+        for batch in parts.chunks(PARTS_AT_ONCE) {
+            for part in crate::parallel::map(batch, profile.samples.len() > 2_000, encode) {
+                stream.append(part?)?;
+            }
+        }
+        stream.finish()?;
+        Ok(Vec::new())
+    }
+}
+
+fn samples(
+    profile: &Profile,
+    locations: &Locations,
+    tables: &Tables,
+    rows: std::ops::Range<usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (mut path, mut values, mut message) = (PathText::default(), Vec::new(), Vec::new());
+    let field_length = |content: usize| 1 + prost::length_delimiter_len(content) + content;
+    let open_field = |tag: u8, length: usize, message: &mut Vec<u8>| {
+        message.push(tag << 3 | 2);
+        encode_varint(length as u64, message);
+    };
+    for (group, stack, all) in rows.map(|row| profile.samples.get(row)) {
+        // The ids come leaf first, so the path is kept back to front.
+        let reversed = path.of(
+            stack.0,
+            |stack| locations.above(stack),
+            |stack, text| {
+                let start = text.len();
+                encode_varint(locations.id(stack).into(), text);
+                text[start..].reverse();
+            },
+        );
+        values.clear();
+        tables.metrics.iter().for_each(|&metric| encode_varint(all[metric] as u64, &mut values));
+        let labels = &tables.labels[group.index()];
+        open_field(2, field_length(reversed.len()) + field_length(values.len()) + labels.len(), &mut message);
+        open_field(1, reversed.len(), &mut message);
+        message.extend(reversed.iter().rev());
+        open_field(2, values.len(), &mut message);
+        message.extend_from_slice(&values);
+        message.extend_from_slice(labels);
+        if message.len() > 1 << 16 {
+            out.write_all(&message)?;
+            message.clear();
+        }
+    }
+    out.write_all(&message)
+}

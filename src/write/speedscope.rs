@@ -1,0 +1,114 @@
+//! speedscope's JSON: one sampled profile per metric and set of labels, with each stack once.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::support::path::PathText;
+use super::support::{check_depth, plain};
+use super::{ESTIMATED, WriteOptions, Writer};
+use crate::ir::Unit;
+use crate::{Error, Profile};
+
+/// JavaScript reads numbers as doubles.
+const EXACT: i64 = 1 << 53;
+
+pub(super) struct Speedscope;
+
+impl Writer for Speedscope {
+    fn write(
+        &self,
+        profile: &Profile,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error> {
+        let metrics = profile.shown_metrics();
+        // speedscope tells frames apart by index, so a function must have just one.
+        let (profile, mut warnings) = plain::without_negatives(
+            Cow::Owned(plain::coarse(profile, options.lines, |_| true)),
+            false,
+            &metrics,
+        );
+        check_depth(&profile)?;
+        let mut groups = profile.samples.by_group(profile.groups.len());
+        groups.resize(groups.len().max(1), Vec::new());
+        let active =
+            metrics.iter().position(|&metric| metric == profile.default_metric()).unwrap_or(0) * groups.len();
+        let title = if options.title.is_empty() { "profile" } else { &options.title };
+        let name = if profile.is_estimated() { format!("{title} ({ESTIMATED})") } else { title.into() };
+        let exporter = if options.lines { "profconv --lines" } else { "profconv" };
+        write!(
+            out,
+            r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"{exporter}","name":{},"#,
+            json!(name)
+        )?;
+        write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
+        for (index, frame) in profile.frames.iter().enumerate() {
+            write!(out, "{}\n{{\"name\":{}", comma(index), json!(profile.name(frame.function)))?;
+            Some(profile.short_file(frame.function))
+                .filter(|file| !file.is_empty())
+                .map(|file| write!(out, ",\"file\":{}", json!(file)))
+                .transpose()?;
+            (frame.line > 0).then(|| write!(out, ",\"line\":{}", frame.line)).transpose()?;
+            out.write_all(b"}")?;
+        }
+        write!(out, r#"]}},"profiles":["#)?;
+        for (index, (&metric, (group, rows))) in metrics
+            .iter()
+            .flat_map(|metric| groups.iter().enumerate().map(move |group| (metric, group)))
+            .enumerate()
+        {
+            let labels = profile.groups.get(group).into_iter().flat_map(|group| &group.labels);
+            let name = labels.fold(profile.metric_name(metric), |name, label| {
+                format!("{name} | {}={}", label.key, label.value)
+            });
+            write!(out, "{}\n{{\"type\":\"sampled\",\"name\":{},", comma(index), json!(name))?;
+            samples(&profile, metric, rows, out)?;
+        }
+        writeln!(out, "]}}")?;
+        let inexact = metrics.iter().filter(|&&metric| profile.total(metric) > EXACT);
+        warnings.extend(inexact.map(|&metric| {
+            format!("speedscope will round {}, whose total exceeds 2^53", profile.metric_name(metric))
+        }));
+        Ok(warnings)
+    }
+}
+
+fn comma(index: usize) -> &'static str {
+    if index == 0 { "" } else { "," }
+}
+
+fn samples(profile: &Profile, metric: usize, rows: &[usize], out: &mut dyn Write) -> io::Result<()> {
+    let samples = rows
+        .iter()
+        .map(|&row| profile.samples.get(row))
+        .map(|(_, stack, values)| (stack, values[metric]))
+        .filter(|&(_, value)| value > 0);
+    let unit = match profile.metrics[metric].unit {
+        Unit::Count => "none",
+        unit => unit.name(),
+    };
+    write!(
+        out,
+        r#""unit":"{unit}","startValue":0,"endValue":{},"samples":["#,
+        samples.clone().map(|(_, value)| value).sum::<i64>()
+    )?;
+    let mut path = PathText::default();
+    for (index, (stack, _)) in samples.clone().enumerate() {
+        let text = path.of(
+            stack.0,
+            |stack| profile.stacks[stack as usize].parent.0,
+            |stack, text| {
+                text.push(b',');
+                text.extend_from_slice(
+                    itoa::Buffer::new().format(profile.stacks[stack as usize].frame.0).as_bytes(),
+                );
+            },
+        );
+        [comma(index).as_bytes(), b"[", &text[1..], b"]"].iter().try_for_each(|part| out.write_all(part))?;
+    }
+    write!(out, r#"],"weights":["#)?;
+    samples.enumerate().try_for_each(|(index, (_, value))| write!(out, "{}{value}", comma(index)))?;
+    write!(out, "]}}")
+}

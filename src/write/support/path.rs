@@ -1,0 +1,56 @@
+//! The text of one stack after another, redoing only the frames that differ.
+
+#[derive(Default)]
+pub(crate) struct PathText {
+    text: Vec<u8>,
+    /// The current node and its ancestors, each with the length of the text up to it.
+    marks: Vec<(u32, usize)>,
+    pending: Vec<u32>,
+}
+
+impl PathText {
+    /// The text of `node`, in a tree whose root is 0 and whose parents are numbered below their children.
+    #[inline]
+    pub(crate) fn of(
+        &mut self,
+        mut node: u32,
+        parent: impl Fn(u32) -> u32,
+        mut append: impl FnMut(u32, &mut Vec<u8>),
+    ) -> &[u8] {
+        loop {
+            while self.marks.pop_if(|mark| mark.0 > node).is_some() {}
+            if node == self.marks.last().map_or(0, |mark| mark.0) {
+                break;
+            }
+            self.pending.push(node);
+            node = parent(node);
+        }
+        self.text.truncate(self.marks.last().map_or(0, |mark| mark.1));
+        while let Some(node) = self.pending.pop() {
+            append(node, &mut self.text);
+            self.marks.push((node, self.text.len()));
+        }
+        &self.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn any_order_of_nodes_gives_the_text_of_walking_to_the_root(parents in prop::collection::vec(any::<u32>(), 30), visits in prop::collection::vec(0..30u32, 40)) {
+            let (parent, mut path) = (|node: u32| parents[node as usize] % node, PathText::default());
+            for node in visits {
+                let mut plain: Vec<u8> = std::iter::successors(Some(node), |&node| (node > 0).then(|| parent(node))).map(|node| node as u8).collect();
+                plain.pop();
+                plain.reverse();
+                prop_assert_eq!(path.of(node, parent, |node, text| text.push(node as u8)), plain);
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A profile cut down to what a simple format can hold.
+
+use std::borrow::Cow;
+
+use super::negative_warning;
+use crate::ir::{Copier, Frame, FrameId, Group, Label, Profile};
+
+/// The stacks without addresses, without running lines unless `lines`, and with only the labels to `keep`.
+pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bool) -> Profile {
+    let profile = profile.stacks();
+    let mut copier = Copier::new(profile);
+    for (id, frame) in profile.frames.iter().enumerate() {
+        if let Some(function) = copier.function(frame.function) {
+            let line = if lines { frame.line } else { profile.functions[frame.function.index()].line };
+            let new = copier.to.frame(Frame { function, line, ..Frame::default() });
+            copier.set_frame(FrameId(id as u32), new);
+        }
+    }
+    for id in profile.group_ids() {
+        let labels = profile.groups[id.index()]
+            .labels
+            .iter()
+            .filter(|label| keep(label) && &*label.key != "pprof::base");
+        copier.set_group(id, Some(Group { labels: labels.cloned().collect(), ..Group::default() }));
+    }
+    copier.everything();
+    copier.finish()
+}
+
+/// The profile with every negative value as 0, and a warning for each of `metrics` that had any.
+/// With `net`, values that differ only in their labels are added up first.
+pub(crate) fn without_negatives<'a>(
+    profile: Cow<'a, Profile>,
+    net: bool,
+    metrics: &[usize],
+) -> (Cow<'a, Profile>, Vec<String>) {
+    let graph = &profile.graph;
+    if ![profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()]
+        .iter()
+        .any(|cells| cells.iter().any(|&cell| cell < 0))
+    {
+        return (profile, Vec::new());
+    }
+    let mut profile = if net { profile.into_owned().keep_labels(|_| false) } else { profile.into_owned() };
+    let before: Vec<i64> = metrics.iter().map(|&metric| profile.total(metric)).collect();
+    let Profile { samples, graph, .. } = &mut profile;
+    for cells in
+        [samples.cells_mut(), graph.own.cells_mut(), graph.nodes.cells_mut(), graph.edges.cells_mut()]
+    {
+        cells.iter_mut().for_each(|cell| *cell = (*cell).max(0));
+    }
+    let warnings = metrics
+        .iter()
+        .zip(before)
+        .filter_map(|(&metric, before)| negative_warning(&profile, metric, before - profile.total(metric)))
+        .collect();
+    (Cow::Owned(profile), warnings)
+}
