@@ -1,3 +1,5 @@
 //! The `profconv` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    profconv::cli::run(&profconv::Registry::default())
+}

@@ -1,0 +1,233 @@
+//! The one definition of the arguments, from which help, completions and the man page are made.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+
+use crate::transform::Preset;
+use crate::write::SortKey;
+use crate::{ReadOptions, ShapeOptions};
+
+const EXAMPLES: &str = "\
+Convert, merge and compare profiler output.
+
+Examples:
+  profconv runs/                          the table of top functions
+  profconv runs/ --to pprof               everything merged into runs.pb.gz
+  profconv runs/ -o out.svg               a flame graph
+  profconv runs/ --package shop --sort inclusive
+  profconv runs/ --to svg --each -o out/  one flame graph per input
+  profconv diff base/ new/ --fail-above 10";
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 done; 1 no usable input, a named file failed, or an output could not be written;
+2 wrong usage; 3 and 4 (diff) a limit was exceeded, the data cannot tell.";
+
+#[derive(Debug, Parser)]
+#[command(name = "profconv", version, about = EXAMPLES, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    disable_help_subcommand = true
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub convert: Convert,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// List the formats, and what each carries and loses
+    Formats,
+    /// Print a shell's completion script
+    #[command(hide = true)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Convert {
+    /// Files, directories, zip or tar archives, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// table, markdown, csv, svg, html, pprof, callgrind, collapsed, speedscope, austin, pstats or json; several with commas
+    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
+    pub to: Vec<String>,
+    /// A file, whose extension gives the format; a directory; or - for standard output
+    #[arg(long, short, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// One output per input
+    #[arg(long, conflicts_with = "split_by")]
+    pub each: bool,
+    /// One output per value of these labels
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    pub split_by: Vec<String>,
+    /// Replace a file that would be an input, and do not read it
+    #[arg(long)]
+    pub force: bool,
+    /// Write a Makefile rule that lists the inputs that were read
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+    /// self, inclusive, calls, name, or any key of Python's pstats; several with commas
+    #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = sort_key, help_heading = "Tables")]
+    pub sort: Vec<String>,
+    /// Show N rows, or all with 0 [default: 25; all in CSV]
+    #[arg(long, value_name = "N", help_heading = "Tables")]
+    pub top: Option<usize>,
+    /// List who calls each matching function
+    #[arg(long, value_name = "REGEX", help_heading = "Tables")]
+    pub callers: Option<String>,
+    /// List what each matching function calls
+    #[arg(long, value_name = "REGEX", help_heading = "Tables")]
+    pub callees: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Paths {
+    Auto,
+    Full,
+}
+
+/// What every command that reads profiles takes.
+#[derive(Debug, Args)]
+pub(super) struct Common {
+    /// Fail if any input is damaged
+    #[arg(long)]
+    pub strict: bool,
+    /// Write the account of every input as JSON, also when the run fails
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// The number of threads [default: one per core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Print only warnings and errors; twice, only errors
+    #[arg(long, short, action = ArgAction::Count, conflicts_with = "verbose")]
+    pub quiet: u8,
+    /// Say what became of every file, and which roots and binaries were used
+    #[arg(long, short, action = ArgAction::Count)]
+    pub verbose: u8,
+
+    /// Read every input as this format, whatever its content suggests
+    #[arg(long, value_name = "FORMAT", help_heading = "Reading")]
+    pub from: Option<String>,
+    /// In directories and archives, read only files that match
+    #[arg(long, value_name = "GLOB", help_heading = "Reading")]
+    pub include: Vec<String>,
+    /// In directories and archives, leave out files that match
+    #[arg(long, value_name = "GLOB", help_heading = "Reading")]
+    pub exclude: Vec<String>,
+    /// A binary, or a directory or archive of binaries and debug files
+    #[arg(long, value_name = "PATH", help_heading = "Reading")]
+    pub symbols: Vec<PathBuf>,
+    /// What collapsed stacks count, such as cpu:us [default: samples:count]
+    #[arg(long, value_name = "NAME:UNIT", help_heading = "Reading")]
+    pub input_metric: Option<String>,
+    /// Also read files that repeat other inputs, such as combined.prof
+    #[arg(long, help_heading = "Reading")]
+    pub keep_all: bool,
+
+    /// The metric to show [default: time]
+    #[arg(long, short, value_name = "NAME", help_heading = "Shaping")]
+    pub metric: Option<String>,
+    /// Keep a function's lines apart
+    #[arg(long, help_heading = "Shaping")]
+    pub lines: bool,
+    /// Keep only stacks with a function or file that matches
+    #[arg(long, value_name = "REGEX", help_heading = "Shaping")]
+    pub focus: Vec<String>,
+    /// Leave out stacks with a function or file that matches
+    #[arg(long, value_name = "REGEX", help_heading = "Shaping")]
+    pub ignore: Vec<String>,
+    /// Fold matching frames into their callers
+    #[arg(long, value_name = "REGEX", help_heading = "Shaping")]
+    pub hide: Vec<String>,
+    /// Fold all other frames into their callers
+    #[arg(long, value_name = "REGEX", help_heading = "Shaping")]
+    pub show: Vec<String>,
+    /// Show only this dotted Python package or path prefix
+    #[arg(long, value_name = "NAME", help_heading = "Shaping")]
+    pub package: Vec<String>,
+    /// Fold away known noise
+    #[arg(long, value_name = "PRESET", value_delimiter = ',', value_parser = Preset::NAMES, help_heading = "Shaping")]
+    pub drop: Vec<String>,
+    /// Rewrite function names, and merge what becomes equal
+    #[arg(long, value_name = "REGEX=TEXT", value_parser = at_last_equals, help_heading = "Shaping")]
+    pub rename: Vec<(String, String)>,
+    /// Match functions across checkouts and show short paths, or keep paths in full
+    #[arg(
+        long,
+        value_name = "auto|full",
+        default_value = "auto",
+        hide_possible_values = true,
+        hide_default_value = true,
+        help_heading = "Shaping"
+    )]
+    pub paths: Paths,
+    /// Replace a prefix of source paths
+    #[arg(long, value_name = "OLD=NEW", value_parser = at_first_equals, help_heading = "Shaping")]
+    pub map_path: Vec<(String, String)>,
+    /// Keep samples with this label: source, format, pid, thread, host, task, play, ...
+    #[arg(long = "where", value_name = "LABEL=VALUE", value_parser = at_first_equals, help_heading = "Shaping")]
+    pub select: Vec<(String, String)>,
+    /// Add these labels as root frames
+    #[arg(long, value_name = "LABEL", value_delimiter = ',', help_heading = "Shaping")]
+    pub group_by: Vec<String>,
+}
+
+fn pair(parts: Option<(&str, &str)>) -> Result<(String, String), &'static str> {
+    parts
+        .filter(|(left, _)| !left.is_empty())
+        .map(|(left, right)| (left.into(), right.into()))
+        .ok_or("it needs two parts with `=` between them")
+}
+
+fn at_first_equals(text: &str) -> Result<(String, String), &'static str> {
+    pair(text.split_once('='))
+}
+
+fn at_last_equals(text: &str) -> Result<(String, String), &'static str> {
+    pair(text.rsplit_once('='))
+}
+
+fn sort_key(text: &str) -> Result<String, crate::Error> {
+    SortKey::parse(text).map(|_| text.into())
+}
+
+impl Common {
+    pub(super) fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            format: self.from.clone(),
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+            symbols: self.symbols.clone(),
+            input_metric: self.input_metric.clone(),
+            labels: self.select.iter().map(|(key, _)| key).chain(&self.group_by).cloned().collect(),
+            all_labels: false,
+            keep_all: self.keep_all,
+        }
+    }
+
+    pub(super) fn shape_options(&self) -> ShapeOptions {
+        ShapeOptions {
+            metric: self.metric.clone(),
+            select: self.select.clone(),
+            full_paths: self.paths == Paths::Full,
+            map_paths: self.map_path.clone(),
+            rename: self.rename.clone(),
+            focus: self.focus.clone(),
+            ignore: self.ignore.clone(),
+            hide: self.hide.clone(),
+            show: self.show.clone(),
+            packages: self.package.clone(),
+            drop: self.drop.clone(),
+            group_by: self.group_by.clone(),
+        }
+    }
+}

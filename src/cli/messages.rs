@@ -1,0 +1,118 @@
+//! What is said on standard error. All of it is remembered, for `--report`.
+
+use std::io::Write;
+
+use super::args::Common;
+use crate::write::support::names::printable;
+use crate::{Account, Entry, Profile, Status};
+
+/// Beyond this many files with one kind of message, the rest are counted.
+const FILES_NAMED: usize = 20;
+
+pub(super) struct Messages {
+    /// -2 for errors only, -1 for warnings too, 0 for notes and the summary, 1 for details.
+    level: i8,
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+fn say(kind: &str, text: &str) {
+    // There is nobody to tell if standard error is closed.
+    let _ = std::io::stderr().write_all(format!("{kind}: {}\n", printable(text)).as_bytes());
+}
+
+impl Messages {
+    pub(super) fn new(args: &Common) -> Self {
+        Self {
+            level: args.verbose.min(1) as i8 - args.quiet.min(2) as i8,
+            warnings: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        self.level < 0
+    }
+
+    fn at(&self, level: i8, kind: &str, text: &str) {
+        if self.level >= level {
+            say(kind, text);
+        }
+    }
+
+    pub(super) fn error(text: &str) {
+        say("error", text);
+    }
+
+    /// Says a warning, unless it has been said.
+    pub(super) fn warn(&mut self, text: &str) {
+        if !self.warnings.iter().any(|said| said == text) {
+            self.at(-1, "warning", text);
+            self.warnings.push(text.into());
+        }
+    }
+
+    /// Says a note, unless it has been said.
+    pub(super) fn note(&mut self, text: &str) {
+        if !self.notes.iter().any(|said| said == text) {
+            self.at(0, "note", text);
+            self.notes.push(text.into());
+        }
+    }
+
+    pub(super) fn summary(&self, text: &str) {
+        self.at(0, "profconv", text);
+    }
+
+    /// Tells of every file that needs it.
+    pub(super) fn account(&mut self, account: &Account) {
+        let is_remarkable = |entry: &Entry| {
+            matches!(entry.status, Status::Read | Status::Partial | Status::Failed)
+                && !entry.messages.is_empty()
+        };
+        self.entries(account, -1, "warning", "have warnings", &is_remarkable);
+        self.entries(account, 0, "note", "are left out", &|entry| entry.status == Status::LeftOut);
+        if self.level > 0 {
+            self.entries(account, 1, "info", "", &|entry| {
+                !is_remarkable(entry) && entry.status != Status::LeftOut
+            });
+        }
+        account.warnings.iter().for_each(|warning| self.warn(warning));
+        account.details.iter().for_each(|detail| self.at(1, "info", detail));
+    }
+
+    fn entries(&self, account: &Account, level: i8, kind: &str, what: &str, wanted: &dyn Fn(&Entry) -> bool) {
+        let mut entries: Vec<&Entry> = account.entries.iter().filter(|entry| wanted(entry)).collect();
+        entries.sort_by_key(|entry| entry.status != Status::Failed);
+        let named = if self.level > 0 { entries.len() } else { entries.len().min(FILES_NAMED) };
+        entries[..named].iter().for_each(|entry| self.at(level, kind, &describe(entry)));
+        if named < entries.len() {
+            self.at(
+                level,
+                kind,
+                &format!("{} more files {what}; -v or --report lists them", entries.len() - named),
+            );
+        }
+    }
+
+    /// Tells what shaping had to say, and what is worth knowing about the metric.
+    pub(super) fn shaped(&mut self, profile: &Profile) {
+        profile.warnings().iter().chain(&profile.lacking_inputs()).for_each(|warning| self.warn(warning));
+        profile.notes().iter().chain(&profile.mixed_clocks()).for_each(|note| self.note(note));
+        profile.about.details.iter().for_each(|detail| self.at(1, "info", detail));
+    }
+}
+
+fn describe(entry: &Entry) -> String {
+    let (path, why) = (&entry.path, entry.messages.join("; "));
+    let format = entry.format.as_ref().map_or(String::new(), |format| format!(" ({format})"));
+    match entry.status {
+        Status::Read if why.is_empty() => format!("{path}{format}: read"),
+        Status::Read => format!("{path}{format}: {why}"),
+        Status::Partial => format!("{path}{format}: partial: {why}"),
+        Status::Failed => format!("{path}{format}: failed: {why}"),
+        Status::Skipped => format!("{path}: skipped: {why}"),
+        Status::LeftOut => format!("{path}: left out: {why} (--keep-all reads it)"),
+        Status::Sidecar => format!("{path}: labels for the profile beside it"),
+    }
+}

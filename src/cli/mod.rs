@@ -1,0 +1,77 @@
+//! The command line: arguments, messages, progress and exit codes. Nothing else in the crate prints.
+
+mod args;
+mod convert;
+mod depfile;
+mod formats;
+mod load;
+mod messages;
+mod plan;
+mod report;
+mod staging;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::{Error, Registry};
+use args::{Cli, Command};
+use messages::Messages;
+
+/// Why a run ends without its outputs.
+#[derive(Debug)]
+enum Failure {
+    /// Exit code 1.
+    Run(String),
+    /// Exit code 2.
+    Usage(String),
+}
+
+impl Failure {
+    fn code(&self) -> u8 {
+        match self {
+            Self::Run(_) => 1,
+            Self::Usage(_) => 2,
+        }
+    }
+
+    fn message(&self) -> &str {
+        let (Self::Run(message) | Self::Usage(message)) = self;
+        message
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Option(message) => Self::Usage(message),
+            other => Self::Run(other.to_string()),
+        }
+    }
+}
+
+/// Runs the `profconv` command on this process's arguments, with these output formats.
+///
+/// The binary calls it with the default registry; yours can add a format of its own.
+pub fn run(registry: &Registry) -> ExitCode {
+    let cli = Cli::parse();
+    let result = match &cli.command {
+        None => convert::run(&cli.convert, registry),
+        Some(Command::Formats) => print(|out| formats::write(registry, out)),
+        Some(Command::Completions { shell }) => print(|out| {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "profconv", &mut script);
+            out.write_all(&script)
+        }),
+        Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::command()).render(out)),
+    };
+    ExitCode::from(result.unwrap_or_else(|failure| {
+        Messages::error(failure.message());
+        failure.code()
+    }))
+}
+
+fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<u8, Failure> {
+    staging::to_stream("standard output", &mut std::io::stdout(), |out| Ok(write(out)?)).map(|()| 0)
+}
