@@ -1,0 +1,170 @@
+//! Where languages and package managers put code that is not the project's.
+
+use std::borrow::Cow;
+
+use super::Origin;
+
+/// The directories of Go's standard library. They tell `GOROOT/src` from a `GOPATH/src`.
+const GO_PACKAGES: &str = "archive bufio bytes cmp compress container context crypto database debug embed encoding \
+    errors expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect \
+    regexp runtime slices sort strconv strings sync syscall testing text time unicode unique vendor weak";
+
+/// A place in which equal paths name the same file, on whatever machine and in whatever version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Library {
+    /// The file's extension tells the languages apart.
+    Standard,
+    Packages,
+}
+
+impl Library {
+    pub fn origin(self) -> Origin {
+        match self {
+            Self::Standard => Origin::StandardLibrary,
+            Self::Packages => Origin::ThirdParty,
+        }
+    }
+}
+
+/// A file of a library.
+pub(super) struct Place<'a> {
+    pub library: Library,
+    /// How much of the path is this machine's own.
+    pub root_len: usize,
+    /// The path inside the library, without versions.
+    pub rest: Cow<'a, str>,
+}
+
+/// Finds the innermost library that holds a normalized path.
+pub(super) fn locate(path: &str) -> Option<Place<'_>> {
+    if let Some(module) = path.strip_prefix("<frozen ").and_then(|module| module.strip_suffix('>')) {
+        let rest = Cow::Owned(module.replace('.', "/") + ".py");
+        return Some(Place { library: Library::Standard, root_len: 0, rest });
+    }
+    if path.starts_with("node:") {
+        return Some(Place { library: Library::Standard, root_len: 0, rest: Cow::Borrowed(path) });
+    }
+    let mut end = path.rfind('/')?;
+    loop {
+        let start =
+            path.as_bytes()[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+        let (above, name, rest) = (&path[..start], &path[start..end], &path[end + 1..]);
+        if let Some((library, rest)) = python(above, name, rest).or_else(|| other(path, above, name, rest)) {
+            return Some(Place { library, root_len: end + 1, rest });
+        }
+        end = start.checked_sub(1)?;
+    }
+}
+
+type Found<'a> = Option<(Library, Cow<'a, str>)>;
+
+/// Whether the directory `name`, which has `above` it and `rest` below, is a root of Python code.
+fn python<'a>(above: &str, name: &str, rest: &'a str) -> Found<'a> {
+    let is_versioned = |prefix| name.strip_prefix(prefix).is_some_and(starts_with_digit);
+    let library = match name {
+        "site-packages" | "dist-packages" => Library::Packages,
+        "bin" | "Scripts" if !rest.contains(['.', '/']) && is_environment(above) => {
+            return Some((Library::Packages, Cow::Owned(format!("bin/{rest}"))));
+        }
+        "Lib" | "lib" if rest.ends_with(".py") && is_windows_python(above, name) => Library::Standard,
+        "ansible_collections" => return Some((Library::Packages, Cow::Owned(format!("{name}/{rest}")))),
+        _ if name.ends_with(".egg") || name.starts_with("ansible-tmp-") => Library::Packages,
+        _ if name.starts_with("ansible_") && name.contains("_payload") => {
+            return Some((Library::Packages, ansible_payload(name, rest)));
+        }
+        _ if is_versioned("python") || is_versioned("pypy") => {
+            let is_installed = above.ends_with("lib/") || above.ends_with("lib64/") || name.ends_with(".zip");
+            is_installed.then_some(Library::Standard)?
+        }
+        _ => return None,
+    };
+    Some((library, Cow::Borrowed(rest)))
+}
+
+/// Ansible runs each module from `ansible_NAME_payload_RANDOM/ansible_NAME_payload.zip`.
+fn ansible_payload<'a>(name: &str, rest: &'a str) -> Cow<'a, str> {
+    match name.split_once("_payload") {
+        Some((module, _)) if !rest.contains('/') => Cow::Owned(format!("{module}_payload/{rest}")),
+        _ => Cow::Borrowed(rest),
+    }
+}
+
+/// Whether this directory's `bin` holds the entry points of installed packages.
+fn is_environment(directory: &str) -> bool {
+    let name = directory.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    matches!(name, "usr" | "local" | ".local" | "env" | ".env" | "x64")
+        || name.contains("venv")
+        || (starts_with_digit(name) && name.contains('.'))
+        || ["/.tox/", "/.nox/", "virtualenvs/", "/envs/"].iter().any(|tool| directory.contains(tool))
+}
+
+/// `C:/Python311/Lib`, `C:/hostedtoolcache/windows/Python/3.11.7/x64/Lib`, `C:/Users/a/miniconda3/Lib`.
+fn is_windows_python(above: &str, name: &str) -> bool {
+    if name == "lib" && above.as_bytes().get(1) != Some(&b':') {
+        return false;
+    }
+    let above = above.to_ascii_lowercase();
+    let mut parents = above.rsplit('/').skip(1);
+    let (parent, grandparent) = (parents.next().unwrap_or_default(), parents.next().unwrap_or_default());
+    let is_version = |text: &str| starts_with_digit(text.trim_start_matches(['-', '.']));
+    parent.rsplit_once("python").is_some_and(|(_, version)| version.is_empty() || is_version(version))
+        || parent.ends_with("conda3")
+        || grandparent == "envs"
+        || ((is_version(parent) || is_version(grandparent))
+            && (above.contains("/python/") || above.contains("pyenv")))
+}
+
+/// The same for Rust, Go, JavaScript, Ruby, C and C++.
+fn other<'a>(path: &'a str, above: &str, name: &str, rest: &'a str) -> Found<'a> {
+    let parent = above.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let standard = Some((Library::Standard, Cow::Borrowed(rest)));
+    match (parent, name) {
+        (_, "node_modules") => Some((Library::Packages, Cow::Borrowed(rest))),
+        ("rustc", _) if name.len() == 40 => standard,
+        ("src", "rust") if above.ends_with("rustlib/src/") => standard,
+        ("src", _) if above.ends_with("registry/src/") => unversioned(rest),
+        ("rust", "deps") | (_, "gems") => unversioned(rest),
+        ("checkouts", _) if above.ends_with("git/checkouts/") => {
+            let (repository, (_revision, rest)) = (name.rsplit_once('-')?.0, rest.split_once('/')?);
+            Some((Library::Packages, Cow::Owned(format!("{repository}/{rest}"))))
+        }
+        (_, "src") if is_go_source(rest) && is_go_root(above, rest) => standard,
+        ("", "runtime") if above.is_empty() && is_go_source(rest) => {
+            Some((Library::Standard, Cow::Borrowed(path)))
+        }
+        ("c++", _) if above.ends_with("include/c++/") => standard,
+        ("usr", "include") => standard,
+        _ if is_go_source(rest) => {
+            let (module, _) = name.split_once("@v").filter(|(_, version)| starts_with_digit(version))?;
+            let host = above.rsplit_once("pkg/mod/").map_or(above, |(_, host)| host);
+            Some((Library::Packages, Cow::Owned(format!("{host}{module}/{rest}"))))
+        }
+        _ => None,
+    }
+}
+
+/// `serde-1.0.200/src/de.rs` as `serde/src/de.rs`.
+fn unversioned(rest: &str) -> Found<'_> {
+    let (package, file) = rest.split_once('/')?;
+    let is_version = |text: &str| text.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok());
+    let (dash, _) = package.match_indices('-').find(|&(dash, _)| is_version(&package[dash + 1..]))?;
+    Some((Library::Packages, Cow::Owned(format!("{}/{file}", &package[..dash]))))
+}
+
+fn is_go_source(path: &str) -> bool {
+    path.ends_with(".go") || path.ends_with(".s")
+}
+
+fn is_go_root(above: &str, rest: &str) -> bool {
+    let is_go = |name: &str| {
+        let version = name.strip_prefix("go").map(|version| version.trim_start_matches(['-', '@']));
+        version.is_some_and(|version| version.is_empty() || starts_with_digit(version))
+            || matches!(name, "Go" | "golang" | "golang.org" | "goroot" | "$GOROOT")
+    };
+    let package = rest.split_once('/').map_or("", |(package, _)| package);
+    above.rsplit('/').take(4).any(is_go) && GO_PACKAGES.split(' ').any(|known| known == package)
+}
+
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit())
+}
