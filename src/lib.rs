@@ -63,6 +63,7 @@ mod symbolize;
 #[cfg(test)]
 mod testing;
 mod transform;
+mod view;
 mod write;
 
 pub use error::Error;

@@ -40,6 +40,8 @@ pub(super) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
+    /// Serve the HTML report on 127.0.0.1
+    View(Box<super::view::View>),
     /// List the formats, and what each carries and loses
     Formats,
     /// Print a shell's completion script

@@ -273,7 +273,7 @@ pub(super) fn terminal_width() -> Option<usize> {
 }
 
 /// The counts and the total, and how much of the totals `before` shaping is gone.
-fn summarize(profile: &Profile, before: &[(crate::Metric, i64)]) -> String {
+pub(super) fn summarize(profile: &Profile, before: &[(crate::Metric, i64)]) -> String {
     let index = profile.default_metric();
     let (metric, total) = (&profile.metrics[index], profile.total(index));
     let mut text = format!(

@@ -9,6 +9,7 @@ mod messages;
 mod plan;
 mod report;
 mod staging;
+mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -58,6 +59,7 @@ pub fn run(registry: &Registry) -> ExitCode {
     let cli = Cli::parse();
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
+        Some(Command::View(args)) => view::run(args),
         Some(Command::Formats) => print(|out| formats::write(registry, out)),
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();

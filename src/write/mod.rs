@@ -3,6 +3,7 @@
 mod austin;
 mod callgrind;
 mod collapsed;
+mod html;
 mod json;
 mod pprof;
 mod pstats;
@@ -163,6 +164,13 @@ impl Default for Registry {
                 loses: "labels, all metrics but one, negative values, the narrowest boxes",
                 traits: &[Stacks, OneMetric],
                 ..Output::new("svg", ".svg", svg::Svg)
+            },
+            Output {
+                extensions: vec![".html", ".htm"],
+                carries: "tables, callers and callees, flame graphs, all metrics, the account of inputs",
+                loses: "running lines, labels; in very large profiles the least costly frames",
+                traits: &[Stacks],
+                ..Output::new("html", ".html", html::Html)
             },
             Output {
                 extensions: vec![".pb.gz", ".pprof"],

@@ -1,0 +1,38 @@
+// Numbers as people read them, in the same units as on the command line.
+
+/** @import { Unit } from "./data.js" */
+
+const SCALES = {
+  nanoseconds: { step: 1000, names: ["ns", "µs", "ms", "s"] },
+  bytes: { step: 1024, names: ["B", "KiB", "MiB", "GiB", "TiB"] },
+};
+const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+
+/**
+ * @param {number} value NaN stands for a number that was not recorded.
+ * @param {Unit} [unit]
+ */
+export function formatValue(value, unit = "count") {
+  if (Number.isNaN(value)) return "–";
+  if (unit === "count" || value === 0) return COUNT_FORMAT.format(value);
+  const { step, names } = SCALES[unit];
+  let level = 0;
+  for (; Math.abs(value) >= step - 0.005 && level + 1 < names.length; level++) value /= step;
+  return `${level === 0 ? Math.round(value) : value.toFixed(2)} ${names[level]}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatShare(part, whole) {
+  return whole === 0 ? "" : `${((100 * part) / whole).toFixed(1)}%`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function formatCount(count, noun) {
+  return `${formatValue(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
