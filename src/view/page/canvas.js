@@ -170,7 +170,9 @@ export class FlameCanvas {
     if (name.length + share.length + 2 > room) return;
     context.globalAlpha = 0.7;
     context.fillText(share, x + width - 6 - share.length * this.#letterWidth, middle);
-    const place = fn < 0 ? "" : this.functions.place(fn).replace(/.*\//, "");
+    // The file's name, with its package if that is `__init__.py` or the like.
+    const parts = fn < 0 ? [""] : this.functions.place(fn).split("/");
+    const place = parts.slice(parts[parts.length - 1].startsWith("__") ? -2 : -1).join("/");
     if (name.length + place.length + share.length + 4 <= room) {
       context.fillText(place, x + 5 + context.measureText(`${name}  `).width, middle);
     }

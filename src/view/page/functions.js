@@ -68,6 +68,8 @@ export class Functions {
   place(fn, full = false) {
     const file = this.report.texts.files[this.report.functions.file[fn]][full ? 1 : 0];
     const line = this.report.functions.line[fn];
+    // pstats puts built-in functions in the file `~`.
+    if (file === "~") return "";
     return file && line ? `${file}:${line}` : file;
   }
 

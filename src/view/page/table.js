@@ -78,7 +78,9 @@ export class Table {
     const { columns, rows, title } = content;
     const sort = this.#sort(content);
     this.#content = content;
-    const widths = columns.map(({ whole }) => (whole === undefined ? "108px" : "var(--cost-width, 148px)"));
+    const widths = columns.map(({ whole }) =>
+      whole === undefined ? "var(--count-width, 108px)" : "var(--cost-width, 148px)",
+    );
     this.#grid.style.setProperty("--columns", `minmax(0, 1fr) ${widths.join(" ")}`);
     this.#grid.style.setProperty("--width", `calc(var(--name-width, 220px) + ${widths.join(" + ")})`);
     this.#grid.setAttribute("aria-label", title);
@@ -172,7 +174,7 @@ export class Table {
     swatch.style.background = this.functions.color(fn);
     const link = this.functions.link(fn);
     link.tabIndex = -1;
-    const place = element("span", { class: "file" }, this.functions.place(fn));
+    const place = element("span", { class: "file" }, element("bdi", {}, this.functions.place(fn)));
     const title = `${this.functions.names[fn]}\n${this.functions.place(fn, true)}`;
     const cells = content.columns.map((column) => {
       const value = column.value(row);
