@@ -52,6 +52,7 @@
 //! ```
 
 pub mod cli;
+mod diff;
 mod document;
 mod error;
 mod ingest;

@@ -40,6 +40,8 @@ pub(super) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
+    /// Compare two sets of profiles, and fail if a function has become slower
+    Diff(Box<Diff>),
     /// Serve the HTML report on 127.0.0.1
     View(Box<super::view::View>),
     /// List the formats, and what each carries and loses
@@ -89,6 +91,40 @@ pub(super) struct Convert {
     /// List what each matching function calls
     #[arg(long, value_name = "REGEX", help_heading = "Tables")]
     pub callees: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Diff {
+    /// The profiles from before: a file, a directory or an archive
+    pub base: PathBuf,
+    /// The profiles from after
+    pub new: PathBuf,
+    /// table, markdown, json, svg or pprof; several with commas
+    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
+    pub to: Vec<String>,
+    /// A file, whose extension gives the format; a directory; or - for standard output
+    #[arg(long, short, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Show N rows, or all with 0 [default: 25; 10 in Markdown]
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
+    /// Replace a file that would be an input, and do not read it
+    #[arg(long)]
+    pub force: bool,
+    /// Exit with 3 if a function has grown by more than this, and with 4 if the data cannot tell
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gate")]
+    pub fail_above: Option<f64>,
+    /// The same for the total, which a slower machine also raises
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gate")]
+    pub fail_total_above: Option<f64>,
+    /// Judge only functions with at least this share of a run
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "5", help_heading = "Gate")]
+    pub min_share: f64,
+    /// Take each child of BASE and NEW as one repeat of the same job
+    #[arg(long, help_heading = "Gate")]
+    pub runs: bool,
+    #[command(flatten, next_help_heading = "Options")]
+    pub common: Common,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -196,6 +232,13 @@ fn at_first_equals(text: &str) -> Result<(String, String), &'static str> {
 
 fn at_last_equals(text: &str) -> Result<(String, String), &'static str> {
     pair(text.rsplit_once('='))
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("it must be a number that is not negative, such as 10")
 }
 
 fn sort_key(text: &str) -> Result<String, crate::Error> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::args::Convert;
 use super::load::Session;
-use super::plan::{PartNames, Plan, Target};
+use super::plan::{PartNames, Plan, Request, Target, stem_of};
 use super::staging::{Destination, Staging};
 use super::{Failure, depfile};
 use crate::ingest::{FileId, file_id};
@@ -16,7 +16,10 @@ use crate::{Output, Profile, Registry, WriteOptions};
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
-        let (plan, shaping) = (Plan::new(args, registry)?, args.common.shape_options());
+        let is_split = args.each || !args.split_by.is_empty();
+        let request =
+            Request { to: &args.to, output: args.output.as_ref(), stem: stem_of(&args.inputs), is_split };
+        let (plan, shaping) = (Plan::new(request, registry)?, args.common.shape_options());
         let shaper = Shaper::new(&shaping)?;
         args.callers
             .iter()

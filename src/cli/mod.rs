@@ -3,6 +3,7 @@
 mod args;
 mod convert;
 mod depfile;
+mod diff;
 mod formats;
 mod load;
 mod messages;
@@ -60,6 +61,7 @@ pub fn run(registry: &Registry) -> ExitCode {
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),
+        Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Formats) => print(|out| formats::write(registry, out)),
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();

@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Failure;
-use super::args::Convert;
 use super::staging::Destination;
 use crate::ir::Set;
 use crate::write::Trait;
@@ -31,18 +30,26 @@ pub(super) struct Plan<'a> {
     pub directory: Option<PathBuf>,
 }
 
+/// What the arguments ask for.
+pub(super) struct Request<'a> {
+    pub to: &'a [String],
+    pub output: Option<&'a PathBuf>,
+    pub stem: String,
+    pub is_split: bool,
+}
+
 impl<'a> Plan<'a> {
-    pub(super) fn new(args: &Convert, registry: &'a Registry) -> Result<Self, Failure> {
+    pub(super) fn new(
+        Request { to, output, stem, is_split }: Request,
+        registry: &'a Registry,
+    ) -> Result<Self, Failure> {
         let usage = |text: String| Err(Failure::Usage(text));
         let is_directory = |path: &&PathBuf| {
             *path != Path::new("-") && (path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/"))
         };
-        let (directory, file) = (
-            args.output.as_ref().filter(is_directory),
-            args.output.as_ref().filter(|path| !is_directory(path)),
-        );
+        let (directory, file) = (output.filter(is_directory), output.filter(|path| !is_directory(path)));
         let mut formats: Vec<&Output> = Vec::new();
-        for name in &args.to {
+        for name in to {
             let format = registry.get(name)?;
             formats.extend(formats.iter().all(|known| known.name() != format.name()).then_some(format));
         }
@@ -62,7 +69,6 @@ impl<'a> Plan<'a> {
             });
         }
 
-        let (stem, is_split) = (stem_of(&args.inputs), args.each || !args.split_by.is_empty());
         let mut outputs = Vec::new();
         for &format in &formats {
             let within = directory.cloned().unwrap_or_default();

@@ -133,6 +133,7 @@ fn join(pieces: Vec<Piece>) -> Findings {
             (position, cause) => Fault::new(position, cause),
         }));
         all.damage_count += findings.damage_count;
+        all.samples += findings.samples;
         all.records += findings.records;
         all.prefer(findings.default_metric);
         lines_before += lines;

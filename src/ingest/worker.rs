@@ -32,6 +32,7 @@ pub(super) struct Recognised {
     pub name: Name,
     pub format: &'static Format,
     pub fingerprint: u32,
+    is_converted: bool,
 }
 
 impl Recognised {
@@ -40,6 +41,7 @@ impl Recognised {
         Some(Self {
             name: name.clone(),
             format,
+            is_converted: format.reader.repeats(head) == Some(read::Repeats::Converted),
             fingerprint: crc32fast::hash(&head.bytes[..head.bytes.len().min(64 << 10)]),
         })
     }
@@ -62,7 +64,7 @@ impl Recognised {
 
     /// Commits what these builders have staged of the file, or rolls it back, and says how it ended.
     pub(super) fn conclude(self, builders: &mut [&mut Builder], read: Result<Findings, Fault>) -> Outcome {
-        let Self { name, format, fingerprint } = self;
+        let Self { name, format, fingerprint, is_converted } = self;
         let usable = read.and_then(|findings| match findings.damage {
             Some(damage) if findings.records == 0 => Err(damage),
             _ => Ok((Builder::commit(builders)?, findings)),
@@ -89,6 +91,8 @@ impl Recognised {
             .extend(committed.is_empty.then(|| "it holds no cost; did the program run long enough?".into()));
         (outcome.format, outcome.is_estimated) = (Some(format.name), findings.estimated);
         (outcome.sources, outcome.notes) = findings.stored.unwrap_or_else(|| {
+            // In what profconv wrote, a record is the sum of many samples.
+            let samples = Some(findings.samples).filter(|&count| count > 0 && !is_converted);
             let default_metric = findings.default_metric.or_else(|| committed.metrics.first().cloned());
             let (path, format) = (outcome.name.text.to_string(), format.name.into());
             (
@@ -97,6 +101,7 @@ impl Recognised {
                     format,
                     fingerprint,
                     partial,
+                    samples,
                     metrics: committed.metrics,
                     default_metric,
                 }],

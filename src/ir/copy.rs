@@ -243,3 +243,45 @@ impl<'a> Copier<'a> {
         Profile { about, ..self.into_builder().finish_bounded() }
     }
 }
+
+impl Profile {
+    /// Several profiles as one. `regroup` can change each group, and is told whose it is.
+    pub(crate) fn merge(parts: &[&Self], regroup: impl Fn(usize, &mut Group)) -> Result<Self, TooLarge> {
+        let (mut to, mut about) = (Builder::default(), super::profile::About::default());
+        let mut sources = Vec::new();
+        for (index, part) in parts.iter().enumerate() {
+            let mut columns = Vec::new();
+            for (from, metric) in part.metrics.iter().enumerate() {
+                let id = to.intern_metric(metric)?.index();
+                let magnitude = to.magnitudes[id].get_or_insert(0);
+                *magnitude = magnitude.saturating_add(part.magnitude(from));
+                columns.push((from, id));
+            }
+            let mut copier = Copier::with_columns(part, to, columns);
+            for id in part.group_ids() {
+                let mut group = part.groups[id.index()].clone();
+                regroup(index, &mut group);
+                copier.set_group(id, Some(group));
+            }
+            copier.everything();
+            to = copier.into_builder();
+            sources.extend_from_slice(&part.about.sources);
+            about.notes.extend_from_slice(&part.about.notes);
+            about.estimated |= part.about.estimated;
+        }
+        sources.sort();
+        about.sources = sources.into();
+        Ok(Self { about, ..to.finish()? })
+    }
+
+    /// The sum of the magnitudes of one metric's values and of the call counts.
+    fn magnitude(&self, metric: usize) -> u64 {
+        let Graph { own, nodes, edges } = &self.graph;
+        let costs = self.samples.iter().map(|row| row.2[metric]).chain(own.iter().map(|row| row.2[metric]));
+        let of_nodes = nodes.iter().flat_map(|row| [0, CALL_COUNTS + metric].map(|column| row.2[column]));
+        let of_edges = edges.iter().flat_map(|row| {
+            [0, CALL_COUNTS + 2 * metric, CALL_COUNTS + 2 * metric + 1].map(|column| row.2[column])
+        });
+        costs.chain(of_nodes).chain(of_edges).fold(0, |sum, value| sum.saturating_add(value.unsigned_abs()))
+    }
+}

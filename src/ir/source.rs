@@ -16,6 +16,8 @@ pub(crate) struct Source {
     pub fingerprint: u32,
     /// Whether it was damaged, so that only its complete records count.
     pub partial: bool,
+    /// How many samples were taken, where the format tells that and has no metric for it.
+    pub samples: Option<u64>,
     /// The metrics that it recorded, sorted. A `time` derived from another clock is not among them.
     pub metrics: Vec<Metric>,
     /// The metric that it would be shown in if it had no clock.

@@ -75,7 +75,7 @@ impl Preset {
         })
     }
 
-    pub(super) fn matches(self, profile: &Profile, function: FunctionId) -> bool {
+    pub(crate) fn matches(self, profile: &Profile, function: FunctionId) -> bool {
         let (name, file) = (profile.name(function), profile.file(function));
         let starts = |text: &str, starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
         match self {

@@ -240,6 +240,10 @@ impl Registry {
         })
     }
 
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&mut Output) -> bool) {
+        self.0.retain_mut(keep);
+    }
+
     /// Every format.
     pub fn iter(&self) -> impl Iterator<Item = &Output> {
         self.0.iter()

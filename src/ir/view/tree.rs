@@ -1,7 +1,7 @@
 //! The stacks as a tree of places with one metric: what flame graphs and collapsed stacks are made of.
 
 use super::Places;
-use crate::ir::{Profile, Trie};
+use crate::ir::{Profile, StackId, Trie};
 
 /// Node 0 is the root, which has no place; a parent comes before its children.
 pub(crate) struct Tree {
@@ -20,8 +20,17 @@ pub(crate) struct Tree {
 impl Tree {
     /// `profile` must have samples only: see [`Profile::stacks`].
     pub(crate) fn new(profile: &Profile, places: &Places, metric: usize) -> Self {
+        Self::of(profile, places, profile.samples.iter().map(|(_, stack, values)| (stack, values[metric])))
+    }
+
+    /// The same with any values. The nodes' numbers depend on the profile and the places alone.
+    pub(crate) fn of(
+        profile: &Profile,
+        places: &Places,
+        values: impl Iterator<Item = (StackId, i64)>,
+    ) -> Self {
         let stacks = profile.stacks.iter().skip(1);
-        let values = profile.samples.iter().map(|(_, stack, values)| (stack.index(), values[metric]));
+        let values = values.map(|(stack, value)| (stack.index(), value));
         let mut links = vec![(0, 0)];
         let mut own;
         if places.keep_frames_apart() {
@@ -39,23 +48,26 @@ impl Tree {
             values.for_each(|(stack, value)| own[node_of[stack] as usize] += value);
         }
         let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
-        let (mut inclusive, mut kin) = (own.clone(), vec![(0, 0); links.len()]);
-        for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
+        let mut tree = Self { links, own: Vec::new(), inclusive: Vec::new(), negative, kin: Vec::new() };
+        tree.set_own(own);
+        tree
+    }
+
+    /// Replaces the self costs, which must not be negative.
+    pub(crate) fn set_own(&mut self, own: Vec<i64>) {
+        let (mut inclusive, mut kin) = (own.clone(), vec![(0, 0); own.len()]);
+        for (node, &(parent, _)) in self.links.iter().enumerate().skip(1).rev() {
             if inclusive[node] > 0 {
                 inclusive[parent as usize] += inclusive[node];
                 kin[node].1 = std::mem::replace(&mut kin[parent as usize].0, node as u32);
             }
         }
-        Self { links, own, inclusive, negative, kin }
+        (self.own, self.inclusive, self.kin) = (own, inclusive, kin);
     }
 
     /// The number of nodes, the root included.
     pub(crate) fn len(&self) -> usize {
         self.links.len()
-    }
-
-    pub(crate) fn parent(&self, node: usize) -> usize {
-        self.links[node].0 as usize
     }
 
     pub(crate) fn place(&self, node: usize) -> usize {

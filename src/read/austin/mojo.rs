@@ -300,6 +300,7 @@ impl Stream<'_, '_, '_> {
             let (stack, at) =
                 (frames.fold(StackId::ROOT, |stack, frame| builder.push(stack, frame)), self.position());
             self.metrics.add(self.sink, self.threads[sample.thread].group, stack, weights, at)?;
+            self.sink.findings.samples += 1;
             self.sink.record(0)?;
         }
         self.gathered.retain(|frame| frame.1 != Kind::Kernel);

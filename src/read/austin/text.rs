@@ -176,6 +176,7 @@ fn read(
                         weights.memory.map(|memory| memory.0).or(weights.wall).unwrap_or(0),
                     ),
                 }
+                sink.findings.samples += 1;
                 sink.record(0)?;
             }
             None => sink.damage(at, "a frame is in no form that Austin writes")?,

@@ -240,7 +240,10 @@ impl Profile {
         })?;
         let (unit, factor) = known_unit.ok_or_else(|| Fault::new(start, "a profile has no `unit`"))?;
         let costs = match (&*kind, timeline) {
-            ("sampled", _) => samples.costs(factor, start)?,
+            ("sampled", _) => {
+                sink.findings.samples += samples.len() as u64;
+                samples.costs(factor, start)?
+            }
             ("evented", Some(timeline)) => {
                 timeline.costs(&stacks.tally, factor).ok_or_else(|| Fault::too_large(start))?
             }

@@ -14,6 +14,10 @@ pub(super) struct Samples {
 }
 
 impl Samples {
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub(super) fn read_stacks(
         &mut self,
         walker: &mut Walker,

@@ -40,6 +40,8 @@ pub(crate) struct Findings {
     pub damage: Option<Fault>,
     pub damage_count: u64,
     pub records: u64,
+    /// The samples that were taken, where that is known and no metric says it.
+    pub samples: u64,
     pub warnings: Vec<String>,
     pub default_metric: Option<Metric>,
     /// The file's stacks are estimates that profconv made.

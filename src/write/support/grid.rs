@@ -82,7 +82,7 @@ pub(crate) fn markdown(text: &str) -> String {
 }
 
 /// Keeps the start of the name and the end of the file.
-fn shortened(text: &str, room: usize) -> String {
+pub(crate) fn shortened(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into();
     }
