@@ -20,10 +20,12 @@ pub(super) struct Member<'a> {
     pub name: u32,
     /// 0 when unknown, and for a module's body, of which a file has one wherever it starts.
     pub line: u32,
+    /// Whether the name is one that files commonly repeat, or one that an input shows this file to repeat.
     pub is_generic: bool,
 }
 
 /// The members that one input holds.
+#[derive(Clone)]
 pub(super) struct Layout {
     pub file: u32,
     pub members: Vec<u32>,
@@ -42,7 +44,7 @@ struct Traits<'a> {
 pub(super) struct Source<'a> {
     /// Those of the primary file come first.
     pub members: Vec<Member<'a>>,
-    /// The largest first.
+    /// By file, and then the largest first.
     pub layouts: Vec<Layout>,
     pub is_compiled: bool,
     classes: Classes,
@@ -70,7 +72,8 @@ impl<'a> Source<'a> {
                 own_layouts.push(Layout { file, members: held, has_module });
             }
         }
-        own_layouts.sort_by_key(|layout| Reverse(layout.members.len()));
+        mark_repeated(&mut members, &own_layouts);
+        own_layouts.sort_by_key(|layout| (layout.file, Reverse(layout.members.len())));
         Self {
             members,
             layouts: own_layouts,
@@ -155,7 +158,8 @@ impl<'a> Source<'a> {
 
     /// Joins the members that have the same qualified name or symbol, unless an input holds two that have it.
     pub fn join_qualified(&mut self) {
-        let is_unique = |m: &Member| !m.is_generic || m.recorded.name.ends_with("__");
+        let is_unique =
+            |m: &Member| !name::is_generic(name::bare(m.recorded.name)) || m.recorded.name.ends_with("__");
         let is_qualified = |m: &Member| self.is_compiled || name::is_qualified(m.recorded);
         let members = (0..).zip(&self.members).filter(|(_, m)| m.line > 0 && is_qualified(m) && is_unique(m));
         let mut keys: Vec<_> = members
@@ -237,4 +241,16 @@ impl<'a> Source<'a> {
                 best[self.classes.find(index) as usize].unwrap_or(member).index;
         }
     }
+}
+
+/// Takes a name for generic once a layout holds it twice.
+fn mark_repeated(members: &mut [Member], layouts: &[Layout]) {
+    let mut last_layout = vec![usize::MAX; members.len()];
+    let mut is_repeated = vec![false; members.len()];
+    for (index, layout) in layouts.iter().enumerate() {
+        for name in layout.members.iter().map(|&member| members[member as usize].name as usize) {
+            is_repeated[name] |= std::mem::replace(&mut last_layout[name], index) == index;
+        }
+    }
+    members.iter_mut().for_each(|member| member.is_generic |= is_repeated[member.name as usize]);
 }

@@ -3,6 +3,7 @@
 //! A file's layouts are sorted into versions of its text. Within a version, a line and a name are one function.
 //! Between versions, the names that each has once are anchors, and the other functions follow them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::name;
@@ -13,6 +14,8 @@ const VERSIONS_COMPARED: usize = 3;
 /// How many bare names must have moved to show an edit, where nothing else suggests one.
 /// Fewer are just as likely to be the methods of two classes, each called by another test.
 const MOVES_NEEDED: usize = 3;
+/// This many show an edit even above a function that stayed: lines were added and removed in equal number.
+const MANY_MOVES: usize = 5;
 
 /// What the inputs as a whole suggest.
 #[derive(Clone, Copy)]
@@ -34,7 +37,7 @@ struct Version {
 
 impl Version {
     /// The lines and members of a name, by rising line.
-    fn of(&self, name: u32) -> impl Iterator<Item = (u32, u32)> {
+    fn of(&self, name: u32) -> impl DoubleEndedIterator<Item = (u32, u32)> {
         self.places.range((name, 0)..=(name, u32::MAX)).map(|(&(_, line), &member)| (line, member))
     }
 }
@@ -77,10 +80,38 @@ struct Sorted {
     shows_edits: bool,
 }
 
+/// Sorts the layouts of each recorded file first, so that checkouts are compared with all that is known of them.
 fn sort(source: &Source, habits: Habits) -> Sorted {
-    let mut sorted = Sorted::default();
+    let (mut all, mut combined) = (Sorted::default(), Vec::new());
     let mut last_version = vec![usize::MAX; source.members.len()];
-    for layout in &source.layouts {
+    for layouts in source.layouts.chunk_by(|a, b| a.file == b.file) {
+        if let [only] = layouts {
+            combined.push(only.clone());
+            continue;
+        }
+        let sorted = sort_layouts(source, layouts, habits, &mut last_version);
+        if layouts.len() == source.layouts.len() {
+            return sorted;
+        }
+        all.shows_edits |= sorted.shows_edits;
+        all.same.extend(sorted.same);
+        combined.extend(sorted.versions.into_iter().map(|version| Layout {
+            file: layouts[0].file,
+            members: version.places.into_values().collect(),
+            has_module: version.has_module,
+        }));
+    }
+    combined.sort_by_key(|layout| Reverse(layout.members.len()));
+    last_version.fill(usize::MAX);
+    let sorted = sort_layouts(source, &combined, habits, &mut last_version);
+    all.same.extend(sorted.same);
+    Sorted { versions: sorted.versions, same: all.same, shows_edits: all.shows_edits || sorted.shows_edits }
+}
+
+/// Puts each layout into the version that it agrees with most. `last_version` is scratch space, per member.
+fn sort_layouts(source: &Source, layouts: &[Layout], habits: Habits, last_version: &mut [usize]) -> Sorted {
+    let mut sorted = Sorted::default();
+    for layout in layouts {
         let members = || with_lines(source, layout);
         let Some((first, _)) = members().next() else { continue };
         let known = last_version[first as usize];
@@ -133,17 +164,20 @@ fn compare(source: &Source, layout: &Layout, version: &Version, habits: Habits) 
     let saw_imports = layout.has_module && version.has_module;
     let expects_edits = is_elsewhere || saw_imports || habits.repeats_workload || source.is_compiled;
     let counts_generic = habits.has_edits && (saw_imports || habits.repeats_workload);
-    // Nothing has moved above a function that is still in its place.
-    let moved = members()
-        .filter(|member| (counts_generic || !member.is_generic) && !is_unmoved(member))
-        .filter(|member| {
-            let is_old_self = |(line, old): (u32, u32)| {
-                let old = source.members[old as usize].recorded;
-                line.max(member.line) > last_unmoved && name::are_compatible(old.name, member.recorded.name)
-            };
-            version.of(member.name).take(16).any(is_old_self)
-        });
-    Comparison { unmoved, is_edited: moved.count() >= if expects_edits { 1 } else { MOVES_NEEDED } }
+    // Per member that may have moved, the first line that the move involves.
+    let moves = members().filter(|member| (counts_generic || !member.is_generic) && !is_unmoved(member));
+    let moves = moves.filter_map(|member| {
+        let can_be_it = |&(_, old): &(u32, u32)| {
+            name::are_compatible(source.members[old as usize].recorded.name, member.recorded.name)
+        };
+        version.of(member.name).rev().take(16).find(can_be_it).map(|(line, _)| line.min(member.line))
+    });
+    // Nothing is likely to have moved above a function that is still in its place.
+    let (all, below) =
+        moves.fold((0, 0), |(all, below), line| (all + 1, below + usize::from(line > last_unmoved)));
+    let is_edited =
+        below >= if expects_edits { 1 } else { MOVES_NEEDED } || (expects_edits && all >= MANY_MOVES);
+    Comparison { unmoved, is_edited }
 }
 
 /// The lines and members of one name in two versions.
@@ -157,7 +191,7 @@ struct Namesakes {
 struct Anchors {
     by_old_line: Vec<(u32, u32)>,
     new_lines: Vec<u32>,
-    /// The last one that has not moved.
+    /// The last one that has not moved, unless many above it have.
     last_unmoved: u32,
 }
 
@@ -169,7 +203,13 @@ impl Anchors {
         by_old_line.sort_unstable();
         let mut new_lines: Vec<u32> = by_old_line.iter().map(|lines| lines.1).collect();
         new_lines.sort_unstable();
-        let last_unmoved = by_old_line.iter().rev().find(|(old, new)| old == new).map_or(0, |lines| lines.0);
+        let mut moves = 0;
+        let before_many_moves = by_old_line.iter().take_while(|(old, new)| {
+            moves += usize::from(old != new);
+            moves < MANY_MOVES
+        });
+        let last_unmoved =
+            before_many_moves.filter(|(old, new)| old == new).last().map_or(0, |lines| lines.0);
         Self { by_old_line, new_lines, last_unmoved }
     }
 
@@ -180,7 +220,7 @@ impl Anchors {
     }
 
     fn allow_any_move(&self, old: u32, new: u32) -> bool {
-        old == new || old.max(new) > self.last_unmoved
+        old == new || old.min(new) > self.last_unmoved
     }
 
     /// Where a line would be if it had moved with the anchor above it, or with the one below.

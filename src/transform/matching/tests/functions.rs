@@ -58,6 +58,18 @@ fn nothing_moves_above_a_function_that_stayed() {
 }
 
 #[test]
+fn runners_that_share_the_tests_of_one_commit_see_no_edit() {
+    let joins = across_checkouts("cart.py", &["total@1 save@4 save@9", "total@1 save@9 save@15"]);
+    assert_eq!(joins, ["save@9 save@9", "total@1 total@1"]);
+}
+
+#[test]
+fn many_moves_outweigh_a_function_that_stayed() {
+    let joins = across_checkouts("cart.py", &["a@1 b@3 c@5 d@7 e@9 z@30", "a@2 b@4 c@6 d@8 e@10 z@30"]);
+    assert_eq!(joins, ["a@1 a@2", "b@3 b@4", "c@5 c@6", "d@7 d@8", "e@9 e@10", "z@30 z@30"]);
+}
+
+#[test]
 fn the_tests_of_each_commit_are_taken_together() {
     let matched = matched(&[
         "/ci/1/cart.py: __init__@4 add@6",
