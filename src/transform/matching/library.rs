@@ -159,7 +159,8 @@ fn is_go_root(above: &str, rest: &str) -> bool {
     let is_go = |name: &str| {
         let version = name.strip_prefix("go").map(|version| version.trim_start_matches(['-', '@']));
         version.is_some_and(|version| version.is_empty() || starts_with_digit(version))
-            || matches!(name, "Go" | "golang" | "golang.org" | "goroot" | "$GOROOT")
+            || name.ends_with("golang")
+            || matches!(name, "Go" | "golang.org" | "goroot" | "$GOROOT")
     };
     let package = rest.split_once('/').map_or("", |(package, _)| package);
     above.rsplit('/').take(4).any(is_go) && GO_PACKAGES.split(' ').any(|known| known == package)

@@ -22,8 +22,6 @@ const LAYOUTS: [&str; 15] = [
 /// A file in a checkout of a known layout.
 #[derive(Clone, Copy)]
 pub(super) struct Checkout<'a> {
-    /// With its last separator.
-    pub root: &'a str,
     pub repository: Option<&'a str>,
     pub rest: &'a str,
 }
@@ -42,7 +40,7 @@ pub(super) fn checkout(path: &str) -> Option<Checkout<'_>> {
                 }
                 rest = below;
             }
-            Some(Checkout { root: &path[..path.len() - rest.len()], repository, rest })
+            Some(Checkout { repository, rest })
         },
     )
 }

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use super::classes::Classes;
 use super::library::{self, Place};
 use super::{Evidence, FileMatch, Origin, path};
-use likeness::Names;
+use likeness::{Names, is_telling};
 
 /// How many classes with one key a file is tried against. There are several only where inputs hold them apart.
 const RIVALS: usize = 4;
@@ -155,6 +155,9 @@ impl<'a> Joiner<'a> {
         for (key, file, root) in keyed {
             for rival in firsts.entry(key).or_default() {
                 let (first, first_root) = *rival.get_or_insert((file, root));
+                if self.classes.find(first) == self.classes.find(file) {
+                    break;
+                }
                 if self.classes.unite(first, file) {
                     self.note(first_root, root);
                     break;
@@ -196,6 +199,8 @@ impl<'a> Joiner<'a> {
                 }
             }
         }
+        // The deepest roots go first, and so are the ones that get reported.
+        keyed.sort_by_key(|&((_, rest), ..)| rest.len());
         self.join_by(keyed.into_iter());
         deepest
     }
@@ -223,15 +228,21 @@ impl<'a> Joiner<'a> {
                 endings.entry(suffix).and_modify(|(_, longer)| longer.push(index));
             }
         }
+        // An ending such as `main.py` says little, unless other files have tied the same two roots together.
+        order.sort_by_key(|ending| !ending.split('/').any(is_telling));
         for ending in order {
             let (short, longer) = &endings[ending];
-            let mut alike = longer.iter().copied().filter(|&long| names.overlap(*short, long).agrees());
-            let Some(long) = alike.next() else { continue };
-            if alike.all(|other| self.classes.find(other) == self.classes.find(long))
+            let root = |file: u32| self.files[file as usize].path.strip_suffix(ending).unwrap_or_default();
+            let is_alike = |&long: &u32| {
+                let overlap = names.overlap(*short, long);
+                let is_tied = self.root_pairs.contains(&(root(*short), root(long)));
+                overlap.agrees() && (overlap.shared > 0 || is_tied || ending.split('/').any(is_telling))
+            };
+            let alike: Vec<u32> = longer.iter().copied().filter(is_alike).collect();
+            if let Some(&long) = alike.first()
+                && alike.iter().all(|&other| self.classes.find(other) == self.classes.find(long))
                 && self.classes.unite(*short, long)
             {
-                let root =
-                    |file: u32| self.files[file as usize].path.strip_suffix(ending).unwrap_or_default();
                 self.note(root(*short), root(long));
             }
         }

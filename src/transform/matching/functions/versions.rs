@@ -36,6 +36,10 @@ struct Version {
 }
 
 impl Version {
+    fn count_below(&self, line: u32) -> usize {
+        self.places.keys().filter(|place| place.1 > line).count()
+    }
+
     /// The lines and members of a name, by rising line.
     fn of(&self, name: u32) -> impl DoubleEndedIterator<Item = (u32, u32)> {
         self.places.range((name, 0)..=(name, u32::MAX)).map(|(&(_, line), &member)| (line, member))
@@ -177,7 +181,19 @@ fn compare(source: &Source, layout: &Layout, version: &Version, habits: Habits) 
         moves.fold((0, 0), |(all, below), line| (all + 1, below + usize::from(line > last_unmoved)));
     let is_edited =
         below >= if expects_edits { 1 } else { MOVES_NEEDED } || (expects_edits && all >= MANY_MOVES);
-    Comparison { unmoved, is_edited }
+    let possible = || {
+        members()
+            .filter(|member| !member.is_generic && member.line > last_unmoved)
+            .count()
+            .min(version.count_below(last_unmoved))
+    };
+    Comparison { unmoved, is_edited: is_edited && share_enough(all, possible()) }
+}
+
+/// Whether the functions below the last unmoved one overlap enough for a name at two lines to be one function.
+/// Runners that each take a part of the tests share few names, and those belong to different classes.
+fn share_enough(shared: usize, possible: usize) -> bool {
+    3 * shared >= possible
 }
 
 /// The lines and members of one name in two versions.
@@ -242,6 +258,14 @@ fn join_versions(source: &mut Source, old: &Version, new: &Version, habits: Habi
     };
     let groups: Vec<Namesakes> = names.into_iter().filter_map(namesakes).collect();
     let anchors = Anchors::new(&groups);
+    let below = |places: &[(u32, u32)]| places.iter().filter(|place| place.0 > anchors.last_unmoved).count();
+    let shared = groups.iter().map(|group| below(&group.old).min(below(&group.new))).sum();
+    if !share_enough(shared, old.count_below(anchors.last_unmoved).min(new.count_below(anchors.last_unmoved)))
+    {
+        let unmoved = new.places.iter().filter_map(|(place, &new)| Some((*old.places.get(place)?, new)));
+        unmoved.for_each(|(old, new)| _ = source.unite(old, new));
+        return;
+    }
     let is_edited = habits.has_edits || (old.has_module && new.has_module);
 
     for Namesakes { old, new, is_generic } in &groups {

@@ -180,6 +180,13 @@ fn a_relative_path_that_fits_two_files_joins_neither() {
 }
 
 #[test]
+fn a_commonplace_relative_path_needs_another_file_to_vouch_for_it() {
+    assert!(matched(&["main.py: main@1", "/repo/main.py: main@1"]).joins().is_empty());
+    let both = matched(&["main.py: main@1\ntax.py: rate@1", "/repo/main.py: main@1\n/repo/tax.py: rate@1"]);
+    assert_eq!(both.shorts(), ["main.py", "tax.py"]);
+}
+
+#[test]
 fn an_installed_package_joins_its_checkout() {
     let matched = matched(&["/env/site-packages/shop/cart.py: pay@3", "/repo/src/shop/cart.py: pay@3"]);
     assert_eq!(matched.joins(), ["pay@3 pay@3"]);

@@ -61,6 +61,7 @@ fn nothing_moves_above_a_function_that_stayed() {
 fn runners_that_share_the_tests_of_one_commit_see_no_edit() {
     let joins = across_checkouts("cart.py", &["total@1 save@4 save@9", "total@1 save@9 save@15"]);
     assert_eq!(joins, ["save@9 save@9", "total@1 total@1"]);
+    assert_eq!(across_checkouts("t.py", &["a@1 b@2 c@3 d@4 same@5", "e@11 f@12 g@13 h@14 same@15"]), NONE);
 }
 
 #[test]
