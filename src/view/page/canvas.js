@@ -44,6 +44,8 @@ export class FlameCanvas {
   /** The frames that were painted. @type {{ frame: Frame, x: number, width: number }[]} */
   #boxes = [];
   #letterWidth = 1;
+  /** Everything that the picture depends on, as of the last paint. @type {unknown[]} */
+  #painted = [];
 
   /** @param {Functions} functions */
   constructor(functions) {
@@ -89,6 +91,9 @@ export class FlameCanvas {
     const { tree, zoomed } = scene;
     const { scrollTop, clientHeight: height } = this.scroller;
     const width = this.canvas.clientWidth;
+    const state = [...Object.values(scene), scrollTop, width, height, devicePixelRatio, isDark()];
+    if (state.every((value, i) => value === this.#painted[i])) return;
+    this.#painted = state;
     const context = this.#context;
     this.canvas.style.height = `${height}px`;
     this.canvas.width = Math.round(width * devicePixelRatio);
