@@ -1,0 +1,98 @@
+.DEFAULT_GOAL := help
+
+TOOLS := $(CURDIR)/target/tools
+export PATH := $(TOOLS)/bin:$(PATH)
+NEED := .ci/install-tools
+
+# `make interop PROFCONV=/path/to/binary` checks that binary and builds nothing.
+BUILD := $(if $(PROFCONV),,build)
+export PROFCONV ?= $(abspath $(or $(CARGO_TARGET_DIR),target))/release/profconv
+SECONDS ?= 300
+
+FILES = git ls-files --cached --others --exclude-standard
+PYTHON_DIRECTORIES = $(sort $(dir $(shell $(FILES) '*.py' '*.pyi')))
+SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
+LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
+
+.PHONY: help build test lint $(LINTS) golden interop interop-consumers interop-browser \
+	install check-install dist fuzz bench bench-report fidelity gate-rates
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build target/release/profconv
+	cargo build --release --locked
+
+test: ## Run the tests; needs only Rust
+	cargo test --locked
+
+lint: $(LINTS) ## Check formatting, lints, types and licences; installs its tools
+
+lint-rust:
+	cargo fmt --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --all-targets -- -D warnings
+
+lint-python:
+	@$(NEED) python-packages
+	ruff check
+	ruff format --check
+	for directory in $(PYTHON_DIRECTORIES); do mypy $$directory || exit; done
+
+lint-shell:
+	@$(NEED) shellcheck
+	shellcheck $(SHELL_SCRIPTS)
+
+lint-js:
+	@$(NEED) node-modules
+	cd interop/browser && npm run lint
+
+lint-workflow:
+	@$(NEED) shellcheck actionlint
+	actionlint examples/recipes/github-actions.yml
+
+lint-licences:
+	@$(NEED) cargo-deny
+	cargo-deny --locked check licenses
+
+golden: ## Rewrite schemas/ and golden/ from the current code
+	UPDATE_GOLDEN=1 cargo test --locked --lib schemas
+	UPDATE_GOLDEN=1 cargo test --locked --test suite golden
+
+interop: interop-consumers interop-browser ## Open every output with its real consumer; installs them
+
+interop-consumers: $(BUILD)
+	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium
+	pytest $(PYTEST_FLAGS)
+
+interop-browser: $(BUILD)
+	@$(NEED) node-modules chromium
+	cd interop/browser && npm test
+
+install: ## Install profconv with cargo
+	cargo install --path . --locked
+
+check-install: ## Install from git and from the packaged crate, and try both
+	tools/check-install
+
+dist: ## Pack a release archive into target/dist/
+	python3 tools/dist.py
+
+fuzz: ## Fuzz each parser for SECONDS (300)
+	fuzz/run $(SECONDS)
+
+bench: $(BUILD) ## Race against other converters; takes BENCH_FLAGS
+	python3 benches/race.py $(BENCH_FLAGS)
+
+bench-report: $(BUILD) ## Time a large HTML report in Chromium
+	@$(NEED) node-modules chromium
+	cd interop/browser && npm run bench
+
+fidelity: $(BUILD) ## Score estimated stacks against true ones
+	for workload in event_loop imports layers mail regex unparse; do \
+		python3 tools/fidelity/record.py $$workload target/fidelity || exit; \
+	done
+	python3 tools/fidelity/score.py "$(PROFCONV)" target/fidelity
+
+gate-rates: ## Measure the regression gate's false alarms on simulated runs
+	cargo test --locked --lib false_alarms -- --nocapture
