@@ -20,6 +20,8 @@ use clap::{CommandFactory, Parser};
 use crate::{Error, Registry};
 use args::{Cli, Command};
 use messages::Messages;
+#[cfg(test)]
+pub(crate) use report::Document as ReportDocument;
 
 /// Why a run ends without its outputs.
 #[derive(Debug)]

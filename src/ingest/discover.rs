@@ -126,6 +126,7 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, keep_all: bool, replac
             }
         };
         let id = file_id(&metadata);
+        name.id = metadata.is_file().then_some(id);
         let first = first_paths.get(&id).filter(|_| !keep_all);
         let (status, reason) = if replaced.contains(&id) {
             (Status::LeftOut, "an output replaces it".into())
@@ -137,7 +138,6 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, keep_all: bool, replac
             first_paths.insert(id, name.text.clone());
             let path = Arc::from(name.path());
             let origin = if metadata.is_file() { Origin::File(path) } else { Origin::Pipe(Some(path)) };
-            name.id = metadata.is_file().then_some(id);
             found.jobs.push(Job { name, origin, bytes: metadata.len(), only: None });
             continue;
         };

@@ -83,10 +83,8 @@ impl Name {
         let path = self.path();
         let directory =
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let file = directory
-            .canonicalize()
-            .unwrap_or_default()
-            .join(path.file_name().unwrap_or(self.text.as_ref().as_ref()));
+        let file =
+            directory.canonicalize().unwrap_or_default().join(path.file_name().unwrap_or("-".as_ref()));
         if self.is_member() { file.join(&self.member) } else { file }
     }
 
@@ -98,7 +96,8 @@ impl Name {
         base.strip_suffix(".gz").or(base.strip_suffix(".zst")).unwrap_or(base)
     }
 
-    fn is_like_a_profile(&self) -> bool {
+    /// Whether it was named as an input, or is named like a profile.
+    pub(super) fn is_expected(&self) -> bool {
         const ENDINGS: [&str; 11] = [
             ".prof",
             ".pstat",
@@ -113,7 +112,8 @@ impl Name {
             ".callgrind",
         ];
         let base = self.base();
-        ENDINGS.iter().any(|ending| base.ends_with(ending))
+        self.is_named
+            || ENDINGS.iter().any(|ending| base.ends_with(ending))
             || base.starts_with("callgrind.out")
             || self.text.ends_with(".pb.gz")
     }
@@ -154,7 +154,7 @@ impl Outcome {
 
     /// A file that is no profile has failed if it was expected to be one.
     pub(super) fn unrecognised(name: Name, reason: &str) -> Self {
-        let status = if name.is_named || name.is_like_a_profile() { Status::Failed } else { Status::Skipped };
+        let status = if name.is_expected() { Status::Failed } else { Status::Skipped };
         Self::ended(name, status, reason.into())
     }
 

@@ -1,7 +1,7 @@
 //! Nothing is counted twice: files that may repeat other inputs wait until those are known.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::discover::Job;
@@ -9,6 +9,8 @@ use super::outcome::Outcome;
 use super::worker::Recognised;
 use crate::ir::{Map, Set, Source, Status};
 use crate::read::{self, Head, Input, Repeats};
+
+const CONVERTED: &str = "it sums up or converts the recordings beside it";
 
 /// How a file may repeat other inputs, by its content or its name.
 pub(super) fn suspicion(file: &Recognised, head: Head) -> Option<Repeats> {
@@ -94,47 +96,70 @@ fn last_dumps(files: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Waiting> 
     wanted
 }
 
-/// The stored profiles whose sources are not all inputs already, by themselves or in a smaller one.
+/// Every path to the recordings that count, by their fingerprints.
+fn paths_by_content(outcomes: &[Outcome]) -> Map<u32, Vec<PathBuf>> {
+    let on_disk = |outcome: &Outcome| outcome.name.id.filter(|_| !outcome.name.is_member());
+    let sources: Map<_, _> = outcomes
+        .iter()
+        .filter(|outcome| outcome.counts())
+        .filter_map(|outcome| Some((on_disk(outcome)?, &outcome.sources)))
+        .collect();
+    let mut paths: Map<u32, Vec<PathBuf>> = Map::default();
+    for outcome in outcomes {
+        for source in on_disk(outcome).and_then(|id| sources.get(&id).copied()).unwrap_or(&outcome.sources) {
+            paths.entry(source.fingerprint).or_default().push(outcome.name.absolute());
+        }
+    }
+    paths
+}
+
+/// The stored profiles whose sources are not all inputs already, by themselves or in smaller ones.
+/// Two that list the very same may be equal runs of two machines, so both count, with a warning.
 fn new_shards(shards: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Waiting> {
     if shards.is_empty() {
         return shards;
     }
-    let mut raw: Map<u32, Vec<PathBuf>> = Map::default();
-    for outcome in outcomes.iter().filter(|outcome| outcome.counts()) {
-        outcome
-            .sources
-            .iter()
-            .for_each(|source| raw.entry(source.fingerprint).or_default().push(outcome.name.absolute()));
-    }
-    let (mut wanted, mut stored) = (Vec::new(), Set::<Source>::default());
+    let raw = paths_by_content(outcomes);
+    // Each source of the shards so far, with the size of the first that has it.
+    let (mut wanted, mut stored) = (Vec::new(), Map::<Source, usize>::default());
     for mut shard in shards {
-        let place = shard.file.name.absolute();
+        let (place, size) = (shard.file.name.absolute(), shard.listed.len());
         // The same content, at the recorded path or moved along with the shard.
-        let is_input = |source: &Source| {
-            let recorded: PathBuf = Path::new(&source.path.replace(':', "/"))
+        let is_raw = |source: &Source| {
+            let recorded = source.path.replace(':', "/");
+            let recorded: PathBuf = Path::new(&recorded)
                 .components()
-                .filter(|part| matches!(part, std::path::Component::Normal(_)))
+                .filter(|part| matches!(part, Component::Normal(_)))
                 .collect();
             let is_it = |path: &PathBuf| {
                 path.ends_with(&recorded)
                     || path.file_name() == recorded.file_name() && is_in_or_below(path, &place)
             };
-            stored.contains(source)
-                || raw.get(&source.fingerprint).is_some_and(|paths| paths.iter().any(is_it))
+            raw.get(&source.fingerprint).is_some_and(|paths| paths.iter().any(is_it))
         };
-        let repeated = shard.listed.iter().filter(|source| is_input(source)).count();
-        if repeated > 0 && repeated == shard.listed.len() {
+        let count = |below: usize| {
+            shard
+                .listed
+                .iter()
+                .filter(|source| is_raw(source) || stored.get(*source).is_some_and(|&other| other < below))
+                .count()
+        };
+        let is_stale = shard.file.name.base().starts_with("merged.")
+            && raw.values().flatten().any(|path| is_in_or_below(path, &place));
+        if size > 0 && count(size) == size {
             outcomes.push(shard.left_out("the recordings that it was made from are inputs too".into()));
-            continue;
-        } else if repeated > 0 {
-            let warning = format!(
-                "{repeated} of its {} recordings are inputs too, and count twice; leave out one or the other",
-                shard.listed.len()
-            );
-            outcomes.push(Outcome::remark(shard.file.name.clone(), warning));
+        } else if is_stale {
+            outcomes.push(shard.left_out(CONVERTED.into()));
+        } else {
+            if let repeated @ 1.. = count(usize::MAX) {
+                let warning = format!(
+                    "{repeated} of its {size} recordings are inputs too, and count twice; leave out one or the other"
+                );
+                outcomes.push(Outcome::remark(shard.file.name.clone(), warning));
+            }
+            shard.listed.drain(..).for_each(|source| _ = stored.entry(source).or_insert(size));
+            wanted.push(shard);
         }
-        stored.extend(shard.listed.drain(..));
-        wanted.push(shard);
     }
     wanted
 }
@@ -156,7 +181,7 @@ fn lone_conversions(files: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Wai
         let place = file.file.name.absolute();
         let first_after = raw.partition_point(|path| Some(path.as_path()) < place.parent());
         if raw.get(first_after).is_some_and(|path| is_in_or_below(path, &place)) {
-            outcomes.push(file.left_out("it sums up or converts the recordings beside it".into()));
+            outcomes.push(file.left_out(CONVERTED.into()));
         } else {
             wanted.push(file);
         }

@@ -299,6 +299,8 @@ fn unrecognised(name: &Name, input: &mut Input) -> Outcome {
         "it is empty; was the process killed before it wrote its profile?"
     } else if !head.is_whole && head.bytes.len() >= crate::limits::LINE_BYTES {
         "its first line is longer than the limit of 64 MiB"
+    } else if !name.is_expected() {
+        "not a profile"
     } else {
         "not a profile in any format that is read (see `profconv formats`); if it is one, name its format with --from"
     };

@@ -399,7 +399,7 @@ impl Builder {
             }
         }
         let mut copier = Copier::with_columns(&other, std::mem::take(self), columns);
-        copier.everything();
+        copier.whole_builder();
         *self = copier.into_builder();
         Ok(())
     }

@@ -229,6 +229,20 @@ impl<'a> Copier<'a> {
         self.graph();
     }
 
+    /// Copies a worker's tables. Nearly all its stacks are in use, so one pass over them is quickest.
+    pub(super) fn whole_builder(&mut self) {
+        for (id, stack) in self.from.stacks.iter().enumerate().skip(1) {
+            let parent = StackId(self.stacks.get(stack.parent.index()).flatten().unwrap_or(0));
+            let new = self.frame(stack.frame).map_or(parent, |frame| self.to.push(parent, frame));
+            self.stacks.set(id, Some(new.0));
+        }
+        self.everything();
+        // Where workers shared one input, its cohorts name functions whose cost another worker has.
+        for &function in self.from.cohorts.layouts.iter().flatten() {
+            self.function(function);
+        }
+    }
+
     /// The builder, with the cohorts of what was copied.
     pub(super) fn into_builder(mut self) -> Builder {
         let file = |old: StrId| self.strings.get(old.index()).flatten().map(StrId);

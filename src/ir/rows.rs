@@ -120,19 +120,25 @@ pub(crate) struct Graph {
 #[derive(Debug)]
 pub(super) struct HashedRows<K> {
     keys: Interner<(GroupId, K)>,
+    /// The row after the last one used. Runs of one program list their functions and callers in much the same order.
+    next: usize,
     values: Matrix,
 }
 
 impl<K> Default for HashedRows<K> {
     fn default() -> Self {
-        Self { keys: Interner::default(), values: Matrix::default() }
+        Self { keys: Interner::default(), next: 0, values: Matrix::default() }
     }
 }
 
 impl<K: Hash + Eq> HashedRows<K> {
     #[inline]
     pub(super) fn row(&mut self, group: GroupId, key: K) -> &mut [i64] {
-        self.values.row_mut(self.keys.intern((group, key)) as usize)
+        let key = (group, key);
+        let row =
+            if self.keys.get(self.next) == Some(&key) { self.next } else { self.keys.intern(key) as usize };
+        self.next = row + 1;
+        self.values.row_mut(row)
     }
 
     pub(super) fn widen(&mut self, width: usize) {

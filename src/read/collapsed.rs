@@ -18,7 +18,7 @@ impl Reader for Collapsed {
     fn recognizes(&self, head: Head) -> bool {
         let (mut good, mut bad, mut has_stack) = (0, 0, false);
         for line in head.lines().filter(|line| !is_comment(line)) {
-            match split_count(line).filter(|_| !line.contains(&0)) {
+            match split_count(line).filter(|_| memchr::memchr(0, line).is_none()) {
                 Some((stack, _)) => (good, has_stack) = (good + 1, has_stack || stack.contains(&b';')),
                 None => bad += 1,
             }

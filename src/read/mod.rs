@@ -30,7 +30,7 @@ impl<'a> Head<'a> {
     fn lines(self) -> impl Iterator<Item = &'a [u8]> {
         let end =
             if self.is_whole { self.bytes.len() } else { memchr::memrchr(b'\n', self.bytes).unwrap_or(0) };
-        self.bytes[..end].split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+        support::text::lines(&self.bytes[..end]).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
     }
 
     fn contains(self, text: &str) -> bool {

@@ -51,9 +51,21 @@ pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
         .map(|(old, _)| format!("--map-path {old} matches no path"))
         .collect();
     if !(0..profile.functions.len()).all(is_unchanged) {
+        // A sampler's function has the fuller name, but no first line.
+        let mut lines: Vec<u32> = profile.functions.iter().map(|function| function.line).collect();
+        for (member, &shown) in found.representative.iter().enumerate() {
+            if lines[shown as usize] == 0 {
+                lines[shown as usize] = lines[member];
+            }
+        }
         let target = |id: FunctionId| {
             let shown = FunctionId(found.representative[id.index()]);
-            (shown, profile.name(shown), &**file_of(shown.index()))
+            Target {
+                shown,
+                name: profile.name(shown),
+                file: file_of(shown.index()),
+                line: lines[shown.index()],
+            }
         };
         let targets: Vec<_> = profile.function_ids().map(target).collect();
         // Only an override can join two functions that one input holds apart, and so a caller with its callee.
@@ -93,7 +105,13 @@ pub(super) fn renamed(profile: Profile, rules: &[(Regex, &str)]) -> Profile {
     }
     let target = |id: FunctionId| {
         let (first, is_mixed) = classes[&(profile.file(id), &names[id.index()])];
-        (if is_mixed { first } else { id }, &*names[id.index()], profile.file(id))
+        let shown = if is_mixed { first } else { id };
+        Target {
+            shown,
+            name: &names[id.index()],
+            file: profile.file(id),
+            line: profile.functions[shown.index()].line,
+        }
     };
     let mut renamed = join(&profile, &profile.function_ids().map(target).collect::<Vec<_>>(), true);
     let unused = rules.iter().zip(is_used).filter(|(_, is_used)| !is_used);
@@ -104,13 +122,20 @@ pub(super) fn renamed(profile: Profile, rules: &[(Regex, &str)]) -> Profile {
     renamed
 }
 
-/// Each function becomes its target: a function of the profile, under a new name and file.
-fn join(profile: &Profile, targets: &[(FunctionId, &str, &str)], may_nest: bool) -> Profile {
+/// What a function becomes: one of the profile's, under a new name and at a new place.
+struct Target<'a> {
+    shown: FunctionId,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+}
+
+fn join(profile: &Profile, targets: &[Target], may_nest: bool) -> Profile {
     let mut copier = Copier::new(profile);
     let mut new_ids = Vec::with_capacity(targets.len());
-    for (id, &(shown, name, file)) in profile.function_ids().zip(targets) {
+    for (id, &Target { shown, name, file, line }) in profile.function_ids().zip(targets) {
         let (name, file) = (copier.to.strings.intern(name), copier.to.strings.intern(file));
-        let function = Function { name, file, ..copier.function_text(shown) };
+        let function = Function { name, file, line, ..copier.function_text(shown) };
         new_ids.push(copier.to.function(function));
         copier.set_function(id, new_ids.last().copied());
     }

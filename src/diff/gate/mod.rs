@@ -13,7 +13,8 @@ use rest::{Rest, Shares};
 
 /// How many standard errors beyond the limit make a failure. It is about 0.6% for one function.
 const SURE: f64 = 2.5;
-/// A pass must rule out, by this many standard errors, a cost of `GROSS` times the limit.
+/// A pass needs two things at this many standard errors: no sign that a cost above the limit is more than
+/// chance, and proof against a gross regression, of `GROSS` times the limit and `GROSS` times the floor.
 const LIKELY: f64 = 1.64;
 const GROSS: f64 = 2.0;
 /// A cost within this factor of what it was has stood still.
@@ -115,8 +116,13 @@ pub(super) fn judge(data: &Data, limits: &Limits) -> Judgement {
         judgement.total = spread::verdict(&totals, 1.0 + limit, spread::Confidence::Usual);
     }
     if let Some(limit) = limits.function {
+        let (totals, speed) = (means(&totals), judgement.speed.unwrap_or(1.0));
+        let own =
+            (0..data.is_waiting.len()).map(|place| means(&data.series(|run| run.own[place] / totals[1])));
+        let grown = own.clone().map(|[old, new]| (new - speed * old).max(0.0)).sum();
+        let removed = own.filter(|own| own[1] == 0.0).map(|[old, _]| speed * old).sum();
         let judge =
-            Judge { data, shares, totals: means(&totals), factor: 1.0 + limit, min_share: limits.min_share };
+            Judge { data, shares, totals, factor: 1.0 + limit, min_share: limits.min_share, grown, removed };
         let worst = |place| {
             let bases = [false, true].into_iter().filter(|&is_inclusive| data.has_inclusive || !is_inclusive);
             bases
@@ -124,12 +130,8 @@ pub(super) fn judge(data: &Data, limits: &Limits) -> Judgement {
                 .rev()
                 .max_by_key(|finding| finding.verdict)
         };
-        judgement.findings = without_echoes(
-            (0..data.is_waiting.len()).filter_map(worst).collect(),
-            data,
-            judgement.speed.unwrap_or(1.0),
-            judge.totals[1],
-        );
+        judgement.findings =
+            without_echoes((0..data.is_waiting.len()).filter_map(worst).collect(), data, speed, totals[1]);
     }
     judgement.verdict =
         judgement.findings.iter().map(|finding| finding.verdict).fold(judgement.total, Verdict::max);
@@ -142,6 +144,9 @@ struct Judge<'a> {
     totals: [f64; 2],
     factor: f64,
     min_share: f64,
+    /// As shares of the new run: the sum of all growth in self cost, and the self cost of removed functions.
+    grown: f64,
+    removed: f64,
 }
 
 impl Judge<'_> {
@@ -161,6 +166,14 @@ impl Judge<'_> {
             ),
         };
         let added = (after - after / ratio) / self.totals[1];
+        // Cost that only moved is no regression: under a new wrapper, or to a function's new name.
+        let (verdict, doubt) = match verdict {
+            _ if is_inclusive && self.grown < 0.5 * added => (Verdict::Pass, ""),
+            Verdict::Fail if before == 0.0 && self.removed * self.factor >= added => {
+                (Verdict::Inconclusive, "it may be a removed function under a new name")
+            }
+            _ => (verdict, doubt),
+        };
         (verdict != Verdict::Pass).then_some(Finding { place, verdict, is_inclusive, ratio, added, doubt })
     }
 
@@ -200,7 +213,8 @@ impl Judge<'_> {
                 (noise[0] + noise[1]) * allowed * allowed * (1.0 / lenient.share - 2.0 * common);
             (new - allowed) / (own_variance + rest_variance).max(1e-12).sqrt()
         };
-        let (verdict, doubt) = if ratio > self.factor {
+        let gross = GROSS * self.factor.max(0.5 + self.min_share * self.totals[0] / before);
+        let (verdict, doubt) = if ratio > self.factor && excess(1.0) > LIKELY {
             let is_slower = plain > self.factor;
             if excess(self.factor) < SURE
                 || spread::verdict(&relative, self.factor, spread::Confidence::High) != Verdict::Fail
@@ -218,10 +232,10 @@ impl Judge<'_> {
             }
         } else if plain > self.factor && {
             let [old, new] = means(&strict.divide(costs));
-            new > self.factor * old
+            new > self.factor * old && excess(ratio * old / new) > LIKELY
         } {
             (Verdict::Inconclusive, "it is slower against one part of the run, but not against another")
-        } else if excess(GROSS * self.factor) > -LIKELY {
+        } else if excess(gross) > -LIKELY {
             (Verdict::Inconclusive, "there are too few samples")
         } else {
             (Verdict::Pass, "")

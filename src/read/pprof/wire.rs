@@ -16,8 +16,23 @@ pub(super) enum Value<'a> {
     Fixed,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    match **bytes {
+        [low @ ..0x80, ..] => {
+            *bytes = &bytes[1..];
+            Ok(low.into())
+        }
+        [low, high @ ..0x80, ..] => {
+            *bytes = &bytes[2..];
+            Ok(u64::from(low & 0x7f) | u64::from(high) << 7)
+        }
+        _ => long_varint(bytes),
+    }
+}
+
+#[inline]
+fn long_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
     let mut value = 0;
     for (at, &byte) in bytes.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * at);
@@ -30,7 +45,7 @@ pub(super) fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
 }
 
 /// The next field's number and value.
-#[inline]
+#[inline(always)]
 pub(super) fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Value<'a>), Malformed> {
     let tag = varint(bytes)?;
     let value = match tag & 7 {

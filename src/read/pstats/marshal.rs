@@ -1,7 +1,7 @@
 //! Python's marshal encoding, as far as statistics use it.
 
-use super::stats::{CUT, Object, Stats};
-use crate::ir::Builder;
+use super::stats::{self, CUT, Numbers, Object, Stats};
+use crate::ir::{Builder, Detail};
 use crate::limits;
 use crate::read::Fault;
 
@@ -35,11 +35,20 @@ pub(super) fn is_marked(bytes: &[u8]) -> bool {
 
 /// Fills `stats`, and returns where the dictionary ends.
 pub(super) fn parse(bytes: &[u8], stats: &mut Stats, builder: &mut Builder) -> Result<usize, Fault> {
+    parse_with(bytes, stats, builder, true)
+}
+
+fn parse_with(
+    bytes: &[u8],
+    stats: &mut Stats,
+    builder: &mut Builder,
+    is_quick: bool,
+) -> Result<usize, Fault> {
     let mut furthest = (0, CUT);
     for layout in CODE_LAYOUTS {
         stats.clear();
         let mut parser =
-            Parser { rest: bytes, stats, builder, interned: Vec::new(), layout, met_code: false };
+            Parser { rest: bytes, stats, builder, interned: Vec::new(), layout, met_code: false, is_quick };
         let result = parser.object(0);
         let at = bytes.len() - parser.rest.len();
         match result {
@@ -61,6 +70,8 @@ struct Parser<'a> {
     interned: Vec<Object>,
     layout: (usize, usize),
     met_code: bool,
+    /// Whether to take the fast path, which a test compares with the plain one.
+    is_quick: bool,
 }
 
 type Parsed<T> = Result<T, &'static str>;
@@ -90,28 +101,14 @@ impl<'a> Parser<'a> {
     /// Reads any object. Most are numbers and references, which need no call.
     #[inline(always)]
     fn object(&mut self, depth: usize) -> Parsed<Object> {
-        let [code] = self.array()?;
-        let object = match code & !KEEP {
-            b'r' => {
-                let slot = self.length(false)?;
-                return self
-                    .stats
-                    .memo
-                    .get(slot)
-                    .copied()
-                    .ok_or("a reference to an object that does not exist");
-            }
-            b'i' => Object::Integer(i32::from_le_bytes(self.array()?).into()),
-            b'g' => Object::Float(f64::from_le_bytes(self.array()?)),
-            _ => return self.compound(code, depth),
-        };
-        if code & KEEP != 0 {
-            self.stats.memo.push(object);
+        match scalar(&mut self.rest, &mut self.stats.memo) {
+            Some(object) => Ok(object),
+            None => self.compound(depth),
         }
-        Ok(object)
     }
 
-    fn compound(&mut self, code: u8, depth: usize) -> Parsed<Object> {
+    fn compound(&mut self, depth: usize) -> Parsed<Object> {
+        let [code] = self.array()?;
         if depth > limits::NESTING {
             return Err("objects are nested deeper than the limit of 100 levels");
         }
@@ -155,6 +152,8 @@ impl<'a> Parser<'a> {
             }
             b'c' => self.code(depth)?,
             b'y' => self.take(16).map(|_| Object::Other)?,
+            b'r' if self.rest.len() >= 4 => return Err("a reference to an object that does not exist"),
+            b'r' | b'i' | b'g' => return Err(CUT),
             b'N' | b'T' | b'F' | b'.' => Object::Other,
             _ => return Err("a type of object that statistics do not have"),
         };
@@ -173,9 +172,47 @@ impl<'a> Parser<'a> {
                 self.rest = rest;
                 return Ok(dict);
             }
-            let (key, value) = (self.object(depth + 1)?, self.object(depth + 1)?);
+            let key = self.object(depth + 1)?;
+            if let (Object::Dict(callers @ 1..), Object::Key(caller), true) = (dict, key, self.is_quick)
+                && let Some(numbers) = self.plain_numbers()
+            {
+                self.stats.add_caller(callers, caller, numbers, Detail::Full)?;
+                continue;
+            }
+            let value = self.object(depth + 1)?;
             self.stats.set_item(dict, key, value)?;
         }
+    }
+
+    /// Reads a caller's tuple, if it is four plain numbers, which is most of a file. Otherwise nothing is read.
+    #[inline(always)]
+    fn plain_numbers(&mut self) -> Option<Numbers> {
+        let (&[code, 4], mut rest) =
+            self.rest.split_first_chunk().filter(|(start, _)| start[0] & !KEEP == b')')?
+        else {
+            return None;
+        };
+        let (slot, memo) = (self.stats.memo.len(), &mut self.stats.memo);
+        if code & KEEP != 0 {
+            memo.push(Object::Other);
+        }
+        let mut items = || {
+            stats::numbers(
+                scalar(&mut rest, memo)?,
+                scalar(&mut rest, memo)?,
+                scalar(&mut rest, memo)?,
+                scalar(&mut rest, memo)?,
+            )
+        };
+        let Some(numbers) = items() else {
+            self.stats.memo.truncate(slot);
+            return None;
+        };
+        if code & KEEP != 0 {
+            self.stats.memo[slot] = self.stats.keep(numbers);
+        }
+        self.rest = rest;
+        Some(numbers)
     }
 
     /// A signed count of 15-bit digits, lowest first.
@@ -206,3 +243,49 @@ impl<'a> Parser<'a> {
 }
 
 pub(super) const TOO_MANY: &str = "more than the limit of 8,000,000 objects";
+
+/// Reads a sound number or reference. Otherwise nothing is read.
+#[inline(always)]
+fn scalar(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Object> {
+    let (&code, rest) = bytes.split_first()?;
+    let (object, rest) = match code & !KEEP {
+        b'r' => {
+            let (slot, rest) = rest.split_first_chunk()?;
+            return memo.get(u32::from_le_bytes(*slot) as usize).copied().inspect(|_| *bytes = rest);
+        }
+        b'i' => rest
+            .split_first_chunk()
+            .map(|(value, rest)| (Object::Integer(i32::from_le_bytes(*value).into()), rest))?,
+        b'g' => {
+            rest.split_first_chunk().map(|(value, rest)| (Object::Float(f64::from_le_bytes(*value)), rest))?
+        }
+        _ => return None,
+    };
+    if code & KEEP != 0 {
+        memo.push(object);
+    }
+    *bytes = rest;
+    Some(object)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_fast_path_reads_what_the_plain_one_does(changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3)) {
+            let mut bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/marshal/several-roots.prof")).unwrap();
+            changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+            let [quick, plain] = [true, false].map(|is_quick| {
+                let mut stats = Stats::default();
+                let end = parse_with(&bytes, &mut stats, &mut Builder::default(), is_quick);
+                format!("{end:?} {:?} {:?}", stats.entries, stats.callers)
+            });
+            prop_assert_eq!(quick, plain);
+        }
+    }
+}

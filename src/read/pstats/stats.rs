@@ -42,7 +42,7 @@ pub(super) struct Entry {
     pub callers: Range<usize>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Stats {
     pub entries: Vec<(FunctionId, Entry)>,
     pub callers: Vec<(FunctionId, Numbers, Detail)>,
@@ -82,6 +82,12 @@ impl Stats {
     }
 
     #[inline]
+    pub(super) fn keep(&mut self, numbers: Numbers) -> Object {
+        self.numbers.push(numbers);
+        Object::Numbers(self.numbers.len() as u32 - 1)
+    }
+
+    #[inline]
     pub(super) fn tuple(&mut self, items: &[Object], builder: &mut Builder) -> Object {
         match *items {
             [Object::Text(file), Object::Integer(line), Object::Text(name)] => {
@@ -93,10 +99,7 @@ impl Stats {
                     ..Function::default()
                 }))
             }
-            [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
-                self.numbers.push(numbers);
-                Object::Numbers(self.numbers.len() as u32 - 1)
-            }),
+            [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| self.keep(numbers)),
             [a, b, c, d, Object::Dict(callers)] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
                 self.loose_entries.push(Entry { numbers, callers: self.dicts[callers as usize].clone() });
                 Object::Entry(self.loose_entries.len() as u32 - 1)
@@ -127,6 +130,17 @@ impl Stats {
             }
             _ => return Err("a caller's value is neither a count nor (calls, calls, time, time)"),
         };
+        self.add_caller(dict, function, numbers, detail)
+    }
+
+    #[inline(always)]
+    pub(super) fn add_caller(
+        &mut self,
+        dict: u32,
+        function: FunctionId,
+        numbers: Numbers,
+        detail: Detail,
+    ) -> Result<(), &'static str> {
         let items = &mut self.dicts[dict as usize];
         if items.start == items.end {
             *items = self.callers.len()..self.callers.len();
@@ -140,8 +154,8 @@ impl Stats {
 }
 
 /// The two counts come in one order for functions, in the other for callers, and swapped from yappi.
-#[inline]
-fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> Option<Numbers> {
+#[inline(always)]
+pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> Option<Numbers> {
     let seconds = |object| match object {
         Object::Float(value) => Some(value),
         Object::Integer(value) => Some(value as f64),

@@ -11,12 +11,14 @@ use crate::limits::LINE_BYTES;
 /// Where the document starts: at the first line that opens an object, below any banner.
 pub(crate) fn start(head: &[u8]) -> Option<usize> {
     let mut at = 0;
-    for line in head.split(|&byte| byte == b'\n').take(200) {
+    for line in text::lines(head).take(200) {
         let text = line.trim_ascii_start();
         let start = at + line.len() - text.len();
         if text.starts_with(b"{") && head[start + 1..].trim_ascii_start().starts_with(b"\"") {
             return Some(start);
-        } else if text.first().is_some_and(|byte| b"<\"".contains(byte)) || text == b"[" || line.contains(&0)
+        } else if text.first().is_some_and(|byte| b"<\"".contains(byte))
+            || text == b"["
+            || memchr::memchr(0, line).is_some()
         {
             return None;
         }

@@ -8,6 +8,14 @@ use hashbrown::HashTable;
 /// What is said of a last line without a line break.
 pub(crate) const CUT_LINE: &str = "the last line is cut short; was the process killed?";
 
+/// The pieces between line feeds.
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text)
+        .chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
 pub(crate) fn is_digits(text: &[u8]) -> bool {
     !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }
@@ -40,8 +48,11 @@ pub(crate) fn line_number(value: i64) -> u32 {
 }
 
 /// The nearest integer, unless it does not fit.
+#[inline]
 pub(crate) fn rounded(value: f64) -> Option<i64> {
-    (value.abs() < i64::MAX as f64).then(|| value.round() as i64)
+    // `f64::round` is a call into the C library.
+    let (whole, rest) = (value as i64, value - value as i64 as f64);
+    (value.abs() < i64::MAX as f64).then(|| whole + i64::from(rest >= 0.5) - i64::from(rest <= -0.5))
 }
 
 #[inline]
@@ -96,5 +107,19 @@ impl<T: Copy> Memo<T> {
         table.insert_unique(hash, entry, |&(start, length, _)| {
             hasher.hash_one(&text[start..][..length as usize])
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn rounding_is_the_standard_librarys(quarters in -1000..1000, scale in 0..15) {
+            let value = f64::from(quarters) / 4.0 * 3f64.powi(scale);
+            prop_assert_eq!(super::rounded(value), Some(value.round() as i64));
+        }
     }
 }

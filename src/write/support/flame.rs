@@ -15,7 +15,7 @@ use crate::ir::Tree;
 /// A box narrower than this share of the whole is a tenth of a pixel wide.
 const NARROWEST: i64 = 10_000;
 /// Browsers crawl beyond this many boxes, or rows of them.
-const MOST_BOXES: usize = 20_000;
+const MOST_BOXES: usize = 10_000;
 const MOST_ROWS: u32 = 1_000;
 /// The characters that fit across the whole graph, before its script fits them to the window.
 const COLUMNS: f64 = 1180.0 / (12.0 * 0.59);

@@ -1,0 +1,18 @@
+//! Tests of the command and the library as their users meet them. One binary, so that it links once.
+
+mod accounting;
+mod archives;
+mod damage;
+mod diff;
+mod filters;
+mod golden;
+mod labels;
+mod limits;
+mod native;
+mod outputs;
+mod properties;
+mod readers;
+mod recipes;
+mod saved_forms;
+mod support;
+mod tables;

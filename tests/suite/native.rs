@@ -1,0 +1,77 @@
+//! gperftools profiles, named from the fixture binaries. The expected names are binutils'.
+
+use crate::support::*;
+
+/// A CPU profile at 100 Hz of one binary that is mapped whole at `base`.
+fn profile(base: u64, path: &str, records: &[(u64, &[u64])]) -> Vec<u8> {
+    let mut words = vec![0, 3, 0, 10_000, 0];
+    for (count, offsets) in records {
+        words.extend(
+            [*count, offsets.len() as u64].into_iter().chain(offsets.iter().map(|offset| base + offset)),
+        );
+    }
+    let map = format!("{:x}-{:x} r-xp 00000000 08:01 1 {path}\n", base, base + 0x1000);
+    words.into_iter().chain([0, 1, 0]).flat_map(u64::to_le_bytes).chain(map.bytes()).collect()
+}
+
+/// Two runs under ASLR of `_start` calling `exported`, and how they show without names.
+fn runs() -> (Dir, String) {
+    let dir = Dir::with("bin/pie", fixture("native/symbols/pie"));
+    let symbols = dir.sh("nm bin/pie").exits(0).stdout;
+    let offset = |name: &str| {
+        u64::from_str_radix(
+            &symbols.lines().find(|line| line.ends_with(&format!(" {name}"))).unwrap()[..16],
+            16,
+        )
+        .unwrap()
+    };
+    let (leaf, start) = (offset("exported"), offset("_start"));
+    // A return address is one past its call, and the second run repeats its leaf.
+    let dir = dir.and("runs/a", profile(0x5500_0000, "/gone/pie", &[(3, &[leaf, start + 1])]));
+    (
+        dir.and("runs/b", profile(0x7700_0000, "/gone/pie (deleted)", &[(2, &[leaf, leaf, start + 1])])),
+        format!("pie+{start:#x};pie+{leaf:#x} 50000000\n"),
+    )
+}
+
+#[test]
+fn runs_under_aslr_merge_by_function() {
+    let (dir, _) = runs();
+    assert_eq!(dir.collapsed("runs --symbols bin"), "_start;exported 50000000\n");
+    dir.sh("tar czf bin.tgz bin && rm -r bin").exits(0);
+    assert_eq!(dir.collapsed("runs --symbols bin.tgz"), "_start;exported 50000000\n");
+}
+
+#[test]
+fn without_the_binary_addresses_are_kept_for_later() {
+    let (dir, bare) = runs();
+    dir.run("runs -o later.pb.gz")
+        .exits(0)
+        .says("100.0% of self cpu")
+        .says("pie (100.0%, not found)")
+        .says("--symbols");
+    assert_eq!(dir.collapsed("runs"), bare);
+    assert_eq!(dir.collapsed("runs --drop unresolved"), "[no stack] 50000000\n");
+    assert_eq!(dir.collapsed("later.pb.gz --symbols bin/pie"), "_start;exported 50000000\n");
+}
+
+#[test]
+fn a_binary_that_does_not_fit_gives_addresses_and_a_warning() {
+    for binary in [fixture("native/symbols/i386"), fixture("native/symbols/pie")[..100].to_vec()] {
+        let (dir, bare) = runs();
+        let done = dir
+            .and("bin/pie", binary)
+            .run("runs --symbols bin --to collapsed -o -")
+            .exits(0)
+            .says("bin/pie is not used");
+        assert_eq!(done.stdout, bare);
+    }
+}
+
+#[test]
+fn a_path_in_a_profile_is_opened_only_if_it_is_a_regular_file() {
+    let dir = Dir::new();
+    let pipe = dir.path("pipe").display().to_string();
+    let dir = dir.and("a", profile(0, &pipe, &[(1, &[0x10])]));
+    dir.sh("mkfifo pipe && timeout 60 profconv a").exits(0).shows("pipe+0x10");
+}

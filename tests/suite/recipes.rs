@@ -1,0 +1,75 @@
+//! The recipes under examples/ and the README's first command, run as far as they can be here.
+
+use crate::support::*;
+
+fn recipe(name: &str) -> String {
+    std::fs::read_to_string(repository("examples/recipes").join(name)).unwrap()
+}
+
+#[test]
+fn the_examples_give_one_flame_graph_with_every_files_time() {
+    let (dir, examples) = (Dir::new(), repository("examples").display().to_string());
+    dir.run(&format!("'{examples}' --symbols '{examples}' --to svg"))
+        .exits(0)
+        .says("4 files read")
+        .says("wrote examples.svg");
+    let parts = ["prof", "austin", "speedscope.json", "yep.prof"]
+        .map(|ending| dir.total(&format!("'{examples}/recordings/shop.{ending}'")));
+    assert!(parts.iter().all(|&part| part > 0));
+    assert!(dir.text("examples.svg").contains(&format!("total_samples=\"{}\"", parts.iter().sum::<i64>())));
+}
+
+#[test]
+fn the_makefile_rebuilds_when_an_input_changes_comes_or_goes() {
+    let dir = Dir::with("Makefile", recipe("profconv.mk"))
+        .and("profiles/web/a b.folded", "a;b 1\n")
+        .and("profiles/web/sub/c.folded", "a;b 10\n");
+    let make = |change: &str| {
+        // Times are set, so that the test does not depend on the clock's resolution.
+        let done = dir
+            .sh(&format!("find . -exec touch -d '1 hour ago' {{}} + && {change} && make reports/web.folded"))
+            .exits(0);
+        (done.stdout.contains("profconv "), dir.text("reports/web.folded"))
+    };
+    assert_eq!(make("true"), (true, "a;b 11\n".into()));
+    assert_eq!(make("true"), (false, "a;b 11\n".into()));
+    assert_eq!(make("echo 'a;b 2' > 'profiles/web/a b.folded'"), (true, "a;b 12\n".into()));
+    assert_eq!(make("echo 'a;b 100' > profiles/web/sub/d"), (true, "a;b 112\n".into()));
+    assert_eq!(make("rm profiles/web/sub/c.folded"), (true, "a;b 102\n".into()));
+}
+
+/// The shell lines of a workflow that follow a marker comment, up to the next blank line or step.
+fn script(workflow: &str, marker: &str) -> String {
+    let mut lines = workflow.lines().skip_while(|line| line.trim() != marker).peekable();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let depth = indent(lines.peek().unwrap());
+    format!("set -e\n{}", lines.take_while(|line| indent(line) >= depth).collect::<Vec<_>>().join("\n"))
+}
+
+#[test]
+fn the_workflows_merge_their_shards_and_gate() {
+    for name in ["github-actions.yml", "gitlab-ci.yml"] {
+        let workflow = recipe(name);
+        let [convert, gate] =
+            ["# Convert this shard.", "# Merge, compare and gate."].map(|marker| script(&workflow, marker));
+        let job = |dir: Dir, cost: i64| {
+            let dir = [1, 2].into_iter().fold(dir, |dir, shard| {
+                let dir =
+                    dir.and("prof/test.folded", format!("m;a 900{shard}\nm;b 8000\nm;d 7000\nm;c {cost}\n"));
+                dir.sh(&format!("SHARD={shard} CI_NODE_INDEX={shard}\n{convert}")).exits(0);
+                dir
+            });
+            let done = dir.sh(&format!("GITHUB_STEP_SUMMARY=step.md\n{gate}"));
+            (dir, done)
+        };
+        // The first run has no baseline; it leaves one.
+        let (dir, done) = job(Dir::new(), 5000);
+        done.exits(0);
+        assert_eq!(dir.total("report/profile.json"), 58_003);
+        let baseline = dir.read("report/profile.json");
+        job(Dir::with("baseline/report/profile.json", &baseline), 5001).1.exits(0);
+        let (dir, done) = job(Dir::with("baseline/report/profile.json", &baseline), 15_000);
+        done.exits(3);
+        assert!(dir.text("report/diff.md").contains("- c: self 10,000 → 30,000"), "{name}");
+    }
+}
