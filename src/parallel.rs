@@ -15,8 +15,21 @@ pub(crate) fn map<T: Sync, U: Send>(
     }
 }
 
+/// Maps items with their indexes, in parallel if there are several.
+pub(crate) fn map_mut<T: Send, U: Send>(
+    items: &mut [T],
+    work: impl Fn(usize, &mut T) -> U + Sync + Send,
+) -> Vec<U> {
+    match items {
+        [only] => vec![work(0, only)],
+        _ => {
+            items.par_iter_mut().with_max_len(1).enumerate().map(|(index, item)| work(index, item)).collect()
+        }
+    }
+}
+
 pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
-    if items.len() > 20_000 { items.par_sort_unstable() } else { items.sort_unstable() }
+    if items.len() > 5_000 { items.par_sort_unstable() } else { items.sort_unstable() }
 }
 
 /// Does two things, side by side if they are `heavy`.

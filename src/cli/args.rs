@@ -254,8 +254,8 @@ impl Common {
             symbols: self.symbols.clone(),
             input_metric: self.input_metric.clone(),
             labels: self.select.iter().map(|(key, _)| key).chain(&self.group_by).cloned().collect(),
-            all_labels: false,
             keep_all: self.keep_all,
+            ..ReadOptions::default()
         }
     }
 

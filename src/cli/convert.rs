@@ -87,6 +87,8 @@ impl Run<'_, '_> {
         let mut options = self.args.common.read_options();
         options.labels.extend_from_slice(self.keys);
         options.all_labels = self.plan.outputs.iter().any(|(format, _)| format.is(Trait::AllLabels));
+        options.drops_lines = !self.args.common.lines
+            && self.plan.outputs.iter().all(|(format, _)| format.is(Trait::OneMetric));
         let profile = self.session.load(&self.args.inputs, &options, false, replaced)?;
         let (before, mut summary) = (
             (0..profile.metrics.len())

@@ -14,8 +14,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use crate::Error;
 use crate::ir::{Account, Builder, Metric, Profile, Status, TIME, Unit};
 use crate::read::{self, Context, Format};
@@ -52,6 +50,8 @@ pub struct ReadOptions {
     pub all_labels: bool,
     /// Also read files that repeat other inputs, such as pytest-profiling's `combined.prof`.
     pub keep_all: bool,
+    /// No output shows running lines, so sampled formats need not keep them.
+    pub(crate) drops_lines: bool,
 }
 
 /// What the command line needs beyond [`ReadOptions`].
@@ -116,6 +116,7 @@ fn fold(
     let context = Context {
         named_labels: options.labels.clone(),
         all_labels: options.all_labels,
+        drops_lines: options.drops_lines,
         input_metric: input_metric(options.input_metric.as_deref())?,
         symbolizer: Symbolizer::new(symbols::places(&options.symbols)?),
     };
@@ -161,7 +162,7 @@ fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
     let large = pieces::LEAST_BYTES.max(load / (4 * workers.len() as u64));
     jobs.retain(|job| job.bytes < large || !pieces::try_read(job, workers, run));
     let next = AtomicUsize::new(0);
-    workers.par_iter_mut().with_max_len(1).for_each(|worker| {
+    crate::parallel::map_mut(workers, |_, worker| {
         while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
             worker.run(job, run);
         }

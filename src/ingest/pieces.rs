@@ -4,8 +4,6 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::archive::{Kind, Shared};
 use super::discover::{Job, Origin};
 use super::repeats;
@@ -109,7 +107,7 @@ fn read_all(
     read: &(impl Fn(&mut Worker, usize, State) -> Option<Piece> + Sync),
 ) -> Option<Vec<Piece>> {
     let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let of_worker = |worker: &mut Worker| {
+    let of_worker = |_, worker: &mut Worker| {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
             .take_while(|&index| index < states.len() && !has_failed.load(Relaxed));
         let pieces = indexes
@@ -118,7 +116,7 @@ fn read_all(
         has_failed.fetch_or(pieces.is_none(), Relaxed);
         pieces
     };
-    let pieces: Option<Vec<_>> = workers.par_iter_mut().with_max_len(1).map(of_worker).collect();
+    let pieces: Option<Vec<_>> = crate::parallel::map_mut(workers, of_worker).into_iter().collect();
     let mut pieces: Vec<_> = pieces?.into_iter().flatten().collect();
     pieces.sort_by_key(|&(index, _)| index);
     Some(pieces.into_iter().map(|(_, piece)| piece).collect())

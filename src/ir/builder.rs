@@ -3,7 +3,7 @@
 //! Names and stacks are interned at once and kept across inputs. Values are staged until the input is
 //! committed, so one that fails leaves only unreferenced entries, which the final pass removes.
 
-use super::rows::{HashedRows, SampleRows};
+use super::rows::{Slotted, Sums};
 use super::*;
 
 /// The most metrics in one profile. Every sample has a value for each.
@@ -23,7 +23,7 @@ pub(crate) struct StagedGraph {
 struct Stage {
     metrics: Vec<MetricId>,
     magnitudes: Vec<u64>,
-    samples: SampleRows,
+    samples: Sums<StackId>,
     graphs: Vec<StagedGraph>,
     starts: Vec<(MappingId, u64)>,
     /// A stored profile brings its own, and is not one input to matching.
@@ -59,6 +59,8 @@ impl Marks {
 #[derive(Debug, Default)]
 pub(crate) struct Builder {
     pub strings: Strings,
+    /// Running lines multiply stacks, so they can be left out when no output will show them.
+    pub drops_lines: bool,
     pub(super) functions: Interner<Function>,
     mappings: Interner<Mapping>,
     frames: Interner<Frame>,
@@ -71,10 +73,10 @@ pub(crate) struct Builder {
     /// Per metric, the sum of the magnitudes of all its values; `None` if no committed input has it.
     /// While this fits an `i64`, so does every sum that a view can form.
     pub(super) magnitudes: Vec<Option<u64>>,
-    pub(super) samples: SampleRows,
-    pub(super) own: HashedRows<FrameId>,
-    pub(super) nodes: HashedRows<FunctionId>,
-    pub(super) edges: HashedRows<Edge>,
+    pub(super) samples: Sums<StackId>,
+    pub(super) own: Sums<FrameId>,
+    pub(super) nodes: Sums<FunctionId>,
+    pub(super) edges: Sums<Edge>,
     /// Each mapping's lowest load address.
     pub(super) starts: Vec<u64>,
     pub(super) cohorts: Cohorts,
@@ -104,6 +106,12 @@ impl Builder {
     /// A frame of a format that records the running line and no first line.
     pub(crate) fn frame_at(&mut self, name: &[u8], file: &[u8], line: u32) -> FrameId {
         let function = self.named(name, file, 0);
+        self.running(function, line)
+    }
+
+    /// A function's frame at a running line, unless those are left out.
+    pub(crate) fn running(&mut self, function: FunctionId, line: u32) -> FrameId {
+        let line = if self.drops_lines { self.functions[function.index()].line } else { line };
         self.frame(Frame { function, line, ..Frame::default() })
     }
 
@@ -293,30 +301,32 @@ impl Builder {
             });
         }
         let is_empty = parts.iter().all(|part| part.stage.magnitudes.iter().all(|&sum| sum == 0));
-        Self::record_cohorts(parts);
-        for (part, derived) in parts.iter_mut().zip(derived) {
-            part.commit_values(derived);
-        }
+        let held = crate::parallel::map_mut(parts, |index, part| {
+            part.commit_values(derived[index]);
+            part.staged_functions()
+        });
+        Self::record_cohorts(parts, held);
         Ok(Committed { metrics, is_empty })
     }
 
-    fn record_cohorts(parts: &mut [&mut Self]) {
+    /// `held` is each part's functions.
+    fn record_cohorts(parts: &mut [&mut Self], mut held: Vec<Vec<FunctionId>>) {
         let [first, others @ ..] = parts else { return };
         if let Some(stored) = first.stage.cohorts.take() {
             return first.cohorts.absorb(&stored, Some, Some);
         }
-        let mut held = first.staged_functions();
-        for other in others.iter_mut() {
-            for id in other.staged_functions() {
+        let mut all = held.remove(0);
+        for (other, held) in others.iter().zip(held) {
+            for id in held {
                 let Function { name, system_name, file, line } = other.functions[id.index()];
                 let [name, system_name, file] =
                     [name, system_name, file].map(|text| first.strings.intern(other.strings.get(text)));
-                held.push(first.function(Function { name, system_name, file, line }));
+                all.push(first.function(Function { name, system_name, file, line }));
             }
-            held.sort_unstable();
-            held.dedup();
+            all.sort_unstable();
+            all.dedup();
         }
-        first.cohorts.record(&held, &first.functions, &first.strings);
+        first.cohorts.record(&all, &first.functions, &first.strings);
     }
 
     fn staged_functions(&mut self) -> Vec<FunctionId> {
@@ -418,7 +428,6 @@ impl Builder {
     }
 
     fn into_unsorted(self) -> Profile {
-        let link = |(parent, frame)| Stack { parent: StackId(parent), frame: FrameId(frame) };
         Profile {
             strings: self.strings,
             functions: self.functions.into_vec(),
@@ -427,9 +436,9 @@ impl Builder {
             frames: self.frames.into_vec(),
             groups: self.groups.into_vec(),
             metrics: self.metrics.into_vec(),
-            stacks: self.stacks.into_links().map(link).collect(),
+            stacks: self.stacks.into_stacks(),
             samples: self.samples.rows,
-            graph: Graph { own: self.own.finish(), nodes: self.nodes.finish(), edges: self.edges.finish() },
+            graph: Graph { own: self.own.rows, nodes: self.nodes.rows, edges: self.edges.rows },
             cohorts: self.cohorts,
             ..Profile::default()
         }
@@ -456,8 +465,8 @@ pub(super) fn graph_columns(metrics: &[(usize, usize)], per_metric: usize) -> Ve
     (0..CALL_COUNTS).map(|count| (count, count)).chain(costs).collect()
 }
 
-fn add_rows<K: Copy + Eq + std::hash::Hash>(
-    sums: &mut HashedRows<K>,
+fn add_rows<K: Slotted>(
+    sums: &mut Sums<K>,
     group: GroupId,
     (keys, values): &(Vec<K>, Vec<i64>),
     columns: &[(usize, usize)],

@@ -15,10 +15,10 @@ struct Order {
 impl Order {
     const DROPPED: u32 = u32::MAX;
 
-    fn by_key<K: Ord>(live: &[bool], key: impl Fn(usize) -> K) -> Self {
+    fn by_key<K: Ord + Send>(live: &[bool], key: impl Fn(usize) -> K) -> Self {
         let mut keyed: Vec<_> =
             (0..live.len()).filter(|&id| live[id]).map(|id| (key(id), id as u32)).collect();
-        keyed.sort_unstable();
+        crate::parallel::sort(&mut keyed);
         let old: Vec<u32> = keyed.into_iter().map(|(_, id)| id).collect();
         let mut new = vec![Self::DROPPED; live.len()];
         for (rank, &id) in old.iter().enumerate() {
@@ -154,22 +154,26 @@ pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
 /// The live stacks in depth-first order, and each old stack's new number.
 fn depth_first(old: &[Stack], subtree: Vec<u32>, new_frame: &[u32]) -> (Vec<Stack>, Vec<u32>) {
     let count = subtree[0] as usize;
-    // An only child comes straight after its parent. Others are sorted, to find how far after.
-    let mut siblings: Vec<(u32, u32, u32)> = Vec::new();
-    let mut place = vec![1u32; old.len()];
+    // An only child comes straight after its parent. The others are linked into a list per parent,
+    // and each list is sorted to find how far after. `place` holds a list's next member until then.
+    let (mut place, mut first) = (vec![1u32; old.len()], vec![0u32; old.len()]);
     for (id, stack) in old.iter().enumerate().skip(1) {
         if subtree[id] > 0 && subtree[id] + 1 != subtree[stack.parent.index()] {
-            siblings.push((stack.parent.0, new_frame[stack.frame.index()], id as u32));
+            place[id] = std::mem::replace(&mut first[stack.parent.index()], id as u32);
         }
     }
-    crate::parallel::sort(&mut siblings);
-    for family in siblings.chunk_by(|a, b| a.0 == b.0) {
-        family.iter().fold(1, |offset, &(_, _, id)| {
+    let mut family = Vec::new();
+    for mut id in first {
+        while id != 0 {
+            family.push((new_frame[old[id as usize].frame.index()], id));
+            id = place[id as usize];
+        }
+        family.sort_unstable();
+        family.drain(..).fold(1, |offset, (_, id)| {
             place[id as usize] = offset;
             offset + subtree[id as usize]
         });
     }
-    drop(siblings);
     place[0] = 0;
     let mut stacks = vec![Stack::default(); count];
     for (id, stack) in old.iter().enumerate().skip(1).filter(|&(id, _)| subtree[id] > 0) {

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use super::{Edge, FrameId, FunctionId, GroupId, Interner, Map, StackId};
+use super::{Edge, FrameId, FunctionId, GroupId, Map, StackId};
 
 /// The columns before the costs in a graph's node and edge rows: calls, then primitive calls.
 pub(crate) const CALL_COUNTS: usize = 2;
@@ -116,68 +116,82 @@ pub(crate) struct Graph {
     pub edges: Rows<Edge>,
 }
 
-/// Rows under construction, found by hashing their keys.
-#[derive(Debug)]
-pub(super) struct HashedRows<K> {
-    keys: Interner<(GroupId, K)>,
-    /// The row after the last one used. Runs of one program list their functions and callers in much the same order.
-    next: usize,
-    values: Matrix,
+/// A key with a small number that few others share.
+pub(super) trait Slotted: Copy + Eq + Hash {
+    fn slot(self) -> usize;
 }
 
-impl<K> Default for HashedRows<K> {
-    fn default() -> Self {
-        Self { keys: Interner::default(), next: 0, values: Matrix::default() }
+impl Slotted for StackId {
+    fn slot(self) -> usize {
+        self.index()
     }
 }
 
-impl<K: Hash + Eq> HashedRows<K> {
+impl Slotted for FrameId {
+    fn slot(self) -> usize {
+        self.index()
+    }
+}
+
+impl Slotted for FunctionId {
+    fn slot(self) -> usize {
+        self.index()
+    }
+}
+
+impl Slotted for Edge {
+    fn slot(self) -> usize {
+        self.callee.index()
+    }
+}
+
+/// Rows under construction. Most are found without hashing: a key is usually the only one in its slot,
+/// or follows the previous one as it did in an earlier run of the same program.
+#[derive(Debug)]
+pub(super) struct Sums<K> {
+    pub rows: Rows<K>,
+    /// Each slot's first row. It holds only if that row is of the slot, so clearing can leave it.
+    first: Vec<u32>,
+    others: Map<(GroupId, K), u32>,
+    /// The row after the last one used.
+    next: u32,
+}
+
+impl<K> Default for Sums<K> {
+    fn default() -> Self {
+        Self { rows: Rows::default(), first: Vec::new(), others: Map::default(), next: 0 }
+    }
+}
+
+impl<K: Slotted> Sums<K> {
     #[inline]
     pub(super) fn row(&mut self, group: GroupId, key: K) -> &mut [i64] {
-        let key = (group, key);
-        let row =
-            if self.keys.get(self.next) == Some(&key) { self.next } else { self.keys.intern(key) as usize };
+        let is_next = self.rows.keys.get(self.next as usize) == Some(&(group, key));
+        let row = if is_next { self.next } else { self.find_or_add(group, key) };
         self.next = row + 1;
-        self.values.row_mut(row)
+        self.rows.values.row_mut(row as usize)
     }
 
-    pub(super) fn widen(&mut self, width: usize) {
-        self.values.widen(self.keys.len(), width);
-    }
-
-    pub(super) fn finish(self) -> Rows<K> {
-        Rows { keys: self.keys.into_vec(), values: self.values }
-    }
-}
-
-/// Samples under construction. Nearly every stack has one group, so most are found without hashing.
-#[derive(Debug, Default)]
-pub(super) struct SampleRows {
-    pub rows: Rows<StackId>,
-    /// Each stack's first row. It holds only if that row names the stack, so clearing can leave it.
-    first: Vec<u32>,
-    others: Map<(GroupId, StackId), u32>,
-}
-
-impl SampleRows {
     #[inline]
-    pub(super) fn row(&mut self, group: GroupId, stack: StackId) -> &mut [i64] {
-        if self.first.len() <= stack.index() {
-            self.first.resize(stack.index() + 1024, 0);
+    fn find_or_add(&mut self, group: GroupId, key: K) -> u32 {
+        if self.first.len() <= key.slot() {
+            self.first.resize(key.slot() + 1024, 0);
         }
-        let (first, new) = (self.first[stack.index()], self.rows.len() as u32);
+        let (first, new) = (self.first[key.slot()], self.rows.len() as u32);
         let row = match self.rows.keys.get(first as usize) {
-            Some(&key) if key == (group, stack) => first,
-            Some(&(_, other)) if other == stack => *self.others.entry((group, stack)).or_insert(new),
+            Some(&known) if known == (group, key) => first,
+            Some(&(_, other)) if other.slot() == key.slot() => {
+                *self.others.entry((group, key)).or_insert(new)
+            }
             _ => {
-                self.first[stack.index()] = new;
+                self.first[key.slot()] = new;
                 new
             }
         };
         if row == new {
-            self.rows.keys.push((group, stack));
+            self.rows.keys.push((group, key));
         }
-        self.rows.values.row_mut(row as usize)
+        row
     }
 
     pub(super) fn widen(&mut self, width: usize) {
@@ -188,5 +202,32 @@ impl SampleRows {
         self.rows.keys.clear();
         self.rows.values.cells.clear();
         self.others.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn sums_are_those_of_a_plain_map(rounds in prop::collection::vec(prop::collection::vec((0..3u32, 0..6u32, 1..9i64), 0..30), 1..4)) {
+            let mut sums = Sums::default();
+            sums.widen(1);
+            for round in rounds {
+                let mut plain = std::collections::BTreeMap::new();
+                for (group, stack, value) in round {
+                    sums.row(GroupId(group), StackId(stack))[0] += value;
+                    *plain.entry((GroupId(group), StackId(stack))).or_insert(0) += value;
+                }
+                let mut rows: Vec<_> = sums.rows.iter().map(|(group, stack, values)| ((group, stack), values[0])).collect();
+                rows.sort();
+                prop_assert_eq!(rows, Vec::from_iter(plain));
+                sums.clear();
+            }
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The one place where a profile's call graphs become stacks. The method is in `estimate`.
 
+use super::rows::Sums;
 use super::*;
 
 impl Profile {
@@ -9,15 +10,7 @@ impl Profile {
             return self;
         }
         self.as_stacks.get_or_init(|| {
-            let mut copier = Copier::new(self);
-            for id in self.group_ids() {
-                copier.set_group(id, Some(Group { shadow: false, ..self.groups[id.index()].clone() }));
-            }
-            copier.samples(0..self.samples.len());
-            if !self.has_shadow() {
-                self.estimate_into(&mut copier, false);
-            }
-            let mut stacks = copier.finish();
+            let mut stacks = self.with_estimates(false);
             stacks.about.estimated = true;
             Box::new(stacks)
         })
@@ -25,13 +18,45 @@ impl Profile {
 
     /// This profile with estimated stacks beside its call graph, for transforms that keep both in step.
     pub(crate) fn with_shadow(self) -> Self {
-        if !self.has_graph() || self.has_shadow() {
-            return self;
+        if !self.has_graph() || self.has_shadow() { self } else { self.with_estimates(true) }
+    }
+
+    /// The estimates, as a `shadow` beside the call graph or in its place. Only the stacks are built anew.
+    fn with_estimates(&self, shadow: bool) -> Self {
+        let (mut stacks, mut groups) = (Stacks::default(), Interner::default());
+        stacks.samples.widen(self.metrics.len());
+        for stack in self.stacks.iter().skip(1) {
+            stacks.push(stack.parent, stack.frame);
         }
-        let mut copier = Copier::new(&self);
-        copier.everything();
-        self.estimate_into(&mut copier, true);
-        copier.finish()
+        let mut regroup = |shadow| -> Vec<GroupId> {
+            self.groups
+                .iter()
+                .map(|group| GroupId(groups.intern(Group { shadow, ..group.clone() })))
+                .collect()
+        };
+        let (recorded, estimated) = (regroup(false), regroup(shadow));
+        for (group, stack, values) in self.samples.iter() {
+            let sums = stacks.samples.row(recorded[group.index()], stack);
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        if !self.has_shadow() {
+            self.estimate_into(&mut stacks, &estimated);
+        }
+        let unsorted = Self {
+            strings: self.strings.clone(),
+            functions: self.functions.clone(),
+            mappings: self.mappings.clone(),
+            starts: self.starts.clone(),
+            frames: self.frames.clone(),
+            groups: groups.into_vec(),
+            metrics: self.metrics.clone(),
+            stacks: stacks.trie.into_stacks(),
+            samples: stacks.samples.rows,
+            graph: if shadow { self.graph.clone() } else { Graph::default() },
+            cohorts: if shadow { self.cohorts.clone() } else { Cohorts::default() },
+            ..Self::default()
+        };
+        Self { about: self.about.clone(), ..canonical::sort(unsorted, (0..self.metrics.len()).collect()) }
     }
 
     /// This profile with only what was recorded.
@@ -52,7 +77,7 @@ impl Profile {
     }
 
     /// Estimates each group's graph by itself, since a label says which calls belong together.
-    fn estimate_into(&self, copier: &mut Copier, shadow: bool) {
+    fn estimate_into(&self, stacks: &mut Stacks, groups: &[GroupId]) {
         let (graph, chosen) = (&self.graph, self.default_metric());
         let mut parts: Vec<Part> = Vec::new();
         for (nodes, group) in runs(&graph.nodes) {
@@ -72,9 +97,21 @@ impl Profile {
             estimate::estimate(&part.graph(self), part.lead, share)
         });
         for (part, tree) in parts.iter().zip(trees) {
-            let group = copier.to.group(Group { shadow, ..self.groups[part.group.index()].clone() });
-            part.add_samples(self, &tree, group, copier);
+            part.add_samples(self, &tree, groups[part.group.index()], stacks);
         }
+    }
+}
+
+/// Samples over a finished profile's frames.
+#[derive(Default)]
+struct Stacks {
+    trie: Trie,
+    samples: Sums<StackId>,
+}
+
+impl Stacks {
+    fn push(&mut self, parent: StackId, frame: FrameId) -> StackId {
+        StackId(self.trie.child(parent.0, frame.0))
     }
 }
 
@@ -150,8 +187,8 @@ impl Part {
 
     /// Adds a tree's stacks. A caller's frame is at the line of the call, and each function's self cost
     /// is dealt out over its lines so that both the lines' and the nodes' sums hold.
-    fn add_samples(&self, profile: &Profile, tree: &estimate::Tree, group: GroupId, copier: &mut Copier) {
-        let Graph { own, nodes, edges } = &profile.graph;
+    fn add_samples(&self, profile: &Profile, tree: &estimate::Tree, group: GroupId, stacks: &mut Stacks) {
+        let Graph { own, edges, .. } = &profile.graph;
         let mut lines = vec![0..0; self.nodes.len()];
         for row in self.own.clone() {
             let of_function =
@@ -161,16 +198,8 @@ impl Part {
         // The stack above each node's own frame.
         let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
         for node in &tree.nodes {
-            above.push(node.parent.map_or(StackId::ROOT, |parent| {
-                let site = node
-                    .edge
-                    .and_then(|edge| copier.frame(edges.keys[self.edges.start + edge as usize].1.site));
-                let site = site.or_else(|| {
-                    let caller =
-                        nodes.keys[self.nodes.start + tree.nodes[parent as usize].function as usize].1;
-                    copier.function(caller).map(|caller| copier.to.entry_frame(caller))
-                });
-                site.map_or(above[parent as usize], |site| copier.to.push(above[parent as usize], site))
+            above.push(node.parent.zip(node.edge).map_or(StackId::ROOT, |(parent, edge)| {
+                stacks.push(above[parent as usize], edges.keys[self.edges.start + edge as usize].1.site)
             }));
         }
         for (metric, values) in tree.values.iter().enumerate() {
@@ -192,9 +221,9 @@ impl Part {
                         *left
                     };
                     (*left, value) = (*left - part, value - part);
-                    if let Some(frame) = copier.frame(own.keys[row].1).filter(|_| part != 0) {
-                        let stack = copier.to.push(above[at], frame);
-                        copier.to.sample_row(group, stack)[metric] += part;
+                    if part != 0 {
+                        let stack = stacks.push(above[at], own.keys[row].1);
+                        stacks.samples.row(group, stack)[metric] += part;
                     }
                 }
             }

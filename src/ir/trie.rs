@@ -1,6 +1,6 @@
 //! A prefix tree over small numbers, built for the way that stacks arrive.
 
-use super::Map;
+use super::{FrameId, Map, Stack, StackId};
 
 /// Most nodes have a child or two, made moments apart, so a short list beats a hash table and its
 /// cache misses. Children beyond this many go into one.
@@ -73,6 +73,13 @@ impl Trie {
     /// Each node's parent and key, from the root on.
     pub(crate) fn into_links(self) -> impl Iterator<Item = (u32, u32)> {
         self.nodes.into_iter().map(|node| (node.parent, node.key))
+    }
+
+    /// The same, where the keys are frames.
+    pub(super) fn into_stacks(self) -> Vec<Stack> {
+        self.into_links()
+            .map(|(parent, frame)| Stack { parent: StackId(parent), frame: FrameId(frame) })
+            .collect()
     }
 
     pub(crate) fn clear(&mut self) {

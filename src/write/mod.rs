@@ -71,6 +71,7 @@ pub(crate) enum Trait {
     Tabular,
     /// Made of stacks, which for a call graph are estimates.
     Stacks,
+    /// Holds one metric, and running lines only with `--lines`.
     OneMetric,
     /// Holds labels that no option names.
     AllLabels,

@@ -192,8 +192,9 @@ fn one_large_file_gives_the_same_on_any_number_of_threads() {
             n / 999
         )
     };
-    let files: [(&dyn Fn(usize) -> String, &str, i64); 3] =
-        [(&austin, "cpu", 24_998 * 2000), (&collapsed, "samples", 120_000), (&perf, "cycles", 120_000)];
+    type Line = fn(usize) -> String;
+    let files: [(Line, &str, i64); 3] =
+        [(austin, "cpu", 24_998 * 2000), (collapsed, "samples", 120_000), (perf, "cycles", 120_000)];
     for (line, metric, total) in files {
         let dir = Dir::with("large", (0..60_000).map(line).collect::<String>());
         let [one, many] =

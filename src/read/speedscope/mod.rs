@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::support::json::{self, Number, Text, Walker};
 use super::support::text::line_number;
 use super::{Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{CALLS, Frame, Function, GroupId, Interner, Label, Map, Metric, StackId, StrId, Trie, Unit};
+use crate::ir::{CALLS, Function, GroupId, Interner, Label, Map, Metric, StackId, StrId, Trie, Unit};
 use exporters::Exporter;
 
 pub(super) struct Speedscope;
@@ -191,7 +191,7 @@ impl Document {
                 let first_line = if exporter == Exporter::Profconv { line } else { 0 };
                 let function =
                     sink.builder.function(Function { name, file, line: first_line, ..Function::default() });
-                sink.builder.frame(Frame { function, line, ..Frame::default() })
+                sink.builder.running(function, line)
             });
             nodes.push((sink.builder.push(parent, frame), labels));
         }

@@ -16,6 +16,7 @@ pub(crate) struct Context {
     pub named_labels: Vec<String>,
     /// Keep all other labels too, but for `source` and `format`.
     pub all_labels: bool,
+    pub drops_lines: bool,
     /// What collapsed stacks count, and the factor to its base unit.
     pub input_metric: (Metric, i64),
     pub symbolizer: Symbolizer,
@@ -79,6 +80,7 @@ impl<'a> Sink<'a> {
         budget: &'a Budget,
         labels: &'a [Label],
     ) -> Self {
+        builder.drops_lines = context.drops_lines;
         let footprint_before = builder.footprint();
         Self {
             builder,

@@ -3,7 +3,6 @@
 //! inferno takes text, in which a `;` or a final number changes the meaning, and calls every value a sample.
 //! So it lays out numbered boxes, and their names, tooltips and colours are put in afterwards.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
@@ -58,7 +57,7 @@ pub(crate) fn draw<K: Ord>(
     tree: &Tree,
     [title, subtitle]: [&str; 2],
     order: impl Fn(usize) -> K,
-    look: impl Fn(usize) -> Look,
+    look: impl Fn(usize) -> Look + Sync,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let boxes = visible(tree, order);
@@ -84,31 +83,35 @@ pub(crate) fn draw<K: Ord>(
     (options.notes, options.min_width, options.deterministic) = ("made by profconv".into(), 0.0, true);
     options.text_truncate_direction = TextTruncateDirection::Right;
     let mut drawn = Vec::with_capacity(200 * boxes.len());
-    flamegraph::from_lines(
-        &mut options,
-        std::str::from_utf8(&lines).map_err(io::Error::other)?.lines(),
-        &mut drawn,
-    )?;
+    let lines = std::str::from_utf8(&lines).map_err(io::Error::other)?.lines();
+    let face = |look: Look, cost: i64| Face::new(&look, cost as f64 / tree.inclusive[0] as f64);
+    let (laid_out, faces) = crate::parallel::join(
+        boxes.len() > 1_000,
+        || flamegraph::from_lines(&mut options, lines, &mut drawn),
+        || boxes.iter().map(|&(node, _)| face(look(node), tree.inclusive[node])).collect::<Vec<_>>(),
+    );
+    laid_out?;
+    let narrow = face(narrow(own[0], tree.inclusive[0]), own[0]);
 
     let drawn = std::str::from_utf8(&drawn).map_err(io::Error::other)?;
     let unexpected = || io::Error::other("inferno's output has an unexpected form");
     let mut rest = &drawn[drawn.find("<svg id=\"frames\"").ok_or_else(unexpected)?..];
     out.write_all(&drawn.as_bytes()[..drawn.len() - rest.len()])?;
-    let mut text = String::new();
-    while let Some((before, group)) = rest.split_once("<title>") {
-        let (look, width) = match group.as_bytes().first_chunk().ok_or_else(unexpected)? {
-            b"all " => (look(0), 1.0),
-            b"~~~ " => (narrow(own[0], tree.inclusive[0]), own[0] as f64 / tree.inclusive[0] as f64),
+    let titles = memchr::memmem::Finder::new("<title>");
+    while let Some(at) = titles.find(rest.as_bytes()) {
+        let (before, group) = rest.split_at(at + titles.needle().len());
+        let face = match group.as_bytes().first_chunk().ok_or_else(unexpected)? {
+            b"all " => &faces[0],
+            b"~~~ " => &narrow,
             [id @ .., _] => {
-                let (node, _) =
-                    boxes[id.iter().fold(0, |number, letter| number * 32 + usize::from(letter - b'A'))];
-                (look(node), tree.inclusive[node] as f64 / tree.inclusive[0] as f64)
+                &faces[id.iter().fold(0, |number, letter| number * 32 + usize::from(letter - b'A'))]
             }
         };
-        text.clear();
-        text += before;
-        rest = fill_in(group, &look, width, &mut text).ok_or_else(unexpected)?;
-        out.write_all(text.as_bytes())?;
+        let [rect, middle, after] = split_group(group).ok_or_else(unexpected)?;
+        [before, &face.tooltip, rect, &face.colour, middle, &face.caption]
+            .iter()
+            .try_for_each(|part| out.write_all(part.as_bytes()))?;
+        rest = after;
     }
     writeln!(out, "{rest}")
 }
@@ -126,41 +129,47 @@ fn narrow(cost: i64, total: i64) -> Look {
     }
 }
 
-/// Rewrites `ID (…)</title><rect … fill="…" …/><text …>ID</text>`, and returns what follows.
-fn fill_in<'a>(group: &'a str, look: &Look, width: f64, text: &mut String) -> Option<&'a str> {
-    let after = |text: &'a str, byte: u8| memchr::memchr(byte, text.as_bytes()).map(|at| text.split_at(at));
-    let (_, group) = after(group, b'<')?;
-    let (rect, group) = after(group, b'(')?;
-    let (_, group) = after(group, b')')?;
-    let (middle, group) = group.split_at(memchr::memchr_iter(b'>', group.as_bytes()).nth(1)? + 1);
-    let [red, green, blue] = look.colour;
-    *text += "<title>";
-    escape(&look.label, text);
-    *text += " (";
-    escape(&look.figures, text);
-    write!(text, "){rect}({red},{green},{blue}{middle}").ok()?;
-    match (width * COLUMNS) as usize {
-        ..3 => {}
-        room if look.label.chars().count() <= room => escape(&look.label, text),
-        room => escape(&(look.label.chars().take(room - 2).collect::<String>() + ".."), text),
+/// Of `ID (…)</title><rect … fill="rgb(…)" …/><text …>ID</text>…`, what lies between the tooltip and the
+/// colour, between that and the caption, and after the caption.
+fn split_group(group: &str) -> Option<[&str; 3]> {
+    fn split(text: &str, byte: u8) -> Option<(&str, &str)> {
+        memchr::memchr(byte, text.as_bytes()).map(|at| text.split_at(at))
     }
-    Some(after(group, b'<')?.1)
+    let (rect, group) = split(split(group, b'<')?.1, b'(')?;
+    let group = split(group, b')')?.1;
+    let (middle, group) = group.split_at(memchr::memchr_iter(b'>', group.as_bytes()).nth(1)? + 1);
+    Some([rect, middle, split(group, b'<')?.1])
 }
 
-fn escape(plain: &str, text: &mut String) {
-    for c in plain.chars() {
-        match c {
-            '<' => *text += "&lt;",
-            '>' => *text += "&gt;",
-            '&' => *text += "&amp;",
-            _ => text.push(c),
+/// A [`Look`] as XML.
+struct Face {
+    tooltip: String,
+    colour: String,
+    caption: String,
+}
+
+impl Face {
+    /// `width` is the box's share of the graph.
+    fn new(Look { label, figures, colour: [red, green, blue] }: &Look, width: f64) -> Self {
+        let caption = match (width * COLUMNS) as usize {
+            ..3 => String::new(),
+            room if label.chars().count() <= room => escaped(label),
+            room => escaped(&label.chars().take(room - 2).collect::<String>()) + "..",
+        };
+        Self {
+            tooltip: escaped(&format!("{label} ({figures})")),
+            colour: format!("({red},{green},{blue}"),
+            caption,
         }
     }
 }
 
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 fn empty(title: &str, out: &mut dyn Write) -> io::Result<()> {
-    let mut text = String::new();
-    escape(&printable(title), &mut text);
+    let text = escaped(&printable(title));
     writeln!(
         out,
         r#"<?xml version="1.0" standalone="no"?><svg xmlns="http://www.w3.org/2000/svg" width="1200" height="80" font-family="monospace" text-anchor="middle"><!--NOTES: made by profconv--><text x="50%" y="24" font-size="17">{text}</text><text x="50%" y="56">There is nothing to draw.</text></svg>"#
