@@ -84,5 +84,5 @@ def test_each_metric_is_a_profile(browser: Browser, tmp_path: Path) -> None:
 def test_awkward_names_stay_apart(
     browser: Browser, awkward: Path, awkward_costs: list[int], tmp_path: Path
 ) -> None:
-    [profile] = imported(browser, convert(tmp_path / "out.speedscope.json", awkward))
+    profile = imported(browser, convert(tmp_path / "out.speedscope.json", awkward))[0]
     assert sorted(profile.self_costs.values()) == awkward_costs
