@@ -61,7 +61,7 @@ def awkward(tmp_path: Path, awkward_costs: list[int]) -> Path:
 
 
 def cprofile_inputs() -> list[Path | str]:
-    # Python 3 cannot load Python 2's files. tests/data/python-totals.txt has the reference for those.
+    # Python 3 cannot load Python 2's files, so recordings.py has those.
     fixtures = sorted(path for path in (DATA / "marshal").iterdir() if "2.7" not in path.name)
     assert fixtures
     return [EXAMPLES / "shop.prof", *fixtures, RECURSION, IMPORTS]

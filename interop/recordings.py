@@ -62,6 +62,12 @@ def marshal_time(path: Path) -> int:
     return sum(nanoseconds(entry[2]) for entry in python_stats(path).values())
 
 
+def python2_time(path: Path) -> int:
+    """Python 3 cannot load these files, so take the sum that Python 2.7 made."""
+    rows = [line.split() for line in (DATA / "python-totals.txt").read_text().splitlines()]
+    return next(int(total) for name, total, _ in rows if DATA / name == path)
+
+
 def pickle_time(path: Path) -> int:
     return sum(nanoseconds(entry[2]) for entry in pickle.loads(path.read_bytes()).values())
 
@@ -129,6 +135,8 @@ RECORDINGS = [
     Recording(EXAMPLES / "shop.speedscope.json", "time", "ns", speedscope_seconds),
     Recording(EXAMPLES / "shop.yep.prof", "cpu", "ns", pprof_time),
     Recording(DATA / "marshal/import-cycle.prof", "time", "ns", marshal_time),
+    Recording(DATA / "marshal/cpython-2.7.prof", "time", "ns", python2_time),
+    Recording(DATA / "marshal/marshal-2.7.prof", "time", "ns", python2_time),
     Recording(DATA / "pickle/protocol-4.pstat", "time", "ns", pickle_time),
     Recording(DATA / "austin/full.austin", "alloc_space", "B", austin_allocated),
     Recording(DATA / "mojo/mojo4-compressed-full.mojo", "wall", "ns", austin_wall),
