@@ -28,5 +28,9 @@ pub fn convert(format: Option<&str>, bytes: &[u8]) {
     }
     let registry = Registry::default();
     let outputs: Vec<_> = registry.iter().collect();
-    let _ = outputs[bytes.len() / 14 % outputs.len()].write(&profile, &WriteOptions::default(), &mut std::io::sink());
+    let _ = outputs[bytes.len() / 14 % outputs.len()].write(
+        &profile,
+        &WriteOptions::default(),
+        &mut std::io::sink(),
+    );
 }

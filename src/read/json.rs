@@ -34,7 +34,9 @@ impl Reader for Json {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         version(input.head()).map_or(Ok(()), check_version)?;
         let walker = Walker::new(input);
-        let (start, bytes) = (walker.input.offset(), walker.input.whole(sink.budget.whole_bytes() / 8)?);
+        // A document takes several times its text, so it has less room than other formats.
+        let (start, bytes) =
+            (walker.input.offset(), walker.input.whole(sink.budget.whole_bytes() - (64 << 20))?);
         let text = decode(bytes);
         let (document, length) =
             json::first::<Document>(text.as_bytes()).map_err(|error| match error.is_eof() {

@@ -194,8 +194,8 @@ impl Default for Registry {
                 ..Output::new("collapsed", ".folded", collapsed::Collapsed)
             },
             Output {
-                carries: "stacks, all metrics, labels",
-                loses: "addresses, negative values, digits beyond 2^53",
+                carries: "stacks, all metrics, the labels that options name",
+                loses: "a pprof file's own labels, addresses, negative values, digits beyond 2^53",
                 traits: &[Stacks],
                 ..Output::new("speedscope", ".speedscope.json", speedscope::Speedscope)
             },

@@ -24,17 +24,30 @@ impl Writer for Speedscope {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metrics = profile.shown_metrics();
+        // A pprof file's own labels, such as each allocation's size, would scatter it over dozens of profiles.
         // speedscope tells frames apart by index, so a function must have just one.
         let (profile, mut warnings) = plain::without_negatives(
-            Cow::Owned(plain::coarse(profile, options.lines, |_| true)),
+            Cow::Owned(plain::coarse(profile, options.lines, |label| !label.sticky)),
             false,
             &metrics,
         );
         check_depth(&profile)?;
-        let mut groups = profile.samples.by_group(profile.groups.len());
-        groups.resize(groups.len().max(1), Vec::new());
-        let active =
-            metrics.iter().position(|&metric| metric == profile.default_metric()).unwrap_or(0) * groups.len();
+        let groups = profile.samples.by_group(profile.groups.len());
+        // Per metric, the groups that have any of it, largest first; or else one empty profile.
+        let mut parts: Vec<(usize, Option<usize>)> = Vec::new();
+        for &metric in &metrics {
+            let total = |group: usize| {
+                groups[group].iter().map(|&row| profile.samples.values(row)[metric]).sum::<i64>()
+            };
+            let mut used: Vec<usize> = (0..groups.len()).filter(|&group| total(group) > 0).collect();
+            used.sort_by_cached_key(|&group| std::cmp::Reverse(total(group)));
+            parts.extend(
+                used.iter()
+                    .map(|&group| (metric, Some(group)))
+                    .chain(used.is_empty().then_some((metric, None))),
+            );
+        }
+        let active = parts.iter().position(|&(metric, _)| metric == profile.default_metric()).unwrap_or(0);
         let title = if options.title.is_empty() { "profile" } else { &options.title };
         let name = if profile.is_estimated() { format!("{title} ({ESTIMATED})") } else { title.into() };
         let exporter = if options.lines { "profconv --lines" } else { "profconv" };
@@ -54,12 +67,11 @@ impl Writer for Speedscope {
             out.write_all(b"}")?;
         }
         write!(out, r#"]}},"profiles":["#)?;
-        for (index, (&metric, (group, rows))) in metrics
-            .iter()
-            .flat_map(|metric| groups.iter().enumerate().map(move |group| (metric, group)))
-            .enumerate()
-        {
-            let labels = profile.groups.get(group).into_iter().flat_map(|group| &group.labels);
+        for (index, &(metric, group)) in parts.iter().enumerate() {
+            let (labels, rows) = (
+                group.into_iter().flat_map(|group| &profile.groups[group].labels),
+                group.map_or(&[][..], |group| &groups[group]),
+            );
             let name = labels.fold(profile.metric_name(metric), |name, label| {
                 format!("{name} | {}={}", label.key, label.value)
             });

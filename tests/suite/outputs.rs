@@ -175,3 +175,15 @@ fn the_manual_lists_every_format_as_the_command_does() {
         .iter()
         .for_each(|format| assert!(help.contains(format.name()), "{}", format.name()));
 }
+
+#[test]
+fn speedscope_opens_on_all_of_the_default_metric() {
+    for (name, bytes) in
+        fixtures(&["pprof", "heap", "austin"]).into_iter().filter(|(name, _)| !name.contains("diff"))
+    {
+        let profile = read(&bytes);
+        let document: serde_json::Value = serde_json::from_slice(&write(&profile, "speedscope")).unwrap();
+        let active = &document["profiles"][document["activeProfileIndex"].as_u64().unwrap() as usize];
+        assert_eq!(active["endValue"], profile.total(profile.default_metric()), "{name}");
+    }
+}

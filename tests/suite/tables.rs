@@ -85,3 +85,18 @@ fn callgrind_edges_into_a_function_add_up_to_its_inclusive_cost() {
         [7000, 30 * MS, 7000, 20 * MS, 60 * MS, 100 * MS, 55 * MS]
     );
 }
+
+#[test]
+fn in_callgrind_no_function_is_above_the_total_or_below_its_self_cost() {
+    for (name, bytes) in fixtures(&["marshal", "callgrind"]) {
+        let written = read(&write(&read(&bytes), "callgrind"));
+        for row in String::from_utf8(write(&written, "csv")).unwrap().lines().skip(1) {
+            let cells: Vec<&str> = row.rsplit(',').collect();
+            let [inclusive, own] = [4, 5].map(|column| cells[column].parse::<i64>().unwrap());
+            assert!(
+                own <= inclusive && inclusive <= written.total(written.default_metric()),
+                "{name}: {row}"
+            );
+        }
+    }
+}

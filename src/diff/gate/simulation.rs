@@ -3,7 +3,7 @@
 use super::*;
 
 const TRIALS: usize = 1000;
-/// A program of a few large functions and a long tail. The third, 12% of the run, is the one that changes.
+/// A program of a few large functions and a long tail. The third, 10.5% of the run, is the one that changes.
 const FUNCTIONS: usize = 40;
 const CULPRIT: usize = 2;
 

@@ -130,8 +130,16 @@ impl<'a> Fitter<'a> {
         }
         // Each function's time is rounded by itself, which explains a few units.
         if excess > (total / 100_000).max(roots.len() as i64).min(total / 1000).into() {
-            let wanted = std::mem::replace(&mut roots, vec![0; costs.own.len()]);
-            deal(total, 0..wanted.len(), &wanted, &mut roots);
+            // No function gets less than its self cost, and the rest of the total is shared out.
+            let mut floors = costs.own.clone();
+            edges
+                .iter()
+                .zip(&self.shape.ends)
+                .for_each(|(cost, &(_, callee))| floors[callee] = (floors[callee] - cost).max(0));
+            let above: Vec<i64> =
+                roots.iter().zip(&floors).map(|(cost, floor)| (cost - floor).max(0)).collect();
+            roots = floors;
+            deal(total - roots.iter().sum::<i64>(), 0..above.len(), &above, &mut roots);
         }
         (edges, roots)
     }
