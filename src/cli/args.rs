@@ -38,6 +38,22 @@ pub(super) struct Cli {
     pub convert: Convert,
 }
 
+impl Cli {
+    /// Exits on wrong usage. Setting up every command takes a tenth of a small conversion, so that is
+    /// done only if the arguments are not plainly a conversion.
+    pub(super) fn from_arguments() -> Self {
+        #[derive(Parser)]
+        struct Plain {
+            #[command(flatten)]
+            convert: Convert,
+        }
+        let names_command =
+            std::env::args_os().any(|argument| argument.to_str().is_some_and(Command::has_subcommand));
+        let plain = (!names_command).then(Plain::try_parse).and_then(Result::ok);
+        plain.map_or_else(Self::parse, |Plain { convert }| Self { command: None, convert })
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     /// Compare two sets of profiles, and fail if a function has become slower

@@ -15,7 +15,7 @@ mod view;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::{Error, Registry};
 use args::{Cli, Command};
@@ -59,7 +59,7 @@ impl From<Error> for Failure {
 ///
 /// The binary calls it with the default registry; yours can add a format of its own.
 pub fn run(registry: &Registry) -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),

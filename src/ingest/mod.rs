@@ -149,24 +149,43 @@ fn fold(
 }
 
 fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
-    let load: u64 = jobs.iter().map(|job| job.bytes + BYTES_PER_FILE).sum();
+    let load: u64 = jobs.iter().map(weight).sum();
     if load >= PARALLEL_BYTES && (jobs.len() > 1 || load >= pieces::LEAST_BYTES) {
         workers.resize_with(rayon::current_num_threads().max(workers.len()), Worker::default);
     }
     if let [worker] = &mut workers[..] {
         return jobs.iter().for_each(|job| worker.run(job, run));
     }
-    // The largest first, so that no thread is left alone with one at the end. A file that is much of
-    // the load is shared by all threads, if its format allows.
-    jobs.sort_by_key(|job| std::cmp::Reverse(job.bytes));
-    let large = pieces::LEAST_BYTES.max(load / (4 * workers.len() as u64));
-    jobs.retain(|job| job.bytes < large || !pieces::try_read(job, workers, run));
-    let next = AtomicUsize::new(0);
+    // A file that is much of the load is shared by all threads, if its format allows.
+    let share = load / workers.len() as u64;
+    jobs.retain(|job| job.bytes < pieces::LEAST_BYTES.max(share / 4) || !pieces::try_read(job, workers, run));
+    let (batches, next) = (batches(&mut jobs, workers.len() as u64), AtomicUsize::new(0));
     crate::parallel::map_mut(workers, |_, worker| {
-        while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
-            worker.run(job, run);
+        while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
+            batch.iter().for_each(|job| worker.run(job, run));
         }
     });
+}
+
+/// The jobs in the order to take them. Large files go first, so that no thread is left alone with one at
+/// the end. The others go in ever shorter runs of neighbours, which tend to have the same stacks.
+fn batches(jobs: &mut [Job], threads: u64) -> Vec<&[Job]> {
+    let mut left: u64 = jobs.iter().map(weight).sum();
+    jobs.sort_by_key(|job| std::cmp::Reverse(if job.bytes > left / threads / 16 { job.bytes } else { 0 }));
+    let (mut batches, mut rest) = (Vec::new(), &*jobs);
+    while !rest.is_empty() {
+        let (goal, mut length) = (left - left / threads / 3, 0);
+        while length == 0 || length < rest.len() && left - weight(&rest[length]) >= goal {
+            left -= weight(&rest[length]);
+            length += 1;
+        }
+        batches.extend(rest.split_off(..length));
+    }
+    batches
+}
+
+fn weight(job: &Job) -> u64 {
+    job.bytes + BYTES_PER_FILE
 }
 
 /// Merges pairs side by side, so that many workers cost few steps.

@@ -3,7 +3,7 @@
 //! Names and stacks are interned at once and kept across inputs. Values are staged until the input is
 //! committed, so one that fails leaves only unreferenced entries, which the final pass removes.
 
-use super::rows::{Slotted, Sums};
+use super::rows::{Sums, graph_columns};
 use super::*;
 
 /// The most metrics in one profile. Every sample has a value for each.
@@ -90,6 +90,11 @@ impl Builder {
     #[inline]
     pub(crate) fn function(&mut self, function: Function) -> FunctionId {
         FunctionId(self.functions.intern(function))
+    }
+
+    /// The same for many.
+    pub(crate) fn functions(&mut self, functions: Vec<Function>) -> Vec<FunctionId> {
+        self.functions.intern_all(functions).into_iter().map(FunctionId).collect()
     }
 
     /// A function from text that need not be UTF-8.
@@ -362,14 +367,20 @@ impl Builder {
         for &(from, to) in &pairs {
             grow(self.magnitudes[to].get_or_insert(0), stage.magnitudes[from]);
         }
-        for (group, stack, values) in stage.samples.rows.iter() {
-            add_columns(self.samples.row(group, stack), values, &pairs);
-        }
+        self.samples.add_all(stage.samples.rows.keys.iter().copied(), stage.samples.rows.cells(), &pairs);
         for graph in &stage.graphs {
             let pairs = columns(&mut graph.metrics.iter().copied().enumerate());
-            add_rows(&mut self.own, graph.group, &graph.own, &pairs);
-            add_rows(&mut self.nodes, graph.group, &graph.nodes, &graph_columns(&pairs, 1));
-            add_rows(&mut self.edges, graph.group, &graph.edges, &graph_columns(&pairs, 2));
+            self.own.add_all(graph.own.0.iter().map(|&key| (graph.group, key)), &graph.own.1, &pairs);
+            self.nodes.add_all(
+                graph.nodes.0.iter().map(|&key| (graph.group, key)),
+                &graph.nodes.1,
+                &graph_columns(&pairs, 1),
+            );
+            self.edges.add_all(
+                graph.edges.0.iter().map(|&key| (graph.group, key)),
+                &graph.edges.1,
+                &graph_columns(&pairs, 2),
+            );
         }
         for &(mapping, start) in &stage.starts {
             self.starts[mapping.index()] = self.starts[mapping.index()].min(start);
@@ -448,32 +459,4 @@ impl Builder {
 #[inline]
 fn grow(magnitude: &mut u64, by: u64) {
     *magnitude = magnitude.saturating_add(by);
-}
-
-#[inline]
-pub(super) fn add_columns(sums: &mut [i64], values: &[i64], columns: &[(usize, usize)]) {
-    for &(from, to) in columns {
-        sums[to] = sums[to].wrapping_add(values[from]);
-    }
-}
-
-/// The pairs of columns in node rows (one per metric) or edge rows (two) that go with pairs of metrics.
-pub(super) fn graph_columns(metrics: &[(usize, usize)], per_metric: usize) -> Vec<(usize, usize)> {
-    let column = move |metric, part| CALL_COUNTS + metric * per_metric + part;
-    let costs =
-        metrics.iter().flat_map(|&(from, to)| (0..per_metric).map(move |n| (column(from, n), column(to, n))));
-    (0..CALL_COUNTS).map(|count| (count, count)).chain(costs).collect()
-}
-
-fn add_rows<K: Slotted>(
-    sums: &mut Sums<K>,
-    group: GroupId,
-    (keys, values): &(Vec<K>, Vec<i64>),
-    columns: &[(usize, usize)],
-) {
-    if !values.is_empty() {
-        for (&key, row) in keys.iter().zip(values.chunks_exact(values.len() / keys.len())) {
-            add_columns(sums.row(group, key), row, columns);
-        }
-    }
 }

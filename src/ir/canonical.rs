@@ -3,7 +3,7 @@
 //! Afterwards functions are sorted by file, name and line; frames by function and line; stacks are in
 //! depth-first order with children by frame; samples are sorted by stack, and graph rows by group.
 
-use super::builder::graph_columns;
+use super::rows::graph_columns;
 use super::*;
 
 /// The entries that are kept, in their new order, and each old entry's new number.

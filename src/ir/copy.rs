@@ -3,7 +3,7 @@
 //! Ids are translated on first use, so only what is reached gets copied. A transform decides some
 //! translations beforehand, or writes some rows itself.
 
-use super::builder::{add_columns, graph_columns};
+use super::rows::{add_columns, graph_columns};
 use super::*;
 
 /// Translations from old ids to new ones. Zeroed memory means "not yet", which costs nothing to set up.

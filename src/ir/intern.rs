@@ -36,6 +36,19 @@ impl<T: Hash + Eq> Interner<T> {
         id
     }
 
+    /// Interns many values. A first pass only guesses each one's number by its hash, so that the
+    /// processor can wait for many cache misses at once.
+    pub(crate) fn intern_all(&mut self, items: Vec<T>) -> Vec<u32> {
+        let mut ids: Vec<u32> =
+            items.iter().map(|item| guess(&self.index, self.hasher.hash_one(item))).collect();
+        for (id, item) in ids.iter_mut().zip(items) {
+            if self.items.get(*id as usize) != Some(&item) {
+                *id = self.intern(item);
+            }
+        }
+        ids
+    }
+
     pub(crate) fn into_vec(self) -> Vec<T> {
         self.items
     }
@@ -84,6 +97,22 @@ impl Strings {
         })
     }
 
+    /// The same for many texts, in the way of [`Interner::intern_all`].
+    pub(crate) fn intern_all<'a>(&mut self, texts: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<StrId> {
+        let hashes: Vec<u64> = texts.clone().map(|text| self.hasher.hash_one(text)).collect();
+        let guesses: Vec<u32> = hashes.into_iter().map(|hash| guess(&self.index, hash)).collect();
+        let starts: Vec<Option<u8>> =
+            guesses.iter().map(|&id| slice(&self.text, &self.bounds, id).first().copied()).collect();
+        let confirm = |((text, id), start): ((&[u8], u32), Option<u8>)| {
+            if start == text.first().copied() && slice(&self.text, &self.bounds, id) == text {
+                StrId(id)
+            } else {
+                self.intern_bytes(text)
+            }
+        };
+        texts.zip(guesses).zip(starts).map(confirm).collect()
+    }
+
     /// The string's id, or else its hash.
     #[inline]
     fn find(&self, bytes: &[u8]) -> Result<StrId, u64> {
@@ -122,6 +151,12 @@ impl Strings {
     }
 }
 
+/// The number of some entry with a hash like this one, or 0.
+#[inline]
+fn guess(index: &HashTable<u32>, hash: u64) -> u32 {
+    index.find(hash, |_| true).copied().unwrap_or(0)
+}
+
 #[inline]
 fn slice<'a>(text: &'a str, bounds: &[usize], id: u32) -> &'a [u8] {
     &text.as_bytes()[bounds[id as usize]..bounds[id as usize + 1]]
@@ -147,6 +182,19 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn interning_many_is_interning_each(batches in proptest::collection::vec(proptest::collection::vec("[ab]{0,7}", 0..200), 2)) {
+            let (mut strings, mut values) = (<[Strings; 2]>::default(), <[Interner<String>; 2]>::default());
+            for batch in batches {
+                let each: Vec<_> = batch.iter().map(|text| (strings[0].intern(text), values[0].intern(text.clone()))).collect();
+                let many = strings[1].intern_all(batch.iter().map(String::as_bytes)).into_iter().zip(values[1].intern_all(batch));
+                proptest::prop_assert_eq!(many.collect::<Vec<_>>(), each);
+            }
+        }
+    }
 
     #[test]
     fn a_latin1_name_is_the_same_string_as_its_utf8_form() {

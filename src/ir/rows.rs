@@ -166,10 +166,35 @@ impl<K> Default for Sums<K> {
 impl<K: Slotted> Sums<K> {
     #[inline]
     pub(super) fn row(&mut self, group: GroupId, key: K) -> &mut [i64] {
+        let row = self.number(group, key);
+        self.rows.values.row_mut(row as usize)
+    }
+
+    /// Adds a row of `values` for each key, by pairs of a column to read and one to add to. Finding all
+    /// rows first lets the processor wait for many cache misses at once.
+    pub(super) fn add_all(
+        &mut self,
+        keys: impl Iterator<Item = (GroupId, K)>,
+        values: &[i64],
+        columns: &[(usize, usize)],
+    ) {
+        let rows: Vec<u32> = keys.map(|(group, key)| self.number(group, key)).collect();
+        let sums = &mut self.rows.values;
+        sums.cells.resize(self.rows.keys.len() * sums.width, 0);
+        for &(from, to) in columns.iter().filter(|_| !rows.is_empty()) {
+            for (&row, values) in rows.iter().zip(values.chunks_exact(values.len() / rows.len())) {
+                let sum = &mut sums.cells[row as usize * sums.width + to];
+                *sum = sum.wrapping_add(values[from]);
+            }
+        }
+    }
+
+    #[inline]
+    fn number(&mut self, group: GroupId, key: K) -> u32 {
         let is_next = self.rows.keys.get(self.next as usize) == Some(&(group, key));
         let row = if is_next { self.next } else { self.find_or_add(group, key) };
         self.next = row + 1;
-        self.rows.values.row_mut(row as usize)
+        row
     }
 
     #[inline]
@@ -203,6 +228,21 @@ impl<K: Slotted> Sums<K> {
         self.rows.values.cells.clear();
         self.others.clear();
     }
+}
+
+#[inline]
+pub(super) fn add_columns(sums: &mut [i64], values: &[i64], columns: &[(usize, usize)]) {
+    for &(from, to) in columns {
+        sums[to] = sums[to].wrapping_add(values[from]);
+    }
+}
+
+/// The pairs of columns in node rows (one per metric) or edge rows (two) that go with pairs of metrics.
+pub(super) fn graph_columns(metrics: &[(usize, usize)], per_metric: usize) -> Vec<(usize, usize)> {
+    let column = move |metric, part| CALL_COUNTS + metric * per_metric + part;
+    let costs =
+        metrics.iter().flat_map(|&(from, to)| (0..per_metric).map(move |n| (column(from, n), column(to, n))));
+    (0..CALL_COUNTS).map(|count| (count, count)).chain(costs).collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Python's marshal encoding, as far as statistics use it.
 
 use super::stats::{self, CUT, Numbers, Object, Stats};
-use crate::ir::{Builder, Detail};
+use crate::ir::Detail;
 use crate::limits;
 use crate::read::Fault;
 
@@ -34,21 +34,16 @@ pub(super) fn is_marked(bytes: &[u8]) -> bool {
 }
 
 /// Fills `stats`, and returns where the dictionary ends.
-pub(super) fn parse(bytes: &[u8], stats: &mut Stats, builder: &mut Builder) -> Result<usize, Fault> {
-    parse_with(bytes, stats, builder, true)
+pub(super) fn parse(bytes: &[u8], stats: &mut Stats) -> Result<usize, Fault> {
+    parse_with(bytes, stats, true)
 }
 
-fn parse_with(
-    bytes: &[u8],
-    stats: &mut Stats,
-    builder: &mut Builder,
-    is_quick: bool,
-) -> Result<usize, Fault> {
+fn parse_with(bytes: &[u8], stats: &mut Stats, is_quick: bool) -> Result<usize, Fault> {
     let mut furthest = (0, CUT);
     for layout in CODE_LAYOUTS {
         stats.clear();
         let mut parser =
-            Parser { rest: bytes, stats, builder, interned: Vec::new(), layout, met_code: false, is_quick };
+            Parser { rest: bytes, stats, interned: Vec::new(), layout, met_code: false, is_quick };
         let result = parser.object(0);
         let at = bytes.len() - parser.rest.len();
         match result {
@@ -65,7 +60,6 @@ fn parse_with(
 struct Parser<'a> {
     rest: &'a [u8],
     stats: &'a mut Stats,
-    builder: &'a mut Builder,
     /// Python 2's own list of strings to recall.
     interned: Vec<Object>,
     layout: (usize, usize),
@@ -121,17 +115,17 @@ impl<'a> Parser<'a> {
                 let (length, mut items) = (self.length(kind == b')')?, [Object::Other; 6]);
                 for at in 0..length {
                     items[at.min(5)] = self.object(depth + 1)?;
-                    if self.stats.memo.len() > limits::OBJECTS {
+                    if (at > 5 || depth > 4) && self.stats.objects() > limits::OBJECTS {
                         return Err(TOO_MANY);
                     }
                 }
-                self.stats.tuple(&items[..length.min(6)], self.builder)
+                self.stats.tuple(&items[..length.min(6)])
             }
             b'{' => self.dict(depth)?,
             kind @ (b'u' | b't' | b'a' | b'A' | b's' | b'z' | b'Z') => {
                 let length = self.length(matches!(kind, b'z' | b'Z'))?;
                 let text = self.take(length)?;
-                let object = Object::Text(self.builder.strings.intern_bytes(text));
+                let object = self.stats.text(text);
                 if kind == b't' {
                     self.interned.push(object);
                 }
@@ -238,7 +232,7 @@ impl<'a> Parser<'a> {
                 self.object(depth + 1)?;
             }
         }
-        Ok(Object::Text(self.builder.strings.intern("<code object>")))
+        Ok(self.stats.text(b"<code object>"))
     }
 }
 
@@ -282,7 +276,7 @@ mod tests {
             changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
             let [quick, plain] = [true, false].map(|is_quick| {
                 let mut stats = Stats::default();
-                let end = parse_with(&bytes, &mut stats, &mut Builder::default(), is_quick);
+                let end = parse_with(&bytes, &mut stats, is_quick);
                 format!("{end:?} {:?} {:?}", stats.entries, stats.callers)
             });
             prop_assert_eq!(quick, plain);

@@ -27,8 +27,8 @@ impl Reader for Pstats {
         let bytes = input.whole(sink.budget.whole_bytes())?;
         sink.with_cache(|sink, stats: &mut Stats| {
             let end = match bytes.first() {
-                Some(b'{' | 0xfb) => marshal::parse(bytes, stats, sink.builder)?,
-                _ => pickle::parse(bytes, stats, sink.builder)?,
+                Some(b'{' | 0xfb) => marshal::parse(bytes, stats)?,
+                _ => pickle::parse(bytes, stats)?,
             };
             if stats.entries.is_empty() {
                 return Err(Fault::whole("it holds no function; was the profiler ever enabled?"));
@@ -65,8 +65,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
         return Err(Fault::too_much_work(Position::Whole));
     }
-    let mark =
-        sink.builder.strings.get(stats.mark).strip_prefix("profconv ").and_then(|rest| rest.split_once(' '));
+    let mark = stats.mark().and_then(|rest| rest.split_once(' '));
     let counted = mark.is_none_or(|(calls, _)| calls == "counted");
     let held = mark.and_then(|(_, metric)| Metric::parse(metric)).map(|(metric, _)| metric);
     let held = held.unwrap_or_else(|| Metric::new(TIME, Unit::Nanoseconds));
@@ -78,6 +77,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     let mut graph = StagedGraph { group: sink.group(Vec::new(), counted), metrics, ..StagedGraph::default() };
     graph.edges.0.reserve(stats.callers.len());
     graph.edges.1.reserve(6 * stats.callers.len());
+    let keys = stats.intern(sink.builder);
     let mut has_node = Vec::new();
     let mut is_new = |index: usize| {
         if has_node.len() <= index {
@@ -85,12 +85,13 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         }
         !std::mem::replace(&mut has_node[index], true)
     };
-    for (function, entry) in &stats.entries {
+    for (key, entry) in &stats.entries {
+        let (function, frame) = keys[*key as usize];
         let Numbers { calls, primitive, own, inclusive } = entry.numbers;
         is_new(function.index());
-        graph.own.0.push(sink.builder.entry_frame(*function));
-        graph.own.1.extend(&[clock.nanoseconds(own)?, calls][..width]);
-        graph.nodes.0.push(*function);
+        graph.own.0.push(frame);
+        graph.own.1.extend([clock.nanoseconds(own)?, calls].into_iter().take(width));
+        graph.nodes.0.push(function);
         graph
             .nodes
             .1
@@ -100,6 +101,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         for &(caller, Numbers { calls, primitive, own, inclusive }, detail) in
             &stats.callers[entry.callers.clone()]
         {
+            let (caller, site) = keys[caller as usize];
             // Filtered statistics name callers that have no entry.
             if is_new(caller.index()) {
                 graph.nodes.0.push(caller);
@@ -109,8 +111,11 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
                 Detail::Full => [clock.nanoseconds(own)?, clock.nanoseconds(inclusive)?],
                 _ => [0, 0],
             };
-            graph.edges.0.push(Edge { site: sink.builder.entry_frame(caller), callee: *callee, detail });
-            graph.edges.1.extend(&[known * calls, known * primitive, own, inclusive, 0, 0][..2 + 2 * width]);
+            graph.edges.0.push(Edge { site, callee: keys[*callee as usize].0, detail });
+            graph.edges.1.extend([known * calls, known * primitive, own, inclusive]);
+            if width > 1 {
+                graph.edges.1.extend([0, 0]);
+            }
         }
     }
     if clock.negative > 0 {

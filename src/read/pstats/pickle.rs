@@ -2,7 +2,6 @@
 
 use super::marshal::TOO_MANY;
 use super::stats::{CUT, Object, Stats};
-use crate::ir::Builder;
 use crate::limits;
 use crate::read::Fault;
 use crate::read::support::text;
@@ -17,8 +16,8 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
     if !matches!(bytes, [0x80, 2..=5, ..] | [b'}', b'q' | b'(', ..] | [b'(', b'd', b'p' | b'(', ..]) {
         return false;
     }
-    let (mut stats, mut builder) = (Stats::default(), Builder::default());
-    let mut machine = Machine::new(bytes, &mut stats, &mut builder);
+    let mut stats = Stats::default();
+    let mut machine = Machine::new(bytes, &mut stats);
     for _ in 0..32 {
         match (machine.step(), machine.stack.last()) {
             (Ok(None), Some(Object::Key(_))) => return true,
@@ -30,9 +29,9 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
 }
 
 /// Fills `stats`, and returns where the pickle ends.
-pub(super) fn parse(bytes: &[u8], stats: &mut Stats, builder: &mut Builder) -> Result<usize, Fault> {
+pub(super) fn parse(bytes: &[u8], stats: &mut Stats) -> Result<usize, Fault> {
     stats.clear();
-    let mut machine = Machine::new(bytes, stats, builder);
+    let mut machine = Machine::new(bytes, stats);
     loop {
         let at = bytes.len() - machine.rest.len();
         match machine.step() {
@@ -49,14 +48,13 @@ pub(super) fn parse(bytes: &[u8], stats: &mut Stats, builder: &mut Builder) -> R
 struct Machine<'a> {
     rest: &'a [u8],
     stats: &'a mut Stats,
-    builder: &'a mut Builder,
     stack: Vec<Object>,
     marks: Vec<usize>,
 }
 
 impl<'a> Machine<'a> {
-    fn new(rest: &'a [u8], stats: &'a mut Stats, builder: &'a mut Builder) -> Self {
-        Self { rest, stats, builder, stack: Vec::new(), marks: Vec::new() }
+    fn new(rest: &'a [u8], stats: &'a mut Stats) -> Self {
+        Self { rest, stats, stack: Vec::new(), marks: Vec::new() }
     }
 
     fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
@@ -80,10 +78,6 @@ impl<'a> Machine<'a> {
         Ok(line.strip_suffix(b"\r\n").unwrap_or(&line[..line.len() - 1]))
     }
 
-    fn text(&mut self, bytes: &[u8]) -> Object {
-        Object::Text(self.builder.strings.intern_bytes(bytes))
-    }
-
     fn last_mark(&mut self) -> Parsed<usize> {
         self.marks.pop().filter(|&mark| mark <= self.stack.len()).ok_or(MALFORMED)
     }
@@ -93,7 +87,7 @@ impl<'a> Machine<'a> {
     }
 
     fn tuple(&mut self, from: usize) -> Object {
-        let tuple = self.stats.tuple(&self.stack[from..], self.builder);
+        let tuple = self.stats.tuple(&self.stack[from..]);
         self.stack.truncate(from);
         tuple
     }
@@ -177,10 +171,10 @@ impl<'a> Machine<'a> {
                 std::str::from_utf8(self.line()?).ok().and_then(|text| text.parse().ok()).ok_or(MALFORMED)?,
             ),
             b'G' => Object::Float(f64::from_be_bytes(self.take(8)?.try_into().map_err(|_| CUT)?)),
-            b'U' | 0x8c => self.counted(1).map(|bytes| self.text(bytes))?,
-            b'T' | b'X' => self.counted(4).map(|bytes| self.text(bytes))?,
-            b'S' => self.line().and_then(unquote).map(|bytes| self.text(&bytes))?,
-            b'V' => self.line().map(|line| self.text(&raw_unicode(line)))?,
+            b'U' | 0x8c => self.counted(1).map(|bytes| self.stats.text(bytes))?,
+            b'T' | b'X' => self.counted(4).map(|bytes| self.stats.text(bytes))?,
+            b'S' => self.line().and_then(unquote).map(|bytes| self.stats.text(&bytes))?,
+            b'V' => self.line().map(|line| self.stats.text(&raw_unicode(line)))?,
             _ => return Err(NOT_DATA),
         })
     }

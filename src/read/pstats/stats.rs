@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{Builder, Detail, Function, FunctionId, StrId};
+use crate::ir::{Builder, Detail, FrameId, Function, FunctionId};
 use crate::read::support::text::line_number;
 
 pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
@@ -19,8 +19,8 @@ pub(super) const CUT: &str = "the data ends inside a record; was the process kil
 pub(super) enum Object {
     Integer(i64),
     Float(f64),
-    Text(StrId),
-    Key(FunctionId),
+    Text(u32),
+    Key(u32),
     /// A caller's four numbers.
     Numbers(u32),
     Entry(u32),
@@ -44,12 +44,16 @@ pub(super) struct Entry {
 
 #[derive(Debug, Default)]
 pub(super) struct Stats {
-    pub entries: Vec<(FunctionId, Entry)>,
-    pub callers: Vec<(FunctionId, Numbers, Detail)>,
-    /// In profconv's own files, `profconv counted|uncounted NAME:UNIT`.
-    pub mark: StrId,
+    /// Functions are the numbers of their keys.
+    pub entries: Vec<(u32, Entry)>,
+    pub callers: Vec<(u32, Numbers, Detail)>,
+    mark: Option<u32>,
     /// The objects that later ones can recall.
     pub memo: Vec<Object>,
+    /// File, line and name.
+    keys: Vec<(u32, u32, u32)>,
+    texts: Vec<Range<usize>>,
+    text: Vec<u8>,
     numbers: Vec<Numbers>,
     loose_entries: Vec<Entry>,
     /// Each dictionary's items among `callers`. The first dictionary is the outer one.
@@ -58,7 +62,10 @@ pub(super) struct Stats {
 
 impl Stats {
     pub(super) fn clear(&mut self) {
-        self.mark = StrId::default();
+        self.mark = None;
+        self.keys.clear();
+        self.texts.clear();
+        self.text.clear();
         self.entries.clear();
         self.callers.clear();
         self.memo.clear();
@@ -74,6 +81,43 @@ impl Stats {
             .max(self.numbers.len())
             .max(self.entries.len())
             .max(self.dicts.len())
+            .max(self.texts.len())
+            .max(self.keys.len())
+            .max(self.loose_entries.len())
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self, text: &[u8]) -> Object {
+        let start = self.text.len();
+        match before_address(text) {
+            Some(front) => self.text.extend(front.iter().chain(b">")),
+            None => self.text.extend_from_slice(text),
+        }
+        self.texts.push(start..self.text.len());
+        Object::Text(self.texts.len() as u32 - 1)
+    }
+
+    /// In profconv's own files, `counted|uncounted NAME:UNIT`.
+    pub(super) fn mark(&self) -> Option<&str> {
+        std::str::from_utf8(&self.text[self.texts[self.mark? as usize].clone()])
+            .ok()?
+            .strip_prefix("profconv ")
+    }
+
+    /// Each key's function, and its frame.
+    pub(super) fn intern(&self, builder: &mut Builder) -> Vec<(FunctionId, FrameId)> {
+        let texts = builder.strings.intern_all(self.texts.iter().map(|range| &self.text[range.clone()]));
+        let function = |&(file, line, name): &(u32, u32, u32)| Function {
+            name: texts[name as usize],
+            file: texts[file as usize],
+            line,
+            ..Function::default()
+        };
+        builder
+            .functions(self.keys.iter().map(function).collect())
+            .into_iter()
+            .map(|id| (id, builder.entry_frame(id)))
+            .collect()
     }
 
     pub(super) fn dict(&mut self) -> Object {
@@ -88,16 +132,11 @@ impl Stats {
     }
 
     #[inline]
-    pub(super) fn tuple(&mut self, items: &[Object], builder: &mut Builder) -> Object {
+    pub(super) fn tuple(&mut self, items: &[Object]) -> Object {
         match *items {
             [Object::Text(file), Object::Integer(line), Object::Text(name)] => {
-                let name = without_address(name, builder);
-                Object::Key(builder.function(Function {
-                    name,
-                    file,
-                    line: line_number(line),
-                    ..Function::default()
-                }))
+                self.keys.push((file, line_number(line), name));
+                Object::Key(self.keys.len() as u32 - 1)
             }
             [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| self.keep(numbers)),
             [a, b, c, d, Object::Dict(callers)] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
@@ -120,7 +159,7 @@ impl Stats {
             }
             // profconv's mark, which a later item replaces.
             (0, Object::Text(mark)) if self.entries.is_empty() => {
-                self.mark = mark;
+                self.mark = Some(mark);
                 return Ok(());
             }
             (0, _) => return Err("a function's value is not (calls, calls, time, time, callers)"),
@@ -137,7 +176,7 @@ impl Stats {
     pub(super) fn add_caller(
         &mut self,
         dict: u32,
-        function: FunctionId,
+        function: u32,
         numbers: Numbers,
         detail: Detail,
     ) -> Result<(), &'static str> {
@@ -167,13 +206,7 @@ pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> O
 
 /// `<built-in method __new__ of type object at 0x7f…>` has another address in every process.
 #[inline]
-fn without_address(name: StrId, builder: &mut Builder) -> StrId {
-    let Some(inside) = builder.strings.get(name).strip_suffix('>') else { return name };
-    match inside.trim_end_matches(|c: char| c.is_ascii_hexdigit()).strip_suffix(" at 0x") {
-        Some(before) => {
-            let name = format!("{before}>");
-            builder.strings.intern(&name)
-        }
-        None => name,
-    }
+fn before_address(name: &[u8]) -> Option<&[u8]> {
+    let inside = name.strip_suffix(b">")?;
+    inside[..inside.iter().rposition(|byte| !byte.is_ascii_hexdigit())? + 1].strip_suffix(b" at 0x")
 }
