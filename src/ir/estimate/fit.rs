@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use super::nest::Nest;
 use super::network::Network;
 use super::unroll::Shape;
 use super::weights::Weights;
 
-const SWEEPS: usize = 20;
+/// The fewest and the most sweeps. Between these, a whole profile gets [`SWEEP_BUDGET`] nodes times sweeps.
+const SWEEPS: (usize, usize) = (20, 60);
+const SWEEP_BUDGET: f64 = 1_000_000.0;
 /// Inclusive costs below this share of the total are left as they fall.
 const SMALLEST_TARGET: f64 = 1e-3;
 /// The most cells that one sweep scales in a whole profile, apart from those allowed for each node.
@@ -19,6 +22,11 @@ struct Target {
 }
 
 impl Target {
+    fn only_subtree(&self) -> Option<(Range<usize>, f64)> {
+        let [cells] = &self.subtrees[..] else { return None };
+        Some((cells.clone(), self.wanted))
+    }
+
     fn held(&self, costs: &[f64]) -> f64 {
         self.subtrees.iter().map(|cells| sum(&costs[cells.clone()])).sum()
     }
@@ -41,7 +49,9 @@ pub(super) fn fit(
 ) -> Fitted {
     normalize(&shape.arcs, &weights.own, &mut own);
     let mut targets = targets(network, shape, weights);
+    drop_unreachable(network, shape, weights, &mut targets);
     let cells = Cells::new(own.len(), &mut targets);
+    let nest = Nest::new(cells.count, targets.iter().filter_map(Target::only_subtree).collect());
     let mut work_left = (CELL_BUDGET * share) as usize + 16 * own.len();
     targets.retain(|target| {
         let work = target.subtrees.iter().map(Range::len).sum();
@@ -49,11 +59,14 @@ pub(super) fn fit(
     });
 
     let mut loose = LooseNodes::new(shape, weights, &cells, &own);
-    for _ in 0..SWEEPS {
+    let sweeps = ((SWEEP_BUDGET * share) as usize / own.len().max(1)).clamp(SWEEPS.0, SWEEPS.1);
+    // An even number, so that the last sweep ends with the smallest targets.
+    for _ in 0..sweeps.next_multiple_of(2) {
         // Targets that come late are met best, so the order alternates.
         targets.reverse();
         let before = loose.cell_costs();
         let mut factors = before.clone();
+        nest.scale(&mut factors);
         sweep(&targets, &mut factors);
         factors.iter_mut().zip(before).for_each(|(after, before)| *after /= before);
         loose.scale(&factors);
@@ -112,9 +125,7 @@ fn sum(values: &[f64]) -> f64 {
 
 /// The large arcs and recursive functions, largest first, each with the subtrees of its outermost nodes.
 fn targets(network: &Network, shape: &Shape, weights: &Weights) -> Vec<Target> {
-    let of_arcs =
-        weights.inclusive.iter().zip(&weights.recorded).map(|(&cost, &is)| if is { cost } else { 0.0 });
-    let all = of_arcs.chain(weights.function_inclusive.iter().copied()).enumerate();
+    let all = weights.targets().enumerate();
     let mut large: Vec<(usize, f64)> = all.filter(|&(_, cost)| cost >= SMALLEST_TARGET).collect();
     large.sort_by(|a, b| b.1.total_cmp(&a.1));
 
@@ -134,6 +145,23 @@ fn targets(network: &Network, shape: &Shape, weights: &Weights) -> Vec<Target> {
         }
     }
     targets
+}
+
+/// Drops the targets that could be met only by taking cost from the orphans: those of their lost callers.
+fn drop_unreachable(network: &Network, shape: &Shape, weights: &Weights, targets: &mut Vec<Target>) {
+    let roots = std::iter::successors(Some(0), |&root| shape.ends.get(root).map(|&end| end as usize));
+    let orphans: Vec<usize> = roots
+        .take_while(|&root| root < shape.ends.len())
+        .filter(|&root| network.orphans.binary_search(&shape.functions[root]).is_ok())
+        .collect();
+    let orphaned: f64 = orphans.iter().map(|&root| weights.inclusive[shape.arcs[root] as usize]).sum();
+    let is_orphaned = |subtree: &Range<usize>| {
+        let before = &orphans[..orphans.partition_point(|&root| root <= subtree.start)];
+        before.last().is_some_and(|&root| subtree.end <= shape.ends[root] as usize)
+    };
+    if orphaned >= SMALLEST_TARGET {
+        targets.retain(|target| target.wanted <= 1.0 - orphaned || target.subtrees.iter().any(is_orphaned));
+    }
 }
 
 /// The runs of nodes that no target tells apart. There are far fewer of them than nodes.

@@ -4,16 +4,19 @@
 //! wrapper, a hook dispatcher, the import machinery. So callers are first paired with callees, by the
 //! call counts and costs that agree. The steps, a module each:
 //!
-//! 1. [`network`]: add the roots that the edges leave unexplained, and find the cycles.
-//! 2. [`weights`]: give every arc a cost, also where the file has none; [`flows`] adds that of nested calls.
-//! 3. [`contexts`]: split each function by the paths that reach it; [`pairing`] deals out its callees.
-//! 4. [`unroll`]: walk the contexts into a tree of bounded size that holds every arc.
-//! 5. [`fit`]: scale the tree's self costs to the recorded inclusive costs.
-//! 6. [`round`]: turn them into integers that add up to each function's self cost.
+//! 1. [`lost`]: put back the cost of entries that overwrote each other.
+//! 2. [`network`]: add the roots that the edges leave unexplained, and find the cycles.
+//! 3. [`weights`]: give every arc a cost, also where the file has none; [`flows`] adds that of nested calls.
+//! 4. [`contexts`]: split each function by the paths that reach it; [`pairing`] deals out its callees.
+//! 5. [`unroll`]: walk the contexts into a tree of bounded size that holds every arc.
+//! 6. [`fit`]: scale the tree's self costs to the recorded inclusive costs; [`nest`] speeds that up.
+//! 7. [`round`]: turn them into integers that add up to each function's self cost.
 
 mod contexts;
 mod fit;
 mod flows;
+mod lost;
+mod nest;
 mod network;
 mod pairing;
 mod round;
@@ -24,11 +27,13 @@ mod weights;
 
 use fit::Fitted;
 use network::Network;
-use unroll::Shape;
+use unroll::{Plan, Shape};
 use weights::Weights;
 
 /// The share of the whole profile below which a stack is left out, unless it is an edge's only one.
 const SMALLEST_STACK: f64 = 1e-5;
+/// Every arc needs a stack, so with more arcs than this the smallest of the other stacks grows in step.
+const CROWDED_ARCS: f64 = 13_000.0;
 /// Guesses at the depth of recursion, the most likely first; see [`flows::flows`].
 const NESTING_GUESSES: [f64; 3] = [0.35, 0.45, 0.27];
 /// A tree that misses an inclusive cost by more of the total than this probably rests on a wrong pairing.
@@ -54,6 +59,12 @@ pub(crate) struct Function {
     pub primitive_calls: u64,
 }
 
+impl Function {
+    fn is_recursive(&self) -> bool {
+        self.calls > self.primitive_calls
+    }
+}
+
 /// The calls from one function to another.
 #[derive(Debug)]
 pub(crate) struct Edge {
@@ -77,7 +88,7 @@ pub(crate) enum Detail {
 }
 
 /// One metric's values, which may be negative. The sum of their magnitudes fits an `i64`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Costs {
     /// Whether this is the `calls` metric, of which only `own` has a meaning.
     pub counts_calls: bool,
@@ -118,8 +129,9 @@ pub(crate) fn estimate(graph: &Graph, lead: usize, share: f64) -> Tree {
         return Tree { nodes: Vec::new(), values: vec![Vec::new(); graph.metrics.len()] };
     };
     let share = if share > 0.0 { share.min(1.0) } else { f64::MIN_POSITIVE };
-    let network = Network::new(graph, lead_costs);
-    let weights = Weights::new(graph, &network, lead_costs);
+    let restored = lost::restore(graph, lead_costs);
+    let network = Network::new(graph, &restored.costs, restored.orphans);
+    let weights = Weights::new(graph, &network, &restored.costs);
     let (shape, Fitted { own: lead_own, .. }) = best_shape(&network, &weights, share);
 
     let place = |costs: &Costs| {
@@ -138,11 +150,16 @@ pub(crate) fn estimate(graph: &Graph, lead: usize, share: f64) -> Tree {
 
 /// The tree that fits the record best, of those that the guesses at recursion lead to.
 fn best_shape(network: &Network, weights: &Weights, share: f64) -> (Shape, Fitted) {
-    let smallest_stack = (SMALLEST_STACK / share).min(1e-3);
+    let crowding = (network.arcs.len() as f64 / CROWDED_ARCS).max(1.0);
+    let smallest_stack = (SMALLEST_STACK * crowding / share).min(1e-3);
     let attempt = |nesting: f64| {
         let flows = flows::flows(network, weights, nesting);
         let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
-        let shape = unroll::unroll(network, &flows, &contexts, smallest_stack, share);
+        let shape = unroll::unroll(
+            &Plan { network, weights, flows: &flows, contexts: &contexts },
+            smallest_stack,
+            share,
+        );
         let fitted = fit::fit(network, &shape, weights, shape.own.clone(), share);
         (shape, fitted)
     };

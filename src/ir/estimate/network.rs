@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Costs, Detail, Graph};
+use super::{Costs, Detail, Function, Graph};
 
 /// A function without call counts is a root too if its callers explain less than this much of its cost.
 const EXPLAINED_COST: f64 = 0.99;
@@ -37,13 +37,15 @@ pub(super) struct Network {
     pub order: Vec<u32>,
     /// Per function, whether it can be on one stack twice.
     pub recursive: Vec<bool>,
+    /// The roots that are roots because their callers were lost, in rising order.
+    pub orphans: Vec<u32>,
     /// Each function's outgoing arcs, the costliest first.
     pub outgoing: Groups,
     pub incoming: Groups,
 }
 
 impl Network {
-    pub fn new(graph: &Graph, lead: &Costs) -> Self {
+    pub fn new(graph: &Graph, lead: &Costs, orphans: Vec<u32>) -> Self {
         let top = graph.functions.len() as u32;
         let mut arcs: Vec<Arc> = graph
             .edges
@@ -51,15 +53,22 @@ impl Network {
             .map(|edge| Arc::new(edge.caller, edge.callee, edge.calls, edge.primitive_calls))
             .collect();
         let component = components(&arcs, top);
-        let mut recursive: Vec<bool> = graph.functions.iter().map(|f| f.calls > f.primitive_calls).collect();
+        let mut recursive: Vec<bool> = graph.functions.iter().map(Function::is_recursive).collect();
         for (arc, edge) in arcs.iter_mut().zip(&graph.edges) {
             arc.cyclic = component[arc.caller as usize] == component[arc.callee as usize];
             let callee = &mut recursive[arc.callee as usize];
             *callee |= arc.caller == arc.callee || (arc.cyclic && edge.detail == Detail::Inclusive);
             arc.repeats = arc.cyclic
-                && if edge.detail == Detail::Full { edge.calls > edge.primitive_calls } else { *callee };
+                && match edge.detail {
+                    Detail::Full => edge.calls > edge.primitive_calls,
+                    Detail::Inclusive => *callee,
+                    Detail::Calls => {
+                        *callee && edge.calls > 1 && graph.functions[edge.caller as usize].is_recursive()
+                    }
+                };
         }
-        let roots = root_calls(graph, lead, &arcs, &component);
+        let mut roots = root_calls(graph, lead, &arcs, &component);
+        orphans.iter().for_each(|&orphan| roots[orphan as usize] = roots[orphan as usize].max(1));
         let roots = (0..top).zip(roots).filter(|&(_, calls)| calls > 0);
         arcs.extend(roots.map(|(function, calls)| Arc::new(top, function, calls, calls)));
 
@@ -74,7 +83,11 @@ impl Network {
         order.reverse();
         let calls: Vec<f64> = graph.functions.iter().map(|f| f.calls as f64).chain([1.0]).collect();
         mark_passing_on(&mut arcs, &order, &calls);
-        Self { arcs, top, calls, order, recursive, outgoing, incoming }
+        Self { arcs, top, calls, order, recursive, orphans, outgoing, incoming }
+    }
+
+    pub fn is_root(&self, function: u32) -> bool {
+        self.incoming.of(function).last().is_some_and(|&arc| self.arcs[arc as usize].caller == self.top)
     }
 }
 

@@ -71,6 +71,40 @@ fn overlap(truth: &[(&str, u64, i64)], detail: Detail) -> f64 {
     right as f64 / truth.iter().map(|stack| stack.2).sum::<i64>() as f64
 }
 
+/// The estimated inclusive cost of a function, as a share of the total.
+fn width(stacks: &BTreeMap<String, i64>, function: char) -> f64 {
+    let inside = stacks.iter().filter(|(stack, _)| stack.contains(function));
+    inside.map(|(_, own)| own).sum::<i64>() as f64 / stacks.values().sum::<i64>() as f64
+}
+
+/// Asserts that every function's estimated inclusive cost is within `tolerance` of the true one.
+fn assert_widths(truth: &[(String, u64, i64)], detail: Detail, tolerance: f64) {
+    let truth: Vec<_> = truth.iter().map(|(stack, calls, own)| (stack.as_str(), *calls, *own)).collect();
+    let estimated = stacks(&record(&truth, detail), 0);
+    let truth = truth.iter().map(|&(stack, _, own)| (stack.to_owned(), own)).collect();
+    for function in 'a'..='z' {
+        let (estimated, truth) = (width(&estimated, function), width(&truth, function));
+        assert!((estimated - truth).abs() <= tolerance, "{function} is {estimated} wide, not {truth}");
+    }
+}
+
+/// Records a program in which the functions `loser` and `winner` share a key: the loser's entry and the edges
+/// into it are gone, and its callees name the winner as their caller.
+fn record_overwritten(truth: &[(&str, u64, i64)], loser: u8, winner: u8) -> Graph {
+    let (loser, winner) = (u32::from(loser - b'a'), u32::from(winner - b'a'));
+    let mut graph = record(truth, Detail::Full);
+    graph.functions[loser as usize] = Function { calls: 0, primitive_calls: 0 };
+    graph.edges.iter_mut().filter(|edge| edge.caller == loser).for_each(|edge| edge.caller = winner);
+    let gone = graph.edges.iter().position(|edge| edge.callee == loser).unwrap();
+    graph.edges.remove(gone);
+    for costs in &mut graph.metrics {
+        (costs.own[loser as usize], costs.inclusive[loser as usize]) = (0, 0);
+        costs.edge_own.remove(gone);
+        costs.edge_inclusive.remove(gone);
+    }
+    graph
+}
+
 /// Estimates, and asserts what holds for every graph.
 fn checked(graph: &Graph, lead: usize, share: f64) -> Tree {
     let tree = estimate(graph, lead, share);
@@ -183,6 +217,81 @@ fn a_function_that_is_called_can_be_a_root_as_well() {
     uncounted.functions.iter_mut().for_each(|function| *function = Function { calls: 0, primitive_calls: 0 });
     uncounted.metrics[0].inclusive[4] = 600;
     assert_eq!(stacks(&uncounted, 0)["e"], 300);
+}
+
+/// `python -m cProfile -m m`: `e`xec runs a `s`tring, which calls `r`un_module, which `e`xecutes the `m`odule.
+const LAUNCHED: [(&str, u64, i64); 6] = [
+    ("e", 1, 10),
+    ("es", 1, 10),
+    ("esr", 1, 10),
+    ("esre", 1, 10),
+    ("esrem", 1, 40_000),
+    ("esremw", 9, 60_000),
+];
+
+#[test]
+fn a_launcher_that_another_string_overwrote_keeps_the_run_below_it() {
+    let truth = [&LAUNCHED[..], &[("esreme", 1, 10), ("esremet", 1, 10)]].concat();
+    let estimated = stacks(&record_overwritten(&truth, b's', b't'), 0);
+    assert!(estimated["etrem"] >= 39_600 && estimated["etremw"] >= 59_400, "{estimated:?}");
+}
+
+#[test]
+fn a_launcher_that_lost_its_caller_too_becomes_the_root() {
+    // The string that survives was run by e`v`al, so no edge leads from the root to a string.
+    let truth = [&LAUNCHED[..], &[("esremv", 1, 10), ("esremvt", 1, 10)]].concat();
+    let estimated = stacks(&record_overwritten(&truth, b's', b't'), 0);
+    assert!(estimated["trem"] >= 39_600 && estimated["tremw"] >= 59_400, "{estimated:?}");
+}
+
+#[test]
+fn an_overwritten_entry_goes_back_to_a_caller_only_if_that_has_room() {
+    // `i` and `j` are the `__init__` of two dataclasses.
+    let rest = [("m", 1, 100), ("ma", 1, 100), ("mb", 1, 100), ("mbj", 5, 50), ("mbjy", 5, 1000)];
+    let same_caller = [&rest[..], &[("mbi", 3, 0), ("mbix", 3, 9000)]].concat();
+    assert_eq!(stacks(&record_overwritten(&same_caller, b'i', b'j'), 0)["mbjx"], 9000);
+
+    let other_caller = [&rest[..], &[("mai", 3, 0), ("maix", 3, 9000)]].concat();
+    let estimated = stacks(&record_overwritten(&other_caller, b'i', b'j'), 0);
+    assert!((width(&estimated, 'b') - 1150.0 / 10_350.0).abs() < 0.02, "{estimated:?}");
+}
+
+/// A script under the root `e`xec. Each module `i`mports the next, which is `c`ompiled and then `l`oaded.
+fn nested_imports() -> Vec<(String, u64, i64)> {
+    let mut stack = "em".to_owned();
+    let mut truth = vec![("e".to_owned(), 1, 10), (stack.clone(), 1, 100)];
+    for (depth, module) in (1..).zip('n'..='z') {
+        let frames = [("i", 10), ("ic", 20 * depth * depth), ("il", 10), ("ile", 10)];
+        truth.extend(frames.map(|(frames, own)| (format!("{stack}{frames}"), 1, own)));
+        stack = format!("{stack}ile{module}");
+        truth.push((stack.clone(), 1, 100));
+    }
+    truth
+}
+
+#[test]
+fn modules_keep_their_widths_when_exec_is_the_root() {
+    assert_widths(&nested_imports(), Detail::Full, 0.02);
+}
+
+#[test]
+fn modules_keep_their_widths_without_edge_costs() {
+    assert_widths(&nested_imports(), Detail::Calls, 0.03);
+}
+
+#[test]
+fn deep_recursion_keeps_its_widths() {
+    // A `v`isitor passes one node of each rare kind, and a long list of `n`odes, before it does any `w`ork.
+    let mut truth: BTreeMap<String, (u64, i64)> = BTreeMap::new();
+    for kinds in ["abcnnnnnnnnnnnn", "nnnnnnbcannnnnn", "nnnnnnnnnnnncab"] {
+        let stack: String = kinds.chars().flat_map(|kind| ['v', kind]).chain(['v', 'w']).collect();
+        for end in 1..=stack.len() {
+            let (calls, own) = truth.entry(stack[..end].to_owned()).or_default();
+            (*calls, *own) = (*calls + 1, *own + if end == stack.len() { 10_000 } else { 1 });
+        }
+    }
+    let truth: Vec<_> = truth.into_iter().map(|(stack, (calls, own))| (stack, calls, own)).collect();
+    assert_widths(&truth, Detail::Full, 0.05);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::{Costs, Detail, Graph};
 
 /// What stands in for a cost of zero, in the metric's unit, so that every ratio is defined.
 const NEARLY_FREE: f64 = 1e-3;
-const COUNT_ONLY_SWEEPS: usize = 12;
+const COUNT_ONLY_SWEEPS: usize = 40;
 
 /// Costs as shares of the total self cost.
 pub(super) struct Weights {
@@ -41,7 +41,25 @@ impl Weights {
         for costs in [&mut weights.own, &mut weights.inclusive, &mut weights.function_inclusive] {
             costs.iter_mut().for_each(|cost| *cost /= total);
         }
+        weights.limit_recursive_roots(network);
         weights
+    }
+
+    /// The inclusive costs that a tree should meet, or 0: one for each arc, then one for each function.
+    pub fn targets(&self) -> impl Iterator<Item = f64> {
+        let of_arcs =
+            self.inclusive.iter().zip(&self.recorded).map(|(&cost, &is)| if is { cost } else { 0.0 });
+        of_arcs.chain(self.function_inclusive.iter().copied())
+    }
+
+    /// The cost of a recursive root is a guess, and cannot exceed what the other roots leave.
+    fn limit_recursive_roots(&mut self, network: &Network) {
+        let roots = network.outgoing.of(network.top).iter().map(|&arc| arc as usize);
+        let is_guess = |&arc: &usize| network.recursive[network.arcs[arc].callee as usize];
+        let taken: f64 = roots.clone().filter(|arc| !is_guess(arc)).map(|arc| self.inclusive[arc]).sum();
+        for arc in roots.filter(is_guess) {
+            self.inclusive[arc] = self.inclusive[arc].min(1.0 - taken).max(self.own[arc]);
+        }
     }
 
     /// Sets the inclusive cost of the arcs into `function`.
@@ -88,16 +106,24 @@ impl Weights {
             let factor = 1.0 + missing / loose.clone().map(|arc| inclusive[arc]).sum::<f64>();
             loose.for_each(|arc| inclusive[arc] *= factor.clamp(0.5, 2.0));
         };
-        let inflow =
-            |function| network.incoming.of(function).iter().map(|&arc| self.inclusive[arc as usize]).sum();
-        let inflows: Vec<f64> = (0..network.top).map(inflow).collect();
+        let inflow = |inclusive: &[f64], function: u32| -> f64 {
+            network.incoming.of(function).iter().map(|&arc| inclusive[arc as usize]).sum()
+        };
+        let inflows: Vec<f64> = (0..network.top).map(|function| inflow(&self.inclusive, function)).collect();
         for _ in 0..COUNT_ONLY_SWEEPS {
             for function in (0..network.top).filter(|&function| !network.recursive[function as usize]) {
                 let room = size(costs.inclusive[function as usize]) - size(costs.own[function as usize]);
                 scale(&mut self.inclusive, network.outgoing.of(function), room);
             }
-            for (function, &inflow) in (0..).zip(&inflows) {
-                scale(&mut self.inclusive, network.incoming.of(function), inflow);
+            for (function, &recorded) in (0..).zip(&inflows) {
+                let arcs = network.incoming.of(function);
+                // The edges into a recursive function overlap: together they may cost more than it does.
+                let overlapping =
+                    network.recursive[function as usize].then(|| inflow(&self.inclusive, function));
+                scale(&mut self.inclusive, arcs, overlapping.unwrap_or(0.0).max(recorded));
+                for &arc in arcs {
+                    self.inclusive[arc as usize] = self.inclusive[arc as usize].min(recorded);
+                }
             }
         }
     }

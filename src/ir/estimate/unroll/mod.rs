@@ -1,13 +1,38 @@
 //! Walks the contexts into a tree: every stack that costs enough, and one at least for every arc.
+//!
+//! [`grow`] makes a tree, and places some calls [`whole`]. Coarse trial trees come first, to find each
+//! [`shortfall`] that the real one has to make up.
+
+mod grow;
+mod shortfall;
+mod whole;
+
+use grow::Grain;
+use shortfall::Shortfalls;
+use whole::WholeCalls;
 
 use super::contexts::{Branch, Contexts};
 use super::flows::Flow;
 use super::network::Network;
+use super::weights::Weights;
 
 /// The most nodes of a whole profile, apart from those allowed for each arc.
 const NODE_BUDGET: f64 = 40_000.0;
-/// No arc is repeated below this depth.
-const RECURSION_DEPTH: usize = 250;
+const TRIALS: usize = 2;
+/// The share of the total below which a trial tree leaves a stack out.
+const SMALLEST_IN_TRIAL: f64 = 3e-4;
+/// The least share of the total in a lump; see [`Grain::lump`].
+const SMALLEST_LUMP: f64 = 1e-3;
+/// About the most nodes that lumps add to a whole profile.
+const LUMP_NODES: f64 = 20_000.0;
+
+/// What a tree is grown from.
+pub(super) struct Plan<'a> {
+    pub network: &'a Network,
+    pub weights: &'a Weights,
+    pub flows: &'a [Flow],
+    pub contexts: &'a Contexts,
+}
 
 /// A tree of arcs in depth-first order, so that a subtree is a range of nodes.
 pub(super) struct Shape {
@@ -48,62 +73,36 @@ impl Sprout {
 }
 
 /// Grows the stacks that cost `smallest` or more, or fewer if the budget is too small for them.
-pub(super) fn unroll(
-    network: &Network,
-    flows: &[Flow],
-    contexts: &Contexts,
-    mut smallest: f64,
-    share: f64,
-) -> Shape {
-    let budget = (NODE_BUDGET * share) as usize + 2 * network.arcs.len();
+pub(super) fn unroll(plan: &Plan, mut smallest: f64, share: f64) -> Shape {
+    let budget = (NODE_BUDGET * share) as usize + 2 * plan.network.arcs.len();
+    // A stack adds to the flow of each of its arcs, so this is the depth of the average one.
+    let depth: f64 = plan.flows.iter().map(|flow| flow.total()).sum();
+    let lump = SMALLEST_LUMP.max(depth / LUMP_NODES) / share;
+    let grain = |smallest: f64| Grain { smallest, lump: lump.max(3.0 * smallest), budget };
+
+    let mut whole = WholeCalls::new(plan);
+    let mut shortfalls = Shortfalls::none(plan);
+    for _ in 0..TRIALS {
+        let coarse = grain(smallest.max(SMALLEST_IN_TRIAL));
+        let Some(trial) = grow::grow(plan, &whole, &shortfalls, coarse) else { break };
+        whole.release_unplaced(&trial.held, |arc| shortfalls.due(arc as usize) > 0.0);
+        if !shortfalls.update(plan, &trial.held) {
+            break;
+        }
+    }
     let mut sprouts = loop {
-        match grow(network, contexts, smallest, budget) {
-            Some(sprouts) => break sprouts,
+        match grow::grow(plan, &whole, &shortfalls, grain(smallest)) {
+            Some(grown) => break grown.sprouts,
             None => smallest *= 3.0,
         }
     };
-    place_missing_arcs(network, flows, contexts, &mut sprouts);
-    depth_first(network, contexts, &sprouts)
-}
-
-/// Every stack that costs `smallest` or more, unless there are more than `budget`.
-fn grow(network: &Network, contexts: &Contexts, smallest: f64, budget: usize) -> Option<Vec<Sprout>> {
-    let mut sprouts: Vec<Sprout> = Vec::new();
-    let mut open_arcs = vec![0_u32; network.arcs.len()];
-    let mut open_functions = vec![0_u32; network.order.len()];
-    let mut path = vec![(None, TOP, contexts.branches(TOP.context).iter())];
-    let mut steps_left = 64 * budget;
-    loop {
-        let may_recurse = path.len() < RECURSION_DEPTH;
-        let Some((index, node, branches)) = path.last_mut() else { return Some(sprouts) };
-        let is_possible = |branch: &Branch| {
-            let arc = &network.arcs[branch.arc as usize];
-            open_functions[arc.callee as usize] == 0
-                || (network.recursive[arc.callee as usize]
-                    && (open_arcs[branch.arc as usize] == 0 || (arc.repeats && may_recurse)))
-        };
-        if let Some(branch) =
-            branches.find(|branch| node.cost * branch.cost_share >= smallest && is_possible(branch))
-        {
-            let child = node.child(*index, branch, contexts, open_arcs[branch.arc as usize] > 0);
-            let branches = contexts.branches(child.context);
-            steps_left = steps_left.checked_sub(branches.len()).filter(|_| sprouts.len() < budget)?;
-            open_arcs[child.arc as usize] += 1;
-            open_functions[network.arcs[child.arc as usize].callee as usize] += 1;
-            path.push((Some(sprouts.len() as u32), child, branches.iter()));
-            sprouts.push(child);
-        } else {
-            if index.is_some() {
-                open_arcs[node.arc as usize] -= 1;
-                open_functions[network.arcs[node.arc as usize].callee as usize] -= 1;
-            }
-            path.pop();
-        }
-    }
+    place_missing_arcs(plan, &mut sprouts);
+    depth_first(plan.network, plan.contexts, &sprouts)
 }
 
 /// Gives each arc without a node one, where its cost is largest.
-fn place_missing_arcs(network: &Network, flows: &[Flow], contexts: &Contexts, sprouts: &mut Vec<Sprout>) {
+fn place_missing_arcs(plan: &Plan, sprouts: &mut Vec<Sprout>) {
+    let Plan { network, flows, contexts, .. } = *plan;
     let mut placed = vec![false; network.arcs.len()];
     let mut heaviest: Vec<Option<u32>> = vec![None; contexts.own_shares.len()];
     let mut offers: Vec<Option<Sprout>> = vec![None; network.arcs.len()];
