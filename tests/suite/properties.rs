@@ -125,13 +125,13 @@ proptest! {
     #[test]
     fn order_threads_and_shards_change_no_byte(files in prop::collection::vec((recording(), 0..10usize), 2..7)) {
         // The padding makes the run large enough for threads.
-        let mut dir = Dir::with("d/padding", "\n".repeat(500_000));
+        let mut dir = Dir::with("d/padding/blank", "\n".repeat(500_000));
         for (number, (recording, choice)) in files.iter().enumerate() {
             dir = dir.and(&format!("d/{}/{number}", number % 2), in_format(recording, *choice));
         }
         let convert = |inputs: &str, to: &str| dir.run(&format!("{inputs} --keep-all --to pprof,callgrind,collapsed,csv -o {to}/")).exits(0);
         convert("d -j 1", "one");
-        convert("d/1 d/0 d -j 3", "many");
+        convert("d/1 d/padding d/0 -j 3", "many");
         dir.sh("profconv d/0 -o 0.json && profconv d/1 -o 1.json").exits(0);
         convert("1.json 0.json", "shards");
         for ending in ["pb.gz", "callgrind", "folded", "csv"] {
