@@ -26,6 +26,8 @@ struct Stage {
     samples: Sums<StackId>,
     graphs: Vec<StagedGraph>,
     starts: Vec<(MappingId, u64)>,
+    /// All frames of the samples, if the reader has said which they are.
+    held: Vec<FrameId>,
     /// A stored profile brings its own, and is not one input to matching.
     cohorts: Option<Cohorts>,
 }
@@ -266,6 +268,11 @@ impl Builder {
         self.stage.cohorts = Some(cohorts);
     }
 
+    /// Names every frame of the staged samples, which saves finding them in the stacks.
+    pub(crate) fn hold(&mut self, frames: impl Iterator<Item = FrameId>) {
+        self.stage.held.extend(frames);
+    }
+
     /// Forgets the staged input.
     pub(crate) fn rollback(&mut self) {
         let stage = &mut self.stage;
@@ -274,6 +281,7 @@ impl Builder {
         stage.samples.clear();
         stage.graphs.clear();
         stage.starts.clear();
+        stage.held.clear();
         stage.cohorts = None;
     }
 
@@ -343,7 +351,10 @@ impl Builder {
                 held.push(function);
             }
         };
-        for &(_, StackId(mut stack)) in &self.stage.samples.rows.keys {
+        self.stage.held.iter().for_each(|frame| hold(self.frames[frame.index()].function));
+        for &(_, StackId(mut stack)) in
+            self.stage.samples.rows.keys.iter().take_while(|_| self.stage.held.is_empty())
+        {
             while stack != 0 && self.seen_stacks.insert(stack as usize) {
                 hold(self.frames[self.stacks.key(stack) as usize].function);
                 stack = self.stacks.parent(stack);

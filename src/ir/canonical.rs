@@ -118,22 +118,29 @@ pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
     let frames = Order::by_key(&live.frames, new_frame);
     let frame = |id: FrameId| FrameId(frames.new[id.index()]);
 
-    let (stacks, new_stack) = depth_first(&old.stacks, live.subtree, &frames.new);
-    let by_stack = sort_samples(&old.samples, live.samples, &new_stack, &groups.new, stacks.len());
-    let samples = old.samples.select(by_stack, &metrics);
-
+    let sampled = || {
+        let (stacks, new_stack) = depth_first(&old.stacks, live.subtree, &frames.new);
+        let by_stack = sort_samples(&old.samples, live.samples, &new_stack, &groups.new, stacks.len());
+        (stacks, old.samples.select(by_stack, &metrics))
+    };
     let pairs: Vec<_> = metrics.iter().map(|&id| (id, id)).collect();
     let columns =
         |per_metric| graph_columns(&pairs, per_metric).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
     let edge = |edge: Edge| Edge { site: frame(edge.site), callee: function(edge.callee), ..edge };
-    let graph = Graph {
-        own: sort_rows(&old.graph.own, &groups, frame, &metrics),
-        nodes: sort_rows(&old.graph.nodes, &groups, function, &columns(1)),
-        edges: sort_rows(&old.graph.edges, &groups, edge, &columns(2)),
+    let others = || {
+        let mut cohorts = Cohorts::default();
+        let live_file = |id: StrId| live.files[id.index()].then_some(id);
+        cohorts.absorb(&old.cohorts, live_file, |id| functions.get(id.0).map(FunctionId));
+        (
+            cohorts,
+            sort_rows(&old.graph.own, &groups, frame, &metrics),
+            sort_rows(&old.graph.nodes, &groups, function, &columns(1)),
+        )
     };
-    let mut cohorts = Cohorts::default();
-    let live_file = |id: StrId| live.files[id.index()].then_some(id);
-    cohorts.absorb(&old.cohorts, live_file, |id| functions.get(id.0).map(FunctionId));
+    let largest = || (sampled(), sort_rows(&old.graph.edges, &groups, edge, &columns(2)));
+    let (((stacks, samples), edges), (cohorts, own, nodes)) =
+        crate::parallel::join(old.functions.len() > 5_000, largest, others);
+    let graph = Graph { own, nodes, edges };
 
     Profile {
         functions: functions.collect(|id| old.functions[id]),

@@ -181,10 +181,14 @@ impl<K: Slotted> Sums<K> {
         let rows: Vec<u32> = keys.map(|(group, key)| self.number(group, key)).collect();
         let sums = &mut self.rows.values;
         sums.cells.resize(self.rows.keys.len() * sums.width, 0);
-        for &(from, to) in columns.iter().filter(|_| !rows.is_empty()) {
-            for (&row, values) in rows.iter().zip(values.chunks_exact(values.len() / rows.len())) {
-                let sum = &mut sums.cells[row as usize * sums.width + to];
-                *sum = sum.wrapping_add(values[from]);
+        let stride = values.len() / rows.len().max(1);
+        // A block's rows stay in the cache from one column to the next.
+        for (rows, values) in rows.chunks(128).zip(values.chunks(128 * stride.max(1))) {
+            for &(from, to) in columns {
+                for (&row, values) in rows.iter().zip(values.chunks_exact(stride)) {
+                    let sum = &mut sums.cells[row as usize * sums.width + to];
+                    *sum = sum.wrapping_add(values[from]);
+                }
             }
         }
     }

@@ -13,8 +13,9 @@ use rest::{Rest, Shares};
 
 /// How many standard errors beyond the limit make a failure. It is about 0.6% for one function.
 const SURE: f64 = 2.5;
-/// A pass needs two things at this many standard errors: no sign that a cost above the limit is more than
-/// chance, and proof against a gross regression, of `GROSS` times the limit and `GROSS` times the floor.
+/// A cost above the limit rules out a pass if it is this many standard errors from no change.
+const SUSPECT: f64 = 2.0;
+/// A pass also needs proof, by this many, against `GROSS` times the limit and `GROSS` times the floor.
 const LIKELY: f64 = 1.64;
 const GROSS: f64 = 2.0;
 /// A cost within this factor of what it was has stood still.
@@ -197,24 +198,30 @@ impl Judge<'_> {
         };
         let relative = lenient.divide(costs);
         let ratio = means(&relative)[1] / means(&relative)[0];
-        // The cost beyond `factor` times the old one, in standard errors. Costs vary as counts do.
+        // The cost beyond `factor` times the old one, in standard errors. Costs vary as counts do, so
+        // this is the score test of how the two sides' counts divide.
         let excess = |factor: f64| {
             let [old, new] = [before / self.totals[0], after / self.totals[1]];
-            let allowed = if old > 0.0 { new * factor / ratio } else { 0.0 };
-            let own_variance = noise[1] * new.max(allowed.min(1.0))
-                + if old > 0.0 { noise[0] * allowed * allowed / old } else { noise[0] * new };
+            let (old_count, new_count) = (old / noise[0], new / noise[1]);
+            let odds = if old > 0.0 {
+                new_count / old_count * factor / ratio
+            } else {
+                factor.min(1e9) * noise[0] / noise[1]
+            };
+            let (count, expected) = (old_count + new_count, odds / (1.0 + odds));
+            let variance = count * expected * (1.0 - expected);
             // What the function and the rest have in common varies in both alike.
+            let least = old.min(new).max(1e-9);
             let common = if is_inclusive {
-                (old.min(new) + lenient.share - 1.0).max(0.0) / (old.min(new).max(1e-9) * lenient.share)
+                (least + lenient.share - 1.0).max(0.0) / (least * lenient.share)
             } else {
                 0.0
             };
-            let rest_variance =
-                (noise[0] + noise[1]) * allowed * allowed * (1.0 / lenient.share - 2.0 * common);
-            (new - allowed) / (own_variance + rest_variance).max(1e-12).sqrt()
+            let of_rest = (noise[0] + noise[1]) * (1.0 / lenient.share - 2.0 * common) * variance * variance;
+            (new_count - expected * count) / (variance + of_rest).max(1e-12).sqrt()
         };
         let gross = GROSS * self.factor.max(0.5 + self.min_share * self.totals[0] / before);
-        let (verdict, doubt) = if ratio > self.factor && excess(1.0) > LIKELY {
+        let (verdict, doubt) = if ratio > self.factor && excess(1.0) > SUSPECT {
             let is_slower = plain > self.factor;
             if excess(self.factor) < SURE
                 || spread::verdict(&relative, self.factor, spread::Confidence::High) != Verdict::Fail
@@ -232,7 +239,7 @@ impl Judge<'_> {
             }
         } else if plain > self.factor && {
             let [old, new] = means(&strict.divide(costs));
-            new > self.factor * old && excess(ratio * old / new) > LIKELY
+            new > self.factor * old && excess(ratio * old / new) > SUSPECT
         } {
             (Verdict::Inconclusive, "it is slower against one part of the run, but not against another")
         } else if excess(gross) > -LIKELY {

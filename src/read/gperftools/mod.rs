@@ -36,23 +36,52 @@ struct Recording<const N: usize> {
     /// Keyed by the numbers of the addresses.
     stacks: Trie,
     sums: Vec<[i64; N]>,
+    /// An address lately met and its number, at a place that its hash picks. It is quicker than the interner.
+    recent: Vec<Option<(u64, u32)>>,
+    /// The previous record's addresses and nodes, whose outer part the next one shares.
+    path: Vec<(u64, u32)>,
 }
+
+const RECENT_BITS: u32 = 11;
 
 impl<const N: usize> Recording<N> {
     fn new() -> Self {
-        Self { addresses: Interner::default(), stacks: Trie::default(), sums: Vec::new() }
+        Self {
+            addresses: Interner::default(),
+            stacks: Trie::default(),
+            sums: Vec::new(),
+            recent: vec![None; 1 << RECENT_BITS],
+            path: Vec::new(),
+        }
     }
 
     /// Adds a record. `None` means that a sum overflowed.
     #[inline]
     fn add(&mut self, addresses_root_first: impl Iterator<Item = u64>, values: [i64; N]) -> Option<()> {
-        let node = addresses_root_first
-            .fold(0, |node, address| self.stacks.child(node, self.addresses.intern(address)));
+        let (mut node, mut depth) = (0, 0);
+        for address in addresses_root_first {
+            if self.path.get(depth).is_none_or(|known| known.0 != address) {
+                let number = self.number(address);
+                self.path.truncate(depth);
+                self.path.push((address, self.stacks.child(node, number)));
+            }
+            (node, depth) = (self.path[depth].1, depth + 1);
+        }
         self.sums.resize(self.stacks.len(), [0; N]);
         for (sum, value) in self.sums[node as usize].iter_mut().zip(values) {
             *sum = sum.checked_add(value)?;
         }
         Some(())
+    }
+
+    #[inline]
+    fn number(&mut self, address: u64) -> u32 {
+        let slot =
+            &mut self.recent[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize];
+        match *slot {
+            Some((known, number)) if known == address => number,
+            _ => slot.insert((address, self.addresses.intern(address))).1,
+        }
     }
 
     fn footprint(&self) -> usize {
@@ -69,6 +98,7 @@ impl<const N: usize> Recording<N> {
     ) -> Result<(), Fault> {
         sink.with_cache(|sink, known: &mut Addresses| {
             let chains = self.chains(sink, known, regions, word_bytes);
+            sink.builder.hold(chains.iter().flat_map(|chain| known.frames(chain)).copied());
             // Each node's stack.
             let mut stacks = vec![StackId::ROOT; self.stacks.len()];
             for (node, &sums) in self.sums.iter().enumerate() {
@@ -112,5 +142,30 @@ impl<const N: usize> Recording<N> {
             }
         }
         chains
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_shortcuts_give_each_stack_its_own_sum(records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200)) {
+            let (mut recording, mut plain) = (Recording::<1>::new(), std::collections::BTreeMap::new());
+            for record in records {
+                recording.add(record.iter().copied(), [1]).unwrap();
+                *plain.entry(Vec::from_iter(record.into_iter().rev())).or_insert(0) += 1;
+            }
+            let stack = |node| {
+                let nodes = std::iter::successors(Some(node), |&node| Some(recording.stacks.parent(node))).take_while(|&node| node != 0);
+                nodes.map(|node| recording.addresses[recording.stacks.key(node) as usize]).collect()
+            };
+            let found = recording.sums.iter().zip(0..).filter(|(sums, _)| sums[0] > 0).map(|(sums, node)| (stack(node), sums[0]));
+            prop_assert_eq!(found.collect::<std::collections::BTreeMap<Vec<u64>, i64>>(), plain);
+        }
     }
 }

@@ -42,8 +42,15 @@ fn parse_with(bytes: &[u8], stats: &mut Stats, is_quick: bool) -> Result<usize, 
     let mut furthest = (0, CUT);
     for layout in CODE_LAYOUTS {
         stats.clear();
-        let mut parser =
-            Parser { rest: bytes, stats, interned: Vec::new(), layout, met_code: false, is_quick };
+        let mut parser = Parser {
+            rest: bytes,
+            stats,
+            interned: Vec::new(),
+            layout,
+            met_code: false,
+            cause: CUT,
+            is_quick,
+        };
         let result = parser.object(0);
         let at = bytes.len() - parser.rest.len();
         match result {
@@ -64,6 +71,7 @@ struct Parser<'a> {
     interned: Vec<Object>,
     layout: (usize, usize),
     met_code: bool,
+    cause: &'static str,
     /// Whether to take the fast path, which a test compares with the plain one.
     is_quick: bool,
 }
@@ -97,10 +105,16 @@ impl<'a> Parser<'a> {
     fn object(&mut self, depth: usize) -> Parsed<Object> {
         match scalar(&mut self.rest, &mut self.stats.memo) {
             Some(object) => Ok(object),
-            None => self.compound(depth),
+            None => self.nested(depth).ok_or(self.cause),
         }
     }
 
+    /// The one recursive call. A `Result` would be returned through memory, so the error is set aside.
+    fn nested(&mut self, depth: usize) -> Option<Object> {
+        self.compound(depth).map_err(|cause| self.cause = cause).ok()
+    }
+
+    #[inline(always)]
     fn compound(&mut self, depth: usize) -> Parsed<Object> {
         let [code] = self.array()?;
         if depth > limits::NESTING {
@@ -142,6 +156,7 @@ impl<'a> Parser<'a> {
                 std::str::from_utf8(self.take(length)?)
                     .ok()
                     .and_then(|text| text.parse().ok())
+                    .map(f64::to_bits)
                     .map_or(Object::Other, Object::Float)
             }
             b'c' => self.code(depth)?,
@@ -190,15 +205,7 @@ impl<'a> Parser<'a> {
         if code & KEEP != 0 {
             memo.push(Object::Other);
         }
-        let mut items = || {
-            stats::numbers(
-                scalar(&mut rest, memo)?,
-                scalar(&mut rest, memo)?,
-                scalar(&mut rest, memo)?,
-                scalar(&mut rest, memo)?,
-            )
-        };
-        let Some(numbers) = items() else {
+        let Some(numbers) = four_scalars(&mut rest, memo) else {
             self.stats.memo.truncate(slot);
             return None;
         };
@@ -238,6 +245,11 @@ impl<'a> Parser<'a> {
 
 pub(super) const TOO_MANY: &str = "more than the limit of 8,000,000 objects";
 
+#[inline(always)]
+fn four_scalars(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Numbers> {
+    stats::numbers(scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?)
+}
+
 /// Reads a sound number or reference. Otherwise nothing is read.
 #[inline(always)]
 fn scalar(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Object> {
@@ -251,7 +263,7 @@ fn scalar(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Object> {
             .split_first_chunk()
             .map(|(value, rest)| (Object::Integer(i32::from_le_bytes(*value).into()), rest))?,
         b'g' => {
-            rest.split_first_chunk().map(|(value, rest)| (Object::Float(f64::from_le_bytes(*value)), rest))?
+            rest.split_first_chunk().map(|(value, rest)| (Object::Float(u64::from_le_bytes(*value)), rest))?
         }
         _ => return None,
     };

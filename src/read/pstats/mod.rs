@@ -86,7 +86,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         !std::mem::replace(&mut has_node[index], true)
     };
     for (key, entry) in &stats.entries {
-        let (function, frame) = keys[*key as usize];
+        let (function, frame) = keys[*key];
         let Numbers { calls, primitive, own, inclusive } = entry.numbers;
         is_new(function.index());
         graph.own.0.push(frame);
@@ -101,7 +101,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         for &(caller, Numbers { calls, primitive, own, inclusive }, detail) in
             &stats.callers[entry.callers.clone()]
         {
-            let (caller, site) = keys[caller as usize];
+            let (caller, site) = keys[caller];
             // Filtered statistics name callers that have no entry.
             if is_new(caller.index()) {
                 graph.nodes.0.push(caller);
@@ -111,7 +111,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
                 Detail::Full => [clock.nanoseconds(own)?, clock.nanoseconds(inclusive)?],
                 _ => [0, 0],
             };
-            graph.edges.0.push(Edge { site, callee: keys[*callee as usize].0, detail });
+            graph.edges.0.push(Edge { site, callee: keys[*callee].0, detail });
             graph.edges.1.extend([known * calls, known * primitive, own, inclusive]);
             if width > 1 {
                 graph.edges.1.extend([0, 0]);

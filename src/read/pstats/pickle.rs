@@ -168,9 +168,13 @@ impl<'a> Machine<'a> {
             b'J' => Object::Integer((self.unsigned(4)? as i32).into()),
             0x8a => twos_complement(self.counted(1)?).map_or(Object::Other, Object::Integer),
             b'F' => Object::Float(
-                std::str::from_utf8(self.line()?).ok().and_then(|text| text.parse().ok()).ok_or(MALFORMED)?,
+                std::str::from_utf8(self.line()?)
+                    .ok()
+                    .and_then(|text| text.parse().ok())
+                    .map(f64::to_bits)
+                    .ok_or(MALFORMED)?,
             ),
-            b'G' => Object::Float(f64::from_be_bytes(self.take(8)?.try_into().map_err(|_| CUT)?)),
+            b'G' => Object::Float(u64::from_be_bytes(self.take(8)?.try_into().map_err(|_| CUT)?)),
             b'U' | 0x8c => self.counted(1).map(|bytes| self.stats.text(bytes))?,
             b'T' | b'X' => self.counted(4).map(|bytes| self.stats.text(bytes))?,
             b'S' => self.line().and_then(unquote).map(|bytes| self.stats.text(&bytes))?,

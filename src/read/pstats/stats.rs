@@ -15,16 +15,18 @@ use crate::read::support::text::line_number;
 pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
 
 /// An object. Those with content refer to it by number, so recalling one copies nothing.
+/// Every variant holds one word, which lets an object travel in registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Object {
     Integer(i64),
-    Float(f64),
-    Text(u32),
-    Key(u32),
+    /// Its bits.
+    Float(u64),
+    Text(usize),
+    Key(usize),
     /// A caller's four numbers.
-    Numbers(u32),
-    Entry(u32),
-    Dict(u32),
+    Numbers(usize),
+    Entry(usize),
+    Dict(usize),
     Other,
 }
 
@@ -45,13 +47,13 @@ pub(super) struct Entry {
 #[derive(Debug, Default)]
 pub(super) struct Stats {
     /// Functions are the numbers of their keys.
-    pub entries: Vec<(u32, Entry)>,
-    pub callers: Vec<(u32, Numbers, Detail)>,
-    mark: Option<u32>,
+    pub entries: Vec<(usize, Entry)>,
+    pub callers: Vec<(usize, Numbers, Detail)>,
+    mark: Option<usize>,
     /// The objects that later ones can recall.
     pub memo: Vec<Object>,
     /// File, line and name.
-    keys: Vec<(u32, u32, u32)>,
+    keys: Vec<(usize, u32, usize)>,
     texts: Vec<Range<usize>>,
     text: Vec<u8>,
     numbers: Vec<Numbers>,
@@ -94,22 +96,20 @@ impl Stats {
             None => self.text.extend_from_slice(text),
         }
         self.texts.push(start..self.text.len());
-        Object::Text(self.texts.len() as u32 - 1)
+        Object::Text(self.texts.len() - 1)
     }
 
     /// In profconv's own files, `counted|uncounted NAME:UNIT`.
     pub(super) fn mark(&self) -> Option<&str> {
-        std::str::from_utf8(&self.text[self.texts[self.mark? as usize].clone()])
-            .ok()?
-            .strip_prefix("profconv ")
+        std::str::from_utf8(&self.text[self.texts[self.mark?].clone()]).ok()?.strip_prefix("profconv ")
     }
 
     /// Each key's function, and its frame.
     pub(super) fn intern(&self, builder: &mut Builder) -> Vec<(FunctionId, FrameId)> {
         let texts = builder.strings.intern_all(self.texts.iter().map(|range| &self.text[range.clone()]));
-        let function = |&(file, line, name): &(u32, u32, u32)| Function {
-            name: texts[name as usize],
-            file: texts[file as usize],
+        let function = |&(file, line, name): &(usize, u32, usize)| Function {
+            name: texts[name],
+            file: texts[file],
             line,
             ..Function::default()
         };
@@ -122,39 +122,39 @@ impl Stats {
 
     pub(super) fn dict(&mut self) -> Object {
         self.dicts.push(0..0);
-        Object::Dict(self.dicts.len() as u32 - 1)
+        Object::Dict(self.dicts.len() - 1)
     }
 
     #[inline]
     pub(super) fn keep(&mut self, numbers: Numbers) -> Object {
         self.numbers.push(numbers);
-        Object::Numbers(self.numbers.len() as u32 - 1)
+        Object::Numbers(self.numbers.len() - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn tuple(&mut self, items: &[Object]) -> Object {
         match *items {
             [Object::Text(file), Object::Integer(line), Object::Text(name)] => {
                 self.keys.push((file, line_number(line), name));
-                Object::Key(self.keys.len() as u32 - 1)
+                Object::Key(self.keys.len() - 1)
             }
             [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| self.keep(numbers)),
             [a, b, c, d, Object::Dict(callers)] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
-                self.loose_entries.push(Entry { numbers, callers: self.dicts[callers as usize].clone() });
-                Object::Entry(self.loose_entries.len() as u32 - 1)
+                self.loose_entries.push(Entry { numbers, callers: self.dicts[callers].clone() });
+                Object::Entry(self.loose_entries.len() - 1)
             }),
             _ => Object::Other,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Result<(), &'static str> {
         let (Object::Dict(dict), Object::Key(function)) = (dict, key) else {
             return Err("a key is not (file, line, name)");
         };
         let (numbers, detail) = match (dict, value) {
             (0, Object::Entry(entry)) => {
-                self.entries.push((function, self.loose_entries[entry as usize].clone()));
+                self.entries.push((function, self.loose_entries[entry].clone()));
                 return Ok(());
             }
             // profconv's mark, which a later item replaces.
@@ -163,7 +163,7 @@ impl Stats {
                 return Ok(());
             }
             (0, _) => return Err("a function's value is not (calls, calls, time, time, callers)"),
-            (_, Object::Numbers(numbers)) => (self.numbers[numbers as usize], Detail::Full),
+            (_, Object::Numbers(numbers)) => (self.numbers[numbers], Detail::Full),
             (_, Object::Integer(calls @ 0..)) => {
                 (Numbers { calls, primitive: calls, own: 0.0, inclusive: 0.0 }, Detail::Calls)
             }
@@ -175,12 +175,12 @@ impl Stats {
     #[inline(always)]
     pub(super) fn add_caller(
         &mut self,
-        dict: u32,
-        function: u32,
+        dict: usize,
+        function: usize,
         numbers: Numbers,
         detail: Detail,
     ) -> Result<(), &'static str> {
-        let items = &mut self.dicts[dict as usize];
+        let items = &mut self.dicts[dict];
         if items.start == items.end {
             *items = self.callers.len()..self.callers.len();
         } else if items.end != self.callers.len() {
@@ -196,7 +196,7 @@ impl Stats {
 #[inline(always)]
 pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> Option<Numbers> {
     let seconds = |object| match object {
-        Object::Float(value) => Some(value),
+        Object::Float(bits) => Some(f64::from_bits(bits)),
         Object::Integer(value) => Some(value as f64),
         _ => None,
     };

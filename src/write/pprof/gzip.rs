@@ -12,7 +12,7 @@ pub(super) struct Part {
 
 impl Part {
     pub(super) fn of(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
-        let mut writer = CrcWriter::new(DeflateEncoder::new(Vec::new(), Compression::new(2)));
+        let mut writer = CrcWriter::new(DeflateEncoder::new(Vec::new(), Compression::fast()));
         content(&mut writer)?;
         writer.flush()?;
         let mut crc = Crc::new();

@@ -25,8 +25,13 @@ pub(super) struct Pprof;
 impl Writer for Pprof {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let profile = profile.stacks();
-        check_depth(profile)?;
-        let (locations, tables) = (Locations::new(profile), Tables::new(profile));
+        let is_large = profile.samples.len() > 2_000;
+        let (locations, tables) = crate::parallel::join(
+            is_large,
+            || Locations::new(profile),
+            || check_depth(profile).map(|()| Tables::new(profile)),
+        );
+        let tables = tables?;
         let starts = (0..profile.samples.len()).step_by(SAMPLES_PER_PART);
         let parts: Vec<Option<usize>> = std::iter::once(None).chain(starts.map(Some)).collect();
         let encode = |part: &Option<usize>| {
@@ -43,7 +48,7 @@ impl Writer for Pprof {
         };
         let mut stream = gzip::Stream::start(out)?;
         for batch in parts.chunks(PARTS_AT_ONCE) {
-            for part in crate::parallel::map(batch, profile.samples.len() > 2_000, encode) {
+            for part in crate::parallel::map(batch, is_large, encode) {
                 stream.append(part?)?;
             }
         }
