@@ -193,7 +193,10 @@ impl<'a> Source<'a> {
                     self.join_unambiguous(equal.iter().map(|key| key.2));
                 }
             }
-            self.join_unambiguous(namesakes.iter().map(|key| key.2));
+            // Samplers alone cannot show that only one fits: they see just some of a file's functions.
+            if namesakes.iter().any(|key| self.members[key.2 as usize].line > 0) {
+                self.join_unambiguous(namesakes.iter().map(|key| key.2));
+            }
         }
     }
 

@@ -87,6 +87,7 @@ fn a_qualified_name_matches_the_only_bare_one_and_is_shown() {
     let matched =
         matched(&["/repo/cart.py: checkout@12", "/repo/cart.py: Cart.checkout", "/repo/cart.py: checkout"]);
     assert_eq!(matched.joins(), ["Cart.checkout@0 checkout@0 checkout@12"]);
+    assert_eq!(in_one_checkout(&["Cart.checkout", "checkout"]), NONE);
     assert!(matched.functions.iter().all(|function| matched.representative(function).1 == "Cart.checkout"));
 }
 
