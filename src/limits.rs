@@ -50,9 +50,11 @@ impl Budget {
         self.packed.load(Relaxed).saturating_mul(per_byte).saturating_add(base)
     }
 
-    /// Counts unpacked bytes, and says whether they are within the bound.
-    pub(crate) fn unpack(&self, bytes: usize) -> bool {
-        self.unpacked.fetch_add(bytes as u64, Relaxed) <= self.allowance(1024 * MIB, 500)
+    /// Counts unpacked bytes, and says whether they are within the bound. Short lines are slow to read,
+    /// so a line break counts for more.
+    pub(crate) fn unpack(&self, bytes: &[u8]) -> bool {
+        let cost = bytes.len() + 16 * memchr::memchr_iter(b'\n', bytes).count();
+        self.unpacked.fetch_add(cost as u64, Relaxed) <= self.allowance(1024 * MIB, 250)
     }
 
     /// Counts a member of an archive, and says whether it is within the bound.
@@ -62,12 +64,12 @@ impl Budget {
 
     /// The most bytes of a format that has to be held whole.
     pub(crate) fn whole_bytes(&self) -> usize {
-        usize::try_from(self.allowance(128 * MIB, 30)).unwrap_or(usize::MAX)
+        usize::try_from(self.allowance(128 * MIB, 16)).unwrap_or(usize::MAX)
     }
 
     /// The most memory for the file's distinct stacks and names.
     #[inline]
     pub(crate) fn footprint(&self) -> usize {
-        usize::try_from(self.allowance(320 * MIB, 200)).unwrap_or(usize::MAX)
+        usize::try_from(self.allowance(320 * MIB, 40)).unwrap_or(usize::MAX)
     }
 }

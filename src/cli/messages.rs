@@ -83,9 +83,13 @@ impl Messages {
 
     fn entries(&self, account: &Account, level: i8, kind: &str, what: &str, wanted: &dyn Fn(&Entry) -> bool) {
         let mut entries: Vec<&Entry> = account.entries.iter().filter(|entry| wanted(entry)).collect();
-        entries.sort_by_key(|entry| entry.status != Status::Failed);
+        entries.sort_by_key(|entry| (entry.status != Status::Failed, !entry.named));
         let named = if self.level > 0 { entries.len() } else { entries.len().min(FILES_NAMED) };
-        entries[..named].iter().for_each(|entry| self.at(level, kind, &describe(entry)));
+        for entry in &entries[..named] {
+            // This one ends the run, so its cause is never hidden.
+            let is_fatal = entry.named && entry.status == Status::Failed;
+            if is_fatal { Self::error(&describe(entry)) } else { self.at(level, kind, &describe(entry)) }
+        }
         if named < entries.len() {
             self.at(
                 level,

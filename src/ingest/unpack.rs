@@ -16,9 +16,9 @@ pub(super) struct Bounded<'a, R>(pub R, pub &'a Budget);
 impl<R: Read> Read for Bounded<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let bytes = self.0.read(into)?;
-        if !self.1.unpack(bytes) {
+        if !self.1.unpack(&into[..bytes]) {
             return Err(over_limit(
-                "it unpacks to more than the limit of 1 GiB plus 500 times its size; if that is right, unpack it first",
+                "it unpacks to more than the limit of 1 GiB plus 250 times its size; if that is right, unpack it first",
             ));
         }
         Ok(bytes)

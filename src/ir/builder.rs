@@ -240,9 +240,11 @@ impl Builder {
             [(&graph.own.1, 0, 1), (&graph.nodes.1, CALL_COUNTS, 1), (&graph.edges.1, CALL_COUNTS, 2)]
         {
             let stride = counts + per_metric * width;
-            for column in 0..stride {
-                let cells = values.iter().skip(column).step_by(stride);
-                let sum = cells.fold(0u64, |sum, value| sum.saturating_add(value.unsigned_abs()));
+            let mut sums = vec![0; stride];
+            for row in values.chunks_exact(stride.max(1)) {
+                sums.iter_mut().zip(row).for_each(|(sum, value)| grow(sum, value.unsigned_abs()));
+            }
+            for (column, sum) in sums.into_iter().enumerate() {
                 match column.checked_sub(counts) {
                     Some(cost) => {
                         grow(&mut self.stage.magnitudes[graph.metrics[cost / per_metric].index()], sum)

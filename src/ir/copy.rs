@@ -229,18 +229,29 @@ impl<'a> Copier<'a> {
         self.graph();
     }
 
-    /// Copies a worker's tables. Nearly all its stacks are in use, so one pass over them is quickest.
+    /// Copies a worker's tables. Nearly all entries are in use, so one pass over each is quickest. Where
+    /// workers shared one input, its cohorts also need functions whose cost another worker has.
     pub(super) fn whole_builder(&mut self) {
+        let strings = self.to.strings.intern_all(self.from.strings.iter().map(str::as_bytes));
+        strings.into_iter().enumerate().for_each(|(old, new)| self.strings.set(old, Some(new.0)));
+        let functions = self.from.function_ids().map(|id| self.function_text(id)).collect();
+        self.from
+            .function_ids()
+            .zip(self.to.functions(functions))
+            .for_each(|(old, new)| self.set_function(old, Some(new)));
         for (id, stack) in self.from.stacks.iter().enumerate().skip(1) {
             let parent = StackId(self.stacks.get(stack.parent.index()).flatten().unwrap_or(0));
             let new = self.frame(stack.frame).map_or(parent, |frame| self.to.push(parent, frame));
             self.stacks.set(id, Some(new.0));
         }
-        self.everything();
-        // Where workers shared one input, its cohorts name functions whose cost another worker has.
-        for &function in self.from.cohorts.layouts.iter().flatten() {
-            self.function(function);
-        }
+        let samples = &self.from.samples;
+        let keys: Vec<_> = samples
+            .keys
+            .iter()
+            .map(|&(group, stack)| (self.group(group).unwrap_or_default(), self.stack(stack)))
+            .collect();
+        self.to.samples.add_all(keys.into_iter(), samples.cells(), &self.columns);
+        self.graph();
     }
 
     /// The builder, with the cohorts of what was copied.

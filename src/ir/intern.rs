@@ -146,7 +146,7 @@ impl Strings {
         self.text.len()
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         self.bounds.windows(2).map(|pair| &self.text[pair[0]..pair[1]])
     }
 }

@@ -184,7 +184,11 @@ impl<K: Slotted> Sums<K> {
         let stride = values.len() / rows.len().max(1);
         // A block's rows stay in the cache from one column to the next.
         for (rows, values) in rows.chunks(128).zip(values.chunks(128 * stride.max(1))) {
-            for &(from, to) in columns {
+            // Some columns, such as the cost of `calls` along an edge, are always empty.
+            for &(from, to) in columns
+                .iter()
+                .filter(|(from, _)| values[*from..].iter().step_by(stride).any(|&value| value != 0))
+            {
                 for (&row, values) in rows.iter().zip(values.chunks_exact(stride)) {
                     let sum = &mut sums.cells[row as usize * sums.width + to];
                     *sum = sum.wrapping_add(values[from]);

@@ -41,7 +41,7 @@ fn an_unrecognised_file_has_failed_only_if_a_profile_was_expected() {
         .and("d/notes.txt", "hello")
         .and("d/._a.prof", b"\0\x05\x16\x07rest");
     dir.run("d").exits(0).says("d/empty.prof: failed: it is empty").says("1 file read, 1 failed, 2 skipped");
-    dir.run("d/notes.txt").exits(1).says("--from");
+    dir.run("d/notes.txt -qq").exits(1).says("--from");
     dir.run("absent").exits(1).says("absent");
     dir.run("d --exclude a").exits(1).says("no usable profile");
 }

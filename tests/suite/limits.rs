@@ -35,6 +35,14 @@ fn compression_bombs() {
         "unpacks to more than the limit",
     );
     refused([frame(&shop("/srv", 0)), frame(&comment).repeat(4096)].concat(), "held whole");
+    refused(bomb(b"# austin: 3.7.0\n", &b"#\n".repeat(1 << 19), 256), "unpacks to more than the limit");
+    let distinct = gzip(format!("{} 1\n", ";a".repeat(900_000)).as_bytes());
+    refused(
+        (0..99)
+            .flat_map(|n| [gzip(format!("x{n}").as_bytes()), distinct.clone()].concat())
+            .collect::<Vec<_>>(),
+        "limit on memory",
+    );
     refused((0..9).fold(b"a;b 1\n".to_vec(), |bytes, _| gzip(&bytes)), "limit of 6 layers");
 }
 

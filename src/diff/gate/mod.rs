@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use rest::{Rest, Shares};
 
-/// How many standard errors beyond the limit make a failure. It is about 0.6% for one function.
-const SURE: f64 = 2.5;
+/// How many standard errors beyond the limit make a failure. Chance gives that about 1% of the time for a cost right at the limit.
+const SURE: f64 = 2.3;
 /// A cost above the limit rules out a pass if it is this many standard errors from no change.
 const SUSPECT: f64 = 2.0;
 /// A pass also needs proof, by this many, against `GROSS` times the limit and `GROSS` times the floor.
