@@ -1,13 +1,8 @@
-//! Building a profile, one input at a time.
-//!
-//! Names and stacks are interned at once and kept across inputs. Values are staged until the input is
-//! committed, so one that fails leaves only unreferenced entries, which the final pass removes.
+//! One input's values: staged while it is read, and then committed or rolled back.
 
-use super::rows::{Sums, graph_columns};
-use super::*;
-
-/// The most metrics in one profile. Every sample has a value for each.
-const MAX_METRICS: usize = 256;
+use super::grow;
+use crate::ir::rows::{Sums, graph_columns};
+use crate::ir::*;
 
 /// One input's call graph. Rows are laid out as in [`Graph`], over `metrics`; a key may repeat.
 #[derive(Debug, Default)]
@@ -20,12 +15,12 @@ pub(crate) struct StagedGraph {
 }
 
 #[derive(Debug, Default)]
-struct Stage {
+pub(super) struct Stage {
     metrics: Vec<MetricId>,
-    magnitudes: Vec<u64>,
-    samples: Sums<StackId>,
+    pub magnitudes: Vec<u64>,
+    pub samples: Sums<StackId>,
     graphs: Vec<StagedGraph>,
-    starts: Vec<(MappingId, u64)>,
+    pub starts: Vec<(MappingId, u64)>,
     /// All frames of the samples, if the reader has said which they are.
     held: Vec<FrameId>,
     /// A stored profile brings its own, and is not one input to matching.
@@ -41,7 +36,7 @@ pub(crate) struct Committed {
 
 /// Marks that a new round clears all at once.
 #[derive(Debug, Default)]
-struct Marks {
+pub(super) struct Marks {
     round: u32,
     rounds: Vec<u32>,
 }
@@ -58,156 +53,7 @@ impl Marks {
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Builder {
-    pub strings: Strings,
-    /// Running lines multiply stacks, so they can be left out when no output will show them.
-    pub drops_lines: bool,
-    pub(super) functions: Interner<Function>,
-    mappings: Interner<Mapping>,
-    frames: Interner<Frame>,
-    groups: Interner<Group>,
-    metrics: Interner<Metric>,
-    stacks: Trie,
-    /// Each function's frame at its first line, once asked for.
-    entry_frames: Vec<Option<FrameId>>,
-
-    /// Per metric, the sum of the magnitudes of all its values; `None` if no committed input has it.
-    /// While this fits an `i64`, so does every sum that a view can form.
-    pub(super) magnitudes: Vec<Option<u64>>,
-    pub(super) samples: Sums<StackId>,
-    pub(super) own: Sums<FrameId>,
-    pub(super) nodes: Sums<FunctionId>,
-    pub(super) edges: Sums<Edge>,
-    /// Each mapping's lowest load address.
-    pub(super) starts: Vec<u64>,
-    pub(super) cohorts: Cohorts,
-
-    stage: Stage,
-    seen_stacks: Marks,
-    seen_functions: Marks,
-}
-
 impl Builder {
-    #[inline]
-    pub(crate) fn function(&mut self, function: Function) -> FunctionId {
-        FunctionId(self.functions.intern(function))
-    }
-
-    /// The same for many.
-    pub(crate) fn functions(&mut self, functions: Vec<Function>) -> Vec<FunctionId> {
-        self.functions.intern_all(functions).into_iter().map(FunctionId).collect()
-    }
-
-    /// A function from text that need not be UTF-8.
-    pub(crate) fn named(&mut self, name: &[u8], file: &[u8], first_line: u32) -> FunctionId {
-        let (name, file) = (self.strings.intern_bytes(name), self.strings.intern_bytes(file));
-        self.function(Function { name, file, line: first_line, ..Function::default() })
-    }
-
-    #[inline]
-    pub(crate) fn frame(&mut self, frame: Frame) -> FrameId {
-        FrameId(self.frames.intern(frame))
-    }
-
-    /// A frame of a format that records the running line and no first line.
-    pub(crate) fn frame_at(&mut self, name: &[u8], file: &[u8], line: u32) -> FrameId {
-        let function = self.named(name, file, 0);
-        self.running(function, line)
-    }
-
-    /// A function's frame at a running line, unless those are left out.
-    pub(crate) fn running(&mut self, function: FunctionId, line: u32) -> FrameId {
-        let line = if self.drops_lines { self.functions[function.index()].line } else { line };
-        self.frame(Frame { function, line, ..Frame::default() })
-    }
-
-    /// The frame at a function's first line.
-    #[inline]
-    pub(crate) fn entry_frame(&mut self, function: FunctionId) -> FrameId {
-        if let Some(&Some(frame)) = self.entry_frames.get(function.index()) {
-            return frame;
-        }
-        let frame =
-            self.frame(Frame { function, line: self.functions[function.index()].line, ..Frame::default() });
-        self.entry_frames.resize(self.functions.len(), None);
-        self.entry_frames[function.index()] = Some(frame);
-        frame
-    }
-
-    pub(crate) fn function_of(&self, frame: FrameId) -> FunctionId {
-        self.frames[frame.index()].function
-    }
-
-    pub(crate) fn name_of(&self, frame: FrameId) -> &str {
-        self.strings.get(self.functions[self.function_of(frame).index()].name)
-    }
-
-    /// A mapping that the staged input has loaded at `start`.
-    pub(crate) fn mapping(&mut self, mapping: Mapping, start: u64) -> MappingId {
-        let id = self.intern_mapping(mapping);
-        self.stage.starts.push((id, start));
-        id
-    }
-
-    pub(super) fn intern_mapping(&mut self, mapping: Mapping) -> MappingId {
-        let id = MappingId(self.mappings.intern(mapping));
-        self.starts.resize(self.mappings.len(), u64::MAX);
-        id
-    }
-
-    pub(crate) fn group(&mut self, mut group: Group) -> GroupId {
-        group.labels.sort_unstable();
-        GroupId(self.groups.intern(group))
-    }
-
-    /// The stack `parent` with `frame` at its leaf end.
-    #[inline]
-    pub(crate) fn push(&mut self, parent: StackId, frame: FrameId) -> StackId {
-        StackId(self.stacks.child(parent.0, frame.0))
-    }
-
-    /// A stack's parent and leaf frame, unless it is the root.
-    pub(crate) fn pop(&self, stack: StackId) -> Option<(StackId, FrameId)> {
-        (stack != StackId::ROOT)
-            .then(|| (StackId(self.stacks.parent(stack.0)), FrameId(self.stacks.key(stack.0))))
-    }
-
-    /// Roughly the bytes that the distinct stacks and names so far will need.
-    #[inline]
-    pub(crate) fn footprint(&self) -> usize {
-        48 * self.stacks.len() + 200 * (self.frames.len() + self.groups.len()) + 3 * self.strings.bytes()
-    }
-
-    /// The path of the binary that a frame's code is in, or the empty string.
-    pub(crate) fn binary_of(&self, frame: FrameId) -> &str {
-        self.frames[frame.index()].mapping.map_or("", |id| self.strings.get(self.mappings[id.index()].path))
-    }
-
-    #[cold]
-    pub(crate) fn no_stack(&mut self, parent: StackId) -> StackId {
-        let frame = self.frame_at(NO_STACK.as_bytes(), b"", 0);
-        self.push(parent, frame)
-    }
-
-    pub(super) fn intern_metric(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
-        if let Some(known) = self.metrics.iter().position(|known| known == metric) {
-            return Ok(MetricId(known as u32));
-        }
-        let width = self.metrics.len() + 1;
-        if width > MAX_METRICS {
-            return Err(TooLarge::Metrics(MAX_METRICS));
-        }
-        self.magnitudes.push(None);
-        self.stage.magnitudes.push(0);
-        self.stage.samples.widen(width);
-        self.samples.widen(width);
-        self.own.widen(width);
-        self.nodes.widen(CALL_COUNTS + width);
-        self.edges.widen(CALL_COUNTS + 2 * width);
-        Ok(MetricId(self.metrics.intern(metric.clone())))
-    }
-
     /// Says that the staged input has a metric, which then exists even if it sums to 0.
     pub(crate) fn declare(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
         let id = self.intern_metric(metric)?;
@@ -399,77 +245,4 @@ impl Builder {
             self.starts[mapping.index()] = self.starts[mapping.index()].min(start);
         }
     }
-
-    /// The sums of a sample, for transforms. Their values come from a profile, and so are bounded.
-    pub(crate) fn sample_row(&mut self, group: GroupId, stack: StackId) -> &mut [i64] {
-        self.samples.row(group, stack)
-    }
-
-    /// As [`Self::sample_row`], for [`Graph::own`].
-    pub(crate) fn own_row(&mut self, group: GroupId, frame: FrameId) -> &mut [i64] {
-        self.own.row(group, frame)
-    }
-
-    /// As [`Self::sample_row`], for [`Graph::nodes`].
-    pub(crate) fn node_row(&mut self, group: GroupId, function: FunctionId) -> &mut [i64] {
-        self.nodes.row(group, function)
-    }
-
-    /// As [`Self::sample_row`], for [`Graph::edges`].
-    pub(crate) fn edge_row(&mut self, group: GroupId, edge: Edge) -> &mut [i64] {
-        self.edges.row(group, edge)
-    }
-
-    /// Adds everything that another builder has committed.
-    pub(crate) fn absorb(&mut self, other: Self) -> Result<(), TooLarge> {
-        let magnitudes = other.magnitudes.clone();
-        let other = other.into_unsorted();
-        let mut columns = Vec::new();
-        for (from, (metric, magnitude)) in other.metrics.iter().zip(magnitudes).enumerate() {
-            if let Some(magnitude) = magnitude {
-                let to = self.intern_metric(metric)?.index();
-                grow(self.magnitudes[to].get_or_insert(0), magnitude);
-                columns.push((from, to));
-            }
-        }
-        let mut copier = Copier::with_columns(&other, std::mem::take(self), columns);
-        copier.whole_builder();
-        *self = copier.into_builder();
-        Ok(())
-    }
-
-    /// The finished profile, in canonical order.
-    pub(crate) fn finish(self) -> Result<Profile, TooLarge> {
-        match self.magnitudes.iter().position(|sum| sum.is_some_and(|sum| sum > i64::MAX as u64)) {
-            Some(metric) => Err(TooLarge::Sum(self.metrics[metric].name.clone())),
-            None => Ok(self.finish_bounded()),
-        }
-    }
-
-    pub(super) fn finish_bounded(self) -> Profile {
-        let metrics = (0..self.metrics.len()).filter(|&id| self.magnitudes[id].is_some()).collect();
-        canonical::sort(self.into_unsorted(), metrics)
-    }
-
-    fn into_unsorted(self) -> Profile {
-        Profile {
-            strings: self.strings,
-            functions: self.functions.into_vec(),
-            mappings: self.mappings.into_vec(),
-            starts: self.starts,
-            frames: self.frames.into_vec(),
-            groups: self.groups.into_vec(),
-            metrics: self.metrics.into_vec(),
-            stacks: self.stacks.into_stacks(),
-            samples: self.samples.rows,
-            graph: Graph { own: self.own.rows, nodes: self.nodes.rows, edges: self.edges.rows },
-            cohorts: self.cohorts,
-            ..Profile::default()
-        }
-    }
-}
-
-#[inline]
-fn grow(magnitude: &mut u64, by: u64) {
-    *magnitude = magnitude.saturating_add(by);
 }
