@@ -102,7 +102,8 @@ def evented_dir(path: Path, files: int, rng: Random) -> int:
                 events.append({"type": "O", "frame": frame, "at": now})
             now += rng.randrange(1, 100) if stack else 0
         profile = {"type": "evented", "unit": "microseconds", "events": events}
-        (path / f"{number:05}.json").write_text(json.dumps({"shared": {"frames": frames}, "profiles": [profile]}))
+        document = {"shared": {"frames": frames}, "profiles": [profile]}
+        (path / f"{number:05}.json").write_text(json.dumps(document))
         total += now * 1000
     return total
 

@@ -36,7 +36,8 @@ JOBS = {
     "austin-svg": Job(inputs.austin, 900, "svg", "inferno-flamegraph", 'inferno-flamegraph "$1" > "$2"'),
     "evented-dir": Job(inputs.evented_dir, 400, "table"),
     "tiny-files": Job(inputs.tiny_files, 20_000, "table", "cat", 'find "$1" -type f -exec cat {} + > "$2"'),
-    "startup": Job(inputs.pstats_file, 600, "callgrind", "pyprof2calltree", 'pyprof2calltree -i "$1" -o "$2"'),
+    "startup": Job(inputs.pstats_file, 600, "callgrind", "pyprof2calltree",
+                   'pyprof2calltree -i "$1" -o "$2"'),
 }  # fmt: skip
 
 

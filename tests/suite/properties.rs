@@ -132,7 +132,7 @@ proptest! {
         let convert = |inputs: &str, to: &str| dir.run(&format!("{inputs} --keep-all --to pprof,callgrind,collapsed,csv -o {to}/")).exits(0);
         convert("d -j 1", "one");
         convert("d/1 d/padding d/0 -j 3", "many");
-        dir.sh("profconv d/0 -o 0.json && profconv d/1 -o 1.json").exits(0);
+        dir.sh("profconv d/0 --keep-all -o 0.json && profconv d/1 --keep-all -o 1.json").exits(0);
         convert("1.json 0.json", "shards");
         for ending in ["pb.gz", "callgrind", "folded", "csv"] {
             let one = dir.read(&format!("one/d.{ending}"));

@@ -14,7 +14,7 @@ use rest::{Rest, Shares};
 /// How many standard errors beyond the limit make a failure. Chance gives that about 1% of the time for a cost right at the limit.
 const SURE: f64 = 2.3;
 /// A cost above the limit rules out a pass if it is this many standard errors from no change.
-const SUSPECT: f64 = 2.0;
+const SUSPECT: f64 = 1.7;
 /// A pass also needs proof, by this many, against `GROSS` times the limit and `GROSS` times the floor.
 const LIKELY: f64 = 1.64;
 const GROSS: f64 = 2.0;
