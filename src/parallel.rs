@@ -15,6 +15,19 @@ pub(crate) fn map<T: Sync, U: Send>(
     }
 }
 
+/// The same, using the items up.
+pub(crate) fn map_owned<T: Send, U: Send>(
+    items: Vec<T>,
+    heavy: bool,
+    work: impl Fn(T) -> U + Sync + Send,
+) -> Vec<U> {
+    if heavy && items.len() > 1 {
+        items.into_par_iter().map(work).collect()
+    } else {
+        items.into_iter().map(work).collect()
+    }
+}
+
 /// Maps items with their indexes, in parallel if there are several.
 pub(crate) fn map_mut<T: Send, U: Send>(
     items: &mut [T],

@@ -144,8 +144,13 @@ fn fold(
             jobs = repeats::decide(&mut waiting, &mut outcomes);
         }
     }
-    let profile = merge(workers.into_iter().map(|worker| worker.builder).collect());
-    Ok(outcome::conclude(profile, outcomes, directories, &run.context.symbolizer))
+    let symbolizer = run.context.symbolizer;
+    let findings = symbolizer.findings();
+    // Freeing debug information takes time, and gives the merge its memory.
+    let is_parallel = workers.len() > 1;
+    let builders = workers.into_iter().map(|worker| worker.builder).collect();
+    let (profile, ()) = crate::parallel::join(is_parallel, || merge(builders), || drop(symbolizer));
+    Ok(outcome::conclude(profile, outcomes, directories, findings))
 }
 
 fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
@@ -195,7 +200,7 @@ fn merge(mut builders: Vec<Builder>) -> Result<Profile, Error> {
             let (left, right) = builders.split_at_mut(builders.len() / 2);
             let (a, b) = crate::parallel::join(left.len() > 1, || reduce(left), || reduce(right));
             a.and(b)?;
-            if left[0].footprint() < right[0].footprint() {
+            if left[0].strings.len() < right[0].strings.len() {
                 std::mem::swap(&mut left[0], &mut right[0]);
             }
             left[0].absorb(std::mem::take(&mut right[0]))?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{FileId, Ingested, Opened, symbols};
 use crate::Error;
 use crate::ir::{Account, Entry, Profile, Source, Status};
-use crate::symbolize::Symbolizer;
+use crate::symbolize::Finding;
 
 /// A file, or a member of an archive.
 #[derive(Clone, Debug)]
@@ -176,7 +176,7 @@ pub(super) fn conclude(
     mut profile: Result<Profile, Error>,
     mut outcomes: Vec<Outcome>,
     directories: Vec<PathBuf>,
-    symbolizer: &Symbolizer,
+    findings: Vec<Finding>,
 ) -> Ingested {
     outcomes
         .sort_by(|a, b| (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages)));
@@ -215,7 +215,7 @@ pub(super) fn conclude(
     if let Ok(profile) = &mut profile {
         (profile.about.sources, profile.about.notes, profile.about.estimated) =
             (Arc::new(sources), notes, is_estimated);
-        symbols::report(profile, symbolizer, &mut account);
+        symbols::report(profile, findings, &mut account);
     }
     let account = Arc::new(account);
     profile.iter_mut().for_each(|profile| profile.about.account = account.clone());

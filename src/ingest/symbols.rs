@@ -12,7 +12,7 @@ use crate::Error;
 use crate::ir::{Account, Profile, percent};
 use crate::limits::Budget;
 use crate::read::Input;
-use crate::symbolize::{Finding, Place, Symbolizer};
+use crate::symbolize::{Finding, Place};
 
 /// The most libraries that the warning lists.
 const LISTED: usize = 5;
@@ -85,9 +85,9 @@ fn collect(
 }
 
 /// Says which binaries were used or refused, and how much is left without a name.
-pub(super) fn report(profile: &Profile, symbolizer: &Symbolizer, account: &mut Account) {
+pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Account) {
     let mut missing = Vec::new();
-    for finding in symbolizer.findings() {
+    for finding in findings {
         match finding {
             Finding::Used { mapping, binary, source } => {
                 account.details.push(format!("{mapping}: names from {binary} ({source})"))

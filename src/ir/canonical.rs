@@ -3,6 +3,7 @@
 //! Afterwards functions are sorted by file, name and line; frames by function and line; stacks are in
 //! depth-first order with children by frame; samples are sorted by stack, and graph rows by group.
 
+use super::forest::{self, Forest, Pruned, Ranks, Sorted};
 use super::rows::graph_columns;
 use super::*;
 
@@ -16,10 +17,16 @@ impl Order {
     const DROPPED: u32 = u32::MAX;
 
     fn by_key<K: Ord + Send>(live: &[bool], key: impl Fn(usize) -> K) -> Self {
-        let mut keyed: Vec<_> =
-            (0..live.len()).filter(|&id| live[id]).map(|id| (key(id), id as u32)).collect();
-        crate::parallel::sort(&mut keyed);
-        let old: Vec<u32> = keyed.into_iter().map(|(_, id)| id).collect();
+        Self::by_bucket(live, (1, |_| 0), key)
+    }
+
+    /// See [`sorted`].
+    fn by_bucket<K: Ord + Send>(
+        live: &[bool],
+        buckets: (usize, impl Fn(usize) -> usize),
+        key: impl Fn(usize) -> K,
+    ) -> Self {
+        let old = sorted((0..live.len()).filter(|&id| live[id]), buckets, key);
         let mut new = vec![Self::DROPPED; live.len()];
         for (rank, &id) in old.iter().enumerate() {
             new[id as usize] = rank as u32;
@@ -38,9 +45,6 @@ impl Order {
 
 /// Which entries of each table are referred to.
 struct Live {
-    samples: Vec<u32>,
-    /// The number of live stacks in each stack's subtree; 0 for a dead one.
-    subtree: Vec<u32>,
     groups: Vec<bool>,
     frames: Vec<bool>,
     functions: Vec<bool>,
@@ -49,31 +53,17 @@ struct Live {
 }
 
 impl Live {
-    fn of(profile: &Profile) -> Self {
+    fn of(profile: &Profile, forests: &[Pruned]) -> Self {
         let mut live = Self {
-            samples: Vec::with_capacity(profile.samples.len()),
-            subtree: vec![0; profile.stacks.len()],
             groups: vec![false; profile.groups.len()],
             frames: vec![false; profile.frames.len()],
             functions: vec![false; profile.functions.len()],
             mappings: vec![false; profile.mappings.len()],
             files: vec![false; profile.strings.len()],
         };
-        live.subtree[0] = 1;
-        for (row, (group, stack, values)) in profile.samples.iter().enumerate() {
-            if values.iter().any(|&value| value != 0) {
-                live.samples.push(row as u32);
-                live.groups[group.index()] = true;
-                live.subtree[stack.index()] = 1;
-            }
-        }
-        for (id, stack) in profile.stacks.iter().enumerate().skip(1).rev() {
-            let size = live.subtree[id];
-            if size > 0 {
-                live.frames[stack.frame.index()] = true;
-                let parent = &mut live.subtree[stack.parent.index()];
-                *parent = (*parent).max(1) + size;
-            }
+        for forest in forests {
+            live.frames.iter_mut().zip(&forest.has_frame).for_each(|(live, has)| *live |= has);
+            live.groups.iter_mut().zip(&forest.has_group).for_each(|(live, has)| *live |= has);
         }
         let graph = &profile.graph;
         graph.own.keys.iter().for_each(|(_, frame)| live.frames[frame.index()] = true);
@@ -93,17 +83,33 @@ impl Live {
     }
 }
 
-/// Sorts a builder's tables, keeping only the given metrics.
-pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
-    let live = Live::of(&old);
+/// Sorts tables, their call graph and the forests over them into one profile, with only the given metrics.
+pub(super) fn sort(old: Profile, forests: Vec<Forest>, metrics: Vec<usize>) -> Profile {
+    let is_merged = forests.len() > 1;
+    let mut profile = sort_once(old, forests, metrics);
+    // What one worker added and another took away is found only now.
+    if is_merged && profile.samples.iter().any(|(_, _, values)| values.iter().all(|&value| value == 0)) {
+        let mut trie = Trie::default();
+        profile.stacks.iter().skip(1).for_each(|stack| _ = trie.child(stack.parent.0, stack.frame.0));
+        let (samples, metrics) = (std::mem::take(&mut profile.samples), (0..profile.metrics.len()).collect());
+        let forest = Forest::new(trie, samples, &profile);
+        return sort_once(profile, vec![forest], metrics);
+    }
+    profile
+}
+
+fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Profile {
+    let forests = forest::prune(forests, &old);
+    let live = Live::of(&old, &forests);
     let text = |id| old.strings.get(id);
     metrics.sort_unstable_by_key(|&id| old.metrics[id].rank());
 
     let groups = Order::by_key(&live.groups, |id| &old.groups[id]);
     let files = Order::by_key(&live.files, |id| text(StrId(id as u32)));
-    let functions = Order::by_key(&live.functions, |id| {
-        let Function { name, system_name, file, line } = old.functions[id];
-        (files.new[file.index()], text(name), line, text(system_name))
+    let by_file = (files.old.len(), |id: usize| files.new[old.functions[id].file.index()] as usize);
+    let functions = Order::by_bucket(&live.functions, by_file, |id| {
+        let Function { name, system_name, line, .. } = old.functions[id];
+        (text(name), line, text(system_name))
     });
     let mappings = Order::by_key(&live.mappings, |id| {
         let Mapping { path, build_id, file_offset, size } = old.mappings[id];
@@ -115,14 +121,12 @@ pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
         let mapping = frame.mapping.map(|id| MappingId(mappings.new[id.index()]));
         Frame { function: function(frame.function), mapping, ..frame }
     };
-    let frames = Order::by_key(&live.frames, new_frame);
+    let by_function = (functions.old.len(), |id: usize| function(old.frames[id].function).index());
+    let frames = Order::by_bucket(&live.frames, by_function, new_frame);
     let frame = |id: FrameId| FrameId(frames.new[id.index()]);
 
-    let sampled = || {
-        let (stacks, new_stack) = depth_first(&old.stacks, live.subtree, &frames.new);
-        let by_stack = sort_samples(&old.samples, live.samples, &new_stack, &groups.new, stacks.len());
-        (stacks, old.samples.select(by_stack, &metrics))
-    };
+    let sampled =
+        || forest::sort(forests, &Ranks { frames: &frames.new, groups: &groups.new, metrics: &metrics });
     let pairs: Vec<_> = metrics.iter().map(|&id| (id, id)).collect();
     let columns =
         |per_metric| graph_columns(&pairs, per_metric).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
@@ -133,12 +137,13 @@ pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
         cohorts.absorb(&old.cohorts, live_file, |id| functions.get(id.0).map(FunctionId));
         (
             cohorts,
-            sort_rows(&old.graph.own, &groups, frame, &metrics),
-            sort_rows(&old.graph.nodes, &groups, function, &columns(1)),
+            sort_rows(&old.graph.own, &groups, frame, FrameId::index, &metrics),
+            sort_rows(&old.graph.nodes, &groups, function, FunctionId::index, &columns(1)),
         )
     };
-    let largest = || (sampled(), sort_rows(&old.graph.edges, &groups, edge, &columns(2)));
-    let (((stacks, samples), edges), (cohorts, own, nodes)) =
+    let largest =
+        || (sampled(), sort_rows(&old.graph.edges, &groups, edge, |edge| edge.site.index(), &columns(2)));
+    let ((Sorted { stacks, samples }, edges), (cohorts, own, nodes)) =
         crate::parallel::join(old.functions.len() > 5_000, largest, others);
     let graph = Graph { own, nodes, edges };
 
@@ -158,76 +163,60 @@ pub(super) fn sort(old: Profile, mut metrics: Vec<usize>) -> Profile {
     }
 }
 
-/// The live stacks in depth-first order, and each old stack's new number.
-fn depth_first(old: &[Stack], subtree: Vec<u32>, new_frame: &[u32]) -> (Vec<Stack>, Vec<u32>) {
-    let count = subtree[0] as usize;
-    // An only child comes straight after its parent. The others are linked into a list per parent,
-    // and each list is sorted to find how far after. `place` holds a list's next member until then.
-    let (mut place, mut first) = (vec![1u32; old.len()], vec![0u32; old.len()]);
-    for (id, stack) in old.iter().enumerate().skip(1) {
-        if subtree[id] > 0 && subtree[id] + 1 != subtree[stack.parent.index()] {
-            place[id] = std::mem::replace(&mut first[stack.parent.index()], id as u32);
-        }
-    }
-    let mut family = Vec::new();
-    for mut id in first {
-        while id != 0 {
-            family.push((new_frame[old[id as usize].frame.index()], id));
-            id = place[id as usize];
-        }
-        family.sort_unstable();
-        family.drain(..).fold(1, |offset, (_, id)| {
-            place[id as usize] = offset;
-            offset + subtree[id as usize]
-        });
-    }
-    place[0] = 0;
-    let mut stacks = vec![Stack::default(); count];
-    for (id, stack) in old.iter().enumerate().skip(1).filter(|&(id, _)| subtree[id] > 0) {
-        let parent = place[stack.parent.index()];
-        place[id] += parent;
-        stacks[place[id] as usize] =
-            Stack { parent: StackId(parent), frame: FrameId(new_frame[stack.frame.index()]) };
-    }
-    (stacks, place)
-}
-
-/// The given rows with their new keys, by stack and then by group.
-fn sort_samples<'a>(
-    samples: &'a Rows<StackId>,
-    rows: Vec<u32>,
-    new_stack: &'a [u32],
-    new_group: &'a [u32],
-    stacks: usize,
-) -> impl Iterator<Item = ((GroupId, StackId), u32)> + 'a {
-    let key = |row: u32| {
-        let (group, stack) = samples.keys[row as usize];
-        (GroupId(new_group[group.index()]), StackId(new_stack[stack.index()]))
-    };
-    let mut next = vec![0u32; stacks + 1];
-    rows.iter().for_each(|&row| next[key(row).1.index() + 1] += 1);
-    (0..stacks).for_each(|stack| next[stack + 1] += next[stack]);
-    let mut sorted = vec![Default::default(); rows.len()];
-    for row in rows {
-        let (key, at) = (key(row), &mut next[key(row).1.index()]);
-        sorted[*at as usize] = (key, row);
-        *at += 1;
-    }
-    if new_group.len() > 1 {
-        sorted.chunk_by_mut(|a, b| a.0.1 == b.0.1).for_each(<[_]>::sort_unstable);
-    }
-    sorted.into_iter()
-}
-
+/// `key` renumbers a key, and `leading` is the number by which new keys are ordered first.
 fn sort_rows<K: Copy + Ord + Send>(
     rows: &Rows<K>,
     groups: &Order,
     key: impl Fn(K) -> K,
+    leading: impl Fn(K) -> usize,
     columns: &[usize],
 ) -> Rows<K> {
-    let keys = rows.keys.iter().zip(0u32..);
-    let mut sorted: Vec<_> =
-        keys.map(|(&(group, old), row)| ((GroupId(groups.new[group.index()]), key(old)), row)).collect();
-    crate::parallel::sort(&mut sorted);
-    rows.select(sorted.into_iter(), columns)
+    let keys: Vec<_> =
+        rows.keys.iter().map(|&(group, old)| (GroupId(groups.new[group.index()]), key(old))).collect();
+    let is_one_group = keys.iter().all(|key| key.0 == keys[0].0);
+    let bucket = |row: usize| if is_one_group { leading(keys[row].1) } else { keys[row].0.index() };
+    let buckets = (0..keys.len()).map(bucket).max().map_or(0, |last| last + 1);
+    let order = sorted(0..keys.len(), (buckets, bucket), |row| keys[row]);
+    rows.select(order.into_iter().map(|row| (keys[row as usize], row)), columns)
+}
+
+/// Items in the order of their buckets, which are counted out, and within a bucket in that of their keys.
+fn sorted<K: Ord + Send>(
+    items: impl Iterator<Item = usize> + Clone,
+    (buckets, bucket): (usize, impl Fn(usize) -> usize),
+    key: impl Fn(usize) -> K,
+) -> Vec<u32> {
+    let mut next = vec![0u32; buckets + 1];
+    items.clone().for_each(|item| next[bucket(item) + 1] += 1);
+    (0..buckets).for_each(|at| next[at + 1] += next[at]);
+    let mut order = vec![0; next[buckets] as usize];
+    for item in items {
+        let at = &mut next[bucket(item)];
+        order[*at as usize] = item as u32;
+        *at += 1;
+    }
+    let (mut start, mut keyed) = (0, Vec::new());
+    for end in next {
+        if let run @ [_, _, ..] = &mut order[std::mem::replace(&mut start, end as usize)..end as usize] {
+            keyed.extend(run.iter().map(|&item| (key(item as usize), item)));
+            crate::parallel::sort(&mut keyed);
+            run.iter_mut().zip(keyed.drain(..)).for_each(|(place, (_, item))| *place = item);
+        }
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn buckets_give_the_order_of_a_plain_sort(items in prop::collection::vec((0..9usize, 0..5u8), 0..60)) {
+            let mut plain: Vec<u32> = (0..items.len() as u32).collect();
+            plain.sort_by_key(|&item| items[item as usize]);
+            prop_assert_eq!(super::sorted(0..items.len(), (9, |item| items[item].0), |item| items[item].1), plain);
+        }
+    }
 }

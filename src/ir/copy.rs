@@ -1,4 +1,4 @@
-//! Copying a profile into a builder: how workers are merged, and how every transform is written.
+//! Copying a profile into a builder: how workers' tables are merged, and how every transform is written.
 //!
 //! Ids are translated on first use, so only what is reached gets copied. A transform decides some
 //! translations beforehand, or writes some rows itself.
@@ -58,7 +58,7 @@ impl<'a> Copier<'a> {
 
     pub(super) fn with_columns(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>) -> Self {
         let ids = |len| Ids(vec![0; len]);
-        let mut stacks = ids(from.stacks.len());
+        let mut stacks = ids(from.stacks.len().max(1));
         stacks.set(0, Some(0));
         Self {
             from,
@@ -229,29 +229,37 @@ impl<'a> Copier<'a> {
         self.graph();
     }
 
-    /// Copies a worker's tables. Nearly all entries are in use, so one pass over each is quickest. Where
-    /// workers shared one input, its cohorts also need functions whose cost another worker has.
-    pub(super) fn whole_builder(&mut self) {
+    /// Copies a worker's tables and call graph, and returns the new number of every frame and group.
+    /// Nearly all entries are in use, so one pass over each table is quickest.
+    pub(super) fn whole_builder(&mut self) -> (Vec<FrameId>, Vec<GroupId>) {
         let strings = self.to.strings.intern_all(self.from.strings.iter().map(str::as_bytes));
         strings.into_iter().enumerate().for_each(|(old, new)| self.strings.set(old, Some(new.0)));
         let functions = self.from.function_ids().map(|id| self.function_text(id)).collect();
-        self.from
-            .function_ids()
-            .zip(self.to.functions(functions))
-            .for_each(|(old, new)| self.set_function(old, Some(new)));
-        for (id, stack) in self.from.stacks.iter().enumerate().skip(1) {
-            let parent = StackId(self.stacks.get(stack.parent.index()).flatten().unwrap_or(0));
-            let new = self.frame(stack.frame).map_or(parent, |frame| self.to.push(parent, frame));
-            self.stacks.set(id, Some(new.0));
-        }
-        let samples = &self.from.samples;
-        let keys: Vec<_> = samples
-            .keys
-            .iter()
-            .map(|&(group, stack)| (self.group(group).unwrap_or_default(), self.stack(stack)))
-            .collect();
-        self.to.samples.add_all(keys.into_iter(), samples.cells(), &self.columns);
-        self.graph();
+        let functions = self.to.functions(functions);
+        functions.iter().enumerate().for_each(|(old, new)| self.functions.set(old, Some(new.0)));
+        let mappings: Vec<_> =
+            (0..self.from.mappings.len() as u32).map(|id| self.mapping(MappingId(id))).collect();
+        let frames = self.from.frames.iter().map(|frame| Frame {
+            function: functions[frame.function.index()],
+            mapping: frame.mapping.map(|id| mappings[id.index()]),
+            ..*frame
+        });
+        let frames = self.to.frames(frames.collect());
+        let groups: Vec<_> = self.from.groups.iter().map(|group| self.to.group(group.clone())).collect();
+
+        let (Graph { own, nodes, edges }, to) = (&self.from.graph, &mut self.to);
+        let keys = own.keys.iter().map(|(group, frame)| (groups[group.index()], frames[frame.index()]));
+        to.own.add_all(keys, own.cells(), &self.columns);
+        let keys = nodes.keys.iter().map(|(group, id)| (groups[group.index()], functions[id.index()]));
+        to.nodes.add_all(keys, nodes.cells(), &graph_columns(&self.columns, 1));
+        let keys = edges.keys.iter().map(|&(group, Edge { site, callee, detail })| {
+            (
+                groups[group.index()],
+                Edge { site: frames[site.index()], callee: functions[callee.index()], detail },
+            )
+        });
+        to.edges.add_all(keys, edges.cells(), &graph_columns(&self.columns, 2));
+        (frames, groups)
     }
 
     /// The builder, with the cohorts of what was copied.

@@ -39,6 +39,11 @@ impl<T: Hash + Eq> Interner<T> {
     /// Interns many values. A first pass only guesses each one's number by its hash, so that the
     /// processor can wait for many cache misses at once.
     pub(crate) fn intern_all(&mut self, items: Vec<T>) -> Vec<u32> {
+        if self.items.is_empty() {
+            // The table is empty, so nothing is hashed again.
+            self.index.reserve(items.len(), |_| 0);
+            self.items.reserve(items.len());
+        }
         let mut ids: Vec<u32> =
             items.iter().map(|item| guess(&self.index, self.hasher.hash_one(item))).collect();
         for (id, item) in ids.iter_mut().zip(items) {
@@ -100,6 +105,9 @@ impl Strings {
     /// The same for many texts, in the way of [`Interner::intern_all`].
     pub(crate) fn intern_all<'a>(&mut self, texts: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<StrId> {
         let hashes: Vec<u64> = texts.clone().map(|text| self.hasher.hash_one(text)).collect();
+        if self.index.is_empty() {
+            self.index.reserve(hashes.len(), |_| 0);
+        }
         let guesses: Vec<u32> = hashes.into_iter().map(|hash| guess(&self.index, hash)).collect();
         let starts: Vec<Option<u8>> =
             guesses.iter().map(|&id| slice(&self.text, &self.bounds, id).first().copied()).collect();
@@ -153,7 +161,7 @@ impl Strings {
 
 /// The number of some entry with a hash like this one, or 0.
 #[inline]
-fn guess(index: &HashTable<u32>, hash: u64) -> u32 {
+pub(super) fn guess(index: &HashTable<u32>, hash: u64) -> u32 {
     index.find(hash, |_| true).copied().unwrap_or(0)
 }
 

@@ -8,12 +8,14 @@ mod canonical;
 mod cohorts;
 mod copy;
 pub(crate) mod estimate;
+mod forest;
 mod intern;
 mod metric;
 mod profile;
 mod rows;
 mod source;
 mod stacks;
+mod sums;
 mod trie;
 mod view;
 
@@ -27,7 +29,7 @@ pub use profile::{FrameInfo, Profile, Sample};
 pub(crate) use rows::{CALL_COUNTS, Graph, Rows};
 pub(crate) use source::Source;
 pub use source::{Account, Entry, Status};
-pub(crate) use trie::Trie;
+pub(crate) use trie::{Cursor, Trie};
 pub(crate) use view::{Calls, Links, Places, Shape, Totals, Tree, share, strongly_connected};
 
 /// A hash map with the hasher that all hot paths use.

@@ -1,8 +1,6 @@
 //! Tables of values: one row per key, one or two columns per metric.
 
-use std::hash::Hash;
-
-use super::{Edge, FrameId, FunctionId, GroupId, Map, StackId};
+use super::{Edge, FrameId, FunctionId, GroupId};
 
 /// The columns before the costs in a graph's node and edge rows: calls, then primitive calls.
 pub(crate) const CALL_COUNTS: usize = 2;
@@ -10,8 +8,8 @@ pub(crate) const CALL_COUNTS: usize = 2;
 /// Values in rows of equal width. Sums wrap here; the builder's bound on magnitudes rules that out.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Matrix {
-    width: usize,
-    cells: Vec<i64>,
+    pub(super) width: usize,
+    pub(super) cells: Vec<i64>,
 }
 
 impl Matrix {
@@ -46,7 +44,7 @@ impl Matrix {
 #[derive(Clone, Debug)]
 pub(crate) struct Rows<K> {
     pub keys: Vec<(GroupId, K)>,
-    values: Matrix,
+    pub(super) values: Matrix,
 }
 
 impl<K> Default for Rows<K> {
@@ -56,6 +54,28 @@ impl<K> Default for Rows<K> {
 }
 
 impl<K: Copy> Rows<K> {
+    pub(super) fn with_capacity(rows: usize, width: usize) -> Self {
+        Self {
+            keys: Vec::with_capacity(rows),
+            values: Matrix { width, cells: Vec::with_capacity(rows * width) },
+        }
+    }
+
+    /// Adds a row of zeros.
+    #[inline]
+    pub(super) fn push(&mut self, group: GroupId, key: K) -> &mut [i64] {
+        self.keys.push((group, key));
+        self.values.row_mut(self.keys.len() - 1)
+    }
+
+    /// Adds a row with these values.
+    #[inline]
+    pub(super) fn push_copy(&mut self, group: GroupId, key: K, values: &[i64]) -> &mut [i64] {
+        self.keys.push((group, key));
+        self.values.cells.extend_from_slice(values);
+        self.values.row_mut(self.keys.len() - 1)
+    }
+
     #[inline]
     pub(crate) fn values(&self, row: usize) -> &[i64] {
         self.values.row(row)
@@ -116,128 +136,6 @@ pub(crate) struct Graph {
     pub edges: Rows<Edge>,
 }
 
-/// A key with a small number that few others share.
-pub(super) trait Slotted: Copy + Eq + Hash {
-    fn slot(self) -> usize;
-}
-
-impl Slotted for StackId {
-    fn slot(self) -> usize {
-        self.index()
-    }
-}
-
-impl Slotted for FrameId {
-    fn slot(self) -> usize {
-        self.index()
-    }
-}
-
-impl Slotted for FunctionId {
-    fn slot(self) -> usize {
-        self.index()
-    }
-}
-
-impl Slotted for Edge {
-    fn slot(self) -> usize {
-        self.callee.index()
-    }
-}
-
-/// Rows under construction. Most are found without hashing: a key is usually the only one in its slot,
-/// or follows the previous one as it did in an earlier run of the same program.
-#[derive(Debug)]
-pub(super) struct Sums<K> {
-    pub rows: Rows<K>,
-    /// Each slot's first row. It holds only if that row is of the slot, so clearing can leave it.
-    first: Vec<u32>,
-    others: Map<(GroupId, K), u32>,
-    /// The row after the last one used.
-    next: u32,
-}
-
-impl<K> Default for Sums<K> {
-    fn default() -> Self {
-        Self { rows: Rows::default(), first: Vec::new(), others: Map::default(), next: 0 }
-    }
-}
-
-impl<K: Slotted> Sums<K> {
-    #[inline]
-    pub(super) fn row(&mut self, group: GroupId, key: K) -> &mut [i64] {
-        let row = self.number(group, key);
-        self.rows.values.row_mut(row as usize)
-    }
-
-    /// Adds a row of `values` for each key, by pairs of a column to read and one to add to. Finding all
-    /// rows first lets the processor wait for many cache misses at once.
-    pub(super) fn add_all(
-        &mut self,
-        keys: impl Iterator<Item = (GroupId, K)>,
-        values: &[i64],
-        columns: &[(usize, usize)],
-    ) {
-        let rows: Vec<u32> = keys.map(|(group, key)| self.number(group, key)).collect();
-        let sums = &mut self.rows.values;
-        sums.cells.resize(self.rows.keys.len() * sums.width, 0);
-        let stride = values.len() / rows.len().max(1);
-        // A block's rows stay in the cache from one column to the next.
-        for (rows, values) in rows.chunks(128).zip(values.chunks(128 * stride.max(1))) {
-            // Some columns, such as the cost of `calls` along an edge, are always empty.
-            for &(from, to) in columns
-                .iter()
-                .filter(|(from, _)| values[*from..].iter().step_by(stride).any(|&value| value != 0))
-            {
-                for (&row, values) in rows.iter().zip(values.chunks_exact(stride)) {
-                    let sum = &mut sums.cells[row as usize * sums.width + to];
-                    *sum = sum.wrapping_add(values[from]);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn number(&mut self, group: GroupId, key: K) -> u32 {
-        let is_next = self.rows.keys.get(self.next as usize) == Some(&(group, key));
-        let row = if is_next { self.next } else { self.find_or_add(group, key) };
-        self.next = row + 1;
-        row
-    }
-
-    #[inline]
-    fn find_or_add(&mut self, group: GroupId, key: K) -> u32 {
-        if self.first.len() <= key.slot() {
-            self.first.resize(key.slot() + 1024, 0);
-        }
-        let (first, new) = (self.first[key.slot()], self.rows.len() as u32);
-        let row = match self.rows.keys.get(first as usize) {
-            Some(&known) if known == (group, key) => first,
-            Some(&(_, other)) if other.slot() == key.slot() => {
-                *self.others.entry((group, key)).or_insert(new)
-            }
-            _ => {
-                self.first[key.slot()] = new;
-                new
-            }
-        };
-        if row == new {
-            self.rows.keys.push((group, key));
-        }
-        row
-    }
-
-    pub(super) fn widen(&mut self, width: usize) {
-        self.rows.values.widen(self.rows.len(), width);
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.rows.keys.clear();
-        self.rows.values.cells.clear();
-        self.others.clear();
-    }
-}
-
 #[inline]
 pub(super) fn add_columns(sums: &mut [i64], values: &[i64], columns: &[(usize, usize)]) {
     for &(from, to) in columns {
@@ -251,31 +149,4 @@ pub(super) fn graph_columns(metrics: &[(usize, usize)], per_metric: usize) -> Ve
     let costs =
         metrics.iter().flat_map(|&(from, to)| (0..per_metric).map(move |n| (column(from, n), column(to, n))));
     (0..CALL_COUNTS).map(|count| (count, count)).chain(costs).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn sums_are_those_of_a_plain_map(rounds in prop::collection::vec(prop::collection::vec((0..3u32, 0..6u32, 1..9i64), 0..30), 1..4)) {
-            let mut sums = Sums::default();
-            sums.widen(1);
-            for round in rounds {
-                let mut plain = std::collections::BTreeMap::new();
-                for (group, stack, value) in round {
-                    sums.row(GroupId(group), StackId(stack))[0] += value;
-                    *plain.entry((GroupId(group), StackId(stack))).or_insert(0) += value;
-                }
-                let mut rows: Vec<_> = sums.rows.iter().map(|(group, stack, values)| ((group, stack), values[0])).collect();
-                rows.sort();
-                prop_assert_eq!(rows, Vec::from_iter(plain));
-                sums.clear();
-            }
-        }
-    }
 }

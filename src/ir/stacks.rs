@@ -1,6 +1,6 @@
 //! The one place where a profile's call graphs become stacks. The method is in `estimate`.
 
-use super::rows::Sums;
+use super::sums::Sums;
 use super::*;
 
 impl Profile {
@@ -50,13 +50,15 @@ impl Profile {
             frames: self.frames.clone(),
             groups: groups.into_vec(),
             metrics: self.metrics.clone(),
-            stacks: stacks.trie.into_stacks(),
-            samples: stacks.samples.rows,
             graph: if shadow { self.graph.clone() } else { Graph::default() },
             cohorts: if shadow { self.cohorts.clone() } else { Cohorts::default() },
             ..Self::default()
         };
-        Self { about: self.about.clone(), ..canonical::sort(unsorted, (0..self.metrics.len()).collect()) }
+        let forest = forest::Forest::new(stacks.trie, stacks.samples.rows, &unsorted);
+        Self {
+            about: self.about.clone(),
+            ..canonical::sort(unsorted, vec![forest], (0..self.metrics.len()).collect())
+        }
     }
 
     /// This profile with only what was recorded.
@@ -195,11 +197,20 @@ impl Part {
                 &mut lines[self.local(profile, profile.frames[own.keys[row].1.index()].function)];
             *of_function = if of_function.end == 0 { row } else { of_function.start }..row + 1;
         }
+        // A node mostly has one frame, for all its calls and metrics, so its last stack is kept.
+        let mut latest = vec![(FrameId(u32::MAX), StackId::ROOT); tree.nodes.len()];
+        let mut stack_at = |stacks: &mut Stacks, node: usize, above: StackId, frame: FrameId| {
+            if latest[node].0 != frame {
+                latest[node] = (frame, stacks.push(above, frame));
+            }
+            latest[node].1
+        };
         // The stack above each node's own frame.
         let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
         for node in &tree.nodes {
             above.push(node.parent.zip(node.edge).map_or(StackId::ROOT, |(parent, edge)| {
-                stacks.push(above[parent as usize], edges.keys[self.edges.start + edge as usize].1.site)
+                let site = edges.keys[self.edges.start + edge as usize].1.site;
+                stack_at(stacks, parent as usize, above[parent as usize], site)
             }));
         }
         for (metric, values) in tree.values.iter().enumerate() {
@@ -222,7 +233,7 @@ impl Part {
                     };
                     (*left, value) = (*left - part, value - part);
                     if part != 0 {
-                        let stack = stacks.push(above[at], own.keys[row].1);
+                        let stack = stack_at(stacks, at, above[at], own.keys[row].1);
                         stacks.samples.row(group, stack)[metric] += part;
                     }
                 }

@@ -5,7 +5,8 @@
 
 mod stage;
 
-use super::rows::Sums;
+use super::forest::Forest;
+use super::sums::Sums;
 use super::*;
 pub(crate) use stage::StagedGraph;
 use stage::{Marks, Stage};
@@ -24,6 +25,8 @@ pub(crate) struct Builder {
     groups: Interner<Group>,
     metrics: Interner<Metric>,
     stacks: Trie,
+    /// The stacks and samples of the builders that were absorbed.
+    absorbed: Vec<Forest>,
     /// Each function's frame at its first line, once asked for.
     entry_frames: Vec<Option<FrameId>>,
 
@@ -65,6 +68,11 @@ impl Builder {
         FrameId(self.frames.intern(frame))
     }
 
+    /// The same for many.
+    pub(super) fn frames(&mut self, frames: Vec<Frame>) -> Vec<FrameId> {
+        self.frames.intern_all(frames).into_iter().map(FrameId).collect()
+    }
+
     /// A frame of a format that records the running line and no first line.
     pub(crate) fn frame_at(&mut self, name: &[u8], file: &[u8], line: u32) -> FrameId {
         let function = self.named(name, file, 0);
@@ -75,6 +83,22 @@ impl Builder {
     pub(crate) fn running(&mut self, function: FunctionId, line: u32) -> FrameId {
         let line = if self.drops_lines { self.functions[function.index()].line } else { line };
         self.frame(Frame { function, line, ..Frame::default() })
+    }
+
+    /// Each function with the frame at its first line.
+    pub(crate) fn with_entry_frames(&mut self, functions: Vec<FunctionId>) -> Vec<(FunctionId, FrameId)> {
+        self.entry_frames.resize(self.functions.len(), None);
+        let new: Vec<_> =
+            functions.iter().copied().filter(|id| self.entry_frames[id.index()].is_none()).collect();
+        let frame = |&function: &FunctionId| Frame {
+            function,
+            line: self.functions[function.index()].line,
+            ..Frame::default()
+        };
+        for (function, frame) in new.iter().zip(self.frames(new.iter().map(frame).collect())) {
+            self.entry_frames[function.index()] = Some(frame);
+        }
+        functions.into_iter().map(|id| (id, self.entry_frame(id))).collect()
     }
 
     /// The frame at a function's first line.
@@ -120,6 +144,12 @@ impl Builder {
     #[inline]
     pub(crate) fn push(&mut self, parent: StackId, frame: FrameId) -> StackId {
         StackId(self.stacks.child(parent.0, frame.0))
+    }
+
+    /// The same, for formats that spell out whole stacks in no order.
+    #[inline]
+    pub(crate) fn descend(&mut self, from: Cursor, frame: FrameId) -> Cursor {
+        self.stacks.descend(from, frame.0)
     }
 
     /// A stack's parent and leaf frame, unless it is the root.
@@ -186,7 +216,7 @@ impl Builder {
     /// Adds everything that another builder has committed.
     pub(crate) fn absorb(&mut self, other: Self) -> Result<(), TooLarge> {
         let magnitudes = other.magnitudes.clone();
-        let other = other.into_unsorted();
+        let (other, mut forests) = other.into_unsorted();
         let mut columns = Vec::new();
         for (from, (metric, magnitude)) in other.metrics.iter().zip(magnitudes).enumerate() {
             if let Some(magnitude) = magnitude {
@@ -195,9 +225,11 @@ impl Builder {
                 columns.push((from, to));
             }
         }
-        let mut copier = Copier::with_columns(&other, std::mem::take(self), columns);
-        copier.whole_builder();
+        let mut copier = Copier::with_columns(&other, std::mem::take(self), columns.clone());
+        let (frames, groups) = copier.whole_builder();
         *self = copier.into_builder();
+        forests.iter_mut().for_each(|forest| forest.renumber(&frames, &groups, &columns));
+        self.absorbed.append(&mut forests);
         Ok(())
     }
 
@@ -211,11 +243,13 @@ impl Builder {
 
     pub(super) fn finish_bounded(self) -> Profile {
         let metrics = (0..self.metrics.len()).filter(|&id| self.magnitudes[id].is_some()).collect();
-        canonical::sort(self.into_unsorted(), metrics)
+        let (tables, forests) = self.into_unsorted();
+        canonical::sort(tables, forests, metrics)
     }
 
-    fn into_unsorted(self) -> Profile {
-        Profile {
+    /// The tables and the call graph, and apart from them the stacks.
+    fn into_unsorted(mut self) -> (Profile, Vec<Forest>) {
+        let tables = Profile {
             strings: self.strings,
             functions: self.functions.into_vec(),
             mappings: self.mappings.into_vec(),
@@ -223,12 +257,12 @@ impl Builder {
             frames: self.frames.into_vec(),
             groups: self.groups.into_vec(),
             metrics: self.metrics.into_vec(),
-            stacks: self.stacks.into_stacks(),
-            samples: self.samples.rows,
             graph: Graph { own: self.own.rows, nodes: self.nodes.rows, edges: self.edges.rows },
             cohorts: self.cohorts,
             ..Profile::default()
-        }
+        };
+        self.absorbed.push(Forest::new(self.stacks, self.samples.rows, &tables));
+        (tables, self.absorbed)
     }
 }
 

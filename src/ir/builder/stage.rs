@@ -1,7 +1,8 @@
 //! One input's values: staged while it is read, and then committed or rolled back.
 
 use super::grow;
-use crate::ir::rows::{Sums, graph_columns};
+use crate::ir::rows::graph_columns;
+use crate::ir::sums::Sums;
 use crate::ir::*;
 
 /// One input's call graph. Rows are laid out as in [`Graph`], over `metrics`; a key may repeat.
@@ -44,7 +45,7 @@ pub(super) struct Marks {
 impl Marks {
     fn start(&mut self, len: usize) {
         self.round += 1;
-        self.rounds.resize(len, 0);
+        self.rounds.resize(len.max(self.rounds.len()), 0);
     }
 
     /// Marks an index, and says whether it was unmarked.
@@ -71,11 +72,19 @@ impl Builder {
     /// Stages a value.
     #[inline]
     pub(crate) fn add(&mut self, group: GroupId, stack: StackId, metric: MetricId, value: i64) {
-        if value != 0 {
+        self.add_each(group, stack, &[(metric, value)]);
+    }
+
+    /// Stages several values of one sample.
+    #[inline]
+    pub(crate) fn add_each(&mut self, group: GroupId, stack: StackId, values: &[(MetricId, i64)]) {
+        if values.iter().any(|&(_, value)| value != 0) {
             let stack = if stack == StackId::ROOT { self.no_stack(stack) } else { stack };
-            let cell = &mut self.stage.samples.row(group, stack)[metric.index()];
-            *cell = cell.wrapping_add(value);
-            grow(&mut self.stage.magnitudes[metric.index()], value.unsigned_abs());
+            let cells = self.stage.samples.row(group, stack);
+            for &(metric, value) in values {
+                cells[metric.index()] = cells[metric.index()].wrapping_add(value);
+                grow(&mut self.stage.magnitudes[metric.index()], value.unsigned_abs());
+            }
         }
     }
 
@@ -86,11 +95,10 @@ impl Builder {
             [(&graph.own.1, 0, 1), (&graph.nodes.1, CALL_COUNTS, 1), (&graph.edges.1, CALL_COUNTS, 2)]
         {
             let stride = counts + per_metric * width;
-            let mut sums = vec![0; stride];
-            for row in values.chunks_exact(stride.max(1)) {
-                sums.iter_mut().zip(row).for_each(|(sum, value)| grow(sum, value.unsigned_abs()));
-            }
-            for (column, sum) in sums.into_iter().enumerate() {
+            for column in 0..stride {
+                let magnitudes =
+                    values.chunks_exact(stride).map(|row| u128::from(row[column].unsigned_abs()));
+                let sum = u64::try_from(magnitudes.sum::<u128>()).unwrap_or(u64::MAX);
                 match column.checked_sub(counts) {
                     Some(cost) => {
                         grow(&mut self.stage.magnitudes[graph.metrics[cost / per_metric].index()], sum)
@@ -191,7 +199,7 @@ impl Builder {
     }
 
     fn staged_functions(&mut self) -> Vec<FunctionId> {
-        self.seen_stacks.start(self.stacks.len());
+        self.seen_stacks.start(if self.stage.held.is_empty() { self.stacks.len() } else { 0 });
         self.seen_functions.start(self.functions.len());
         let mut held = Vec::new();
         let mut hold = |function: FunctionId| {

@@ -18,12 +18,16 @@ impl Places {
             return Self { list: first_lines.collect(), by_line, of_frame };
         }
         let mut list: Vec<_> = profile.frames.iter().map(|frame| (frame.function, frame.line)).collect();
-        let has_frame = |id| profile.frames.binary_search_by_key(&id, |frame| frame.function).is_ok();
-        list.extend(first_lines.filter(|&(id, _)| !has_frame(id)));
-        list.sort_unstable();
+        let mut has_frame = vec![false; profile.functions.len()];
+        list.iter().for_each(|(function, _)| has_frame[function.index()] = true);
+        list.extend(first_lines.filter(|(id, _)| !has_frame[id.index()]));
+        list.sort();
         list.dedup();
+        // Frames are in the order of their places.
+        let mut at = 0;
         let place = |frame: &crate::ir::Frame| {
-            list.partition_point(|&place| place < (frame.function, frame.line)) as u32
+            at += list[at..].iter().take_while(|&&place| place < (frame.function, frame.line)).count();
+            at as u32
         };
         Self { of_frame: profile.frames.iter().map(place).collect(), list, by_line }
     }

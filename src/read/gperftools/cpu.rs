@@ -1,7 +1,7 @@
 //! The CPU profile: a header, records of a count and a stack, and a trailer, all in machine words.
 
 use super::{Recording, maps};
-use crate::ir::Unit;
+use crate::ir::{Builder, Unit};
 use crate::limits;
 use crate::read::{Fault, Input, Position, Sink};
 
@@ -41,7 +41,10 @@ impl Layout {
     fn words(self, input: &mut Input, count: usize, words: &mut Vec<u64>) -> bool {
         let Some(bytes) = input.fill(count * self.bytes).get(..count * self.bytes) else { return false };
         words.clear();
-        words.extend(bytes.chunks_exact(self.bytes).map(|word| self.word(word)));
+        match (self.bytes, self.is_big_endian) {
+            (8, false) => words.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))),
+            _ => words.extend(bytes.chunks_exact(self.bytes).map(|word| self.word(word))),
+        }
         input.advance(count * self.bytes);
         true
     }
@@ -93,20 +96,10 @@ pub(super) fn read(layout: Layout, input: &mut Input, sink: &mut Sink) -> Result
 
     let (samples, cpu) = (sink.metric("samples", Unit::Count)?, sink.metric("cpu", Unit::Nanoseconds)?);
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, Some(layout.bytes as u8), |builder, mut callers, leaf, [count]| {
-        while let Some((above, _)) =
-            builder.pop(callers).filter(|&(_, frame)| HANDLER.contains(&builder.name_of(frame)))
-        {
-            callers = above;
-        }
-        let stack = leaf.iter().fold(callers, |stack, &frame| builder.push(stack, frame));
-        builder.add(group, stack, samples, count);
-        builder.add(
-            group,
-            stack,
-            cpu,
-            count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?,
-        );
+    let is_handler = |builder: &Builder, frame| HANDLER.contains(&builder.name_of(frame));
+    recording.resolve(sink, &regions, Some(layout.bytes as u8), is_handler, |builder, stack, [count]| {
+        let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
+        builder.add_each(group, stack, &[(samples, count), (cpu, time)]);
         Ok(())
     })
 }

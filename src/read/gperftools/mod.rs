@@ -9,7 +9,7 @@ mod maps;
 
 use super::support::native::{Addresses, Chain, Region};
 use super::{Fault, Head, Input, Reader, Repeats, Sink};
-use crate::ir::{Builder, FrameId, Interner, StackId, Trie};
+use crate::ir::{Builder, Cursor, FrameId, Interner, StackId, Trie};
 
 pub(super) struct Gperftools;
 
@@ -36,13 +36,11 @@ struct Recording<const N: usize> {
     /// Keyed by the numbers of the addresses.
     stacks: Trie,
     sums: Vec<[i64; N]>,
-    /// An address lately met and its number, at a place that its hash picks. It is quicker than the interner.
-    recent: Vec<Option<(u64, u32)>>,
-    /// The previous record's addresses and nodes, whose outer part the next one shares.
-    path: Vec<(u64, u32)>,
+    /// By the hash of an address, the number of the last one met. It is quicker than the interner.
+    recent: Vec<u32>,
 }
 
-const RECENT_BITS: u32 = 11;
+const RECENT_BITS: u32 = 13;
 
 impl<const N: usize> Recording<N> {
     fn new() -> Self {
@@ -50,23 +48,17 @@ impl<const N: usize> Recording<N> {
             addresses: Interner::default(),
             stacks: Trie::default(),
             sums: Vec::new(),
-            recent: vec![None; 1 << RECENT_BITS],
-            path: Vec::new(),
+            recent: vec![0; 1 << RECENT_BITS],
         }
     }
 
     /// Adds a record. `None` means that a sum overflowed.
     #[inline]
     fn add(&mut self, addresses_root_first: impl Iterator<Item = u64>, values: [i64; N]) -> Option<()> {
-        let (mut node, mut depth) = (0, 0);
-        for address in addresses_root_first {
-            if self.path.get(depth).is_none_or(|known| known.0 != address) {
-                let number = self.number(address);
-                self.path.truncate(depth);
-                self.path.push((address, self.stacks.child(node, number)));
-            }
-            (node, depth) = (self.path[depth].1, depth + 1);
-        }
+        let Cursor { node, .. } = addresses_root_first.fold(Cursor::default(), |at, address| {
+            let number = self.number(address);
+            self.stacks.descend(at, number)
+        });
         self.sums.resize(self.stacks.len(), [0; N]);
         for (sum, value) in self.sums[node as usize].iter_mut().zip(values) {
             *sum = sum.checked_add(value)?;
@@ -78,40 +70,52 @@ impl<const N: usize> Recording<N> {
     fn number(&mut self, address: u64) -> u32 {
         let slot =
             &mut self.recent[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize];
-        match *slot {
-            Some((known, number)) if known == address => number,
-            _ => slot.insert((address, self.addresses.intern(address))).1,
+        if self.addresses.get(*slot as usize) != Some(&address) {
+            *slot = self.addresses.intern(address);
         }
+        *slot
     }
 
     fn footprint(&self) -> usize {
         (64 + 8 * N) * self.stacks.len() + 256 * self.addresses.len()
     }
 
-    /// Names the addresses, and calls `sample` with each stack's callers, its leaf address's frames and its sums.
+    /// Names the addresses, and calls `sample` with each stack and its sums. Frames for which `is_handler`
+    /// holds are left out where they stand directly above the leaf address.
     fn resolve(
         &self,
         sink: &mut Sink,
         regions: &[Region],
         word_bytes: Option<u8>,
-        mut sample: impl FnMut(&mut Builder, StackId, &[FrameId], [i64; N]) -> Result<(), Fault>,
+        is_handler: impl Fn(&Builder, FrameId) -> bool,
+        mut sample: impl FnMut(&mut Builder, StackId, [i64; N]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         sink.with_cache(|sink, known: &mut Addresses| {
             let chains = self.chains(sink, known, regions, word_bytes);
             sink.builder.hold(chains.iter().flat_map(|chain| known.frames(chain)).copied());
+            let builder = &mut *sink.builder;
+            let ends_in_handler =
+                |chain| known.frames(chain).last().is_some_and(|&frame| is_handler(builder, frame));
+            let has_handler = chains.iter().any(ends_in_handler);
             // Each node's stack.
             let mut stacks = vec![StackId::ROOT; self.stacks.len()];
-            for (node, &sums) in self.sums.iter().enumerate() {
-                let callers = stacks[self.stacks.parent(node as u32) as usize];
-                let frames = if node == 0 {
-                    &[]
-                } else {
-                    known.frames(&chains[self.stacks.key(node as u32) as usize])
-                };
-                stacks[node] = frames.iter().fold(callers, |stack, &frame| sink.builder.push(stack, frame));
-                if sums != [0; N] {
-                    sample(sink.builder, callers, frames, sums)?;
+            for (node, &sums) in (0..).zip(&self.sums) {
+                let mut callers = stacks[self.stacks.parent(node) as usize];
+                let frames =
+                    if node == 0 { &[] } else { known.frames(&chains[self.stacks.key(node) as usize]) };
+                let mut stack = frames.iter().fold(callers, |stack, &frame| builder.push(stack, frame));
+                stacks[node as usize] = stack;
+                if sums == [0; N] {
+                    continue;
+                } else if has_handler {
+                    while let Some((above, _)) =
+                        builder.pop(callers).filter(|&(_, frame)| is_handler(builder, frame))
+                    {
+                        callers = above;
+                    }
+                    stack = frames.iter().fold(callers, |stack, &frame| builder.push(stack, frame));
                 }
+                sample(builder, stack, sums)?;
             }
             Ok(())
         })

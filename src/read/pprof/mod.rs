@@ -8,10 +8,13 @@ mod wire;
 
 use super::support::text::Memo;
 use super::{Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{GroupId, Label, Metric, MetricId, StackId, Unit, decode};
+use crate::ir::{Cursor, GroupId, Label, Metric, MetricId, StackId, Unit, decode};
 use crate::limits;
 use locations::{Locations, Pruning};
 use wire::{Malformed, Value};
+
+/// No other data has this many fields in a row that fit a profile.
+const CONVINCING_FIELDS: usize = 100;
 
 pub(super) struct Pprof;
 
@@ -37,8 +40,11 @@ impl Reader for Pprof {
                 return false;
             }
             fields += 1;
+            if has_type && fields >= CONVINCING_FIELDS {
+                break;
+            }
         }
-        (has_type && fields >= 2 || !head.is_whole && fields >= 100) && !is_text()
+        (has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS) && !is_text()
     }
 
     fn repeats(&self, head: Head) -> Option<Repeats> {
@@ -178,7 +184,7 @@ impl<'a> File<'a> {
     ) -> Result<(), Fault> {
         let counted = metrics.iter().any(|column| column.2);
         let (plain, mut groups) = (sink.group(Vec::new(), counted), Memo::<GroupId>::default());
-        let (mut ids, mut values, mut labels) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut ids, mut values, mut costs, mut labels) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut rest, mut work, mut label_bytes) = (self.bytes, 0, 0);
         while !rest.is_empty() {
             let at = Position::Byte((self.bytes.len() - rest.len()) as u64);
@@ -195,7 +201,7 @@ impl<'a> File<'a> {
                     _ => {}
                 }
             }
-            let (mut stack, mut depth, mut walk) = (StackId::ROOT, 0, pruning.map(Pruning::walk));
+            let (mut stack, mut depth, mut walk) = (Cursor::default(), 0, pruning.map(Pruning::walk));
             'stack: for &id in ids.iter().rev() {
                 let frames = locations.frames(id).ok_or_else(|| {
                     Fault::new(at, format!("a sample names location {id}, which does not exist"))
@@ -208,7 +214,7 @@ impl<'a> File<'a> {
                     if walk.as_mut().is_some_and(|ends_at| ends_at(frame)) {
                         break 'stack;
                     }
-                    stack = sink.builder.push(stack, frame);
+                    stack = sink.builder.descend(stack, frame);
                 }
             }
             work += depth as u64;
@@ -230,14 +236,11 @@ impl<'a> File<'a> {
             let group =
                 if labels.is_empty() { plain } else { groups.get(&labels, new_group).unwrap_or(plain) };
             failure?;
+            costs.clear();
             for (&value, &(metric, factor, _)) in values.iter().zip(metrics) {
-                sink.builder.add(
-                    group,
-                    stack,
-                    metric,
-                    (value as i64).checked_mul(factor).ok_or_else(|| Fault::too_large(at))?,
-                );
+                costs.push((metric, (value as i64).checked_mul(factor).ok_or_else(|| Fault::too_large(at))?));
             }
+            sink.builder.add_each(group, StackId(stack.node), &costs);
             sink.record(label_bytes)?;
         }
         Ok(())

@@ -50,6 +50,7 @@ fn parse_with(bytes: &[u8], stats: &mut Stats, is_quick: bool) -> Result<usize, 
             met_code: false,
             cause: CUT,
             is_quick,
+            is_large: bytes.len() > limits::OBJECTS,
         };
         let result = parser.object(0);
         let at = bytes.len() - parser.rest.len();
@@ -74,6 +75,8 @@ struct Parser<'a> {
     cause: &'static str,
     /// Whether to take the fast path, which a test compares with the plain one.
     is_quick: bool,
+    /// Whether there are enough bytes for more objects than the limit.
+    is_large: bool,
 }
 
 type Parsed<T> = Result<T, &'static str>;
@@ -129,7 +132,7 @@ impl<'a> Parser<'a> {
                 let (length, mut items) = (self.length(kind == b')')?, [Object::Other; 6]);
                 for at in 0..length {
                     items[at.min(5)] = self.object(depth + 1)?;
-                    if (at > 5 || depth > 4) && self.stats.objects() > limits::OBJECTS {
+                    if self.is_large && (at > 5 || depth > 4) && self.stats.objects() > limits::OBJECTS {
                         return Err(TOO_MANY);
                     }
                 }
@@ -175,7 +178,7 @@ impl<'a> Parser<'a> {
     fn dict(&mut self, depth: usize) -> Parsed<Object> {
         let dict = self.stats.dict();
         loop {
-            if self.stats.objects().max(self.interned.len()) > limits::OBJECTS {
+            if self.is_large && self.stats.objects().max(self.interned.len()) > limits::OBJECTS {
                 return Err(TOO_MANY);
             } else if let Some(rest) = self.rest.strip_prefix(b"0") {
                 self.rest = rest;

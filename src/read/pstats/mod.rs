@@ -60,6 +60,12 @@ impl Clock {
     }
 }
 
+#[inline]
+fn push_row<const WIDTH: usize>(cells: &mut Vec<i64>, row: [i64; WIDTH], cut: usize) {
+    cells.extend(row);
+    cells.truncate(cells.len() - cut);
+}
+
 fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
     // A file can give every function the same large dictionary of callers.
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
@@ -75,8 +81,16 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     let (width, known) = (metrics.len(), i64::from(counted));
     sink.findings.default_metric = Some(held);
     let mut graph = StagedGraph { group: sink.group(Vec::new(), counted), metrics, ..StagedGraph::default() };
+    for (cells, rows, width) in [
+        (&mut graph.own.1, stats.entries.len(), 2),
+        (&mut graph.nodes.1, stats.entries.len(), 4),
+        (&mut graph.edges.1, stats.callers.len(), 6),
+    ] {
+        cells.reserve(rows * width);
+    }
     graph.edges.0.reserve(stats.callers.len());
-    graph.edges.1.reserve(6 * stats.callers.len());
+    // Rows are made for both metrics, and cut if there is one.
+    let missing = 2 - width;
     let keys = stats.intern(sink.builder);
     let mut has_node = Vec::new();
     let mut is_new = |index: usize| {
@@ -90,12 +104,13 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         let Numbers { calls, primitive, own, inclusive } = entry.numbers;
         is_new(function.index());
         graph.own.0.push(frame);
-        graph.own.1.extend([clock.nanoseconds(own)?, calls].into_iter().take(width));
+        push_row(&mut graph.own.1, [clock.nanoseconds(own)?, calls], missing);
         graph.nodes.0.push(function);
-        graph
-            .nodes
-            .1
-            .extend(&[known * calls, known * primitive, clock.nanoseconds(inclusive)?, 0][..2 + width]);
+        push_row(
+            &mut graph.nodes.1,
+            [known * calls, known * primitive, clock.nanoseconds(inclusive)?, 0],
+            missing,
+        );
     }
     for (callee, entry) in &stats.entries {
         for &(caller, Numbers { calls, primitive, own, inclusive }, detail) in
@@ -105,17 +120,18 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
             // Filtered statistics name callers that have no entry.
             if is_new(caller.index()) {
                 graph.nodes.0.push(caller);
-                graph.nodes.1.extend(&[0; 4][..2 + width]);
+                push_row(&mut graph.nodes.1, [0; 4], missing);
             }
             let [own, inclusive] = match detail {
                 Detail::Full => [clock.nanoseconds(own)?, clock.nanoseconds(inclusive)?],
                 _ => [0, 0],
             };
             graph.edges.0.push(Edge { site, callee: keys[*callee].0, detail });
-            graph.edges.1.extend([known * calls, known * primitive, own, inclusive]);
-            if width > 1 {
-                graph.edges.1.extend([0, 0]);
-            }
+            push_row(
+                &mut graph.edges.1,
+                [known * calls, known * primitive, own, inclusive, 0, 0],
+                2 * missing,
+            );
         }
     }
     if clock.negative > 0 {

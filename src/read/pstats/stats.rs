@@ -113,11 +113,8 @@ impl Stats {
             line,
             ..Function::default()
         };
-        builder
-            .functions(self.keys.iter().map(function).collect())
-            .into_iter()
-            .map(|id| (id, builder.entry_frame(id)))
-            .collect()
+        let functions = builder.functions(self.keys.iter().map(function).collect());
+        builder.with_entry_frames(functions)
     }
 
     pub(super) fn dict(&mut self) -> Object {

@@ -23,11 +23,16 @@ impl Writer for Callgrind {
         metrics.sort_by_key(|&metric| metric != profile.default_metric());
         let (profile, warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
         let (profile, is_large) = (&*profile, profile.graph.edges.len() + profile.stacks.len() > 10_000);
-        let places = Places::new(profile, true);
-        let links = Links::new(profile, &places);
-        let (fitter, mut text) =
-            crate::parallel::join(is_large, || Fitter::new(profile, &links), || Text::new(profile));
-        let fitted = crate::parallel::map(&metrics, is_large, |&metric| fitter.fit(metric));
+        let costs = || {
+            let places = Places::new(profile, true);
+            let links = Links::new(profile, &places);
+            let fitter = Fitter::new(profile, &links);
+            let fitted = crate::parallel::map(&metrics, is_large, |&metric| fitter.fit(metric));
+            let root_calls = fitter.root_calls();
+            (places, links, fitted, root_calls)
+        };
+        let ((places, links, fitted, root_calls), mut text) =
+            crate::parallel::join(is_large, costs, || Text::new(profile));
         let mut own = vec![0; places.len() * metrics.len()];
         let sampled = profile
             .recorded_samples()
@@ -60,7 +65,7 @@ impl Writer for Callgrind {
         }
         // Without a root, a function that is both outermost and called would lose its outermost cost.
         let mut has_root = false;
-        for (function, calls) in profile.function_ids().zip(fitter.root_calls()) {
+        for (function, calls) in profile.function_ids().zip(root_calls) {
             let costs = fitted.iter().map(|fitted| fitted.roots[function.index()]);
             if calls.is_some() || costs.clone().any(|cost| cost != 0) {
                 if !std::mem::replace(&mut has_root, true) {

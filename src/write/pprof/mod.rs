@@ -4,21 +4,22 @@
 //! are nearly all of the file, are encoded and compressed in parts, side by side.
 
 mod gzip;
+mod ids;
 mod tables;
 
 use std::io::{self, Write};
 
-use prost::encoding::encode_varint;
-
 use super::support::check_depth;
-use super::support::path::PathText;
 use super::{WriteOptions, Writer};
 use crate::{Error, Profile};
+use ids::{Ids, push_varint};
 use tables::{Locations, Tables};
 
 /// Fixed, so that the bytes do not depend on the number of threads.
 const SAMPLES_PER_PART: usize = 8192;
 const PARTS_AT_ONCE: usize = 64;
+/// How much is compressed at a time.
+const BATCH_BYTES: usize = 1 << 16;
 
 pub(super) struct Pprof;
 
@@ -64,33 +65,27 @@ fn samples(
     rows: std::ops::Range<usize>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (mut path, mut values, mut message) = (PathText::default(), Vec::new(), Vec::new());
+    let (mut path, mut values, mut message) =
+        (Ids::default(), Vec::new(), Vec::with_capacity(2 * BATCH_BYTES));
     let field_length = |content: usize| 1 + prost::length_delimiter_len(content) + content;
     let open_field = |tag: u8, length: usize, message: &mut Vec<u8>| {
         message.push(tag << 3 | 2);
-        encode_varint(length as u64, message);
+        push_varint(length as u64, message);
     };
     for (group, stack, all) in rows.map(|row| profile.samples.get(row)) {
-        // The ids come leaf first, so the path is kept back to front.
-        let reversed = path.of(
-            stack.0,
-            |stack| locations.above(stack),
-            |stack, text| {
-                let start = text.len();
-                encode_varint(locations.id(stack).into(), text);
-                text[start..].reverse();
-            },
-        );
+        let ids = path.of(stack.0, |stack| (locations.id(stack), locations.above(stack)));
         values.clear();
-        tables.metrics.iter().for_each(|&metric| encode_varint(all[metric] as u64, &mut values));
+        tables.metrics.iter().for_each(|&metric| push_varint(all[metric] as u64, &mut values));
         let labels = &tables.labels[group.index()];
-        open_field(2, field_length(reversed.len()) + field_length(values.len()) + labels.len(), &mut message);
-        open_field(1, reversed.len(), &mut message);
-        message.extend(reversed.iter().rev());
+        open_field(2, field_length(ids.len()) + field_length(values.len()) + labels.len(), &mut message);
+        open_field(1, ids.len(), &mut message);
+        message.extend_from_slice(ids);
         open_field(2, values.len(), &mut message);
         message.extend_from_slice(&values);
-        message.extend_from_slice(labels);
-        if message.len() > 1 << 16 {
+        if !labels.is_empty() {
+            message.extend_from_slice(labels);
+        }
+        if message.len() > BATCH_BYTES {
             out.write_all(&message)?;
             message.clear();
         }

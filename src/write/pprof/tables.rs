@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pprof::protos::{self, Message};
 
-use crate::ir::{Frame, Label, Profile, Strings, Trie};
+use crate::ir::{Frame, Interner, Label, Profile, Strings, Trie};
 use crate::write::ESTIMATED;
 use crate::write::support::names;
 
@@ -22,18 +22,23 @@ impl Locations {
     pub(super) fn new(profile: &Profile) -> Self {
         let mut chains = Trie::default();
         let alone: Vec<u32> = (0..profile.frames.len() as u32).map(|frame| chains.child(0, frame)).collect();
+        // Frames are at one address if they have the same number here.
+        let mut addresses = Interner::default();
         let has_inlined = profile.frames.iter().any(|frame| frame.inlined);
+        let of_frame: Vec<(u32, bool)> = (profile.frames.iter())
+            .map(|frame| {
+                (
+                    if has_inlined { addresses.intern((frame.mapping, frame.address)) } else { 0 },
+                    frame.inlined,
+                )
+            })
+            .collect();
         let (mut of_stack, mut ids) = (Vec::with_capacity(profile.stacks.len()), vec![0; chains.len()]);
         of_stack.push((0, 0));
         for stack in profile.stacks.iter().skip(1) {
             let (chain, above) = of_stack[stack.parent.index()];
-            let is_inlined = |frame: Frame, parent: Frame| {
-                frame.inlined && (frame.mapping, frame.address) == (parent.mapping, parent.address)
-            };
-            if has_inlined
-                && chain != 0
-                && is_inlined(profile.frames[stack.frame.index()], profile.frame_of(stack.parent))
-            {
+            let (address, is_inlined) = of_frame[stack.frame.index()];
+            if is_inlined && chain != 0 && address == of_frame[chains.key(chain) as usize].0 {
                 of_stack.push((chains.child(chain, stack.frame.0), above));
                 ids.resize(chains.len(), 0);
             } else {

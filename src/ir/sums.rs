@@ -1,0 +1,221 @@
+//! Rows under construction: finding a key's row, and adding to it.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::intern::guess;
+use super::{Edge, FrameId, FunctionId, GroupId, Rows, StackId};
+
+pub(super) trait Key: Copy + Eq + Hash {
+    /// A small number that is this key's alone, if it has one.
+    fn slot(self) -> Option<usize>;
+}
+
+impl Key for StackId {
+    fn slot(self) -> Option<usize> {
+        Some(self.index())
+    }
+}
+
+impl Key for FrameId {
+    fn slot(self) -> Option<usize> {
+        Some(self.index())
+    }
+}
+
+impl Key for FunctionId {
+    fn slot(self) -> Option<usize> {
+        Some(self.index())
+    }
+}
+
+impl Key for Edge {
+    fn slot(self) -> Option<usize> {
+        None
+    }
+}
+
+/// A key with a slot is mostly in one group only, so its row is found without hashing.
+#[derive(Debug)]
+pub(super) struct Sums<K> {
+    pub rows: Rows<K>,
+    /// Each slot's first row. It holds only if that row is of the slot, so clearing can leave it.
+    first: Vec<u32>,
+    others: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl<K> Default for Sums<K> {
+    fn default() -> Self {
+        Self {
+            rows: Rows::default(),
+            first: Vec::new(),
+            others: HashTable::new(),
+            hasher: RandomState::default(),
+        }
+    }
+}
+
+impl<K: Key> Sums<K> {
+    #[inline]
+    pub(super) fn row(&mut self, group: GroupId, key: K) -> &mut [i64] {
+        let row = self.number(group, key);
+        self.rows.values.row_mut(row as usize)
+    }
+
+    /// Adds a row of `values` for each key, by pairs of a column to read and one to add to.
+    pub(super) fn add_all(
+        &mut self,
+        keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone,
+        values: &[i64],
+        columns: &[(usize, usize)],
+    ) {
+        let rows = self.numbers(keys);
+        let sums = &mut self.rows.values;
+        sums.cells.resize(self.rows.keys.len() * sums.width, 0);
+        let stride = values.len() / rows.len().max(1);
+        let is_alike = stride == sums.width && columns.iter().copied().eq((0..stride).zip(0..stride));
+        match stride {
+            2 if is_alike => add_rows::<2>(&mut sums.cells, &rows, values),
+            4 if is_alike => add_rows::<4>(&mut sums.cells, &rows, values),
+            6 if is_alike => add_rows::<6>(&mut sums.cells, &rows, values),
+            // A block's rows stay in the cache from one column to the next.
+            _ => {
+                for (rows, values) in rows.chunks(128).zip(values.chunks(128 * stride.max(1))) {
+                    for &(from, to) in columns {
+                        for (&row, values) in rows.iter().zip(values.chunks_exact(stride)) {
+                            let sum = &mut sums.cells[row as usize * sums.width + to];
+                            *sum = sum.wrapping_add(values[from]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Each key's row. A first pass only guesses, so that the processor can wait for many cache misses at once.
+    fn numbers(&mut self, keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone) -> Vec<u32> {
+        if self.rows.keys.is_empty() {
+            self.rows.keys.reserve(keys.len());
+            if keys.clone().next().is_some_and(|key| key.1.slot().is_none()) {
+                // The table is empty, so nothing is hashed again.
+                self.others.reserve(keys.len(), |_| 0);
+            }
+        }
+        let guessed = keys.clone().map(|key| match key.1.slot() {
+            Some(slot) => self.first.get(slot).copied().unwrap_or(0),
+            None => guess(&self.others, self.hasher.hash_one(key)),
+        });
+        let mut rows: Vec<u32> = guessed.collect();
+        for (row, key) in rows.iter_mut().zip(keys) {
+            if self.rows.keys.get(*row as usize) != Some(&key) {
+                *row = self.number(key.0, key.1);
+            }
+        }
+        rows
+    }
+
+    #[inline]
+    fn number(&mut self, group: GroupId, key: K) -> u32 {
+        let Some(slot) = key.slot() else { return self.hashed((group, key)) };
+        if self.first.len() <= slot {
+            self.first.resize(slot + 1024, 0);
+        }
+        match self.rows.keys.get(self.first[slot] as usize) {
+            Some(&known) if known == (group, key) => {}
+            Some(&(_, other)) if other == key => return self.hashed((group, key)),
+            _ => {
+                self.first[slot] = self.rows.len() as u32;
+                self.rows.keys.push((group, key));
+            }
+        }
+        self.first[slot]
+    }
+
+    fn hashed(&mut self, key: (GroupId, K)) -> u32 {
+        let Self { rows: Rows { keys, .. }, others, hasher, .. } = self;
+        let hash = hasher.hash_one(key);
+        others.find(hash, |&row| keys[row as usize] == key).copied().unwrap_or_else(|| {
+            let row = keys.len() as u32;
+            keys.push(key);
+            others.insert_unique(hash, row, |&row| hasher.hash_one(keys[row as usize]));
+            row
+        })
+    }
+
+    pub(super) fn widen(&mut self, width: usize) {
+        self.rows.values.widen(self.rows.len(), width);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.rows.keys.clear();
+        self.rows.values.cells.clear();
+        self.others.clear();
+    }
+}
+
+/// The usual widths, those of two metrics, get code without an inner loop.
+fn add_rows<const WIDTH: usize>(sums: &mut [i64], rows: &[u32], values: &[i64]) {
+    let sums = sums.as_chunks_mut::<WIDTH>().0;
+    for (&row, values) in rows.iter().zip(values.as_chunks::<WIDTH>().0) {
+        sums[row as usize].iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(value));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::ir::Detail;
+
+    /// Batches of a group, a key and values, and whether to clear the sums after each.
+    type Batches = [(Vec<(u32, u32, [i64; 6])>, bool)];
+
+    fn check<K: Key + Ord + std::fmt::Debug>(
+        batches: &Batches,
+        width: usize,
+        turn: usize,
+        key: impl Fn(u32) -> K,
+    ) {
+        let (mut sums, mut plain) = (Sums::default(), BTreeMap::new());
+        sums.widen(width);
+        let columns: Vec<_> = (0..width).map(|from| (from, (from + turn) % width)).collect();
+        for (batch, clears) in batches {
+            let keys = batch.iter().map(|row| (GroupId(row.0), key(row.1)));
+            let values: Vec<i64> = batch.iter().flat_map(|row| &row.2[..width]).copied().collect();
+            sums.add_all(keys.clone(), &values, &columns);
+            for (key, values) in keys.zip(values.chunks(width)) {
+                sums.row(key.0, key.1)[0] += 1;
+                let row = plain.entry(key).or_insert_with(|| vec![0; width]);
+                columns.iter().for_each(|&(from, to)| row[to] += values[from]);
+                row[0] += 1;
+            }
+            let mut rows: Vec<_> =
+                sums.rows.iter().map(|(group, key, values)| ((group, key), values.to_vec())).collect();
+            rows.sort();
+            assert_eq!(rows, Vec::from_iter(plain.clone()));
+            if *clears {
+                sums.clear();
+                plain.clear();
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn sums_are_those_of_a_plain_map(
+            batches in prop::collection::vec((prop::collection::vec((0..3u32, 0..40u32, [0..9i64, 0..9, 0..9, 0..9, 0..9, 0..9]), 0..150), any::<bool>()), 1..4),
+            width in 1..=6usize,
+            turn in 0..2usize,
+        ) {
+            check(&batches, width, turn, StackId);
+            check(&batches, width, turn, |key| Edge { site: FrameId(key / 4), callee: FunctionId(key % 4), detail: Detail::Full });
+        }
+    }
+}
