@@ -3,6 +3,7 @@
 //! Afterwards functions are sorted by file, name and line; frames by function and line; stacks are in
 //! depth-first order with children by frame; samples are sorted by stack, and graph rows by group.
 
+use super::buckets::sorted;
 use super::forest::{self, Forest, Pruned, Ranks, Sorted};
 use super::rows::graph_columns;
 use super::*;
@@ -177,46 +178,6 @@ fn sort_rows<K: Copy + Ord + Send>(
     let bucket = |row: usize| if is_one_group { leading(keys[row].1) } else { keys[row].0.index() };
     let buckets = (0..keys.len()).map(bucket).max().map_or(0, |last| last + 1);
     let order = sorted(0..keys.len(), (buckets, bucket), |row| keys[row]);
-    rows.select(order.into_iter().map(|row| (keys[row as usize], row)), columns)
-}
-
-/// Items in the order of their buckets, which are counted out, and within a bucket in that of their keys.
-fn sorted<K: Ord + Send>(
-    items: impl Iterator<Item = usize> + Clone,
-    (buckets, bucket): (usize, impl Fn(usize) -> usize),
-    key: impl Fn(usize) -> K,
-) -> Vec<u32> {
-    let mut next = vec![0u32; buckets + 1];
-    items.clone().for_each(|item| next[bucket(item) + 1] += 1);
-    (0..buckets).for_each(|at| next[at + 1] += next[at]);
-    let mut order = vec![0; next[buckets] as usize];
-    for item in items {
-        let at = &mut next[bucket(item)];
-        order[*at as usize] = item as u32;
-        *at += 1;
-    }
-    let (mut start, mut keyed) = (0, Vec::new());
-    for end in next {
-        if let run @ [_, _, ..] = &mut order[std::mem::replace(&mut start, end as usize)..end as usize] {
-            keyed.extend(run.iter().map(|&item| (key(item as usize), item)));
-            crate::parallel::sort(&mut keyed);
-            run.iter_mut().zip(keyed.drain(..)).for_each(|(place, (_, item))| *place = item);
-        }
-    }
-    order
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn buckets_give_the_order_of_a_plain_sort(items in prop::collection::vec((0..9usize, 0..5u8), 0..60)) {
-            let mut plain: Vec<u32> = (0..items.len() as u32).collect();
-            plain.sort_by_key(|&item| items[item as usize]);
-            prop_assert_eq!(super::sorted(0..items.len(), (9, |item| items[item].0), |item| items[item].1), plain);
-        }
-    }
+    let pairs: Vec<_> = columns.iter().copied().zip(0..).collect();
+    rows.select(order.iter().map(|&row| keys[row as usize]).collect(), &order, &pairs, columns.len())
 }

@@ -3,9 +3,9 @@
 //! Stacks are most of a large profile, so no thread ever adds another's to its own. Each [`Forest`] is
 //! pruned and sorted by itself, and the sorted ones are merged in linear passes.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 
-use super::rows::add_columns;
+use super::buckets;
 use super::*;
 
 /// Below this many stacks in all, threads cost more than they save.
@@ -39,29 +39,52 @@ impl Forest {
     }
 
     fn prune(self, frames: usize, groups: usize) -> Pruned {
+        let Self { trie, mut samples, metrics, .. } = self;
+        let node = |(parent, frame): (u32, u32)| {
+            let frame = self.frames.get(frame as usize).map_or(0, |id| id.0);
+            Node { parent, frame, size: 0, place: 1 }
+        };
+        let mut nodes: Vec<Node> = trie.into_links().map(node).collect();
         let (mut has_frame, mut has_group) = (vec![false; frames], vec![false; groups]);
-        let (mut first_row, mut next_row) = (vec![0; self.trie.len()], vec![0; self.samples.len()]);
-        for (row, (group, stack, values)) in self.samples.iter().enumerate() {
+        let mut rows = Vec::with_capacity(samples.len());
+        samples.keys.iter_mut().for_each(|(group, _)| *group = self.groups[group.index()]);
+        for (row, (group, stack, values)) in samples.iter().enumerate() {
             if values.iter().any(|&value| value != 0) {
-                next_row[row] = std::mem::replace(&mut first_row[stack.index()], row as u32 + 1);
-                has_group[self.groups[group.index()].index()] = true;
+                rows.push(row as u32);
+                nodes[stack.index()].size = 1;
+                has_group[group.index()] = true;
             }
         }
-        let mut forest = self;
-        forest.trie.keep_only(
-            |node| first_row[node] != 0,
-            |frame| has_frame[forest.frames[frame as usize].index()] = true,
-        );
-        Pruned { forest, first_row, next_row, has_frame, has_group }
+        nodes[0].size = 1;
+        for at in (1..nodes.len()).rev() {
+            if let Node { parent, frame, size: size @ 1.., .. } = nodes[at] {
+                has_frame[frame as usize] = true;
+                let above = &mut nodes[parent as usize].size;
+                *above = (*above).max(1) + size;
+            }
+        }
+        Pruned { nodes, samples, rows, metrics, has_frame, has_group }
     }
 }
 
-/// A forest without the stacks that have no cost in or below them.
+/// As large as a trie's node, whose memory it takes over.
+#[derive(Clone, Copy)]
+struct Node {
+    parent: u32,
+    frame: u32,
+    /// The stacks with cost in or below them that this one is or leads to.
+    size: u32,
+    /// Its place in depth-first order: first counted from its parent, and then from the root.
+    place: u32,
+}
+
+/// A forest in the numbers of the shared tables, which knows where it has cost.
 pub(super) struct Pruned {
-    forest: Forest,
-    /// A list of rows for each stack. They count from 1, and 0 ends it.
-    first_row: Vec<u32>,
-    next_row: Vec<u32>,
+    nodes: Vec<Node>,
+    samples: Rows<StackId>,
+    /// The samples that have cost.
+    rows: Vec<u32>,
+    metrics: Vec<Option<usize>>,
     /// Which of the shared tables' entries it uses.
     pub has_frame: Vec<bool>,
     pub has_group: Vec<bool>,
@@ -93,75 +116,112 @@ pub(super) fn sort(mut forests: Vec<Pruned>, ranks: &Ranks) -> Sorted {
     if forests.len() < 2 {
         return forests.pop().map(|only| only.sort(ranks)).unwrap_or_default();
     }
-    let is_heavy = forests.iter().map(|pruned| pruned.first_row.len()).sum::<usize>() > PARALLEL_STACKS;
+    let is_heavy = forests.iter().map(|pruned| pruned.nodes.len()).sum::<usize>() > PARALLEL_STACKS;
     let others = forests.split_off(forests.len() / 2);
     let (a, b) = crate::parallel::join(is_heavy, || sort(forests, ranks), || sort(others, ranks));
-    let (stacks, [new_a, new_b]) = merge_stacks([a.stacks, b.stacks]);
-    Sorted { stacks, samples: merge_samples([(a.samples, new_a), (b.samples, new_b)], ranks.metrics.len()) }
+    let (new_a, new_b) = merged_numbers(&a.stacks, &b.stacks);
+    let (stacks, samples) = crate::parallel::join(
+        is_heavy,
+        || merge_stacks([(a.stacks, &new_a), (b.stacks, &new_b)]),
+        || merge_samples([(a.samples, &new_a), (b.samples, &new_b)], ranks.metrics.len()),
+    );
+    Sorted { stacks, samples }
 }
 
 impl Pruned {
-    fn sort(self, ranks: &Ranks) -> Sorted {
-        let Forest { trie, samples: old, frames, groups, metrics } = &self.forest;
-        let frames: Vec<u32> = frames.iter().map(|id| ranks.frames[id.index()]).collect();
+    /// Every pass is over an array, since following links from node to node would wait for each cache miss.
+    fn sort(mut self, ranks: &Ranks) -> Sorted {
+        let stacks = depth_first(&mut self.nodes, ranks.frames);
+        for (group, stack) in &mut self.samples.keys {
+            (*group, *stack) =
+                (GroupId(ranks.groups[group.index()]), StackId(self.nodes[stack.index()].place));
+        }
+        drop(self.nodes);
+        let (keys, rows) = (&self.samples.keys, self.rows.iter().map(|&row| row as usize));
+        let by_stack = (stacks.len(), |row: usize| keys[row].1.index());
+        let order = match ranks.groups.len() {
+            ..2 => buckets::counted(rows, by_stack).0,
+            _ => buckets::sorted(rows, by_stack, |row| keys[row].0),
+        };
         let column = |(from, id): (usize, &Option<usize>)| {
             Some((from, ranks.metrics.iter().position(|kept| Some(*kept) == *id)?))
         };
-        let columns: Vec<_> = metrics.iter().enumerate().filter_map(column).collect();
-        let mut stacks = Vec::with_capacity(trie.len());
-        let (mut samples, mut rows) = (Rows::with_capacity(old.len(), ranks.metrics.len()), Vec::new());
-        // A node's frame, its old number and its parent's new one. The next node is last.
-        let mut pending = vec![(0, 0, StackId::ROOT)];
-        while let Some((frame, node, parent)) = pending.pop() {
-            let id = StackId(stacks.len() as u32);
-            stacks.push(Stack { parent, frame: FrameId(frame) });
-            let mut next = self.first_row[node as usize];
-            while let Some(row) = (next as usize).checked_sub(1) {
-                rows.push((ranks.groups[groups[old.keys[row].0.index()].index()], row));
-                next = self.next_row[row];
-            }
-            rows.sort_unstable();
-            for (group, row) in rows.drain(..) {
-                add_columns(samples.push(GroupId(group), id), old.values(row), &columns);
-            }
-            let first = pending.len();
-            pending.extend(trie.kept_children(node).map(|(child, key)| (frames[key as usize], child, id)));
-            pending[first..].sort_unstable_by_key(|child| Reverse(child.0));
-        }
-        Sorted { stacks, samples }
+        let columns: Vec<_> = self.metrics.iter().enumerate().filter_map(column).collect();
+        let keys = order.iter().map(|&row| keys[row as usize]).collect();
+        Sorted { stacks, samples: self.samples.select(keys, &order, &columns, ranks.metrics.len()) }
     }
 }
 
-/// The union of two sorted trees, and the new number of each one's stacks.
-fn merge_stacks([a, b]: [Vec<Stack>; 2]) -> (Vec<Stack>, [Vec<StackId>; 2]) {
-    let mut stacks = Vec::with_capacity(a.len() + b.len());
-    stacks.push(Stack::default());
+/// Gives each node that has cost its place, and returns them in that order.
+fn depth_first(nodes: &mut [Node], new_frame: &[u32]) -> Vec<Stack> {
+    let mut stacks = vec![Stack::default(); nodes[0].size as usize];
+    // An only child comes straight after its parent. The others are placed from the back of their parent's
+    // subtree, by falling frame, and use up its size. No size may change before all are noted.
+    let (mut siblings, mut count) = (vec![(0, 0, 0); nodes.len()], 0);
+    for (at, node) in nodes.iter().enumerate().skip(1) {
+        siblings[count] = (at as u32, node.frame, node.size);
+        count += usize::from((node.size != 0) & (node.size + 1 != nodes[node.parent as usize].size));
+    }
+    let by_frame = (new_frame.len(), |sibling: usize| new_frame[siblings[sibling].1 as usize] as usize);
+    for &sibling in buckets::counted(0..count, by_frame).0.iter().rev() {
+        let (at, _, size) = siblings[sibling as usize];
+        let parent = nodes[at as usize].parent as usize;
+        nodes[parent].size -= size;
+        nodes[at as usize].place = nodes[parent].size;
+    }
+    nodes[0].place = 0;
+    for at in 1..nodes.len() {
+        if let Node { parent, frame, size: 1.., place } = nodes[at] {
+            let parent = nodes[parent as usize].place;
+            nodes[at].place = parent + place;
+            stacks[(parent + place) as usize] =
+                Stack { parent: StackId(parent), frame: FrameId(new_frame[frame as usize]) };
+        }
+    }
+    stacks
+}
+
+/// The numbers that two sorted trees' stacks have in their union.
+fn merged_numbers(a: &[Stack], b: &[Stack]) -> (Vec<StackId>, Vec<StackId>) {
     let [mut new_a, mut new_b] = [a.len(), b.len()].map(Vec::with_capacity);
-    new_a.push(StackId::ROOT);
-    new_b.push(StackId::ROOT);
-    // Both trees' next stacks hang on the path to the last one written, so the later parent is the deeper.
+    // Both trees' next stacks hang on the path to the last one numbered, so the later parent is the deeper.
     let next = |old: &[Stack], new: &[StackId]| {
-        old.get(new.len()).map(|stack| (new[stack.parent.index()], Reverse(stack.frame)))
+        old.get(new.len())
+            .map_or(0, |stack| u64::from(new[stack.parent.index()].0 + 1) << 32 | u64::from(!stack.frame.0))
     };
-    let (mut of_a, mut of_b) = (next(&a, &new_a), next(&b, &new_b));
-    while let first @ Some((parent, Reverse(frame))) = of_a.max(of_b) {
-        let id = StackId(stacks.len() as u32);
-        stacks.push(Stack { parent, frame });
+    // The roots come first, and 0 is the end.
+    let (mut of_a, mut of_b, mut id) = (1, 1, 0);
+    while let first @ 1.. = of_a.max(of_b) {
         if of_a == first {
-            new_a.push(id);
-            of_a = next(&a, &new_a);
+            new_a.push(StackId(id));
+            of_a = next(a, &new_a);
         }
         if of_b == first {
-            new_b.push(id);
-            of_b = next(&b, &new_b);
+            new_b.push(StackId(id));
+            of_b = next(b, &new_b);
         }
+        id += 1;
     }
-    (stacks, [new_a, new_b])
+    (new_a, new_b)
 }
 
-fn merge_samples([a, b]: [(Rows<StackId>, Vec<StackId>); 2], width: usize) -> Rows<StackId> {
+/// The first tree's stacks only move back, so it grows in place.
+fn merge_stacks([(mut stacks, new_a), (b, new_b)]: [(Vec<Stack>, &[StackId]); 2]) -> Vec<Stack> {
+    let count = new_a.last().max(new_b.last()).map_or(0, |last| last.index() + 1);
+    stacks.reserve_exact(count - stacks.len());
+    stacks.resize(count, Stack::default());
+    for (old, id) in new_a.iter().enumerate().rev() {
+        stacks[id.index()] = Stack { parent: new_a[stacks[old].parent.index()], ..stacks[old] };
+    }
+    for (stack, id) in b.iter().zip(new_b) {
+        stacks[id.index()] = Stack { parent: new_b[stack.parent.index()], ..*stack };
+    }
+    stacks
+}
+
+fn merge_samples([a, b]: [(Rows<StackId>, &[StackId]); 2], width: usize) -> Rows<StackId> {
     const END: (StackId, GroupId) = (StackId(u32::MAX), GroupId(0));
-    let key = |(rows, new): &(Rows<StackId>, Vec<StackId>), row: usize| {
+    let key = |(rows, new): &(Rows<StackId>, &[StackId]), row: usize| {
         rows.keys.get(row).map_or(END, |&(group, stack)| (new[stack.index()], group))
     };
     let (mut samples, mut in_a, mut in_b) = (Rows::with_capacity(a.0.len() + b.0.len(), width), 0, 0);
@@ -169,7 +229,7 @@ fn merge_samples([a, b]: [(Rows<StackId>, Vec<StackId>); 2], width: usize) -> Ro
         let (of_a, of_b) = (key(&a, in_a), key(&b, in_b));
         let ((stack, group), order) = (of_a.min(of_b), of_a.cmp(&of_b));
         let values = if order == Ordering::Greater { b.0.values(in_b) } else { a.0.values(in_a) };
-        let sums = samples.push_copy(group, stack, values);
+        let sums = samples.push(group, stack, values);
         if order == Ordering::Equal {
             sums.iter_mut().zip(b.0.values(in_b)).for_each(|(sum, value)| *sum += value);
         }

@@ -23,6 +23,10 @@ impl<T> Default for Interner<T> {
 }
 
 impl<T: Hash + Eq> Interner<T> {
+    pub(crate) fn with_capacity(items: usize) -> Self {
+        Self { items: Vec::with_capacity(items), index: HashTable::with_capacity(items), ..Self::default() }
+    }
+
     #[inline]
     pub(crate) fn intern(&mut self, item: T) -> u32 {
         let Self { items, index, hasher } = self;
@@ -44,8 +48,7 @@ impl<T: Hash + Eq> Interner<T> {
             self.index.reserve(items.len(), |_| 0);
             self.items.reserve(items.len());
         }
-        let mut ids: Vec<u32> =
-            items.iter().map(|item| guess(&self.index, self.hasher.hash_one(item))).collect();
+        let mut ids = guesses(&self.index, items.iter().map(|item| self.hasher.hash_one(item)));
         for (id, item) in ids.iter_mut().zip(items) {
             if self.items.get(*id as usize) != Some(&item) {
                 *id = self.intern(item);
@@ -104,11 +107,10 @@ impl Strings {
 
     /// The same for many texts, in the way of [`Interner::intern_all`].
     pub(crate) fn intern_all<'a>(&mut self, texts: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<StrId> {
-        let hashes: Vec<u64> = texts.clone().map(|text| self.hasher.hash_one(text)).collect();
         if self.index.is_empty() {
-            self.index.reserve(hashes.len(), |_| 0);
+            self.index.reserve(texts.size_hint().0, |_| 0);
         }
-        let guesses: Vec<u32> = hashes.into_iter().map(|hash| guess(&self.index, hash)).collect();
+        let guesses = guesses(&self.index, texts.clone().map(|text| self.hasher.hash_one(text)));
         let starts: Vec<Option<u8>> =
             guesses.iter().map(|&id| slice(&self.text, &self.bounds, id).first().copied()).collect();
         let confirm = |((text, id), start): ((&[u8], u32), Option<u8>)| {
@@ -119,6 +121,10 @@ impl Strings {
             }
         };
         texts.zip(guesses).zip(starts).map(confirm).collect()
+    }
+
+    pub(crate) fn contains(&self, text: &str) -> bool {
+        self.find(text.as_bytes()).is_ok()
     }
 
     /// The string's id, or else its hash.
@@ -159,10 +165,18 @@ impl Strings {
     }
 }
 
-/// The number of some entry with a hash like this one, or 0.
-#[inline]
-pub(super) fn guess(index: &HashTable<u32>, hash: u64) -> u32 {
-    index.find(hash, |_| true).copied().unwrap_or(0)
+/// For each hash, the number of some entry with one like it, or 0. The shorter the loop that asks the
+/// table, the more of its cache misses overlap.
+pub(super) fn guesses(index: &HashTable<u32>, mut hashes: impl Iterator<Item = u64>) -> Vec<u32> {
+    const BLOCK: usize = 256;
+    let (mut guesses, mut block) = (Vec::with_capacity(hashes.size_hint().0), Vec::with_capacity(BLOCK));
+    loop {
+        block.extend(hashes.by_ref().take(BLOCK));
+        if block.is_empty() {
+            return guesses;
+        }
+        guesses.extend(block.drain(..).map(|hash| index.find(hash, |_| true).copied().unwrap_or(0)));
+    }
 }
 
 #[inline]

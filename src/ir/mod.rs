@@ -3,6 +3,7 @@
 //! Stack samples and recorded call graphs are different evidence, and each is kept as it came.
 //! Writers ask for the view they need: `view` derives tables and graphs, `stacks` estimates stacks.
 
+mod buckets;
 mod builder;
 mod canonical;
 mod cohorts;
@@ -29,7 +30,7 @@ pub use profile::{FrameInfo, Profile, Sample};
 pub(crate) use rows::{CALL_COUNTS, Graph, Rows};
 pub(crate) use source::Source;
 pub use source::{Account, Entry, Status};
-pub(crate) use trie::{Cursor, Trie};
+pub(crate) use trie::Trie;
 pub(crate) use view::{Calls, Links, Places, Shape, Totals, Tree, share, strongly_connected};
 
 /// A hash map with the hasher that all hot paths use.

@@ -110,8 +110,11 @@ impl Profile {
 
     /// The sum of a metric's self costs.
     pub fn total(&self, metric: usize) -> i64 {
-        let sampled: i64 = self.recorded_samples().map(|(_, _, values)| values[metric]).sum();
-        sampled + self.graph.own.iter().map(|(_, _, values)| values[metric]).sum::<i64>()
+        let sampled = match self.groups.iter().any(|group| group.shadow) {
+            true => self.recorded_samples().map(|(_, _, values)| values[metric]).sum(),
+            false => self.samples.sum(metric),
+        };
+        sampled + self.graph.own.sum(metric)
     }
 
     /// Every distinct stack with its values. Those of call graphs are estimated.

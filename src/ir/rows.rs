@@ -61,16 +61,9 @@ impl<K: Copy> Rows<K> {
         }
     }
 
-    /// Adds a row of zeros.
-    #[inline]
-    pub(super) fn push(&mut self, group: GroupId, key: K) -> &mut [i64] {
-        self.keys.push((group, key));
-        self.values.row_mut(self.keys.len() - 1)
-    }
-
     /// Adds a row with these values.
     #[inline]
-    pub(super) fn push_copy(&mut self, group: GroupId, key: K, values: &[i64]) -> &mut [i64] {
+    pub(super) fn push(&mut self, group: GroupId, key: K, values: &[i64]) -> &mut [i64] {
         self.keys.push((group, key));
         self.values.cells.extend_from_slice(values);
         self.values.row_mut(self.keys.len() - 1)
@@ -94,6 +87,10 @@ impl<K: Copy> Rows<K> {
         self.keys.len()
     }
 
+    pub(super) fn sum(&self, column: usize) -> i64 {
+        self.values.cells.chunks_exact(self.values.width.max(1)).map(|row| row[column]).sum()
+    }
+
     /// All values.
     pub(crate) fn cells(&self) -> &[i64] {
         &self.values.cells
@@ -112,16 +109,24 @@ impl<K: Copy> Rows<K> {
         rows
     }
 
-    /// New rows, each from a key and the number of an old row, with only the given columns.
-    pub(super) fn select(&self, rows: impl Iterator<Item = ((GroupId, K), u32)>, columns: &[usize]) -> Self {
-        let mut keys = Vec::with_capacity(self.len());
-        let mut cells = Vec::with_capacity(self.len() * columns.len());
-        for (key, row) in rows {
-            let values = self.values(row as usize);
-            keys.push(key);
-            cells.extend(columns.iter().map(|&column| values[column]));
+    /// New rows of some `width`, each from a key and the number of an old row, by pairs of an old and a new column.
+    pub(super) fn select(
+        &self,
+        keys: Vec<(GroupId, K)>,
+        rows: &[u32],
+        columns: &[(usize, usize)],
+        width: usize,
+    ) -> Self {
+        let mut cells = vec![0; rows.len() * width];
+        // Short loops let cache misses overlap, and a block's rows stay in the cache between columns.
+        for (rows, cells) in rows.chunks(128).zip(cells.chunks_mut(128 * width.max(1))) {
+            for &(from, to) in columns {
+                for (&row, cells) in rows.iter().zip(cells.chunks_exact_mut(width)) {
+                    cells[to] = self.values.cells[row as usize * self.values.width + from];
+                }
+            }
         }
-        Self { keys, values: Matrix { width: columns.len(), cells } }
+        Self { keys, values: Matrix { width, cells } }
     }
 }
 

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::intern::guess;
+use super::intern::guesses;
 use super::{Edge, FrameId, FunctionId, GroupId, Rows, StackId};
 
 pub(super) trait Key: Copy + Eq + Hash {
@@ -97,18 +97,17 @@ impl<K: Key> Sums<K> {
 
     /// Each key's row. A first pass only guesses, so that the processor can wait for many cache misses at once.
     fn numbers(&mut self, keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone) -> Vec<u32> {
-        if self.rows.keys.is_empty() {
-            self.rows.keys.reserve(keys.len());
-            if keys.clone().next().is_some_and(|key| key.1.slot().is_none()) {
-                // The table is empty, so nothing is hashed again.
+        let mut rows = if keys.clone().next().is_some_and(|key| key.1.slot().is_some()) {
+            keys.clone()
+                .map(|key| key.1.slot().and_then(|slot| self.first.get(slot)).copied().unwrap_or(0))
+                .collect()
+        } else {
+            if self.others.is_empty() {
+                // Nothing is hashed again.
                 self.others.reserve(keys.len(), |_| 0);
             }
-        }
-        let guessed = keys.clone().map(|key| match key.1.slot() {
-            Some(slot) => self.first.get(slot).copied().unwrap_or(0),
-            None => guess(&self.others, self.hasher.hash_one(key)),
-        });
-        let mut rows: Vec<u32> = guessed.collect();
+            guesses(&self.others, keys.clone().map(|key| self.hasher.hash_one(key)))
+        };
         for (row, key) in rows.iter_mut().zip(keys) {
             if self.rows.keys.get(*row as usize) != Some(&key) {
                 *row = self.number(key.0, key.1);

@@ -69,7 +69,7 @@ impl Builder {
     }
 
     /// The same for many.
-    pub(super) fn frames(&mut self, frames: Vec<Frame>) -> Vec<FrameId> {
+    pub(crate) fn frames(&mut self, frames: Vec<Frame>) -> Vec<FrameId> {
         self.frames.intern_all(frames).into_iter().map(FrameId).collect()
     }
 
@@ -119,7 +119,11 @@ impl Builder {
     }
 
     pub(crate) fn name_of(&self, frame: FrameId) -> &str {
-        self.strings.get(self.functions[self.function_of(frame).index()].name)
+        self.name(self.function_of(frame))
+    }
+
+    pub(crate) fn name(&self, function: FunctionId) -> &str {
+        self.strings.get(self.functions[function.index()].name)
     }
 
     /// A mapping that the staged input has loaded at `start`.
@@ -144,12 +148,6 @@ impl Builder {
     #[inline]
     pub(crate) fn push(&mut self, parent: StackId, frame: FrameId) -> StackId {
         StackId(self.stacks.child(parent.0, frame.0))
-    }
-
-    /// The same, for formats that spell out whole stacks in no order.
-    #[inline]
-    pub(crate) fn descend(&mut self, from: Cursor, frame: FrameId) -> Cursor {
-        self.stacks.descend(from, frame.0)
     }
 
     /// A stack's parent and leaf frame, unless it is the root.

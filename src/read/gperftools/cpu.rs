@@ -1,7 +1,7 @@
 //! The CPU profile: a header, records of a count and a stack, and a trailer, all in machine words.
 
 use super::{Recording, maps};
-use crate::ir::{Builder, Unit};
+use crate::ir::Unit;
 use crate::limits;
 use crate::read::{Fault, Input, Position, Sink};
 
@@ -96,8 +96,7 @@ pub(super) fn read(layout: Layout, input: &mut Input, sink: &mut Sink) -> Result
 
     let (samples, cpu) = (sink.metric("samples", Unit::Count)?, sink.metric("cpu", Unit::Nanoseconds)?);
     let group = sink.group(Vec::new(), false);
-    let is_handler = |builder: &Builder, frame| HANDLER.contains(&builder.name_of(frame));
-    recording.resolve(sink, &regions, Some(layout.bytes as u8), is_handler, |builder, stack, [count]| {
+    recording.resolve(sink, &regions, Some(layout.bytes as u8), &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
         builder.add_each(group, stack, &[(samples, count), (cpu, time)]);
         Ok(())

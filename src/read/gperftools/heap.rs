@@ -107,22 +107,16 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let metrics = metrics.map(|&(name, unit)| sink.metric(name, unit)).collect::<Result<Vec<_>, _>>()?;
     sink.findings.default_metric = Some(Metric::new(METRICS[1].0, METRICS[1].1));
     let group = sink.group(Vec::new(), false);
-    recording.resolve(
-        sink,
-        &regions,
-        None,
-        |_, _| false,
-        |builder, mut stack, values| {
-            while let Some((above, _)) = builder
-                .pop(stack)
-                .filter(|&(above, frame)| above != StackId::ROOT && is_allocator(builder, frame))
-            {
-                stack = above;
-            }
-            metrics.iter().zip(values).for_each(|(&metric, value)| builder.add(group, stack, metric, value));
-            Ok(())
-        },
-    )
+    recording.resolve(sink, &regions, None, &[], |builder, mut stack, values| {
+        while let Some((above, _)) = builder
+            .pop(stack)
+            .filter(|&(above, frame)| above != StackId::ROOT && is_allocator(builder, frame))
+        {
+            stack = above;
+        }
+        metrics.iter().zip(values).for_each(|(&metric, value)| builder.add(group, stack, metric, value));
+        Ok(())
+    })
 }
 
 /// Whether a frame is tcmalloc's own, in its library or linked statically.

@@ -65,7 +65,7 @@ impl Locations {
         let functions = functions(file, sink, is_marked)?;
         let (binary_ids, mut binaries) = binaries(file, sink)?;
         let mut locations = Self { runs: ById::new(), frames: Vec::new() };
-        let (mut lines, mut unmapped) = (Vec::new(), Vec::new());
+        let (mut lines, mut frames, mut unmapped) = (Vec::new(), Vec::new(), Vec::new());
         for mut message in file.locations.iter().copied() {
             let (mut id, mut mapping, mut address) = (0, 0, 0);
             lines.clear();
@@ -89,7 +89,7 @@ impl Locations {
                 .transpose()?;
             let binary = binary.map(|&at| &mut binaries[at]).filter(|binary| !binary.region.path.is_empty());
             let offset = binary.as_ref().map_or(address, |binary| binary.region.file_offset_of(address));
-            let start = locations.frames.len() as u32;
+            let start = frames.len() as u32;
             let mapping = binary.as_ref().and_then(|binary| binary.id);
             for (depth, &(function, line)) in lines.iter().rev().enumerate() {
                 let frame = Frame {
@@ -99,11 +99,11 @@ impl Locations {
                     address: offset,
                     inlined: depth > 0,
                 };
-                locations.frames.push(sink.builder.frame(frame));
+                frames.push(frame);
             }
             // What profconv could not name gets another chance.
             let is_unnamed = |path| {
-                sink.builder.name_of(locations.frames[start as usize]) == Profile::address_name(path, offset)
+                sink.builder.name(frames[start as usize].function) == Profile::address_name(path, offset)
             };
             match binary {
                 Some(binary)
@@ -115,10 +115,12 @@ impl Locations {
                     binary.bare.push((id, address));
                 }
                 None if lines.is_empty() => unmapped.push((id, address)),
-                _ => locations.runs.insert(id, (start, locations.frames.len() as u32), "location")?,
+                _ => locations.runs.insert(id, (start, frames.len() as u32), "location")?,
             }
-            sink.check_memory(16 * locations.frames.len())?;
+            sink.check_memory(64 * frames.len())?;
         }
+        locations.frames = sink.builder.frames(frames);
+        sink.check_memory(0)?;
         sink.with_cache(|sink, known: &mut Addresses| {
             let mut chains: Vec<_> =
                 unmapped.iter().map(|&(id, address)| (id, known.unmapped(sink.builder, address))).collect();
@@ -143,14 +145,22 @@ fn missing(kind: &str, id: u64) -> Fault {
 }
 
 fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<FunctionId>, Fault> {
-    let (mut functions, mut interned) = (ById::new(), vec![None; file.strings.len()]);
-    for message in &file.functions {
-        let [id, name, system_name, path, line] = wire::scalars(message)?;
-        let mut text = |index: u64| -> Result<StrId, Fault> {
-            let bytes = file.string(index)?;
-            Ok(*interned[index as usize].get_or_insert_with(|| sink.builder.strings.intern_bytes(bytes)))
-        };
-        let (mut name, mut system_name, path) = (text(name)?, text(system_name)?, text(path)?);
+    let fields =
+        file.functions.iter().map(|message| wire::scalars::<5>(message)).collect::<Result<Vec<_>, _>>()?;
+    // Each string that a function has is interned once, and all of them together.
+    let (mut texts, mut places) = (Vec::new(), vec![None; file.strings.len()]);
+    for &index in fields.iter().flat_map(|fields| &fields[1..4]) {
+        let bytes = file.string(index)?;
+        places[index as usize].get_or_insert_with(|| {
+            texts.push(bytes);
+            texts.len() as u32 - 1
+        });
+    }
+    let texts = sink.builder.strings.intern_all(texts.iter().copied());
+    let text = |index: u64| places[index as usize].map_or(StrId::default(), |place| texts[place as usize]);
+    let mut functions = Vec::with_capacity(fields.len());
+    for &[_, name, system_name, path, line] in &fields {
+        let (mut name, mut system_name, path) = (text(name), text(system_name), text(path));
         if name == StrId::default() || name == system_name {
             name = std::mem::take(&mut system_name);
         }
@@ -161,11 +171,13 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
             let bare = without_place(shown, strings.get(path)).0.to_owned();
             name = strings.intern(&bare);
         }
-        let function =
-            sink.builder.function(Function { name, system_name, file: path, line: line_number(line as i64) });
-        functions.insert(id, function, "function")?;
+        functions.push(Function { name, system_name, file: path, line: line_number(line as i64) });
     }
-    Ok(functions)
+    let mut by_id = ById::new();
+    for ([id, ..], function) in fields.into_iter().zip(sink.builder.functions(functions)) {
+        by_id.insert(id, function, "function")?;
+    }
+    Ok(by_id)
 }
 
 fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), Fault> {

@@ -6,9 +6,10 @@
 mod locations;
 mod wire;
 
+use super::support::shortcut::{Cursor, Shortcuts};
 use super::support::text::Memo;
 use super::{Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{Cursor, GroupId, Label, Metric, MetricId, StackId, Unit, decode};
+use crate::ir::{GroupId, Label, Metric, MetricId, Unit, decode};
 use crate::limits;
 use locations::{Locations, Pruning};
 use wire::{Malformed, Value};
@@ -60,7 +61,9 @@ impl Reader for Pprof {
         sink.findings.estimated = comments.contains(&crate::write::ESTIMATED.as_bytes());
         let locations = Locations::read(&file, sink, comments.contains(&&b"profconv"[..]))?;
         let pruning = Pruning::of(&file, &locations, sink)?;
-        file.read_samples(sink, &metrics, &locations, pruning.as_ref())
+        sink.with_cache(|sink, shortcuts| {
+            file.read_samples(sink, shortcuts, &metrics, &locations, pruning.as_ref())
+        })
     }
 }
 
@@ -178,6 +181,7 @@ impl<'a> File<'a> {
     fn read_samples(
         &self,
         sink: &mut Sink,
+        shortcuts: &mut Shortcuts,
         metrics: &[Column],
         locations: &Locations,
         pruning: Option<&Pruning>,
@@ -201,7 +205,7 @@ impl<'a> File<'a> {
                     _ => {}
                 }
             }
-            let (mut stack, mut depth, mut walk) = (Cursor::default(), 0, pruning.map(Pruning::walk));
+            let (mut path, mut depth, mut walk) = (Cursor::default(), 0, pruning.map(Pruning::walk));
             'stack: for &id in ids.iter().rev() {
                 let frames = locations.frames(id).ok_or_else(|| {
                     Fault::new(at, format!("a sample names location {id}, which does not exist"))
@@ -214,7 +218,7 @@ impl<'a> File<'a> {
                     if walk.as_mut().is_some_and(|ends_at| ends_at(frame)) {
                         break 'stack;
                     }
-                    stack = sink.builder.descend(stack, frame);
+                    path = shortcuts.step(path, frame.0, |above| sink.builder.push(above, frame));
                 }
             }
             work += depth as u64;
@@ -240,7 +244,7 @@ impl<'a> File<'a> {
             for (&value, &(metric, factor, _)) in values.iter().zip(metrics) {
                 costs.push((metric, (value as i64).checked_mul(factor).ok_or_else(|| Fault::too_large(at))?));
             }
-            sink.builder.add_each(group, StackId(stack.node), &costs);
+            sink.builder.add_each(group, path.stack, &costs);
             sink.record(label_bytes)?;
         }
         Ok(())

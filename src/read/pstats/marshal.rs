@@ -184,7 +184,14 @@ impl<'a> Parser<'a> {
                 self.rest = rest;
                 return Ok(dict);
             }
-            let key = self.object(depth + 1)?;
+            let key = self.key(depth + 1)?;
+            if let (Object::Dict(0), Object::Key(function), true) = (dict, key, self.is_quick)
+                && let Some(numbers) = self.entry_numbers()
+            {
+                let callers = self.object(depth + 2)?;
+                self.stats.add_entry(function, numbers, callers)?;
+                continue;
+            }
             if let (Object::Dict(callers @ 1..), Object::Key(caller), true) = (dict, key, self.is_quick)
                 && let Some(numbers) = self.plain_numbers()
             {
@@ -194,6 +201,40 @@ impl<'a> Parser<'a> {
             let value = self.object(depth + 1)?;
             self.stats.set_item(dict, key, value)?;
         }
+    }
+
+    /// Reads any object, and quickest a function's key or a reference to one.
+    #[inline(always)]
+    fn key(&mut self, depth: usize) -> Parsed<Object> {
+        let is_key = |(start, _): &(&[u8; 2], _)| {
+            [start[0] & !KEEP, start[1]] == [b')', 3] && self.is_quick && depth < 4
+        };
+        let Some((&[code, _], rest)) = self.rest.split_first_chunk().filter(is_key) else {
+            return self.object(depth);
+        };
+        let slot = self.stats.memo.len();
+        if code & KEEP != 0 {
+            self.stats.memo.push(Object::Other);
+        }
+        self.rest = rest;
+        let items = [self.object(depth + 1)?, self.object(depth + 1)?, self.object(depth + 1)?];
+        let key = self.stats.tuple(&items);
+        if code & KEEP != 0 {
+            self.stats.memo[slot] = key;
+        }
+        Ok(key)
+    }
+
+    /// Reads a function's tuple up to its callers, if those are four plain numbers. Otherwise nothing is read.
+    #[inline(always)]
+    fn entry_numbers(&mut self) -> Option<Numbers> {
+        let (mut rest, slot) = (self.rest.strip_prefix(b")\x05")?, self.stats.memo.len());
+        let numbers = four_scalars(&mut rest, &mut self.stats.memo);
+        match numbers {
+            Some(_) => self.rest = rest,
+            None => self.stats.memo.truncate(slot),
+        }
+        numbers
     }
 
     /// Reads a caller's tuple, if it is four plain numbers, which is most of a file. Otherwise nothing is read.

@@ -14,6 +14,8 @@ use crate::read::support::text::line_number;
 
 pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
 
+const NO_ENTRY: &str = "a function's value is not (calls, calls, time, time, callers)";
+
 /// An object. Those with content refer to it by number, so recalling one copies nothing.
 /// Every variant holds one word, which lets an object travel in registers.
 #[derive(Clone, Copy, Debug)]
@@ -159,7 +161,7 @@ impl Stats {
                 self.mark = Some(mark);
                 return Ok(());
             }
-            (0, _) => return Err("a function's value is not (calls, calls, time, time, callers)"),
+            (0, _) => return Err(NO_ENTRY),
             (_, Object::Numbers(numbers)) => (self.numbers[numbers], Detail::Full),
             (_, Object::Integer(calls @ 0..)) => {
                 (Numbers { calls, primitive: calls, own: 0.0, inclusive: 0.0 }, Detail::Calls)
@@ -167,6 +169,18 @@ impl Stats {
             _ => return Err("a caller's value is neither a count nor (calls, calls, time, time)"),
         };
         self.add_caller(dict, function, numbers, detail)
+    }
+
+    #[inline(always)]
+    pub(super) fn add_entry(
+        &mut self,
+        function: usize,
+        numbers: Numbers,
+        callers: Object,
+    ) -> Result<(), &'static str> {
+        let Object::Dict(callers) = callers else { return Err(NO_ENTRY) };
+        self.entries.push((function, Entry { numbers, callers: self.dicts[callers].clone() }));
+        Ok(())
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ pub(super) mod json;
 pub(super) mod native;
 pub(super) mod prefix;
 pub(super) mod pseudo;
+pub(super) mod shortcut;
 mod sink;
 pub(super) mod suffix;
 pub(super) mod text;

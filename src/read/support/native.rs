@@ -68,8 +68,13 @@ impl Addresses {
         let binary =
             self.binaries.entry(key).or_insert_with(|| Binary { mapping: recorded, chains: Map::default() });
         let offsets = addresses.iter().map(|&address| region.file_offset_of(address));
-        let mut new: Vec<u64> =
-            offsets.clone().filter(|offset| !binary.chains.contains_key(offset)).collect();
+        let found: Vec<_> = offsets.clone().map(|offset| binary.chains.get(&offset).cloned()).collect();
+        let mut new: Vec<u64> = offsets
+            .clone()
+            .zip(&found)
+            .filter(|(_, chain)| chain.is_none())
+            .map(|(offset, _)| offset)
+            .collect();
         new.sort_unstable();
         new.dedup();
         let mut chains = Vec::new();
@@ -102,7 +107,10 @@ impl Addresses {
             }
             binary.chains.insert(offset, start..self.frames.len() as u32);
         }
-        offsets.map(|offset| binary.chains[&offset].clone()).collect()
+        offsets
+            .zip(found)
+            .map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone()))
+            .collect()
     }
 
     /// The chain of an address that is in no mapping.
