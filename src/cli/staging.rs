@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use super::Failure;
 use crate::Error;
 
-const BUFFER_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// The temporary files that exist, each with its final path. A signal's clean-up waits for this lock,
 /// so it never comes between two renames.
@@ -24,10 +24,17 @@ fn remove_all(files: &mut Vec<(PathBuf, PathBuf)>) {
     files.drain(..).for_each(|(path, _)| drop(fs::remove_file(path)));
 }
 
-/// From now on, a signal that ends the process removes the temporary files first.
+/// From now on, a signal or an aborting panic that ends the process removes the temporary files first.
 fn watch_signals() {
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
+        if cfg!(panic = "abort") {
+            let report = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| {
+                TEMPORARY.try_lock().into_iter().for_each(|mut files| remove_all(&mut files));
+                report(panic);
+            }));
+        }
         // Once SIGXFSZ has a handler, a file that outgrows its limit is an error like any other.
         let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ]) else {
             return;

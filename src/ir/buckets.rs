@@ -1,7 +1,7 @@
 //! Sorting by a small number first, which needs no comparisons.
 
 /// Items in the order of their buckets, and where each bucket ends.
-pub(super) fn counted(
+pub(crate) fn counted(
     items: impl Iterator<Item = usize> + Clone,
     (buckets, bucket): (usize, impl Fn(usize) -> usize),
 ) -> (Vec<u32>, Vec<u32>) {

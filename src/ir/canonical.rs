@@ -85,7 +85,10 @@ impl Live {
 }
 
 /// Sorts tables, their call graph and the forests over them into one profile, with only the given metrics.
-pub(super) fn sort(old: Profile, forests: Vec<Forest>, metrics: Vec<usize>) -> Profile {
+pub(super) fn sort(old: Profile, mut forests: Vec<Forest>, metrics: Vec<usize>) -> Profile {
+    // One is needed for the root.
+    forests.sort_by_key(Forest::is_empty);
+    forests.truncate(forests.partition_point(|forest| !forest.is_empty()).max(1));
     let is_merged = forests.len() > 1;
     let mut profile = sort_once(old, forests, metrics);
     // What one worker added and another took away is found only now.

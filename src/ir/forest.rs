@@ -29,6 +29,10 @@ impl Forest {
         Self { trie, samples, frames, groups: tables.group_ids().collect(), metrics }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.samples.len() == 0
+    }
+
     /// Moves it to other tables, in which distinct entries are still distinct.
     pub(super) fn renumber(&mut self, frames: &[FrameId], groups: &[GroupId], metrics: &[(usize, usize)]) {
         self.frames.iter_mut().for_each(|id| *id = frames[id.index()]);

@@ -3,7 +3,7 @@
 //! Stack samples and recorded call graphs are different evidence, and each is kept as it came.
 //! Writers ask for the view they need: `view` derives tables and graphs, `stacks` estimates stacks.
 
-mod buckets;
+pub(crate) mod buckets;
 mod builder;
 mod canonical;
 mod cohorts;

@@ -112,9 +112,9 @@ impl Profile {
     pub fn total(&self, metric: usize) -> i64 {
         let sampled = match self.groups.iter().any(|group| group.shadow) {
             true => self.recorded_samples().map(|(_, _, values)| values[metric]).sum(),
-            false => self.samples.sum(metric),
+            false => self.samples.column(metric).sum::<i64>(),
         };
-        sampled + self.graph.own.sum(metric)
+        sampled + self.graph.own.column(metric).sum::<i64>()
     }
 
     /// Every distinct stack with its values. Those of call graphs are estimated.

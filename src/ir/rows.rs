@@ -87,8 +87,8 @@ impl<K: Copy> Rows<K> {
         self.keys.len()
     }
 
-    pub(super) fn sum(&self, column: usize) -> i64 {
-        self.values.cells.chunks_exact(self.values.width.max(1)).map(|row| row[column]).sum()
+    pub(super) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
+        self.values.cells.chunks_exact(self.values.width.max(1)).map(move |row| row[column])
     }
 
     /// All values.

@@ -12,7 +12,8 @@ pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
     if !infer && overrides.is_empty() {
         return profile;
     }
-    let (mut files, mut numbers, mut functions) = (Vec::new(), Map::<StrId, u32>::default(), Vec::new());
+    let (mut files, mut numbers, mut functions) =
+        (Vec::new(), Map::<StrId, u32>::default(), Vec::with_capacity(profile.functions.len()));
     for run in profile.functions.chunk_by(|a, b| a.file == b.file) {
         let (file, text) = (files.len() as u32, |id| profile.strings.get(id));
         files.push(text(run[0].file));
@@ -35,10 +36,8 @@ pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
     let found = matching::match_functions(&evidence);
 
     let file_of = |function: usize| &found.files[evidence.functions[function].file as usize].full;
-    let is_unchanged = |function: usize| {
-        found.representative[function] as usize == function
-            && *file_of(function) == profile.file(FunctionId(function as u32))
-    };
+    let is_unchanged = found.representative.iter().copied().eq(0..profile.functions.len() as u32)
+        && found.files.iter().map(|file| &*file.full).eq(evidence.files.iter().copied());
     let is_used = |old: &str| {
         evidence
             .files
@@ -50,7 +49,7 @@ pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
         .filter(|(old, _)| !is_used(old))
         .map(|(old, _)| format!("--map-path {old} matches no path"))
         .collect();
-    if !(0..profile.functions.len()).all(is_unchanged) {
+    if !is_unchanged {
         // A sampler's function has the fuller name, but no first line.
         let mut lines: Vec<u32> = profile.functions.iter().map(|function| function.line).collect();
         for (member, &shown) in found.representative.iter().enumerate() {

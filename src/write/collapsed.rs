@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use super::support::digits::push_decimal;
 use super::support::{check_depth, names, negative_warning};
 use super::{WriteOptions, Writer};
 use crate::ir::{Places, Tree};
@@ -56,7 +57,7 @@ impl Writer for Collapsed {
                 line.push(if is_below { b';' } else { b' ' });
             }
             if !is_below {
-                line.extend_from_slice(itoa::Buffer::new().format(tree.own[node]).as_bytes());
+                push_decimal(&mut line, tree.own[node]);
                 line.push(b'\n');
                 out.write_all(&line)?;
                 continue;

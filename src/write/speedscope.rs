@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
+use super::support::digits::push_decimal;
 use super::support::path::PathText;
 use super::support::{check_depth, plain};
 use super::{ESTIMATED, WriteOptions, Writer};
@@ -113,9 +114,7 @@ fn samples(profile: &Profile, metric: usize, rows: &[usize], out: &mut dyn Write
             |stack| profile.stacks[stack as usize].parent.0,
             |stack, text| {
                 text.push(b',');
-                text.extend_from_slice(
-                    itoa::Buffer::new().format(profile.stacks[stack as usize].frame.0).as_bytes(),
-                );
+                push_decimal(text, profile.stacks[stack as usize].frame.0.into());
             },
         );
         [comma(index).as_bytes(), b"[", &text[1..], b"]"].iter().try_for_each(|part| out.write_all(part))?;

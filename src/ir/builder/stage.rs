@@ -22,8 +22,8 @@ pub(super) struct Stage {
     pub samples: Sums<StackId>,
     graphs: Vec<StagedGraph>,
     pub starts: Vec<(MappingId, u64)>,
-    /// All frames of the samples, if the reader has said which they are.
-    held: Vec<FrameId>,
+    /// The functions of all the samples, if the reader has said which they are.
+    held: Vec<FunctionId>,
     /// A stored profile brings its own, and is not one input to matching.
     cohorts: Option<Cohorts>,
 }
@@ -124,9 +124,9 @@ impl Builder {
         self.stage.cohorts = Some(cohorts);
     }
 
-    /// Names every frame of the staged samples, which saves finding them in the stacks.
-    pub(crate) fn hold(&mut self, frames: impl Iterator<Item = FrameId>) {
-        self.stage.held.extend(frames);
+    /// Names every function of the staged samples, which saves finding them in the stacks.
+    pub(crate) fn hold(&mut self, functions: impl Iterator<Item = FunctionId>) {
+        self.stage.held.extend(functions);
     }
 
     /// Forgets the staged input.
@@ -207,7 +207,7 @@ impl Builder {
                 held.push(function);
             }
         };
-        self.stage.held.iter().for_each(|frame| hold(self.frames[frame.index()].function));
+        self.stage.held.iter().copied().for_each(&mut hold);
         for &(_, StackId(mut stack)) in
             self.stage.samples.rows.keys.iter().take_while(|_| self.stage.held.is_empty())
         {

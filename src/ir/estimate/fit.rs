@@ -60,19 +60,18 @@ pub(super) fn fit(
 
     let mut loose = LooseNodes::new(shape, weights, &cells, &own);
     let sweeps = ((SWEEP_BUDGET * share) as usize / own.len().max(1)).clamp(SWEEPS.0, SWEEPS.1);
+    let (mut costs, mut factors) = (loose.cell_costs(), Vec::new());
     // An even number, so that the last sweep ends with the smallest targets.
     for _ in 0..sweeps.next_multiple_of(2) {
         // Targets that come late are met best, so the order alternates.
         targets.reverse();
-        let before = loose.cell_costs();
-        let mut factors = before.clone();
+        factors.clone_from(&costs);
         nest.scale(&mut factors);
         sweep(&targets, &mut factors);
-        factors.iter_mut().zip(before).for_each(|(after, before)| *after /= before);
-        loose.scale(&factors);
+        factors.iter_mut().zip(&costs).for_each(|(after, before)| *after /= before);
+        loose.scale(&factors, &mut costs);
     }
     loose.nodes.iter().zip(&loose.own).for_each(|(&node, &cost)| own[node] = cost);
-    let costs = loose.cell_costs();
     let misses = targets.iter().map(|target| (target.held(&costs) - target.wanted.min(1.0)).abs());
     Fitted { own, worst_miss: misses.fold(0.0, f64::max) }
 }
@@ -89,11 +88,17 @@ pub(super) fn calls(network: &Network, shape: &Shape) -> Vec<f64> {
 fn normalize(arcs: &[u32], wanted: &[f64], values: &mut [f64]) {
     let mut factors = vec![0.0; wanted.len()];
     for (value, &arc) in values.iter_mut().zip(arcs) {
-        *value = if *value > 1e-100 { value.min(1e100) } else { 1e-100 };
+        *value = bounded(*value);
         factors[arc as usize] += *value;
     }
     factors.iter_mut().zip(wanted).for_each(|(sum, wanted)| *sum = wanted / *sum);
     values.iter_mut().zip(arcs).for_each(|(value, &arc)| *value *= factors[arc as usize]);
+}
+
+/// A cost that can be divided by.
+fn bounded(value: f64) -> f64 {
+    let value = if value > 1e-100 { value } else { 1e-100 };
+    if value < 1e100 { value } else { 1e100 }
 }
 
 /// Gives each target its share of the cells' `costs`, as far as one step may.
@@ -229,9 +234,18 @@ impl LooseNodes {
         costs
     }
 
-    /// Applies each cell's factor, and then restores each arc's self cost.
-    fn scale(&mut self, factors: &[f64]) {
-        self.own.iter_mut().zip(&self.cells).for_each(|(own, &cell)| *own *= factors[cell as usize]);
-        normalize(&self.arcs, &self.arc_own, &mut self.own);
+    /// Applies each cell's factor, restores each arc's self cost, and gives the cells' new `costs`.
+    fn scale(&mut self, factors: &[f64], costs: &mut [f64]) {
+        let mut by_arc = vec![0.0; self.arc_own.len()];
+        for ((own, &cell), &arc) in self.own.iter_mut().zip(&self.cells).zip(&self.arcs) {
+            *own = bounded(*own * factors[cell as usize]);
+            by_arc[arc as usize] += *own;
+        }
+        by_arc.iter_mut().zip(&self.arc_own).for_each(|(sum, wanted)| *sum = wanted / *sum);
+        costs.copy_from_slice(&self.fixed);
+        for ((own, &cell), &arc) in self.own.iter_mut().zip(&self.cells).zip(&self.arcs) {
+            *own *= by_arc[arc as usize];
+            costs[cell as usize] += *own;
+        }
     }
 }

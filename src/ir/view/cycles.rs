@@ -7,15 +7,15 @@ pub(crate) fn strongly_connected(
     nodes: usize,
     edges: impl Iterator<Item = (usize, usize)> + Clone,
     starts: impl Iterator<Item = usize>,
-) -> (Vec<usize>, Vec<usize>) {
-    const NONE: usize = usize::MAX;
-    let mut next = vec![0; nodes + 1];
+) -> (Vec<u32>, Vec<u32>) {
+    const NONE: u32 = u32::MAX;
+    let mut next = vec![0u32; nodes + 1];
     edges.clone().for_each(|(from, _)| next[from + 1] += 1);
     (0..nodes).for_each(|node| next[node + 1] += next[node]);
-    let mut targets = vec![0u32; next[nodes]];
+    let mut targets = vec![0u32; next[nodes] as usize];
     let mut ends = next.clone();
     for (from, to) in edges {
-        targets[ends[from]] = to as u32;
+        targets[ends[from] as usize] = to as u32;
         ends[from] += 1;
     }
 
@@ -32,7 +32,7 @@ pub(crate) fn strongly_connected(
                 open.push(node);
             }
             if next[node] < ends[node] {
-                let target = targets[next[node]] as usize;
+                let target = targets[next[node] as usize] as usize;
                 next[node] += 1;
                 if found_at[target] == NONE {
                     path.push(target);
@@ -42,10 +42,10 @@ pub(crate) fn strongly_connected(
                 continue;
             }
             path.pop();
-            finished.push(node);
+            finished.push(node as u32);
             if low[node] == found_at[node] {
                 while let Some(member) = open.pop_if(|member| found_at[*member] >= found_at[node]) {
-                    component[member] = node;
+                    component[member] = node as u32;
                 }
             } else if let Some(&parent) = path.last() {
                 low[parent] = low[parent].min(low[node]);

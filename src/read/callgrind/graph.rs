@@ -112,28 +112,28 @@ impl Graph {
 
     /// KCachegrind's rule: the edges from other functions, or else self cost and the edges to others.
     /// In a cycle that counts nested calls again, so it is capped at the cost of the cycle.
-    fn inclusive(&self, column: usize, ends: &[(usize, usize)], cycle: &[usize]) -> Vec<i128> {
+    fn inclusive(&self, column: usize, ends: &[(usize, usize)], cycle: impl Fn(usize) -> usize) -> Vec<i128> {
         let count = self.functions.len();
         let (mut incoming, mut outgoing, mut of_cycle) =
             (vec![None; count], vec![0i128; count], vec![0i128; count]);
         let mut is_cycle = vec![false; count];
         for (row, &(function, _)) in self.lines.iter().enumerate() {
             outgoing[function as usize] += i128::from(cell(&self.own[column], row));
-            of_cycle[cycle[function as usize]] += i128::from(cell(&self.own[column], row));
+            of_cycle[cycle(function as usize)] += i128::from(cell(&self.own[column], row));
         }
         for (row, &(caller, callee)) in ends.iter().enumerate().filter(|(_, ends)| ends.0 != ends.1) {
             let cost = i128::from(cell(&self.edge_costs[column], row));
             *incoming[callee].get_or_insert(0) += cost;
             outgoing[caller] += cost;
-            if cycle[caller] == cycle[callee] {
-                is_cycle[cycle[caller]] = true;
+            if cycle(caller) == cycle(callee) {
+                is_cycle[cycle(caller)] = true;
             } else {
-                of_cycle[cycle[caller]] += cost;
+                of_cycle[cycle(caller)] += cost;
             }
         }
         let capped = |function: usize| {
             let sum = incoming[function].unwrap_or(outgoing[function]);
-            if is_cycle[cycle[function]] { sum.min(of_cycle[cycle[function]]) } else { sum }
+            if is_cycle[cycle(function)] { sum.min(of_cycle[cycle(function)]) } else { sum }
         };
         (0..count).map(capped).collect()
     }
@@ -147,8 +147,9 @@ impl Graph {
     ) -> Result<(), Fault> {
         let (count, ends) = (self.functions.len(), self.ends());
         let (cycle, _) = strongly_connected(count, ends.iter().copied(), 0..count);
-        let inclusive: Vec<_> =
-            (0..self.metrics.len()).map(|column| self.inclusive(column, &ends, &cycle)).collect();
+        let inclusive: Vec<_> = (0..self.metrics.len())
+            .map(|column| self.inclusive(column, &ends, |node| cycle[node] as usize))
+            .collect();
         let (mut calls, mut is_used) = (vec![[0i128; 2]; count], vec![false; count]);
         for (&(caller, callee), &times) in ends.iter().zip(&self.edge_calls) {
             calls[callee][0] += i128::from(times);

@@ -89,7 +89,7 @@ impl<const N: usize> Recording<N> {
     ) -> Result<(), Fault> {
         sink.with_cache(|sink, (known, shortcuts): &mut (Addresses, Shortcuts)| {
             let chains = self.chains(sink, known, regions, word_bytes);
-            sink.builder.hold(chains.iter().flat_map(|chain| known.frames(chain)).copied());
+            sink.builder.hold(chains.iter().flat_map(|chain| known.functions(chain)).copied());
             let has_handler = handler.iter().any(|name| sink.builder.strings.contains(name));
             let push = |builder: &mut Builder, above: StackId, chain: &Chain| {
                 known.frames(chain).iter().fold(above, |stack, &frame| builder.push(stack, frame))

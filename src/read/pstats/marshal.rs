@@ -42,6 +42,7 @@ fn parse_with(bytes: &[u8], stats: &mut Stats, is_quick: bool) -> Result<usize, 
     let mut furthest = (0, CUT);
     for layout in CODE_LAYOUTS {
         stats.clear();
+        stats.reserve(bytes.len());
         let mut parser = Parser {
             rest: bytes,
             stats,

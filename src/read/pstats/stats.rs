@@ -78,6 +78,18 @@ impl Stats {
         self.dicts.clear();
     }
 
+    /// Makes room for what a file of this size usually holds. Growing would copy, and touch more pages.
+    pub(super) fn reserve(&mut self, file_bytes: usize) {
+        let functions = file_bytes.min(4 << 20) / 100;
+        self.keys.reserve(functions);
+        self.entries.reserve(functions);
+        self.dicts.reserve(functions);
+        self.texts.reserve(functions);
+        self.callers.reserve(2 * functions);
+        self.memo.reserve(3 * functions);
+        self.text.reserve(24 * functions);
+    }
+
     pub(super) fn objects(&self) -> usize {
         self.memo
             .len()

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Sink;
-use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
+use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Map, Mapping, MappingId, Profile, StrId};
 use crate::symbolize::{self, Symbol};
 
 /// A mapping as one file recorded it.
@@ -46,6 +46,8 @@ struct Binary {
 pub(crate) struct Addresses {
     binaries: Map<(Mapping, Option<u8>, bool), Binary>,
     frames: Vec<FrameId>,
+    /// Each frame's function, closer together than in the builder.
+    functions: Vec<FunctionId>,
     unmapped: Map<u64, Chain>,
 }
 
@@ -53,6 +55,11 @@ impl Addresses {
     #[inline]
     pub(crate) fn frames(&self, chain: &Chain) -> &[FrameId] {
         &self.frames[chain.start as usize..chain.end as usize]
+    }
+
+    #[inline]
+    pub(crate) fn functions(&self, chain: &Chain) -> &[FunctionId] {
+        &self.functions[chain.start as usize..chain.end as usize]
     }
 
     /// The chain at each of a region's addresses.
@@ -107,6 +114,8 @@ impl Addresses {
             }
             binary.chains.insert(offset, start..self.frames.len() as u32);
         }
+        self.functions
+            .extend(self.frames[self.functions.len()..].iter().map(|&frame| sink.builder.function_of(frame)));
         offsets
             .zip(found)
             .map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone()))
@@ -116,14 +125,16 @@ impl Addresses {
     /// The chain of an address that is in no mapping.
     pub(crate) fn unmapped(&mut self, builder: &mut Builder, address: u64) -> Chain {
         let chain = self.unmapped.entry(address).or_insert_with(|| {
-            self.frames.push(unresolved(builder, None, address));
+            let frame = unresolved(builder, None, address);
+            self.frames.push(frame);
+            self.functions.push(builder.function_of(frame));
             self.frames.len() as u32 - 1..self.frames.len() as u32
         });
         chain.clone()
     }
 }
 
-fn function(builder: &mut Builder, symbol: &Symbol) -> crate::ir::FunctionId {
+fn function(builder: &mut Builder, symbol: &Symbol) -> FunctionId {
     let [name, system_name, file] =
         [&symbol.name, &symbol.system_name, &symbol.file].map(|text| builder.strings.intern(text));
     builder.function(Function { name, system_name, file, line: symbol.first_line })

@@ -1,7 +1,7 @@
 //! Edge costs for callgrind. callgrind_annotate takes a function's inclusive cost to be the sum of all
 //! edges into it, its own recursion included, so those must add up to exactly that.
 
-use crate::ir::{Links, Profile, Shape, share, strongly_connected};
+use crate::ir::{Links, Profile, Shape, buckets, share};
 
 /// One metric's cost of each link, and of the call from the root to each function.
 pub(super) struct Fitted {
@@ -16,11 +16,11 @@ pub(super) struct Fitter<'a> {
     /// Whether each stack's leaf function is there for the first time.
     is_first: Vec<bool>,
     shape: Shape,
-    cycle: Vec<usize>,
-    /// The recorded edges between two functions, by callee.
-    incoming: Vec<usize>,
-    /// Each node's calls that no edge explains.
-    uncalled: Vec<i64>,
+    /// The recorded edges between two functions, by callee, and where each callee's end.
+    incoming: Vec<u32>,
+    incoming_ends: Vec<u32>,
+    /// Whether each edge is inside a cycle.
+    is_inside: Vec<bool>,
 }
 
 impl<'a> Fitter<'a> {
@@ -29,18 +29,12 @@ impl<'a> Fitter<'a> {
         let is_first = profile.outermost(profile.functions.len(), |stack| {
             profile.frames[profile.stacks[stack].frame.index()].function.index()
         });
-        let (cycle, _) =
-            strongly_connected(graph.nodes.len(), shape.ends.iter().copied(), 0..graph.nodes.len());
-        let mut incoming: Vec<usize> =
-            (0..shape.ends.len()).filter(|&edge| shape.ends[edge].0 != shape.ends[edge].1).collect();
-        incoming.sort_unstable_by_key(|&edge| (shape.ends[edge].1, edge));
-        let mut uncalled: Vec<i64> = graph.nodes.iter().map(|(_, _, values)| values[0]).collect();
-        graph
-            .edges
-            .iter()
-            .zip(&shape.ends)
-            .for_each(|((_, _, values), &(_, callee))| uncalled[callee] -= values[0]);
-        Self { profile, links, is_first, shape, cycle, incoming, uncalled }
+        let (ends, cycle) = (&shape.ends, &shape.cycles().0);
+        let is_inside = ends.iter().map(|&(caller, callee)| cycle[caller] == cycle[callee]).collect();
+        let between_two = (0..ends.len()).filter(|&edge| ends[edge].0 != ends[edge].1);
+        let (incoming, incoming_ends) =
+            buckets::counted(between_two, (graph.nodes.len(), |edge| ends[edge].1));
+        Self { profile, links, is_first, shape, incoming, incoming_ends, is_inside }
     }
 
     /// How often the root called each function; `None` if it never did.
@@ -48,7 +42,7 @@ impl<'a> Fitter<'a> {
         let profile = self.profile;
         let mut calls = vec![None; profile.functions.len()];
         for ((_, function), &count) in
-            profile.graph.nodes.keys.iter().zip(&self.uncalled).filter(|(_, count)| **count > 0)
+            profile.graph.nodes.keys.iter().zip(&self.shape.uncalled).filter(|(_, count)| **count > 0)
         {
             *calls[function.index()].get_or_insert(0) += count;
         }
@@ -61,7 +55,7 @@ impl<'a> Fitter<'a> {
         calls
     }
 
-    pub(super) fn fit(&self, metric: usize) -> Fitted {
+    pub(super) fn fit(&'a self, metric: usize) -> Fitted {
         let profile = self.profile;
         let mut fitted =
             Fitted { links: vec![0; self.links.list.len()], roots: vec![0; profile.functions.len()] };
@@ -87,7 +81,7 @@ impl<'a> Fitter<'a> {
 
     /// Edges from outside a function's cycle keep their cost. What is left of its inclusive cost goes to
     /// the root if some calls have no caller, and else to the edges from inside the cycle.
-    fn fit_recorded(&self, metric: usize) -> (Vec<i64>, Vec<i64>) {
+    fn fit_recorded(&'a self, metric: usize) -> (Vec<i64>, Vec<i64>) {
         let costs = self.profile.recorded_costs(metric, &self.shape);
         let total: i64 = costs.own.iter().sum();
         // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
@@ -99,22 +93,23 @@ impl<'a> Fitter<'a> {
             .collect();
         let mut edges = vec![0; self.shape.ends.len()];
         let by_callee = || {
-            self.incoming
-                .chunk_by(|&a, &b| self.shape.ends[a].1 == self.shape.ends[b].1)
-                .map(|run| (self.shape.ends[run[0]].1, run))
+            let starts = std::iter::once(&0).chain(&self.incoming_ends);
+            let runs = starts
+                .zip(&self.incoming_ends)
+                .map(|(&start, &end)| &self.incoming[start as usize..end as usize]);
+            runs.enumerate().filter(|(_, run)| !run.is_empty())
         };
-        let is_inside =
-            |edge: usize| self.cycle[self.shape.ends[edge].0] == self.cycle[self.shape.ends[edge].1];
-        let mut give = |amount: i64, run: &[usize], inside: Option<bool>| {
-            let chosen =
-                run.iter().copied().filter(|&edge| inside.is_none_or(|inside| is_inside(edge) == inside));
-            deal(amount, chosen, &costs.edge_inclusive, &mut edges)
+        let chosen = |run: &'a [u32], inside: Option<bool>| {
+            let edges = run.iter().map(|&edge| edge as usize);
+            edges.filter(move |&edge| inside.is_none_or(|inside| self.is_inside[edge] == inside))
         };
+        let recorded =
+            |run, inside| chosen(run, Some(inside)).map(|edge| costs.edge_inclusive[edge]).sum::<i64>();
+        let mut give =
+            |amount, run, inside| deal(amount, chosen(run, inside), &costs.edge_inclusive, &mut edges);
         for (callee, run) in by_callee() {
-            let outside: i64 =
-                run.iter().filter(|&&edge| !is_inside(edge)).map(|&edge| costs.edge_inclusive[edge]).sum();
-            roots[callee] -= give(outside.min(roots[callee]), run, Some(false));
-            if self.uncalled[callee] <= 0 {
+            roots[callee] -= give(recorded(run, false).min(roots[callee]), run, Some(false));
+            if self.shape.uncalled[callee] <= 0 && roots[callee] > 0 {
                 roots[callee] -= give(roots[callee], run, Some(true));
                 roots[callee] -= give(roots[callee], run, None);
             }
@@ -122,8 +117,10 @@ impl<'a> Fitter<'a> {
         // Roots that also call each other would put the root itself above the total.
         let mut excess = roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(total);
         for (callee, run) in by_callee() {
-            let inside: i64 =
-                run.iter().filter(|&&edge| is_inside(edge)).map(|&edge| costs.edge_inclusive[edge]).sum();
+            if excess <= 0 || roots[callee] == 0 {
+                continue;
+            }
+            let inside = recorded(run, true);
             let moved = give(excess.clamp(0, roots[callee].min(inside).into()) as i64, run, Some(true));
             roots[callee] -= moved;
             excess -= i128::from(moved);

@@ -8,6 +8,7 @@ mod fit;
 use std::borrow::Cow;
 use std::io::Write;
 
+use super::support::digits::push_decimal;
 use super::support::{names, plain};
 use super::{CALLS_NOT_RECORDED, ROOT_FUNCTION, WriteOptions, Writer};
 use crate::ir::{FunctionId, Links, Places};
@@ -136,11 +137,12 @@ impl<'a> Text<'a> {
         Self { profile, bytes: Vec::new(), functions, files, current_file: 0 }
     }
 
+    #[inline]
     fn number(&mut self, value: i64) {
-        self.bytes.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        push_decimal(&mut self.bytes, value);
     }
 
-    fn name(&mut self, key: &[u8], index: usize, text: Option<Cow<str>>) {
+    fn name<const N: usize>(&mut self, key: &[u8; N], index: usize, text: Option<Cow<str>>) {
         self.bytes.extend_from_slice(key);
         self.number(index as i64 + 1);
         self.bytes.push(b')');
@@ -151,7 +153,7 @@ impl<'a> Text<'a> {
         self.bytes.push(b'\n');
     }
 
-    fn file(&mut self, key: &[u8], file: usize) {
+    fn file<const N: usize>(&mut self, key: &[u8; N], file: usize) {
         let text = self.files[file].take().map(names::printable);
         self.name(key, file, text);
     }
@@ -189,7 +191,7 @@ impl<'a> Text<'a> {
     }
 
     fn spill(&mut self, out: &mut dyn Write) -> std::io::Result<()> {
-        if self.bytes.len() > 1 << 16 {
+        if self.bytes.len() > 1 << 13 {
             out.write_all(&self.bytes)?;
             self.bytes.clear();
         }

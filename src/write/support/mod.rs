@@ -1,5 +1,6 @@
 //! What several writers share.
 
+pub(crate) mod digits;
 pub(crate) mod flame;
 pub(crate) mod grid;
 pub(crate) mod names;

@@ -37,7 +37,7 @@ pub(crate) fn without_negatives<'a>(
     let graph = &profile.graph;
     if ![profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()]
         .iter()
-        .any(|cells| cells.iter().any(|&cell| cell < 0))
+        .any(|cells| cells.iter().fold(0, |signs, cell| signs | cell) < 0)
     {
         return (profile, Vec::new());
     }

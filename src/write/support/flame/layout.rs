@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
 
 use super::Look;
+use crate::write::support::digits::push_decimal;
 use crate::write::support::names::printable;
 
 /// inferno's defaults, in pixels.
@@ -141,7 +142,8 @@ impl Svg<'_> {
     }
 
     fn number(&mut self, number: i64) -> &mut Self {
-        self.raw(itoa::Buffer::new().format(number))
+        push_decimal(self.0, number);
+        self
     }
 
     /// As `{:.4}%` gives it.
@@ -152,8 +154,10 @@ impl Svg<'_> {
         if (steps - nearest as f64).abs() > 0.499 {
             return self.raw(&format!("{percent:.4}%"));
         }
-        self.number(nearest / 10_000).raw(".");
-        self.raw(&itoa::Buffer::new().format(10_000 + nearest % 10_000)[1..]).raw("%")
+        // A leading 1 keeps the fraction's zeros, and the point takes its place.
+        let point = self.number(nearest / 10_000).0.len();
+        self.number(10_000 + nearest % 10_000).0[point] = b'.';
+        self.raw("%")
     }
 }
 
