@@ -1,17 +1,17 @@
 //! Sorting by a small number first, which needs no comparisons.
 
-/// Items in the order of their buckets, and where each bucket ends.
-pub(crate) fn counted(
-    items: impl Iterator<Item = usize> + Clone,
-    (buckets, bucket): (usize, impl Fn(usize) -> usize),
-) -> (Vec<u32>, Vec<u32>) {
+/// Items in the order of their buckets, and else as they came; and where each bucket ends.
+pub(crate) fn counted<T: Copy + Default>(
+    items: impl Iterator<Item = T> + Clone,
+    (buckets, bucket): (usize, impl Fn(T) -> usize),
+) -> (Vec<T>, Vec<u32>) {
     let mut next = vec![0u32; buckets];
     items.clone().for_each(|item| next[bucket(item)] += 1);
     let count = next.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
-    let mut order = vec![0; count as usize];
+    let mut order = vec![T::default(); count as usize];
     for item in items {
         let at = &mut next[bucket(item)];
-        order[*at as usize] = item as u32;
+        order[*at as usize] = item;
         *at += 1;
     }
     (order, next)
@@ -20,10 +20,10 @@ pub(crate) fn counted(
 /// Items in the order of their buckets, and within a bucket in that of their keys.
 pub(super) fn sorted<K: Ord + Send>(
     items: impl Iterator<Item = usize> + Clone,
-    buckets: (usize, impl Fn(usize) -> usize),
+    (buckets, bucket): (usize, impl Fn(usize) -> usize),
     key: impl Fn(usize) -> K,
 ) -> Vec<u32> {
-    let (mut order, next) = counted(items, buckets);
+    let (mut order, next) = counted(items.map(|item| item as u32), (buckets, |item| bucket(item as usize)));
     let (mut start, mut keyed) = (0, Vec::new());
     for end in next {
         if let run @ [_, _, ..] = &mut order[std::mem::replace(&mut start, end as usize)..end as usize] {

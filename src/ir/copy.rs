@@ -229,14 +229,13 @@ impl<'a> Copier<'a> {
         self.graph();
     }
 
-    /// Copies a worker's tables and call graph, and returns the new number of every frame and group.
+    /// Copies a worker's tables, cohorts and call graph, and returns the new number of every frame and group.
     /// Nearly all entries are in use, so one pass over each table is quickest.
     pub(super) fn whole_builder(&mut self) -> (Vec<FrameId>, Vec<GroupId>) {
         let strings = self.to.strings.intern_all(self.from.strings.iter().map(str::as_bytes));
-        strings.into_iter().enumerate().for_each(|(old, new)| self.strings.set(old, Some(new.0)));
+        strings.iter().enumerate().for_each(|(old, new)| self.strings.set(old, Some(new.0)));
         let functions = self.from.function_ids().map(|id| self.function_text(id)).collect();
         let functions = self.to.functions(functions);
-        functions.iter().enumerate().for_each(|(old, new)| self.functions.set(old, Some(new.0)));
         let mappings: Vec<_> =
             (0..self.from.mappings.len() as u32).map(|id| self.mapping(MappingId(id))).collect();
         let frames = self.from.frames.iter().map(|frame| Frame {
@@ -248,22 +247,30 @@ impl<'a> Copier<'a> {
         let groups: Vec<_> = self.from.groups.iter().map(|group| self.to.group(group.clone())).collect();
 
         let (Graph { own, nodes, edges }, to) = (&self.from.graph, &mut self.to);
-        let keys = own.keys.iter().map(|(group, frame)| (groups[group.index()], frames[frame.index()]));
-        to.own.add_all(keys, own.cells(), &self.columns);
-        let keys = nodes.keys.iter().map(|(group, id)| (groups[group.index()], functions[id.index()]));
-        to.nodes.add_all(keys, nodes.cells(), &graph_columns(&self.columns, 1));
+        let others = || {
+            let keys = own.keys.iter().map(|(group, frame)| (groups[group.index()], frames[frame.index()]));
+            to.own.add_all(keys, own.cells(), &self.columns);
+            let keys = nodes.keys.iter().map(|(group, id)| (groups[group.index()], functions[id.index()]));
+            to.nodes.add_all(keys, nodes.cells(), &graph_columns(&self.columns, 1));
+            to.cohorts.absorb(
+                &self.from.cohorts,
+                |id| Some(strings[id.index()]),
+                |id| Some(functions[id.index()]),
+            );
+        };
         let keys = edges.keys.iter().map(|&(group, Edge { site, callee, detail })| {
             (
                 groups[group.index()],
                 Edge { site: frames[site.index()], callee: functions[callee.index()], detail },
             )
         });
-        to.edges.add_all(keys, edges.cells(), &graph_columns(&self.columns, 2));
+        let largest = || to.edges.add_all(keys, edges.cells(), &graph_columns(&self.columns, 2));
+        crate::parallel::join(edges.len() > 5_000, largest, others);
         (frames, groups)
     }
 
     /// The builder, with the cohorts of what was copied.
-    pub(super) fn into_builder(mut self) -> Builder {
+    fn into_builder(mut self) -> Builder {
         let file = |old: StrId| self.strings.get(old.index()).flatten().map(StrId);
         let function = |old: FunctionId| self.functions.get(old.index()).flatten().map(FunctionId);
         self.to.cohorts.absorb(&self.from.cohorts, file, function);

@@ -141,37 +141,40 @@ impl Pruned {
                 (GroupId(ranks.groups[group.index()]), StackId(self.nodes[stack.index()].place));
         }
         drop(self.nodes);
-        let (keys, rows) = (&self.samples.keys, self.rows.iter().map(|&row| row as usize));
-        let by_stack = (stacks.len(), |row: usize| keys[row].1.index());
-        let order = match ranks.groups.len() {
-            ..2 => buckets::counted(rows, by_stack).0,
-            _ => buckets::sorted(rows, by_stack, |row| keys[row].0),
-        };
+        let rows = self.rows.iter().map(|&row| (self.samples.keys[row as usize], row));
+        let (mut rows, _) =
+            buckets::counted(rows, (stacks.len(), |((_, stack), _): ((_, StackId), _)| stack.index()));
+        if ranks.groups.len() > 1 {
+            rows.chunk_by_mut(|a, b| a.0.1 == b.0.1).for_each(<[_]>::sort_unstable);
+        }
+        let (keys, order): (_, Vec<_>) = rows.into_iter().unzip();
         let column = |(from, id): (usize, &Option<usize>)| {
             Some((from, ranks.metrics.iter().position(|kept| Some(*kept) == *id)?))
         };
         let columns: Vec<_> = self.metrics.iter().enumerate().filter_map(column).collect();
-        let keys = order.iter().map(|&row| keys[row as usize]).collect();
         Sorted { stacks, samples: self.samples.select(keys, &order, &columns, ranks.metrics.len()) }
     }
 }
 
 /// Gives each node that has cost its place, and returns them in that order.
 fn depth_first(nodes: &mut [Node], new_frame: &[u32]) -> Vec<Stack> {
+    const BLOCK: usize = if cfg!(test) { 8 } else { 4096 };
     let mut stacks = vec![Stack::default(); nodes[0].size as usize];
     // An only child comes straight after its parent. The others are placed from the back of their parent's
     // subtree, by falling frame, and use up its size. No size may change before all are noted.
-    let (mut siblings, mut count) = (vec![(0, 0, 0); nodes.len()], 0);
-    for (at, node) in nodes.iter().enumerate().skip(1) {
-        siblings[count] = (at as u32, node.frame, node.size);
+    let (mut siblings, mut count) = (vec![[0; 4]; nodes.len()], 0);
+    for (at, node) in (0..).zip(&*nodes).skip(1) {
+        siblings[count] = [at, node.parent, node.frame, node.size];
         count += usize::from((node.size != 0) & (node.size + 1 != nodes[node.parent as usize].size));
     }
-    let by_frame = (new_frame.len(), |sibling: usize| new_frame[siblings[sibling].1 as usize] as usize);
-    for &sibling in buckets::counted(0..count, by_frame).0.iter().rev() {
-        let (at, _, size) = siblings[sibling as usize];
-        let parent = nodes[at as usize].parent as usize;
-        nodes[parent].size -= size;
-        nodes[at as usize].place = nodes[parent].size;
+    // Parents are taken a block at a time, which stays in the cache.
+    let by_frame = (new_frame.len(), |[_, _, frame, _]: [u32; 4]| new_frame[frame as usize] as usize);
+    let by_block = (nodes.len() / BLOCK + 1, |[_, parent, ..]: [u32; 4]| parent as usize / BLOCK);
+    siblings = buckets::counted(siblings[..count].iter().copied(), by_frame).0;
+    siblings = buckets::counted(siblings.iter().copied(), by_block).0;
+    for [at, parent, _, size] in siblings.into_iter().rev() {
+        nodes[parent as usize].size -= size;
+        nodes[at as usize].place = nodes[parent as usize].size;
     }
     nodes[0].place = 0;
     for at in 1..nodes.len() {

@@ -98,15 +98,18 @@ impl<'a> Declarations<'a> {
                 prefers_table = !facts.shared
                     && source.is_some_and(|source| source.rsplit('/').next() == file.rsplit('/').next());
                 Symbol {
-                    name: self.qualify(holder, facts.external, &name).unwrap_or(name),
+                    name: self.qualify(holder, facts.external, &name).unwrap_or(name).into(),
                     ..Symbol::default()
                 }
             }
             // In C a linkage name is an assembler alias, such as glibc's `__GI_memchr`.
-            (_, Some((name, _))) => Symbol { name, ..Symbol::default() },
+            (_, Some((name, _))) => Symbol { name: name.into(), ..Symbol::default() },
             (alias, None) => alias?,
         };
-        Some((Symbol { file, first_line: facts.first_line.unwrap_or(0), ..named }, prefers_table))
+        Some((
+            Symbol { file: file.into(), first_line: facts.first_line.unwrap_or(0), ..named },
+            prefers_table,
+        ))
     }
 
     fn follow(&mut self, start: Reference) -> Facts {

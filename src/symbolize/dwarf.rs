@@ -97,7 +97,7 @@ impl Parsed<'_> {
     fn placed_symbol(&self, address: u64, entry: &Entry) -> Symbol {
         let location = |address| self.context.find_location(address).ok().flatten();
         let file = location(entry.start).and_then(|start| start.file).map(normalize).unwrap_or_default();
-        Symbol { line: line_in(&file, location(address)), file, ..entry.symbol() }
+        Symbol { line: line_in(&file, location(address)), file: file.into(), ..entry.symbol() }
     }
 }
 

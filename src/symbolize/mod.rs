@@ -53,11 +53,11 @@ pub(crate) struct Mapping<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Symbol {
     /// The demangled name, without parameters.
-    pub name: String,
+    pub name: Arc<str>,
     /// The mangled name, or empty.
-    pub system_name: String,
+    pub system_name: Arc<str>,
     /// The file that defines the function, or empty.
-    pub file: String,
+    pub file: Arc<str>,
     /// The line of the definition, or 0.
     pub first_line: u32,
     /// The line of the address or of the inlined call; 0 if unknown or outside `file`.

@@ -36,7 +36,7 @@ fn mapping(path: &str) -> Mapping<'_> {
 }
 
 fn names(symbolizer: &Symbolizer, mapping: &Mapping, offset: u64) -> Vec<String> {
-    symbolizer.resolve(mapping, &[offset]).chains[0].iter().map(|symbol| symbol.name.clone()).collect()
+    symbolizer.resolve(mapping, &[offset]).chains[0].iter().map(|symbol| symbol.name.to_string()).collect()
 }
 
 fn refusal(symbolizer: &Symbolizer) -> String {
@@ -171,7 +171,7 @@ fn names_lose_parameters_hashes_and_clone_suffixes() {
         ("_RNvNtCs1234_4shop4cart5total", "shop::cart::total"),
         ("_Zebra", "_Zebra"),
     ] {
-        assert_eq!(symbol_named(mangled).name, name);
+        assert_eq!(&*symbol_named(mangled).name, name);
     }
 }
 

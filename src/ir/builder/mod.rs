@@ -225,7 +225,7 @@ impl Builder {
         }
         let mut copier = Copier::with_columns(&other, std::mem::take(self), columns.clone());
         let (frames, groups) = copier.whole_builder();
-        *self = copier.into_builder();
+        *self = copier.to;
         forests.iter_mut().for_each(|forest| forest.renumber(&frames, &groups, &columns));
         self.absorbed.append(&mut forests);
         Ok(())

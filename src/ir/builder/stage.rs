@@ -95,10 +95,18 @@ impl Builder {
             [(&graph.own.1, 0, 1), (&graph.nodes.1, CALL_COUNTS, 1), (&graph.edges.1, CALL_COUNTS, 2)]
         {
             let stride = counts + per_metric * width;
-            for column in 0..stride {
-                let magnitudes =
-                    values.chunks_exact(stride).map(|row| u128::from(row[column].unsigned_abs()));
-                let sum = u64::try_from(magnitudes.sum::<u128>()).unwrap_or(u64::MAX);
+            let mut sums = vec![0; stride];
+            // A block's rows stay in the cache from one column to the next.
+            for block in values.chunks(128 * stride.max(1)) {
+                for (column, sum) in sums.iter_mut().enumerate() {
+                    *sum += block
+                        .chunks_exact(stride)
+                        .map(|row| u128::from(row[column].unsigned_abs()))
+                        .sum::<u128>();
+                }
+            }
+            for (column, sum) in sums.into_iter().enumerate() {
+                let sum = u64::try_from(sum).unwrap_or(u64::MAX);
                 match column.checked_sub(counts) {
                     Some(cost) => {
                         grow(&mut self.stage.magnitudes[graph.metrics[cost / per_metric].index()], sum)

@@ -96,13 +96,19 @@ impl Addresses {
             chains = resolved.chains;
         }
         let mapping = sink.builder.mapping(binary.mapping, region.start);
-        for (&offset, symbols) in new.iter().zip(chains) {
+        // The symbols of one function share their text, which is quicker to know by its address.
+        let mut met = Map::default();
+        for (&offset, symbols) in new.iter().zip(&chains) {
             let start = self.frames.len() as u32;
             if symbols.is_empty() {
                 self.frames.push(unresolved(sink.builder, Some((mapping, &region.path)), offset));
             }
             for (depth, symbol) in symbols.iter().rev().enumerate() {
-                let function = function(sink.builder, symbol);
+                let key = (
+                    [&symbol.name, &symbol.system_name, &symbol.file].map(|text| text.as_ptr()),
+                    symbol.first_line,
+                );
+                let function = *met.entry(key).or_insert_with(|| function(sink.builder, symbol));
                 let frame = Frame {
                     function,
                     line: symbol.line,

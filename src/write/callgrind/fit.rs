@@ -31,9 +31,9 @@ impl<'a> Fitter<'a> {
         });
         let (ends, cycle) = (&shape.ends, &shape.cycles().0);
         let is_inside = ends.iter().map(|&(caller, callee)| cycle[caller] == cycle[callee]).collect();
-        let between_two = (0..ends.len()).filter(|&edge| ends[edge].0 != ends[edge].1);
+        let between_two = (0..).zip(ends).filter(|(_, ends)| ends.0 != ends.1).map(|(edge, _)| edge);
         let (incoming, incoming_ends) =
-            buckets::counted(between_two, (graph.nodes.len(), |edge| ends[edge].1));
+            buckets::counted(between_two, (graph.nodes.len(), |edge: u32| ends[edge as usize].1));
         Self { profile, links, is_first, shape, incoming, incoming_ends, is_inside }
     }
 
