@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import resource
 import shutil
 import subprocess
 import sys
@@ -41,15 +42,26 @@ JOBS = {
 }  # fmt: skip
 
 
-def fastest(command: list[str], out: Path) -> float:
-    """The best of up to 20 runs, in seconds; fewer once three seconds are spent."""
-    times: list[float] = []
-    while len(times) < 20 and sum(times) < 3:
-        out.unlink(missing_ok=True)
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        times.append(time.perf_counter() - start)
-    return min(times)
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def measure(command: list[str], out: Path) -> Cost:
+    out.unlink(missing_ok=True)
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def fastest(commands: list[list[str]], out: Path) -> list[Cost]:
+    """Each command's best of up to 20 rounds, in which they take turns; fewer after ten seconds."""
+    rounds: list[list[Cost]] = []
+    start = time.perf_counter()
+    while len(rounds) < 20 and time.perf_counter() - start < 10:
+        rounds.append([measure(command, out) for command in commands])
+    return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
 def generated(name: str, job: Job, scale: int) -> tuple[Path, int]:
@@ -69,15 +81,18 @@ def race(name: str, profconv: str, scale: int) -> str:
     report = subprocess.run([*convert, "-q", "--report", "-"], check=True, capture_output=True).stdout
     if (total := json.loads(report)["totals"][0]["total"]) != expected:
         sys.exit(f"{name}: the total is {total}, but {expected} was generated")
-    ours, alone = fastest(convert, out), fastest([*convert, "-j", "1"], out)
-    row = f"{name:16}{ours * 1000:9.1f}{alone / ours:9.2f}x  "
+    ours, one, two = fastest([convert, [*convert, "-j", "1"], [*convert, "-j", "2"]], out)
+    # Work that is done while the other thread has none.
+    serial = min(1.0, max(0.0, 2 * two.wall - two.cpu) / two.cpu)
+    row = f"{name:16}{ours.wall * 1000:9.1f}{one.wall / two.wall:12.2f}x{serial:8.0%}  "
     if not job.peer or not shutil.which(job.peer):
         return row + (f"({job.peer} is not installed)" if job.peer else "")
     try:
-        theirs = fastest(["timeout", "120", "sh", "-c", job.command, "peer", str(source), str(out)], out)
+        peer = ["timeout", "120", "sh", "-c", job.command, "peer", str(source), str(out)]
+        [theirs] = fastest([peer], out)
     except subprocess.CalledProcessError as error:
         return row + f"({job.peer} failed or timed out, with status {error.returncode})"
-    return row + f"{theirs / ours:.1f}x as fast as {job.peer}"
+    return row + f"{theirs.wall / ours.wall:.1f}x as fast as {job.peer}"
 
 
 def main() -> None:
@@ -88,7 +103,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {' '.join(sorted(unknown))}")
-    print(f"{'job':16}{'ms':>9}{'vs -j 1':>10}  peer")
+    print(f"{'job':16}{'ms':>9}{'two threads':>13}{'serial':>8}  peer")
     for name in args.jobs or JOBS:
         print(race(name, args.profconv, args.scale), flush=True)
 

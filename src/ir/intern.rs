@@ -169,6 +169,10 @@ impl Strings {
 /// table, the more of its cache misses overlap.
 pub(super) fn guesses(index: &HashTable<u32>, mut hashes: impl Iterator<Item = u64>) -> Vec<u32> {
     const BLOCK: usize = 256;
+    // This many will ask for most of the table, which comes into the cache far quicker in order.
+    if hashes.size_hint().0 > index.len() / 8 {
+        std::hint::black_box(index.iter().fold(0, |all, id| all | id));
+    }
     let (mut guesses, mut block) = (Vec::with_capacity(hashes.size_hint().0), Vec::with_capacity(BLOCK));
     loop {
         block.extend(hashes.by_ref().take(BLOCK));

@@ -13,7 +13,7 @@ pub(crate) struct Tree {
     pub inclusive: Vec<i64>,
     /// The sum of the negative self costs, which were left out.
     pub negative: i64,
-    /// Each node's first child and next sibling among those that have cost; 0 for none.
+    /// Each node's first child and next sibling; 0 for none.
     kin: Vec<(u32, u32)>,
 }
 
@@ -27,42 +27,37 @@ impl Tree {
     pub(crate) fn of(
         profile: &Profile,
         places: &Places,
-        values: impl Iterator<Item = (StackId, i64)>,
+        values: impl Iterator<Item = (StackId, i64)> + Send,
     ) -> Self {
         let stacks = profile.stacks.iter().skip(1);
-        let values = values.map(|(stack, value)| (stack.index(), value));
-        let mut links = vec![(0, 0)];
-        let mut own;
+        let (mut links, mut node_of) = (vec![(0, 0)], Vec::new());
         if places.keep_frames_apart() {
             links.extend(stacks.map(|stack| (stack.parent.0, places.of(stack.frame) as u32)));
-            own = vec![0; links.len()];
-            values.for_each(|(stack, value)| own[stack] += value);
         } else {
-            let (mut trie, mut node_of) = (Trie::default(), Vec::with_capacity(profile.stacks.len()));
+            let mut trie = Trie::default();
+            node_of.reserve(profile.stacks.len());
             node_of.push(0);
             for stack in stacks {
                 node_of.push(trie.child(node_of[stack.parent.index()], places.of(stack.frame) as u32));
             }
             links = trie.into_links().collect();
-            own = vec![0; links.len()];
-            values.for_each(|(stack, value)| own[node_of[stack] as usize] += value);
         }
-        let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
-        let mut tree = Self { links, own: Vec::new(), inclusive: Vec::new(), negative, kin: Vec::new() };
-        tree.set_own(own);
-        tree
+        let costs = || {
+            let mut own = vec![0; links.len()];
+            values.for_each(|(stack, value)| {
+                own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value
+            });
+            let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
+            (inclusive(&links, &own), own, negative)
+        };
+        let ((inclusive, own, negative), kin) =
+            crate::parallel::join(links.len() > 20_000, costs, || kin(&links));
+        Self { links, own, inclusive, negative, kin }
     }
 
     /// Replaces the self costs, which must not be negative.
     pub(crate) fn set_own(&mut self, own: Vec<i64>) {
-        let (mut inclusive, mut kin) = (own.clone(), vec![(0, 0); own.len()]);
-        for (node, &(parent, _)) in self.links.iter().enumerate().skip(1).rev() {
-            if inclusive[node] > 0 {
-                inclusive[parent as usize] += inclusive[node];
-                kin[node].1 = std::mem::replace(&mut kin[parent as usize].0, node as u32);
-            }
-        }
-        (self.own, self.inclusive, self.kin) = (own, inclusive, kin);
+        (self.inclusive, self.own) = (inclusive(&self.links, &own), own);
     }
 
     /// The number of nodes, the root included.
@@ -78,5 +73,22 @@ impl Tree {
     pub(crate) fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
         std::iter::successors(Some(self.kin[node].0 as usize), |&child| Some(self.kin[child].1 as usize))
             .take_while(|&child| child != 0)
+            .filter(|&child| self.inclusive[child] > 0)
     }
+}
+
+fn inclusive(links: &[(u32, u32)], own: &[i64]) -> Vec<i64> {
+    let mut inclusive = own.to_vec();
+    for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
+        inclusive[parent as usize] += inclusive[node];
+    }
+    inclusive
+}
+
+fn kin(links: &[(u32, u32)]) -> Vec<(u32, u32)> {
+    let mut kin = vec![(0, 0); links.len()];
+    for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
+        kin[node].1 = std::mem::replace(&mut kin[parent as usize].0, node as u32);
+    }
+    kin
 }

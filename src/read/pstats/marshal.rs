@@ -292,7 +292,30 @@ pub(super) const TOO_MANY: &str = "more than the limit of 8,000,000 objects";
 
 #[inline(always)]
 fn four_scalars(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Numbers> {
+    if let Some((numbers, rest)) = usual_numbers(bytes, memo) {
+        *bytes = rest;
+        return Some(numbers);
+    }
     stats::numbers(scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?)
+}
+
+/// Two counts and two times of which none is kept. A count is as likely to be a reference as not, so no
+/// branch depends on that.
+#[inline(always)]
+fn usual_numbers<'a>(bytes: &'a [u8], memo: &[Object]) -> Option<(Numbers, &'a [u8])> {
+    let count = |&[code, a, b, c, d]: &[u8; 5]| {
+        let field = i32::from_le_bytes([a, b, c, d]);
+        let slot = std::hint::select_unpredictable(code == b'r', field as usize, 0);
+        let recalled = memo.get(slot).map_or(-1, |object| object.integer_or(-1));
+        let other = std::hint::select_unpredictable(code == b'r', recalled, -1);
+        std::hint::select_unpredictable(code == b'i', field.into(), other)
+    };
+    let (a, rest) = bytes.split_first_chunk()?;
+    let (b, rest) = rest.split_first_chunk()?;
+    let (&[b'g', own @ ..], rest) = rest.split_first_chunk::<9>()? else { return None };
+    let (&[b'g', inclusive @ ..], rest) = rest.split_first_chunk::<9>()? else { return None };
+    let [own, inclusive] = [own, inclusive].map(|bits| Object::Float(u64::from_le_bytes(bits)));
+    Some((stats::numbers(Object::Integer(count(a)), Object::Integer(count(b)), own, inclusive)?, rest))
 }
 
 /// Reads a sound number or reference. Otherwise nothing is read.

@@ -32,6 +32,13 @@ pub(super) enum Object {
     Other,
 }
 
+impl Object {
+    #[inline(always)]
+    pub(super) fn integer_or(self, other: i64) -> i64 {
+        if let Self::Integer(value) = self { value } else { other }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Numbers {
     pub calls: i64,
