@@ -39,7 +39,9 @@ impl Reader for Pstats {
                     "a second profile follows, which is not read; keep one to a file",
                 )?;
             }
-            stage(stats, end, sink)
+            stage(stats, end, sink)?;
+            stats.release_if_small();
+            Ok(())
         })
     }
 }

@@ -97,6 +97,13 @@ impl Stats {
         self.text.reserve(24 * functions);
     }
 
+    /// Small tables cost little to make again, and their memory spares a short run many fresh pages.
+    pub(super) fn release_if_small(&mut self) {
+        if self.callers.capacity() < 1 << 12 {
+            *self = Self::default();
+        }
+    }
+
     pub(super) fn objects(&self) -> usize {
         self.memo
             .len()
