@@ -27,7 +27,7 @@ fn the_makefile_rebuilds_when_an_input_changes_comes_or_goes() {
     let make = |change: &str| {
         // Times are set, so that the test does not depend on the clock's resolution.
         let done = dir
-            .sh(&format!("find . -exec touch -d '1 hour ago' {{}} + && {change} && make reports/web.folded"))
+            .sh(&format!("find . -exec touch -d '1 hour ago' {{}} + && {change} && make PROFCONV=profconv reports/web.folded"))
             .exits(0);
         (done.stdout.contains("profconv "), dir.text("reports/web.folded"))
     };

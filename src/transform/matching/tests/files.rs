@@ -54,8 +54,8 @@ fn python_packages_are_one_in_every_environment() {
 #[test]
 fn ansible_temporary_directories_are_one() {
     let wrappers = [
-        "/root/.ansible/tmp/ansible-tmp-1700000000.1-41-77/AnsiballZ_ping.py",
-        "/home/ann/.ansible/tmp/ansible-tmp-1700000009.5-52-13/AnsiballZ_ping.py",
+        "/home/deploy/.ansible/tmp/ansible-tmp-1700000000.1-41-77/AnsiballZ_ping.py",
+        "/var/lib/awx/.ansible/tmp/ansible-tmp-1700000009.5-52-13/AnsiballZ_ping.py",
     ];
     assert_one_file(Origin::ThirdParty, "AnsiballZ_ping.py", &wrappers);
     let mains = ["/tmp/ansible_ping_payload_a/__main__.py", "/tmp/ansible_ping_payload_b/__main__.py"];
