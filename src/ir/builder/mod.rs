@@ -90,12 +90,8 @@ impl Builder {
         self.entry_frames.resize(self.functions.len(), None);
         let new: Vec<_> =
             functions.iter().copied().filter(|id| self.entry_frames[id.index()].is_none()).collect();
-        let frame = |&function: &FunctionId| Frame {
-            function,
-            line: self.functions[function.index()].line,
-            ..Frame::default()
-        };
-        for (function, frame) in new.iter().zip(self.frames(new.iter().map(frame).collect())) {
+        let frames = new.iter().map(|&function| self.at_first_line(function)).collect();
+        for (function, frame) in new.iter().zip(self.frames(frames)) {
             self.entry_frames[function.index()] = Some(frame);
         }
         functions.into_iter().map(|id| (id, self.entry_frame(id))).collect()
@@ -107,11 +103,14 @@ impl Builder {
         if let Some(&Some(frame)) = self.entry_frames.get(function.index()) {
             return frame;
         }
-        let frame =
-            self.frame(Frame { function, line: self.functions[function.index()].line, ..Frame::default() });
+        let frame = self.frame(self.at_first_line(function));
         self.entry_frames.resize(self.functions.len(), None);
         self.entry_frames[function.index()] = Some(frame);
         frame
+    }
+
+    fn at_first_line(&self, function: FunctionId) -> Frame {
+        Frame { function, line: self.functions[function.index()].line, ..Frame::default() }
     }
 
     pub(crate) fn function_of(&self, frame: FrameId) -> FunctionId {

@@ -45,7 +45,7 @@ pub(super) struct Marks {
 impl Marks {
     fn start(&mut self, len: usize) {
         self.round += 1;
-        self.rounds.resize(len.max(self.rounds.len()), 0);
+        self.rounds.resize(len, 0);
     }
 
     /// Marks an index, and says whether it was unmarked.
@@ -207,7 +207,6 @@ impl Builder {
     }
 
     fn staged_functions(&mut self) -> Vec<FunctionId> {
-        self.seen_stacks.start(if self.stage.held.is_empty() { self.stacks.len() } else { 0 });
         self.seen_functions.start(self.functions.len());
         let mut held = Vec::new();
         let mut hold = |function: FunctionId| {
@@ -215,14 +214,16 @@ impl Builder {
                 held.push(function);
             }
         };
-        self.stage.held.iter().copied().for_each(&mut hold);
-        for &(_, StackId(mut stack)) in
-            self.stage.samples.rows.keys.iter().take_while(|_| self.stage.held.is_empty())
-        {
-            while stack != 0 && self.seen_stacks.insert(stack as usize) {
-                hold(self.frames[self.stacks.key(stack) as usize].function);
-                stack = self.stacks.parent(stack);
+        if self.stage.held.is_empty() {
+            self.seen_stacks.start(self.stacks.len());
+            for &(_, StackId(mut stack)) in &self.stage.samples.rows.keys {
+                while stack != 0 && self.seen_stacks.insert(stack as usize) {
+                    hold(self.frames[self.stacks.key(stack) as usize].function);
+                    stack = self.stacks.parent(stack);
+                }
             }
+        } else {
+            self.stage.held.iter().copied().for_each(&mut hold);
         }
         self.stage.graphs.iter().flat_map(|graph| &graph.nodes.0).copied().for_each(hold);
         held
