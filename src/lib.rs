@@ -51,24 +51,27 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod analysis;
+mod buckets;
 pub mod cli;
 mod diff;
-mod document;
 mod error;
+mod estimate;
+mod formats;
 mod ingest;
 mod ir;
 mod limits;
+mod matching;
 mod parallel;
-mod read;
 mod symbolize;
 #[cfg(test)]
 mod testing;
+mod text;
 mod transform;
-mod view;
-mod write;
 
 pub use error::Error;
+pub use formats::writing::{Feature, FileType, WriteOptions, Writer};
+pub use formats::{InputFormat, Output, Registry};
 pub use ingest::{ReadOptions, read, read_bytes};
 pub use ir::{Account, Entry, FrameInfo, Metric, Profile, Sample, Status, Unit};
 pub use transform::ShapeOptions;
-pub use write::{Output, Registry, WriteOptions, Writer};

@@ -13,7 +13,7 @@ fn schemas_are_those_of_the_types() {
     use schemars::generate::SchemaSettings;
     let written = || SchemaSettings::draft2020_12().for_serialize().into_generator();
     for (name, schema) in [
-        ("profile", written().into_root_schema_for::<crate::document::Document>()),
+        ("profile", written().into_root_schema_for::<crate::formats::json::document::Document>()),
         ("report", written().into_root_schema_for::<crate::cli::ReportDocument>()),
         ("diff", written().into_root_schema_for::<crate::diff::output::json::Document>()),
     ] {

@@ -8,7 +8,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" } },
   {
-    files: ["src/view/page/*.js"],
+    files: ["src/formats/html/page/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

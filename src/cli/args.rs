@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use crate::formats::table::SortKey;
 use crate::transform::Preset;
-use crate::write::SortKey;
 use crate::{ReadOptions, ShapeOptions};
 
 const EXAMPLES: &str = "\

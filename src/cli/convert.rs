@@ -8,10 +8,11 @@ use super::load::Session;
 use super::plan::{PartNames, Plan, Request, Target, stem_of};
 use super::staging::{Destination, Staging};
 use super::{Failure, depfile};
+use crate::Feature;
+use crate::analysis::percent;
+use crate::formats::marks::ESTIMATED;
 use crate::ingest::{FileId, file_id};
-use crate::ir::percent;
 use crate::transform::{Part, Shaper, regex};
-use crate::write::{ESTIMATED, Trait};
 use crate::{Output, Profile, Registry, WriteOptions};
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
@@ -19,14 +20,14 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
         let is_split = args.each || !args.split_by.is_empty();
         let request =
             Request { to: &args.to, output: args.output.as_ref(), stem: stem_of(&args.inputs), is_split };
-        let (plan, shaping) = (Plan::new(request, registry)?, args.common.shape_options());
+        let (plan, shaping) = (Plan::new(request, registry.as_slice())?, args.common.shape_options());
         let shaper = Shaper::new(&shaping)?;
         args.callers
             .iter()
             .chain(&args.callees)
             .try_for_each(|pattern| regex("the pattern", pattern).map(drop))?;
         if (args.callers.is_some() || args.callees.is_some())
-            && !plan.outputs.iter().any(|(format, _)| format.is(Trait::Tabular))
+            && !plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::Tabular))
         {
             return Err(Failure::Usage(
                 "--callers and --callees need the format table, markdown or csv".into(),
@@ -71,7 +72,7 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
 
 struct Run<'a, 'b> {
     args: &'a Convert,
-    plan: &'a Plan<'a>,
+    plan: &'a Plan<'a, Output>,
     /// The labels to split by.
     keys: &'a [String],
     session: &'a mut Session<'b>,
@@ -86,9 +87,10 @@ impl Run<'_, '_> {
     fn stage(&mut self, shaper: &Shaper, replaced: &[FileId]) -> Result<String, Failure> {
         let mut options = self.args.common.read_options();
         options.labels.extend_from_slice(self.keys);
-        options.all_labels = self.plan.outputs.iter().any(|(format, _)| format.is(Trait::AllLabels));
+        options.all_labels =
+            self.plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::AllLabels));
         options.drops_lines = !self.args.common.lines
-            && self.plan.outputs.iter().all(|(format, _)| format.is(Trait::OneMetric));
+            && self.plan.outputs.iter().all(|(format, _)| format.file_type().has(Feature::OneMetric));
         let profile = self.session.load(&self.args.inputs, &options, false, replaced)?;
         let (before, mut summary) = (
             (0..profile.metrics.len())
@@ -105,7 +107,9 @@ impl Run<'_, '_> {
         self.plan.directory.iter().try_for_each(|directory| self.staging.make_directory(directory))?;
 
         // Formats that need the same profile share it. Standard output comes last, when the files are safe.
-        let kind = |format: &Output| (!format.is(Trait::Unmatched), !format.is(Trait::AllLabels));
+        let kind = |format: &Output| {
+            (!format.file_type().has(Feature::Unmatched), !format.file_type().has(Feature::AllLabels))
+        };
         let mut outputs: Vec<_> = self.plan.outputs.iter().collect();
         outputs.sort_by_key(|(format, target)| {
             (kind(format), matches!(target, Target::Single(Destination::Stdout)))
@@ -116,7 +120,10 @@ impl Run<'_, '_> {
             else {
                 break;
             };
-            let (is_stored, keeps_all) = (batch[0].0.is(Trait::Unmatched), batch[0].0.is(Trait::AllLabels));
+            let (is_stored, keeps_all) = (
+                batch[0].0.file_type().has(Feature::Unmatched),
+                batch[0].0.file_type().has(Feature::AllLabels),
+            );
             // A label that only selects would have a call graph's stacks estimated piece by piece.
             let is_needed =
                 |key: &str| self.keys.iter().chain(&self.args.common.group_by).any(|needed| needed == key);
@@ -139,13 +146,13 @@ impl Run<'_, '_> {
     }
 
     fn note_losses(&mut self, format: &Output, profile: &Profile) {
-        if format.is(Trait::Stacks) && profile.is_estimated() {
+        if format.file_type().has(Feature::Stacks) && profile.is_estimated() {
             self.session.messages.note(&format!("{ESTIMATED}; each function's self cost is exact"));
         }
         // A table shows calls, and pstats holds them, whatever the metric.
         let is_dropped = |&metric: &usize| {
             metric != profile.default_metric()
-                && (format.is(Trait::Stacks) || !profile.metrics[metric].is_calls())
+                && (format.file_type().has(Feature::Stacks) || !profile.metrics[metric].is_calls())
         };
         let dropped: Vec<String> = profile
             .shown_metrics()
@@ -153,7 +160,7 @@ impl Run<'_, '_> {
             .filter(is_dropped)
             .map(|metric| profile.metric_name(metric))
             .collect();
-        if format.is(Trait::OneMetric) && !dropped.is_empty() {
+        if format.file_type().has(Feature::OneMetric) && !dropped.is_empty() {
             let shown = profile.metric_name(profile.default_metric());
             self.session.messages.note(&format!(
                 "{} holds one metric, {shown}; --metric chooses another: {}",

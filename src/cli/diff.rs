@@ -11,22 +11,18 @@ use super::load::Session;
 use super::plan::{Plan, Request, Target};
 use super::staging::{Destination, Staging};
 use crate::diff::{Comparison, Limits, SIDE_NAMES, Side, Verdict, output};
+use crate::formats::marks::ESTIMATED;
 use crate::ingest::file_id;
 use crate::ir::Label;
 use crate::transform::Shaper;
-use crate::write::ESTIMATED;
-use crate::{Registry, WriteOptions};
+use crate::{Feature, WriteOptions};
 
 pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
-        let mut registry = Registry::default();
-        registry.retain(|format| {
-            format.extensions.retain(|extension| *extension != ".profconv.json");
-            output::FORMATS.contains(&format.name())
-        });
         let request =
             Request { to: &args.to, output: args.output.as_ref(), stem: "diff".into(), is_split: false };
-        let (plan, shaping) = (Plan::new(request, &registry)?, args.common.shape_options());
+        let (plan, shaping) =
+            (Plan::new(request, output::ComparisonFormat::ALL)?, args.common.shape_options());
         let shaper = Shaper::new(&shaping)?;
         let fraction = |percent: f64| percent / 100.0;
         let limits = Limits {
@@ -69,7 +65,7 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
         plan.directory.iter().try_for_each(|directory| staging.make_directory(directory))?;
         for (format, target) in &plan.outputs {
             let Target::Single(destination) = target else { continue };
-            if matches!(format.name(), "svg" | "pprof") && comparison.profile.is_estimated() {
+            if format.as_ref().has(Feature::Stacks) && comparison.profile.is_estimated() {
                 session.messages.note(&format!("{ESTIMATED}; the tables and the gate use recorded figures"));
             }
             let is_terminal = *destination == Destination::Stdout && std::io::stdout().is_terminal();
@@ -82,7 +78,8 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
                 ..WriteOptions::default()
             };
             staging.write(destination, |out| {
-                output::write(&comparison, format, &options, out)
+                comparison
+                    .write(**format, &options, out)
                     .map(|warnings| warnings.iter().for_each(|warning| session.messages.warn(warning)))
             })?;
         }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::args::Common;
-use crate::write::support::names::printable;
+use crate::formats::writing::names::printable;
 use crate::{Account, Entry, Profile, Status};
 
 /// Beyond this many files with one kind of message, the rest are counted.

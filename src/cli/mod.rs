@@ -9,6 +9,7 @@ mod load;
 mod messages;
 mod plan;
 mod report;
+mod server;
 mod staging;
 mod view;
 

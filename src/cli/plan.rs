@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Failure;
 use super::staging::Destination;
 use crate::ir::Set;
-use crate::write::Trait;
-use crate::{Output, Registry};
+use crate::{Feature, FileType};
 
 /// The most bytes in the stem of a file that is named after labels.
 const STEM_BYTES: usize = 160;
@@ -22,8 +21,8 @@ pub(super) enum Target {
     Directory(PathBuf),
 }
 
-pub(super) struct Plan<'a> {
-    pub outputs: Vec<(&'a Output, Target)>,
+pub(super) struct Plan<'a, F> {
+    pub outputs: Vec<(&'a F, Target)>,
     /// What the inputs are called together.
     pub stem: String,
     /// The directory that `-o` names.
@@ -38,26 +37,28 @@ pub(super) struct Request<'a> {
     pub is_split: bool,
 }
 
-impl<'a> Plan<'a> {
+impl<'a, F: AsRef<FileType>> Plan<'a, F> {
     pub(super) fn new(
         Request { to, output, stem, is_split }: Request,
-        registry: &'a Registry,
+        choices: &'a [F],
     ) -> Result<Self, Failure> {
         let usage = |text: String| Err(Failure::Usage(text));
         let is_directory = |path: &&PathBuf| {
             *path != Path::new("-") && (path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/"))
         };
         let (directory, file) = (output.filter(is_directory), output.filter(|path| !is_directory(path)));
-        let mut formats: Vec<&Output> = Vec::new();
+        let mut formats: Vec<&F> = Vec::new();
         for name in to {
-            let format = registry.get(name)?;
-            formats.extend(formats.iter().all(|known| known.name() != format.name()).then_some(format));
+            let format = FileType::find(choices, name)?;
+            formats.extend(
+                formats.iter().all(|known| known.as_ref().name != format.as_ref().name).then_some(format),
+            );
         }
         if formats.is_empty() {
             let by_name = file
                 .filter(|file| matches!(Destination::of(file), Destination::File(_)))
                 .map(|file| (file, file.file_name().unwrap_or_default().to_string_lossy()));
-            formats.push(match by_name.map(|(file, name)| (file, registry.for_file(&name))) {
+            formats.push(match by_name.map(|(file, name)| (file, FileType::for_file(choices, &name))) {
                 Some((file, None)) => {
                     return usage(format!(
                         "the name {} does not say which format to write; choose one with --to",
@@ -65,7 +66,7 @@ impl<'a> Plan<'a> {
                     ));
                 }
                 Some((_, Some(format))) => format,
-                None => registry.get("table")?,
+                None => FileType::find(choices, "table")?,
             });
         }
 
@@ -73,28 +74,28 @@ impl<'a> Plan<'a> {
         for &format in &formats {
             let within = directory.cloned().unwrap_or_default();
             let target = match file {
-                Some(file) if formats.len() > 1 || is_split && !format.is(Trait::Tabular) => {
+                Some(file) if formats.len() > 1 || is_split && !format.as_ref().has(Feature::Tabular) => {
                     return usage(format!(
                         "several outputs cannot all go to {}; name a directory, with a / at its end",
                         file.display()
                     ));
                 }
                 Some(file) => Target::Single(Destination::of(file)),
-                None if directory.is_none() && format.is(Trait::Tabular) => {
+                None if directory.is_none() && format.as_ref().has(Feature::Tabular) => {
                     Target::Single(Destination::Stdout)
                 }
                 None if is_split => Target::Directory(within),
-                None => {
-                    Target::Single(Destination::of(&within.join(format!("{stem}{}", format.extension()))))
-                }
+                None => Target::Single(Destination::of(
+                    &within.join(format!("{stem}{}", format.as_ref().extension)),
+                )),
             };
             if matches!(target, Target::Single(Destination::Stdout))
-                && format.is(Trait::Binary)
+                && format.as_ref().has(Feature::Binary)
                 && std::io::stdout().is_terminal()
             {
                 return usage(format!(
                     "{} is binary, and is not written to a terminal; redirect it, or name a file with -o",
-                    format.name()
+                    format.as_ref().name
                 ));
             }
             outputs.push((format, target));

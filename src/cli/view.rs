@@ -11,10 +11,11 @@ use super::convert::summarize;
 use super::load::Session;
 use super::messages::Messages;
 use super::plan::stem_of;
+use super::server::Server;
 use super::{Failure, print};
 use crate::Error;
+use crate::formats::html::write_report;
 use crate::transform::Shaper;
-use crate::view::{Server, write_report};
 
 #[derive(Debug, Args)]
 pub(super) struct View {

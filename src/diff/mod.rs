@@ -3,9 +3,11 @@
 mod gate;
 pub(crate) mod output;
 
-use crate::ir::{FunctionId, Label, Links, Map, Places, Totals};
+use crate::analysis::{Links, Places, Totals};
+use crate::error::Error;
+use crate::ir::{FunctionId, Label, Map};
+use crate::ir::{Metric, Profile, Unit};
 use crate::transform::{Part, Shaper};
-use crate::{Error, Metric, Profile, Unit};
 pub(crate) use gate::{Finding, Judgement, Limits, Verdict};
 
 /// The labels that say where a sample is from. No file's own label has a name like these.

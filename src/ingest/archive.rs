@@ -9,8 +9,8 @@ use std::sync::Arc;
 use zip::ZipArchive;
 
 use super::unpack::{Bounded, held, over_limit};
+use crate::formats::reading::Input;
 use crate::limits::{self, Budget};
-use crate::read::Input;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

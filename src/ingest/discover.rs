@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use super::ReadOptions;
 use super::archive::ZipMember;
 use super::outcome::{Name, Outcome};
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Map, Set, Status};
 
 /// A device and an inode, which all paths to one file share.

@@ -14,9 +14,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::Error;
+use crate::error::Error;
+use crate::formats::InputFormat;
+use crate::formats::reading::Context;
 use crate::ir::{Account, Builder, Metric, Profile, Status, TIME, Unit};
-use crate::read::{self, Context, Format};
 use crate::symbolize::Symbolizer;
 pub(crate) use discover::{FileId, file_id};
 use discover::{Filter, Job};
@@ -123,7 +124,7 @@ fn fold(
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
     let mut run = Run {
         context,
-        format: options.format.as_deref().map(format_named).transpose()?,
+        format: options.format.as_deref().map(InputFormat::named).transpose()?,
         filter,
         keep_all: options.keep_all,
         sidecars: Default::default(),
@@ -215,13 +216,6 @@ fn merge(mut builders: Vec<Builder>) -> Result<Profile, Error> {
         Builder::commit(&mut [&mut merged])?;
     }
     Ok(merged.finish()?)
-}
-
-pub(crate) fn format_named(name: &str) -> Result<&'static Format, Error> {
-    read::by_name(name).ok_or_else(|| {
-        let names: Vec<_> = read::FORMATS.iter().map(|format| format.name).collect();
-        Error::Option(format!("there is no input format `{name}`; choose from {}", names.join(", ")))
-    })
 }
 
 fn input_metric(text: Option<&str>) -> Result<(Metric, i64), Error> {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{FileId, Ingested, Opened, symbols};
-use crate::Error;
+use crate::error::Error;
+use crate::formats::InputFormat;
 use crate::ir::{Account, Entry, Profile, Source, Status};
 use crate::symbolize::Finding;
 
@@ -98,24 +99,7 @@ impl Name {
 
     /// Whether it was named as an input, or is named like a profile.
     pub(super) fn is_expected(&self) -> bool {
-        const ENDINGS: [&str; 11] = [
-            ".prof",
-            ".pstat",
-            ".pstats",
-            ".austin",
-            ".mojo",
-            ".heap",
-            ".folded",
-            ".cpuprofile",
-            ".speedscope.json",
-            ".profconv.json",
-            ".callgrind",
-        ];
-        let base = self.base();
-        self.is_named
-            || ENDINGS.iter().any(|ending| base.ends_with(ending))
-            || base.starts_with("callgrind.out")
-            || self.text.ends_with(".pb.gz")
+        self.is_named || InputFormat::is_usual_name(self.base()) || InputFormat::is_usual_name(&self.text)
     }
 }
 

@@ -9,8 +9,8 @@ use super::discover::{Job, Origin};
 use super::repeats;
 use super::unpack::Layer;
 use super::worker::{Recognised, Run, Worker, findings};
+use crate::formats::reading::{Fault, Findings, Input, Piecewise, Position, Sink, State};
 use crate::limits::{self, Budget};
-use crate::read::{Fault, Findings, Input, Piecewise, Position, Sink, State};
 
 /// The smallest file worth sharing.
 pub(super) const LEAST_BYTES: u64 = 2 << 20;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::discover::Job;
 use super::outcome::Outcome;
 use super::worker::Recognised;
+use crate::formats::reading::{Head, Input, Repeats};
 use crate::ir::{Map, Set, Source, Status};
-use crate::read::{self, Head, Input, Repeats};
 
 const CONVERTED: &str = "it sums up or converts the recordings beside it";
 
@@ -40,7 +40,11 @@ pub(super) struct Waiting {
 
 impl Waiting {
     pub(super) fn new(file: Recognised, reason: Option<Repeats>, job: Job, input: &mut Input) -> Self {
-        let listed = if reason == Some(Repeats::Shard) { read::listed_sources(input) } else { Vec::new() };
+        let listed = if reason == Some(Repeats::Shard) {
+            crate::formats::json::listed_sources(input)
+        } else {
+            Vec::new()
+        };
         Self { file, reason, job, listed }
     }
 

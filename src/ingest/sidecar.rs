@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use super::outcome::Name;
 use super::unpack;
-use crate::ir::{Label, decode};
+use crate::formats::reading::{Context, Head, Input};
+use crate::ir::Label;
 use crate::limits::Budget;
-use crate::read::{Context, Head, Input};
+use crate::text::decode;
 
 const ENDING: &str = ".json";
 const KEYS: [&str; 4] = ["host", "task", "task_uuid", "play"];

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use super::archive::{self, Kind, Shared};
 use super::unpack;
-use crate::Error;
-use crate::ir::{Account, Profile, percent};
+use crate::analysis::percent;
+use crate::error::Error;
+use crate::formats::reading::Input;
+use crate::ir::{Account, Profile};
 use crate::limits::Budget;
-use crate::read::Input;
 use crate::symbolize::{Finding, Place};
 
 /// The most libraries that the warning lists.

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use crate::formats::reading::Input;
 use crate::limits::Budget;
-use crate::read::Input;
 
 /// The error of a stream that exceeds a limit, which fails the file. A cut stream only shortens it.
 pub(super) fn over_limit(cause: impl Into<String>) -> io::Error {

@@ -11,15 +11,16 @@ use super::outcome::{Name, Outcome};
 use super::repeats::{self, Waiting};
 use super::sidecar;
 use super::unpack::{self, Metered};
+use crate::formats::reading::{Caches, Context, Fault, Findings, Head, Input, Position, Repeats, Sink};
+use crate::formats::{InputFormat, foreign};
 use crate::ir::{Builder, Label, Map, Source, Status};
 use crate::limits::Budget;
-use crate::read::{self, Caches, Context, Fault, Findings, Format, Head, Input, Sink};
 
 /// What all workers share.
 pub(super) struct Run<'a> {
     pub context: Context,
     /// `--from`.
-    pub format: Option<&'static Format>,
+    pub format: Option<&'static InputFormat>,
     pub filter: Filter,
     pub keep_all: bool,
     /// The labels from sidecars in archives, by the name of their profile.
@@ -30,18 +31,18 @@ pub(super) struct Run<'a> {
 /// A file whose format is known.
 pub(super) struct Recognised {
     pub name: Name,
-    pub format: &'static Format,
+    pub format: &'static InputFormat,
     pub fingerprint: u32,
     is_converted: bool,
 }
 
 impl Recognised {
     pub(super) fn new(name: &Name, head: Head, run: &Run) -> Option<Self> {
-        let format = run.format.or_else(|| read::detect(head))?;
+        let format = run.format.or_else(|| InputFormat::detect(head))?;
         Some(Self {
             name: name.clone(),
             format,
-            is_converted: format.reader.repeats(head) == Some(read::Repeats::Converted),
+            is_converted: format.reader.repeats(head) == Some(Repeats::Converted),
             fingerprint: crc32fast::hash(&head.bytes[..head.bytes.len().min(64 << 10)]),
         })
     }
@@ -120,7 +121,7 @@ pub(super) fn findings<T>(
     read: impl FnOnce(&mut Input, &mut Sink) -> Result<T, Fault>,
 ) -> Result<(Findings, T), Fault> {
     let result = read(input, &mut sink);
-    let end = read::Position::Byte(input.offset() + input.window().len() as u64);
+    let end = Position::Byte(input.offset() + input.window().len() as u64);
     match &input.error {
         Some(error) if result.is_ok() && error.kind() == io::ErrorKind::UnexpectedEof => {
             sink.damage(end, &stream_failure(error))?
@@ -292,7 +293,7 @@ fn unrecognised(name: &Name, input: &mut Input) -> Outcome {
         return Outcome::ended(name, Status::Skipped, "macOS's attributes of another file".into());
     } else if let Some(failure) = failure {
         return Outcome::ended(name, Status::Failed, failure);
-    } else if let Some(advice) = read::advice_for(head) {
+    } else if let Some(advice) = foreign::advice_for(head) {
         return Outcome::unrecognised(name, advice).loud(true);
     }
     let reason = if head.bytes.trim_ascii().is_empty() {

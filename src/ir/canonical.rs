@@ -3,10 +3,10 @@
 //! Afterwards functions are sorted by file, name and line; frames by function and line; stacks are in
 //! depth-first order with children by frame; samples are sorted by stack, and graph rows by group.
 
-use super::buckets::sorted;
 use super::forest::{self, Forest, Pruned, Ranks, Sorted};
 use super::rows::graph_columns;
 use super::*;
+use crate::buckets::sorted;
 
 /// The entries that are kept, in their new order, and each old entry's new number.
 struct Order {

@@ -5,8 +5,8 @@
 
 use std::cmp::Ordering;
 
-use super::buckets;
 use super::*;
+use crate::buckets;
 
 /// Below this many stacks in all, threads cost more than they save.
 const PARALLEL_STACKS: usize = 5_000;

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::StrId;
+use crate::text::decode;
 
 /// Distinct values, numbered in the order of their first appearance.
 #[derive(Clone, Debug)]
@@ -186,23 +187,6 @@ pub(super) fn guesses(index: &HashTable<u32>, mut hashes: impl Iterator<Item = u
 #[inline]
 fn slice<'a>(text: &'a str, bounds: &[usize], id: u32) -> &'a [u8] {
     &text.as_bytes()[bounds[id as usize]..bounds[id as usize + 1]]
-}
-
-/// Reads UTF-8, and any byte that is not as Windows-1252, the superset of Latin-1 that Windows saves.
-/// Replacement characters would join names that differ only in such bytes.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    if let Ok(text) = std::str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    }
-    let mut text = String::with_capacity(bytes.len() + 8);
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for &byte in chunk.invalid() {
-            text.push(FROM_0X80.chars().nth(usize::from(byte - 0x80)).unwrap_or(char::from(byte)));
-        }
-    }
-    Cow::Owned(text)
 }
 
 #[cfg(test)]

@@ -1,37 +1,34 @@
 //! The intermediate representation: one [`Profile`] that every reader fills and every writer reads.
 //!
 //! Stack samples and recorded call graphs are different evidence, and each is kept as it came.
-//! Writers ask for the view they need: `view` derives tables and graphs, `stacks` estimates stacks.
+//! Tables and trees of a profile are made in `analysis`, and stacks of a call graph in `estimate`.
 
-pub(crate) mod buckets;
 mod builder;
 mod canonical;
 mod cohorts;
 mod copy;
-pub(crate) mod estimate;
 mod forest;
 mod intern;
 mod metric;
 mod profile;
+mod restack;
 mod rows;
 mod source;
-mod stacks;
 mod sums;
 mod trie;
-mod view;
 
 pub(crate) use builder::{Builder, StagedGraph};
 pub(crate) use cohorts::Cohorts;
 pub(crate) use copy::Copier;
-pub(crate) use intern::{Interner, Strings, decode};
-pub(crate) use metric::{CALLS, TIME, percent};
+pub(crate) use intern::{Interner, Strings};
+pub(crate) use metric::{CALLS, TIME};
 pub use metric::{Metric, Unit};
 pub use profile::{FrameInfo, Profile, Sample};
+pub(crate) use restack::NewSamples;
 pub(crate) use rows::{CALL_COUNTS, Graph, Rows};
 pub(crate) use source::Source;
 pub use source::{Account, Entry, Status};
 pub(crate) use trie::Trie;
-pub(crate) use view::{Calls, Links, Places, Shape, Totals, Tree, share, strongly_connected};
 
 /// A hash map with the hasher that all hot paths use.
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;

@@ -42,7 +42,7 @@ pub struct Profile {
     pub(crate) graph: Graph,
     pub(crate) cohorts: Cohorts,
     pub(crate) about: About,
-    pub(super) as_stacks: OnceLock<Box<Profile>>,
+    pub(crate) as_stacks: OnceLock<Box<Profile>>,
 }
 
 /// One frame of a [`Sample`].

@@ -87,7 +87,7 @@ impl<K: Copy> Rows<K> {
         self.keys.len()
     }
 
-    pub(super) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
+    pub(crate) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
         self.values.cells.chunks_exact(self.values.width.max(1)).map(move |row| row[column])
     }
 
@@ -139,6 +139,17 @@ pub(crate) struct Graph {
     pub nodes: Rows<FunctionId>,
     /// The call counts, then per metric the callee's self and inclusive cost under this edge.
     pub edges: Rows<Edge>,
+}
+
+impl Graph {
+    pub(super) fn renumber_groups(&mut self, new: impl Fn(GroupId) -> GroupId) {
+        let own = self.own.keys.iter_mut().map(|key| &mut key.0);
+        let nodes = self.nodes.keys.iter_mut().map(|key| &mut key.0);
+        let edges = self.edges.keys.iter_mut().map(|key| &mut key.0);
+        for group in own.chain(nodes).chain(edges) {
+            *group = new(*group);
+        }
+    }
 }
 
 #[inline]

@@ -3,9 +3,11 @@
 use regex::Regex;
 
 use super::presets::{self, Preset};
-use super::{ShapeOptions, regex, shadow};
-use crate::ir::{CALL_COUNTS, Copier, Group, StackId, percent};
-use crate::{Error, Profile};
+use super::{ShapeOptions, estimated, regex};
+use crate::analysis::percent;
+use crate::error::Error;
+use crate::ir::Profile;
+use crate::ir::{CALL_COUNTS, Copier, Group, StackId};
 
 pub(super) struct Filters<'a> {
     focus: Vec<Regex>,
@@ -190,14 +192,14 @@ fn hide(profile: Profile, hidden: &[bool]) -> Profile {
             let stack = Some(copier.stack(old))
                 .filter(|&stack| stack != StackId::ROOT)
                 .unwrap_or_else(|| copier.to.no_stack(StackId::ROOT));
-            shadow::add(copier.to.sample_row(folded[group.index()], stack), values);
+            estimated::add(copier.to.sample_row(folded[group.index()], stack), values);
         } else {
             copier.samples([row]);
         }
     }
     copier.graph();
-    let is_first = shadow::first_of_function(&profile);
-    shadow::subtrees(&profile, |subtree| {
+    let is_first = estimated::first_of_function(&profile);
+    estimated::subtrees(&profile, |subtree| {
         let parent = profile.stacks[subtree.stack.index()].parent;
         if !is_hidden(subtree.stack) && !is_hidden(parent) {
             return;
@@ -205,12 +207,12 @@ fn hide(profile: Profile, hidden: &[bool]) -> Profile {
         let (group, stack) = (copier.to.group(subtree.group.clone()), copier.stack(subtree.stack));
         match copier.to.pop(stack) {
             Some((_, frame)) if is_hidden(subtree.stack) => {
-                shadow::add(copier.to.own_row(group, frame), subtree.own)
+                estimated::add(copier.to.own_row(group, frame), subtree.own)
             }
             Some((above, frame)) => {
                 if let Some((_, site)) = copier.to.pop(above) {
                     let callee = copier.to.function_of(frame);
-                    shadow::add_edge(
+                    estimated::add_edge(
                         &mut copier,
                         group,
                         (site, callee),
@@ -221,8 +223,8 @@ fn hide(profile: Profile, hidden: &[bool]) -> Profile {
             }
             None if subtree.own.iter().any(|&value| value != 0) => {
                 let frame = copier.to.frame_at(crate::ir::NO_STACK.as_bytes(), b"", 0);
-                shadow::add(copier.to.own_row(group, frame), subtree.own);
-                shadow::add(
+                estimated::add(copier.to.own_row(group, frame), subtree.own);
+                estimated::add(
                     &mut copier.to.node_row(group, copier.to.function_of(frame))[CALL_COUNTS..],
                     subtree.own,
                 );

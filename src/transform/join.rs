@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::matching::{self, Candidate, Evidence};
-use super::shadow;
+use super::estimated;
 use crate::ir::{CALL_COUNTS, Copier, Function, FunctionId, GroupId, Map, Profile, StackId, StrId};
+use crate::matching::{self, Candidate, Evidence};
 
 pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infer: bool) -> Profile {
     if !infer && overrides.is_empty() {
@@ -172,7 +172,7 @@ fn take_out_nesting(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copi
             .and_then(|group| twice.get_mut(&(group, callee)))
             .filter(|_| caller != edge.callee && new_ids[caller.index()] == callee)
         {
-            shadow::add(
+            estimated::add(
                 sums,
                 &std::iter::once(values[1]).chain(costs.iter().map(|costs| costs[row])).collect::<Vec<_>>(),
             );
@@ -181,10 +181,10 @@ fn take_out_nesting(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copi
     let estimated = profile.clone().with_shadow();
     let new_id = |stack: StackId| new_ids[estimated.frame_of(stack).function.index()];
     let (was_first, is_first) = (
-        shadow::first_of_function(&estimated),
+        estimated::first_of_function(&estimated),
         estimated.outermost(new_ids.len(), |stack| new_id(StackId(stack as u32)).index()),
     );
-    shadow::subtrees(&estimated, |subtree| {
+    estimated::subtrees(&estimated, |subtree| {
         let (stack, parent) = (subtree.stack, estimated.stacks[subtree.stack.index()].parent);
         if was_first[stack.index()]
             && !is_first[stack.index()]
@@ -192,7 +192,7 @@ fn take_out_nesting(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copi
             && let Some(sums) = twice.get_mut(&(copier.to.group(subtree.group.clone()), new_id(stack)))
         {
             sums[0] += subtree.calls;
-            shadow::add(&mut sums[1..], subtree.inclusive);
+            estimated::add(&mut sums[1..], subtree.inclusive);
         }
     });
     let totals: Vec<i64> = (0..width).map(|metric| profile.total(metric)).collect();

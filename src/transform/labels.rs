@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::shadow;
+use super::estimated;
 use crate::ir::{CALL_COUNTS, Copier, Detail, Edge, Group, Label, Profile, Source, StackId};
 
 /// What stands for the value of a label that a sample lacks.
@@ -118,13 +118,13 @@ pub(super) fn group_by(profile: Profile, keys: &[String]) -> Profile {
         copier.samples(rows);
     }
     copier.graph();
-    shadow::subtrees(&profile, |subtree| {
+    estimated::subtrees(&profile, |subtree| {
         if profile.stacks[subtree.stack.index()].parent != StackId::ROOT {
             return;
         }
         let (group, frames) = (copier.to.group(subtree.group.clone()), frames(&mut copier, subtree.group));
         for (depth, &site) in frames.iter().enumerate() {
-            shadow::add(
+            estimated::add(
                 &mut copier.to.node_row(group, copier.to.function_of(site))[CALL_COUNTS..],
                 subtree.inclusive,
             );
@@ -139,7 +139,7 @@ pub(super) fn group_by(profile: Profile, keys: &[String]) -> Profile {
                     .zip(subtree.inclusive)
                     .for_each(|(sum, value)| *sum += value);
             } else if let Some(callee) = copier.function(profile.frame_of(subtree.stack).function) {
-                shadow::add_edge(&mut copier, group, (site, callee), &subtree, true);
+                estimated::add_edge(&mut copier, group, (site, callee), &subtree, true);
             }
         }
     });

@@ -1,16 +1,16 @@
 //! Profile to profile: matching functions, filters and grouping.
 
+mod estimated;
 mod filter;
 mod join;
 mod labels;
-mod matching;
 mod presets;
-mod shadow;
 
 use regex::Regex;
 
+use crate::error::Error;
+use crate::ir::Profile;
 use crate::ir::{Metric, Source};
-use crate::{Error, Profile};
 pub(crate) use labels::Part;
 pub(crate) use presets::Preset;
 

@@ -1,8 +1,9 @@
 //! What `--drop` and `--package` mean.
 
-use super::matching::{Origin, classify};
+use crate::error::Error;
 use crate::ir::FunctionId;
-use crate::{Error, Profile};
+use crate::ir::Profile;
+use crate::matching::{Origin, classify};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Preset {

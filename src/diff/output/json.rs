@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Metric;
 use crate::diff::{Comparison, Finding, Verdict};
 use crate::ir::FunctionId;
+use crate::ir::Metric;
 
 /// Two sets of profiles, compared. Costs are in the metric's unit, and are means per run, rounded.
 #[derive(Serialize, JsonSchema)]

@@ -7,31 +7,48 @@ mod text;
 use std::io::Write;
 
 use super::{Comparison, Verdict};
-use crate::ir::percent;
-use crate::{Error, Output, WriteOptions};
+use crate::analysis::percent;
+use crate::error::Error;
+use crate::formats::writing::{FileType, WriteOptions, Writer};
+use crate::formats::{pprof, svg, table};
 pub(crate) use text::verdict_line;
 
-/// The formats that a comparison has.
-pub(crate) const FORMATS: [&str; 5] = ["table", "markdown", "json", "svg", "pprof"];
+/// A format that a comparison is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ComparisonFormat {
+    /// A table of what changed.
+    Table,
+    /// The same, to fit one screen of a pull request.
+    Markdown,
+    /// A differential flame graph.
+    Svg,
+    /// The new side less the base, as `pprof -diff_base` gives it.
+    Pprof,
+    /// Every function and the verdict, for programs.
+    Json,
+}
+
+impl ComparisonFormat {
+    /// Every format.
+    pub const ALL: &[Self] = &[Self::Table, Self::Markdown, Self::Svg, Self::Pprof, Self::Json];
+}
+
+impl AsRef<FileType> for ComparisonFormat {
+    fn as_ref(&self) -> &FileType {
+        const JSON: FileType = FileType::new("json", ".json");
+        match self {
+            Self::Table => &table::TEXT_TYPE,
+            Self::Markdown => &table::MARKDOWN_TYPE,
+            Self::Svg => &svg::FILE_TYPE,
+            Self::Pprof => &pprof::FILE_TYPE,
+            Self::Json => &JSON,
+        }
+    }
+}
 
 /// Most of a run has moved if it is beyond this factor of what it was.
 const MOVED: f64 = 1.1;
-
-/// Writes one of [`FORMATS`], and returns warnings.
-pub(crate) fn write(
-    comparison: &Comparison,
-    format: &Output,
-    options: &WriteOptions,
-    out: &mut dyn Write,
-) -> Result<Vec<String>, Error> {
-    match format.name() {
-        "pprof" => return format.write(&stacks::signed(comparison), options, out),
-        "svg" => return Ok(stacks::flame_graph(comparison, options, out)?),
-        "json" => json::write(comparison, out),
-        name => text::write(comparison, name == "markdown", options, out),
-    }?;
-    Ok(Vec::new())
-}
 
 /// `+12.5%`, or `new` for a ratio to nothing.
 fn change(ratio: f64) -> String {
@@ -43,6 +60,26 @@ fn change(ratio: f64) -> String {
 }
 
 impl Comparison {
+    /// Writes the comparison, and returns warnings about what the format could not hold.
+    ///
+    /// # Errors
+    /// If `out` fails, or if the comparison cannot be put in this format.
+    pub fn write(
+        &self,
+        format: ComparisonFormat,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error> {
+        match format {
+            ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
+            ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
+            ComparisonFormat::Json => json::write(self, out)?,
+            ComparisonFormat::Table => text::write(self, false, options, out)?,
+            ComparisonFormat::Markdown => text::write(self, true, options, out)?,
+        }
+        Ok(Vec::new())
+    }
+
     fn amount(&self, value: f64) -> String {
         self.profile.metrics[self.metric].unit.format(value.round() as i64)
     }

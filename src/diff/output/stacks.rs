@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 
 use super::change;
+use crate::analysis::{Places, Tree};
 use crate::diff::{Comparison, RUN, SIDE, SIDE_NAMES};
-use crate::ir::{Copier, Group, Label, Places, Tree};
-use crate::write::ESTIMATED;
-use crate::write::support::flame::{self, Look};
-use crate::write::support::{names, negative_warning};
-use crate::{Profile, WriteOptions};
+use crate::formats::marks::ESTIMATED;
+use crate::formats::writing::WriteOptions;
+use crate::formats::writing::flame::{self, Look};
+use crate::formats::writing::{names, negative_warning};
+use crate::ir::Profile;
+use crate::ir::{Copier, Group, Label};
 
 fn side_of(group: &Group) -> usize {
     usize::from(group.label(SIDE) == Some(SIDE_NAMES[1]))

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::{change, limit};
-use crate::WriteOptions;
+use crate::analysis::Places;
 use crate::diff::{Comparison, Finding, Verdict};
-use crate::ir::{Places, Unit};
-use crate::write::support::grid::{Grid, markdown, shortened};
-use crate::write::support::names;
+use crate::formats::writing::WriteOptions;
+use crate::formats::writing::grid::{Grid, markdown, shortened};
+use crate::formats::writing::names;
+use crate::ir::Unit;
 
 const TEXT_ROWS: usize = 25;
 const MARKDOWN_ROWS: usize = 10;

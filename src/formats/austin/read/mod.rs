@@ -1,0 +1,150 @@
+//! Austin: stacks sampled from a running CPython, as text (versions 1 to 3) or binary MOJO (3 and 4).
+//!
+//! A sample's weight is what passed since the previous one, in microseconds or bytes of resident memory.
+//! Threads are sampled side by side, so `wall` can exceed the length of the run.
+
+mod frames;
+mod mojo;
+mod text;
+
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink};
+use crate::ir::{GroupId, Label, Metric, MetricId, StackId, Unit};
+
+pub(super) struct Austin;
+
+impl Reader for Austin {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        if mojo::recognizes(head.bytes) { Some(Confidence::Certain) } else { text::recognizes(head) }
+    }
+
+    fn repeats(&self, head: Head) -> Option<Repeats> {
+        head.lines()
+            .take(5)
+            .any(|line| line.starts_with(b"# generator: profconv"))
+            .then_some(Repeats::Converted)
+    }
+
+    fn piecewise(&self, head: Head) -> Option<&dyn Piecewise> {
+        (!mojo::recognizes(head.bytes) && !head.contains("# holds: ")).then_some(&text::Text)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        if mojo::recognizes(input.fill(4)) {
+            mojo::read(input, sink)
+        } else {
+            text::Text.read_whole(input, sink)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    Wall,
+    Cpu,
+    Memory,
+    Full,
+}
+
+impl Mode {
+    const ALL: [Self; 4] = [Self::Wall, Self::Cpu, Self::Memory, Self::Full];
+
+    fn parse(name: &[u8]) -> Self {
+        match name.trim_ascii() {
+            b"cpu" => Self::Cpu,
+            b"memory" => Self::Memory,
+            b"full" => Self::Full,
+            _ => Self::Wall,
+        }
+    }
+}
+
+/// One sample's numbers, in microseconds and bytes; `None` where it has no such metric.
+#[derive(Clone, Copy, Debug, Default)]
+struct Weights {
+    wall: Option<i64>,
+    cpu: Option<i64>,
+    /// Bytes gained and bytes lost.
+    memory: Option<(i64, i64)>,
+}
+
+impl Weights {
+    /// A lone number. In full mode that is the wall time, all that austin-python 2.4 keeps.
+    fn single(mode: Mode, value: i64) -> Self {
+        match mode {
+            Mode::Wall | Mode::Full => Self { wall: Some(value), ..Self::default() },
+            Mode::Cpu => Self { cpu: Some(value), ..Self::default() },
+            Mode::Memory => {
+                Self { memory: Some((value.max(0), value.min(0).saturating_neg())), ..Self::default() }
+            }
+        }
+    }
+
+    fn full(time: i64, is_idle: bool, memory: i64) -> Self {
+        Self {
+            wall: Some(time),
+            cpu: Some(if is_idle { 0 } else { time }),
+            ..Self::single(Mode::Memory, memory)
+        }
+    }
+
+    fn is_sound(&self) -> bool {
+        self.wall.unwrap_or(0) >= 0 && self.cpu.unwrap_or(0) >= 0
+    }
+}
+
+/// The metrics that have been declared.
+#[derive(Default)]
+struct Metrics([Option<MetricId>; 4]);
+
+impl Metrics {
+    const KINDS: [(&str, Unit, i64); 4] = [
+        ("wall", Unit::Nanoseconds, 1000),
+        ("cpu", Unit::Nanoseconds, 1000),
+        ("alloc_space", Unit::Bytes, 1),
+        ("dealloc_space", Unit::Bytes, 1),
+    ];
+
+    /// Makes a mode's metrics exist, even if no sample follows.
+    fn declare(&mut self, sink: &mut Sink, mode: Mode) -> Result<(), Fault> {
+        self.add(sink, GroupId::default(), StackId::ROOT, Weights::single(mode, 0), Position::Whole)
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        sink: &mut Sink,
+        group: GroupId,
+        stack: StackId,
+        weights: Weights,
+        at: Position,
+    ) -> Result<(), Fault> {
+        let values = [weights.wall, weights.cpu, weights.memory.map(|m| m.0), weights.memory.map(|m| m.1)];
+        for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.0).zip(Self::KINDS) {
+            let Some(value) = value else { continue };
+            let metric = match *known {
+                Some(metric) => metric,
+                None => {
+                    if name == "alloc_space" {
+                        sink.findings.default_metric = Some(Metric::new(name, unit));
+                    }
+                    *known.insert(sink.metric(name, unit)?)
+                }
+            };
+            sink.builder.add(
+                group,
+                stack,
+                metric,
+                value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?,
+            );
+        }
+        Ok(())
+    }
+}
+
+fn labels(pid: &str, interpreter: &str, thread: &str) -> Vec<Label> {
+    let known = [("pid", pid), ("interpreter", interpreter), ("thread", thread)].into_iter();
+    known
+        .filter(|(_, value)| !matches!(*value, "" | "0"))
+        .map(|(key, value)| Label::text(key, value))
+        .collect()
+}

@@ -1,0 +1,118 @@
+//! callgrind, for KCachegrind and callgrind_annotate: the call graph with every metric, by line.
+//!
+//! Self cost, inclusive cost and calls are exact. The costs of edges into recursive functions are
+//! adjusted to make them so: see `fit`.
+
+mod body;
+mod fit;
+mod text;
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use crate::analysis::{Links, Places};
+use crate::error::Error;
+use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
+use crate::formats::writing::{WriteOptions, Writer};
+use crate::formats::writing::{names, plain};
+use crate::ir::Profile;
+use body::Body;
+use fit::Fitter;
+use text::Names;
+
+/// The calls in a part of the body, unless that makes more parts than [`MOST_PARTS`].
+const CALLS_PER_PART: usize = 4_000;
+const MOST_PARTS: usize = 64;
+
+pub(super) struct Callgrind;
+
+impl Writer for Callgrind {
+    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+        write(profile, CALLS_PER_PART, out)
+    }
+}
+
+fn write(profile: &Profile, calls_per_part: usize, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+    // Viewers open on the first event.
+    let mut metrics = profile.shown_metrics();
+    metrics.sort_by_key(|&metric| metric != profile.default_metric());
+    let (profile, warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
+    let (profile, is_large) = (&*profile, profile.graph.edges.len() + profile.stacks.len() > 10_000);
+    let places = Places::new(profile, true);
+    let calls = || {
+        let links = Links::new(profile, &places);
+        let fitter = Fitter::new(profile, &links);
+        let fitted = crate::parallel::map(&metrics, is_large, |&metric| fitter.fit(metric));
+        (fitter.root_calls(), fitted, links)
+    };
+    let others = || {
+        let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
+        (Names::new(profile), own_costs(profile, &places, &metrics), totals)
+    };
+    let ((root_calls, fitted, links), (names, own, totals)) = crate::parallel::join(is_large, calls, others);
+    let body = Body { places: &places, links: &links, own, fitted, root_calls };
+
+    header(profile, &metrics, out)?;
+    writeln!(out, "summary: {}", totals.join(" "))?;
+    body.write(&names, calls_per_part.max(links.list.len() / MOST_PARTS), out)?;
+    writeln!(out, "\ntotals: {}", totals.join(" "))?;
+    Ok(warnings)
+}
+
+fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io::Result<()> {
+    writeln!(out, "# callgrind format\nversion: 1\ncreator: profconv")?;
+    if !profile.groups.iter().any(|group| group.counted) {
+        writeln!(out, "desc: {CALLS_NOT_RECORDED}")?;
+    }
+    if profile.about.estimated {
+        writeln!(out, "desc: Note: {}", crate::formats::marks::ESTIMATED)?;
+    }
+    writeln!(out, "positions: line")?;
+    let mut events: Vec<String> = Vec::new();
+    for &metric in metrics {
+        let mut event = names::printable(&profile.metric_name(metric))
+            .replace(|c: char| c.is_whitespace() || c == ':', "_");
+        while events.contains(&event) || event.is_empty() {
+            event.push('_');
+        }
+        writeln!(out, "event: {event} : {event} ({})", profile.metrics[metric].unit.name())?;
+        events.push(event);
+    }
+    writeln!(out, "events: {}", events.join(" "))
+}
+
+/// A row of self costs for each place.
+fn own_costs(profile: &Profile, places: &Places, metrics: &[usize]) -> Vec<i64> {
+    let mut own = vec![0; places.len() * metrics.len()];
+    let sampled = profile
+        .recorded_samples()
+        .map(|(group, stack, values)| (group, profile.stacks[stack.index()].frame, values));
+    for (_, frame, values) in sampled.chain(profile.graph.own.iter()) {
+        own[places.of(frame) * metrics.len()..]
+            .iter_mut()
+            .zip(metrics)
+            .for_each(|(sum, &metric)| *sum += values[metric]);
+    }
+    own
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn parts_of_any_size_give_the_bytes_of_one(stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}", calls in 1..9usize) {
+            let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
+            let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
+            prop_assert!(profile.total(0) > 0);
+            let [parted, whole] = [calls, usize::MAX].map(|calls| {
+                let mut text = Vec::new();
+                super::write(&profile, calls, &mut text).unwrap();
+                String::from_utf8(text).unwrap()
+            });
+            prop_assert_eq!(parted, whole);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! gperftools: libprofiler's CPU profiles (also from Python's yep) and tcmalloc's heap profiles.
+//!
+//! Both hold stacks of addresses and then the process's memory map, so a file's addresses are gathered
+//! first and named at its end, against its own map. There are no thread ids.
+
+mod cpu;
+mod heap;
+mod maps;
+mod recording;
+
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use recording::Recording;
+
+use super::format::{Format, InputFormat};
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "gperftools",
+        aliases: &["heap"],
+        producers: "libprofiler, yep, tcmalloc",
+        carries: "stacks of addresses: cpu and samples, or heap use",
+        file_names: &["*.prof", "*.heap"],
+        reader: &Gperftools,
+    }),
+    output: None,
+};
+
+struct Gperftools;
+
+impl Reader for Gperftools {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        let has_header = cpu::Layout::of(head.bytes).is_some() || heap::header(head).is_some();
+        has_header.then_some(Confidence::Certain)
+    }
+
+    fn repeats(&self, head: Head) -> Option<Repeats> {
+        heap::header(head).filter(|header| header.ends_with(b"heapprofile")).map(|_| Repeats::Cumulative)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        match cpu::Layout::of(input.fill(24)) {
+            Some(layout) => cpu::read(layout, input, sink),
+            None => heap::read(input, sink),
+        }
+    }
+}

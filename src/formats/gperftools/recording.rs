@@ -1,0 +1,168 @@
+//! One file's stacks of addresses, held until its memory map says what they mean.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::formats::reading::native::{Addresses, Chain, Region};
+use crate::formats::reading::shortcut::{Cursor, Shortcuts};
+use crate::formats::reading::{Fault, Sink};
+use crate::ir::{Builder, FrameId, Interner, StackId};
+
+/// One file's distinct stacks of addresses, each with `N` sums.
+pub(super) struct Recording<const N: usize> {
+    addresses: Interner<u64>,
+    /// The numbers of each stack's addresses, root first.
+    numbers: Vec<u32>,
+    /// Each stack's run of `numbers`, and its sums.
+    stacks: Vec<(Range<usize>, [i64; N])>,
+    index: HashTable<usize>,
+    hasher: RandomState,
+    /// By the hash of an address, the number of the last one met. It is quicker than the interner.
+    recent: Vec<u32>,
+}
+
+const RECENT_BITS: u32 = 13;
+
+impl<const N: usize> Recording<N> {
+    pub(super) fn new() -> Self {
+        Self {
+            addresses: Interner::with_capacity(1 << 11),
+            numbers: Vec::new(),
+            stacks: Vec::new(),
+            index: HashTable::with_capacity(1 << 10),
+            hasher: RandomState::default(),
+            recent: vec![0; 1 << RECENT_BITS],
+        }
+    }
+
+    /// Adds a record. `None` means that a sum overflowed.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        addresses_root_first: impl Iterator<Item = u64>,
+        values: [i64; N],
+    ) -> Option<()> {
+        let Self { addresses, numbers, stacks, index, hasher, recent } = self;
+        let start = numbers.len();
+        numbers.extend(addresses_root_first.map(|address| {
+            let slot =
+                &mut recent[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize];
+            if addresses.get(*slot as usize) != Some(&address) {
+                *slot = addresses.intern(address);
+            }
+            *slot
+        }));
+        let (new, known) = (&numbers[start..], |&stack: &usize| &numbers[stacks[stack].0.clone()]);
+        let entry = index.entry(
+            hasher.hash_one(new),
+            |stack| known(stack) == new,
+            |stack| hasher.hash_one(known(stack)),
+        );
+        let stack = *entry.or_insert(stacks.len()).get();
+        if stack == stacks.len() {
+            stacks.push((start..numbers.len(), [0; N]));
+        } else {
+            numbers.truncate(start);
+        }
+        for (sum, value) in stacks[stack].1.iter_mut().zip(values) {
+            *sum = sum.checked_add(value)?;
+        }
+        Some(())
+    }
+
+    pub(super) fn footprint(&self) -> usize {
+        8 * self.numbers.len() + (64 + 16 * N) * self.stacks.len() + 256 * self.addresses.len()
+    }
+
+    /// Names the addresses, and calls `sample` with each stack and its sums. The functions of the `handler`
+    /// are left out where they stand directly above the leaf address.
+    pub(super) fn resolve(
+        &self,
+        sink: &mut Sink,
+        regions: &[Region],
+        word_bytes: Option<u8>,
+        handler: &[&str],
+        mut sample: impl FnMut(&mut Builder, StackId, [i64; N]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        sink.with_cache(|sink, (known, shortcuts): &mut (Addresses, Shortcuts)| {
+            let chains = self.chains(sink, known, regions, word_bytes);
+            sink.builder.hold(chains.iter().flat_map(|chain| known.functions(chain)).copied());
+            let has_handler = handler.iter().any(|name| sink.builder.strings.contains(name));
+            let push = |builder: &mut Builder, above: StackId, chain: &Chain| {
+                known.frames(chain).iter().fold(above, |stack, &frame| builder.push(stack, frame))
+            };
+            for (run, sums) in self.stacks.iter().filter(|(_, sums)| *sums != [0; N]) {
+                let (builder, mut callers, mut at) = (&mut *sink.builder, StackId::ROOT, Cursor::default());
+                let path = self.numbers[run.clone()].iter().map(|&number| &chains[number as usize]);
+                for chain in path.clone() {
+                    callers = at.stack;
+                    at = shortcuts.step(at, chain.start, |above| push(builder, above, chain));
+                }
+                if let Some(leaf) = path.clone().next_back().filter(|_| has_handler) {
+                    let is_handler =
+                        |&(_, frame): &(StackId, FrameId)| handler.contains(&builder.name_of(frame));
+                    while let Some((above, _)) = builder.pop(callers).filter(is_handler) {
+                        callers = above;
+                    }
+                    at.stack = push(builder, callers, leaf);
+                }
+                sample(builder, at.stack, *sums)?;
+                sink.check_memory(self.footprint())?;
+            }
+            Ok(())
+        })
+    }
+
+    fn chains(
+        &self,
+        sink: &mut Sink,
+        known: &mut Addresses,
+        regions: &[Region],
+        word_bytes: Option<u8>,
+    ) -> Vec<Chain> {
+        let mut chains = vec![0..0; self.addresses.len()];
+        let mut by_region = vec![Vec::new(); regions.len()];
+        for (number, &address) in self.addresses.iter().enumerate() {
+            let after = regions.partition_point(|region| region.start <= address);
+            match after.checked_sub(1).filter(|&region| address < regions[region].end) {
+                Some(region) => by_region[region].push(number),
+                None => chains[number] = known.unmapped(sink.builder, address),
+            }
+        }
+        for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
+            let addresses: Vec<u64> = numbers.iter().map(|&number| self.addresses[number]).collect();
+            for (number, chain) in
+                numbers.into_iter().zip(known.resolve(sink, region, word_bytes, &addresses))
+            {
+                chains[number] = chain;
+            }
+        }
+        chains
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_shortcuts_give_each_stack_its_own_sum(records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200)) {
+            let (mut recording, mut plain) = (Recording::<1>::new(), std::collections::BTreeMap::new());
+            for record in records {
+                recording.add(record.iter().copied(), [1]).unwrap();
+                *plain.entry(record).or_insert(0) += 1;
+            }
+            let addresses = |run: &Range<usize>| recording.numbers[run.clone()].iter().map(|&number| recording.addresses[number as usize]).collect();
+            let mut found: Vec<(Vec<u64>, i64)> = recording.stacks.iter().map(|(run, sums)| (addresses(run), sums[0])).collect();
+            found.sort();
+            prop_assert_eq!(found, Vec::from_iter(plain));
+        }
+    }
+}

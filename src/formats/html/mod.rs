@@ -1,0 +1,98 @@
+//! The HTML report: one self-contained page, with every metric.
+//!
+//! The page's sources are in `page/`. Its scripts are ES modules, so that editors and `tsc` follow their
+//! imports; here they are joined into one, which spares the build a bundler.
+
+mod data;
+mod pack;
+mod stacks;
+
+use std::io::{self, Write};
+
+use sha2::{Digest, Sha256};
+
+use super::format::Format;
+use super::writing::{Feature, FileType};
+use super::writing::{WriteOptions, Writer};
+use crate::error::Error;
+use crate::ir::Profile;
+
+pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Html)) };
+
+pub(crate) const FILE_TYPE: FileType = FileType {
+    other_names: &["*.htm"],
+    carries: "tables, callers and callees, flame graphs, all metrics, the account of inputs",
+    loses: "running lines, labels; in very large profiles the least costly frames",
+    features: &[Feature::Stacks],
+    ..FileType::new("html", ".html")
+};
+
+struct Html;
+
+impl Writer for Html {
+    fn write(
+        &self,
+        profile: &Profile,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error> {
+        write_report(profile, &options.title, out)?;
+        // What the page leaves out, it says itself.
+        Ok(Vec::new())
+    }
+}
+
+const TEMPLATE: &str = include_str!("page/page.html");
+const STYLES: [&str; 3] =
+    [include_str!("page/base.css"), include_str!("page/panels.css"), include_str!("page/table.css")];
+/// Each comes after those that it imports. They end up in one scope, so top-level names must be unique.
+const MODULES: [&str; 13] = [
+    include_str!("page/data.js"),
+    include_str!("page/format.js"),
+    include_str!("page/dom.js"),
+    include_str!("page/route.js"),
+    include_str!("page/functions.js"),
+    include_str!("page/table.js"),
+    include_str!("page/columns.js"),
+    include_str!("page/tree.js"),
+    include_str!("page/canvas.js"),
+    include_str!("page/flame.js"),
+    include_str!("page/function-page.js"),
+    include_str!("page/inputs.js"),
+    include_str!("page/main.js"),
+];
+
+/// Writes the report of `profile`. The title may be empty.
+pub(crate) fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) -> io::Result<()> {
+    // Browsers hash a script after turning CRLF into LF, which `lines` does too.
+    let style: String = STYLES.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect();
+    let script = script();
+    let hash = |text: &str| pack::base64(&Sha256::digest(text));
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
+         base-uri 'none'; form-action 'none'",
+        hash(&script),
+        hash(&style),
+    );
+    // Without a `<`, no text of the profile can end the element that holds it.
+    let data = serde_json::to_string(&data::Report::new(profile, title)?)?.replace('<', "\\u003c");
+
+    let mut rest = TEMPLATE;
+    for (slot, text) in
+        [("{{policy}}", policy), ("{{style}}", style), ("{{data}}", data), ("{{script}}", script)]
+    {
+        let (before, after) = rest.split_once(slot).unwrap_or((rest, ""));
+        out.write_all(before.as_bytes())?;
+        out.write_all(text.as_bytes())?;
+        rest = after;
+    }
+    out.write_all(rest.as_bytes())
+}
+
+/// The modules as one, without their imports and exports.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.lines());
+    (lines.filter(|line| !line.starts_with("import ")))
+        .flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"])
+        .collect()
+}

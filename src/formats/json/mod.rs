@@ -1,0 +1,30 @@
+//! profconv's own JSON: the whole profile, for merging later.
+
+pub(crate) mod document;
+mod read;
+mod write;
+
+pub(crate) use read::listed_sources;
+
+use super::format::{Format, InputFormat};
+use super::writing::{Feature, FileType};
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "json",
+        aliases: &[],
+        producers: "profconv",
+        carries: "everything",
+        file_names: &["*.profconv.json"],
+        reader: &read::Json,
+    }),
+    output: Some((FILE_TYPE, &write::Json)),
+};
+
+pub(crate) const FILE_TYPE: FileType = FileType {
+    other_names: &["*.json"],
+    carries: "everything, for merging later",
+    loses: "nothing",
+    features: &[Feature::AllLabels, Feature::Unmatched],
+    ..FileType::new("json", ".profconv.json")
+};

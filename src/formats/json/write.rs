@@ -1,0 +1,133 @@
+//! profconv's own JSON: the whole profile, which merges later as its recordings would have.
+
+use std::io::{self, Write};
+
+use crate::error::Error;
+use crate::formats::json::document::{self as doc, Document};
+use crate::formats::writing::{WriteOptions, Writer};
+use crate::ir::Profile;
+use crate::ir::{CALL_COUNTS, Detail, Map};
+
+pub(super) struct Json;
+
+impl Writer for Json {
+    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+        let mut out = io::BufWriter::new(out);
+        serde_json::to_writer(&mut out, &document(&profile.without_shadow())).map_err(io::Error::from)?;
+        writeln!(out).and_then(|()| out.flush())?;
+        Ok(Vec::new())
+    }
+}
+
+fn document(profile: &Profile) -> Document {
+    let text = |id| profile.strings.get(id).to_owned();
+    let function = |f: &crate::ir::Function| doc::Function {
+        name: text(f.name),
+        system_name: text(f.system_name),
+        file: text(f.file),
+        line: f.line,
+    };
+    let mapping = |(m, &start): (&crate::ir::Mapping, &u64)| doc::Mapping {
+        path: text(m.path),
+        build_id: text(m.build_id),
+        file_offset: m.file_offset,
+        size: m.size,
+        start,
+    };
+    let frame = |f: &crate::ir::Frame| doc::Frame {
+        function: f.function.0,
+        line: f.line,
+        mapping: f.mapping.map(|id| id.0),
+        address: f.address,
+        inlined: f.inlined,
+    };
+    let label = |l: &crate::ir::Label| doc::Label {
+        key: l.key.to_string(),
+        value: l.value.to_string(),
+        unit: l.unit.as_deref().map(Into::into),
+        sticky: l.sticky,
+    };
+    let group = |g: &crate::ir::Group| doc::Group {
+        labels: g.labels.iter().map(label).collect(),
+        counted: g.counted,
+        folded: g.folded,
+    };
+    Document {
+        profconv: doc::VERSION,
+        sources: profile.about.sources.to_vec(),
+        notes: profile.about.notes.clone(),
+        estimated: profile.about.estimated,
+        metrics: profile.metrics.clone(),
+        functions: profile.functions.iter().map(function).collect(),
+        mappings: profile.mappings.iter().zip(&profile.starts).map(mapping).collect(),
+        frames: profile.frames.iter().map(frame).collect(),
+        // The document has no entry for the root.
+        stacks: profile
+            .stacks
+            .iter()
+            .skip(1)
+            .map(|stack| (stack.parent.0.checked_sub(1), stack.frame.0))
+            .collect(),
+        groups: profile.groups.iter().map(group).collect(),
+        samples: profile
+            .samples
+            .iter()
+            .map(|(group, stack, values)| (group.0, stack.0 - 1, values.to_vec()))
+            .collect(),
+        graph: graph(profile),
+        cohorts: cohorts(profile),
+    }
+}
+
+fn graph(profile: &Profile) -> doc::Graph {
+    let graph = &profile.graph;
+    let mut document = doc::Graph { lines: Vec::new(), nodes: Vec::new(), edges: Vec::new() };
+    document.lines.extend(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values.to_vec())));
+    for (group, function, values) in graph.nodes.iter() {
+        let (calls, primitive_calls, inclusive) =
+            (values[0] as u64, values[1] as u64, values[CALL_COUNTS..].to_vec());
+        document.nodes.push(doc::Node {
+            group: group.0,
+            function: function.0,
+            calls,
+            primitive_calls,
+            inclusive,
+        });
+    }
+    for (group, edge, values) in graph.edges.iter() {
+        let costs = |part: usize| values[CALL_COUNTS + part..].iter().copied().step_by(2).collect();
+        document.edges.push(doc::Edge {
+            group: group.0,
+            site: edge.site.0,
+            callee: edge.callee.0,
+            calls: values[0] as u64,
+            primitive_calls: values[1] as u64,
+            own: (edge.detail == Detail::Full).then(|| costs(0)),
+            inclusive: (edge.detail != Detail::Calls).then(|| costs(1)),
+        });
+    }
+    document
+}
+
+fn cohorts(profile: &Profile) -> doc::Cohorts {
+    let first_in: Map<_, u32> =
+        profile.functions.iter().enumerate().rev().map(|(id, function)| (function.file, id as u32)).collect();
+    let sorted = |sets: &mut dyn Iterator<Item = Vec<u32>>| {
+        let mut sets: Vec<Vec<u32>> = sets.collect();
+        sets.iter_mut().for_each(|set| set.sort_unstable());
+        sets.sort_unstable();
+        sets
+    };
+    doc::Cohorts {
+        files: sorted(
+            &mut profile
+                .cohorts
+                .file_sets
+                .iter()
+                .map(|files| files.iter().map(|file| first_in[file]).collect()),
+        ),
+        functions: sorted(
+            &mut profile.cohorts.layouts.iter().map(|layout| layout.iter().map(|id| id.0).collect()),
+        ),
+    }
+}

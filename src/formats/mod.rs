@@ -1,0 +1,47 @@
+//! The formats. Each is one module and one row of [`FORMATS`], and none imports another.
+//!
+//! What several share is in `reading`, `writing` and `marks`.
+
+pub(crate) mod austin;
+pub(crate) mod callgrind;
+pub(crate) mod collapsed;
+pub(crate) mod cpuprofile;
+pub(crate) mod gperftools;
+pub(crate) mod html;
+pub(crate) mod json;
+pub(crate) mod perf;
+pub(crate) mod pprof;
+pub(crate) mod pstats;
+pub(crate) mod speedscope;
+pub(crate) mod svg;
+pub(crate) mod table;
+
+pub(crate) mod foreign;
+mod format;
+pub(crate) mod marks;
+pub(crate) mod reading;
+mod registry;
+pub(crate) mod writing;
+
+use format::Format;
+pub use format::InputFormat;
+pub use registry::{Output, Registry};
+
+/// In the order in which help and messages list them.
+static FORMATS: &[Format] = &[
+    table::TEXT,
+    table::MARKDOWN,
+    table::CSV,
+    svg::FORMAT,
+    html::FORMAT,
+    pstats::FORMAT,
+    austin::FORMAT,
+    gperftools::FORMAT,
+    speedscope::FORMAT,
+    pprof::FORMAT,
+    callgrind::FORMAT,
+    collapsed::FORMAT,
+    cpuprofile::FORMAT,
+    perf::FORMAT,
+    json::FORMAT,
+];

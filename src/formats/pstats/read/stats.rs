@@ -1,0 +1,249 @@
+//! The statistics dictionary, put together from the objects that either encoding yields.
+//!
+//! ```text
+//! {(file, line, name): (primitive, calls, tottime, cumtime, {caller: (calls, primitive, tottime, cumtime)})}
+//! ```
+//!
+//! Tuples are reduced to what they mean as soon as they are complete, so no tree of objects is built,
+//! and an object that refers to itself or doubles at each level costs nothing.
+
+use std::ops::Range;
+
+use crate::formats::reading::text::line_number;
+use crate::ir::{Builder, Detail, FrameId, Function, FunctionId};
+
+pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
+
+const NO_ENTRY: &str = "a function's value is not (calls, calls, time, time, callers)";
+
+/// An object. Those with content refer to it by number, so recalling one copies nothing.
+/// Every variant holds one word, which lets an object travel in registers.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Object {
+    Integer(i64),
+    /// Its bits.
+    Float(u64),
+    Text(usize),
+    Key(usize),
+    /// A caller's four numbers.
+    Numbers(usize),
+    Entry(usize),
+    Dict(usize),
+    Other,
+}
+
+impl Object {
+    #[inline(always)]
+    pub(super) fn integer_or(self, other: i64) -> i64 {
+        if let Self::Integer(value) = self { value } else { other }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Numbers {
+    pub calls: i64,
+    pub primitive: i64,
+    pub own: f64,
+    pub inclusive: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub numbers: Numbers,
+    pub callers: Range<usize>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Stats {
+    /// Functions are the numbers of their keys.
+    pub entries: Vec<(usize, Entry)>,
+    pub callers: Vec<(usize, Numbers, Detail)>,
+    mark: Option<usize>,
+    /// The objects that later ones can recall.
+    pub memo: Vec<Object>,
+    /// File, line and name.
+    keys: Vec<(usize, u32, usize)>,
+    texts: Vec<Range<usize>>,
+    text: Vec<u8>,
+    numbers: Vec<Numbers>,
+    loose_entries: Vec<Entry>,
+    /// Each dictionary's items among `callers`. The first dictionary is the outer one.
+    dicts: Vec<Range<usize>>,
+}
+
+impl Stats {
+    pub(super) fn clear(&mut self) {
+        self.mark = None;
+        self.keys.clear();
+        self.texts.clear();
+        self.text.clear();
+        self.entries.clear();
+        self.callers.clear();
+        self.memo.clear();
+        self.numbers.clear();
+        self.loose_entries.clear();
+        self.dicts.clear();
+    }
+
+    /// Makes room for what a file of this size usually holds. Growing would copy, and touch more pages.
+    pub(super) fn reserve(&mut self, file_bytes: usize) {
+        let functions = file_bytes.min(4 << 20) / 100;
+        self.keys.reserve(functions);
+        self.entries.reserve(functions);
+        self.dicts.reserve(functions);
+        self.texts.reserve(functions);
+        self.callers.reserve(2 * functions);
+        self.memo.reserve(3 * functions);
+        self.text.reserve(24 * functions);
+    }
+
+    /// Small tables cost little to make again, and their memory spares a short run many fresh pages.
+    pub(super) fn release_if_small(&mut self) {
+        if self.callers.capacity() < 1 << 12 {
+            *self = Self::default();
+        }
+    }
+
+    pub(super) fn objects(&self) -> usize {
+        self.memo
+            .len()
+            .max(self.callers.len())
+            .max(self.numbers.len())
+            .max(self.entries.len())
+            .max(self.dicts.len())
+            .max(self.texts.len())
+            .max(self.keys.len())
+            .max(self.loose_entries.len())
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self, text: &[u8]) -> Object {
+        let start = self.text.len();
+        match before_address(text) {
+            Some(front) => self.text.extend(front.iter().chain(b">")),
+            None => self.text.extend_from_slice(text),
+        }
+        self.texts.push(start..self.text.len());
+        Object::Text(self.texts.len() - 1)
+    }
+
+    /// In profconv's own files, `counted|uncounted NAME:UNIT`.
+    pub(super) fn mark(&self) -> Option<&str> {
+        std::str::from_utf8(&self.text[self.texts[self.mark?].clone()]).ok()?.strip_prefix("profconv ")
+    }
+
+    /// Each key's function, and its frame.
+    pub(super) fn intern(&self, builder: &mut Builder) -> Vec<(FunctionId, FrameId)> {
+        let texts = builder.strings.intern_all(self.texts.iter().map(|range| &self.text[range.clone()]));
+        let function = |&(file, line, name): &(usize, u32, usize)| Function {
+            name: texts[name],
+            file: texts[file],
+            line,
+            ..Function::default()
+        };
+        let functions = builder.functions(self.keys.iter().map(function).collect());
+        builder.with_entry_frames(functions)
+    }
+
+    pub(super) fn dict(&mut self) -> Object {
+        self.dicts.push(0..0);
+        Object::Dict(self.dicts.len() - 1)
+    }
+
+    #[inline]
+    pub(super) fn keep(&mut self, numbers: Numbers) -> Object {
+        self.numbers.push(numbers);
+        Object::Numbers(self.numbers.len() - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn tuple(&mut self, items: &[Object]) -> Object {
+        match *items {
+            [Object::Text(file), Object::Integer(line), Object::Text(name)] => {
+                self.keys.push((file, line_number(line), name));
+                Object::Key(self.keys.len() - 1)
+            }
+            [a, b, c, d] => numbers(a, b, c, d).map_or(Object::Other, |numbers| self.keep(numbers)),
+            [a, b, c, d, Object::Dict(callers)] => numbers(a, b, c, d).map_or(Object::Other, |numbers| {
+                self.loose_entries.push(Entry { numbers, callers: self.dicts[callers].clone() });
+                Object::Entry(self.loose_entries.len() - 1)
+            }),
+            _ => Object::Other,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Result<(), &'static str> {
+        let (Object::Dict(dict), Object::Key(function)) = (dict, key) else {
+            return Err("a key is not (file, line, name)");
+        };
+        let (numbers, detail) = match (dict, value) {
+            (0, Object::Entry(entry)) => {
+                self.entries.push((function, self.loose_entries[entry].clone()));
+                return Ok(());
+            }
+            // profconv's mark, which a later item replaces.
+            (0, Object::Text(mark)) if self.entries.is_empty() => {
+                self.mark = Some(mark);
+                return Ok(());
+            }
+            (0, _) => return Err(NO_ENTRY),
+            (_, Object::Numbers(numbers)) => (self.numbers[numbers], Detail::Full),
+            (_, Object::Integer(calls @ 0..)) => {
+                (Numbers { calls, primitive: calls, own: 0.0, inclusive: 0.0 }, Detail::Calls)
+            }
+            _ => return Err("a caller's value is neither a count nor (calls, calls, time, time)"),
+        };
+        self.add_caller(dict, function, numbers, detail)
+    }
+
+    #[inline(always)]
+    pub(super) fn add_entry(
+        &mut self,
+        function: usize,
+        numbers: Numbers,
+        callers: Object,
+    ) -> Result<(), &'static str> {
+        let Object::Dict(callers) = callers else { return Err(NO_ENTRY) };
+        self.entries.push((function, Entry { numbers, callers: self.dicts[callers].clone() }));
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn add_caller(
+        &mut self,
+        dict: usize,
+        function: usize,
+        numbers: Numbers,
+        detail: Detail,
+    ) -> Result<(), &'static str> {
+        let items = &mut self.dicts[dict];
+        if items.start == items.end {
+            *items = self.callers.len()..self.callers.len();
+        } else if items.end != self.callers.len() {
+            return Err("a dictionary of callers is filled out of turn");
+        }
+        items.end += 1;
+        self.callers.push((function, numbers, detail));
+        Ok(())
+    }
+}
+
+/// The two counts come in one order for functions, in the other for callers, and swapped from yappi.
+#[inline(always)]
+pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> Option<Numbers> {
+    let seconds = |object| match object {
+        Object::Float(bits) => Some(f64::from_bits(bits)),
+        Object::Integer(value) => Some(value as f64),
+        _ => None,
+    };
+    let (Object::Integer(a @ 0..), Object::Integer(b @ 0..)) = (a, b) else { return None };
+    Some(Numbers { calls: a.max(b), primitive: a.min(b), own: seconds(own)?, inclusive: seconds(inclusive)? })
+}
+
+/// `<built-in method __new__ of type object at 0x7f…>` has another address in every process.
+#[inline]
+fn before_address(name: &[u8]) -> Option<&[u8]> {
+    let inside = name.strip_suffix(b">")?;
+    inside[..inside.iter().rposition(|byte| !byte.is_ascii_hexdigit())? + 1].strip_suffix(b" at 0x")
+}

@@ -1,0 +1,303 @@
+//! Walking a JSON document as it streams by. The walker steps through the large objects and arrays and
+//! reads plain integers; every other value is serde_json's.
+
+use std::borrow::Cow;
+
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
+
+use super::{Fault, Input, Position, Sink, text};
+use crate::limits::LINE_BYTES;
+
+/// Where the document starts: at the first line that opens an object, below any banner.
+pub(crate) fn start(head: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    for line in text::lines(head).take(200) {
+        let text = line.trim_ascii_start();
+        let start = at + line.len() - text.len();
+        if text.starts_with(b"{") && head[start + 1..].trim_ascii_start().starts_with(b"\"") {
+            return Some(start);
+        } else if text.first().is_some_and(|byte| b"<\"".contains(byte))
+            || text == b"["
+            || memchr::memchr(0, line).is_some()
+        {
+            return None;
+        }
+        at += line.len() + 1;
+    }
+    None
+}
+
+/// The text after each `"key":` in a document's head.
+pub(crate) fn values_of<'a>(head: &'a [u8], quoted_key: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    memchr::memmem::find_iter(head, quoted_key.as_bytes()).filter_map(move |at| {
+        Some(head[at + quoted_key.len()..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+    })
+}
+
+/// A string that need not be UTF-8, borrowed unless it has escapes.
+#[derive(Debug, Default)]
+pub(crate) struct Text<'a>(pub Cow<'a, [u8]>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Cow<'de, [u8]>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+                Ok(Cow::Borrowed(bytes))
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(Cow::Owned(bytes.to_vec()))
+            }
+        }
+        deserializer.deserialize_bytes(Visitor).map(Text)
+    }
+}
+
+/// The bytes of a string that may be absent or `null`.
+pub(crate) fn bytes<'a>(text: &'a Option<Text>) -> &'a [u8] {
+    text.as_ref().map_or(b"", |text| &text.0)
+}
+
+/// A number, exact if it is an integer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Number {
+    Integer(i64),
+    Float(f64),
+}
+
+impl Number {
+    pub(crate) fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn minus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => Self::Integer(a.saturating_sub(b)),
+            (a, b) => Self::Float(a.as_f64() - b.as_f64()),
+        }
+    }
+
+    /// The nearest integer to this times `factor`, if that fits.
+    #[inline]
+    pub(crate) fn times(self, factor: i64) -> Option<i64> {
+        match self {
+            Self::Integer(value) => value.checked_mul(factor),
+            Self::Float(value) => text::rounded(value * factor as f64),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = serde_json::Number::deserialize(deserializer)?;
+        Ok(number.as_i64().map_or_else(|| Self::Float(number.as_f64().unwrap_or(f64::NAN)), Self::Integer))
+    }
+}
+
+/// A plain unsigned integer at `at`, and where it ends. `None` leaves the number to serde_json.
+#[inline]
+pub(crate) fn plain_integer(bytes: &[u8], at: usize) -> Option<(i64, usize)> {
+    let (mut value, mut end) = (0i64, at);
+    loop {
+        let byte = *bytes.get(end)?;
+        if !byte.is_ascii_digit() {
+            let is_plain = (1..=18).contains(&(end - at)) && (bytes[at] != b'0' || end == at + 1);
+            return (is_plain && !matches!(byte, b'.' | b'e' | b'E')).then_some((value, end));
+        }
+        value = value.wrapping_mul(10).wrapping_add(i64::from(byte - b'0'));
+        end += 1;
+    }
+}
+
+/// The first value in `bytes`, and its length.
+pub(crate) fn first<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Result<(T, usize)> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter();
+    let value = values.next().unwrap_or_else(|| serde_json::from_slice(b""))?;
+    Ok((value, values.byte_offset()))
+}
+
+pub(crate) struct Walker<'a, 'b> {
+    pub input: &'a mut Input<'b>,
+}
+
+impl<'a, 'b> Walker<'a, 'b> {
+    pub(crate) fn new(input: &'a mut Input<'b>) -> Self {
+        let banner = start(input.head().bytes).unwrap_or(0);
+        input.advance(banner);
+        Self { input }
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        Position::Byte(self.input.offset())
+    }
+
+    pub(crate) fn fault(&self, cause: impl Into<String>) -> Fault {
+        Fault::new(self.position(), cause)
+    }
+
+    fn cut(&self) -> Fault {
+        let end = self.input.offset() + self.input.window().len() as u64;
+        Fault::byte(end, "the JSON ends before it is complete; was the process killed?")
+    }
+
+    /// The next byte that is not blank.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Result<u8, Fault> {
+        let first = self.input.offset();
+        loop {
+            let window = self.input.fill(1);
+            let blank = window.len() - window.trim_ascii_start().len();
+            let next = window.get(blank).copied();
+            self.input.advance(blank);
+            match next {
+                Some(byte) => return Ok(byte),
+                None if blank == 0 => return Err(self.cut()),
+                None if self.input.offset() - first > LINE_BYTES as u64 => return Err(self.input.too_long()),
+                None => {}
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn expect(&mut self, byte: u8) -> Result<(), Fault> {
+        if self.peek()? != byte {
+            return Err(self.fault(format!("invalid JSON for this format: expected `{}`", char::from(byte))));
+        }
+        self.input.advance(1);
+        Ok(())
+    }
+
+    /// Steps to the next item of an open array or object, or past its `close`.
+    #[inline]
+    pub(crate) fn has_more(&mut self, close: u8, is_first: &mut bool) -> Result<bool, Fault> {
+        if self.peek()? == close {
+            self.input.advance(1);
+            return Ok(false);
+        }
+        if !std::mem::take(is_first) {
+            self.expect(b',')?;
+        }
+        self.peek().map(|_| true)
+    }
+
+    /// Calls `item` at the start of each item of an array.
+    #[inline]
+    pub(crate) fn array(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.expect(b'[')?;
+        let mut is_first = true;
+        while self.has_more(b']', &mut is_first)? {
+            item(self)?;
+        }
+        Ok(())
+    }
+
+    /// Calls `member` with each key of an object, at the start of its value. Members that are `null` are left out.
+    pub(crate) fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.expect(b'{')?;
+        let mut is_first = true;
+        while self.has_more(b'}', &mut is_first)? {
+            let key = self.key()?;
+            if self.peek()? == b'n' { self.skip() } else { member(self, &key) }?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn key(&mut self) -> Result<String, Fault> {
+        let key = self.string()?;
+        self.expect(b':').map(|()| key)
+    }
+
+    /// Parses the next value with [`first`]. `parse` is called again if the window was too short.
+    pub(crate) fn parse<T>(
+        &mut self,
+        mut parse: impl FnMut(&[u8]) -> serde_json::Result<(T, usize)>,
+    ) -> Result<T, Fault> {
+        self.peek()?;
+        let mut wanted = 4096;
+        loop {
+            let at_hand = self.input.fill(wanted).len();
+            match parse(self.input.window()) {
+                Ok((value, length)) if length < at_hand || self.input.has_ended() => {
+                    self.input.advance(length);
+                    return Ok(value);
+                }
+                Err(error) if !error.is_eof() => {
+                    let cause = error.to_string();
+                    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+                    return Err(self.fault(format!("invalid JSON for this format: {cause:.200}")));
+                }
+                _ if self.input.has_ended() => return Err(self.cut()),
+                _ if at_hand > LINE_BYTES => return Err(self.input.too_long()),
+                _ => wanted = (at_hand * 2).min(LINE_BYTES + 1),
+            }
+        }
+    }
+
+    pub(crate) fn value<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+        self.parse(|bytes| first(bytes))
+    }
+
+    pub(crate) fn string(&mut self) -> Result<String, Fault> {
+        self.parse(|bytes| {
+            first::<Text>(bytes).map(|(text, length)| (crate::text::decode(&text.0).into_owned(), length))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn number(&mut self) -> Result<Number, Fault> {
+        let Some((value, length)) = plain_integer(self.input.window(), 0) else { return self.value() };
+        self.input.advance(length);
+        Ok(Number::Integer(value))
+    }
+
+    pub(crate) fn skip(&mut self) -> Result<(), Fault> {
+        self.value::<IgnoredAny>().map(drop)
+    }
+
+    /// Looks at what follows the document. Log lines are harmless, but another document would be lost.
+    pub(crate) fn finish(self, sink: &mut Sink) -> Result<(), Fault> {
+        let end = self.input.offset();
+        let rest = self.input.head().bytes;
+        if start(rest.strip_prefix(b"\xef\xbb\xbf").unwrap_or(rest)).is_some() {
+            sink.damage(
+                Position::Byte(end),
+                "a second JSON document follows, which is not read; keep one to a file",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn numbers_are_read_as_serde_json_reads_them(text in "-?[0-9]{1,21}(\\.[0-9]{0,3})?(e-?[0-9]{0,2})?,") {
+            let mut input = Input::new(text.as_bytes());
+            let plain = first::<Number>(text.as_bytes()).ok().map(|(number, _)| number);
+            prop_assert_eq!(Walker::new(&mut input).number().ok(), plain);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! What a reader is, and what several of them share.
+
+mod fault;
+mod input;
+pub(crate) mod json;
+pub(crate) mod native;
+pub(crate) mod prefix;
+pub(crate) mod pseudo;
+mod reader;
+pub(crate) mod shortcut;
+mod sink;
+pub(crate) mod suffix;
+pub(crate) mod text;
+
+pub(crate) use fault::{Fault, Position};
+pub(crate) use input::Input;
+pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, State};
+pub(crate) use sink::{Caches, Context, Findings, Sink};

@@ -1,0 +1,94 @@
+//! What a reader is: how it tells its files, and how it reads them.
+
+use super::{Fault, Input, Sink, text};
+
+/// The first bytes of a file, unpacked and decoded: 64 KiB, or more if a line is longer.
+#[derive(Clone, Copy)]
+pub(crate) struct Head<'a> {
+    pub bytes: &'a [u8],
+    /// The file ends here.
+    pub is_whole: bool,
+}
+
+impl<'a> Head<'a> {
+    /// The complete lines that are not blank, without surrounding space.
+    pub(crate) fn lines(self) -> impl Iterator<Item = &'a [u8]> {
+        let end =
+            if self.is_whole { self.bytes.len() } else { memchr::memrchr(b'\n', self.bytes).unwrap_or(0) };
+        text::lines(&self.bytes[..end]).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+    }
+
+    pub(crate) fn contains(self, text: &str) -> bool {
+        memchr::memmem::find(self.bytes, text.as_bytes()).is_some()
+    }
+}
+
+/// How a file may repeat other inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repeats {
+    /// It bears profconv's mark, so it was made from recordings.
+    Converted,
+    /// It is a stored profile, which lists its sources.
+    Shard,
+    /// It holds everything in the same process's earlier dumps.
+    Cumulative,
+}
+
+/// How sure a reader is that a file is of its format, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Confidence {
+    /// It would parse, but so would other formats: many kinds of line end in a number.
+    Possible,
+    /// It has the format's keys, fields or kinds of line.
+    Likely,
+    /// It has the format's magic number, or names the format.
+    Certain,
+}
+
+pub(crate) trait Reader: Sync {
+    /// How sure it is that the content is of this format. The surest reader gets the file, and
+    /// a failure after that is damage in its format.
+    fn recognizes(&self, head: Head) -> Option<Confidence>;
+
+    /// Stages the file's cost. After an error none of it counts; lesser damage is told to the sink.
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault>;
+
+    fn repeats(&self, _head: Head) -> Option<Repeats> {
+        None
+    }
+
+    /// How to read this file in pieces, if that can be done.
+    fn piecewise(&self, _head: Head) -> Option<&dyn Piecewise> {
+        None
+    }
+}
+
+/// What the lines before a piece say about reading it, such as Austin's mode.
+pub(crate) type State = u8;
+
+/// A text format whose records can be read on several threads.
+pub(crate) trait Piecewise: Sync {
+    /// The state at the start of the file.
+    fn initial(&self, _head: Head) -> State {
+        0
+    }
+
+    /// The state that later pieces probably start in. If one does not, the file is read again.
+    fn guess(&self, head: Head) -> State {
+        self.initial(head)
+    }
+
+    /// Whether a record can begin at a line that starts with this byte.
+    fn starts_record(&self, _first: u8) -> bool {
+        true
+    }
+
+    /// Reads whole records, and returns the state that they set for what follows, if they set one.
+    fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault>;
+
+    /// Reads a file as one piece.
+    fn read_whole(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let state = self.initial(input.head());
+        self.read_piece(state, input, sink).map(drop)
+    }
+}

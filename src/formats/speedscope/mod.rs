@@ -1,0 +1,26 @@
+//! speedscope's JSON: sampled stacks, or frames that open and close.
+
+mod read;
+mod write;
+
+use super::format::{Format, InputFormat};
+use super::writing::{Feature, FileType};
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "speedscope",
+        aliases: &[],
+        producers: "py-spy, pyinstrument, rbspy, dotnet-trace, tracers",
+        carries: "stacks: time, space or samples; calls if evented",
+        file_names: &["*.speedscope.json"],
+        reader: &read::Speedscope,
+    }),
+    output: Some((FILE_TYPE, &write::Speedscope)),
+};
+
+pub(crate) const FILE_TYPE: FileType = FileType {
+    carries: "stacks, all metrics, the labels that options name",
+    loses: "a pprof file's own labels, addresses, negative values, digits beyond 2^53",
+    features: &[Feature::Stacks],
+    ..FileType::new("speedscope", ".speedscope.json")
+};

@@ -1,0 +1,88 @@
+//! What an output format is called, and what it is like.
+
+use crate::error::Error;
+
+/// What an output format is like, as far as reading, shaping and the command line care.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// It is never written to a terminal.
+    Binary,
+    /// It goes to standard output by default, where the parts of a split profile follow each other.
+    Tabular,
+    /// It is made of stacks, which for a call graph are estimates.
+    Stacks,
+    /// It holds one metric, and running lines only with [`WriteOptions::lines`](super::WriteOptions::lines).
+    OneMetric,
+    /// It holds labels that no option names.
+    AllLabels,
+    /// It holds functions as they were recorded, to be matched when it is read again.
+    Unmatched,
+}
+
+/// The names and features of an output format.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct FileType {
+    /// The name that `--to` takes.
+    pub name: &'static str,
+    /// Other such names.
+    pub aliases: &'static [&'static str],
+    /// The extension of the files that are written, with the dot.
+    pub extension: &'static str,
+    /// Other file names that ask for this format, with a `*` at one end: `*.htm`, `callgrind.out*`.
+    pub other_names: &'static [&'static str],
+    /// What it carries, for `profconv formats`.
+    pub carries: &'static str,
+    /// What it loses, likewise.
+    pub loses: &'static str,
+    /// What it is like.
+    pub features: &'static [Feature],
+}
+
+impl FileType {
+    /// A format with this name and extension, and nothing else to say about it.
+    pub const fn new(name: &'static str, extension: &'static str) -> Self {
+        Self { name, aliases: &[], extension, other_names: &[], carries: "", loses: "", features: &[] }
+    }
+
+    /// Whether it has a feature.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// The one of `choices` that has this name or alias.
+    ///
+    /// # Errors
+    /// If there is none; the message lists those that there are.
+    pub fn find<'a, T: AsRef<Self>>(choices: &'a [T], name: &str) -> Result<&'a T, Error> {
+        let is_named = |known: &Self| known.name == name || known.aliases.contains(&name);
+        choices.iter().find(|choice| is_named(choice.as_ref())).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|choice| choice.as_ref().name).collect();
+            Error::Option(format!("there is no output format `{name}`; choose from {}", names.join(", ")))
+        })
+    }
+
+    /// The one of `choices` that a file's name asks for. The longest fit wins: `a.speedscope.json` is not `json`.
+    pub fn for_file<'a, T: AsRef<Self>>(choices: &'a [T], file_name: &str) -> Option<&'a T> {
+        let file_name = file_name.to_ascii_lowercase();
+        let fits = choices.iter().filter_map(|choice| Some((choice.as_ref().fit(&file_name)?, choice)));
+        fits.max_by_key(|&(length, _)| length).map(|(_, choice)| choice)
+    }
+
+    /// The length of the longest of its extension and other names that a file's name fits.
+    fn fit(&self, file_name: &str) -> Option<usize> {
+        let others = self.other_names.iter().filter(|pattern| fits_pattern(file_name, pattern));
+        let own = file_name.ends_with(self.extension).then_some(self.extension.len());
+        others.map(|pattern| pattern.len() - 1).chain(own).max()
+    }
+}
+
+/// Whether a file's name fits a pattern that may have a `*` at one end.
+pub(crate) fn fits_pattern(file_name: &str, pattern: &str) -> bool {
+    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+        (Some(end), _) => file_name.ends_with(end),
+        (_, Some(start)) => file_name.starts_with(start),
+        _ => file_name == pattern,
+    }
+}

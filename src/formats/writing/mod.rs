@@ -1,0 +1,52 @@
+//! What a writer is, and what several of them share.
+
+pub(crate) mod digits;
+mod file_type;
+pub(crate) mod flame;
+pub(crate) mod grid;
+pub(crate) mod names;
+pub(crate) mod path;
+pub(crate) mod plain;
+mod writer;
+
+pub(crate) use file_type::fits_pattern;
+pub use file_type::{Feature, FileType};
+pub use writer::{WriteOptions, Writer};
+
+use crate::error::Error;
+use crate::ir::Profile;
+use crate::limits;
+
+/// Formats that spell out every stack grow with the square of the depth. Refuses before anything is written.
+pub(crate) fn check_depth(profile: &Profile) -> Result<(), Error> {
+    if profile.stacks.len() as u64 * profile.samples.len() as u64 <= limits::DEEP_FRAMES {
+        return Ok(());
+    }
+    let mut depths = vec![0u32; profile.stacks.len()];
+    for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
+        depths[id] = depths[stack.parent.index()] + 1;
+    }
+    let deep: u64 = profile
+        .samples
+        .keys
+        .iter()
+        .map(|(_, stack)| u64::from(depths[stack.index()].saturating_sub(limits::SHALLOW)))
+        .sum();
+    if deep > limits::DEEP_FRAMES {
+        return Err(Error::TooLarge(format!(
+            "this format spells out every stack, and {deep} frames lie deeper than {}, which exceeds the limit of {}; \
+             --hide the recursion, or write json, callgrind, svg or a table",
+            limits::SHALLOW,
+            limits::DEEP_FRAMES
+        )));
+    }
+    Ok(())
+}
+
+/// The warning of a format that left out negative values, if it did.
+pub(crate) fn negative_warning(profile: &Profile, metric: usize, sum: i64) -> Option<String> {
+    let (amount, name) = (profile.metrics[metric].unit.format(sum), profile.metric_name(metric));
+    (sum != 0).then(|| {
+        format!("negative values of {name} are left out, {amount} in all; pprof, json and tables keep them")
+    })
+}

@@ -1,0 +1,44 @@
+//! What a writer is, and what it is told.
+
+use std::io::Write;
+
+use crate::error::Error;
+use crate::ir::Profile;
+
+/// How to present a profile. Each writer takes what applies to it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// The title of a flame graph or a report.
+    pub title: String,
+    /// Keep a function's lines apart.
+    pub lines: bool,
+    /// The keys that tables are sorted by, such as `inclusive` or `calls`; by default `self`.
+    pub sort: Vec<String>,
+    /// The most rows in a table, or 0 for all; by default 25, and all in CSV.
+    pub top: Option<usize>,
+    /// The columns that a text table has to fit.
+    pub width: Option<usize>,
+    /// In tables, list the callers of the functions that match this regular expression.
+    pub callers: Option<String>,
+    /// The same for callees.
+    pub callees: Option<String>,
+    /// The labels and values of the part being written, when a profile is split.
+    pub part: Vec<(String, String)>,
+    /// Whether an earlier part was written to the same place.
+    pub continues: bool,
+}
+
+/// An emitter. Implement it, and [`register`](crate::Registry::register) it, to add an output format.
+pub trait Writer: Send + Sync {
+    /// Writes the profile, and returns warnings about what the format could not hold.
+    ///
+    /// # Errors
+    /// If `out` fails, or if the profile cannot be put in this format.
+    fn write(
+        &self,
+        profile: &Profile,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error>;
+}

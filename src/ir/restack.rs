@@ -1,0 +1,85 @@
+//! A finished profile with other samples, in which functions and frames keep their ids.
+
+use super::forest::{self, Forest, Ranks};
+use super::sums::Sums;
+use super::*;
+
+/// Samples under construction, over the frames of a finished profile.
+pub(crate) struct NewSamples<'a> {
+    over: &'a Profile,
+    stacks: Trie,
+    groups: Interner<Group>,
+    samples: Sums<StackId>,
+}
+
+impl<'a> NewSamples<'a> {
+    /// Starts without samples. The profile's stacks are there under their own ids.
+    pub(crate) fn new(over: &'a Profile) -> Self {
+        let mut stacks = Trie::default();
+        for stack in over.stacks.iter().skip(1) {
+            stacks.child(stack.parent.0, stack.frame.0);
+        }
+        let mut samples = Sums::default();
+        samples.widen(over.metrics.len());
+        Self { over, stacks, groups: Interner::default(), samples }
+    }
+
+    pub(crate) fn group(&mut self, group: Group) -> GroupId {
+        GroupId(self.groups.intern(group))
+    }
+
+    /// The stack `parent` with `frame` at its leaf end.
+    pub(crate) fn push(&mut self, parent: StackId, frame: FrameId) -> StackId {
+        StackId(self.stacks.child(parent.0, frame.0))
+    }
+
+    /// A sample's sums, one per metric.
+    pub(crate) fn row(&mut self, group: GroupId, stack: StackId) -> &mut [i64] {
+        self.samples.row(group, stack)
+    }
+
+    /// The profile with these samples in the place of its own, and with or without its call graph.
+    ///
+    /// Every function stays, also one that no sample has, so that an id means the same in both profiles.
+    pub(crate) fn finish(mut self, keeps_graph: bool) -> Profile {
+        let old = self.over;
+        let mut graph = if keeps_graph { old.graph.clone() } else { Graph::default() };
+        let mut graph_groups = vec![false; old.groups.len()];
+        for (group, _) in &graph.nodes.keys {
+            graph_groups[group.index()] = true;
+        }
+        let of_old_group: Vec<GroupId> = old.groups.iter().map(|group| self.group(group.clone())).collect();
+        let mut profile = Profile {
+            strings: old.strings.clone(),
+            functions: old.functions.clone(),
+            mappings: old.mappings.clone(),
+            starts: old.starts.clone(),
+            frames: old.frames.clone(),
+            groups: self.groups.into_vec(),
+            metrics: old.metrics.clone(),
+            cohorts: if keeps_graph { old.cohorts.clone() } else { Cohorts::default() },
+            about: old.about.clone(),
+            ..Profile::default()
+        };
+        let forests = forest::prune(vec![Forest::new(self.stacks, self.samples.rows, &profile)], &profile);
+
+        let mut is_used = forests[0].has_group.clone();
+        for (id, &has_graph) in of_old_group.iter().zip(&graph_groups) {
+            is_used[id.index()] |= has_graph;
+        }
+        let mut order: Vec<usize> = (0..is_used.len()).filter(|&group| is_used[group]).collect();
+        order.sort_by_key(|&group| &profile.groups[group]);
+        let mut ranks = vec![0; is_used.len()];
+        for (rank, &group) in (0..).zip(&order) {
+            ranks[group] = rank;
+        }
+        profile.groups = order.iter().map(|&group| profile.groups[group].clone()).collect();
+        // The graph's groups keep their order among themselves, so its rows stay sorted.
+        graph.renumber_groups(|group| GroupId(ranks[of_old_group[group.index()].index()]));
+
+        let frames: Vec<u32> = (0..old.frames.len() as u32).collect();
+        let metrics: Vec<usize> = (0..old.metrics.len()).collect();
+        let sorted = forest::sort(forests, &Ranks { frames: &frames, groups: &ranks, metrics: &metrics });
+        Profile { stacks: sorted.stacks, samples: sorted.samples, graph, ..profile }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a function's name says about its identity.
+
+use crate::matching::Candidate;
+
+/// The name without its class, its enclosing functions, or the hash that rustc gives it.
+pub(in crate::matching) fn bare(name: &str) -> &str {
+    let name = without_hash(name);
+    let is_dotted_path = |name: &str| !name.contains([' ', ':', '(', '/']);
+    match name.bytes().rposition(|byte| byte == b'.') {
+        Some(dot) if is_dotted_path(name) && !name[dot + 1..].starts_with(|c: char| c.is_ascii_digit()) => {
+            &name[dot + 1..]
+        }
+        _ => name,
+    }
+}
+
+/// Whether one file commonly has many functions of this name: `__init__`, `<lambda>`, `{{closure}}`.
+pub(in crate::matching) fn is_generic(bare: &str) -> bool {
+    bare.is_empty()
+        || bare == "constructor"
+        || (bare.starts_with(['<', '(']) && bare.ends_with(['>', ')']))
+        || (bare.starts_with("__") && bare.ends_with("__"))
+        || bare.ends_with('}')
+}
+
+/// Whether the name is likely to be the only one in its file, unlike a method's bare name.
+pub(super) fn is_qualified(function: &Candidate) -> bool {
+    bare(function.name).len() < function.name.len() || function.name.contains("::")
+}
+
+/// Whether one name is the other with more qualification: `Cart.pay` and `pay`, but not `Order.pay`.
+pub(super) fn are_compatible(a: &str, b: &str) -> bool {
+    let (a, b) = (without_hash(a), without_hash(b));
+    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
+    long.strip_suffix(short).is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
+}
+
+/// The system name where it tells overloads apart. Rust has none, and its hashes change from build to build.
+pub(super) fn signature<'a>(function: &Candidate<'a>) -> Option<&'a str> {
+    let is_rust = |symbol: &str| symbol.starts_with("_R") || has_hash(symbol.trim_end_matches('E'), "17h");
+    let whole = function.system_name.split(".llvm.").next().unwrap_or_default();
+    let is_plain = whole.is_empty() || without_hash(whole) == without_hash(function.name);
+    (!is_plain && !is_rust(whole)).then_some(whole)
+}
+
+pub(super) fn without_hash(name: &str) -> &str {
+    if has_hash(name, "::h") { &name[..name.len() - 19] } else { name }
+}
+
+/// Whether the text ends in `marker` and 16 hexadecimal digits.
+fn has_hash(text: &str, marker: &str) -> bool {
+    let split = text.as_bytes().split_last_chunk::<16>();
+    split.is_some_and(|(start, hash)| {
+        start.ends_with(marker.as_bytes()) && hash.iter().all(u8::is_ascii_hexdigit)
+    })
+}
