@@ -123,7 +123,7 @@ pub(super) fn zip_members(
         count_member(budget)?;
         let file = archive.by_index_raw(index)?;
         let (is_file, path, size) =
-            (file.is_file(), PathBuf::from(file.name().replace('\\', "/")), file.size());
+            (file.is_file(), PathBuf::from(file.name()?.replace('\\', "/")), file.size());
         drop(file);
         if is_file {
             members.push((

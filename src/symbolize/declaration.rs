@@ -127,9 +127,8 @@ impl<'a> Declarations<'a> {
         let (_, unit, offset) = self.locate(at)?;
         let unit = unit.unit_ref(self.file(at)?);
         let entry = unit.entry(offset).ok()?;
-        let mut attributes = entry.attrs();
         let mut next = None;
-        while let Some(attribute) = attributes.next().ok()? {
+        for attribute in entry.attrs() {
             let text = || Some(unit.attr_string(attribute.value()).ok()?.to_string_lossy().into_owned());
             match attribute.name() {
                 // The last name wins, being the one that all variants of a constructor share.
@@ -149,7 +148,7 @@ impl<'a> Declarations<'a> {
                     facts.shared |= attribute.name() == gimli::DW_AT_abstract_origin;
                     next = match attribute.value() {
                         AttributeValue::UnitRef(offset) => {
-                            let base = unit.header.offset().as_debug_info_offset()?.0;
+                            let base = unit.header.debug_info_offset()?.0;
                             Some(Reference { offset: base.checked_add(offset.0)?, ..at })
                         }
                         AttributeValue::DebugInfoRef(offset) => Some(Reference { offset: offset.0, ..at }),
@@ -168,7 +167,7 @@ impl<'a> Declarations<'a> {
     fn is_cpp(&mut self, at: Reference) -> bool {
         let language = self.locate(at).and_then(|(_, unit, _)| {
             let mut entries = unit.entries();
-            entries.next_dfs().ok()??.1.attr_value(gimli::DW_AT_language).ok()?
+            entries.next_dfs().ok()??.attr_value(gimli::DW_AT_language)
         });
         matches!(
             language,
@@ -214,7 +213,7 @@ impl<'a> Declarations<'a> {
     fn locate(&mut self, at: Reference) -> Option<(usize, Arc<gimli::Unit<Reader<'a>>>, UnitOffset)> {
         let headers = &self.headers[usize::from(at.in_supplement)];
         let target = DebugInfoOffset(at.offset);
-        let index = headers.partition_point(|header| header.offset() <= target.into()).checked_sub(1)?;
+        let index = headers.partition_point(|header| header.offset().0 <= target.0).checked_sub(1)?;
         let offset = target.to_unit_offset(&headers[index])?;
         let file = if at.in_supplement { self.dwarf.sup()? } else { &self.dwarf };
         let parse = || file.unit(headers[index]).ok().map(Arc::new);

@@ -76,7 +76,7 @@ impl Elf {
         if source.read_exact(&mut ident).is_err() || ident[..4] != elf::ELFMAG {
             return Err("it is not an ELF file".to_owned());
         }
-        let parsed = match ident[4] {
+        let parsed = match elf::FileClass(ident[4]) {
             elf::ELFCLASS32 => Self::parse_class::<elf::FileHeader32<Endianness>>(source),
             _ => Self::parse_class::<elf::FileHeader64<Endianness>>(source),
         };
@@ -100,7 +100,7 @@ impl Elf {
         let sections = headers.iter().map(|section| Section {
             name: section_name(section),
             range: section.file_range(endian),
-            compressed: section.sh_flags(endian).into() & u64::from(elf::SHF_COMPRESSED) != 0,
+            compressed: section.sh_flags(endian).contains(elf::SHF_COMPRESSED),
             link: section.sh_link(endian) as usize,
         });
         // A separate debug file keeps the headers of the code, but not its bytes.
@@ -114,7 +114,7 @@ impl Elf {
                 file_size: program.p_filesz(endian).into(),
                 address: program.p_vaddr(endian).into(),
                 memory_size: program.p_memsz(endian).into(),
-                holds_code: program.p_flags(endian) & elf::PF_X != 0 && !lacks_code,
+                holds_code: program.p_flags(endian).contains(elf::PF_X) && !lacks_code,
             })
             .collect();
         let section_notes = (headers.iter())
@@ -192,7 +192,7 @@ impl Elf {
         }
         // The compression header is three words, of which the first names the method.
         let packed = bytes.get(3 * usize::from(self.layout.word_bytes)..)?;
-        match self.endian.read_u32_bytes(*bytes.first_chunk()?) {
+        match elf::CompressionType(self.endian.read_u32(*bytes.first_chunk()?)) {
             elf::ELFCOMPRESS_ZLIB => inflate(flate2::bufread::ZlibDecoder::new(packed), packed.len()),
             elf::ELFCOMPRESS_ZSTD => inflate(zstd::Decoder::with_buffer(packed).ok()?, packed.len()),
             _ => None,

@@ -91,7 +91,7 @@ impl Scopes {
 fn name_of(unit: UnitRef<Reader>, mut offset: UnitOffset) -> Option<String> {
     for _ in 0..3 {
         let entry = unit.entry(offset).ok()?;
-        let value = |attribute| entry.attr_value(attribute).ok().flatten();
+        let value = |attribute| entry.attr_value(attribute);
         if let Some(name) = value(gimli::DW_AT_name) {
             return Some(unit.attr_string(name).ok()?.to_string_lossy().into_owned());
         }

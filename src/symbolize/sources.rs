@@ -114,7 +114,7 @@ fn debug_file(elf: &mut Elf, origin: &Candidate, catalog: &Catalog) -> Option<(C
 fn debug_link(elf: &mut Elf) -> Option<(String, u32)> {
     let link = elf.section(".gnu_debuglink")?;
     let name = &link[..memchr::memchr(0, &link)?];
-    Some((String::from_utf8_lossy(name).into_owned(), elf.endian.read_u32_bytes(*link.last_chunk()?)))
+    Some((String::from_utf8_lossy(name).into_owned(), elf.endian.read_u32(*link.last_chunk()?)))
 }
 
 /// The file into which `dwz` moved what several debug files share.

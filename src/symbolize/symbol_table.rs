@@ -17,7 +17,7 @@ struct Function {
     start: u64,
     size: u64,
     name_offset: usize,
-    binding: u8,
+    binding: elf::SymbolBind,
 }
 
 /// A function symbol that covers an address.
