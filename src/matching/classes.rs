@@ -1,85 +1,108 @@
-//! A union-find that keeps apart what was seen side by side.
+//! A union-find with constraints, which keeps apart what an input holds side by side.
+
+use std::hash::Hash;
 
 use foldhash::HashSet;
 
-/// Classes of the items `0..n`. A witness is a set of items of which no two may be in one class.
-pub(super) struct Classes {
-    parents: Vec<u32>,
-    /// Per class, the witnesses of its items.
-    witnesses: Vec<Vec<u32>>,
-    /// Pairs of a class and one of its witnesses, for the classes that are `indexed`.
-    index: HashSet<(u32, u32)>,
-    indexed: Vec<bool>,
+use super::ids::{Id, IdVec};
+
+/// Classes of items of the kind `I`. A class goes by the id of one of its items.
+///
+/// Each item has constraints of the kind `C`, and two items that share one may not be in one class. A file's
+/// constraints, for example, are the inputs that hold it.
+pub(super) struct Classes<I, C> {
+    parents: IdVec<I, I>,
+    /// Per class, the constraints of all its items.
+    constraints: IdVec<I, Vec<C>>,
+    /// The same as a set of pairs, for the classes that are marked in `is_indexed`.
+    index: HashSet<(I, C)>,
+    is_indexed: IdVec<I, bool>,
 }
 
-impl Classes {
-    /// Takes each item's witnesses.
-    pub fn new(witnesses: Vec<Vec<u32>>) -> Self {
-        let count = witnesses.len();
+impl<I: Id, C: Copy + Eq + Hash> Classes<I, C> {
+    /// Takes each item's constraints, and puts it in a class of its own.
+    pub fn new(constraints: IdVec<I, Vec<C>>) -> Self {
         Self {
-            parents: (0..count as u32).collect(),
-            witnesses,
+            parents: constraints.ids().collect(),
             index: HashSet::default(),
-            indexed: vec![false; count],
+            is_indexed: IdVec::filled(false, constraints.len()),
+            constraints,
         }
     }
 
-    /// The item that stands for the class of `item`.
-    pub fn find(&mut self, mut item: u32) -> u32 {
-        while self.parents[item as usize] != item {
-            let grandparent = self.parents[self.parents[item as usize] as usize];
-            self.parents[item as usize] = grandparent;
+    /// The class of `item`.
+    pub fn find(&mut self, mut item: I) -> I {
+        while self.parents[item] != item {
+            let grandparent = self.parents[self.parents[item]];
+            self.parents[item] = grandparent;
             item = grandparent;
         }
         item
     }
 
-    /// Whether the items are in two classes that have a witness in common.
-    pub fn are_apart(&mut self, a: u32, b: u32) -> bool {
+    pub fn are_joined(&mut self, a: I, b: I) -> bool {
+        self.find(a) == self.find(b)
+    }
+
+    /// Whether the items are in two classes that share a constraint.
+    pub fn are_apart(&mut self, a: I, b: I) -> bool {
         let (small, large) = self.by_size(a, b);
         if small == large {
             return false;
         }
-        if !std::mem::replace(&mut self.indexed[large as usize], true) {
-            self.index.extend(self.witnesses[large as usize].iter().map(|&witness| (large, witness)));
+        if !self.is_indexed[large] {
+            self.is_indexed[large] = true;
+            self.index.extend(self.constraints[large].iter().map(|&constraint| (large, constraint)));
         }
-        self.witnesses[small as usize].iter().any(|&witness| self.index.contains(&(large, witness)))
+        self.constraints[small].iter().any(|&constraint| self.index.contains(&(large, constraint)))
     }
 
-    /// Whether any two of these distinct classes have a witness in common.
-    pub fn any_apart(&self, classes: &[u32]) -> bool {
+    /// Whether any two of these distinct classes share a constraint.
+    pub fn any_apart(&self, classes: &[I]) -> bool {
         let mut seen = HashSet::default();
-        classes.len() > 1
-            && classes
-                .iter()
-                .flat_map(|&class| &self.witnesses[class as usize])
-                .any(|witness| !seen.insert(witness))
+        let mut constraints = classes.iter().flat_map(|&class| &self.constraints[class]);
+        classes.len() > 1 && constraints.any(|constraint| !seen.insert(constraint))
     }
 
-    /// Unites two classes unless they are apart, and says whether they are one now.
-    pub fn unite(&mut self, a: u32, b: u32) -> bool {
-        let are_apart = self.are_apart(a, b);
-        if !are_apart {
-            self.force(a, b);
+    /// Unites two items' classes unless they are apart, and says whether they are one now.
+    pub fn unite(&mut self, a: I, b: I) -> bool {
+        if self.are_apart(a, b) {
+            return false;
         }
-        !are_apart
+        self.force(a, b);
+        true
     }
 
-    /// Unites two classes whatever their witnesses say.
-    pub fn force(&mut self, a: u32, b: u32) {
+    /// Unites two items' classes whatever their constraints say.
+    pub fn force(&mut self, a: I, b: I) {
         let (small, large) = self.by_size(a, b);
-        if small != large {
-            self.parents[small as usize] = large;
-            let moved = std::mem::take(&mut self.witnesses[small as usize]);
-            if self.indexed[large as usize] {
-                self.index.extend(moved.iter().map(|&witness| (large, witness)));
-            }
-            self.witnesses[large as usize].extend(moved);
+        if small == large {
+            return;
         }
+        self.parents[small] = large;
+        let moved = std::mem::take(&mut self.constraints[small]);
+        if self.is_indexed[large] {
+            self.index.extend(moved.iter().map(|&constraint| (large, constraint)));
+        }
+        self.constraints[large].extend(moved);
     }
 
-    fn by_size(&mut self, a: u32, b: u32) -> (u32, u32) {
-        let (a, b) = (self.find(a), self.find(b));
-        if self.witnesses[a as usize].len() < self.witnesses[b as usize].len() { (a, b) } else { (b, a) }
+    /// Per item, the first item of its class that has the greatest `rank`.
+    pub fn representatives<R: Ord>(&mut self, rank: impl Fn(I) -> R) -> IdVec<I, I> {
+        let mut best: IdVec<I, Option<I>> = IdVec::filled(None, self.parents.len());
+        for item in self.parents.ids() {
+            let best = &mut best[self.find(item)];
+            if best.is_none_or(|best| rank(item) > rank(best)) {
+                *best = Some(item);
+            }
+        }
+        self.parents.ids().map(|item| best[self.find(item)].unwrap_or(item)).collect()
+    }
+
+    /// The classes of two items, that with fewer constraints first.
+    fn by_size(&mut self, a: I, b: I) -> (I, I) {
+        let a = self.find(a);
+        let b = self.find(b);
+        if self.constraints[a].len() < self.constraints[b].len() { (a, b) } else { (b, a) }
     }
 }

@@ -9,7 +9,7 @@ const GO_PACKAGES: &str = "archive bufio bytes cmp compress container context cr
     errors expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect \
     regexp runtime slices sort strconv strings sync syscall testing text time unicode unique vendor weak";
 
-/// A place in which equal paths name the same file, on whatever machine and in whatever version.
+/// A set of directories in which equal paths name the same file, on whatever machine and in whatever version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Library {
     /// The file's extension tells the languages apart.
@@ -27,7 +27,7 @@ impl Library {
 }
 
 /// A file of a library.
-pub(super) struct Place<'a> {
+pub(super) struct LibraryFile<'a> {
     pub library: Library,
     /// How much of the path is this machine's own.
     pub root_len: usize,
@@ -36,26 +36,29 @@ pub(super) struct Place<'a> {
 }
 
 /// Finds the innermost library that holds a normalized path.
-pub(super) fn locate(path: &str) -> Option<Place<'_>> {
+pub(super) fn locate(path: &str) -> Option<LibraryFile<'_>> {
     if let Some(module) = path.strip_prefix("<frozen ").and_then(|module| module.strip_suffix('>')) {
         let rest = Cow::Owned(module.replace('.', "/") + ".py");
-        return Some(Place { library: Library::Standard, root_len: 0, rest });
+        return Some(LibraryFile { library: Library::Standard, root_len: 0, rest });
     }
     if path.starts_with("node:") {
-        return Some(Place { library: Library::Standard, root_len: 0, rest: Cow::Borrowed(path) });
+        return Some(LibraryFile { library: Library::Standard, root_len: 0, rest: Cow::Borrowed(path) });
     }
     let mut end = path.rfind('/')?;
     loop {
         let start =
             path.as_bytes()[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-        let (above, name, rest) = (&path[..start], &path[start..end], &path[end + 1..]);
+        let above = &path[..start];
+        let name = &path[start..end];
+        let rest = &path[end + 1..];
         if let Some((library, rest)) = python(above, name, rest).or_else(|| other(path, above, name, rest)) {
-            return Some(Place { library, root_len: end + 1, rest });
+            return Some(LibraryFile { library, root_len: end + 1, rest });
         }
         end = start.checked_sub(1)?;
     }
 }
 
+/// A library, and the path of a file inside it.
 type Found<'a> = Option<(Library, Cow<'a, str>)>;
 
 /// Whether the directory `name`, which has `above` it and `rest` below, is a root of Python code.
@@ -105,13 +108,14 @@ fn is_windows_python(above: &str, name: &str) -> bool {
     }
     let above = above.to_ascii_lowercase();
     let mut parents = above.rsplit('/').skip(1);
-    let (parent, grandparent) = (parents.next().unwrap_or_default(), parents.next().unwrap_or_default());
+    let parent = parents.next().unwrap_or_default();
+    let grandparent = parents.next().unwrap_or_default();
     let is_version = |text: &str| starts_with_digit(text.trim_start_matches(['-', '.']));
-    parent.rsplit_once("python").is_some_and(|(_, version)| version.is_empty() || is_version(version))
-        || parent.ends_with("conda3")
-        || grandparent == "envs"
-        || ((is_version(parent) || is_version(grandparent))
-            && (above.contains("/python/") || above.contains("pyenv")))
+    let is_python = parent.rsplit_once("python").is_some_and(|(_, rest)| rest.is_empty() || is_version(rest));
+    let is_conda = parent.ends_with("conda3") || grandparent == "envs";
+    let is_one_of_several = (is_version(parent) || is_version(grandparent))
+        && (above.contains("/python/") || above.contains("pyenv"));
+    is_python || is_conda || is_one_of_several
 }
 
 /// The same for Rust, Go, JavaScript, Ruby, C and C++.
@@ -125,7 +129,8 @@ fn other<'a>(path: &'a str, above: &str, name: &str, rest: &'a str) -> Found<'a>
         ("src", _) if above.ends_with("registry/src/") => unversioned(rest),
         ("rust", "deps") | (_, "gems") => unversioned(rest),
         ("checkouts", _) if above.ends_with("git/checkouts/") => {
-            let (repository, (_revision, rest)) = (name.rsplit_once('-')?.0, rest.split_once('/')?);
+            let (repository, _hash) = name.rsplit_once('-')?;
+            let (_revision, rest) = rest.split_once('/')?;
             Some((Library::Packages, Cow::Owned(format!("{repository}/{rest}"))))
         }
         (_, "src") if is_go_source(rest) && is_go_root(above, rest) => standard,

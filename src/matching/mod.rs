@@ -7,6 +7,7 @@
 mod classes;
 mod files;
 mod functions;
+mod ids;
 mod library;
 mod path;
 #[cfg(test)]
@@ -14,27 +15,31 @@ mod tests;
 
 use std::ops::Range;
 
+use crate::ir::FunctionId;
+pub(crate) use ids::{FileId, IdVec};
+use ids::{Id, InputId};
+
 /// What the inputs recorded.
 pub(crate) struct Evidence<'a> {
     /// The distinct recorded paths, sorted.
-    pub files: Vec<&'a str>,
+    pub files: IdVec<FileId, &'a str>,
     /// The distinct functions, sorted by file, name, line and system name.
-    pub functions: Vec<Candidate<'a>>,
-    /// Per input, its sorted files. Deduplicated and sorted.
-    pub file_sets: &'a [Vec<u32>],
-    /// Per input and file, its sorted functions. Deduplicated and sorted; none for the files `""` and `"~"`.
-    pub layouts: &'a [Vec<u32>],
+    pub functions: IdVec<FunctionId, RecordedFunction<'a>>,
+    /// Per input, its sorted files. The sets are distinct and sorted.
+    pub file_sets: IdVec<InputId, Vec<FileId>>,
+    /// Per input and file, its sorted functions. The sets are distinct and sorted; `""` and `"~"` have none.
+    pub function_sets: Vec<Vec<FunctionId>>,
     /// Path prefixes, in whole components, and what to put in their place. They win over inference.
     pub overrides: &'a [(String, String)],
     /// Without it, only the overrides apply and paths stay whole.
     pub infer: bool,
 }
 
-/// A recorded function.
-pub(crate) struct Candidate<'a> {
+/// A function as an input recorded it.
+pub(crate) struct RecordedFunction<'a> {
     pub name: &'a str,
     pub system_name: &'a str,
-    pub file: u32,
+    pub file: FileId,
     /// Its first line; 0 when unknown.
     pub line: u32,
 }
@@ -43,9 +48,8 @@ pub(crate) struct Candidate<'a> {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Matching {
     /// Per function, the one that stands for its class: that with the most qualified name.
-    pub representative: Vec<u32>,
-    /// Per file.
-    pub files: Vec<FileMatch>,
+    pub representative: IdVec<FunctionId, FunctionId>,
+    pub files: IdVec<FileId, FileMatch>,
     /// The groups of directories whose files were joined, sorted.
     pub joined_roots: Vec<Vec<String>>,
 }
@@ -81,16 +85,24 @@ pub(crate) fn match_functions(evidence: &Evidence) -> Matching {
 pub(crate) fn classify(path: &str) -> (Origin, String) {
     let path = path::normalize(path);
     match library::locate(&path) {
-        Some(place) => (place.library.origin(), place.rest.into_owned()),
+        Some(file) => (file.library.origin(), file.rest.into_owned()),
         None if path::is_pseudo(&path) => (Origin::None, path.into_owned()),
         None => (Origin::Project, path.into_owned()),
     }
 }
 
-impl Evidence<'_> {
-    /// The functions of a file.
-    fn functions_of(&self, file: u32) -> Range<usize> {
+impl<'a> Evidence<'a> {
+    /// Where a file's functions are in `functions`.
+    fn function_range(&self, file: FileId) -> Range<usize> {
         let start = self.functions.partition_point(|function| function.file < file);
-        start..self.functions.partition_point(|function| function.file <= file)
+        let end = self.functions.partition_point(|function| function.file <= file);
+        start..end
+    }
+
+    fn functions_of(
+        &self,
+        file: FileId,
+    ) -> impl ExactSizeIterator<Item = (FunctionId, &RecordedFunction<'a>)> {
+        self.function_range(file).map(FunctionId::from_index).map(|id| (id, &self.functions[id]))
     }
 }

@@ -15,18 +15,38 @@ pub(super) fn is_absolute(path: &str) -> bool {
 
 /// Writes `/` for `\`, and drops `file://`, repeated separators, `.`, and `..` with what it undoes.
 pub(super) fn normalize(path: &str) -> Cow<'_, str> {
-    let bytes = path.as_bytes();
-    let has_odd_pair = bytes.iter().zip(bytes.iter().skip(1)).fold(false, |found, (&a, &b)| {
-        found | (a == b'\\') | ((a == b'/') & (b == b'/')) | ((a == b'.') & (b == b'/'))
-    });
-    if is_pseudo(path)
-        || !(has_odd_pair || matches!(bytes, [b'a'..=b'z', b':', b'/', ..] | [.., b'/' | b'\\']))
-    {
+    if is_pseudo(path) || is_normalized(path) {
         return Cow::Borrowed(path);
     }
     let path = path.replace('\\', "/");
-    let path = ["file://", "//?/"].iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(&path);
-    let (start, rest) = match path.as_bytes() {
+    let (start, rest) = split_start(&path);
+    let mut components = Vec::new();
+    for component in rest.split('/').filter(|component| !matches!(*component, "" | ".")) {
+        if component == ".." && components.last().is_some_and(|&last| last != "..") {
+            components.pop();
+        } else {
+            components.push(component);
+        }
+    }
+    Cow::Owned(start + &components.join("/"))
+}
+
+/// Whether [`normalize`] has surely nothing to do, as for nearly every path.
+fn is_normalized(path: &str) -> bool {
+    let bytes = path.as_bytes();
+    // Without an early exit or a branch, this loop compiles to vector instructions.
+    let mut has_odd_pair = false;
+    for (&a, &b) in bytes.iter().zip(bytes.iter().skip(1)) {
+        has_odd_pair |= (a == b'\\') | ((a == b'/') & (b == b'/')) | ((a == b'.') & (b == b'/'));
+    }
+    let has_lowercase_drive = matches!(bytes, [b'a'..=b'z', b':', b'/', ..]);
+    !has_odd_pair && !has_lowercase_drive && !path.ends_with(['/', '\\'])
+}
+
+/// Splits off what makes a path absolute, in its usual spelling: `/`, `C:/`, `https://` or nothing.
+fn split_start(path: &str) -> (String, &str) {
+    let path = ["file://", "//?/"].iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(path);
+    match path.as_bytes() {
         [drive, b':', b'/', ..] if drive.is_ascii_alphabetic() => {
             (path[..3].to_ascii_uppercase(), &path[3..])
         }
@@ -38,16 +58,7 @@ pub(super) fn normalize(path: &str) -> Cow<'_, str> {
             Some((scheme, rest)) if !scheme.contains('/') => (format!("{scheme}://"), rest),
             _ => (String::new(), path),
         },
-    };
-    let mut components = Vec::new();
-    for component in rest.split('/').filter(|component| !matches!(*component, "" | ".")) {
-        if component == ".." && components.last().is_some_and(|&last| last != "..") {
-            components.pop();
-        } else {
-            components.push(component);
-        }
     }
-    Cow::Owned(start + &components.join("/"))
 }
 
 /// Replaces the longest prefix of `path` that has an override. Those prefixes are normalized.
@@ -86,13 +97,16 @@ pub(super) fn directory(path: &str) -> &str {
 /// The deepest directory that holds both paths, with its last separator.
 pub(super) fn common_directory<'a>(a: &'a str, b: &str) -> &'a str {
     let same = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
-    &a[..a.as_bytes()[..same].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)]
+    let last_slash = a.as_bytes()[..same].iter().rposition(|&byte| byte == b'/');
+    last_slash.map_or("", |slash| &a[..=slash])
 }
 
 /// The whole components that both paths end with, below the first separator of each.
 pub(super) fn common_suffix<'a>(a: &'a str, b: &str) -> &'a str {
-    let start = a.len() - a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count();
-    a.as_bytes()[start..].iter().position(|&byte| byte == b'/').map_or("", |slash| &a[start + slash + 1..])
+    let same = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let start = a.len() - same;
+    let first_slash = a.as_bytes()[start..].iter().position(|&byte| byte == b'/');
+    first_slash.map_or("", |slash| &a[start + slash + 1..])
 }
 
 /// The last `count` components, or all.

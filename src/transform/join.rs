@@ -6,78 +6,92 @@ use regex::Regex;
 
 use super::estimated;
 use crate::ir::{CALL_COUNTS, Copier, Function, FunctionId, GroupId, Map, Profile, StackId, StrId};
-use crate::matching::{self, Candidate, Evidence};
+use crate::matching::{self, Evidence, FileId, IdVec, Matching, RecordedFunction};
 
+/// Joins the functions that are the same code on another machine or in another commit.
 pub(super) fn matched(mut profile: Profile, overrides: &[(String, String)], infer: bool) -> Profile {
     if !infer && overrides.is_empty() {
         return profile;
     }
-    let (mut files, mut numbers, mut functions) =
-        (Vec::new(), Map::<StrId, u32>::default(), Vec::with_capacity(profile.functions.len()));
-    for run in profile.functions.chunk_by(|a, b| a.file == b.file) {
-        let (file, text) = (files.len() as u32, |id| profile.strings.get(id));
-        files.push(text(run[0].file));
-        numbers.insert(run[0].file, file);
-        functions.extend(run.iter().map(|f| Candidate {
-            name: text(f.name),
-            system_name: text(f.system_name),
-            file,
-            line: f.line,
-        }));
-    }
-    let mut file_sets: Vec<Vec<u32>> =
-        profile.cohorts.file_sets.iter().map(|set| set.iter().map(|file| numbers[file]).collect()).collect();
-    let mut layouts: Vec<Vec<u32>> =
-        profile.cohorts.layouts.iter().map(|layout| layout.iter().map(|id| id.0).collect()).collect();
-    file_sets.iter_mut().for_each(|set| set.sort_unstable());
-    file_sets.sort_unstable();
-    layouts.sort_unstable();
-    let evidence = Evidence { files, functions, file_sets: &file_sets, layouts: &layouts, overrides, infer };
+    let evidence = evidence(&profile, overrides, infer);
     let found = matching::match_functions(&evidence);
+    let warnings = unused_overrides(&evidence);
 
-    let file_of = |function: usize| &found.files[evidence.functions[function].file as usize].full;
-    let is_unchanged = found.representative.iter().copied().eq(0..profile.functions.len() as u32)
-        && found.files.iter().map(|file| &*file.full).eq(evidence.files.iter().copied());
-    let is_used = |old: &str| {
-        evidence
-            .files
-            .iter()
-            .any(|file| file.replace('\\', "/").starts_with(old.replace('\\', "/").trim_end_matches('/')))
-    };
-    let unused: Vec<_> = overrides
-        .iter()
-        .filter(|(old, _)| !is_used(old))
-        .map(|(old, _)| format!("--map-path {old} matches no path"))
-        .collect();
-    if !is_unchanged {
-        // A sampler's function has the fuller name, but no first line.
-        let mut lines: Vec<u32> = profile.functions.iter().map(|function| function.line).collect();
-        for (member, &shown) in found.representative.iter().enumerate() {
-            if lines[shown as usize] == 0 {
-                lines[shown as usize] = lines[member];
-            }
-        }
-        let target = |id: FunctionId| {
-            let shown = FunctionId(found.representative[id.index()]);
-            Target {
-                shown,
-                name: profile.name(shown),
-                file: file_of(shown.index()),
-                line: lines[shown.index()],
-            }
-        };
-        let targets: Vec<_> = profile.function_ids().map(target).collect();
+    let joins_functions = found.representative.entries().any(|(id, &shown)| id != shown);
+    let changes_paths = found.files.entries().any(|(id, file)| file.full != evidence.files[id]);
+    if joins_functions || changes_paths {
         // Only an override can join two functions that one input holds apart, and so a caller with its callee.
-        profile = join(&profile, &targets, !overrides.is_empty());
+        let may_nest = !overrides.is_empty();
+        profile = join(&profile, &matched_targets(&evidence, &found), may_nest);
     }
-    profile.about.warnings.extend(unused);
+
+    profile.about.warnings.extend(warnings);
+    for roots in &found.joined_roots {
+        profile.about.details.push(format!("joined as one root: {}", roots.join(", ")));
+    }
+    let short_paths = found.files.iter().map(|file| (file.full.as_str().into(), file.short.as_str().into()));
+    profile.about.short_paths = Arc::new(short_paths.collect());
     profile
-        .about
-        .details
-        .extend(found.joined_roots.iter().map(|roots| format!("joined as one root: {}", roots.join(", "))));
-    profile.about.short_paths =
-        Arc::new(found.files.into_iter().map(|file| (file.full.into(), file.short.into())).collect());
-    profile
+}
+
+/// A profile's files and functions, and which of them each input held, as matching takes them.
+fn evidence<'a>(profile: &'a Profile, overrides: &'a [(String, String)], infer: bool) -> Evidence<'a> {
+    let mut files = IdVec::default();
+    let mut file_ids = Map::<StrId, FileId>::default();
+    let mut functions = IdVec::default();
+    for in_one_file in profile.functions.chunk_by(|a, b| a.file == b.file) {
+        let path = in_one_file[0].file;
+        let file = files.push(profile.strings.get(path));
+        file_ids.insert(path, file);
+        for function in in_one_file {
+            functions.push(RecordedFunction {
+                name: profile.strings.get(function.name),
+                system_name: profile.strings.get(function.system_name),
+                file,
+                line: function.line,
+            });
+        }
+    }
+
+    let mut file_sets = Vec::new();
+    for paths in &profile.cohorts.file_sets {
+        let mut set: Vec<FileId> = paths.iter().map(|path| file_ids[path]).collect();
+        set.sort_unstable();
+        file_sets.push(set);
+    }
+    file_sets.sort_unstable();
+    let mut function_sets: Vec<Vec<FunctionId>> = profile.cohorts.layouts.iter().cloned().collect();
+    function_sets.sort_unstable();
+    Evidence { files, functions, file_sets: IdVec::from_iter(file_sets), function_sets, overrides, infer }
+}
+
+/// A warning for each `--map-path` that no recorded path starts with.
+fn unused_overrides(evidence: &Evidence) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (old, _) in evidence.overrides {
+        let prefix = old.replace('\\', "/");
+        let prefix = prefix.trim_end_matches('/');
+        if !evidence.files.iter().any(|file| file.replace('\\', "/").starts_with(prefix)) {
+            warnings.push(format!("--map-path {old} matches no path"));
+        }
+    }
+    warnings
+}
+
+/// What each function becomes after matching.
+fn matched_targets<'a>(evidence: &Evidence<'a>, found: &'a Matching) -> Vec<Target<'a>> {
+    // A sampler's function has the fuller name, but no first line. It takes that of another in its class.
+    let mut lines: IdVec<FunctionId, u32> = evidence.functions.iter().map(|function| function.line).collect();
+    for (id, &shown) in found.representative.entries() {
+        if lines[shown] == 0 {
+            lines[shown] = lines[id];
+        }
+    }
+    let target = |&shown: &FunctionId| {
+        let function = &evidence.functions[shown];
+        Target { shown, name: function.name, file: &found.files[function.file].full, line: lines[shown] }
+    };
+    found.representative.iter().map(target).collect()
 }
 
 /// Rewrites names. The functions of one file that had different names, and now have the same, become one.

@@ -1,9 +1,10 @@
-//! How much the names in two files say that they are one.
+//! How much the function names in two files say that they are one file.
 
 use std::cell::OnceCell;
 
 use crate::matching::Evidence;
 use crate::matching::functions::name;
+use crate::matching::ids::{FileId, IdVec};
 
 /// Files, directories and functions that unrelated programs have in common.
 const COMMONPLACE: [&str; 32] = [
@@ -13,20 +14,21 @@ const COMMONPLACE: [&str; 32] = [
 ];
 
 /// Whether a file, directory or function with this name tells its program from others.
-pub(super) fn is_telling(name: &str) -> bool {
-    !name::is_generic(name) && !COMMONPLACE.contains(&name.split('.').next().unwrap_or(name))
+pub(super) fn is_distinctive(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name);
+    !name::is_generic(name) && !COMMONPLACE.contains(&stem)
 }
 
-/// The telling function names of each file, computed when first needed.
-pub(super) struct Names<'a> {
+/// The distinctive function names of each file, found when first needed.
+pub(super) struct FunctionNames<'a> {
     evidence: &'a Evidence<'a>,
-    sorted: Vec<OnceCell<Vec<&'a str>>>,
+    sorted: IdVec<FileId, OnceCell<Vec<&'a str>>>,
 }
 
-/// What two files have in common.
+/// How many distinctive function names two files have in common.
 pub(super) struct Overlap {
     pub shared: usize,
-    /// The names of the file that has fewer.
+    /// How many the file with fewer has.
     pub possible: usize,
 }
 
@@ -37,28 +39,27 @@ impl Overlap {
     }
 }
 
-impl<'a> Names<'a> {
+impl<'a> FunctionNames<'a> {
     pub fn new(evidence: &'a Evidence<'a>) -> Self {
-        Self { evidence, sorted: vec![OnceCell::new(); evidence.files.len()] }
+        Self { evidence, sorted: IdVec::filled(OnceCell::new(), evidence.files.len()) }
     }
 
-    fn of(&self, file: u32) -> &[&'a str] {
-        self.sorted[file as usize].get_or_init(|| {
-            let functions = &self.evidence.functions[self.evidence.functions_of(file)];
-            let mut names: Vec<&str> = functions.iter().map(|function| name::bare(function.name)).collect();
+    fn of(&self, file: FileId) -> &[&'a str] {
+        self.sorted[file].get_or_init(|| {
+            let functions = self.evidence.functions_of(file);
+            let mut names: Vec<&str> = functions.map(|(_, function)| name::bare(function.name)).collect();
             names.sort_unstable();
             names.dedup();
-            names.retain(|name| is_telling(name));
+            names.retain(|name| is_distinctive(name));
             names
         })
     }
 
-    pub fn overlap(&self, a: u32, b: u32) -> Overlap {
-        let (a, b) = (self.of(a), self.of(b));
+    pub fn overlap(&self, a: FileId, b: FileId) -> Overlap {
+        let a = self.of(a);
+        let b = self.of(b);
         let (few, many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-        Overlap {
-            shared: few.iter().filter(|name| many.binary_search(name).is_ok()).count(),
-            possible: few.len(),
-        }
+        let shared = few.iter().filter(|name| many.binary_search(name).is_ok()).count();
+        Overlap { shared, possible: few.len() }
     }
 }

@@ -1,8 +1,9 @@
 //! Infers which directories are checkouts of one project.
 //!
-//! Two files that end in the same components nominate what is left of their paths as a pair of roots.
-//! A pair earns points for every telling name that its files share, and needs a few. It is vetoed where the
-//! inputs show that both directories belong to one checkout.
+//! Two files that end in the same components suggest that the rest of their paths are a pair of roots:
+//! `/ci/1/shop/cart.py` and `/srv/shop/cart.py` suggest `/ci/1/` and `/srv/`. The pair earns a point for every
+//! distinctive name that its files share (here `shop`, `cart.py` and the functions of both), and needs a few.
+//! It is vetoed where the inputs show that both directories belong to one checkout.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -10,165 +11,198 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::likeness::{Names, is_telling};
-use super::{File, ci};
+use super::likeness::{FunctionNames, Overlap, is_distinctive};
+use super::{File, ProjectId, ci};
 use crate::matching::classes::Classes;
+use crate::matching::ids::{FileId, IdVec, InputId, RootId};
 use crate::matching::{Evidence, path};
 
-/// How many of its neighbours a file is compared with, when namesakes are sorted by their endings.
+/// How many of its neighbours a file is compared with, when namesakes are sorted by how their paths end.
 const NEIGHBOURS: usize = 2;
 const POINTS_NEEDED: usize = 2;
 /// For two directories side by side, such as `shop/a` and `shop/b`, with files directly in them.
 const POINTS_NEEDED_BY_SIBLINGS: usize = 4;
-/// This many points from this many files show a copy of the project, wherever it lies.
-const OVERWHELMING: (usize, usize) = (12, 3);
+/// This many points, from this many pairs of files, show a copy of the project wherever it lies.
+const CONCLUSIVE_POINTS: usize = 12;
+const CONCLUSIVE_FILES: usize = 3;
 /// How many inputs of each file are asked for a veto. Files that any input holds apart stay apart regardless.
 const INPUTS_ASKED: usize = 16;
 
-/// What speaks for a pair of roots.
+/// Two directories, each with its last separator.
+type RootPair<'a> = [&'a str; 2];
+
+/// What speaks for and against a pair of roots.
 #[derive(Default)]
-struct Case {
+struct Score {
     points: usize,
-    /// The pairs of files whose names agree.
-    files: Vec<[u32; 2]>,
+    /// The pairs of files whose function names agree.
+    agreeing: Vec<[FileId; 2]>,
+    /// How many pairs of files have different functions.
     disagreeing: usize,
     has_subdirectories: bool,
 }
 
-/// Gives the roots of each project, with their last separator, a number of their own.
-pub(super) fn infer<'a>(
-    evidence: &Evidence,
-    files: &[File<'a>],
-    inputs: &[Vec<u32>],
-    names: &Names,
-) -> HashMap<&'a str, u32> {
-    let mut cases = nominate(files, inputs, names);
-    cases.retain(|_, case| case.points > 0 && case.files.len() >= case.disagreeing);
-    if cases.is_empty() {
-        return HashMap::default();
-    }
-    let holdings = Holdings::new(evidence, files);
-    let mut numbers: HashMap<&str, u32> = HashMap::default();
-    let (mut vetoes, mut accepted): (Vec<Vec<u32>>, Vec<_>) = Default::default();
-    for (index, (roots, case)) in (0..).zip(&cases) {
-        let pair = roots.map(|root| {
-            *numbers.entry(root).or_insert_with(|| {
-                vetoes.push(Vec::new());
-                vetoes.len() as u32 - 1
-            })
-        });
-        if holdings.are_one_checkout(*roots, case, inputs) {
-            pair.iter().for_each(|&root| vetoes[root as usize].push(index));
-        } else if case.points >= points_needed(*roots, case) {
-            accepted.push((Reverse(case.points), pair, *roots));
+impl Score {
+    /// Counts two files whose paths end in `suffix`.
+    fn add(&mut self, files: [FileId; 2], suffix: &str, overlap: &Overlap, ci_points: usize) {
+        if overlap.agrees() || ci_points > 0 {
+            let mut path_points = suffix.split('/').filter(|name| is_distinctive(name)).count();
+            if overlap.shared == 0 {
+                // Without a function in common, a path's names alone are not enough.
+                path_points = path_points.min(1);
+            }
+            self.points += ci_points + overlap.shared + path_points;
+            self.agreeing.push(files);
+            self.has_subdirectories |= suffix.contains('/');
+        } else if overlap.possible > 1 {
+            self.disagreeing += 1;
         }
     }
-    accepted.sort_unstable();
-    let mut projects = Classes::new(vetoes);
-    accepted.retain(|&(_, [a, b], _)| projects.unite(a, b));
-    let roots = accepted.iter().flat_map(|&(_, pair, roots)| roots.into_iter().zip(pair));
-    roots.map(|(root, number)| (root, projects.find(number))).collect()
+
+    fn is_conclusive(&self) -> bool {
+        self.points >= CONCLUSIVE_POINTS && self.agreeing.len() >= CONCLUSIVE_FILES
+    }
+
+    fn is_enough_for(&self, [a, b]: RootPair) -> bool {
+        let parent = |root| path::directory(str::trim_end_matches(root, '/'));
+        let without_digits = |root| str::bytes(root).filter(|byte| !byte.is_ascii_digit());
+        let are_siblings = parent(a) == parent(b) || a.starts_with(b) || b.starts_with(a);
+        let are_numbered = without_digits(a).eq(without_digits(b));
+        if are_siblings && !are_numbered && !self.has_subdirectories {
+            self.points >= POINTS_NEEDED_BY_SIBLINGS
+        } else {
+            self.points >= POINTS_NEEDED
+        }
+    }
 }
 
-fn nominate<'a>(files: &[File<'a>], inputs: &[Vec<u32>], names: &Names) -> BTreeMap<[&'a str; 2], Case> {
-    let mut namesakes: Vec<(Vec<u8>, u32)> = (0..)
-        .zip(files)
-        .filter(|&(index, file)| file.is_in_checkout() && !inputs[index as usize].is_empty())
-        .map(|(index, file)| (file.path.bytes().rev().collect(), index))
-        .collect();
-    namesakes.sort_unstable();
-    let mut cases: BTreeMap<[&str; 2], Case> = BTreeMap::new();
-    for (position, &(_, a)) in namesakes.iter().enumerate() {
-        for &(_, b) in namesakes[position + 1..].iter().take(NEIGHBOURS) {
+/// The project of each root that has a counterpart. `inputs` has those that hold each file.
+pub(super) fn infer<'a>(
+    evidence: &Evidence,
+    files: &IdVec<FileId, File<'a>>,
+    inputs: &IdVec<FileId, Vec<InputId>>,
+    names: &FunctionNames,
+) -> HashMap<&'a str, ProjectId> {
+    let mut scores = score_pairs(files, inputs, names);
+    scores.retain(|_, score| score.points > 0 && score.agreeing.len() >= score.disagreeing);
+
+    let input_paths = InputPaths::new(evidence, files);
+    let mut ids: HashMap<&str, RootId> = HashMap::default();
+    // Per root, the vetoed pairs that it is in. They also keep it from joining the other root by way of a third.
+    let mut vetoes: IdVec<RootId, Vec<[RootId; 2]>> = IdVec::default();
+    let mut accepted = Vec::new();
+    for (&roots, score) in &scores {
+        let pair = roots.map(|root| *ids.entry(root).or_insert_with(|| vetoes.push(Vec::new())));
+        if input_paths.are_one_checkout(roots, score, inputs) {
+            for root in pair {
+                vetoes[root].push(pair);
+            }
+        } else if score.is_enough_for(roots) {
+            accepted.push((Reverse(score.points), pair, roots));
+        }
+    }
+
+    accepted.sort_unstable();
+    let mut classes = Classes::new(vetoes);
+    let mut joined = Vec::new();
+    for (_, [a, b], roots) in accepted {
+        if classes.unite(a, b) {
+            joined.extend(roots);
+        }
+    }
+    joined.into_iter().map(|root| (root, ProjectId(classes.find(ids[root])))).collect()
+}
+
+fn score_pairs<'a>(
+    files: &IdVec<FileId, File<'a>>,
+    inputs: &IdVec<FileId, Vec<InputId>>,
+    names: &FunctionNames,
+) -> BTreeMap<RootPair<'a>, Score> {
+    let is_namesake = |&id: &FileId| files[id].is_in_checkout() && !inputs[id].is_empty();
+    let mut namesakes: Vec<FileId> = files.ids().filter(is_namesake).collect();
+    // Read backwards, paths that end alike sort next to each other.
+    namesakes.sort_by_cached_key(|&id| files[id].path.bytes().rev().collect::<Vec<u8>>());
+
+    let mut scores: BTreeMap<RootPair, Score> = BTreeMap::new();
+    for (position, &a) in namesakes.iter().enumerate() {
+        for &b in namesakes[position + 1..].iter().take(NEIGHBOURS) {
             let mut pair = [a, b];
-            pair.sort_by_key(|&file| files[file as usize].path);
-            let paths = pair.map(|file| files[file as usize].path);
+            pair.sort_by_key(|&id| files[id].path);
+            let paths = pair.map(|id| files[id].path);
             let suffix = path::common_suffix(paths[0], paths[1]);
             if suffix.is_empty() || paths[0] == paths[1] {
                 continue;
             }
-            let case = cases.entry(paths.map(|path| &path[..path.len() - suffix.len()])).or_default();
-            let (overlap, known) = (names.overlap(a, b), known_layout_points(paths));
-            if overlap.agrees() || known > 0 {
-                let telling = suffix.split('/').filter(|name| is_telling(name)).count();
-                // Without a function in common, a path's names alone are not enough.
-                case.points +=
-                    known + overlap.shared + if overlap.shared > 0 { telling } else { telling.min(1) };
-                case.files.push(pair);
-                case.has_subdirectories |= suffix.contains('/');
-            } else if overlap.possible > 1 {
-                case.disagreeing += 1;
-            }
+            let roots = paths.map(|path| &path[..path.len() - suffix.len()]);
+            scores.entry(roots).or_default().add(pair, suffix, &names.overlap(a, b), ci_points(paths));
         }
     }
-    cases
+    scores
 }
 
 /// Points for the same file in two checkouts of a CI service, unless those are of different repositories.
-fn known_layout_points(paths: [&str; 2]) -> usize {
-    let Some((a, b)) = ci::checkout(paths[0]).zip(ci::checkout(paths[1])) else { return 0 };
-    match a.repository.zip(b.repository) {
-        _ if a.rest != b.rest => 0,
-        Some((a, b)) => POINTS_NEEDED * usize::from(a == b),
-        None => 1,
+fn ci_points(paths: [&str; 2]) -> usize {
+    let [Some(a), Some(b)] = paths.map(ci::checkout) else { return 0 };
+    if a.rest != b.rest {
+        return 0;
+    }
+    match (a.repository, b.repository) {
+        (Some(a), Some(b)) if a == b => POINTS_NEEDED,
+        (Some(_), Some(_)) => 0,
+        _ => 1,
     }
 }
 
-fn points_needed([a, b]: [&str; 2], case: &Case) -> usize {
-    let parent = |root| path::directory(str::trim_end_matches(root, '/'));
-    let letters = |root| str::bytes(root).filter(|byte| !byte.is_ascii_digit());
-    let are_siblings = parent(a) == parent(b) || a.starts_with(b) || b.starts_with(a);
-    let are_numbered = letters(a).eq(letters(b));
-    if are_siblings && !are_numbered && !case.has_subdirectories {
-        POINTS_NEEDED_BY_SIBLINGS
-    } else {
-        POINTS_NEEDED
-    }
-}
-
-/// Per input, the sorted paths of its project files.
-struct Holdings<'a> {
+/// Per input, the sorted paths of its project files, found when first needed.
+struct InputPaths<'a> {
     evidence: &'a Evidence<'a>,
-    files: &'a [File<'a>],
-    paths: Vec<OnceCell<Vec<&'a str>>>,
+    files: &'a IdVec<FileId, File<'a>>,
+    sorted: IdVec<InputId, OnceCell<Vec<&'a str>>>,
 }
 
-impl<'a> Holdings<'a> {
-    fn new(evidence: &'a Evidence<'a>, files: &'a [File<'a>]) -> Self {
-        Self { evidence, files, paths: vec![OnceCell::new(); evidence.file_sets.len()] }
+impl<'a> InputPaths<'a> {
+    fn new(evidence: &'a Evidence<'a>, files: &'a IdVec<FileId, File<'a>>) -> Self {
+        Self { evidence, files, sorted: IdVec::filled(OnceCell::new(), evidence.file_sets.len()) }
     }
 
     /// How many files an input holds below a directory.
-    fn count(&self, input: u32, directory: &str) -> usize {
-        let paths = self.paths[input as usize].get_or_init(|| {
-            let held = self.evidence.file_sets[input as usize].iter().map(|&file| &self.files[file as usize]);
+    fn count_below(&self, input: InputId, directory: &str) -> usize {
+        let paths = self.sorted[input].get_or_init(|| {
+            let held = self.evidence.file_sets[input].iter().map(|&id| &self.files[id]);
             let mut paths: Vec<&str> =
                 held.filter(|file| file.is_in_checkout()).map(|file| file.path).collect();
             paths.sort_unstable();
             paths
         });
-        paths[paths.partition_point(|&path| path < directory)..]
-            .partition_point(|path| path.starts_with(directory))
+        let first = paths.partition_point(|&path| path < directory);
+        paths[first..].partition_point(|path| path.starts_with(directory))
     }
 
     /// Whether an input holds files below both roots, or its project reaches up to a directory above both.
-    fn are_one_checkout(&self, [a, b]: [&str; 2], case: &Case, inputs: &[Vec<u32>]) -> bool {
-        let is_overwhelming = case.points >= OVERWHELMING.0 && case.files.len() >= OVERWHELMING.1;
+    fn are_one_checkout(
+        &self,
+        [a, b]: RootPair,
+        score: &Score,
+        inputs: &IdVec<FileId, Vec<InputId>>,
+    ) -> bool {
         let above = path::common_directory(a, b);
-        if !is_overwhelming && ci::checkout(above).is_some() {
+        if !score.is_conclusive() && ci::checkout(above).is_some() {
             return true;
         }
-        let is_top = above.matches('/').count() < 2;
-        let sample =
-            case.files.iter().flatten().flat_map(|&file| inputs[file as usize].iter().take(INPUTS_ASKED));
-        sample.take(INPUTS_ASKED * INPUTS_ASKED).any(|&input| {
-            let (mut in_a, mut in_b) = (self.count(input, a), self.count(input, b));
+        let is_top_directory = above.matches('/').count() < 2;
+        let above_counts = !score.is_conclusive() && !is_top_directory;
+        let files = score.agreeing.iter().flatten();
+        let asked = files.flat_map(|&file| inputs[file].iter().take(INPUTS_ASKED));
+        asked.take(INPUTS_ASKED * INPUTS_ASKED).any(|&input| {
+            let mut in_a = self.count_below(input, a);
+            let mut in_b = self.count_below(input, b);
             if b.starts_with(a) {
                 in_a -= in_b;
             } else if a.starts_with(b) {
                 in_b -= in_a;
             }
-            (in_a > 0 && in_b > 0) || (!is_overwhelming && !is_top && self.count(input, above) > in_a + in_b)
+            let holds_both = in_a > 0 && in_b > 0;
+            holds_both || (above_counts && self.count_below(input, above) > in_a + in_b)
         })
     }
 }

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::{File, InCheckout, ci};
+use super::{File, ProjectFile, ProjectId, ci};
+use crate::matching::ids::{FileId, IdVec};
 use crate::matching::path;
 
 /// How many directories a short path grows by on collisions, before the recorded path is shown.
@@ -10,71 +11,101 @@ const MOST_EXTENSIONS: usize = 8;
 
 /// Per file that is its class's `primary`, a path that no other class has.
 pub(super) fn paths<'a>(
-    files: &'a [File],
-    primary: &[u32],
-    checkouts: &[Option<InCheckout<'a>>],
-) -> Vec<&'a str> {
-    let mut shorts = below_roots(files, checkouts);
-    for (file, &primary) in files.iter().zip(primary).filter(|(file, _)| file.is_in_checkout()) {
+    files: &'a IdVec<FileId, File>,
+    primary: &IdVec<FileId, FileId>,
+    in_projects: &IdVec<FileId, Option<ProjectFile<'a>>>,
+) -> IdVec<FileId, &'a str> {
+    let mut shorts = below_roots(files, in_projects);
+    for (id, file) in files.entries().filter(|(_, file)| file.is_in_checkout()) {
         if let Some(checkout) = ci::checkout(file.path) {
-            shorts[primary as usize] = checkout.rest;
+            shorts[primary[id]] = checkout.rest;
         }
     }
-    let primaries = (0..files.len()).filter(|&file| primary[file] as usize == file);
-    lengthen_collisions(files, primaries.collect(), &mut shorts);
+    let primaries = files.ids().filter(|&id| primary[id] == id).collect();
+    lengthen_collisions(files, primaries, &mut shorts);
     shorts
 }
 
-/// A library's file is shown below the library's root, and a project's below the directory that holds them all.
-fn below_roots<'a>(files: &'a [File], checkouts: &[Option<InCheckout<'a>>]) -> Vec<&'a str> {
-    // Files that are in no inferred checkout count as one project for each top-level directory.
-    let project = |(file, checkout): (&'a File, &Option<InCheckout<'a>>)| match checkout {
-        _ if !file.is_in_checkout() => None,
-        Some(checkout) => Some((Ok(checkout.project), checkout.rest)),
-        None => Some((
-            Err(path::directory(file.path).split('/').find(|name| !name.is_empty() && !name.ends_with(':'))),
-            file.path,
-        )),
-    };
-    let mut directories = HashMap::default();
-    for (project, path) in files.iter().zip(checkouts).filter_map(project) {
-        let directory = directories.entry(project).or_insert(path);
-        *directory = path::common_directory(directory, path);
+/// The files that are shown below one directory.
+#[derive(PartialEq, Eq, Hash)]
+enum Project<'a> {
+    Inferred(ProjectId),
+    /// Files that are in no inferred checkout count as one project for each top-level directory.
+    TopDirectory(Option<&'a str>),
+}
+
+/// A file's project, and its path as far as that project's files can be compared.
+fn project_of<'a>(file: &'a File, in_project: Option<ProjectFile<'a>>) -> Option<(Project<'a>, &'a str)> {
+    if !file.is_in_checkout() {
+        return None;
     }
-    let short = |(file, checkout): (&'a File, _)| match (&file.place, project((file, checkout))) {
-        (Some(place), _) if !path::is_pseudo(file.path) => &place.rest,
-        (_, Some((project, path))) => &path[directories[&project].len()..],
-        _ => file.path,
+    if let Some(ProjectFile { project, rest }) = in_project {
+        return Some((Project::Inferred(project), rest));
+    }
+    let mut directories = path::directory(file.path).split('/');
+    let top = directories.find(|name| !name.is_empty() && !name.ends_with(':'));
+    Some((Project::TopDirectory(top), file.path))
+}
+
+/// A library's file is shown below the library's root, and a project's below the directory that holds them all.
+fn below_roots<'a>(
+    files: &'a IdVec<FileId, File>,
+    in_projects: &IdVec<FileId, Option<ProjectFile<'a>>>,
+) -> IdVec<FileId, &'a str> {
+    let mut common_directories = HashMap::default();
+    for (id, file) in files.entries() {
+        if let Some((project, path)) = project_of(file, in_projects[id]) {
+            let directory = common_directories.entry(project).or_insert(path);
+            *directory = path::common_directory(directory, path);
+        }
+    }
+    let short = |(id, file): (FileId, &'a File)| {
+        if let Some((project, path)) = project_of(file, in_projects[id]) {
+            return &path[common_directories[&project].len()..];
+        }
+        match &file.in_library {
+            Some(in_library) if !path::is_pseudo(file.path) => &in_library.rest,
+            _ => file.path,
+        }
     };
-    files.iter().zip(checkouts).map(short).collect()
+    files.entries().map(short).collect()
 }
 
 /// Adds a directory to every short path that two of the `pending` files have, until there is none.
-fn lengthen_collisions<'a>(files: &'a [File], mut pending: Vec<usize>, shorts: &mut [&'a str]) {
-    // A path that had a collision stays taken, by nobody.
-    let mut owners: HashMap<&str, Option<usize>> = HashMap::default();
+fn lengthen_collisions<'a>(
+    files: &'a IdVec<FileId, File>,
+    mut pending: Vec<FileId>,
+    shorts: &mut IdVec<FileId, &'a str>,
+) {
+    // A path that had a collision stays taken, with no owner.
+    let mut owners: HashMap<&str, Option<FileId>> = HashMap::default();
     owners.reserve(pending.len());
-    let mut extensions = vec![0; files.len()];
-    while let Some(index) = pending.pop() {
-        let is_final = |file: usize, shorts: &[&str]| shorts[file] == files[file].recorded;
-        let mut losers = Vec::new();
-        owners
-            .entry(shorts[index])
-            .and_modify(|owner| {
-                losers.extend(owner.take().into_iter().chain([index]));
-                *owner = losers.iter().position(|&file| is_final(file, shorts)).map(|at| losers.remove(at));
-            })
-            .or_insert(Some(index));
-        for loser in losers {
-            let file = &files[loser];
-            // A library's path first gets back the version that was taken out of it.
-            let more = usize::from(file.path.ends_with(shorts[loser]));
-            let longer = path::tail(file.path, shorts[loser].split('/').count() + more);
-            let longer = if longer.len() + 1 == file.path.len() { file.path } else { longer };
-            extensions[loser] += 1;
-            let can_grow = longer != shorts[loser] && extensions[loser] <= MOST_EXTENSIONS;
-            shorts[loser] = if can_grow { longer } else { file.recorded };
-            pending.push(loser);
+    let mut extensions = IdVec::filled(0, files.len());
+    while let Some(id) = pending.pop() {
+        let owner = owners.entry(shorts[id]).or_insert(Some(id));
+        if *owner == Some(id) {
+            continue;
+        }
+        let mut colliding: Vec<FileId> = owner.take().into_iter().chain([id]).collect();
+        // A file that already shows its recorded path has nothing to add, so it keeps it.
+        if let Some(position) = colliding.iter().position(|&id| shorts[id] == files[id].recorded) {
+            *owner = Some(colliding.remove(position));
+        }
+        for id in colliding {
+            extensions[id] += 1;
+            let longer = with_one_more_directory(files[id].path, shorts[id]);
+            let can_grow = longer != shorts[id] && extensions[id] <= MOST_EXTENSIONS;
+            shorts[id] = if can_grow { longer } else { files[id].recorded };
+            pending.push(id);
         }
     }
+}
+
+/// The end of `path` that is one step longer than `short`.
+fn with_one_more_directory<'a>(path: &'a str, short: &str) -> &'a str {
+    let components = short.split('/').count();
+    // A library's path first gets back the version that was taken out of it.
+    let longer = path::tail(path, if path.ends_with(short) { components + 1 } else { components });
+    let lacks_only_first_slash = longer.len() + 1 == path.len();
+    if lacks_only_first_slash { path } else { longer }
 }

@@ -1,94 +1,136 @@
 //! Joins the functions of each joined file.
 //!
-//! Functions with first lines are joined within and between the [`versions`] of the file. Those without
-//! one come last, and join what is the only fit.
+//! Functions with first lines are joined within the [`versions`] of the file, and then between them by how they
+//! [`moved`]. Those without a first line come last, and join a function if it is the only one that fits.
 
+mod members;
+mod moved;
 pub(super) mod name;
-mod source;
+mod namesakes;
 mod versions;
 
 use foldhash::HashMap;
 
-use super::files::Joined;
+use super::files::JoinedFiles;
+use super::ids::{FileId, IdVec};
 use super::{Evidence, Origin, path};
-use source::Source;
-use versions::Habits;
+use crate::ir::FunctionId;
+use members::{JoinedFile, MemberClasses};
+use versions::EditHints;
+
+/// Per file, the distinct sets of its functions that inputs hold.
+type SetsByFile<'a> = IdVec<FileId, &'a [Vec<FunctionId>]>;
 
 /// Per function, the one that stands for its class.
-pub(super) fn join(evidence: &Evidence, files: &Joined) -> Vec<u32> {
-    let mut representative: Vec<u32> = (0..evidence.functions.len() as u32).collect();
-    let mut layouts: Vec<&[Vec<u32>]> = vec![&[]; evidence.files.len()];
-    let file_of =
-        |layout: &Vec<u32>| layout.first().map(|&function| evidence.functions[function as usize].file);
-    for run in evidence.layouts.chunk_by(|a, b| file_of(a) == file_of(b)) {
-        if let Some(file) = file_of(&run[0]) {
-            layouts[file as usize] = run;
-        }
-    }
-    let mut by_class: Vec<u32> = (0..evidence.files.len() as u32).collect();
-    by_class.sort_by_key(|&file| (files.primary[file as usize], files.primary[file as usize] != file));
+pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IdVec<FunctionId, FunctionId> {
+    let sets = sets_by_file(evidence);
+    let joined_files = files_with_possible_joins(evidence, files, &sets);
+    let mut hints = EditHints { same_workload: is_same_workload(evidence, &sets), has_edits: false };
+    hints.has_edits = joined_files.iter().any(|file| file.infers && versions::find(file, hints).shows_edits);
 
-    let mut sources = Vec::new();
-    for members in by_class.chunk_by(|&a, &b| files.primary[a as usize] == files.primary[b as usize]) {
-        let first = members[0] as usize;
-        let has_lines = evidence.infer && files.matches[first].origin != Origin::None;
-        if members.len() > 1 || (has_lines && may_have_joins(evidence, members[0], layouts[first])) {
-            let is_compiled = is_compiled(&files.matches[first].full);
-            sources.push((Source::new(evidence, members, &layouts, is_compiled), has_lines));
-        }
+    let mut representatives = evidence.functions.ids().collect();
+    for file in &joined_files {
+        join_members(file, hints).write_representatives(&mut representatives);
     }
-    let mut habits = Habits { repeats_workload: repeats_workload(evidence, &layouts), has_edits: false };
-    habits.has_edits =
-        sources.iter().any(|(source, has_lines)| *has_lines && versions::shows_edits(source, habits));
-    for (mut source, has_lines) in sources {
-        if has_lines {
-            source.join_equal_symbols();
-            versions::join(&mut source, habits);
-            // Within one commit, a qualified name at two lines is a property's getter and its setter.
-            if source.is_compiled || habits.has_edits {
-                source.join_qualified();
-            }
-            source.join_without_lines();
-        } else {
-            source.join_identical();
-        }
-        source.report(&mut representative);
-    }
-    representative
+    representatives
 }
 
-/// Whether a file that joined no other has namesakes that its largest layout does not hold apart.
-fn may_have_joins(evidence: &Evidence, file: u32, layouts: &[Vec<u32>]) -> bool {
-    let Some(largest) = layouts.iter().max_by_key(|layout| layout.len()).filter(|_| layouts.len() > 1) else {
+fn join_members<'a>(file: &'a JoinedFile, hints: EditHints) -> MemberClasses<'a> {
+    let mut classes = MemberClasses::new(file);
+    if !file.infers {
+        namesakes::join_identical(&mut classes);
+        return classes;
+    }
+    namesakes::join_equal_symbols(&mut classes);
+    let found = versions::find(file, hints);
+    for (a, b) in found.same_members {
+        classes.unite(a, b);
+    }
+    for (id, version) in found.versions.entries() {
+        for earlier in versions::worth_comparing(id) {
+            moved::join(&mut classes, &found.versions[earlier], version, hints);
+        }
+    }
+    // Within one commit, a qualified name at two lines is a property's getter and its setter.
+    if file.is_compiled || hints.has_edits {
+        namesakes::join_qualified(&mut classes);
+    }
+    namesakes::join_without_lines(&mut classes);
+    classes
+}
+
+fn sets_by_file<'a>(evidence: &'a Evidence) -> SetsByFile<'a> {
+    let mut by_file: SetsByFile = IdVec::filled(&[], evidence.files.len());
+    let file_of = |set: &[FunctionId]| set.first().map(|&function| evidence.functions[function].file);
+    for sets in evidence.function_sets.chunk_by(|a, b| file_of(a) == file_of(b)) {
+        if let Some(file) = file_of(&sets[0]) {
+            by_file[file] = sets;
+        }
+    }
+    by_file
+}
+
+fn files_with_possible_joins<'a>(
+    evidence: &'a Evidence,
+    files: &JoinedFiles,
+    sets: &SetsByFile,
+) -> Vec<JoinedFile<'a>> {
+    // The files of a class side by side, with its primary first.
+    let mut by_class: Vec<FileId> = evidence.files.ids().collect();
+    by_class.sort_by_key(|&file| (files.primary[file], files.primary[file] != file));
+
+    let mut joined_files = Vec::new();
+    for class in by_class.chunk_by(|&a, &b| files.primary[a] == files.primary[b]) {
+        let primary = class[0];
+        let infers = evidence.infer && files.matches[primary].origin != Origin::None;
+        if class.len() > 1 || (infers && has_joinable_namesakes(evidence, primary, sets[primary])) {
+            let is_compiled = is_compiled(&files.matches[primary].full);
+            joined_files.push(JoinedFile { infers, is_compiled, ..JoinedFile::new(evidence, class, sets) });
+        }
+    }
+    joined_files
+}
+
+/// Whether a file has two functions of one name that its largest set does not hold apart.
+fn has_joinable_namesakes(evidence: &Evidence, file: FileId, sets: &[Vec<FunctionId>]) -> bool {
+    if sets.len() < 2 {
         return false;
-    };
+    }
+    let largest = sets.iter().max_by_key(|set| set.len()).map_or(&[][..], Vec::as_slice);
     let functions = evidence.functions_of(file);
     if largest.len() == functions.len() {
         return false;
     }
-    let mut all_held: HashMap<&str, bool> = HashMap::default();
-    all_held.reserve(functions.len());
-    functions.into_iter().any(|function| {
-        let is_held = largest.binary_search(&(function as u32)).is_ok();
-        all_held
-            .insert(name::bare(evidence.functions[function].name), is_held)
-            .is_some_and(|was| !(was && is_held))
-    })
+    let mut is_held_by_name: HashMap<&str, bool> = HashMap::default();
+    is_held_by_name.reserve(functions.len());
+    for (id, function) in functions {
+        let is_held = largest.binary_search(&id).is_ok();
+        if let Some(namesake_is_held) = is_held_by_name.insert(name::bare(function.name), is_held)
+            && !(is_held && namesake_is_held)
+        {
+            return true;
+        }
+    }
+    false
 }
 
-/// Whether the inputs are runs of one workload: where a file has several layouts, they mostly name the same
-/// functions. Each further set of files counts against that.
-fn repeats_workload(evidence: &Evidence, layouts: &[&[Vec<u32>]]) -> bool {
-    let name = |&function: &u32| evidence.functions[function as usize].name;
-    let are_twins =
-        |a: &Vec<u32>, b: &Vec<u32>| a.len() == b.len() && a.iter().map(name).eq(b.iter().map(name));
-    let varied = layouts.iter().filter(|layouts| layouts.len() > 1);
-    let twins =
-        varied.clone().filter(|layouts| layouts[1..].iter().all(|other| are_twins(&layouts[0], other)));
-    2 * twins.count() >= varied.count() + evidence.file_sets.len()
+/// Whether the inputs are runs of one workload: where a file has several sets of functions, they mostly have the
+/// same names. Each further set of files counts against that.
+fn is_same_workload(evidence: &Evidence, sets: &SetsByFile) -> bool {
+    let name = |&function: &FunctionId| evidence.functions[function].name;
+    let have_same_names =
+        |a: &[FunctionId], b: &[FunctionId]| a.len() == b.len() && a.iter().map(name).eq(b.iter().map(name));
+    let mut with_several_sets = 0;
+    let mut with_same_names = 0;
+    for sets in sets.iter().filter(|sets| sets.len() > 1) {
+        with_several_sets += 1;
+        if sets[1..].iter().all(|other| have_same_names(&sets[0], other)) {
+            with_same_names += 1;
+        }
+    }
+    2 * with_same_names >= with_several_sets + evidence.file_sets.len()
 }
 
-/// Whether the file's language gives no two functions of a file the same name, but for overloads.
 fn is_compiled(file: &str) -> bool {
     let extension = path::base_name(file).rsplit_once('.').map_or("", |(_, extension)| extension);
     matches!(extension, "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "go" | "rs" | "s" | "S" | "zig")

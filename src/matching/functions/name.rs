@@ -1,6 +1,9 @@
 //! What a function's name says about its identity.
 
-use crate::matching::Candidate;
+use crate::matching::RecordedFunction;
+
+/// The length of the hash at the end of a Rust symbol.
+const HASH_DIGITS: usize = 16;
 
 /// The name without its class, its enclosing functions, or the hash that rustc gives it.
 pub(in crate::matching) fn bare(name: &str) -> &str {
@@ -23,20 +26,26 @@ pub(in crate::matching) fn is_generic(bare: &str) -> bool {
         || bare.ends_with('}')
 }
 
+/// Whether even a class or a function can have many of this name: `<lambda>`, but not `__init__`.
+pub(super) fn is_anonymous(name: &str) -> bool {
+    is_generic(bare(name)) && !name.ends_with("__")
+}
+
 /// Whether the name is likely to be the only one in its file, unlike a method's bare name.
-pub(super) fn is_qualified(function: &Candidate) -> bool {
+pub(super) fn is_qualified(function: &RecordedFunction) -> bool {
     bare(function.name).len() < function.name.len() || function.name.contains("::")
 }
 
 /// Whether one name is the other with more qualification: `Cart.pay` and `pay`, but not `Order.pay`.
 pub(super) fn are_compatible(a: &str, b: &str) -> bool {
-    let (a, b) = (without_hash(a), without_hash(b));
+    let a = without_hash(a);
+    let b = without_hash(b);
     let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
     long.strip_suffix(short).is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
 }
 
 /// The system name where it tells overloads apart. Rust has none, and its hashes change from build to build.
-pub(super) fn signature<'a>(function: &Candidate<'a>) -> Option<&'a str> {
+pub(super) fn signature<'a>(function: &RecordedFunction<'a>) -> Option<&'a str> {
     let is_rust = |symbol: &str| symbol.starts_with("_R") || has_hash(symbol.trim_end_matches('E'), "17h");
     let whole = function.system_name.split(".llvm.").next().unwrap_or_default();
     let is_plain = whole.is_empty() || without_hash(whole) == without_hash(function.name);
@@ -44,12 +53,12 @@ pub(super) fn signature<'a>(function: &Candidate<'a>) -> Option<&'a str> {
 }
 
 pub(super) fn without_hash(name: &str) -> &str {
-    if has_hash(name, "::h") { &name[..name.len() - 19] } else { name }
+    if has_hash(name, "::h") { &name[..name.len() - "::h".len() - HASH_DIGITS] } else { name }
 }
 
-/// Whether the text ends in `marker` and 16 hexadecimal digits.
+/// Whether the text ends in `marker` and the hexadecimal digits of a hash.
 fn has_hash(text: &str, marker: &str) -> bool {
-    let split = text.as_bytes().split_last_chunk::<16>();
+    let split = text.as_bytes().split_last_chunk::<HASH_DIGITS>();
     split.is_some_and(|(start, hash)| {
         start.ends_with(marker.as_bytes()) && hash.iter().all(u8::is_ascii_hexdigit)
     })

@@ -38,18 +38,19 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
         inputs.iter().flatten().cloned().collect::<BTreeSet<_>>().into_iter().collect();
     let mut files: Vec<String> = functions.iter().map(|function| function.0.clone()).collect();
     files.dedup();
-    let file_index = |file: &String| files.binary_search(file).expect("a known file") as u32;
-    let (mut file_sets, mut layouts) = (BTreeSet::new(), BTreeSet::new());
+    let file_index = |file: &String| FileId::from_index(files.binary_search(file).expect("a known file"));
+    let mut file_sets = BTreeSet::new();
+    let mut function_sets = BTreeSet::new();
     for input in inputs {
-        let mut by_file: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
+        let mut by_file: BTreeMap<FileId, BTreeSet<FunctionId>> = BTreeMap::new();
         for function in input.iter().filter(|function| !matches!(&*function.0, "" | "~")) {
-            let index = functions.binary_search(function).expect("a known function") as u32;
-            by_file.entry(file_index(&function.0)).or_default().insert(index);
+            let index = functions.binary_search(function).expect("a known function");
+            by_file.entry(file_index(&function.0)).or_default().insert(FunctionId::from_index(index));
         }
         file_sets.insert(by_file.keys().copied().collect::<Vec<_>>());
-        layouts.extend(by_file.into_values().map(Vec::from_iter));
+        function_sets.extend(by_file.into_values().map(Vec::from_iter));
     }
-    let candidates = functions.iter().map(|(file, name, line, system_name)| Candidate {
+    let recorded = functions.iter().map(|(file, name, line, system_name)| RecordedFunction {
         name,
         system_name,
         file: file_index(file),
@@ -57,9 +58,9 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
     });
     let matching = match_functions(&Evidence {
         files: files.iter().map(String::as_str).collect(),
-        functions: candidates.collect(),
-        file_sets: &Vec::from_iter(file_sets),
-        layouts: &Vec::from_iter(layouts),
+        functions: recorded.collect(),
+        file_sets: IdVec::from_iter(file_sets),
+        function_sets: Vec::from_iter(function_sets),
         overrides: &overrides.iter().map(|&(old, new)| (old.into(), new.into())).collect::<Vec<_>>(),
         infer,
     });
@@ -68,7 +69,8 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
 
 impl Matched {
     fn file(&self, path: &str) -> &FileMatch {
-        &self.matching.files[self.files.iter().position(|file| file == path).expect("a known file")]
+        let index = self.files.iter().position(|file| file == path).expect("a known file");
+        &self.matching.files[FileId::from_index(index)]
     }
 
     /// The distinct short paths, sorted.
@@ -78,7 +80,7 @@ impl Matched {
 
     fn representative(&self, function: &Function) -> &Function {
         let index = self.functions.binary_search(function).expect("a known function");
-        &self.functions[self.matching.representative[index] as usize]
+        &self.functions[self.matching.representative[FunctionId::from_index(index)].index()]
     }
 
     /// The classes with several members, sorted, each like `pay@20 pay@25`.
