@@ -7,10 +7,10 @@ use super::writing::{Feature, FileType};
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
-use crate::formats::writing::flame::{self, Look};
+use crate::formats::writing::flame::{self, BoxStyle, Heading};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
-use crate::ir::Profile;
+use crate::ir::{Metric, Profile};
 
 pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Svg)) };
 
@@ -31,8 +31,9 @@ impl Writer for Svg {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        let (profile, metric) = (profile.stacks(), profile.default_metric());
-        let (places, kind) = (Places::new(profile, options.lines), &profile.metrics[metric]);
+        let metric = profile.default_metric();
+        let profile = profile.stacks();
+        let places = Places::new(profile, options.lines);
         let is_large = profile.stacks.len() > 20_000;
         let (tree, labels) = crate::parallel::join(
             is_large,
@@ -40,38 +41,42 @@ impl Writer for Svg {
             || names::labels(profile, &places),
         );
         let total = tree.inclusive[0];
-        let mut subtitle = format!("{}: {}", profile.metric_name(metric), kind.unit.format(total));
-        if profile.is_estimated() {
-            subtitle += &format!("; {ESTIMATED}");
-        }
-        let look = |node: usize| {
-            let value = tree.inclusive[node];
-            let figures = format!(
-                "{}, {:.2}%",
-                kind.amount(value).replace('(', "[").replace(')', "]"),
-                100.0 * value as f64 / total as f64
-            );
-            let figures = names::printable(&figures).into();
+        let style = |node: usize| {
+            let figures = figures(&profile.metrics[metric], tree.inclusive[node], total);
             if node == 0 {
-                return Look { label: "all".into(), figures, colour: [222, 222, 222] };
+                return BoxStyle { label: "all", figures, colour: [222, 222, 222] };
             }
-            let function = places.list[tree.place(node)].0;
-            Look {
-                label: labels[tree.place(node)].to_string(),
-                figures,
-                colour: colour(profile.short_file(function), profile.name(function)),
-            }
+            let place = tree.place(node);
+            let (function, _) = places.list[place];
+            let colour = colour(profile.short_file(function), profile.name(function));
+            BoxStyle { label: &labels[place], figures, colour }
         };
         let title = if options.title.is_empty() { "Flame graph" } else { &options.title };
-        flame::draw(&tree, [title, &subtitle], |node| &labels[tree.place(node)], look, out)?;
+        let heading = Heading { title, subtitle: &subtitle(profile, metric, total) };
+        flame::draw(&tree, &heading, |node| &labels[tree.place(node)], style, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
     }
 }
 
+fn subtitle(profile: &Profile, metric: usize, total: i64) -> String {
+    let mut text = format!("{}: {}", profile.metric_name(metric), profile.metrics[metric].unit.format(total));
+    if profile.is_estimated() {
+        text += &format!("; {ESTIMATED}");
+    }
+    text
+}
+
+/// A box's cost and its share of the total, such as `1.50 ms, 12.00%`. A metric's name is the user's text.
+fn figures(metric: &Metric, value: i64, total: i64) -> String {
+    let amount = metric.amount(value).replace('(', "[").replace(')', "]");
+    let share = 100.0 * value as f64 / total as f64;
+    format!("{}, {share:.2}%", names::printable(&amount))
+}
+
 /// A warm colour: its hue follows the file and its shade the name, the same in every graph.
 fn colour(file: &str, name: &str) -> [u8; 3] {
-    let [hue, ..] =
-        crc32fast::hash(if matches!(file, "" | "~") { name } else { file }.as_bytes()).to_le_bytes();
+    let origin = if matches!(file, "" | "~") { name } else { file };
+    let [hue, ..] = crc32fast::hash(origin.as_bytes()).to_le_bytes();
     let [shade, ..] = crc32fast::hash(name.as_bytes()).to_le_bytes();
     [235 + shade / 13, 115 + hue / 3 + shade / 10, 60 + shade / 6]
 }

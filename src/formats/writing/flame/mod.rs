@@ -1,91 +1,49 @@
-//! Drawing a flame graph: which boxes there are and where. `layout` writes them.
+//! Flame graphs. inferno holds all of its input, so [`prune`] first chooses the boxes that can be seen,
+//! and [`render`] then has inferno draw those.
 
-mod layout;
+mod prune;
+mod render;
 
 use std::io::{self, Write};
 
-use crate::analysis::Tree;
-use layout::Placed;
+use crate::analysis::{Tree, percent};
 
-/// A box narrower than this share of the whole is a tenth of a pixel wide.
-const NARROWEST: i64 = 10_000;
-/// Browsers crawl beyond this many boxes, or rows of them.
-const MOST_BOXES: usize = 10_000;
-const MOST_ROWS: u32 = 1_000;
+/// The two lines above a graph.
+pub(crate) struct Heading<'a> {
+    pub title: &'a str,
+    pub subtitle: &'a str,
+}
 
-/// What a box shows.
-pub(crate) struct Look {
+/// What one box says, and its colour.
+pub(crate) struct BoxStyle<'a> {
     /// Must be [`printable`](super::names::printable).
-    pub label: String,
-    /// What follows the label in the tooltip, in parentheses.
+    pub label: &'a str,
+    /// What follows the label in the tooltip, in parentheses. It must be printable, and hold no `(` itself:
+    /// the page's script takes the label to end at the last one.
     pub figures: String,
     pub colour: [u8; 3],
 }
 
-/// The nodes that are wide enough to draw, depth first, each with its parent's place in the list.
-/// The root comes first. The cost of the others stays in their parents.
-fn visible<K: Ord>(tree: &Tree, order: impl Fn(usize) -> K) -> Vec<(usize, u32)> {
-    let mut least = (tree.inclusive[0] / NARROWEST).max(1);
-    let mut wide: Vec<i64> = tree.inclusive.iter().copied().filter(|&width| width >= least).collect();
-    if wide.len() > MOST_BOXES {
-        // A chain of equally wide boxes is cut by the bound on rows instead.
-        let width = *wide.select_nth_unstable_by_key(MOST_BOXES, |&width| -width).1;
-        least = if width > tree.inclusive[0] / 16 { tree.inclusive[0] / 16 } else { width + 1 };
-    }
-    let (mut boxes, mut pending) = (Vec::new(), vec![(0, 0, 0)]);
-    while let Some((node, parent, row)) = pending.pop() {
-        let (first, place) = (pending.len(), boxes.len() as u32);
-        boxes.push((node, parent));
-        pending.extend(
-            tree.children(node)
-                .filter(|&child| tree.inclusive[child] >= least && row < MOST_ROWS)
-                .map(|child| (child, place, row + 1)),
-        );
-        pending[first..].sort_by_key(|&(child, ..)| std::cmp::Reverse(order(child)));
-    }
-    boxes
-}
-
-/// Draws a tree, with siblings by `order`. `look` is also asked for the root, node 0.
-pub(crate) fn draw<K: Ord>(
+/// Draws a tree, with siblings sorted by `order`. `style` is also asked for the root, which is node 0.
+pub(crate) fn draw<'a, K: Ord>(
     tree: &Tree,
-    titles: [&str; 2],
+    heading: &Heading,
     order: impl Fn(usize) -> K,
-    look: impl Fn(usize) -> Look + Sync,
+    style: impl Fn(usize) -> BoxStyle<'a> + Sync,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    const NARROW: usize = usize::MAX;
-    let (boxes, total) = (visible(tree, order), tree.inclusive[0]);
+    let total = tree.inclusive[0];
     if total == 0 {
-        return layout::empty(titles[0], out);
+        return render::empty_page(heading, out);
     }
-    let mut own: Vec<i64> = boxes.iter().map(|&(node, _)| tree.inclusive[node]).collect();
-    boxes.iter().skip(1).for_each(|&(node, parent)| own[parent as usize] -= tree.inclusive[node]);
-    // A box's own cost lies to the left of its children.
-    let (mut placed, mut start) = (vec![Placed { node: 0, row: 0, start: 0, width: total }], 0);
-    for (&(node, parent), own) in boxes.iter().zip(&own).skip(1) {
-        placed.push(Placed {
-            node,
-            row: placed[parent as usize].row + 1,
-            start,
-            width: tree.inclusive[node],
-        });
-        start += own;
-    }
-    // What is too narrow at the first level needs a box to keep the total.
-    placed.extend((own[0] > 0).then_some(Placed { node: NARROW, row: 1, start, width: own[0] }));
-    layout::write(
-        &placed,
-        titles,
-        |node| if node == NARROW { narrow(own[0], total) } else { look(node) },
-        out,
-    )
-}
-
-fn narrow(cost: i64, total: i64) -> Look {
-    Look {
-        label: "[too narrow to draw]".into(),
-        figures: crate::analysis::percent(cost, total),
-        colour: [200, 200, 200],
-    }
+    let boxes = prune::visible_boxes(tree, order);
+    let styles = crate::parallel::map(&boxes, boxes.len() > 2_000, |visible| match visible.node {
+        Some(node) => style(node),
+        None => BoxStyle {
+            label: "[too narrow to draw]",
+            figures: percent(visible.width, total),
+            colour: [200, 200, 200],
+        },
+    });
+    render::page(&boxes, &styles, heading, out)
 }

@@ -1,0 +1,151 @@
+//! Having inferno draw the boxes.
+//!
+//! inferno reads collapsed stacks, in which a `;` or a final number changes the meaning of a name. It also
+//! picks colours by name, and writes every value as a plain count. So it is given each box's number for
+//! a name, and the real texts replace those numbers in its SVG. The stack `main;parse` of 3 ms goes in as
+//! `1;2 3000000`, and the tooltip `2 (3,000,000 samples, 100.00%)` comes out as `parse (3.00 ms, 100.00%)`.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use inferno::flamegraph::color::{Color, PaletteMap};
+use inferno::flamegraph::{self, Options, TextTruncateDirection, defaults};
+use quick_xml::escape::partial_escape;
+use quick_xml::events::{BytesText, Event};
+
+use super::prune::VisibleBox;
+use super::{BoxStyle, Heading};
+use crate::formats::writing::names::printable;
+
+/// A comment at the top of the page.
+const NOTES: &str = "made by profconv";
+/// The characters that fit across inferno's 1,180 pixels, until the page's script fits them to the window.
+const COLUMNS: f64 = 1180.0 / (defaults::FONT_SIZE as f64 * defaults::FONT_WIDTH);
+
+/// Writes the page. The boxes come depth first from the root, and each has its style at the same index.
+pub(super) fn page(
+    boxes: &[VisibleBox],
+    styles: &[BoxStyle],
+    heading: &Heading,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut palette = palette(styles);
+    let mut options = Options::default();
+    options.title = printable(heading.title).into();
+    options.subtitle = Some(printable(heading.subtitle).into());
+    options.notes = NOTES.into();
+    options.min_width = 0.0;
+    options.text_truncate_direction = TextTruncateDirection::Right;
+    options.palette_map = Some(&mut palette);
+    // A flame chart's lines are not sorted. They are drawn from the last to the first.
+    options.flame_chart = true;
+
+    let mut numbered = Vec::new();
+    flamegraph::from_lines(&mut options, collapsed(boxes).lines().rev(), &mut numbered)?;
+    let numbered = String::from_utf8(numbered).map_err(io::Error::other)?;
+    replace_numbers(&numbered, boxes, styles, out).map_err(|error| match error {
+        quick_xml::Error::Io(error) => io::Error::new(error.kind(), error),
+        other => io::Error::other(other),
+    })
+}
+
+/// Each box's colour by its number. inferno's name for the root is the empty one.
+fn palette(styles: &[BoxStyle]) -> PaletteMap {
+    let mut palette = PaletteMap::default();
+    let mut digits = itoa::Buffer::new();
+    for (number, style) in styles.iter().enumerate() {
+        let name = if number == 0 { "" } else { digits.format(number) };
+        palette.insert(name, Color::from(style.colour));
+    }
+    palette
+}
+
+/// Collapsed stacks of the boxes' numbers, from left to right.
+fn collapsed(boxes: &[VisibleBox]) -> String {
+    let mut lines = String::new();
+    let mut digits = itoa::Buffer::new();
+    // The current stack, such as `;1;2`, and its length up to each row.
+    let mut stack = String::new();
+    let mut lengths = vec![0];
+    for (number, visible) in boxes.iter().enumerate().skip(1) {
+        lengths.truncate(visible.row);
+        stack.truncate(lengths[visible.row - 1]);
+        stack.push(';');
+        stack.push_str(digits.format(number));
+        lengths.push(stack.len());
+        if visible.own > 0 {
+            lines.extend([&stack[1..], " ", digits.format(visible.own), "\n"]);
+        }
+    }
+    lines
+}
+
+/// Copies inferno's SVG, with each box's own words in its `<title>` and in the `<text>` that follows that.
+fn replace_numbers(
+    svg: &str,
+    boxes: &[VisibleBox],
+    styles: &[BoxStyle],
+    out: &mut dyn Write,
+) -> quick_xml::Result<()> {
+    let total = boxes[0].width;
+    let mut reader = quick_xml::Reader::from_str(svg);
+    let mut writer = quick_xml::Writer::new(io::BufWriter::with_capacity(1 << 16, out));
+    let mut current_box = None;
+    loop {
+        let (tag, text) = match reader.read_event()? {
+            Event::Start(tag) if tag.name().0 == b"title" => {
+                let number = box_number(&reader.read_text(tag.name())?);
+                current_box = Some(number);
+                (tag, [styles[number].label, " (", &styles[number].figures, ")"].concat().into())
+            }
+            Event::Start(tag)
+                if tag.name().0 == b"text"
+                    && let Some(number) = current_box =>
+            {
+                reader.read_to_end(tag.name())?;
+                (tag, caption(styles[number].label, boxes[number].width as f64 / total as f64))
+            }
+            Event::Eof => break,
+            other => {
+                writer.write_event(other)?;
+                continue;
+            }
+        };
+        writer.write_event(Event::Start(tag.borrow()))?;
+        writer.write_event(Event::Text(BytesText::from_escaped(partial_escape(text))))?;
+        writer.write_event(Event::End(tag.to_end()))?;
+    }
+    writeln!(writer.get_mut())?;
+    Ok(writer.get_mut().flush()?)
+}
+
+/// The number at the start of inferno's tooltip. The root's starts with `all`.
+fn box_number(tooltip: &[u8]) -> usize {
+    let name = tooltip.split(|&byte| byte == b' ').next().unwrap_or_default();
+    String::from_utf8_lossy(name).parse().unwrap_or(0)
+}
+
+/// As much of a label as fits in a box that has this share of the whole width.
+fn caption(label: &str, share: f64) -> Cow<'_, str> {
+    let room = (share * COLUMNS) as usize;
+    if room < 3 {
+        Cow::Borrowed("")
+    } else if label.chars().count() <= room {
+        Cow::Borrowed(label)
+    } else {
+        label.chars().take(room - 2).chain(['.', '.']).collect()
+    }
+}
+
+/// The page of a profile without cost, which inferno takes for an error.
+pub(super) fn empty_page(heading: &Heading, out: &mut dyn Write) -> io::Result<()> {
+    let title = partial_escape(printable(heading.title));
+    writeln!(
+        out,
+        "<?xml version=\"1.0\" standalone=\"no\"?>\
+         <svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" height=\"80\" \
+         font-family=\"monospace\" text-anchor=\"middle\"><!--NOTES: {NOTES}-->\
+         <text x=\"50%\" y=\"24\" font-size=\"17\">{title}</text>\
+         <text x=\"50%\" y=\"56\">There is nothing to draw.</text></svg>"
+    )
+}
