@@ -31,9 +31,7 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
     let mut input = Input::new(Shared::file(file.clone(), 0..job.bytes));
     let is_packed = Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some();
-    if input.window().starts_with(b"\xef\xbb\xbf") {
-        input.advance(3);
-    }
+    input.skip_bom();
     let head = input.head();
     let Some(recognised) = Recognised::new(&job.name, head, run).filter(|_| !is_packed) else { return false };
     let must_wait = !run.keep_all && job.only.is_none() && repeats::suspicion(&recognised, head).is_some();

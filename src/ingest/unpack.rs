@@ -1,9 +1,12 @@
 //! Taking compression and text encodings off a stream, so that every reader sees plain UTF-8 or its own bytes.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::formats::reading::Input;
-use crate::limits::Budget;
+use crate::limits::{Budget, LAYERS};
 
 /// The error of a stream that exceeds a limit, which fails the file. A cut stream only shortens it.
 pub(super) fn over_limit(cause: impl Into<String>) -> io::Error {
@@ -15,13 +18,15 @@ pub(super) struct Bounded<'a, R>(pub R, pub &'a Budget);
 
 impl<R: Read> Read for Bounded<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.0.read(into)?;
-        if !self.1.unpack(&into[..bytes]) {
+        let Self(decoder, budget) = self;
+        let length = decoder.read(into)?;
+        if !budget.unpack(&into[..length]) {
             return Err(over_limit(
-                "it unpacks to more than the limit of 1 GiB plus 250 times its size; if that is right, unpack it first",
+                "it unpacks to more than the limit of 1 GiB plus 250 times its size; \
+                 if that is right, unpack it first",
             ));
         }
-        Ok(bytes)
+        Ok(length)
     }
 }
 
@@ -30,109 +35,84 @@ pub(super) struct Metered<'a, R>(pub R, pub &'a Budget);
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        self.0.read(into).inspect(|&bytes| self.1.add_packed(bytes))
+        let Self(pipe, budget) = self;
+        let length = pipe.read(into)?;
+        budget.add_packed(length);
+        Ok(length)
     }
 }
 
+/// A compression or an encoding around a file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Layer {
     Gzip,
     Zstd,
-    /// Whether it is big-endian, and the length of its byte order mark.
-    Utf16(bool, usize),
+    /// What PowerShell's `>` writes.
+    Utf16(&'static Encoding),
     /// Lines that end in CR alone.
     CarriageReturns,
 }
 
 impl Layer {
+    /// The outermost layer of a stream that starts with `head`.
     pub(super) fn of(head: &[u8]) -> Option<Self> {
-        let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-        let is_utf16 = |high: usize| {
-            head.len() >= 8
-                && head
-                    .as_chunks::<2>()
-                    .0
-                    .iter()
-                    .take(4)
-                    .all(|unit| unit[high] == 0 && is_text(&unit[1 - high]))
-        };
-        Some(match head {
-            [0x1f, 0x8b, ..] => Self::Gzip,
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
-            [0xff, 0xfe, ..] => Self::Utf16(false, 2),
-            [0xfe, 0xff, ..] => Self::Utf16(true, 2),
-            _ if is_utf16(1) => Self::Utf16(false, 0),
-            _ if is_utf16(0) => Self::Utf16(true, 0),
-            _ if memchr::memchr(b'\n', head).is_none()
-                && head.split_last().is_some_and(|(_, front)| memchr::memchr(b'\r', front).is_some())
-                && head.iter().all(|byte| is_text(byte) || !byte.is_ascii()) =>
-            {
-                Self::CarriageReturns
-            }
-            _ => return None,
-        })
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            // A frame of data, or one that decoders skip.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ if let Some(encoding) = utf16_encoding(head) => Some(Self::Utf16(encoding)),
+            _ if ends_lines_in_cr(head) => Some(Self::CarriageReturns),
+            _ => None,
+        }
     }
 
-    pub(super) fn take_off<'a>(self, mut input: Input<'a>, budget: &'a Budget) -> io::Result<Input<'a>> {
+    fn take_off<'a>(self, input: Input<'a>, budget: &'a Budget) -> io::Result<Input<'a>> {
         Ok(match self {
             Self::Gzip => Input::new(Bounded(flate2::bufread::MultiGzDecoder::new(input), budget)),
             Self::Zstd => Input::new(Bounded(zstd::Decoder::with_buffer(input)?, budget)),
-            Self::Utf16(is_big_endian, mark) => {
-                input.advance(mark);
-                Input::new(Utf16 { input, is_big_endian, text: String::new(), given: 0 })
+            Self::Utf16(encoding) => {
+                Input::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(input))
             }
             Self::CarriageReturns => Input::new(CarriageReturns(input)),
         })
     }
 }
 
-/// What PowerShell's `>` writes, as UTF-8.
-struct Utf16<'a> {
-    input: Input<'a>,
-    is_big_endian: bool,
-    text: String,
-    given: usize,
+fn is_ascii_text(byte: u8) -> bool {
+    byte.is_ascii_graphic() || byte.is_ascii_whitespace()
 }
 
-impl Read for Utf16<'_> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.given == self.text.len() {
-            let unit = |pair: &[u8; 2]| {
-                if self.is_big_endian { u16::from_be_bytes(*pair) } else { u16::from_le_bytes(*pair) }
-            };
-            let mut pairs = self.input.fill(4).as_chunks::<2>().0;
-            // The first half of a surrogate pair waits for the second.
-            if let [front @ .., last] = pairs
-                && !front.is_empty()
-                && (0xd800..0xdc00).contains(&unit(last))
-            {
-                pairs = front;
-            }
-            self.text.clear();
-            self.text.extend(
-                char::decode_utf16(pairs.iter().map(unit))
-                    .map(|char| char.unwrap_or(char::REPLACEMENT_CHARACTER)),
-            );
-            let length = 2 * pairs.len();
-            self.input.advance(length);
-            self.given = 0;
-            if length == 0 && !self.input.fill_buf()?.is_empty() {
-                return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "half a UTF-16 character"));
-            }
-        }
-        let bytes = (&self.text.as_bytes()[self.given..]).read(into)?;
-        self.given += bytes;
-        Ok(bytes)
+/// The byte order of UTF-16 that starts with a byte order mark, or else with four ASCII characters.
+fn utf16_encoding(head: &[u8]) -> Option<&'static Encoding> {
+    if let Some((encoding, _)) = Encoding::for_bom(head) {
+        return (encoding != UTF_8).then_some(encoding);
     }
+    let start = head.get(..8)?;
+    [UTF_16LE, UTF_16BE]
+        .into_iter()
+        .find(|encoding| encoding.decode_without_bom_handling(start).0.bytes().all(is_ascii_text))
 }
 
+fn ends_lines_in_cr(head: &[u8]) -> bool {
+    // A CR in the last byte may be the first half of a CRLF.
+    let Some((_, front)) = head.split_last() else { return false };
+    memchr::memchr(b'\n', head).is_none()
+        && memchr::memchr(b'\r', front).is_some()
+        && head.iter().all(|&byte| is_ascii_text(byte) || !byte.is_ascii())
+}
+
+/// Turns each CR into a line feed.
 struct CarriageReturns<'a>(Input<'a>);
 
 impl Read for CarriageReturns<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.0.read(into)?;
-        into[..bytes].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-        Ok(bytes)
+        let length = self.0.read(into)?;
+        for byte in &mut into[..length] {
+            if *byte == b'\r' {
+                *byte = b'\n';
+            }
+        }
+        Ok(length)
     }
 }
 
@@ -146,19 +126,15 @@ pub(super) fn plain<'a>(
         descend(layers)?;
         input = layer.take_off(input, budget)?;
     }
-    if input.window().starts_with(b"\xef\xbb\xbf") {
-        input.advance(3);
-    }
+    input.skip_bom();
     Ok(input)
 }
 
+/// Counts one more layer around a file.
 pub(super) fn descend(layers: &mut usize) -> io::Result<()> {
     *layers += 1;
-    if *layers > crate::limits::LAYERS {
-        return Err(over_limit(format!(
-            "it is packed in more than the limit of {} layers",
-            crate::limits::LAYERS
-        )));
+    if *layers > LAYERS {
+        return Err(over_limit(format!("it is packed in more than the limit of {LAYERS} layers")));
     }
     Ok(())
 }

@@ -11,22 +11,15 @@ pub(super) enum Confidence {
 }
 
 impl Confidence {
-    /// Student's quantile, for the most degrees of freedom in the table that there are.
+    /// The quantile of Student's t distribution with these degrees of freedom.
     fn quantile(self, freedom: f64) -> f64 {
-        const TABLE: [(f64, f64, f64); 9] = [
-            (30.0, 1.70, 2.46),
-            (15.0, 1.75, 2.60),
-            (10.0, 1.81, 2.76),
-            (7.0, 1.89, 3.00),
-            (5.0, 2.02, 3.36),
-            (4.0, 2.13, 3.75),
-            (3.0, 2.35, 4.54),
-            (2.0, 2.92, 6.96),
-            (1.0, 6.31, 31.82),
-        ];
-        let (_, usual, high) =
-            TABLE.into_iter().find(|row| row.0 <= freedom.round()).unwrap_or(TABLE[TABLE.len() - 1]);
-        if matches!(self, Self::Usual) { usual } else { high }
+        let probability = match self {
+            Self::Usual => 0.95,
+            Self::High => 0.99,
+        };
+        // The crate's method is made for whole degrees of freedom. Runs that do not vary at all leave
+        // them at 0/0, which `max` replaces.
+        distrs::StudentsT::ppf(probability, freedom.round().max(1.0))
     }
 }
 
@@ -34,10 +27,14 @@ pub(super) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// The sample variance, which one value does not have.
 fn variance(values: &[f64]) -> Option<f64> {
+    if values.len() < 2 {
+        return None;
+    }
     let mean = mean(values);
-    (values.len() > 1)
-        .then(|| values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64)
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    Some(squares / (values.len() - 1) as f64)
 }
 
 /// Whether the second side's mean is more than `factor` times the first's. Without repeats, the means decide.
@@ -48,17 +45,43 @@ pub(super) fn verdict([old, new]: &[Vec<f64>; 2], factor: f64, confidence: Confi
     if excess <= 1e-12 * mean(new).abs() {
         return Verdict::Pass;
     }
-    let [old_runs, new_runs] = [old.len() as f64, new.len() as f64];
-    let (error, freedom) = match (variance(&allowed), variance(new)) {
-        (None, None) => return Verdict::Fail,
-        (Some(old), Some(new)) => {
-            let (old, new) = (old / old_runs, new / new_runs);
-            (old + new, (old + new).powi(2) / (old * old / (old_runs - 1.0) + new * new / (new_runs - 1.0)))
+    match margin_of_error(&allowed, new, confidence) {
+        Some(margin) if excess <= margin => Verdict::Inconclusive,
+        _ => Verdict::Fail,
+    }
+}
+
+/// How far chance alone may put one side's mean above the other's. `None` if neither side has repeats.
+fn margin_of_error(old: &[f64], new: &[f64], confidence: Confidence) -> Option<f64> {
+    let old_runs = old.len() as f64;
+    let new_runs = new.len() as f64;
+    let (squared_error, freedom) = match (variance(old), variance(new)) {
+        (None, None) => return None,
+        // The Welch-Satterthwaite equation.
+        (Some(old_variance), Some(new_variance)) => {
+            let old_part = old_variance / old_runs;
+            let new_part = new_variance / new_runs;
+            let sum = old_part + new_part;
+            let divisor = old_part.powi(2) / (old_runs - 1.0) + new_part.powi(2) / (new_runs - 1.0);
+            (sum, sum.powi(2) / divisor)
         }
         // A single run is taken to vary as the other side's do.
         (Some(known), None) | (None, Some(known)) => {
             (known * (1.0 / old_runs + 1.0 / new_runs), old_runs + new_runs - 2.0)
         }
     };
-    if excess > confidence.quantile(freedom) * error.sqrt() { Verdict::Fail } else { Verdict::Inconclusive }
+    Some(confidence.quantile(freedom) * squared_error.sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_those_of_the_printed_tables() {
+        for (freedom, usual, high) in [(1.0, 6.314, 31.821), (4.0, 2.132, 3.747), (30.0, 1.697, 2.457)] {
+            assert!((Confidence::Usual.quantile(freedom) - usual).abs() < 1e-3);
+            assert!((Confidence::High.quantile(freedom) - high).abs() < 1e-3);
+        }
+    }
 }

@@ -2,11 +2,13 @@
 //!
 //! A sample lasts until the next one, so `time` is wall time from the first to the last, idle included.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Number, Text, Walker};
-use crate::formats::reading::text::{hex, line_number};
+use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::ir::{Builder, FrameId, Map, StackId, TIME, Unit};
 use crate::limits;
@@ -111,18 +113,13 @@ impl CallFrame<'_> {
 }
 
 /// A `file:` URL as a path; any other as it is.
-fn path_of(url: &[u8]) -> Vec<u8> {
-    let Some(mut rest) = url.strip_prefix(b"file://") else { return url.to_vec() };
-    if let [b'/', _, b':', b'/', ..] = rest {
-        rest = &rest[1..];
+fn path_of(url: &[u8]) -> Cow<'_, [u8]> {
+    let Some(mut path) = url.strip_prefix(b"file://") else { return Cow::Borrowed(url) };
+    // A Windows path follows a slash: `file:///C:/app.js`.
+    if let [b'/', _, b':', b'/', ..] = path {
+        path = &path[1..];
     }
-    let mut path = Vec::new();
-    while let [first, tail @ ..] = rest {
-        let escaped = tail.get(..2).filter(|_| *first == b'%').and_then(hex);
-        path.push(escaped.map_or(*first, |byte| byte as u8));
-        rest = &tail[if escaped.is_some() { 2 } else { 0 }..];
-    }
-    path
+    percent_encoding::percent_decode(path).into()
 }
 
 #[derive(Deserialize)]

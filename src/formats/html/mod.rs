@@ -9,6 +9,7 @@ mod stacks;
 
 use std::io::{self, Write};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::format::Format;
@@ -67,7 +68,7 @@ pub(crate) fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) 
     // Browsers hash a script after turning CRLF into LF, which `lines` does too.
     let style: String = STYLES.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect();
     let script = script();
-    let hash = |text: &str| pack::base64(&Sha256::digest(text));
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
          base-uri 'none'; form-action 'none'",

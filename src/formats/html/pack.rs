@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use serde::ser::{Error, Serialize, Serializer};
@@ -12,19 +13,17 @@ pub(super) struct Column(Vec<u8>);
 
 impl Column {
     pub(super) fn push(&mut self, value: i64) {
-        let mut rest = ((value << 1) ^ (value >> 63)) as u64;
-        while rest >= 0x80 {
-            self.0.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        self.0.push(rest as u8);
+        let zigzag = (value << 1) ^ (value >> 63);
+        prost::encoding::encode_varint(zigzag as u64, &mut self.0);
     }
 }
 
 impl FromIterator<i64> for Column {
     fn from_iter<I: IntoIterator<Item = i64>>(values: I) -> Self {
         let mut column = Self::default();
-        values.into_iter().for_each(|value| column.push(value));
+        for value in values {
+            column.push(value);
+        }
         column
     }
 }
@@ -39,33 +38,12 @@ impl Serialize for Column {
 pub(super) fn deflate(bytes: &[u8]) -> io::Result<String> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(4));
     encoder.write_all(bytes)?;
-    Ok(base64(&encoder.finish()?))
-}
-
-/// Standard base64, with padding.
-pub(super) fn base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let mut text = String::with_capacity(bytes.len().div_ceil(3) * 4);
-    for chunk in bytes.chunks(3) {
-        let group =
-            (0..3).fold(0, |group, at| group << 8 | chunk.get(at).map_or(0, |&byte| usize::from(byte)));
-        for at in 0..4 {
-            text.push(if at <= chunk.len() { DIGITS[group >> (18 - 6 * at) & 63].into() } else { '=' });
-        }
-    }
-    text
+    Ok(BASE64_STANDARD.encode(encoder.finish()?))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn base64_gives_the_test_vectors_of_rfc_4648() {
-        for (plain, encoded) in [("", ""), ("f", "Zg=="), ("fo", "Zm8="), ("foobar", "Zm9vYmFy")] {
-            assert_eq!(base64(plain.as_bytes()), encoded);
-        }
-    }
 
     #[test]
     fn numbers_are_encoded_like_protobuf_sint64() {

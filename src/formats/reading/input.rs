@@ -6,6 +6,7 @@ use std::io::{self, BufRead, Read};
 use super::Fault;
 use crate::formats::reading::Head;
 use crate::limits::LINE_BYTES;
+use crate::text::bom_length;
 
 /// Small enough to stay in a core's cache.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -62,6 +63,12 @@ impl<'a> Input<'a> {
     #[inline]
     pub(crate) fn advance(&mut self, bytes: usize) {
         self.start += bytes;
+    }
+
+    /// Steps over a UTF-8 byte order mark, if one is next.
+    pub(crate) fn skip_bom(&mut self) {
+        let length = bom_length(self.fill(3));
+        self.advance(length);
     }
 
     /// The position of the next unread byte.
@@ -183,9 +190,7 @@ impl<'a> Input<'a> {
             self.lines += 1;
             let end = start + self.buffer[start..start + length].trim_ascii_end().len();
             // Files that were joined with `cat` have byte order marks in the middle.
-            if self.buffer[start..end].starts_with(b"\xef\xbb\xbf") {
-                start += 3;
-            }
+            start += bom_length(&self.buffer[start..end]);
             if start < end {
                 let text = &self.buffer[start..end];
                 return Ok(Some(Line { text, number: self.lines, is_complete: found.is_some() }));

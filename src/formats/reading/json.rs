@@ -274,8 +274,8 @@ impl<'a, 'b> Walker<'a, 'b> {
     /// Looks at what follows the document. Log lines are harmless, but another document would be lost.
     pub(crate) fn finish(self, sink: &mut Sink) -> Result<(), Fault> {
         let end = self.input.offset();
-        let rest = self.input.head().bytes;
-        if start(rest.strip_prefix(b"\xef\xbb\xbf").unwrap_or(rest)).is_some() {
+        self.input.skip_bom();
+        if start(self.input.head().bytes).is_some() {
             sink.damage(
                 Position::Byte(end),
                 "a second JSON document follows, which is not read; keep one to a file",

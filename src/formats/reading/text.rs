@@ -50,12 +50,7 @@ pub(crate) fn line_number(value: i64) -> u32 {
 /// The nearest integer, unless it does not fit.
 #[inline]
 pub(crate) fn rounded(value: f64) -> Option<i64> {
-    // `f64::round` is a call into the C library. In this range, adding a half never carries too far.
-    if (0.5..1e15).contains(&value) {
-        return Some((value + 0.5) as i64);
-    }
-    let (whole, rest) = (value as i64, value - value as i64 as f64);
-    (value.abs() < i64::MAX as f64).then(|| whole + i64::from(rest >= 0.5) - i64::from(rest <= -0.5))
+    (value.abs() < i64::MAX as f64).then(|| value.round() as i64)
 }
 
 #[inline]
@@ -110,21 +105,5 @@ impl<T: Copy> Memo<T> {
         table.insert_unique(hash, entry, |&(start, length, _)| {
             hasher.hash_one(&text[start..][..length as usize])
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn rounding_is_the_standard_librarys(quarters in -1000..1000, scale in 0..33) {
-            let value = f64::from(quarters) / 4.0 * 3f64.powi(scale);
-            for value in [value.next_down(), value, value.next_up(), 0.5f64.next_down()] {
-                prop_assert_eq!(super::rounded(value), Some(value.round() as i64));
-            }
-        }
     }
 }
