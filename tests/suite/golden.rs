@@ -24,6 +24,15 @@ fn check(name: &str, bytes: &[u8]) {
     );
 }
 
+/// The JSON that an HTML report embeds. The rest of the page is a copy of its sources.
+fn data_of_page(page: &[u8]) -> Vec<u8> {
+    let page = std::str::from_utf8(page).unwrap();
+    let (_, rest) = page.split_once(r#"<script id="data" type="application/json">"#).unwrap();
+    let (json, _) = rest.split_once("</script>").unwrap();
+    let data: serde_json::Value = serde_json::from_str(json).unwrap();
+    format!("{data:#}\n").into_bytes()
+}
+
 #[test]
 fn every_writer_has_its_golden() {
     let dir = inputs();
@@ -32,6 +41,7 @@ fn every_writer_has_its_golden() {
         match format.name() {
             // The compressor's bytes depend on the processor.
             "pprof" => check("runs.pb", &dir.sh("profconv runs --to pprof -o - | gunzip").exits(0).bytes),
+            "html" => check("runs.html.json", &data_of_page(&bytes)),
             _ => check(&format!("runs{}", format.extension()), &bytes),
         }
     }
