@@ -1,15 +1,13 @@
 //! zip and tar files, read as directories. Nothing is unpacked to disk.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::unpack::{Bounded, held, over_limit};
-use crate::formats::reading::Input;
+use super::unpack::{Bounded, over_limit};
+use crate::formats::reading::{Input, Seekable};
 use crate::limits::{self, Budget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,59 +33,10 @@ pub(super) fn is_named_like_one(path: &Path) -> bool {
     [".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst"].iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
 
-#[derive(Clone)]
-enum Bytes {
-    File(Arc<File>),
-    Memory(Arc<[u8]>),
-}
-
-/// A part of a file or a buffer with a position of its own, so that threads can share what is behind it.
-#[derive(Clone)]
-pub(super) struct Shared {
-    bytes: Bytes,
-    at: u64,
-    end: u64,
-}
-
-impl Shared {
-    pub(super) fn file(file: Arc<File>, range: std::ops::Range<u64>) -> Self {
-        Self { bytes: Bytes::File(file), at: range.start, end: range.end }
-    }
-
-    pub(super) fn memory(bytes: Arc<[u8]>) -> Self {
-        Self { at: 0, end: bytes.len() as u64, bytes: Bytes::Memory(bytes) }
-    }
-}
-
-impl Read for Shared {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let length = self.end.saturating_sub(self.at).min(into.len() as u64) as usize;
-        let bytes = match &self.bytes {
-            _ if length == 0 => 0,
-            Bytes::File(file) => file.read_at(&mut into[..length], self.at)?,
-            Bytes::Memory(bytes) => (&bytes[self.at as usize..]).read(&mut into[..length])?,
-        };
-        self.at += bytes as u64;
-        Ok(bytes)
-    }
-}
-
-impl Seek for Shared {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let at = match to {
-            SeekFrom::Start(at) => Some(at),
-            SeekFrom::End(step) => self.end.checked_add_signed(step),
-            SeekFrom::Current(step) => self.at.checked_add_signed(step),
-        };
-        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.at)
-    }
-}
-
 /// A file in a zip, which any thread can read.
 #[derive(Clone)]
 pub(super) struct ZipMember {
-    archive: ZipArchive<Shared>,
+    archive: ZipArchive<Seekable>,
     index: usize,
     pub budget: Arc<Budget>,
     /// The layers around it.
@@ -109,16 +58,14 @@ fn count_member(budget: &Budget) -> io::Result<()> {
     }
 }
 
-/// A zip's regular files, each with its path and unpacked size. Its table of contents is at its end,
-/// so one that is not `seekable` is held in memory.
+/// A zip's regular files, each with its path and unpacked size. Its table of contents is at its end.
 pub(super) fn zip_members(
     input: &mut Input,
-    seekable: Option<Shared>,
     budget: &Arc<Budget>,
     layers: usize,
 ) -> io::Result<Vec<(PathBuf, u64, ZipMember)>> {
-    let bytes = seekable.map_or_else(|| held(input, budget).map(Shared::memory), Ok)?;
-    let (mut archive, mut members) = (ZipArchive::new(bytes)?, Vec::new());
+    let mut archive = ZipArchive::new(input.random_access(budget)?)?;
+    let mut members = Vec::new();
     for index in 0..archive.len() {
         count_member(budget)?;
         let file = archive.by_index_raw(index)?;

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use super::archive::{Kind, Shared};
+use super::archive::Kind;
 use super::discover::{Job, Origin};
 use super::repeats;
 use super::unpack::Layer;
 use super::worker::{Recognised, Run, Worker, findings};
-use crate::formats::reading::{Fault, Findings, Input, Piecewise, Position, Sink, State};
+use crate::formats::reading::{Fault, Findings, Input, Piecewise, Position, Seekable, Sink, State};
 use crate::limits::{self, Budget};
 
 /// The smallest file worth sharing.
@@ -29,7 +29,7 @@ struct Piece {
 pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let Origin::File(path) = &job.origin else { return false };
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
-    let mut input = Input::new(Shared::file(file.clone(), 0..job.bytes));
+    let mut input = Input::new(Seekable::file(file.clone(), 0..job.bytes));
     let is_packed = Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some();
     input.skip_bom();
     let head = input.head();
@@ -40,7 +40,7 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
 
     let (labels, budget) = (recognised.labels(run), Budget::new(job.bytes));
     let read_piece = |worker: &mut Worker, index: usize, state: State| {
-        let mut input = Input::new(Shared::file(file.clone(), bounds[index]..bounds[index + 1]));
+        let mut input = Input::new(Seekable::file(file.clone(), bounds[index]..bounds[index + 1]));
         let sink = Sink::new(&mut worker.builder, &mut worker.caches, &run.context, &budget, &labels);
         let (findings, sets) =
             findings(&mut input, sink, |input, sink| format.read_piece(state, input, sink)).ok()?;
@@ -82,8 +82,8 @@ fn bounds(file: &Arc<File>, bytes: u64, workers: usize, format: &dyn Piecewise) 
         // A small read, which is nearly always enough, and then the rest.
         let (near, file) = ((from + (16 << 10)).min(bytes), file.clone());
         let mut input = Input::new(std::io::Read::chain(
-            Shared::file(file.clone(), from..near),
-            Shared::file(file, near..bytes),
+            Seekable::file(file.clone(), from..near),
+            Seekable::file(file, near..bytes),
         ));
         while let Some(length) = input.find(b'\n').ok()? {
             input.advance(length + 1);

@@ -6,11 +6,11 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::archive::{self, Kind, Shared};
+use super::archive::{self, Kind};
 use super::unpack;
 use crate::analysis::percent;
 use crate::error::Error;
-use crate::formats::reading::Input;
+use crate::formats::reading::{Input, Seekable};
 use crate::ir::{Account, Profile};
 use crate::limits::Budget;
 use crate::symbolize::{Finding, Place};
@@ -26,14 +26,13 @@ pub(super) fn places(paths: &[PathBuf]) -> Result<Vec<Place>, Error> {
             let metadata = path.metadata()?;
             if metadata.is_file() {
                 let (bytes, budget) = (
-                    Shared::file(Arc::new(File::open(path)?), 0..metadata.len()),
+                    Seekable::file(Arc::new(File::open(path)?), 0..metadata.len()),
                     Arc::new(Budget::new(metadata.len())),
                 );
                 if !Input::new(bytes.clone()).fill(4).starts_with(b"\x7fELF") {
                     let before = places.len();
                     collect(
-                        Input::new(bytes.clone()),
-                        Some(bytes),
+                        Input::from_seekable(bytes),
                         path.display().to_string(),
                         &budget,
                         0,
@@ -54,31 +53,29 @@ pub(super) fn places(paths: &[PathBuf]) -> Result<Vec<Place>, Error> {
 
 fn collect(
     input: Input,
-    seekable: Option<Shared>,
     name: String,
     budget: &Arc<Budget>,
     mut layers: usize,
     places: &mut Vec<Place>,
 ) -> io::Result<()> {
-    let outer_layers = layers;
     let mut input = unpack::plain(input, budget, &mut layers)?;
-    let (kind, seekable) = (Kind::of(input.head().bytes), seekable.filter(|_| layers == outer_layers));
+    let kind = Kind::of(input.head().bytes);
     unpack::descend(&mut layers)?;
     let mut result = Ok(());
     let mut member = |path: &std::path::Path, input: Input| {
         if result.is_ok() {
-            result = collect(input, None, format!("{name}:{}", path.display()), budget, layers, places);
+            result = collect(input, format!("{name}:{}", path.display()), budget, layers, places);
         }
     };
     match kind {
         Some(Kind::Tar) => archive::tar_members(&mut input, budget, member)?,
         Some(Kind::Zip) => {
-            for (path, _, file) in archive::zip_members(&mut input, seekable, budget, layers)? {
+            for (path, _, file) in archive::zip_members(&mut input, budget, layers)? {
                 file.open(|input| member(&path, input))?;
             }
         }
         None if input.window().starts_with(b"\x7fELF") => {
-            places.push(Place::Memory { name, bytes: unpack::held(&mut input, budget)? })
+            places.push(Place::Memory { name, bytes: input.hold(budget)? })
         }
         None => {}
     }

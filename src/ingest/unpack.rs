@@ -138,9 +138,3 @@ pub(super) fn descend(layers: &mut usize) -> io::Result<()> {
     }
     Ok(())
 }
-
-/// The rest of a stream, in memory.
-pub(super) fn held(input: &mut Input, budget: &Budget) -> io::Result<std::sync::Arc<[u8]>> {
-    let bytes = input.whole(budget.whole_bytes()).map_err(|fault| over_limit(fault.to_string()))?.into();
-    input.error.take().map_or(Ok(bytes), Err)
-}

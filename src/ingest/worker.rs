@@ -5,13 +5,15 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::archive::{self, Kind, Shared};
+use super::archive::{self, Kind};
 use super::discover::{Filter, Job, Origin};
 use super::outcome::{Name, Outcome};
 use super::repeats::{self, Waiting};
 use super::sidecar;
 use super::unpack::{self, Metered};
-use crate::formats::reading::{Caches, Context, Fault, Findings, Head, Input, Position, Repeats, Sink};
+use crate::formats::reading::{
+    Caches, Context, Fault, Findings, Head, Input, Position, Repeats, Seekable, Sink,
+};
 use crate::formats::{InputFormat, foreign};
 use crate::ir::{Builder, Label, Map, Source, Status};
 use crate::limits::Budget;
@@ -170,19 +172,18 @@ impl Worker {
         let result = match &job.origin {
             // A file that grows is read as far as it went when it was found. Those in /proc claim no size.
             Origin::File(path) => File::open(path).and_then(|file| {
-                let bytes = Shared::file(Arc::new(file), 0..if job.bytes == 0 { 1 << 20 } else { job.bytes });
-                self.visit(Input::new(bytes.clone()), Some(bytes), &job.name, place)
+                let bytes =
+                    Seekable::file(Arc::new(file), 0..if job.bytes == 0 { 1 << 20 } else { job.bytes });
+                self.visit(Input::from_seekable(bytes), &job.name, place)
             }),
             Origin::Memory(bytes) => {
-                self.visit(Input::new(&bytes[..]), Some(Shared::memory(bytes.clone())), &job.name, place)
+                self.visit(Input::from_seekable(Seekable::memory(bytes.clone())), &job.name, place)
             }
-            Origin::Pipe(None) => {
-                self.visit(Input::new(Metered(io::stdin(), &budget)), None, &job.name, place)
-            }
+            Origin::Pipe(None) => self.visit(Input::new(Metered(io::stdin(), &budget)), &job.name, place),
             Origin::Pipe(Some(path)) => File::open(path)
-                .and_then(|file| self.visit(Input::new(Metered(file, &budget)), None, &job.name, place)),
+                .and_then(|file| self.visit(Input::new(Metered(file, &budget)), &job.name, place)),
             Origin::Zip(member) => member
-                .open(|input| self.visit(input, None, &job.name, Place { layers: member.layers, ..place }))
+                .open(|input| self.visit(input, &job.name, Place { layers: member.layers, ..place }))
                 .flatten(),
         };
         self.report(result, &job.name, job);
@@ -200,17 +201,8 @@ impl Worker {
         }
     }
 
-    /// `seekable` is the same bytes as `input`, if they can be had in any order.
-    fn visit(
-        &mut self,
-        input: Input,
-        seekable: Option<Shared>,
-        name: &Name,
-        mut place: Place,
-    ) -> io::Result<()> {
-        let outer_layers = place.layers;
+    fn visit(&mut self, input: Input, name: &Name, mut place: Place) -> io::Result<()> {
         let mut input = unpack::plain(input, place.budget, &mut place.layers)?;
-        let seekable = seekable.filter(|_| place.layers == outer_layers);
         let Some(kind) = Kind::of(input.head().bytes) else {
             if place.job.only.as_ref().is_none_or(|only| only.contains(&name.text)) {
                 self.file(&mut input, name, place);
@@ -221,7 +213,7 @@ impl Worker {
         if kind == Kind::Tar {
             return archive::tar_members(&mut input, place.budget, |path, input| {
                 if let Some(member) = wanted_member(name, path, place.run) {
-                    let result = self.visit(input, None, &member, place);
+                    let result = self.visit(input, &member, place);
                     self.report(result, &member, place.job);
                 }
             });
@@ -229,7 +221,7 @@ impl Worker {
             // Its members were jobs of their own.
             return Ok(());
         }
-        for (path, bytes, member) in archive::zip_members(&mut input, seekable, place.budget, place.layers)? {
+        for (path, bytes, member) in archive::zip_members(&mut input, place.budget, place.layers)? {
             let job = wanted_member(name, &path, place.run).map(|name| Job {
                 name,
                 origin: Origin::Zip(member),
@@ -261,7 +253,7 @@ impl Worker {
         let needs_sidecar = name.is_member() && sidecar::is_wanted_for(name, &run.context);
         if job.only.is_none() && (reason.is_some() || needs_sidecar) && (name.is_member() || !is_piped) {
             // A pipe cannot be read twice, so what has to wait in it is held.
-            let held = is_piped.then(|| unpack::held(input, budget)).transpose();
+            let held = is_piped.then(|| input.hold(budget)).transpose();
             return match held {
                 Ok(None) => self.waiting.push(Waiting::new(file, reason, job.clone(), input)),
                 Ok(Some(bytes)) => {

@@ -30,7 +30,7 @@ struct CpuProfile;
 impl Reader for CpuProfile {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         let has = |key| json::values_of(head.bytes, key).next().is_some();
-        let fits = json::start(head.bytes).is_some()
+        let fits = json::object_start(head.bytes).is_some()
             && !has("\"traceEvents\"")
             && !has("\"selfSize\"")
             && (has("\"nodes\"") && has("\"callFrame\"") || has("\"head\"") && has("\"functionName\""));

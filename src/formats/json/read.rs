@@ -9,7 +9,7 @@ use crate::text::decode;
 pub(super) struct Json;
 
 fn version(head: Head) -> Option<u64> {
-    json::start(head.bytes)?;
+    json::object_start(head.bytes)?;
     json::values_of(head.bytes, "\"profconv\"").find_map(|value| Some(json::first::<u64>(value).ok()?.0))
 }
 
@@ -18,11 +18,11 @@ impl Reader for Json {
         let has = |key| json::values_of(head.bytes, key).any(|value| value.starts_with(b"["));
         // A later version may have other keys, but keeps this one first.
         let is_first = || {
-            json::start(head.bytes)
+            json::object_start(head.bytes)
                 .is_some_and(|at| head.bytes[at + 1..].trim_ascii_start().starts_with(b"\"profconv\""))
         };
         let fits = version(head).is_some() && (is_first() || has("\"sources\"") || has("\"stacks\""))
-            || json::start(head.bytes).is_some()
+            || json::object_start(head.bytes).is_some()
                 && json::values_of(head.bytes, "\"cohorts\"").next().is_some()
                 && has("\"files\"")
                 && has("\"functions\"");

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, Read};
+use std::sync::Arc;
 
-use super::Fault;
-use crate::formats::reading::Head;
-use crate::limits::LINE_BYTES;
+use super::{Fault, Head, Seekable};
+use crate::limits::{Budget, LINE_BYTES};
 use crate::text::bom_length;
 
 /// Small enough to stay in a core's cache.
@@ -13,12 +13,15 @@ const BUFFER_BYTES: usize = 256 << 10;
 const HEAD_BYTES: usize = 64 << 10;
 
 thread_local! {
+    /// The buffers of finished inputs, which the thread's next files use again.
     static SPARE_BUFFERS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A stream that fails simply ends, so that a reader keeps its complete records; see [`Input::error`].
 pub(crate) struct Input<'a> {
     source: Box<dyn Read + 'a>,
+    /// The same bytes as `source`, if they lie in a file or a buffer as they are.
+    seekable: Option<Seekable>,
     buffer: Vec<u8>,
     /// The unread bytes are `buffer[start..end]`.
     start: usize,
@@ -44,6 +47,7 @@ impl<'a> Input<'a> {
         let buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_else(|| vec![0; BUFFER_BYTES]);
         Self {
             source: Box::new(source),
+            seekable: None,
             buffer,
             start: 0,
             end: 0,
@@ -52,6 +56,13 @@ impl<'a> Input<'a> {
             lines: 0,
             error: None,
         }
+    }
+
+    /// An input whose [`Input::random_access`] costs nothing.
+    pub(crate) fn from_seekable(source: Seekable) -> Self {
+        let mut input = Self::new(source.clone());
+        input.seekable = Some(source);
+        input
     }
 
     /// The unread bytes that are at hand.
@@ -100,7 +111,8 @@ impl<'a> Input<'a> {
     fn refill(&mut self, bytes: usize) {
         self.buffer.copy_within(self.start..self.end, 0);
         self.passed += self.start as u64;
-        (self.start, self.end) = (0, self.end - self.start);
+        self.end -= self.start;
+        self.start = 0;
         while self.end < bytes && !self.ended {
             if self.end == self.buffer.len() {
                 if self.buffer.try_reserve_exact(self.end / 2).is_err() {
@@ -119,10 +131,12 @@ impl<'a> Input<'a> {
     }
 
     fn stop(&mut self, error: io::Error) {
-        (self.ended, self.error) = (true, Some(error));
+        self.ended = true;
+        self.error = Some(error);
     }
 
-    /// The start of what is unread. Its length depends on the content alone.
+    /// The start of what is unread. Its length depends on the content alone, and not on how the stream
+    /// delivers it, so that a pipe is detected as a file is.
     pub(crate) fn head(&mut self) -> Head<'_> {
         let mut length = HEAD_BYTES;
         while self.fill(length + 1).len() > length
@@ -146,6 +160,30 @@ impl<'a> Input<'a> {
             return Err(Fault::whole(cause));
         }
         Ok(self.window())
+    }
+
+    /// A copy of all that is left, if that is within the budget and the stream is sound.
+    pub(crate) fn hold(&mut self, budget: &Budget) -> io::Result<Arc<[u8]>> {
+        self.whole(budget.whole_bytes()).map_err(|fault| io::Error::other(fault.to_string()))?;
+        self.check_stream()?;
+        Ok(self.window().into())
+    }
+
+    /// All that is left, to be read in any order; position 0 is the next unread byte. The bytes come straight
+    /// from a plain file or a buffer. Those of a pipe, or of a compressed or archived file, are held in memory.
+    pub(crate) fn random_access(&mut self, budget: &Budget) -> io::Result<Seekable> {
+        match &self.seekable {
+            Some(seekable) => Ok(seekable.after(self.offset())),
+            None => self.hold(budget).map(Seekable::memory),
+        }
+    }
+
+    /// Fails with a copy of the stream's error, if it has one.
+    fn check_stream(&self) -> io::Result<()> {
+        match &self.error {
+            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            None => Ok(()),
+        }
     }
 
     #[inline]
@@ -182,7 +220,8 @@ impl<'a> Input<'a> {
         let first = self.offset();
         loop {
             let found = self.find(b'\n')?;
-            let (mut start, length) = (self.start, found.unwrap_or(self.end - self.start));
+            let mut start = self.start;
+            let length = found.unwrap_or(self.end - start);
             self.start += length + usize::from(found.is_some());
             if found.is_none() && (length == 0 || self.error.is_some()) {
                 return Ok(None);
@@ -194,7 +233,8 @@ impl<'a> Input<'a> {
             if start < end {
                 let text = &self.buffer[start..end];
                 return Ok(Some(Line { text, number: self.lines, is_complete: found.is_some() }));
-            } else if self.offset() - first > LINE_BYTES as u64 {
+            }
+            if self.offset() - first > LINE_BYTES as u64 {
                 return Err(self.too_long());
             }
         }
@@ -218,11 +258,10 @@ impl Read for Input<'_> {
 
 impl BufRead for Input<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.fill(1);
-        match &self.error {
-            Some(error) if self.start == self.end => Err(io::Error::new(error.kind(), error.to_string())),
-            _ => Ok(self.window()),
+        if self.fill(1).is_empty() {
+            self.check_stream()?;
         }
+        Ok(self.window())
     }
 
     fn consume(&mut self, bytes: usize) {
@@ -235,5 +274,46 @@ impl Drop for Input<'_> {
         if self.buffer.len() <= 16 * BUFFER_BYTES {
             SPARE_BUFFERS.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.buffer)));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Seek, SeekFrom, Write};
+
+    use super::*;
+
+    #[test]
+    fn random_access_gives_the_unread_bytes_of_any_source() {
+        let bytes = b"banner 0123456789";
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(b"<<banner 0123456789>>").unwrap();
+        let inputs = [
+            Input::new(&bytes[..]),
+            Input::from_seekable(Seekable::memory(bytes[..].into())),
+            Input::from_seekable(Seekable::file(Arc::new(file), 2..19)),
+        ];
+        for mut input in inputs {
+            input.fill(7);
+            input.advance(7);
+            let mut rest = input.random_access(&Budget::default()).unwrap();
+            for (to, expected) in [(SeekFrom::End(-3), "789"), (SeekFrom::Start(1), "123456789")] {
+                rest.seek(to).unwrap();
+                assert_eq!(io::read_to_string(&mut rest).unwrap(), expected);
+            }
+            assert!(rest.seek(SeekFrom::Current(-11)).is_err());
+        }
+    }
+
+    #[test]
+    fn only_bytes_that_must_be_held_count_against_the_budget() {
+        let budget = Budget::default();
+        let length = budget.whole_bytes() as u64 + 1;
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(length).unwrap();
+        let bytes = Seekable::file(Arc::new(file), 0..length);
+        assert!(Input::from_seekable(bytes.clone()).random_access(&budget).is_ok());
+        let error = Input::new(bytes).random_access(&budget).err().unwrap();
+        assert!(error.to_string().contains("larger than the limit of 128 MiB"));
     }
 }

@@ -1,5 +1,7 @@
-//! Walking a JSON document as it streams by. The walker steps through the large objects and arrays and
-//! reads plain integers; every other value is serde_json's.
+//! Walking a JSON document as it streams by. The walker steps through the large objects and arrays;
+//! every value inside them is serde_json's.
+//!
+//! serde_json's own reader of streams holds a string of any length, so it would not bound memory.
 
 use std::borrow::Cow;
 
@@ -8,23 +10,41 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
 use super::{Fault, Input, Position, Sink, text};
 use crate::limits::LINE_BYTES;
 
-/// Where the document starts: at the first line that opens an object, below any banner.
+/// The most lines of a banner above a document.
+const BANNER_LINES: usize = 200;
+
+/// Where the document starts: at the first line that opens an object or an array of objects, below any banner.
 pub(crate) fn start(head: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    for line in text::lines(head).take(200) {
+    let mut line_start = 0;
+    for line in text::lines(head).take(BANNER_LINES) {
         let text = line.trim_ascii_start();
-        let start = at + line.len() - text.len();
-        if text.starts_with(b"{") && head[start + 1..].trim_ascii_start().starts_with(b"\"") {
+        let start = line_start + line.len() - text.len();
+        if opens_document(&head[start..]) {
             return Some(start);
-        } else if text.first().is_some_and(|byte| b"<\"".contains(byte))
-            || text == b"["
-            || memchr::memchr(0, line).is_some()
-        {
+        }
+        // Markup, binary data and JSON of another shape may have an object further down, but are no banner.
+        if matches!(text, [b'<' | b'"', ..] | [b'[']) || memchr::memchr(0, line).is_some() {
             return None;
         }
-        at += line.len() + 1;
+        line_start += line.len() + 1;
     }
     None
+}
+
+/// The same, for a document that must be an object.
+pub(crate) fn object_start(head: &[u8]) -> Option<usize> {
+    start(head).filter(|&start| head[start] == b'{')
+}
+
+/// Whether text starts with `{"`, `[{"` or `[{}`, with any space between. A bracket alone is not enough,
+/// since log lines start with one too: `[INFO] started`.
+fn opens_document(text: &[u8]) -> bool {
+    let [first, rest @ ..] = text else { return false };
+    match (first, rest.trim_ascii_start()) {
+        (b'{', [b'"', ..]) => true,
+        (b'[', [b'{', inside @ ..]) => matches!(inside.trim_ascii_start(), [b'"' | b'}', ..]),
+        _ => false,
+    }
 }
 
 /// The text after each `"key":` in a document's head.
@@ -290,6 +310,32 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_document_is_an_object_or_an_array_of_objects_below_any_banner() {
+        for banner in ["", "\n \n", "[INFO] started\n[1] 4711\n{worker 2}\n"] {
+            for document in
+                ["{\"a\":1}", "[{\"a\":1},\n{\"a\":2}]", "[\n {\n  \"a\": 1\n }\n]", "[{},\n{\"a\":1}]"]
+            {
+                let text = format!("{banner}{document}");
+                assert_eq!(start(text.as_bytes()), Some(banner.len()), "{text}");
+                assert_eq!(object_start(text.as_bytes()).is_some(), document.starts_with('{'), "{text}");
+            }
+        }
+        assert_eq!(start(b"[\n1,\n{\"a\":1}]"), None);
+    }
+
+    #[test]
+    fn the_walker_steps_through_a_document_that_is_an_array() {
+        let mut input = Input::new(&b"[INFO] started\n[{\"a\": 1},\n{\"a\": 2}]"[..]);
+        let mut values = Vec::new();
+        let mut member = |walker: &mut Walker, _: &str| {
+            values.push(walker.number()?);
+            Ok(())
+        };
+        Walker::new(&mut input).array(|walker| walker.object(&mut member)).unwrap();
+        assert_eq!(values, [Number::Integer(1), Number::Integer(2)]);
+    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]

@@ -7,12 +7,15 @@ pub(crate) mod native;
 pub(crate) mod prefix;
 pub(crate) mod pseudo;
 mod reader;
+mod seekable;
 pub(crate) mod shortcut;
 mod sink;
 pub(crate) mod suffix;
 pub(crate) mod text;
+pub(crate) mod timeline;
 
 pub(crate) use fault::{Fault, Position};
 pub(crate) use input::Input;
 pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, State};
+pub(crate) use seekable::Seekable;
 pub(crate) use sink::{Caches, Context, Findings, Sink};

@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 
-use super::{Cost, Stacks, sampled::frame_index};
-use crate::formats::reading::json::{Number, Walker, plain_integer};
-use crate::formats::reading::{Fault, Position, Sink};
-use crate::limits;
+use super::{NOT_AN_INDEX, Stacks, frame_index};
+use crate::formats::reading::json::{self, Number, Walker, plain_integer};
+use crate::formats::reading::timeline::Timeline;
+use crate::formats::reading::{Fault, Sink};
 
-/// The factors of all units. Where the unit follows the events, time is kept in each.
+/// The factors from each of speedscope's units to its base unit.
 const FACTORS: [i64; 4] = [1, 1_000, 1_000_000, 1_000_000_000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -26,180 +26,105 @@ struct Event {
     at: Number,
 }
 
-/// Sums per node, which each profile of a file uses in turn.
-#[derive(Default)]
-pub(super) struct Tally {
-    /// Each node's row, if that row names it.
-    row_of: Vec<u32>,
-    /// A node and how often it was opened.
-    rows: Vec<(u32, i64)>,
-    /// Each row's time, once per factor.
-    times: Vec<i64>,
-}
-
-impl Tally {
-    #[inline]
-    fn open(&mut self, node: u32, factors: usize) -> u32 {
-        if self.row_of.len() <= node as usize {
-            self.row_of.resize(node as usize + 1024, 0);
-        }
-        let row = &mut self.row_of[node as usize];
-        match self.rows.get_mut(*row as usize) {
-            Some((known, opened)) if *known == node => *opened += 1,
-            _ => {
-                *row = self.rows.len() as u32;
-                self.rows.push((node, 1));
-                self.times.resize(self.rows.len() * factors, 0);
-            }
-        }
-        *row
-    }
-}
-
-struct OpenFrame {
-    frame: u32,
-    node: u32,
-    row: u32,
-}
-
-pub(super) struct Timeline {
-    factors: Vec<i64>,
-    first: Option<Number>,
-    /// The latest time so far under each factor, since the first event; `i64::MAX` after an overflow.
-    now: [i64; 4],
-    open: Vec<OpenFrame>,
-    searched: u64,
-}
-
+/// Reads the events into the timeline. `factor` is that of the profile's unit, if that has been read.
 pub(super) fn read(
     walker: &mut Walker,
     sink: &mut Sink,
     stacks: &mut Stacks,
+    timeline: &mut Timeline,
     factor: Option<i64>,
-) -> Result<Timeline, Fault> {
-    stacks.tally.rows.clear();
-    stacks.tally.times.clear();
-    let factors = factor.map_or(FACTORS.to_vec(), |factor| vec![factor]);
-    let mut timeline = Timeline { factors, first: None, now: [0; 4], open: Vec::new(), searched: 0 };
+) -> Result<(), Fault> {
+    match factor {
+        Some(factor) => timeline.start(&[factor]),
+        None => timeline.start(&FACTORS),
+    }
     walker.array(|walker| {
-        // Takes one event, and then as many as follow in the usual layout.
+        // serde_json reads one event, and the fast path as many as follow in the usual layout.
         let mut event = walker.value::<Event>()?;
         loop {
-            timeline.apply(event, stacks, sink, walker.input.offset())?;
+            apply(event, walker.input.offset(), timeline, stacks, sink)?;
             let Some((next, length)) = next_plain_event(walker.input.window()) else { break };
             walker.input.advance(length);
             event = next;
         }
         sink.check_memory(stacks.footprint())
     })?;
-    if !timeline.open.is_empty() {
-        sink.damage(walker.position(), "frames are still open at the end, and close at the last event")?;
-    }
-    Ok(timeline)
+    timeline.finish(walker.input.offset(), sink)
 }
 
-impl Timeline {
-    #[inline]
-    fn apply(
-        &mut self,
-        event: Event,
-        stacks: &mut Stacks,
-        sink: &mut Sink,
-        offset: u64,
-    ) -> Result<(), Fault> {
-        let at = Position::Byte(offset);
-        // Subtracting first keeps epoch times exact, and differences of rounded times cannot drift.
-        let since = event.at.minus(*self.first.get_or_insert(event.at));
-        let mut is_backwards = false;
-        for (column, (&factor, now)) in self.factors.iter().zip(&mut self.now).enumerate() {
-            let time = since.times(factor).unwrap_or(if since.as_f64() < 0.0 { i64::MIN } else { i64::MAX });
-            is_backwards |= time < *now;
-            if let Some(top) = self.open.last().filter(|_| time > *now) {
-                stacks.tally.times[top.row as usize * self.factors.len() + column] += time - *now;
+#[inline]
+fn apply(
+    event: Event,
+    offset: u64,
+    timeline: &mut Timeline,
+    stacks: &mut Stacks,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
+    timeline.advance_to(event.at, offset, sink)?;
+    let frame = frame_index(event.frame).ok_or_else(|| Fault::byte(offset, NOT_AN_INDEX))?;
+    match event.kind {
+        Kind::Open => timeline.open(frame, offset, |parent| stacks.child(parent, frame))?,
+        Kind::Close => {
+            let was_innermost = timeline.close(frame, offset, sink)?;
+            if !was_innermost {
+                // It may never have been opened. In a stack, its index is checked with all the others.
+                stacks.child(0, frame);
             }
-            *now = time.max(*now);
         }
-        if is_backwards {
-            sink.damage(at, "an event is earlier than the one before it, and counts as simultaneous")?;
-        }
-        let frame = match event.frame {
-            Number::Integer(index) => index.try_into().ok(),
-            other => frame_index(other),
-        };
-        let frame = frame.ok_or_else(|| Fault::new(at, "a frame's index is not one"))?;
-        if event.kind == Kind::Open {
-            if self.open.len() == limits::STACK_DEPTH {
-                return Err(Fault::too_deep(at));
-            }
-            let node = stacks.child(self.open.last().map_or(0, |top| top.node), frame);
-            self.open.push(OpenFrame { frame, node, row: stacks.tally.open(node, self.factors.len()) });
-        } else if self.open.pop_if(|top| top.frame == frame).is_none() {
-            self.searched += self.open.len() as u64;
-            if self.searched > limits::work(offset) {
-                return Err(Fault::too_much_work(at));
-            }
-            // A close of a frame that was never opened must still name one that exists.
-            stacks.child(0, frame);
-            self.open
-                .truncate(self.open.iter().rposition(|open| open.frame == frame).unwrap_or(self.open.len()));
-            sink.damage(at, "an event closes a frame that is not the innermost open one")?;
-        }
-        Ok(())
     }
-
-    /// The costs in the unit of this factor, unless they overflowed.
-    pub(super) fn costs(&self, tally: &Tally, factor: i64) -> Option<Vec<Cost>> {
-        let column = self
-            .factors
-            .iter()
-            .position(|&known| known == factor)
-            .filter(|&column| self.now[column] < i64::MAX)?;
-        let times = tally.times.iter().skip(column).step_by(self.factors.len());
-        Some(tally.rows.iter().zip(times).map(|(&(node, opened), &time)| (node, time, opened)).collect())
-    }
+    Ok(())
 }
 
 /// Reads a comma and then an event of just the three keys, in any order, and returns their length.
 /// `None` leaves the event to serde_json.
 #[inline]
 fn next_plain_event(bytes: &[u8]) -> Option<(Event, usize)> {
-    let space = |mut at: usize| {
+    let skip_space = |mut at: usize| {
         while matches!(bytes.get(at), Some(b' ' | b'\n' | b'\r' | b'\t')) {
             at += 1;
         }
         at
     };
-    let expect = |at: usize, byte: u8| (*bytes.get(at)? == byte).then(|| space(at + 1));
-    let mut at = expect(expect(0, b',')?, b'{')?;
-    let (mut kind, mut frame, mut time) = (None, None, None);
+    let expect = |at: usize, byte: u8| (*bytes.get(at)? == byte).then(|| skip_space(at + 1));
+    let mut at = expect(0, b',')?;
+    at = expect(at, b'{')?;
+    let mut kind = None;
+    let mut frame = None;
+    let mut time = None;
     for is_last in [false, false, true] {
         let rest = bytes.get(at..)?;
         if rest.starts_with(b"\"type\":") {
-            at = space(at + 7);
-            kind = Some(match bytes.get(at..at + 3)? {
-                b"\"O\"" => Kind::Open,
-                b"\"C\"" => Kind::Close,
+            at = skip_space(at + 7);
+            kind = match bytes.get(at..at + 3)? {
+                b"\"O\"" => Some(Kind::Open),
+                b"\"C\"" => Some(Kind::Close),
                 _ => return None,
-            });
+            };
             at += 3;
         } else if rest.starts_with(b"\"frame\":") {
-            let (index, end) = plain_integer(bytes, space(at + 8))?;
-            (frame, at) = (Some(Number::Integer(index)), end);
+            let (index, end) = plain_integer(bytes, skip_space(at + 8))?;
+            frame = Some(Number::Integer(index));
+            at = end;
         } else if rest.starts_with(b"\"at\":") {
-            at = space(at + 5);
-            let (number, end) = match plain_integer(bytes, at) {
-                Some((value, end)) => (Number::Integer(value), end),
-                None => crate::formats::reading::json::first(&bytes[at..])
-                    .ok()
-                    .map(|(number, length)| (number, at + length))?,
-            };
-            (time, at) = (Some(number), end);
+            let (number, end) = any_number(bytes, skip_space(at + 5))?;
+            time = Some(number);
+            at = end;
         } else {
             return None;
         }
-        at = if is_last { space(at) } else { expect(at, b',')? };
+        at = if is_last { skip_space(at) } else { expect(at, b',')? };
     }
     (*bytes.get(at)? == b'}').then_some((Event { kind: kind?, frame: frame?, at: time? }, at + 1))
+}
+
+/// The number at `at`, and where it ends.
+#[inline]
+fn any_number(bytes: &[u8], at: usize) -> Option<(Number, usize)> {
+    if let Some((value, end)) = plain_integer(bytes, at) {
+        return Some((Number::Integer(value), end));
+    }
+    let (number, length) = json::first(&bytes[at..]).ok()?;
+    Some((number, at + length))
 }
 
 #[cfg(test)]

@@ -1,0 +1,93 @@
+//! Giving a document's stacks their names, and its costs to the builder.
+
+use super::exporters::Exporter;
+use super::{Document, Profile};
+use crate::formats::marks::ESTIMATED;
+use crate::formats::reading::{Fault, Sink};
+use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
+
+/// `trie` has the stacks that the profiles' costs refer to.
+pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result<(), Fault> {
+    let exporter = Exporter::of(&document.exporter);
+    sink.findings.estimated = exporter.is_profconv() && document.name.contains(ESTIMATED);
+    let stacks = NamedStacks::new(document, exporter, trie, sink.builder)?;
+
+    let metric_of = |profile: &Profile| exporter.metric(&profile.name, profile.unit);
+    let metrics: Vec<Metric> = document.profiles.iter().map(metric_of).collect();
+    let has_calls = metrics.iter().any(Metric::is_calls);
+    sink.findings.default_metric = metrics.get(document.active).or(metrics.first()).cloned();
+    for (profile, metric) in document.profiles.iter().zip(&metrics) {
+        let metric = sink.metric(&metric.name, metric.unit)?;
+        let calls = if profile.is_evented { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
+        let mut groups: Map<u32, GroupId> = Map::default();
+        for cost in &profile.costs {
+            let (stack, label_set) = stacks.by_node[cost.stack as usize];
+            let group = *groups.entry(label_set).or_insert_with(|| {
+                let labels =
+                    overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
+                sink.group(labels, profile.is_evented || has_calls)
+            });
+            sink.builder.add(group, stack, metric, cost.value);
+            if let Some(calls) = calls
+                && stack != StackId::ROOT
+            {
+                sink.builder.add(group, stack, calls, cost.calls);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Both sets of labels. Where they share a key, the second has the say.
+fn overridden(mut labels: Vec<Label>, overrides: &[Label]) -> Vec<Label> {
+    labels.retain(|label| overrides.iter().all(|other| other.key != label.key));
+    labels.extend_from_slice(overrides);
+    labels
+}
+
+/// The file's stacks as the builder's. Leading frames that name a process or a thread have become labels.
+struct NamedStacks {
+    /// For each node of the trie, its stack and its index in `label_sets`.
+    by_node: Vec<(StackId, u32)>,
+    label_sets: Vec<Vec<Label>>,
+}
+
+impl NamedStacks {
+    fn new(
+        document: &Document,
+        exporter: Exporter,
+        trie: &Trie,
+        builder: &mut Builder,
+    ) -> Result<Self, Fault> {
+        let mut frame_ids = vec![None; document.frames.len()];
+        let mut label_sets: Vec<Vec<Label>> = vec![Vec::new()];
+        let mut by_node = Vec::with_capacity(trie.len());
+        by_node.push((StackId::ROOT, 0));
+        for node in 1..trie.len() as u32 {
+            let (parent, label_set) = by_node[trie.parent(node) as usize];
+            let index = trie.key(node) as usize;
+            let Some(&super::Frame { name, file, line }) = document.frames.get(index) else {
+                let count = document.frames.len();
+                return Err(Fault::whole(format!(
+                    "a stack names frame {index}, but `shared.frames` has {count}"
+                )));
+            };
+            if parent == StackId::ROOT && file == StrId::default() {
+                let mut labels = label_sets[label_set as usize].clone();
+                if exporter.is_pseudo_frame(builder.strings.get(name), &mut labels) {
+                    by_node.push((parent, label_sets.len() as u32));
+                    label_sets.push(labels);
+                    continue;
+                }
+            }
+            let frame = *frame_ids[index].get_or_insert_with(|| {
+                let first_line = if exporter == Exporter::Profconv { line } else { 0 };
+                let function =
+                    builder.function(Function { name, file, line: first_line, ..Function::default() });
+                builder.running(function, line)
+            });
+            by_node.push((builder.push(parent, frame), label_set));
+        }
+        Ok(Self { by_node, label_sets })
+    }
+}
