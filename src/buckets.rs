@@ -6,7 +6,9 @@ pub(crate) fn counted<T: Copy + Default>(
     (buckets, bucket): (usize, impl Fn(T) -> usize),
 ) -> (Vec<T>, Vec<u32>) {
     let mut next = vec![0u32; buckets];
-    items.clone().for_each(|item| next[bucket(item)] += 1);
+    for item in items.clone() {
+        next[bucket(item)] += 1;
+    }
     let count = next.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
     let mut order = vec![T::default(); count as usize];
     for item in items {
@@ -24,12 +26,15 @@ pub(crate) fn sorted<K: Ord + Send>(
     key: impl Fn(usize) -> K,
 ) -> Vec<u32> {
     let (mut order, next) = counted(items.map(|item| item as u32), (buckets, |item| bucket(item as usize)));
-    let (mut start, mut keyed) = (0, Vec::new());
+    let mut start = 0;
+    let mut keyed = Vec::new();
     for end in next {
         if let run @ [_, _, ..] = &mut order[std::mem::replace(&mut start, end as usize)..end as usize] {
             keyed.extend(run.iter().map(|&item| (key(item as usize), item)));
             crate::parallel::sort(&mut keyed);
-            run.iter_mut().zip(keyed.drain(..)).for_each(|(place, (_, item))| *place = item);
+            for (place, (_, item)) in run.iter_mut().zip(keyed.drain(..)) {
+                *place = item;
+            }
         }
     }
     order

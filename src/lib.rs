@@ -1,7 +1,14 @@
-//! Convert, merge and compare profiler output.
+//! Convert, merge and compare profiler output. Whatever the `profconv` command does, it does through this API.
 //!
-//! [`read`] turns files, directories and archives into one [`Profile`]; [`Profile::shape`] matches
-//! functions across checkouts and applies filters; an [`Output`] from the [`Registry`] writes it.
+//! | To | Use |
+//! |---|---|
+//! | Read files, directories and archives into one [`Profile`] | [`read`], [`read_bytes`] |
+//! | Build one, or add several up | [`ProfileBuilder`], [`Profile::merge`] |
+//! | Match functions across checkouts, and filter | [`Profile::shape`] |
+//! | Read and shape exactly as the command does | [`Pipeline`] |
+//! | Ask for figures | [`Profile::functions`], [`Profile::edges`], [`Profile::samples`], [`Profile::split_by`] |
+//! | Compare two sides, and gate on the result | [`Pipeline::compare`] |
+//! | Write | An [`Output`] from the [`Registry`] |
 //!
 //! ```
 //! use profconv::{ReadOptions, Registry, ShapeOptions, WriteOptions};
@@ -22,32 +29,37 @@
 //!
 //! # A writer of your own
 //!
+//! A writer says what it is like with a [`FileType`], and can ask the profile for all that a built-in one can.
+//!
 //! ```
 //! use std::io::Write;
 //!
-//! use profconv::{Error, Output, Profile, ReadOptions, Registry, WriteOptions, Writer};
+//! use profconv::{Error, Feature, FileType, Output, Profile, ReadOptions, Registry, WriteOptions, Writer};
 //!
-//! /// Each sample's depth and cost.
-//! struct Depths;
+//! /// Who calls whom, and at what cost.
+//! struct Calls;
 //!
-//! impl Writer for Depths {
+//! impl Writer for Calls {
 //!     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-//!         let metric = profile.default_metric();
-//!         for sample in profile.samples() {
-//!             writeln!(out, "{} {}", sample.frames_leaf_first().count(), sample.values()[metric])?;
+//!         for edge in profile.edges(profile.default_metric()) {
+//!             let caller = profile.function(edge.caller).name;
+//!             let callee = profile.function(edge.callee).name;
+//!             writeln!(out, "{caller} -> {callee}: {:?}", edge.costs.inclusive)?;
 //!         }
 //!         Ok(Vec::new())
 //!     }
 //! }
 //!
+//! let mut file_type = FileType::new("calls", ".calls");
+//! file_type.features = &[Feature::Tabular, Feature::OneMetric];
 //! let mut registry = Registry::default();
-//! registry.register(Output::new("depths", ".depths", Depths));
-//! // `profconv::cli::run(&registry)` would now be the whole command, with `--to depths`.
+//! registry.register(Output::of_type(file_type, Calls));
+//! // `profconv::cli::run(&registry)` would now be the whole command, with `--to calls`.
 //!
-//! let profile = profconv::read_bytes("run.folded", b"a;b;c 5\na;d 2\n", &ReadOptions::default())?;
+//! let profile = profconv::read_bytes("run.folded", b"a;b;c 5\na;b 2\n", &ReadOptions::default())?;
 //! let mut out = Vec::new();
-//! registry.get("depths")?.write(&profile, &WriteOptions::default(), &mut out)?;
-//! assert_eq!(out, b"3 5\n2 2\n");
+//! registry.get("calls")?.write(&profile, &WriteOptions::default(), &mut out)?;
+//! assert_eq!(out, b"a -> b: Recorded(7)\nb -> c: Recorded(5)\n");
 //! # Ok::<(), Error>(())
 //! ```
 
@@ -63,15 +75,26 @@ mod ir;
 mod limits;
 mod matching;
 mod parallel;
+mod pattern;
+mod pipeline;
+mod platform;
 mod symbolize;
 #[cfg(test)]
 mod testing;
 mod text;
 mod transform;
 
-pub use error::Error;
-pub use formats::writing::{Feature, FileType, WriteOptions, Writer};
+pub use analysis::{CallEdge, Costs, FunctionInfo, percent};
+pub use diff::{Comparison, ComparisonFormat, DiffOptions, Gate, Side, Verdict};
+pub use error::{Error, InvalidOption, Unusable};
+pub use estimate::{FrameInfo, Sample};
+pub use formats::writing::names::printable;
+pub use formats::writing::{Feature, FileType, SortKey, WriteOptions, Writer};
 pub use formats::{InputFormat, Output, Registry};
-pub use ingest::{ReadOptions, read, read_bytes};
-pub use ir::{Account, Entry, FrameInfo, Metric, Profile, Sample, Status, Unit};
-pub use transform::ShapeOptions;
+pub use ingest::{
+    InputFiles, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, read, read_bytes,
+};
+pub use ir::{Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Status, Timing, Unit};
+pub use pattern::Pattern;
+pub use pipeline::Pipeline;
+pub use transform::{Part, Preset, ShapeOptions, Split};

@@ -7,6 +7,7 @@ impl Metric {
     pub(crate) fn amount(&self, value: i64) -> String {
         match self.unit {
             Unit::Count => format!("{} {}", self.unit.format(value), self.name),
+            Unit::Other => format!("{} {}", self.unit.format(value), self.unit_name()),
             unit => unit.format(value),
         }
     }
@@ -18,9 +19,10 @@ impl Unit {
         let (step, names): (f64, &[&str]) = match self {
             Self::Nanoseconds => (1000.0, &["ns", "µs", "ms", "s"]),
             Self::Bytes => (1024.0, &["B", "KiB", "MiB", "GiB", "TiB"]),
-            Self::Count => return with_commas(value),
+            Self::Count | Self::Other => return with_commas(value),
         };
-        let (mut scaled, mut unit) = (value as f64, 0);
+        let mut scaled = value as f64;
+        let mut unit = 0;
         while scaled.abs() >= step - 0.005 && unit + 1 < names.len() {
             scaled /= step;
             unit += 1;
@@ -42,7 +44,7 @@ fn with_commas(value: i64) -> String {
 }
 
 /// `part` as a percentage of `whole`, with one decimal.
-pub(crate) fn percent(part: i64, whole: i64) -> String {
+pub fn percent(part: i64, whole: i64) -> String {
     if whole == 0 { "-".into() } else { format!("{:.1}%", 100.0 * part as f64 / whole as f64 + 0.0) }
 }
 

@@ -1,7 +1,8 @@
 //! Who calls whom: the edges of the recorded call graph and of the samples, together.
 
-use super::{Calls, Places};
-use crate::ir::{FunctionId, Interner, Profile};
+use super::Places;
+use super::recorded::EdgeCertainty;
+use crate::ir::{Calls, Certainty, Cost, FunctionId, Interner, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Link {
@@ -12,13 +13,6 @@ pub(crate) struct Link {
     pub calls: Calls,
 }
 
-/// The callee's cost while it was called through a link, with recursion through it counted once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct LinkCost {
-    pub own: i64,
-    pub inclusive: i64,
-}
-
 pub(crate) struct Links<'a> {
     profile: &'a Profile,
     /// Sorted by site and callee.
@@ -27,44 +21,44 @@ pub(crate) struct Links<'a> {
     of_stack: Vec<u32>,
     /// The link of each recorded edge.
     pub of_edge: Vec<u32>,
+    /// Whether each stack's link is on it for the first time.
     outermost: Vec<bool>,
 }
 
+/// The site and the callee of a link.
+type Ends = (u32, FunctionId);
+
 impl<'a> Links<'a> {
     pub(crate) fn new(profile: &'a Profile, places: &Places) -> Self {
-        let mut real = vec![false; profile.stacks.len()];
-        profile.recorded_samples().for_each(|(_, stack, _)| real[stack.index()] = true);
-        let mut seen = Interner::default();
-        let mut of_stack = vec![u32::MAX; profile.stacks.len()];
-        for (id, stack) in profile.stacks.iter().enumerate().skip(1).rev() {
-            if real[id] && stack.parent.0 != 0 {
-                real[stack.parent.index()] = true;
-                let site = places.of(profile.stacks[stack.parent.index()].frame) as u32;
-                of_stack[id] = seen.intern((site, profile.frames[stack.frame.index()].function));
-            }
-        }
+        let (sampled, mut of_stack) = sampled_ends(profile, places);
         let recorded =
             profile.graph.edges.keys.iter().map(|(_, edge)| (places.of(edge.site) as u32, edge.callee));
-        let mut keys: Vec<_> = seen.iter().copied().chain(recorded).zip(0usize..).collect();
-        keys.sort();
-        let (mut list, mut link_of_key) = (Vec::new(), vec![0; keys.len()]);
-        for run in keys.chunk_by(|a, b| a.0 == b.0) {
-            let (site, callee) = (run[0].0.0 as usize, run[0].0.1);
-            run.iter().for_each(|&(_, key)| link_of_key[key] = list.len() as u32);
+        let mut numbered: Vec<(Ends, usize)> = sampled.iter().copied().chain(recorded).zip(0..).collect();
+        numbered.sort();
+
+        let mut list = Vec::new();
+        let mut link_of_number = vec![0; numbered.len()];
+        for run in numbered.chunk_by(|a, b| a.0 == b.0) {
+            let ((site, callee), _) = run[0];
+            for &(_, number) in run {
+                link_of_number[number] = list.len() as u32;
+            }
+            let site = site as usize;
             list.push(Link { site, caller: places.list[site].0, callee, calls: Calls::default() });
         }
-        let of_edge = link_of_key.split_off(seen.len());
+        let of_edge = link_of_number.split_off(sampled.len());
         for link in &mut of_stack {
-            *link = link_of_key.get(*link as usize).copied().unwrap_or(list.len() as u32);
+            *link = link_of_number.get(*link as usize).copied().unwrap_or(list.len() as u32);
         }
+
         let outermost = profile.outermost(list.len() + 1, |stack| of_stack[stack] as usize);
         for (stack, calls) in profile.entries() {
             if let Some(link) = list.get_mut(of_stack[stack.index()] as usize) {
-                link.calls.add(calls, if outermost[stack.index()] { calls } else { 0 });
+                link.calls += Calls::new(calls, outermost[stack.index()]);
             }
         }
-        for ((_, _, values), &link) in profile.graph.edges.iter().zip(&of_edge) {
-            list[link as usize].calls.add(values[0], values[1]);
+        for (edge, &link) in profile.graph.edge_rows().zip(&of_edge) {
+            list[link as usize].calls += edge.calls();
         }
         Self { profile, list, of_stack, of_edge, outermost }
     }
@@ -74,14 +68,16 @@ impl<'a> Links<'a> {
         Some(self.of_stack[stack] as usize).filter(|&link| link < self.list.len())
     }
 
-    /// Each link's cost in one metric.
-    pub(crate) fn costs(&self, metric: usize) -> Vec<LinkCost> {
+    /// Each link's cost in one metric, with recursion through it counted once. Where a cost is unknown
+    /// this is a guess, for formats that need a number: see [`Self::certainties`].
+    pub(crate) fn costs(&self, metric: usize) -> Vec<Cost> {
         let profile = self.profile;
-        let mut costs = vec![LinkCost::default(); self.list.len() + 1];
-        let own = |&(stack, value): &(crate::ir::StackId, i64)| {
-            costs[self.of_stack[stack.index()] as usize].own += value
-        };
-        let sums = profile.subtree_sums(profile.recorded_values(metric).inspect(own));
+        // The last one takes the cost of outermost frames.
+        let mut costs = vec![Cost::default(); self.list.len() + 1];
+        for (stack, value) in profile.recorded_values(metric) {
+            costs[self.of_stack[stack.index()] as usize].own += value;
+        }
+        let sums = profile.subtree_sums(profile.recorded_values(metric));
         for stack in (1..sums.len()).filter(|&stack| self.outermost[stack]) {
             costs[self.of_stack[stack] as usize].inclusive += sums[stack];
         }
@@ -93,4 +89,36 @@ impl<'a> Links<'a> {
         costs.pop();
         costs
     }
+
+    /// How certain each link's figures are in one metric.
+    pub(crate) fn certainties(&self, metric: usize) -> Vec<EdgeCertainty> {
+        let profile = self.profile;
+        let mut certainties = vec![EdgeCertainty::default(); self.list.len()];
+        for link in profile.estimated_subtrees(metric).into_iter().filter_map(|stack| self.of_stack(stack)) {
+            certainties[link] = EdgeCertainty::all(Certainty::Estimated);
+        }
+        let shape = profile.graph_shape();
+        for (edge, &link) in self.of_edge.iter().enumerate() {
+            certainties[link as usize].add(profile.edge_certainty(edge, metric, &shape));
+        }
+        certainties
+    }
+}
+
+/// The distinct links in the samples' stacks, and each stack's place among them; `u32::MAX` if it has none.
+fn sampled_ends(profile: &Profile, places: &Places) -> (Interner<Ends>, Vec<u32>) {
+    let mut is_sampled = vec![false; profile.stacks.len()];
+    for (_, stack, _) in profile.recorded_samples() {
+        is_sampled[stack.index()] = true;
+    }
+    let mut distinct = Interner::default();
+    let mut of_stack = vec![u32::MAX; profile.stacks.len()];
+    for (id, stack) in profile.stacks.iter().enumerate().skip(1).rev() {
+        if is_sampled[id] && stack.parent.0 != 0 {
+            is_sampled[stack.parent.index()] = true;
+            let site = places.of(profile.stacks[stack.parent.index()].frame) as u32;
+            of_stack[id] = distinct.intern((site, profile.frames[stack.frame.index()].function));
+        }
+    }
+    (distinct, of_stack)
 }

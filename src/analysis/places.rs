@@ -2,6 +2,7 @@
 
 use crate::ir::{FrameId, FunctionId, Profile};
 
+#[derive(Debug)]
 pub(crate) struct Places {
     /// Each place's function and line, sorted. By function, the places are the functions, in order,
     /// and the line is the first line.
@@ -19,7 +20,9 @@ impl Places {
         }
         let mut list: Vec<_> = profile.frames.iter().map(|frame| (frame.function, frame.line)).collect();
         let mut has_frame = vec![false; profile.functions.len()];
-        list.iter().for_each(|(function, _)| has_frame[function.index()] = true);
+        for (function, _) in list.iter() {
+            has_frame[function.index()] = true;
+        }
         list.extend(first_lines.filter(|(id, _)| !has_frame[id.index()]));
         list.sort();
         list.dedup();

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::strongly_connected;
-use crate::ir::{CALL_COUNTS, Detail, Profile};
+use crate::ir::{Certainty, Detail, FrameId, FunctionId, Profile};
 
 /// The graph's shape, with functions as the numbers of their node rows.
 pub(crate) struct Shape {
@@ -35,35 +35,57 @@ pub(crate) struct RecordedCosts {
     pub edge_inclusive: Vec<i64>,
 }
 
+/// How certain the figures of an edge are.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct EdgeCertainty {
+    pub calls: Certainty,
+    pub own: Certainty,
+    pub inclusive: Certainty,
+}
+
+impl EdgeCertainty {
+    pub(super) fn all(certainty: Certainty) -> Self {
+        Self { calls: certainty, own: certainty, inclusive: certainty }
+    }
+
+    /// Becomes the certainty of the sum of two edges.
+    pub(super) fn add(&mut self, other: Self) {
+        self.calls = self.calls.max(other.calls);
+        self.own = self.own.max(other.own);
+        self.inclusive = self.inclusive.max(other.inclusive);
+    }
+}
+
 impl Profile {
     pub(crate) fn graph_shape(&self) -> Shape {
         let graph = &self.graph;
         let keys = &graph.nodes.keys;
-        let node = |group, function: crate::ir::FunctionId| match keys.get(function.index()) {
+        let node = |group, function: FunctionId| match keys.get(function.index()) {
             Some(&key) if key == (group, function) => function.index(),
             _ => keys.partition_point(|&key| key < (group, function)),
         };
-        let of_frame = |group, frame: crate::ir::FrameId| node(group, self.frames[frame.index()].function);
+        let of_frame = |group, frame: FrameId| node(group, self.frames[frame.index()].function);
         let ends: Vec<_> = graph
             .edges
             .keys
             .iter()
             .map(|&(group, e)| (of_frame(group, e.site), node(group, e.callee)))
             .collect();
-        let mut uncalled: Vec<i64> = graph.nodes.column(0).collect();
-        ends.iter().zip(graph.edges.column(0)).for_each(|(&(_, callee), calls)| uncalled[callee] -= calls);
+        let mut uncalled: Vec<i64> = graph.node_rows().map(|node| node.calls().total).collect();
+        for (&(_, callee), edge) in ends.iter().zip(graph.edge_rows()) {
+            uncalled[callee] -= edge.calls().total;
+        }
         let owners = graph.own.keys.iter().map(|&(group, frame)| of_frame(group, frame)).collect();
         Shape { ends, owners, uncalled, search: OnceLock::new() }
     }
 
     pub(crate) fn recorded_costs(&self, metric: usize, shape: &Shape) -> RecordedCosts {
         let graph = &self.graph;
-        let edge_column = |column: usize| graph.edges.column(column).collect();
         let mut costs = RecordedCosts {
             own: vec![0; graph.nodes.len()],
-            inclusive: graph.nodes.column(CALL_COUNTS + metric).collect(),
-            edge_own: edge_column(CALL_COUNTS + 2 * metric),
-            edge_inclusive: edge_column(CALL_COUNTS + 2 * metric + 1),
+            inclusive: graph.node_rows().map(|node| node.inclusive()[metric]).collect(),
+            edge_own: graph.edge_rows().map(|edge| edge.cost(metric).own).collect(),
+            edge_inclusive: graph.edge_rows().map(|edge| edge.cost(metric).inclusive).collect(),
         };
         for ((_, _, values), &owner) in graph.own.iter().zip(&shape.owners) {
             costs.own[owner] += values[metric];
@@ -73,27 +95,66 @@ impl Profile {
             return costs;
         }
         // An edge without a cost gets its share, by calls, of the callee's.
-        for (row, (_, edge, values)) in
-            graph.edges.iter().enumerate().filter(|(_, row)| row.1.detail != Detail::Full)
-        {
+        for (row, edge) in graph.edge_rows().enumerate() {
             let callee = shape.ends[row].1;
-            let part = |cost| share(cost, values[0], graph.nodes.values(callee)[0]);
-            costs.edge_own[row] = part(costs.own[callee]);
-            if edge.detail == Detail::Calls {
+            let part = |cost| share(cost, edge.calls().total, graph.node(callee).calls().total);
+            if edge.edge.detail == Detail::Calls {
                 costs.edge_inclusive[row] = part(costs.inclusive[callee]);
+            }
+            if matches!(edge.edge.detail, Detail::Calls | Detail::Inclusive) {
+                costs.edge_own[row] = part(costs.own[callee]);
             }
         }
         costs
     }
 
+    /// Whether the inclusive cost of a node row is an estimate.
+    pub(super) fn is_inclusive_estimated(&self, row: usize, metric: usize, costs: &RecordedCosts) -> bool {
+        let node = self.graph.node(row);
+        let estimated =
+            self.groups[node.group.index()].estimated | self.graph.estimated(node.group, node.function);
+        estimated.inclusive || self.metrics[metric].is_calls() && costs.inclusive[row] != costs.own[row]
+    }
+
+    /// How certain the figures of an edge row are. A cost that the format lacks is known only if the edge
+    /// makes all calls of its callee, and is then the callee's.
+    pub(super) fn edge_certainty(&self, row: usize, metric: usize, shape: &Shape) -> EdgeCertainty {
+        let edge = self.graph.edge(row);
+        let callee = self.graph.node(shape.ends[row].1);
+        let is_only_caller = edge.calls().total > 0 && edge.calls().total == callee.calls().total;
+        let of_callee = self.graph.estimated(callee.group, callee.function);
+        let lacking = |is_estimated| match is_only_caller {
+            true => Certainty::estimated_if(is_estimated),
+            false => Certainty::Unknown,
+        };
+        let mut certainty = EdgeCertainty::default();
+        match edge.edge.detail {
+            Detail::Estimated => return EdgeCertainty::all(Certainty::Estimated),
+            _ if self.metrics[metric].is_calls() => certainty.inclusive = Certainty::Estimated,
+            Detail::Calls => {
+                certainty.own = lacking(of_callee.own);
+                certainty.inclusive = lacking(of_callee.inclusive);
+            }
+            Detail::Inclusive => certainty.own = lacking(of_callee.own),
+            Detail::Full => {}
+        }
+        certainty.add(EdgeCertainty::all(Certainty::estimated_if(
+            self.groups[edge.group.index()].estimated.any(),
+        )));
+        certainty
+    }
+
     /// No profiler records how many calls were made below a function. As in gprof, each function's are
     /// shared among its callers by their calls; an edge that closes a cycle gets none, so none count twice.
     fn spread_calls(&self, shape: &Shape, costs: &mut RecordedCosts) {
-        let (nodes, finished) = (self.graph.nodes.len(), &shape.cycles().1);
+        let nodes = self.graph.nodes.len();
+        let finished = &shape.cycles().1;
         let mut rank = vec![0u32; nodes];
-        finished.iter().zip(0..).for_each(|(&node, at)| rank[node as usize] = at);
+        for (&node, at) in finished.iter().zip(0..) {
+            rank[node as usize] = at;
+        }
         costs.inclusive.clone_from(&costs.own);
-        costs.edge_own.iter_mut().zip(self.graph.edges.column(0)).for_each(|(own, calls)| *own = calls);
+        costs.edge_own = self.graph.edge_rows().map(|edge| edge.calls().total).collect();
         let RecordedCosts { inclusive, edge_own: calls, edge_inclusive, .. } = costs;
         edge_inclusive.fill(0);
 

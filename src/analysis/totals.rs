@@ -1,22 +1,8 @@
 //! Self cost, inclusive cost and calls per function or line.
 
-use super::Places;
-use crate::ir::Profile;
-
-/// How often something was called. All zero where no input recorded calls.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Calls {
-    pub total: i64,
-    /// The calls that were not made, directly or not, from within another.
-    pub primitive: i64,
-}
-
-impl Calls {
-    pub(super) fn add(&mut self, total: i64, primitive: i64) {
-        self.total += total;
-        self.primitive += primitive;
-    }
-}
+use super::recorded::RecordedCosts;
+use super::{Costs, Places};
+use crate::ir::{Calls, Certainty, Estimated, Figure, Profile};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Totals {
@@ -27,24 +13,44 @@ pub(crate) struct Totals {
     /// The parts of `own` and `inclusive` that come from inputs which recorded calls.
     pub counted_own: i64,
     pub counted_inclusive: i64,
+    pub estimated: Estimated,
+    pub has_estimated_calls: bool,
 }
 
 impl Totals {
-    pub(crate) fn own_per_call(&self) -> Option<f64> {
-        (self.calls.total > 0).then(|| self.counted_own as f64 / self.calls.total as f64)
+    /// The figures, each as certain as it is.
+    pub(crate) fn costs(&self) -> Costs {
+        let own = Certainty::estimated_if(self.estimated.own);
+        let inclusive = Certainty::estimated_if(self.estimated.inclusive);
+        let calls = match self.calls.total {
+            ..=0 => Certainty::Unknown,
+            _ => Certainty::estimated_if(self.has_estimated_calls),
+        };
+        let per_call = |certainty: Certainty, cost: i64, count: i64| match count {
+            ..=0 => Figure::Unknown,
+            _ => certainty.max(calls).of(cost as f64 / count as f64),
+        };
+        Costs {
+            own: own.of(self.own),
+            inclusive: inclusive.of(self.inclusive),
+            calls: calls.of(self.calls.total),
+            primitive_calls: calls.of(self.calls.primitive),
+            own_per_call: per_call(own, self.counted_own, self.calls.total),
+            inclusive_per_call: per_call(inclusive, self.counted_inclusive, self.calls.primitive),
+        }
     }
 
-    /// Per primitive call, as in Python's pstats.
-    pub(crate) fn inclusive_per_call(&self) -> Option<f64> {
-        (self.calls.primitive > 0).then(|| self.counted_inclusive as f64 / self.calls.primitive as f64)
-    }
-
-    fn add(&mut self, own: i64, inclusive: i64, counted: bool) {
-        self.own += own;
-        self.inclusive += inclusive;
+    fn add_own(&mut self, cost: i64, counted: bool) {
+        self.own += cost;
         if counted {
-            self.counted_own += own;
-            self.counted_inclusive += inclusive;
+            self.counted_own += cost;
+        }
+    }
+
+    fn add_inclusive(&mut self, cost: i64, counted: bool) {
+        self.inclusive += cost;
+        if counted {
+            self.counted_inclusive += cost;
         }
     }
 }
@@ -54,7 +60,12 @@ impl Profile {
     pub(crate) fn totals(&self, places: &Places, metric: usize) -> Vec<Totals> {
         let mut totals = vec![Totals::default(); places.len()];
         self.add_sampled(&mut totals, places, metric);
-        self.add_recorded(&mut totals, places, metric);
+        self.mark_estimated_samples(&mut totals, places, metric);
+        let costs = self.recorded_costs(metric, &self.graph_shape());
+        self.add_recorded(&mut totals, places, metric, &costs);
+        if places.by_line {
+            self.add_inclusive_of_lines(&mut totals, places, metric, &costs);
+        }
         totals
     }
 
@@ -62,52 +73,90 @@ impl Profile {
         let place = |stack: usize| places.of(self.stacks[stack].frame);
         let outermost = self.outermost(places.len(), place);
         for counted in [false, true] {
-            if !self.groups.iter().any(|group| group.counted == counted && !group.shadow) {
+            if !self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph) {
                 continue;
             }
-            let samples =
-                self.recorded_samples().filter(|(group, ..)| self.groups[group.index()].counted == counted);
-            let values = samples.map(|(_, stack, values)| (stack, values[metric]));
-            let own = |&(stack, value): &(crate::ir::StackId, i64)| {
-                totals[place(stack.index())].add(value, 0, counted)
-            };
-            let sums = self.subtree_sums(values.inspect(own));
+            let values = self.values_of_groups(metric, move |group| group.counted == counted);
+            for (stack, value) in values.clone() {
+                totals[place(stack.index())].add_own(value, counted);
+            }
+            let sums = self.subtree_sums(values);
             for stack in (1..sums.len()).filter(|&stack| outermost[stack]) {
-                totals[place(stack)].add(0, sums[stack], counted);
+                totals[place(stack)].add_inclusive(sums[stack], counted);
             }
         }
         for (stack, calls) in self.entries() {
-            totals[place(stack.index())].calls.add(calls, if outermost[stack.index()] { calls } else { 0 });
+            totals[place(stack.index())].calls += Calls::new(calls, outermost[stack.index()]);
         }
     }
 
-    fn add_recorded(&self, totals: &mut [Totals], places: &Places, metric: usize) {
-        let (graph, costs) = (&self.graph, self.recorded_costs(metric, &self.graph_shape()));
-        // No format records a line's inclusive cost: it is its self cost and the calls that it makes.
-        let mut of_lines = vec![Totals::default(); if places.by_line { places.len() } else { 0 }];
-        for (group, frame, values) in graph.own.iter() {
-            let counted = self.groups[group.index()].counted;
-            totals[places.of(frame)].add(values[metric], 0, counted);
-            of_lines.get_mut(places.of(frame)).into_iter().for_each(|line| line.inclusive += values[metric]);
+    fn mark_estimated_samples(&self, totals: &mut [Totals], places: &Places, metric: usize) {
+        let place = |stack: usize| places.of(self.stacks[stack].frame);
+        for stack in self.estimated_subtrees(metric) {
+            totals[place(stack)].estimated.inclusive = true;
         }
-        for (&(_, edge), inclusive) in graph.edges.keys.iter().zip(&costs.edge_inclusive) {
-            if places.by_line && self.frames[edge.site.index()].function != edge.callee {
-                of_lines[places.of(edge.site)].inclusive += inclusive;
+        if self.groups.iter().any(|group| group.estimated.own) {
+            for (stack, value) in self.values_of_groups(metric, |group| group.estimated.own) {
+                if value != 0 {
+                    let totals = &mut totals[place(stack.index())];
+                    totals.estimated.own = true;
+                    totals.has_estimated_calls = true;
+                }
             }
         }
-        let mut caps = vec![0; self.functions.len()];
-        for ((group, function, values), &inclusive) in graph.nodes.iter().zip(&costs.inclusive) {
-            let within = places.within(function);
-            caps[function.index()] += inclusive;
-            if within.len() == 1 {
-                totals[within.start].add(0, inclusive, self.groups[group.index()].counted);
-                totals[within.start].calls.add(values[0], values[1]);
+    }
+
+    fn add_recorded(&self, totals: &mut [Totals], places: &Places, metric: usize, costs: &RecordedCosts) {
+        for (id, frame, values) in self.graph.own.iter() {
+            let group = &self.groups[id.index()];
+            let function = self.frames[frame.index()].function;
+            let totals = &mut totals[places.of(frame)];
+            totals.add_own(values[metric], group.counted);
+            totals.estimated.own |= (group.estimated | self.graph.estimated(id, function)).own;
+        }
+        for (row, node) in self.graph.node_rows().enumerate() {
+            // The calls and inclusive cost of a function belong to none of its lines, unless it has just one.
+            if let [totals] = &mut totals[places.within(node.function)] {
+                totals.add_inclusive(costs.inclusive[row], self.groups[node.group.index()].counted);
+                totals.calls += node.calls();
+                totals.estimated.inclusive |= self.is_inclusive_estimated(row, metric, costs);
             }
         }
-        for (place, line) in of_lines.iter().enumerate() {
-            let function = places.list[place].0;
+    }
+
+    /// No format records a line's inclusive cost: it is its self cost and the calls that it makes.
+    /// With recursion that can exceed the function's, and is then cut to it.
+    fn add_inclusive_of_lines(
+        &self,
+        totals: &mut [Totals],
+        places: &Places,
+        metric: usize,
+        costs: &RecordedCosts,
+    ) {
+        let shape = self.graph_shape();
+        let mut of_lines = vec![0; places.len()];
+        let mut is_estimated = vec![false; places.len()];
+        for (_, frame, values) in self.graph.own.iter() {
+            of_lines[places.of(frame)] += values[metric];
+        }
+        for (row, (_, edge)) in self.graph.edges.keys.iter().enumerate() {
+            if self.frames[edge.site.index()].function != edge.callee {
+                of_lines[places.of(edge.site)] += costs.edge_inclusive[row];
+                let certainty = self.edge_certainty(row, metric, &shape).inclusive;
+                is_estimated[places.of(edge.site)] |= certainty != Certainty::Recorded;
+            }
+        }
+        let mut of_functions = vec![0; self.functions.len()];
+        for (node, &inclusive) in self.graph.node_rows().zip(&costs.inclusive) {
+            of_functions[node.function.index()] += inclusive;
+        }
+        for (place, &(function, _)) in places.list.iter().enumerate() {
             if places.within(function).len() > 1 {
-                totals[place].inclusive += line.inclusive.min(caps[function.index()]);
+                let most = of_functions[function.index()];
+                let totals = &mut totals[place];
+                totals.inclusive += of_lines[place].min(most);
+                totals.estimated.inclusive |=
+                    is_estimated[place] || totals.estimated.own || of_lines[place] > most;
             }
         }
     }

@@ -30,7 +30,8 @@ impl Tree {
         values: impl Iterator<Item = (StackId, i64)> + Send,
     ) -> Self {
         let stacks = profile.stacks.iter().skip(1);
-        let (mut links, mut node_of) = (vec![(0, 0)], Vec::new());
+        let mut links = vec![(0, 0)];
+        let mut node_of = Vec::new();
         if places.keep_frames_apart() {
             links.extend(stacks.map(|stack| (stack.parent.0, places.of(stack.frame) as u32)));
         } else {
@@ -44,9 +45,9 @@ impl Tree {
         }
         let costs = || {
             let mut own = vec![0; links.len()];
-            values.for_each(|(stack, value)| {
-                own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value
-            });
+            for (stack, value) in values {
+                own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
+            }
             let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
             (inclusive(&links, &own), own, negative)
         };

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::builder::PossibleValuesParser;
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::formats::table::SortKey;
-use crate::transform::Preset;
-use crate::{ReadOptions, ShapeOptions};
+use crate::{
+    ComparisonFormat, FileType, InvalidOption, Preset, ReadOptions, Registry, ShapeOptions, SortKey,
+};
 
 const EXAMPLES: &str = "\
 Convert, merge and compare profiler output.
@@ -39,9 +40,14 @@ pub(super) struct Cli {
 }
 
 impl Cli {
+    /// All commands and options, with the formats of this registry in their help.
+    pub(super) fn definition(registry: &Registry) -> clap::Command {
+        Self::command().mut_arg("to", |to| to.help(formats_help(registry.as_slice())))
+    }
+
     /// Exits on wrong usage. Setting up every command takes a tenth of a small conversion, so that is
     /// done only if the arguments are not plainly a conversion.
-    pub(super) fn from_arguments() -> Self {
+    pub(super) fn from_arguments(registry: &Registry) -> Self {
         #[derive(Parser)]
         struct Plain {
             #[command(flatten)]
@@ -49,8 +55,10 @@ impl Cli {
         }
         let names_command =
             std::env::args_os().any(|argument| argument.to_str().is_some_and(Command::has_subcommand));
-        let plain = (!names_command).then(Plain::try_parse).and_then(Result::ok);
-        plain.map_or_else(Self::parse, |Plain { convert }| Self { command: None, convert })
+        if !names_command && let Ok(Plain { convert }) = Plain::try_parse() {
+            return Self { command: None, convert };
+        }
+        Self::from_arg_matches(&Self::definition(registry).get_matches()).unwrap_or_else(|error| error.exit())
     }
 }
 
@@ -75,7 +83,6 @@ pub(super) struct Convert {
     /// Files, directories, zip or tar archives, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// table, markdown, csv, svg, html, pprof, callgrind, collapsed, speedscope, austin, pstats or json; several with commas
     #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
     pub to: Vec<String>,
     /// A file, whose extension gives the format; a directory; or - for standard output
@@ -115,8 +122,7 @@ pub(super) struct Diff {
     pub base: PathBuf,
     /// The profiles from after
     pub new: PathBuf,
-    /// table, markdown, json, svg or pprof; several with commas
-    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
+    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',', help = formats_help(ComparisonFormat::ALL))]
     pub to: Vec<String>,
     /// A file, whose extension gives the format; a directory; or - for standard output
     #[arg(long, short, value_name = "PATH")]
@@ -209,7 +215,7 @@ pub(super) struct Common {
     #[arg(long, value_name = "NAME", help_heading = "Shaping")]
     pub package: Vec<String>,
     /// Fold away known noise
-    #[arg(long, value_name = "PRESET", value_delimiter = ',', value_parser = Preset::NAMES, help_heading = "Shaping")]
+    #[arg(long, value_name = "PRESET", value_delimiter = ',', value_parser = presets(), help_heading = "Shaping")]
     pub drop: Vec<String>,
     /// Rewrite function names, and merge what becomes equal
     #[arg(long, value_name = "REGEX=TEXT", value_parser = at_last_equals, help_heading = "Shaping")]
@@ -257,38 +263,45 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("it must be a number that is not negative, such as 10")
 }
 
-fn sort_key(text: &str) -> Result<String, crate::Error> {
-    SortKey::parse(text).map(|_| text.into())
+fn sort_key(text: &str) -> Result<String, InvalidOption> {
+    text.parse::<SortKey>().map(|_| text.into())
+}
+
+fn presets() -> PossibleValuesParser {
+    PossibleValuesParser::new(Preset::ALL.iter().map(|preset| preset.name()))
+}
+
+fn formats_help(formats: &[impl AsRef<FileType>]) -> String {
+    let names: Vec<&str> = formats.iter().map(|format| format.as_ref().name).collect();
+    format!("One of {}; several with commas", names.join(", "))
 }
 
 impl Common {
     pub(super) fn read_options(&self) -> ReadOptions {
-        ReadOptions {
-            format: self.from.clone(),
-            include: self.include.clone(),
-            exclude: self.exclude.clone(),
-            symbols: self.symbols.clone(),
-            input_metric: self.input_metric.clone(),
-            labels: self.select.iter().map(|(key, _)| key).chain(&self.group_by).cloned().collect(),
-            keep_all: self.keep_all,
-            ..ReadOptions::default()
-        }
+        let mut options = ReadOptions::default();
+        options.format = self.from.clone();
+        options.include = self.include.clone();
+        options.exclude = self.exclude.clone();
+        options.symbols = self.symbols.clone();
+        options.input_metric = self.input_metric.clone();
+        options.keep_all = self.keep_all;
+        options
     }
 
     pub(super) fn shape_options(&self) -> ShapeOptions {
-        ShapeOptions {
-            metric: self.metric.clone(),
-            select: self.select.clone(),
-            full_paths: self.paths == Paths::Full,
-            map_paths: self.map_path.clone(),
-            rename: self.rename.clone(),
-            focus: self.focus.clone(),
-            ignore: self.ignore.clone(),
-            hide: self.hide.clone(),
-            show: self.show.clone(),
-            packages: self.package.clone(),
-            drop: self.drop.clone(),
-            group_by: self.group_by.clone(),
-        }
+        let mut options = ShapeOptions::default();
+        options.metric = self.metric.clone();
+        options.select = self.select.clone();
+        options.full_paths = self.paths == Paths::Full;
+        options.map_paths = self.map_path.clone();
+        options.rename = self.rename.clone();
+        options.focus = self.focus.clone();
+        options.ignore = self.ignore.clone();
+        options.hide = self.hide.clone();
+        options.show = self.show.clone();
+        options.packages = self.package.clone();
+        options.drop = self.drop.clone();
+        options.group_by = self.group_by.clone();
+        options
     }
 }

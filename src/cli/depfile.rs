@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A path as make reads it; `None` for one that make has no way to spell.
 fn escaped(path: &Path, is_target: bool) -> Option<Vec<u8>> {
     let mut text = Vec::new();
-    for &byte in path.as_os_str().as_bytes() {
+    for &byte in path.as_os_str().as_encoded_bytes() {
         match byte {
             b'\n' | b'\r' | b'\t' | b';' | b'=' | b'|' | b'\\' | b'(' => return None,
             b'$' => text.extend(b"$$"),
@@ -22,7 +21,7 @@ fn escaped(path: &Path, is_target: bool) -> Option<Vec<u8>> {
 
 /// A directory is listed because its time changes when a file in it comes or goes. Each input also gets
 /// an empty rule, so that make does not stop when one is gone. Returns how many paths could not be listed.
-pub(super) fn write(outputs: &[&Path], inputs: &BTreeSet<&Path>, out: &mut dyn Write) -> io::Result<usize> {
+pub(super) fn write(outputs: &[PathBuf], inputs: &BTreeSet<&Path>, out: &mut dyn Write) -> io::Result<usize> {
     out.write_all(&outputs.iter().filter_map(|path| escaped(path, true)).collect::<Vec<_>>().join(&b' '))?;
     out.write_all(b":")?;
     let listed: Vec<_> =

@@ -3,8 +3,7 @@
 use std::io::Write;
 
 use super::args::Common;
-use crate::formats::writing::names::printable;
-use crate::{Account, Entry, Profile, Status};
+use crate::{Account, Entry, Profile, Status, printable};
 
 /// Beyond this many files with one kind of message, the rest are counted.
 const FILES_NAMED: usize = 20;
@@ -52,6 +51,12 @@ impl Messages {
         }
     }
 
+    pub(super) fn warn_all(&mut self, warnings: &[String]) {
+        for warning in warnings {
+            self.warn(warning);
+        }
+    }
+
     /// Says a note, unless it has been said.
     pub(super) fn note(&mut self, text: &str) {
         if !self.notes.iter().any(|said| said == text) {
@@ -77,8 +82,10 @@ impl Messages {
                 !is_remarkable(entry) && entry.status != Status::LeftOut
             });
         }
-        account.warnings.iter().for_each(|warning| self.warn(warning));
-        account.details.iter().for_each(|detail| self.at(1, "info", detail));
+        self.warn_all(&account.warnings);
+        for detail in account.details.iter() {
+            self.at(1, "info", detail);
+        }
     }
 
     fn entries(&self, account: &Account, level: i8, kind: &str, what: &str, wanted: &dyn Fn(&Entry) -> bool) {
@@ -88,7 +95,7 @@ impl Messages {
         for entry in &entries[..named] {
             // This one ends the run, so its cause is never hidden.
             let is_fatal = entry.named && entry.status == Status::Failed;
-            if is_fatal { Self::error(&describe(entry)) } else { self.at(level, kind, &describe(entry)) }
+            if is_fatal { Self::error(&entry.to_string()) } else { self.at(level, kind, &entry.to_string()) }
         }
         if named < entries.len() {
             self.at(
@@ -101,22 +108,14 @@ impl Messages {
 
     /// Tells what shaping had to say, and what is worth knowing about the metric.
     pub(super) fn shaped(&mut self, profile: &Profile) {
-        profile.warnings().iter().chain(&profile.lacking_inputs()).for_each(|warning| self.warn(warning));
-        profile.notes().iter().chain(&profile.mixed_clocks()).for_each(|note| self.note(note));
-        profile.about.details.iter().for_each(|detail| self.at(1, "info", detail));
-    }
-}
-
-fn describe(entry: &Entry) -> String {
-    let (path, why) = (&entry.path, entry.messages.join("; "));
-    let format = entry.format.as_ref().map_or(String::new(), |format| format!(" ({format})"));
-    match entry.status {
-        Status::Read if why.is_empty() => format!("{path}{format}: read"),
-        Status::Read => format!("{path}{format}: {why}"),
-        Status::Partial => format!("{path}{format}: partial: {why}"),
-        Status::Failed => format!("{path}{format}: failed: {why}"),
-        Status::Skipped => format!("{path}: skipped: {why}"),
-        Status::LeftOut => format!("{path}: left out: {why} (--keep-all reads it)"),
-        Status::Sidecar => format!("{path}: labels for the profile beside it"),
+        for warning in profile.warnings().iter().chain(&profile.lacking_inputs()) {
+            self.warn(warning);
+        }
+        for note in profile.notes().iter().chain(&profile.mixed_clocks()) {
+            self.note(note);
+        }
+        for detail in profile.details().iter() {
+            self.at(1, "info", detail);
+        }
     }
 }

@@ -1,24 +1,30 @@
 //! The command line: arguments, messages, progress and exit codes. Nothing else in the crate prints.
+//!
+//! It uses the library's public API only, so whatever it does, a program can do too.
+
+// Outside the crate, options can only be made by setting the fields of their defaults.
+#![allow(clippy::field_reassign_with_default)]
 
 mod args;
 mod convert;
 mod depfile;
 mod diff;
 mod formats;
-mod load;
 mod messages;
+mod part_names;
 mod plan;
 mod report;
 mod server;
+mod session;
 mod staging;
+mod summary;
+mod temporary;
 mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use crate::{Error, Registry};
+use crate::{Error, InvalidOption, Registry};
 use args::{Cli, Command};
 use messages::Messages;
 #[cfg(test)]
@@ -51,8 +57,15 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Option(message) => Self::Usage(message),
+            Error::Unusable(reason) => Self::Run(format!("{reason}; nothing is written")),
             other => Self::Run(other.to_string()),
         }
+    }
+}
+
+impl From<InvalidOption> for Failure {
+    fn from(error: InvalidOption) -> Self {
+        Self::Usage(error.to_string())
     }
 }
 
@@ -60,7 +73,7 @@ impl From<Error> for Failure {
 ///
 /// The binary calls it with the default registry; yours can add a format of its own.
 pub fn run(registry: &Registry) -> ExitCode {
-    let cli = Cli::from_arguments();
+    let cli = Cli::from_arguments(registry);
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),
@@ -68,10 +81,10 @@ pub fn run(registry: &Registry) -> ExitCode {
         Some(Command::Formats) => print(|out| formats::write(registry, out)),
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), "profconv", &mut script);
+            clap_complete::generate(*shell, &mut Cli::definition(registry), "profconv", &mut script);
             out.write_all(&script)
         }),
-        Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::command()).render(out)),
+        Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::definition(registry)).render(out)),
     };
     ExitCode::from(result.unwrap_or_else(|failure| {
         Messages::error(failure.message());

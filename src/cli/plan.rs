@@ -1,16 +1,12 @@
 //! Which formats are written, and where.
 
 use std::io::IsTerminal;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::staging::Destination;
-use crate::ir::Set;
-use crate::{Feature, FileType};
+use crate::{Feature, FileType, Pipeline};
 
-/// The most bytes in the stem of a file that is named after labels.
-const STEM_BYTES: usize = 160;
 /// Endings of two parts, which come off an input's name whole.
 const DOUBLE_ENDINGS: [&str; 4] = [".speedscope.json", ".profconv.json", ".pb", ".tar"];
 
@@ -21,12 +17,19 @@ pub(super) enum Target {
     Directory(PathBuf),
 }
 
+impl Target {
+    fn is_stdout(&self) -> bool {
+        matches!(self, Self::Single(Destination::Stdout))
+    }
+}
+
 pub(super) struct Plan<'a, F> {
     pub outputs: Vec<(&'a F, Target)>,
     /// What the inputs are called together.
     pub stem: String,
     /// The directory that `-o` names.
     pub directory: Option<PathBuf>,
+    pub is_split: bool,
 }
 
 /// What the arguments ask for.
@@ -38,69 +41,49 @@ pub(super) struct Request<'a> {
 }
 
 impl<'a, F: AsRef<FileType>> Plan<'a, F> {
-    pub(super) fn new(
-        Request { to, output, stem, is_split }: Request,
-        choices: &'a [F],
-    ) -> Result<Self, Failure> {
-        let usage = |text: String| Err(Failure::Usage(text));
-        let is_directory = |path: &&PathBuf| {
-            *path != Path::new("-") && (path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/"))
-        };
-        let (directory, file) = (output.filter(is_directory), output.filter(|path| !is_directory(path)));
-        let mut formats: Vec<&F> = Vec::new();
-        for name in to {
-            let format = FileType::find(choices, name)?;
-            formats.extend(
-                formats.iter().all(|known| known.as_ref().name != format.as_ref().name).then_some(format),
-            );
-        }
-        if formats.is_empty() {
-            let by_name = file
-                .filter(|file| matches!(Destination::of(file), Destination::File(_)))
-                .map(|file| (file, file.file_name().unwrap_or_default().to_string_lossy()));
-            formats.push(match by_name.map(|(file, name)| (file, FileType::for_file(choices, &name))) {
-                Some((file, None)) => {
-                    return usage(format!(
-                        "the name {} does not say which format to write; choose one with --to",
-                        file.display()
-                    ));
-                }
-                Some((_, Some(format))) => format,
-                None => FileType::find(choices, "table")?,
-            });
-        }
-
+    pub(super) fn new(request: Request, choices: &'a [F]) -> Result<Self, Failure> {
+        let directory = request.output.filter(|path| is_directory(path));
+        let file = request.output.filter(|path| !is_directory(path));
+        let formats = formats(request.to, file, choices)?;
         let mut outputs = Vec::new();
         for &format in &formats {
+            let file_type = format.as_ref();
+            let is_tabular = file_type.has(Feature::Tabular);
             let within = directory.cloned().unwrap_or_default();
             let target = match file {
-                Some(file) if formats.len() > 1 || is_split && !format.as_ref().has(Feature::Tabular) => {
-                    return usage(format!(
+                Some(file) if formats.len() > 1 || request.is_split && !is_tabular => {
+                    return Err(Failure::Usage(format!(
                         "several outputs cannot all go to {}; name a directory, with a / at its end",
                         file.display()
-                    ));
+                    )));
                 }
                 Some(file) => Target::Single(Destination::of(file)),
-                None if directory.is_none() && format.as_ref().has(Feature::Tabular) => {
-                    Target::Single(Destination::Stdout)
-                }
-                None if is_split => Target::Directory(within),
+                None if directory.is_none() && is_tabular => Target::Single(Destination::Stdout),
+                None if request.is_split => Target::Directory(within),
                 None => Target::Single(Destination::of(
-                    &within.join(format!("{stem}{}", format.as_ref().extension)),
+                    &within.join(format!("{}{}", request.stem, file_type.extension)),
                 )),
             };
-            if matches!(target, Target::Single(Destination::Stdout))
-                && format.as_ref().has(Feature::Binary)
-                && std::io::stdout().is_terminal()
-            {
-                return usage(format!(
+            if target.is_stdout() && file_type.has(Feature::Binary) && std::io::stdout().is_terminal() {
+                return Err(Failure::Usage(format!(
                     "{} is binary, and is not written to a terminal; redirect it, or name a file with -o",
-                    format.as_ref().name
-                ));
+                    file_type.name
+                )));
             }
             outputs.push((format, target));
         }
-        Ok(Self { outputs, stem, directory: directory.cloned() })
+        Ok(Self { outputs, stem: request.stem, directory: directory.cloned(), is_split: request.is_split })
+    }
+
+    /// The outputs, in runs that can share a shaped profile. The matched profile is last, since the summary
+    /// is of it, and standard output is last of all, when the files are safe.
+    pub(super) fn batches(&self) -> Vec<Vec<&(&'a F, Target)>> {
+        let mut outputs: Vec<_> = self.outputs.iter().collect();
+        outputs.sort_by_key(|(format, target)| {
+            let lacks = |feature| !format.as_ref().has(feature);
+            (lacks(Feature::Unmatched), lacks(Feature::AllLabels), target.is_stdout())
+        });
+        outputs.chunk_by(|a, b| Pipeline::shapes_alike(a.0.as_ref(), b.0.as_ref())).map(Vec::from).collect()
     }
 
     /// The files whose paths are known before anything is read.
@@ -112,26 +95,61 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
     }
 }
 
+fn is_directory(path: &Path) -> bool {
+    let ends_in_separator = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    path != Path::new("-") && (ends_in_separator || path.is_dir())
+}
+
+/// The formats that `--to` names, each once; or else the one that the output's name asks for; or else the table.
+fn formats<'a, F: AsRef<FileType>>(
+    to: &[String],
+    file: Option<&PathBuf>,
+    choices: &'a [F],
+) -> Result<Vec<&'a F>, Failure> {
+    let mut formats: Vec<&F> = Vec::new();
+    for name in to {
+        let format = FileType::find(choices, name)?;
+        if formats.iter().all(|known| known.as_ref().name != format.as_ref().name) {
+            formats.push(format);
+        }
+    }
+    if !formats.is_empty() {
+        return Ok(formats);
+    }
+    let Some(file) = file.filter(|file| matches!(Destination::of(file), Destination::File(_))) else {
+        return Ok(vec![FileType::find(choices, "table")?]);
+    };
+    match FileType::for_file(choices, &file.file_name().unwrap_or_default().to_string_lossy()) {
+        Some(format) => Ok(vec![format]),
+        None => Err(Failure::Usage(format!(
+            "the name {} does not say which format to write; choose one with --to",
+            file.display()
+        ))),
+    }
+}
+
 /// The name of the only input, or `merged` for several, and from inside the input directory.
 pub(super) fn stem_of(inputs: &[PathBuf]) -> String {
-    let name =
-        match inputs {
-            [input] if input.is_dir() => {
-                let is_outside =
-                    |path: &PathBuf| !std::env::current_dir().is_ok_and(|here| here.starts_with(path));
-                input.canonicalize().ok().filter(is_outside).and_then(|real| {
-                    Some(input.file_name().or(real.file_name())?.to_string_lossy().into_owned())
-                })
-            }
-            [input] if input.is_file() => {
-                input.file_name().map(|name| without_extension(&name.to_string_lossy()).to_owned())
-            }
-            _ => None,
-        };
+    let name = match inputs {
+        [input] if input.is_dir() => name_from_outside(input),
+        [input] if input.is_file() => {
+            input.file_name().map(|name| without_extension(&name.to_string_lossy()).to_owned())
+        }
+        _ => None,
+    };
     name.unwrap_or_else(|| "merged".into())
 }
 
-fn without_extension(name: &str) -> &str {
+/// A directory's name, unless the current directory is inside it.
+fn name_from_outside(directory: &Path) -> Option<String> {
+    let real = directory.canonicalize().ok()?;
+    if Path::new(".").canonicalize().is_ok_and(|here| here.starts_with(&real)) {
+        return None;
+    }
+    Some(directory.file_name().or(real.file_name())?.to_string_lossy().into_owned())
+}
+
+pub(super) fn without_extension(name: &str) -> &str {
     let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(name);
     let single = || {
         name.rsplit_once('.')
@@ -144,45 +162,4 @@ fn without_extension(name: &str) -> &str {
         .or_else(single)
         .filter(|stem| !stem.is_empty())
         .unwrap_or(name)
-}
-
-/// Gives each part of a split profile a relative path of its own, without its extension.
-#[derive(Default)]
-pub(super) struct PartNames {
-    /// In lower case, since some file systems ignore it.
-    taken: Set<String>,
-}
-
-impl PartNames {
-    /// The input's own path, with its extension only where two would have the same name.
-    pub(super) fn of_input(&mut self, inner: &Path) -> PathBuf {
-        let name = inner.file_name().unwrap_or_default().to_string_lossy();
-        let short = inner.with_file_name(without_extension(&name)).to_string_lossy().into_owned();
-        self.unique(if self.taken.contains(&short.to_lowercase()) {
-            inner.to_string_lossy().into()
-        } else {
-            short
-        })
-    }
-
-    /// Label values are anyone's text, so only letters, digits and a few signs are kept.
-    pub(super) fn of_values(&mut self, values: &[String]) -> PathBuf {
-        let safe = |value: &String| {
-            let words: Vec<_> = value
-                .split(|c: char| !c.is_alphanumeric() && !"._-+=".contains(c))
-                .filter(|word| !word.is_empty())
-                .collect();
-            Some(words.join("_").trim_start_matches(['.', '-', '_']).to_owned())
-                .filter(|text| !text.is_empty())
-                .unwrap_or("_".into())
-        };
-        let stem = values.iter().map(safe).collect::<Vec<_>>().join("-");
-        self.unique(stem[..stem.floor_char_boundary(STEM_BYTES)].into())
-    }
-
-    fn unique(&mut self, stem: String) -> PathBuf {
-        let mut candidates =
-            std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
-        candidates.find(|name| self.taken.insert(name.to_lowercase())).unwrap_or_default().into()
-    }
 }

@@ -1,21 +1,18 @@
 //! `--report`: the account of a run, as JSON.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::io::Write;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Failure;
 use super::messages::Messages;
-use super::staging::{Destination, Staging};
-use crate::{Account, Entry, Metric, Profile, Status};
+use crate::{Account, Comparison, Entry, Error, Metric, Profile, Status};
 
 /// What a run has to report so far.
 #[derive(Default)]
 pub(super) struct Report {
-    pub accounts: Vec<Arc<Account>>,
-    pub outputs: Vec<String>,
+    pub accounts: Vec<Account>,
     totals: Vec<Total>,
 }
 
@@ -26,6 +23,9 @@ struct Total {
     metric: Metric,
     /// In the metric's unit.
     total: i64,
+    /// For `diff`, `base` or `new`. The total is then of the compared metric, and is the mean per run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    side: Option<&'static str>,
 }
 
 /// How many files ended each way.
@@ -61,39 +61,51 @@ pub(crate) struct Document<'a> {
 
 impl Report {
     pub(super) fn set_totals(&mut self, profile: &Profile) {
-        self.totals = profile
-            .metrics
-            .iter()
-            .enumerate()
-            .map(|(index, metric)| Total { metric: metric.clone(), total: profile.total(index) })
-            .collect();
+        let total = |(index, metric): (usize, &Metric)| Total {
+            metric: metric.clone(),
+            total: profile.total(index),
+            side: None,
+        };
+        self.totals = profile.metrics().iter().enumerate().map(total).collect();
     }
 
+    pub(super) fn set_totals_of_sides(&mut self, comparison: &Comparison) {
+        let metric = &comparison.profile().metrics()[comparison.metric()];
+        let total = |(side, total): (_, f64)| Total {
+            metric: metric.clone(),
+            total: total.round() as i64,
+            side: Some(side),
+        };
+        self.totals = ["base", "new"].into_iter().zip(comparison.totals()).map(total).collect();
+    }
+
+    /// `result` is the exit code and the files that were written, or why there are none.
     pub(super) fn write(
         &self,
-        path: &Path,
         messages: &Messages,
-        result: &Result<u8, Failure>,
-    ) -> Result<(), Failure> {
+        result: Result<(u8, &[String]), &Failure>,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
         let count = |status| self.accounts.iter().map(|account| account.count(status)).sum();
-        let [read, partial, failed, skipped, left_out] =
-            [Status::Read, Status::Partial, Status::Failed, Status::Skipped, Status::LeftOut].map(count);
+        let (exit_code, outputs) = result.unwrap_or_else(|failure| (failure.code(), &[]));
         let document = Document {
             profconv_report: 1,
-            exit_code: result.as_ref().map_or_else(Failure::code, |&code| code),
-            error: result.as_ref().err().map(Failure::message),
-            counts: Counts { read, partial, failed, skipped, left_out },
+            exit_code,
+            error: result.err().map(Failure::message),
+            counts: Counts {
+                read: count(Status::Read),
+                partial: count(Status::Partial),
+                failed: count(Status::Failed),
+                skipped: count(Status::Skipped),
+                left_out: count(Status::LeftOut),
+            },
             totals: &self.totals,
-            outputs: &self.outputs,
+            outputs,
             warnings: &messages.warnings,
             notes: &messages.notes,
             inputs: self.accounts.iter().flat_map(|account| &account.entries).collect(),
         };
-        let mut staging = Staging::default();
-        staging.write(&Destination::of(path), |out| {
-            serde_json::to_writer_pretty(&mut *out, &document).map_err(std::io::Error::from)?;
-            Ok(writeln!(out)?)
-        })?;
-        staging.commit().map(drop)
+        serde_json::to_writer_pretty(&mut *out, &document).map_err(std::io::Error::from)?;
+        Ok(writeln!(out)?)
     }
 }

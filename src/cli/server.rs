@@ -61,7 +61,8 @@ type Refusal = (&'static str, &'static str);
 
 fn answer(mut stream: TcpStream, page: &[u8]) -> io::Result<()> {
     let deadline = Instant::now() + TIMEOUT;
-    let (mut received, mut chunk) = (Vec::new(), [0; 4096]);
+    let mut received = Vec::new();
+    let mut chunk = [0; 4096];
     let (verdict, wants_body) = loop {
         // A timeout of zero is an error, which ends the connection at the deadline.
         stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;

@@ -1,53 +1,16 @@
 //! Outputs appear whole or not at all: each is written beside its place, and all are renamed at the end.
 
+use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-
-use super::Failure;
+use super::{Failure, temporary};
 use crate::Error;
 
 const BUFFER_BYTES: usize = 64 << 10;
-
-/// The temporary files that exist, each with its final path. A signal's clean-up waits for this lock,
-/// so it never comes between two renames.
-static TEMPORARY: Mutex<Vec<(PathBuf, PathBuf)>> = Mutex::new(Vec::new());
-
-fn temporary() -> MutexGuard<'static, Vec<(PathBuf, PathBuf)>> {
-    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn remove_all(files: &mut Vec<(PathBuf, PathBuf)>) {
-    files.drain(..).for_each(|(path, _)| drop(fs::remove_file(path)));
-}
-
-/// From now on, a signal or an aborting panic that ends the process removes the temporary files first.
-fn watch_signals() {
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| {
-        if cfg!(panic = "abort") {
-            let report = std::panic::take_hook();
-            std::panic::set_hook(Box::new(move |panic| {
-                TEMPORARY.try_lock().into_iter().for_each(|mut files| remove_all(&mut files));
-                report(panic);
-            }));
-        }
-        // Once SIGXFSZ has a handler, a file that outgrows its limit is an error like any other.
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ]) else {
-            return;
-        };
-        let _ = std::thread::Builder::new().spawn(move || {
-            for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-                let mut files = temporary();
-                remove_all(&mut files);
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        });
-    });
-}
+/// As many links in a row as Linux follows.
+const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Destination {
@@ -69,6 +32,14 @@ impl Destination {
             Self::File(path.into())
         }
     }
+
+    /// The columns that a table has to fit, if this is a terminal.
+    pub(super) fn terminal_width(&self) -> Option<usize> {
+        if *self != Self::Stdout || !io::stdout().is_terminal() {
+            return None;
+        }
+        terminal_size::terminal_size().map(|(width, _)| width.0.into())
+    }
 }
 
 fn cannot_write(name: &str, error: impl std::fmt::Display) -> Failure {
@@ -76,24 +47,31 @@ fn cannot_write(name: &str, error: impl std::fmt::Display) -> Failure {
 }
 
 /// Writes through a buffer. A reader that has gone away is no error.
-pub(super) fn to_stream(
+pub(super) fn to_stream<T: Default>(
     name: &str,
     stream: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
-) -> Result<(), Failure> {
+    write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
+) -> Result<T, Failure> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, stream);
-    match write(&mut out).and_then(|()| Ok(out.flush()?)) {
-        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+    let flushed = write(&mut out).and_then(|result| {
+        out.flush()?;
+        Ok(result)
+    });
+    match flushed {
+        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(T::default()),
         Err(error @ (Error::Io(_) | Error::TooLarge(_))) => Err(cannot_write(name, error)),
         result => Ok(result?),
     }
 }
 
-/// Files that are being written. Dropping it before [`Staging::commit`] leaves everything as it was.
+/// Files that are being written. Without [`Staging::commit`], everything stays as it was.
 #[derive(Default)]
 pub(super) struct Staging {
     /// Each file's path as it was given.
-    names: Vec<String>,
+    paths: Vec<PathBuf>,
+    /// The same, made absolute and with links followed.
+    targets: HashSet<PathBuf>,
+    /// The deepest first.
     made_directories: Vec<PathBuf>,
     /// Kept open, since a pipe's reader stops when it is closed.
     streams: Vec<(PathBuf, File)>,
@@ -104,86 +82,103 @@ pub(super) struct Staging {
 impl Staging {
     /// Makes a directory and those above it.
     pub(super) fn make_directory(&mut self, path: &Path) -> Result<(), Failure> {
-        let missing = path
-            .ancestors()
-            .take_while(|path| !path.as_os_str().is_empty() && !path.exists())
-            .map(PathBuf::from);
-        self.made_directories.splice(..0, missing);
+        let missing = path.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
+        self.made_directories.splice(..0, missing.map(PathBuf::from));
         fs::create_dir_all(path).map_err(|error| cannot_write(&path.display().to_string(), error))
     }
 
     /// Writes to a destination, after whatever the previous call wrote to the same one.
-    pub(super) fn write(
+    pub(super) fn write<T: Default>(
         &mut self,
         to: &Destination,
-        write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
-    ) -> Result<(), Failure> {
-        let (Destination::Stream(path) | Destination::File(path)) = to else {
-            return to_stream("standard output", &mut io::stdout().lock(), write);
+        write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
+    ) -> Result<T, Failure> {
+        let (path, file) = match to {
+            Destination::Stdout => return to_stream("standard output", &mut io::stdout().lock(), write),
+            Destination::Stream(path) => (path, self.stream(path)),
+            Destination::File(path) => (path, self.file(path)),
         };
         let name = path.display().to_string();
-        let is_open = |open: &&mut (PathBuf, File)| open.0 == *path;
-        if let Some((_, file)) = self.streams.iter_mut().chain(&mut self.last).find(is_open) {
-            return to_stream(&name, file, write);
-        } else if matches!(to, Destination::Stream(_)) {
-            self.streams.push((
-                path.clone(),
-                OpenOptions::new().append(true).open(path).map_err(|error| cannot_write(&name, error))?,
-            ));
-        } else {
-            self.last =
-                Some((path.clone(), create_beside(path).map_err(|error| cannot_write(&name, error))?));
-            self.names.push(name);
-        }
-        self.write(to, write)
+        to_stream(&name, file.map_err(|error| cannot_write(&name, error))?, write)
     }
 
-    /// Puts every file in its place, and returns their paths.
-    pub(super) fn commit(mut self) -> Result<Vec<String>, Failure> {
-        let mut files = temporary();
-        for ((from, to), name) in files.iter().zip(&self.names) {
-            fs::rename(from, to).map_err(|error| cannot_write(name, error))?;
+    /// Makes the next write start a file of its own, and not add to the last one.
+    pub(super) fn close(&mut self) {
+        self.last = None;
+    }
+
+    fn stream(&mut self, path: &Path) -> io::Result<&mut File> {
+        let index = self.streams.iter().position(|(open, _)| open == path).unwrap_or(self.streams.len());
+        if index == self.streams.len() {
+            self.streams.push((path.into(), OpenOptions::new().append(true).open(path)?));
         }
-        files.clear();
+        Ok(&mut self.streams[index].1)
+    }
+
+    fn file(&mut self, path: &Path) -> io::Result<&mut File> {
+        let open = match self.last.take() {
+            Some(last) if last.0 == path => last,
+            _ => {
+                let target = link_target(path)?;
+                if !self.targets.insert(std::path::absolute(&target)?) {
+                    return Err(io::Error::other("another output of this run goes there"));
+                }
+                self.paths.push(path.into());
+                (path.into(), temporary::create(target)?)
+            }
+        };
+        Ok(&mut self.last.insert(open).1)
+    }
+
+    /// The paths of the files so far.
+    pub(super) fn names(&self) -> Vec<String> {
+        self.paths.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    /// Puts every file in its place.
+    pub(super) fn commit(&mut self) -> Result<(), Failure> {
+        self.close();
+        temporary::rename_all().map_err(|(path, error)| cannot_write(&path.display().to_string(), error))?;
         self.made_directories.clear();
-        Ok(std::mem::take(&mut self.names))
+        Ok(())
+    }
+
+    /// Removes the files so far, and the directories that were made for them.
+    pub(super) fn discard(&mut self) {
+        self.close();
+        self.paths.clear();
+        self.targets.clear();
+        temporary::remove_all();
+        for directory in self.made_directories.drain(..) {
+            // One that has got other files meanwhile stays.
+            let _ = fs::remove_dir(directory);
+        }
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        remove_all(&mut temporary());
-        self.made_directories.iter().for_each(|path| drop(fs::remove_dir(path)));
+        self.discard();
     }
 }
 
-/// A new file in the directory of the one that `path` names, through any links, with that one's permissions.
-fn create_beside(path: &Path) -> io::Result<File> {
+/// The file that a path names through any links, which need not exist yet.
+fn link_target(path: &Path) -> io::Result<PathBuf> {
     let mut target = path.to_owned();
-    for _ in 0..40 {
+    for _ in 0..MOST_LINKS {
         let Ok(link) = target.read_link() else { break };
         target = target.parent().unwrap_or(Path::new("")).join(link);
     }
     if target.is_dir() || target.is_symlink() {
         return Err(io::Error::other("it is a directory or a loop of links"));
     }
-    watch_signals();
-    let mut files = temporary();
-    let mut number = files.len();
-    loop {
-        let staged = target.with_file_name(format!(
-            "{}{}-{number}.tmp",
-            crate::ingest::TEMPORARY_PREFIX,
-            std::process::id()
-        ));
-        match File::create_new(&staged) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            Err(error) => return Err(error),
-            Ok(file) => {
-                let _ = target.metadata().and_then(|old| file.set_permissions(old.permissions()));
-                files.push((staged, target));
-                return Ok(file);
-            }
-        }
-    }
+    Ok(target)
+}
+
+/// Whether writing to two paths would put both files in one place.
+pub(super) fn is_same_place(a: &Path, b: &Path) -> bool {
+    let absolute = |path| link_target(path).and_then(std::path::absolute);
+    let (Ok(a), Ok(b)) = (absolute(a), absolute(b)) else { return false };
+    let is_same_directory = |(a, b)| same_file::is_same_file(a, b).unwrap_or(a == b);
+    a.file_name() == b.file_name() && a.parent().zip(b.parent()).is_some_and(is_same_directory)
 }

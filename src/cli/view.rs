@@ -7,15 +7,13 @@ use std::process::{Command, Stdio};
 use clap::Args;
 
 use super::args::Common;
-use super::convert::summarize;
-use super::load::Session;
 use super::messages::Messages;
 use super::plan::stem_of;
 use super::server::Server;
+use super::session::{Ending, Session};
+use super::summary::TotalsRead;
 use super::{Failure, print};
-use crate::Error;
-use crate::formats::html::write_report;
-use crate::transform::Shaper;
+use crate::{Pipeline, Registry, WriteOptions};
 
 #[derive(Debug, Args)]
 pub(super) struct View {
@@ -33,32 +31,31 @@ pub(super) struct View {
 }
 
 pub(super) fn run(args: &View) -> Result<u8, Failure> {
-    let (mut server, mut page) = (None, Vec::new());
+    let mut server = None;
+    let mut page = Vec::new();
     Session::run(&args.common, |session| {
-        let shaping = args.common.shape_options();
-        let shaper = Shaper::new(&shaping)?;
+        let pipeline = Pipeline::new(&args.common.read_options(), &args.common.shape_options())?;
         // A taken port should not cost the time that reading takes.
         server = Some(Server::bind(args.port).map_err(|error| bind_failure(args.port, &error))?);
-        let profile = session.load(&args.inputs, &args.common.read_options(), false, &[])?;
-        let before: Vec<_> = profile
-            .metrics
-            .iter()
-            .enumerate()
-            .map(|(index, metric)| (metric.clone(), profile.total(index)))
-            .collect();
-        let profile = (shaper.select(profile)?)
-            .keep_labels(|label| label.sticky || args.common.group_by.iter().any(|key| **key == *label.key));
-        let profile = shaper.cut(shaper.matched(profile, false));
+        let read = session.load(&pipeline, &args.inputs, false)?;
+        let totals = TotalsRead::of(&read);
+        let profile = pipeline.shape(read)?;
         session.messages.shaped(&profile);
         session.report.set_totals(&profile);
-        write_report(&profile, &stem_of(&args.inputs), &mut page).map_err(Error::from)?;
-        session.messages.summary(&format!("{}; serving until Ctrl-C", summarize(&profile, &before)));
-        Ok(0)
+        let mut options = WriteOptions::default();
+        options.title = stem_of(&args.inputs);
+        Registry::default().get("html")?.write(&profile, &options, &mut page)?;
+        Ok(Ending {
+            exit_code: 0,
+            summary: totals.summary(&profile),
+            verdict: Some("serving until Ctrl-C".into()),
+        })
     })?;
     let Some(server) = server else { return Ok(0) };
     print(|out| writeln!(out, "{}", server.url()))?;
     if args.open {
-        let (url, mut messages) = (server.url(), Messages::new(&args.common));
+        let url = server.url();
+        let mut messages = Messages::new(&args.common);
         // A browser may not return before it is closed, and needs the server meanwhile.
         std::thread::spawn(move || {
             if let Err(reason) = open_browser(&url) {

@@ -2,25 +2,28 @@
 
 mod gate;
 pub(crate) mod output;
+mod side;
 
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
-use crate::ir::{FunctionId, Label, Map};
-use crate::ir::{Metric, Profile, Unit};
-use crate::transform::{Part, Shaper};
-pub(crate) use gate::{Finding, Judgement, Limits, Verdict};
+use crate::ir::{FunctionId, Map};
+use crate::ir::{MetricKind, Profile};
 
-/// The labels that say where a sample is from. No file's own label has a name like these.
-const SIDE: &str = "\0side";
-const RUN: &str = "\0run";
-pub(crate) const SIDE_NAMES: [&str; 2] = ["base", "new"];
+pub(crate) use gate::{Finding, Judgement};
+pub use gate::{Gate, Verdict};
+pub use output::ComparisonFormat;
+pub use side::Side;
+pub(crate) use side::combine;
+use side::{RUN, SIDE, SIDE_NAMES};
 
-/// One side as it was read.
-pub(crate) struct Side {
-    pub profile: Profile,
-    /// The names of its runs, and the run of each value of the label `source`. Empty for a single run.
-    pub runs: Vec<String>,
-    pub run_of_source: Map<Box<str>, usize>,
+/// How to compare two sides.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// Compare lines, and not functions.
+    pub lines: bool,
+    /// When the new side is too slow.
+    pub gate: Gate,
 }
 
 /// One function or line on both sides. Values are means per run: before, then after.
@@ -37,28 +40,20 @@ pub(crate) struct Row {
     pub via: Option<FunctionId>,
 }
 
-pub(crate) struct Comparison {
+/// Two sides, compared. [`Pipeline::compare`](crate::Pipeline::compare) makes one.
+#[derive(Debug)]
+pub struct Comparison {
     /// Both sides, matched and shaped as one, told apart by a label.
-    pub profile: Profile,
-    pub metric: usize,
-    pub places: Places,
+    profile: Profile,
+    metric: usize,
+    places: Places,
     /// By place.
-    pub rows: Vec<Row>,
-    pub runs: [usize; 2],
+    rows: Vec<Row>,
+    runs: [usize; 2],
     /// Means per run.
-    pub totals: [f64; 2],
-    pub limits: Limits,
-    pub judgement: Judgement,
-}
-
-/// Whether a metric's values depend on how fast the machine is.
-fn is_speed(metric: &Metric) -> bool {
-    let name = metric.name.to_ascii_lowercase();
-    let is_clock = name == "ns"
-        || ["time", "tick", "sample", "cycles", "hits", "clock", "cpu", "wall"]
-            .iter()
-            .any(|word| name.contains(word));
-    metric.unit == Unit::Nanoseconds || metric.unit == Unit::Count && is_clock
+    totals: [f64; 2],
+    limits: Gate,
+    judgement: Judgement,
 }
 
 /// About how many samples a side's cost rests on: as recorded, or as the steps of its values suggest.
@@ -77,7 +72,7 @@ fn sample_count(profile: &Profile, metric: usize) -> f64 {
     let by_step = profile.total(metric) as f64 / step.max(1) as f64;
     let recorded: Option<f64> =
         profile.about.sources.iter().map(|source| source.samples.map(|count| count as f64)).sum();
-    let counted = profile.metrics.iter().position(|metric| matches!(&*metric.name, "samples" | "sample"));
+    let counted = profile.metrics.iter().position(|metric| metric.kind == MetricKind::Samples);
     let counted = counted
         .filter(|&counted| profile.about.sources.iter().all(|source| source.has(&profile.metrics[counted])));
     // Traced times that happen to be round numbers are not samples.
@@ -89,34 +84,36 @@ fn sample_count(profile: &Profile, metric: usize) -> f64 {
     counts.fold(f64::INFINITY, f64::min)
 }
 
-/// Both sides as one profile, whose labels say which side and run each sample is from.
-fn merge(sides: &[Side; 2], is_needed: &dyn Fn(&Label) -> bool) -> Result<Profile, Error> {
-    Ok(Profile::merge(&sides.each_ref().map(|side| &side.profile), |side, group| {
-        let run = group
-            .label("source")
-            .and_then(|source| sides[side].run_of_source.get(source))
-            .unwrap_or(&0)
-            .to_string();
-        group.labels.retain(is_needed);
-        group.labels.extend([Label::text(SIDE, SIDE_NAMES[side]), Label::text(RUN, &run)]);
-    })?)
-}
-
 impl Comparison {
-    /// `is_needed` says which labels the shaping needs. With limits, anything missing is an error.
-    pub(crate) fn new(
-        sides: [Side; 2],
-        shaper: &Shaper,
-        is_needed: &dyn Fn(&Label) -> bool,
-        lines: bool,
-        limits: Limits,
-    ) -> Result<Self, Error> {
-        let profile = shaper.cut(shaper.matched(shaper.select(merge(&sides, is_needed)?)?, false));
-        let (metric, places) = (profile.default_metric(), Places::new(&profile, lines));
+    /// The gate's verdict, which is a pass if no limit was set.
+    pub fn verdict(&self) -> Verdict {
+        self.judgement.verdict
+    }
+
+    /// Both sides as one profile, with the notes and warnings of shaping.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// The place among that profile's metrics of the one that was compared.
+    pub fn metric(&self) -> usize {
+        self.metric
+    }
+
+    /// That metric's total per run, on the base side and on the new one.
+    pub fn totals(&self) -> [f64; 2] {
+        self.totals
+    }
+
+    /// `profile` is what [`combine`] made of the sides, shaped. With limits, anything missing is an error.
+    pub(crate) fn new(profile: Profile, sides: &[Side; 2], options: &DiffOptions) -> Result<Self, Error> {
+        let DiffOptions { lines, gate: limits } = *options;
+        let metric = profile.default_metric();
+        let places = Places::new(&profile, lines);
         let kind = &profile.metrics[metric];
         for (side, name) in sides.iter().zip(SIDE_NAMES) {
             let lacking = side.profile.about.sources.iter().find(|source| !source.has(kind));
-            if let Some(source) = lacking.filter(|_| limits.are_set() || !side.profile.metrics.contains(kind))
+            if let Some(source) = lacking.filter(|_| limits.is_set() || !side.profile.metrics.contains(kind))
             {
                 return Err(Error::Missing(format!(
                     "{} on the {name} side has no {}, so the sides cannot be compared in it",
@@ -127,11 +124,14 @@ impl Comparison {
 
         let runs = sides.each_ref().map(|side| side.runs.len().max(1));
         let Measured { by_run, edges } = measure(&profile, &places, metric, runs);
-        let mut data =
-            gate::Data { is_speed: is_speed(kind), has_inclusive: !kind.is_calls(), ..gate::Data::default() };
+        let mut data = gate::Data {
+            is_speed: kind.kind.depends_on_speed(),
+            has_inclusive: !kind.is_calls(),
+            ..gate::Data::default()
+        };
         for (side, by_run) in by_run.iter().enumerate() {
             for (run, totals) in by_run.iter().enumerate() {
-                if limits.are_set() && totals.iter().map(|totals| totals.own).sum::<i64>() <= 0 {
+                if limits.is_set() && totals.iter().map(|totals| totals.own).sum::<i64>() <= 0 {
                     let which =
                         sides[side].runs.get(run).map_or(String::new(), |run| format!("the run {run} of "));
                     return Err(Error::Missing(format!(
@@ -223,9 +223,9 @@ fn measure(profile: &Profile, places: &Places, metric: usize, runs: [usize; 2]) 
         by_run: runs.map(|runs| vec![vec![Totals::default(); places.len()]; runs]),
         edges: Map::default(),
     };
-    let keys = [SIDE.into(), RUN.into()];
-    for Part { values, profile: part } in profile.split(&keys, std::iter::empty()).0 {
-        let (side, run) = (usize::from(values[0] == SIDE_NAMES[1]), values[1].parse().unwrap_or(0));
+    for crate::transform::Part { labels, profile: part, .. } in profile.split_by(&[SIDE, RUN]).iter() {
+        let side = usize::from(labels[0].1 == SIDE_NAMES[1]);
+        let run = labels[1].1.parse().unwrap_or(0);
         let whole: Vec<FunctionId> = part.function_ids().map(|id| ids[&identity(&part, id)]).collect();
         let own_places = Places::new(&part, places.by_line);
         for (&(function, line), totals) in own_places.list.iter().zip(part.totals(&own_places, metric)) {

@@ -20,11 +20,14 @@ mod nest;
 mod network;
 mod pairing;
 mod round;
+mod samples;
 mod stacks;
 #[cfg(test)]
 mod tests;
 mod unroll;
 mod weights;
+
+pub use samples::{FrameInfo, Sample};
 
 use fit::Fitted;
 use network::Network;

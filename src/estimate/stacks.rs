@@ -1,207 +1,275 @@
-//! The one place where a profile's call graphs become stacks. The method is in `estimate`.
+//! The one place where a profile's call graphs become stacks: what goes into the estimator, and what comes out.
 
-use super as estimate;
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super as estimator;
 use crate::ir::*;
 
 impl Profile {
     /// This profile with samples only: itself, unless it has a call graph, whose stacks are estimated.
+    /// Functions and frames have the same ids in both.
     pub(crate) fn stacks(&self) -> &Self {
         if !self.has_graph() {
             return self;
         }
-        self.as_stacks.get_or_init(|| {
-            let mut stacks = self.with_estimates(false);
-            stacks.about.estimated = true;
-            Box::new(stacks)
-        })
+        self.as_stacks.get_or_init(|| Box::new(self.with_estimates(false)))
     }
 
-    /// This profile with estimated stacks beside its call graph, for transforms that keep both in step.
-    pub(crate) fn with_shadow(self) -> Self {
-        if !self.has_graph() || self.has_shadow() { self } else { self.with_estimates(true) }
+    /// This profile with estimated stacks beside its call graph, for transforms that change both in step.
+    pub(crate) fn with_stacks_of_graph(self) -> Self {
+        if !self.has_graph() || self.has_stacks_of_graph() { self } else { self.with_estimates(true) }
     }
 
-    /// The estimates, as a `shadow` beside the call graph or in its place. Only the stacks are built anew.
-    fn with_estimates(&self, shadow: bool) -> Self {
-        let mut stacks = NewSamples::new(self);
-        let mut regroup = |shadow| -> Vec<GroupId> {
-            self.groups.iter().map(|group| stacks.group(Group { shadow, ..group.clone() })).collect()
-        };
-        let recorded = regroup(false);
-        let estimated = regroup(shadow);
-        for (group, stack, values) in self.samples.iter() {
-            let sums = stacks.row(recorded[group.index()], stack);
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
-        }
-        if !self.has_shadow() {
-            self.estimate_into(&mut stacks, &estimated);
-        }
-        stacks.finish(shadow)
-    }
-
-    /// This profile with only what was recorded.
-    pub(crate) fn without_shadow(&self) -> std::borrow::Cow<'_, Self> {
-        if !self.has_shadow() {
-            return std::borrow::Cow::Borrowed(self);
+    /// This profile without the stacks that repeat its call graph.
+    pub(crate) fn without_stacks_of_graph(&self) -> Cow<'_, Self> {
+        if !self.has_stacks_of_graph() {
+            return Cow::Borrowed(self);
         }
         let mut copier = Copier::new(self);
-        self.group_ids()
-            .filter(|id| self.groups[id.index()].shadow)
-            .for_each(|id| copier.set_group(id, None));
+        for id in self.group_ids().filter(|id| self.groups[id.index()].repeats_graph) {
+            copier.set_group(id, None);
+        }
         copier.everything();
-        std::borrow::Cow::Owned(copier.finish())
+        Cow::Owned(copier.finish())
     }
 
-    fn has_shadow(&self) -> bool {
-        self.groups.iter().any(|group| group.shadow)
+    /// What a group of stacks that repeat the call graph becomes when the graph is gone: samples that are
+    /// marked as estimates. So is their self cost, if that of any function in the graph is one.
+    pub(crate) fn in_place_of_graph(&self, group: &Group) -> Group {
+        let mut estimated = group.estimated | Estimated::STACKS;
+        let of_graph = Group { repeats_graph: false, folded: false, ..group.clone() };
+        if let Ok(id) = self.groups.binary_search(&of_graph) {
+            let id = GroupId(id as u32);
+            for (_, &of_node) in self.graph.estimates.range((id, FunctionId(0))..=(id, FunctionId(u32::MAX)))
+            {
+                estimated |= of_node;
+            }
+        }
+        Group { repeats_graph: false, estimated, ..group.clone() }
+    }
+
+    fn has_stacks_of_graph(&self) -> bool {
+        self.groups.iter().any(|group| group.repeats_graph)
+    }
+
+    /// The profile with estimated stacks beside its call graph, or in its place.
+    fn with_estimates(&self, keeps_graph: bool) -> Self {
+        let mut samples = NewSamples::new(self);
+        let mut groups = Vec::new();
+        for group in &self.groups {
+            groups.push(samples.group(if group.repeats_graph {
+                self.in_place_of_graph(group)
+            } else {
+                group.clone()
+            }));
+        }
+        for (group, stack, values) in self.samples.iter() {
+            for (sum, value) in samples.row(groups[group.index()], stack).iter_mut().zip(values) {
+                *sum += value;
+            }
+        }
+        if !self.has_stacks_of_graph() {
+            for (graph, tree) in self.estimate_each_group() {
+                let beside = Group { repeats_graph: true, ..self.groups[graph.group.index()].clone() };
+                let group = samples.group(if keeps_graph { beside } else { self.in_place_of_graph(&beside) });
+                graph.add_samples(&tree, group, &mut samples);
+            }
+        }
+        samples.finish(keeps_graph)
     }
 
     /// Estimates each group's graph by itself, since a label says which calls belong together.
-    fn estimate_into(&self, stacks: &mut NewSamples, groups: &[GroupId]) {
-        let (graph, chosen) = (&self.graph, self.default_metric());
-        let mut parts: Vec<Part> = Vec::new();
-        for (nodes, group) in runs(&graph.nodes) {
-            let (own, edges) = (rows_of(&graph.own, group), rows_of(&graph.edges, group));
-            let magnitude =
-                |metric: usize| own.clone().map(|row| graph.own.values(row)[metric].abs()).sum::<i64>();
-            let mut costs =
-                std::iter::once(chosen).chain(0..self.metrics.len()).filter(|&m| !self.metrics[m].is_calls());
-            let first = costs.clone().next().unwrap_or(0);
-            let lead = costs.find(|&metric| magnitude(metric) > 0).unwrap_or(first);
-            parts.push(Part { group, lead, magnitude: magnitude(lead), own, nodes, edges });
-        }
+    fn estimate_each_group(&self) -> Vec<(GroupGraph<'_>, estimator::Tree)> {
+        let shown = self.default_metric();
+        let groups = self.graph.nodes.keys.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0);
+        let graphs: Vec<GroupGraph> = groups.map(|group| GroupGraph::new(self, group, shown)).collect();
         let mut wholes = vec![0; self.metrics.len()];
-        parts.iter().for_each(|part| wholes[part.lead] += part.magnitude);
-        let trees = crate::parallel::map(&parts, graph.edges.len() > 2_000, |part| {
-            let share = part.magnitude.max(1) as f64 / wholes[part.lead].max(1) as f64;
-            estimate::estimate(&part.graph(self), part.lead, share)
-        });
-        for (part, tree) in parts.iter().zip(trees) {
-            part.add_samples(self, &tree, groups[part.group.index()], stacks);
+        for graph in &graphs {
+            wholes[graph.lead] += graph.magnitude;
         }
+        let trees = crate::parallel::map(&graphs, self.graph.edges.len() > 2_000, |graph| {
+            let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
+            estimator::estimate(&graph.for_estimator(), graph.lead, share)
+        });
+        graphs.into_iter().zip(trees).collect()
     }
 }
 
-type Range = std::ops::Range<usize>;
-
-fn rows_of<K>(rows: &Rows<K>, group: GroupId) -> Range {
+fn rows_of<K>(rows: &Rows<K>, group: GroupId) -> Range<usize> {
     rows.keys.partition_point(|key| key.0 < group)..rows.keys.partition_point(|key| key.0 <= group)
 }
 
-fn runs<K>(rows: &Rows<K>) -> impl Iterator<Item = (Range, GroupId)> + '_ {
-    rows.keys.chunk_by(|a, b| a.0 == b.0).map(|run| (rows_of(rows, run[0].0), run[0].0))
-}
-
-/// The rows of one group's graph.
-struct Part {
+/// The rows of one group's call graph.
+struct GroupGraph<'a> {
+    profile: &'a Profile,
     group: GroupId,
     /// The metric that shapes its stacks, and how much of it there is.
     lead: usize,
     magnitude: i64,
-    own: Range,
-    nodes: Range,
-    edges: Range,
+    own: Range<usize>,
+    nodes: Range<usize>,
+    edges: Range<usize>,
 }
 
-impl Part {
-    /// A function's place among this part's.
-    fn local(&self, profile: &Profile, function: FunctionId) -> usize {
-        if self.nodes.len() == profile.functions.len() {
+impl<'a> GroupGraph<'a> {
+    /// The lead is the `shown` metric, or else the first that the graph has cost in. It is never `calls`.
+    fn new(profile: &'a Profile, group: GroupId, shown: usize) -> Self {
+        let graph = &profile.graph;
+        let own = rows_of(&graph.own, group);
+        let magnitude =
+            |metric: usize| own.clone().map(|row| graph.own.values(row)[metric].abs()).sum::<i64>();
+        let metrics = std::iter::once(shown).chain(0..profile.metrics.len());
+        let mut candidates = metrics.filter(|&metric| !profile.metrics[metric].is_calls());
+        let first = candidates.clone().next().unwrap_or(0);
+        let lead = candidates.find(|&metric| magnitude(metric) > 0).unwrap_or(first);
+        let nodes = rows_of(&graph.nodes, group);
+        let edges = rows_of(&graph.edges, group);
+        Self { profile, group, lead, magnitude: magnitude(lead), own, nodes, edges }
+    }
+
+    /// A function's place among this graph's.
+    fn place(&self, function: FunctionId) -> usize {
+        if self.nodes.len() == self.profile.functions.len() {
             return function.index();
         }
-        profile.graph.nodes.keys[self.nodes.clone()].partition_point(|key| key.1 < function)
+        self.profile.graph.nodes.keys[self.nodes.clone()].partition_point(|key| key.1 < function)
     }
 
-    fn graph(&self, profile: &Profile) -> estimate::Graph {
-        let Graph { own, nodes, edges } = &profile.graph;
-        let local = |frame: FrameId| self.local(profile, profile.frames[frame.index()].function);
-        let node_column = |column| self.nodes.clone().map(move |row| nodes.values(row)[column]);
-        let edge_column = |column| self.edges.clone().map(move |row| edges.values(row)[column]);
-        let costs = |(metric, kind): (usize, &Metric)| {
-            let mut sums = vec![0; self.nodes.len()];
-            for (_, frame, values) in self.own.clone().map(|row| own.get(row)) {
-                sums[local(frame)] += values[metric];
-            }
-            estimate::Costs {
-                counts_calls: kind.is_calls(),
-                own: sums,
-                inclusive: node_column(CALL_COUNTS + metric).collect(),
-                edge_own: edge_column(CALL_COUNTS + 2 * metric).collect(),
-                edge_inclusive: edge_column(CALL_COUNTS + 2 * metric + 1).collect(),
+    fn place_of_frame(&self, frame: FrameId) -> usize {
+        self.place(self.profile.frames[frame.index()].function)
+    }
+
+    fn for_estimator(&self) -> estimator::Graph {
+        let graph = &self.profile.graph;
+        let function = |row| {
+            let calls = graph.node(row).calls();
+            estimator::Function {
+                calls: calls.total.max(0) as u64,
+                primitive_calls: calls.primitive.max(0) as u64,
             }
         };
-        let function = |(calls, primitive): (i64, i64)| estimate::Function {
-            calls: calls.max(0) as u64,
-            primitive_calls: primitive.max(0) as u64,
-        };
-        let edge = |(_, edge, values): (GroupId, Edge, &[i64])| estimate::Edge {
-            caller: local(edge.site) as u32,
-            callee: self.local(profile, edge.callee) as u32,
-            calls: values[0].max(0) as u64,
-            primitive_calls: values[1].max(0) as u64,
-            detail: match edge.detail {
-                Detail::Calls => estimate::Detail::Calls,
-                Detail::Inclusive => estimate::Detail::Inclusive,
-                Detail::Full => estimate::Detail::Full,
+        let edge = |row: EdgeRow| estimator::Edge {
+            caller: self.place_of_frame(row.edge.site) as u32,
+            callee: self.place(row.edge.callee) as u32,
+            calls: row.calls().total.max(0) as u64,
+            primitive_calls: row.calls().primitive.max(0) as u64,
+            detail: match row.edge.detail {
+                Detail::Calls => estimator::Detail::Calls,
+                Detail::Inclusive => estimator::Detail::Inclusive,
+                Detail::Full | Detail::Estimated => estimator::Detail::Full,
             },
         };
-        estimate::Graph {
-            functions: node_column(0).zip(node_column(1)).map(function).collect(),
-            edges: self.edges.clone().map(|row| edge(edges.get(row))).collect(),
-            metrics: profile.metrics.iter().enumerate().map(costs).collect(),
+        estimator::Graph {
+            functions: self.nodes.clone().map(function).collect(),
+            edges: self.edges.clone().map(|row| edge(graph.edge(row))).collect(),
+            metrics: (0..self.profile.metrics.len()).map(|metric| self.costs(metric)).collect(),
         }
     }
 
-    /// Adds a tree's stacks. A caller's frame is at the line of the call, and each function's self cost
-    /// is dealt out over its lines so that both the lines' and the nodes' sums hold.
-    fn add_samples(&self, profile: &Profile, tree: &estimate::Tree, group: GroupId, stacks: &mut NewSamples) {
-        let Graph { own, edges, .. } = &profile.graph;
+    fn costs(&self, metric: usize) -> estimator::Costs {
+        let graph = &self.profile.graph;
+        let mut own = vec![0; self.nodes.len()];
+        for (_, frame, values) in self.own.clone().map(|row| graph.own.get(row)) {
+            own[self.place_of_frame(frame)] += values[metric];
+        }
+        let of_edges = self.edges.clone().map(|row| graph.edge(row).cost(metric));
+        estimator::Costs {
+            counts_calls: self.profile.metrics[metric].is_calls(),
+            own,
+            inclusive: self.nodes.clone().map(|row| graph.node(row).inclusive()[metric]).collect(),
+            edge_own: of_edges.clone().map(|cost| cost.own).collect(),
+            edge_inclusive: of_edges.map(|cost| cost.inclusive).collect(),
+        }
+    }
+
+    /// Per function, its rows of self cost: one for each of its lines.
+    fn lines(&self) -> Vec<Range<usize>> {
         let mut lines = vec![0..0; self.nodes.len()];
         for row in self.own.clone() {
-            let of_function =
-                &mut lines[self.local(profile, profile.frames[own.keys[row].1.index()].function)];
-            *of_function = if of_function.end == 0 { row } else { of_function.start }..row + 1;
-        }
-        // A node mostly has one frame, for all its calls and metrics, so its last stack is kept.
-        let mut latest = vec![(FrameId(u32::MAX), StackId::ROOT); tree.nodes.len()];
-        let mut stack_at = |stacks: &mut NewSamples, node: usize, above: StackId, frame: FrameId| {
-            if latest[node].0 != frame {
-                latest[node] = (frame, stacks.push(above, frame));
+            let rows = &mut lines[self.place_of_frame(self.profile.graph.own.keys[row].1)];
+            if rows.end == 0 {
+                rows.start = row;
             }
-            latest[node].1
-        };
-        // The stack above each node's own frame.
-        let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
-        for node in &tree.nodes {
-            above.push(node.parent.zip(node.edge).map_or(StackId::ROOT, |(parent, edge)| {
-                let site = edges.keys[self.edges.start + edge as usize].1.site;
-                stack_at(stacks, parent as usize, above[parent as usize], site)
-            }));
+            rows.end = row + 1;
         }
+        lines
+    }
+
+    /// Adds a tree's stacks. A caller's frame is at the line of the call.
+    ///
+    /// A function's self cost is known per line, and estimated per node. The nodes take from the lines in
+    /// turn, so that both sums hold: lines of 5 and 5 give nodes of 7 and 3 the parts 5 + 2 and 3.
+    fn add_samples(&self, tree: &estimator::Tree, group: GroupId, samples: &mut NewSamples) {
+        let own = &self.profile.graph.own;
+        let mut stacks = NodeStacks::new(self, tree, samples);
+        let all_lines = self.lines();
         for (metric, values) in tree.values.iter().enumerate() {
             let mut left: Vec<i64> = self.own.clone().map(|row| own.values(row)[metric]).collect();
-            let mut lines = lines.clone();
-            let mut last = vec![0; self.nodes.len()];
-            for (at, node) in tree.nodes.iter().enumerate().filter(|&(at, _)| values[at] != 0) {
-                last[node.function as usize] = at;
+            let mut lines = all_lines.clone();
+            let with_cost = || tree.nodes.iter().enumerate().filter(|&(at, _)| values[at] != 0);
+            let mut last_nodes = vec![0; self.nodes.len()];
+            for (at, node) in with_cost() {
+                last_nodes[node.function as usize] = at;
             }
-            for (at, node) in tree.nodes.iter().enumerate().filter(|&(at, _)| values[at] != 0) {
-                let (rows, mut value) = (&mut lines[node.function as usize], values[at]);
-                let is_last = last[node.function as usize] == at;
-                while rows.start < rows.end && (value != 0 || is_last) {
-                    let (row, left) = (rows.start, &mut left[rows.start - self.own.start]);
-                    let part = if !is_last && (rows.len() == 1 || (0..*left).contains(&value)) {
-                        value
+            for (at, node) in with_cost() {
+                let rows = &mut lines[node.function as usize];
+                let is_last = last_nodes[node.function as usize] == at;
+                let mut wanted = values[at];
+                while rows.start < rows.end && (wanted != 0 || is_last) {
+                    let row = rows.start;
+                    let left = &mut left[row - self.own.start];
+                    let part = if !is_last && (rows.len() == 1 || (0..*left).contains(&wanted)) {
+                        wanted
                     } else {
                         rows.start += 1;
                         *left
                     };
-                    (*left, value) = (*left - part, value - part);
+                    *left -= part;
+                    wanted -= part;
                     if part != 0 {
-                        let stack = stack_at(stacks, at, above[at], own.keys[row].1);
-                        stacks.row(group, stack)[metric] += part;
+                        let stack = stacks.with_leaf(at, own.keys[row].1, samples);
+                        samples.row(group, stack)[metric] += part;
                     }
                 }
+            }
+        }
+    }
+}
+
+/// The stacks of a tree's nodes.
+struct NodeStacks {
+    /// Per node, the stack above its own frame.
+    above: Vec<StackId>,
+    /// A node mostly has one frame, for all its calls and metrics, so its latest frame and stack are kept.
+    latest: Vec<Option<(FrameId, StackId)>>,
+}
+
+impl NodeStacks {
+    fn new(graph: &GroupGraph, tree: &estimator::Tree, samples: &mut NewSamples) -> Self {
+        let mut stacks =
+            Self { above: Vec::with_capacity(tree.nodes.len()), latest: vec![None; tree.nodes.len()] };
+        for node in &tree.nodes {
+            let above = match node.parent.zip(node.edge) {
+                Some((parent, edge)) => {
+                    let site = graph.profile.graph.edge(graph.edges.start + edge as usize).edge.site;
+                    stacks.with_leaf(parent as usize, site, samples)
+                }
+                None => StackId::ROOT,
+            };
+            stacks.above.push(above);
+        }
+        stacks
+    }
+
+    /// A node's stack, when its function is at `frame`.
+    fn with_leaf(&mut self, node: usize, frame: FrameId, samples: &mut NewSamples) -> StackId {
+        match self.latest[node] {
+            Some((latest, stack)) if latest == frame => stack,
+            _ => {
+                let stack = samples.push(self.above[node], frame);
+                self.latest[node] = Some((frame, stack));
+                stack
             }
         }
     }

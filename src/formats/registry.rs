@@ -5,7 +5,7 @@ use std::io::Write;
 use super::reading::{Confidence, Head};
 use super::writing::{FileType, WriteOptions, Writer, fits_pattern};
 use super::{FORMATS, InputFormat};
-use crate::error::Error;
+use crate::error::{Error, InvalidOption};
 use crate::ir::Profile;
 
 impl InputFormat {
@@ -18,10 +18,9 @@ impl InputFormat {
     ///
     /// # Errors
     /// If there is none; the message lists those that there are.
-    pub fn named(name: &str) -> Result<&'static Self, Error> {
+    pub fn named(name: &str) -> Result<&'static Self, InvalidOption> {
         Self::all().find(|format| format.name == name || format.aliases.contains(&name)).ok_or_else(|| {
-            let names: Vec<_> = Self::all().map(|format| format.name).collect();
-            Error::Option(format!("there is no input format `{name}`; choose from {}", names.join(", ")))
+            InvalidOption::unknown("input format", name, Self::all().map(|format| format.name))
         })
     }
 
@@ -136,7 +135,7 @@ impl Registry {
     /// # Errors
     /// If there is none; the message lists those that there are.
     pub fn get(&self, name: &str) -> Result<&Output, Error> {
-        FileType::find(&self.0, name)
+        Ok(FileType::find(&self.0, name)?)
     }
 
     /// The format that a file's name asks for, by its longest known extension.

@@ -1,7 +1,5 @@
 //! Finding the files that the inputs stand for.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,13 +11,7 @@ use super::archive::ZipMember;
 use super::outcome::{Name, Outcome};
 use crate::error::Error;
 use crate::ir::{Map, Set, Status};
-
-/// A device and an inode, which all paths to one file share.
-pub(crate) type FileId = (u64, u64);
-
-pub(crate) fn file_id(metadata: &Metadata) -> FileId {
-    (metadata.dev(), metadata.ino())
-}
+use crate::platform::FileId;
 
 /// Where a job's bytes are.
 #[derive(Clone)]
@@ -99,8 +91,11 @@ pub(super) struct Found {
     pub directories: Vec<PathBuf>,
 }
 
-pub(super) fn discover(inputs: &[&Path], filter: &Filter, keep_all: bool, replaced: &[FileId]) -> Found {
-    let (mut found, mut candidates) = (Found::default(), Vec::new());
+pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions) -> Found {
+    let replaced: Set<FileId> =
+        options.replaced.iter().filter_map(|path| Some(FileId::of(&path.metadata().ok()?))).collect();
+    let mut found = Found::default();
+    let mut candidates = Vec::new();
     let mut inputs = inputs.to_vec();
     inputs.sort();
     for input in inputs {
@@ -125,9 +120,9 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, keep_all: bool, replac
                 continue;
             }
         };
-        let id = file_id(&metadata);
+        let id = FileId::of(&metadata);
         name.id = metadata.is_file().then_some(id);
-        let first = first_paths.get(&id).filter(|_| !keep_all);
+        let first = first_paths.get(&id).filter(|_| !options.keep_all);
         let (status, reason) = if replaced.contains(&id) {
             (Status::LeftOut, "an output replaces it".into())
         } else if let Some(first) = first {
@@ -158,7 +153,8 @@ fn unreadable(name: Name, error: &std::io::Error) -> Outcome {
 /// Follows links, but enters no directory twice, which also ends loops.
 fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Found) {
     let inner = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-    let (mut entered, mut roots) = (Set::default(), std::collections::BTreeSet::from([root.to_owned()]));
+    let mut entered = Set::default();
+    let mut roots = std::collections::BTreeSet::from([root.to_owned()]);
     // Linked directories come last, so that a file keeps its plain path.
     while let Some(start) = roots.pop_first() {
         let mut entries = WalkDir::new(&start).into_iter();
@@ -177,11 +173,13 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
                     continue;
                 }
             };
-            let (path, below) = (entry.path(), inner(entry.path()));
+            let path = entry.path();
+            let below = inner(entry.path());
             let is_excluded =
                 entry.depth() > 0 && (is_never_input(entry.file_name()) || filter.excludes(&below, path));
             if entry.file_type().is_dir() || entry.depth() == 0 {
-                if is_excluded || !path.metadata().is_ok_and(|metadata| entered.insert(file_id(&metadata))) {
+                if is_excluded || !path.metadata().is_ok_and(|metadata| entered.insert(FileId::of(&metadata)))
+                {
                     entries.skip_current_dir();
                 } else {
                     found.directories.push(path.to_owned());

@@ -4,10 +4,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{FileId, Ingested, Opened, symbols};
+use super::{Reading, symbols};
 use crate::error::Error;
 use crate::formats::InputFormat;
 use crate::ir::{Account, Entry, Profile, Source, Status};
+use crate::platform::FileId;
 use crate::symbolize::Finding;
 
 /// A file, or a member of an archive.
@@ -114,7 +115,6 @@ pub(super) struct Outcome {
     /// The recordings that it brought.
     pub sources: Vec<Source>,
     pub notes: Vec<String>,
-    pub is_estimated: bool,
 }
 
 impl Outcome {
@@ -128,7 +128,6 @@ impl Outcome {
             is_remark: false,
             sources: Vec::new(),
             notes: Vec::new(),
-            is_estimated: false,
         }
     }
 
@@ -161,47 +160,45 @@ pub(super) fn conclude(
     mut outcomes: Vec<Outcome>,
     directories: Vec<PathBuf>,
     findings: Vec<Finding>,
-) -> Ingested {
+) -> Reading {
     outcomes
         .sort_by(|a, b| (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages)));
-    let (mut account, mut opened) = (Account::default(), Vec::new());
-    let (mut sources, mut notes, mut inner_paths) = (Vec::new(), Vec::new(), crate::ir::Map::default());
-    let is_estimated = outcomes.iter().any(|outcome| outcome.is_estimated);
+    let mut account = Account { directories, ..Account::default() };
+    let mut sources = Vec::new();
+    let mut notes = Vec::new();
     for mut outcome in outcomes {
+        let name = outcome.name;
         if outcome.is_remark {
-            account.warnings.push(format!("{}: {}", outcome.name.text, outcome.messages.join("; ")));
+            account.warnings.push(format!("{}: {}", name.text, outcome.messages.join("; ")));
             continue;
         }
-        let (counts, Outcome { name, status, .. }) = (outcome.counts(), &outcome);
-        if let Some(id) = name.id.filter(|_| counts || *status == Status::Failed) {
-            opened.push(Opened { path: name.path().into(), id, counts: counts || name.is_named });
-        }
-        if outcome.is_loud && *status == Status::Skipped {
+        if outcome.is_loud && outcome.status == Status::Skipped {
             account.warnings.push(format!("{}: skipped: {}", name.text, outcome.messages.join("; ")));
         }
-        let (path, format) = (name.text.to_string(), outcome.format.map(String::from));
-        account.entries.push(Entry {
-            path,
-            status: *status,
-            format,
-            named: name.is_named,
-            messages: outcome.messages,
-        });
         sources.append(&mut outcome.sources);
         notes.append(&mut outcome.notes);
-        if counts {
-            inner_paths.insert(outcome.name.text, outcome.name.inner);
-        }
+        account.entries.push(Entry {
+            path: name.text.to_string(),
+            status: outcome.status,
+            format: outcome.format.map(String::from),
+            named: name.is_named,
+            messages: outcome.messages,
+            file: name.id.map(|_| name.path().to_owned()),
+            file_id: name.id,
+            inner_path: name.inner,
+        });
     }
     sources.sort();
     notes.sort();
     notes.dedup();
     if let Ok(profile) = &mut profile {
-        (profile.about.sources, profile.about.notes, profile.about.estimated) =
-            (Arc::new(sources), notes, is_estimated);
+        profile.about.sources = Arc::new(sources);
+        profile.about.notes = notes;
         symbols::report(profile, findings, &mut account);
     }
     let account = Arc::new(account);
-    profile.iter_mut().for_each(|profile| profile.about.account = account.clone());
-    Ingested { account, profile, opened, directories, inner_paths }
+    if let Ok(profile) = &mut profile {
+        profile.about.account = account.clone();
+    }
+    Reading { account, profile }
 }

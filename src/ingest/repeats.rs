@@ -125,9 +125,11 @@ fn new_shards(shards: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Waiting>
     }
     let raw = paths_by_content(outcomes);
     // Each source of the shards so far, with the size of the first that has it.
-    let (mut wanted, mut stored) = (Vec::new(), Map::<Source, usize>::default());
+    let mut wanted = Vec::new();
+    let mut stored = Map::<Source, usize>::default();
     for mut shard in shards {
-        let (place, size) = (shard.file.name.absolute(), shard.listed.len());
+        let place = shard.file.name.absolute();
+        let size = shard.listed.len();
         // The same content, at the recorded path or moved along with the shard.
         let is_raw = |source: &Source| {
             let recorded = source.path.replace(':', "/");
@@ -161,7 +163,9 @@ fn new_shards(shards: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Waiting>
                 );
                 outcomes.push(Outcome::remark(shard.file.name.clone(), warning));
             }
-            shard.listed.drain(..).for_each(|source| _ = stored.entry(source).or_insert(size));
+            for source in shard.listed.drain(..) {
+                stored.entry(source).or_insert(size);
+            }
             wanted.push(shard);
         }
     }

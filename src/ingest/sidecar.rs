@@ -57,7 +57,8 @@ pub(super) fn beside(name: &Name) -> Vec<Label> {
         let mut path = plain.clone().into_os_string();
         path.push(format!("{ENDING}{ending}"));
         std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
-        let (file, budget) = (std::fs::File::open(path).ok()?.take(1 << 20), Budget::default());
+        let file = std::fs::File::open(path).ok()?.take(1 << 20);
+        let budget = Budget::default();
         parse(unpack::plain(Input::new(file), &budget, &mut 0).ok()?.head()).ok()
     };
     ["", ".gz", ".zst"].into_iter().find_map(read).unwrap_or_default()

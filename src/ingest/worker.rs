@@ -75,7 +75,9 @@ impl Recognised {
         let (committed, findings) = match usable {
             Ok(usable) => usable,
             Err(fault) => {
-                builders.iter_mut().for_each(|builder| builder.rollback());
+                for builder in builders.iter_mut() {
+                    builder.rollback();
+                }
                 return Outcome {
                     format: Some(format.name),
                     ..Outcome::ended(name, Status::Failed, fault.to_string())
@@ -92,12 +94,13 @@ impl Recognised {
         outcome
             .messages
             .extend(committed.is_empty.then(|| "it holds no cost; did the program run long enough?".into()));
-        (outcome.format, outcome.is_estimated) = (Some(format.name), findings.estimated);
+        outcome.format = Some(format.name);
         (outcome.sources, outcome.notes) = findings.stored.unwrap_or_else(|| {
             // In what profconv wrote, a record is the sum of many samples.
             let samples = Some(findings.samples).filter(|&count| count > 0 && !is_converted);
             let default_metric = findings.default_metric.or_else(|| committed.metrics.first().cloned());
-            let (path, format) = (outcome.name.text.to_string(), format.name.into());
+            let path = outcome.name.text.to_string();
+            let format = format.name.into();
             (
                 vec![Source {
                     path,
@@ -107,6 +110,7 @@ impl Recognised {
                     samples,
                     metrics: committed.metrics,
                     default_metric,
+                    timing: findings.timing,
                 }],
                 Vec::new(),
             )
@@ -279,7 +283,8 @@ fn wanted_member(archive: &Name, path: &Path, run: &Run) -> Option<Name> {
 }
 
 fn unrecognised(name: &Name, input: &mut Input) -> Outcome {
-    let (name, failure) = (name.clone(), input.error.as_ref().map(stream_failure));
+    let name = name.clone();
+    let failure = input.error.as_ref().map(stream_failure);
     let head = input.head();
     if head.bytes.starts_with(b"\0\x05\x16\x07") {
         return Outcome::ended(name, Status::Skipped, "macOS's attributes of another file".into());

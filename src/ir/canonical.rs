@@ -4,7 +4,7 @@
 //! depth-first order with children by frame; samples are sorted by stack, and graph rows by group.
 
 use super::forest::{self, Forest, Pruned, Ranks, Sorted};
-use super::rows::graph_columns;
+use super::graph::Table;
 use super::*;
 use crate::buckets::sorted;
 
@@ -63,12 +63,20 @@ impl Live {
             files: vec![false; profile.strings.len()],
         };
         for forest in forests {
-            live.frames.iter_mut().zip(&forest.has_frame).for_each(|(live, has)| *live |= has);
-            live.groups.iter_mut().zip(&forest.has_group).for_each(|(live, has)| *live |= has);
+            for (live, has) in live.frames.iter_mut().zip(&forest.has_frame) {
+                *live |= has;
+            }
+            for (live, has) in live.groups.iter_mut().zip(&forest.has_group) {
+                *live |= has;
+            }
         }
         let graph = &profile.graph;
-        graph.own.keys.iter().for_each(|(_, frame)| live.frames[frame.index()] = true);
-        graph.edges.keys.iter().for_each(|(_, edge)| live.frames[edge.site.index()] = true);
+        for (_, frame) in graph.own.keys.iter() {
+            live.frames[frame.index()] = true;
+        }
+        for (_, edge) in graph.edges.keys.iter() {
+            live.frames[edge.site.index()] = true;
+        }
         for (group, function) in &graph.nodes.keys {
             live.groups[group.index()] = true;
             live.functions[function.index()] = true;
@@ -94,8 +102,11 @@ pub(super) fn sort(old: Profile, mut forests: Vec<Forest>, metrics: Vec<usize>) 
     // What one worker added and another took away is found only now.
     if is_merged && profile.samples.iter().any(|(_, _, values)| values.iter().all(|&value| value == 0)) {
         let mut trie = Trie::default();
-        profile.stacks.iter().skip(1).for_each(|stack| _ = trie.child(stack.parent.0, stack.frame.0));
-        let (samples, metrics) = (std::mem::take(&mut profile.samples), (0..profile.metrics.len()).collect());
+        for stack in profile.stacks.iter().skip(1) {
+            trie.child(stack.parent.0, stack.frame.0);
+        }
+        let samples = std::mem::take(&mut profile.samples);
+        let metrics = (0..profile.metrics.len()).collect();
         let forest = Forest::new(trie, samples, &profile);
         return sort_once(profile, vec![forest], metrics);
     }
@@ -132,8 +143,7 @@ fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Pro
     let sampled =
         || forest::sort(forests, &Ranks { frames: &frames.new, groups: &groups.new, metrics: &metrics });
     let pairs: Vec<_> = metrics.iter().map(|&id| (id, id)).collect();
-    let columns =
-        |per_metric| graph_columns(&pairs, per_metric).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
+    let columns = |table: Table| table.columns(&pairs).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
     let edge = |edge: Edge| Edge { site: frame(edge.site), callee: function(edge.callee), ..edge };
     let others = || {
         let mut cohorts = Cohorts::default();
@@ -142,14 +152,20 @@ fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Pro
         (
             cohorts,
             sort_rows(&old.graph.own, &groups, frame, FrameId::index, &metrics),
-            sort_rows(&old.graph.nodes, &groups, function, FunctionId::index, &columns(1)),
+            sort_rows(&old.graph.nodes, &groups, function, FunctionId::index, &columns(Table::Nodes)),
         )
     };
-    let largest =
-        || (sampled(), sort_rows(&old.graph.edges, &groups, edge, |edge| edge.site.index(), &columns(2)));
+    let largest = || {
+        (
+            sampled(),
+            sort_rows(&old.graph.edges, &groups, edge, |edge| edge.site.index(), &columns(Table::Edges)),
+        )
+    };
     let ((Sorted { stacks, samples }, edges), (cohorts, own, nodes)) =
         crate::parallel::join(old.functions.len() > 5_000, largest, others);
-    let graph = Graph { own, nodes, edges };
+    let new_key = |(group, id): (GroupId, FunctionId)| (GroupId(groups.new[group.index()]), function(id));
+    let estimates = old.graph.estimates.iter().map(|(&key, &estimated)| (new_key(key), estimated)).collect();
+    let graph = Graph { own, nodes, edges, estimates };
 
     Profile {
         functions: functions.collect(|id| old.functions[id]),

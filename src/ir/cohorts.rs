@@ -28,7 +28,8 @@ impl Cohorts {
         }
         let mut by_file: Vec<_> = held.iter().map(|&id| (functions[id.index()].file, id)).collect();
         by_file.sort_unstable();
-        let (mut files, mut layout) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut layout = Vec::new();
         for run in
             by_file.chunk_by(|a, b| a.0 == b.0).filter(|run| !matches!(strings.get(run[0].0), "" | "~"))
         {

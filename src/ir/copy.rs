@@ -3,7 +3,8 @@
 //! Ids are translated on first use, so only what is reached gets copied. A transform decides some
 //! translations beforehand, or writes some rows itself.
 
-use super::rows::{add_columns, graph_columns};
+use super::graph::Table;
+use super::rows::add_columns;
 use super::*;
 
 /// Translations from old ids to new ones. Zeroed memory means "not yet", which costs nothing to set up.
@@ -136,7 +137,8 @@ impl<'a> Copier<'a> {
 
     fn mapping(&mut self, old: MappingId) -> MappingId {
         let mapping = self.from.mappings[old.index()];
-        let (path, build_id) = (self.string(mapping.path), self.string(mapping.build_id));
+        let path = self.string(mapping.path);
+        let build_id = self.string(mapping.build_id);
         let new = self.to.intern_mapping(Mapping { path, build_id, ..mapping });
         self.to.starts[new.index()] = self.to.starts[new.index()].min(self.from.starts[old.index()]);
         new
@@ -188,7 +190,7 @@ impl<'a> Copier<'a> {
 
     /// Copies the call graph, less the dropped functions and their edges.
     pub(crate) fn graph(&mut self) {
-        let Graph { own, nodes, edges } = &self.from.graph;
+        let Graph { own, nodes, edges, .. } = &self.from.graph;
         self.graph_rows(0..own.len(), 0..nodes.len(), 0..edges.len());
     }
 
@@ -201,19 +203,22 @@ impl<'a> Copier<'a> {
     ) {
         let graph = &self.from.graph;
         for (group, frame, values) in own.into_iter().map(|row| graph.own.get(row)) {
-            if let Some((group, frame)) =
-                self.group(group).and_then(|group| Some((group, self.frame(frame)?)))
+            if let Some(group) = self.group(group)
+                && let Some(frame) = self.frame(frame)
             {
                 add_columns(self.to.own.row(group, frame), values, &self.columns);
             }
         }
-        let columns = graph_columns(&self.columns, 1);
-        for (group, id, values) in nodes.into_iter().map(|row| graph.nodes.get(row)) {
-            if let Some((group, id)) = self.group(group).and_then(|group| Some((group, self.function(id)?))) {
-                add_columns(self.to.nodes.row(group, id), values, &columns);
+        let columns = Table::Nodes.columns(&self.columns);
+        for (old_group, old, values) in nodes.into_iter().map(|row| graph.nodes.get(row)) {
+            if let Some(group) = self.group(old_group)
+                && let Some(function) = self.function(old)
+            {
+                add_columns(self.to.nodes.row(group, function), values, &columns);
+                self.to.mark(group, function, graph.estimated(old_group, old));
             }
         }
-        let columns = graph_columns(&self.columns, 2);
+        let columns = Table::Edges.columns(&self.columns);
         for (group, edge, values) in edges.into_iter().map(|row| graph.edges.get(row)) {
             if let Some(group) = self.group(group)
                 && let (Some(site), Some(callee)) = (self.frame(edge.site), self.function(edge.callee))
@@ -233,7 +238,9 @@ impl<'a> Copier<'a> {
     /// Nearly all entries are in use, so one pass over each table is quickest.
     pub(super) fn whole_builder(&mut self) -> (Vec<FrameId>, Vec<GroupId>) {
         let strings = self.to.strings.intern_all(self.from.strings.iter().map(str::as_bytes));
-        strings.iter().enumerate().for_each(|(old, new)| self.strings.set(old, Some(new.0)));
+        for (old, new) in strings.iter().enumerate() {
+            self.strings.set(old, Some(new.0));
+        }
         let functions = self.from.function_ids().map(|id| self.function_text(id)).collect();
         let functions = self.to.functions(functions);
         let mappings: Vec<_> =
@@ -246,12 +253,16 @@ impl<'a> Copier<'a> {
         let frames = self.to.frames(frames.collect());
         let groups: Vec<_> = self.from.groups.iter().map(|group| self.to.group(group.clone())).collect();
 
-        let (Graph { own, nodes, edges }, to) = (&self.from.graph, &mut self.to);
+        let Graph { own, nodes, edges, estimates } = &self.from.graph;
+        let to = &mut self.to;
+        for (&(group, function), &estimated) in estimates {
+            to.mark(groups[group.index()], functions[function.index()], estimated);
+        }
         let others = || {
             let keys = own.keys.iter().map(|(group, frame)| (groups[group.index()], frames[frame.index()]));
             to.own.add_all(keys, own.cells(), &self.columns);
             let keys = nodes.keys.iter().map(|(group, id)| (groups[group.index()], functions[id.index()]));
-            to.nodes.add_all(keys, nodes.cells(), &graph_columns(&self.columns, 1));
+            to.nodes.add_all(keys, nodes.cells(), &Table::Nodes.columns(&self.columns));
             to.cohorts.absorb(
                 &self.from.cohorts,
                 |id| Some(strings[id.index()]),
@@ -264,13 +275,13 @@ impl<'a> Copier<'a> {
                 Edge { site: frames[site.index()], callee: functions[callee.index()], detail },
             )
         });
-        let largest = || to.edges.add_all(keys, edges.cells(), &graph_columns(&self.columns, 2));
+        let largest = || to.edges.add_all(keys, edges.cells(), &Table::Edges.columns(&self.columns));
         crate::parallel::join(edges.len() > 5_000, largest, others);
         (frames, groups)
     }
 
     /// The builder, with the cohorts of what was copied.
-    fn into_builder(mut self) -> Builder {
+    pub(super) fn into_builder(mut self) -> Builder {
         let file = |old: StrId| self.strings.get(old.index()).flatten().map(StrId);
         let function = |old: FunctionId| self.functions.get(old.index()).flatten().map(FunctionId);
         self.to.cohorts.absorb(&self.from.cohorts, file, function);
@@ -281,47 +292,5 @@ impl<'a> Copier<'a> {
     pub(crate) fn finish(self) -> Profile {
         let about = self.from.about.clone();
         Profile { about, ..self.into_builder().finish_bounded() }
-    }
-}
-
-impl Profile {
-    /// Several profiles as one. `regroup` can change each group, and is told whose it is.
-    pub(crate) fn merge(parts: &[&Self], regroup: impl Fn(usize, &mut Group)) -> Result<Self, TooLarge> {
-        let (mut to, mut about) = (Builder::default(), super::profile::About::default());
-        let mut sources = Vec::new();
-        for (index, part) in parts.iter().enumerate() {
-            let mut columns = Vec::new();
-            for (from, metric) in part.metrics.iter().enumerate() {
-                let id = to.intern_metric(metric)?.index();
-                let magnitude = to.magnitudes[id].get_or_insert(0);
-                *magnitude = magnitude.saturating_add(part.magnitude(from));
-                columns.push((from, id));
-            }
-            let mut copier = Copier::with_columns(part, to, columns);
-            for id in part.group_ids() {
-                let mut group = part.groups[id.index()].clone();
-                regroup(index, &mut group);
-                copier.set_group(id, Some(group));
-            }
-            copier.everything();
-            to = copier.into_builder();
-            sources.extend_from_slice(&part.about.sources);
-            about.notes.extend_from_slice(&part.about.notes);
-            about.estimated |= part.about.estimated;
-        }
-        sources.sort();
-        about.sources = sources.into();
-        Ok(Self { about, ..to.finish()? })
-    }
-
-    /// The sum of the magnitudes of one metric's values and of the call counts.
-    fn magnitude(&self, metric: usize) -> u64 {
-        let Graph { own, nodes, edges } = &self.graph;
-        let costs = self.samples.iter().map(|row| row.2[metric]).chain(own.iter().map(|row| row.2[metric]));
-        let of_nodes = nodes.iter().flat_map(|row| [0, CALL_COUNTS + metric].map(|column| row.2[column]));
-        let of_edges = edges.iter().flat_map(|row| {
-            [0, CALL_COUNTS + 2 * metric, CALL_COUNTS + 2 * metric + 1].map(|column| row.2[column])
-        });
-        costs.chain(of_nodes).chain(of_edges).fold(0, |sum, value| sum.saturating_add(value.unsigned_abs()))
     }
 }

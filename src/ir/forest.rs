@@ -35,8 +35,12 @@ impl Forest {
 
     /// Moves it to other tables, in which distinct entries are still distinct.
     pub(super) fn renumber(&mut self, frames: &[FrameId], groups: &[GroupId], metrics: &[(usize, usize)]) {
-        self.frames.iter_mut().for_each(|id| *id = frames[id.index()]);
-        self.groups.iter_mut().for_each(|id| *id = groups[id.index()]);
+        for id in self.frames.iter_mut() {
+            *id = frames[id.index()];
+        }
+        for id in self.groups.iter_mut() {
+            *id = groups[id.index()];
+        }
         for id in &mut self.metrics {
             *id = metrics.iter().find(|pair| Some(pair.0) == *id).map(|pair| pair.1);
         }
@@ -49,9 +53,12 @@ impl Forest {
             Node { parent, frame, size: 0, place: 1 }
         };
         let mut nodes: Vec<Node> = trie.into_links().map(node).collect();
-        let (mut has_frame, mut has_group) = (vec![false; frames], vec![false; groups]);
+        let mut has_frame = vec![false; frames];
+        let mut has_group = vec![false; groups];
         let mut rows = Vec::with_capacity(samples.len());
-        samples.keys.iter_mut().for_each(|(group, _)| *group = self.groups[group.index()]);
+        for (group, _) in samples.keys.iter_mut() {
+            *group = self.groups[group.index()];
+        }
         for (row, (group, stack, values)) in samples.iter().enumerate() {
             if values.iter().any(|&value| value != 0) {
                 rows.push(row as u32);
@@ -162,7 +169,8 @@ fn depth_first(nodes: &mut [Node], new_frame: &[u32]) -> Vec<Stack> {
     let mut stacks = vec![Stack::default(); nodes[0].size as usize];
     // An only child comes straight after its parent. The others are placed from the back of their parent's
     // subtree, by falling frame, and use up its size. No size may change before all are noted.
-    let (mut siblings, mut count) = (vec![[0; 4]; nodes.len()], 0);
+    let mut siblings = vec![[0; 4]; nodes.len()];
+    let mut count = 0;
     for (at, node) in (0..).zip(&*nodes).skip(1) {
         siblings[count] = [at, node.parent, node.frame, node.size];
         count += usize::from((node.size != 0) & (node.size + 1 != nodes[node.parent as usize].size));
@@ -197,7 +205,9 @@ fn merged_numbers(a: &[Stack], b: &[Stack]) -> (Vec<StackId>, Vec<StackId>) {
             .map_or(0, |stack| u64::from(new[stack.parent.index()].0 + 1) << 32 | u64::from(!stack.frame.0))
     };
     // The roots come first, and 0 is the end.
-    let (mut of_a, mut of_b, mut id) = (1, 1, 0);
+    let mut of_a = 1;
+    let mut of_b = 1;
+    let mut id = 0;
     while let first @ 1.. = of_a.max(of_b) {
         if of_a == first {
             new_a.push(StackId(id));
@@ -231,14 +241,20 @@ fn merge_samples([a, b]: [(Rows<StackId>, &[StackId]); 2], width: usize) -> Rows
     let key = |(rows, new): &(Rows<StackId>, &[StackId]), row: usize| {
         rows.keys.get(row).map_or(END, |&(group, stack)| (new[stack.index()], group))
     };
-    let (mut samples, mut in_a, mut in_b) = (Rows::with_capacity(a.0.len() + b.0.len(), width), 0, 0);
+    let mut samples = Rows::with_capacity(a.0.len() + b.0.len(), width);
+    let mut in_a = 0;
+    let mut in_b = 0;
     while in_a < a.0.len() || in_b < b.0.len() {
-        let (of_a, of_b) = (key(&a, in_a), key(&b, in_b));
-        let ((stack, group), order) = (of_a.min(of_b), of_a.cmp(&of_b));
+        let of_a = key(&a, in_a);
+        let of_b = key(&b, in_b);
+        let (stack, group) = of_a.min(of_b);
+        let order = of_a.cmp(&of_b);
         let values = if order == Ordering::Greater { b.0.values(in_b) } else { a.0.values(in_a) };
         let sums = samples.push(group, stack, values);
         if order == Ordering::Equal {
-            sums.iter_mut().zip(b.0.values(in_b)).for_each(|(sum, value)| *sum += value);
+            for (sum, value) in sums.iter_mut().zip(b.0.values(in_b)) {
+                *sum += value;
+            }
         }
         in_a += usize::from(order.is_le());
         in_b += usize::from(order.is_ge());
@@ -255,49 +271,50 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn any_workers_give_the_sums_and_order_of_a_plain_map(
-            samples in prop::collection::vec((0..5usize, prop::collection::vec(0..9u8, 1..4), 0..2u8, 0..2usize, -1..2i64), 0..120),
-        ) {
-            let (mut builders, mut plain) = (<[Builder; 5]>::default(), BTreeMap::new());
-            for (worker, path, label, metric, value) in samples {
-                let builder = &mut builders[worker];
-                let id = builder.declare(&Metric::new(["m", "n"][metric], Unit::Count)).unwrap();
-                let path: Vec<String> = path.iter().map(u8::to_string).collect();
-                let stack = path.iter().fold(StackId::ROOT, |stack, name| {
-                    let frame = builder.frame_at(name.as_bytes(), b"", 0);
-                    builder.push(stack, frame)
-                });
-                let group = builder.group(Group { labels: vec![Label::text("k", &label.to_string())], ..Group::default() });
-                builder.add(group, stack, id, value);
-                Builder::commit(&mut [builder]).unwrap();
-                *plain.entry((path, label.to_string(), ["m", "n"][metric].to_owned())).or_insert(0) += value;
-            }
-            plain.retain(|_, sum| *sum != 0);
-            let [mut a, b, mut c, d, e] = builders;
-            a.absorb(b).unwrap();
-            c.absorb(d).unwrap();
-            c.absorb(e).unwrap();
-            a.absorb(c).unwrap();
-            let profile = a.finish().unwrap();
-
-            let path = |stack| {
-                let mut names: Vec<_> = profile.ancestry(stack).map(|stack| profile.name(profile.frame_of(stack).function).to_owned()).collect();
-                names.reverse();
-                names
-            };
-            let mut found = Vec::new();
-            for (group, stack, values) in profile.samples.iter() {
-                prop_assert!(values.iter().any(|&value| value != 0));
-                for (metric, &value) in profile.metrics.iter().zip(values).filter(|(_, value)| **value != 0) {
-                    found.push(((path(stack), profile.groups[group.index()].label("k").unwrap().to_owned(), metric.name.clone()), value));
+            #![proptest_config(crate::testing::seeded())]
+            #[test]
+            fn any_workers_give_the_sums_and_order_of_a_plain_map(
+                samples in prop::collection::vec((0..5usize, prop::collection::vec(0..9u8, 1..4), 0..2u8, 0..2usize, -1..2i64), 0..120),
+            ) {
+    let mut builders = <[Builder; 5]>::default();
+    let mut plain = BTreeMap::new();
+                for (worker, path, label, metric, value) in samples {
+                    let builder = &mut builders[worker];
+                    let id = builder.declare(&Metric::new(["m", "n"][metric], Unit::Count)).unwrap();
+                    let path: Vec<String> = path.iter().map(u8::to_string).collect();
+                    let stack = path.iter().fold(StackId::ROOT, |stack, name| {
+                        let frame = builder.frame_at(name.as_bytes(), b"", 0);
+                        builder.push(stack, frame)
+                    });
+                    let group = builder.group(Group { labels: vec![Label::text("k", &label.to_string())], ..Group::default() });
+                    builder.add(group, stack, id, value);
+                    Builder::commit(&mut [builder]).unwrap();
+                    *plain.entry((path, label.to_string(), ["m", "n"][metric].to_owned())).or_insert(0) += value;
                 }
+                plain.retain(|_, sum| *sum != 0);
+                let [mut a, b, mut c, d, e] = builders;
+                a.absorb(b).unwrap();
+                c.absorb(d).unwrap();
+                c.absorb(e).unwrap();
+                a.absorb(c).unwrap();
+                let profile = a.finish().unwrap();
+
+                let path = |stack| {
+                    let mut names: Vec<_> = profile.ancestry(stack).map(|stack| profile.name(profile.frame_of(stack).function).to_owned()).collect();
+                    names.reverse();
+                    names
+                };
+                let mut found = Vec::new();
+                for (group, stack, values) in profile.samples.iter() {
+                    prop_assert!(values.iter().any(|&value| value != 0));
+                    for (metric, &value) in profile.metrics.iter().zip(values).filter(|(_, value)| **value != 0) {
+                        found.push(((path(stack), profile.groups[group.index()].label("k").unwrap().to_owned(), metric.name.clone()), value));
+                    }
+                }
+                let prefixes: BTreeSet<_> = plain.keys().flat_map(|(path, ..)| (1..=path.len()).map(|length| path[..length].to_vec())).collect();
+                prop_assert_eq!(profile.functions.len(), prefixes.iter().flatten().collect::<BTreeSet<_>>().len());
+                prop_assert_eq!((1..profile.stacks.len() as u32).map(|id| path(StackId(id))).collect::<Vec<_>>(), Vec::from_iter(prefixes));
+                prop_assert_eq!(found, Vec::from_iter(plain));
             }
-            let prefixes: BTreeSet<_> = plain.keys().flat_map(|(path, ..)| (1..=path.len()).map(|length| path[..length].to_vec())).collect();
-            prop_assert_eq!(profile.functions.len(), prefixes.iter().flatten().collect::<BTreeSet<_>>().len());
-            prop_assert_eq!((1..profile.stacks.len() as u32).map(|id| path(StackId(id))).collect::<Vec<_>>(), Vec::from_iter(prefixes));
-            prop_assert_eq!(found, Vec::from_iter(plain));
         }
-    }
 }

@@ -1,4 +1,7 @@
-//! Metrics and their units.
+//! Metrics, their units and their kinds.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,8 +20,10 @@ pub enum Unit {
     Nanoseconds,
     /// Memory.
     Bytes,
-    /// Anything else.
+    /// A number of things or events.
     Count,
+    /// A file's own unit, such as joules, which [`Metric::unit_name`] gives.
+    Other,
 }
 
 impl Unit {
@@ -28,6 +33,7 @@ impl Unit {
             Self::Nanoseconds => "nanoseconds",
             Self::Bytes => "bytes",
             Self::Count => "count",
+            Self::Other => "other",
         }
     }
 
@@ -54,19 +60,154 @@ impl Unit {
     }
 }
 
-/// Something that was measured. Metrics of one name but unlike units never add up.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+/// What a metric's values are, which decides how two runs compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MetricKind {
+    /// Readings of a clock, in seconds, ticks or cycles.
+    Clock,
+    /// Samples that were taken at the beat of a clock.
+    Samples,
+    /// Events, such as calls, instructions or allocations.
+    Count,
+    /// An amount of memory or data.
+    Size,
+}
+
+/// What profilers call the clocks that they give no unit: yappi's and pyprof2calltree's ticks, Xdebug's and
+/// Valgrind's times, perf's cycles.
+const CLOCKS_WITHOUT_UNIT: [&str; 12] = [
+    "ticks",
+    "ns",
+    "time",
+    "cpu",
+    "wall",
+    "systime",
+    "syscputime",
+    "cycles",
+    "cpu-cycles",
+    "ref-cycles",
+    "bus-cycles",
+    "nanoseconds",
+];
+
+impl MetricKind {
+    /// Whether the same work gives larger values on a slower machine.
+    pub fn depends_on_speed(self) -> bool {
+        matches!(self, Self::Clock | Self::Samples)
+    }
+
+    /// The kind that follows from a unit. Formats that give no unit have a few fixed names instead, perhaps
+    /// with a unit after them or a processor before: `Time_(10ns)`, `cpu_core/cycles`. Any other is a count.
+    fn of(name: &str, unit: Unit) -> Self {
+        match unit {
+            Unit::Nanoseconds => return Self::Clock,
+            Unit::Bytes => return Self::Size,
+            Unit::Count | Unit::Other => {}
+        }
+        let name = name.to_ascii_lowercase();
+        let name = name.split('(').next().unwrap_or_default().trim_end_matches(['_', '/']);
+        match name.rsplit('/').next().unwrap_or_default() {
+            "samples" | "sample" => Self::Samples,
+            "memory" => Self::Size,
+            name if CLOCKS_WITHOUT_UNIT.contains(&name) => Self::Clock,
+            _ => Self::Count,
+        }
+    }
+}
+
+/// Something that was measured.
+///
+/// Two metrics are equal, and add up, when their names and units are. Unlike units never add.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "StoredMetric", into = "StoredMetric")]
 #[non_exhaustive]
 pub struct Metric {
     /// Such as `time`, `cpu` or `alloc_space`.
     pub name: String,
     /// The unit of its values.
     pub unit: Unit,
+    /// What its values are.
+    pub kind: MetricKind,
+    /// With [`Unit::Other`], the unit's name.
+    other_unit: String,
+}
+
+/// Something that was measured. Metrics of one name but unlike units never add up.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+struct StoredMetric {
+    /// Such as `time`, `cpu` or `alloc_space`.
+    name: String,
+    /// The unit of its values: `nanoseconds`, `bytes`, `count`, or a file's own.
+    unit: String,
+    /// What its values are. Where it is absent, it follows from the name and the unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kind: Option<MetricKind>,
+}
+
+impl From<Metric> for StoredMetric {
+    fn from(metric: Metric) -> Self {
+        Self { unit: metric.unit_name().into(), kind: Some(metric.kind), name: metric.name }
+    }
+}
+
+impl From<StoredMetric> for Metric {
+    fn from(stored: StoredMetric) -> Self {
+        let base_units = [Unit::Nanoseconds, Unit::Bytes, Unit::Count];
+        let metric = match base_units.into_iter().find(|unit| unit.name() == stored.unit) {
+            Some(unit) => Self::new(&stored.name, unit),
+            None => Self::in_own_unit(&stored.name, &stored.unit),
+        };
+        Self { kind: stored.kind.unwrap_or(metric.kind), ..metric }
+    }
+}
+
+impl PartialEq for Metric {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Metric {}
+
+impl Hash for Metric {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+impl PartialOrd for Metric {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Metric {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.identity().cmp(&other.identity())
+    }
 }
 
 impl Metric {
-    pub(crate) fn new(name: &str, unit: Unit) -> Self {
-        Self { name: name.into(), unit }
+    /// A metric in a base unit, of the kind that is usual for its name and unit.
+    pub fn new(name: &str, unit: Unit) -> Self {
+        Self { name: name.into(), unit, kind: MetricKind::of(name, unit), other_unit: String::new() }
+    }
+
+    /// A metric in a unit that converts to none of the base units, such as joules.
+    pub fn in_own_unit(name: &str, unit: &str) -> Self {
+        Self { other_unit: unit.into(), ..Self::new(name, Unit::Other) }
+    }
+
+    /// The name of its unit: that of a base unit, or a file's own.
+    pub fn unit_name(&self) -> &str {
+        if self.other_unit.is_empty() { self.unit.name() } else { &self.other_unit }
+    }
+
+    fn identity(&self) -> (&str, Unit, &str) {
+        (&self.name, self.unit, self.unit_name())
     }
 
     /// `NAME:UNIT`, and the factor to the base unit.
@@ -92,6 +233,26 @@ impl Metric {
 
     /// The order of metrics in every output, which must not depend on the order of the inputs.
     pub(crate) fn rank(&self) -> impl Ord + '_ {
-        (!self.is_time(), self.is_calls(), self.unit, self.name != "wall", &self.name)
+        (!self.is_time(), self.is_calls(), self.unit, self.name != "wall", self.identity())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_follows_from_the_unit_or_a_whole_name_and_not_from_a_part_of_one() {
+        for (name, unit, kind) in [
+            ("delay", Unit::Nanoseconds, MetricKind::Clock),
+            ("timeouts", Unit::Count, MetricKind::Count),
+            ("cpu-migrations", Unit::Count, MetricKind::Count),
+            ("Time_(10ns)", Unit::Count, MetricKind::Clock),
+            ("cpu_core/cycles/", Unit::Count, MetricKind::Clock),
+            ("Samples", Unit::Count, MetricKind::Samples),
+            ("time_buffers", Unit::Bytes, MetricKind::Size),
+        ] {
+            assert_eq!(Metric::new(name, unit).kind, kind, "{name}");
+        }
     }
 }

@@ -7,8 +7,11 @@ mod builder;
 mod canonical;
 mod cohorts;
 mod copy;
+mod figure;
 mod forest;
+mod graph;
 mod intern;
+mod merge;
 mod metric;
 mod profile;
 mod restack;
@@ -17,18 +20,23 @@ mod source;
 mod sums;
 mod trie;
 
-pub(crate) use builder::{Builder, StagedGraph};
+pub(crate) use builder::Builder;
 pub(crate) use cohorts::Cohorts;
 pub(crate) use copy::Copier;
+pub use figure::Figure;
+pub(crate) use figure::{Certainty, Estimated};
+pub(crate) use graph::{Calls, Cost, EdgeRow, EdgeSums, Graph, NodeSums, StagedGraph};
 pub(crate) use intern::{Interner, Strings};
 pub(crate) use metric::{CALLS, TIME};
-pub use metric::{Metric, Unit};
-pub use profile::{FrameInfo, Profile, Sample};
+pub use metric::{Metric, MetricKind, Unit};
+pub use profile::Profile;
 pub(crate) use restack::NewSamples;
-pub(crate) use rows::{CALL_COUNTS, Graph, Rows};
+pub(crate) use rows::Rows;
 pub(crate) use source::Source;
-pub use source::{Account, Entry, Status};
+pub use source::{Account, Entry, Period, Status, Timing};
 pub(crate) use trie::Trie;
+
+pub(crate) use crate::error::TooLarge;
 
 /// A hash map with the hasher that all hot paths use.
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
@@ -39,13 +47,14 @@ pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 pub(crate) const NO_STACK: &str = "[no stack]";
 
 macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+    ($($(#[$doc:meta])* $visibility:vis $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub(crate) struct $name(pub u32);
+        $visibility struct $name(pub(crate) u32);
 
         impl $name {
-            pub(crate) fn index(self) -> usize {
+            /// Its place in its table, counted from 0.
+            $visibility fn index(self) -> usize {
                 self.0 as usize
             }
         }
@@ -54,19 +63,19 @@ macro_rules! handles {
 
 handles! {
     /// A string. The default is the empty one.
-    StrId,
-    /// A [`Function`].
-    FunctionId,
+    pub(crate) StrId,
+    /// A function of one profile. Shaping or merging gives a new profile, with new ids.
+    pub FunctionId,
     /// A [`Mapping`].
-    MappingId,
+    pub(crate) MappingId,
     /// A [`Frame`].
-    FrameId,
+    pub(crate) FrameId,
     /// A node of the prefix tree of stacks. The default is [`StackId::ROOT`].
-    StackId,
+    pub(crate) StackId,
     /// A [`Group`].
-    GroupId,
+    pub(crate) GroupId,
     /// A [`Metric`].
-    MetricId,
+    pub(crate) MetricId,
 }
 
 impl StackId {
@@ -138,7 +147,8 @@ pub(crate) struct Group {
     /// A hidden frame's cost, charged to its caller: the `calls` here are not the leaf's own.
     pub folded: bool,
     /// Stacks estimated from the profile's call graph. They repeat its cost, so a view uses one or the other.
-    pub shadow: bool,
+    pub repeats_graph: bool,
+    pub estimated: Estimated,
 }
 
 impl Group {
@@ -156,6 +166,8 @@ pub(crate) enum Detail {
     Inclusive,
     /// Self and inclusive cost (cProfile).
     Full,
+    /// Nothing: the edge and its figures come from estimated stacks, as across a hidden function.
+    Estimated,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -164,13 +176,4 @@ pub(crate) struct Edge {
     pub site: FrameId,
     pub callee: FunctionId,
     pub detail: Detail,
-}
-
-/// A sum that does not fit 64 bits, or more metrics than a profile may hold.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum TooLarge {
-    #[error("the values of `{0}` add up to more than 2^63 - 1")]
-    Sum(String),
-    #[error("more than {0} metrics, which is the limit")]
-    Metrics(usize),
 }

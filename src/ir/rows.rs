@@ -1,9 +1,6 @@
-//! Tables of values: one row per key, one or two columns per metric.
+//! Tables of values: one row per key, with the same columns in each.
 
-use super::{Edge, FrameId, FunctionId, GroupId};
-
-/// The columns before the costs in a graph's node and edge rows: calls, then primitive calls.
-pub(crate) const CALL_COUNTS: usize = 2;
+use super::GroupId;
 
 /// Values in rows of equal width. Sums wrap here; the builder's bound on magnitudes rules that out.
 #[derive(Clone, Debug, Default)]
@@ -130,39 +127,9 @@ impl<K: Copy> Rows<K> {
     }
 }
 
-/// A call graph as recorded.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Graph {
-    /// Self cost per line, one column per metric.
-    pub own: Rows<FrameId>,
-    /// The call counts, then the inclusive cost per metric. Every function of the graph has a row.
-    pub nodes: Rows<FunctionId>,
-    /// The call counts, then per metric the callee's self and inclusive cost under this edge.
-    pub edges: Rows<Edge>,
-}
-
-impl Graph {
-    pub(super) fn renumber_groups(&mut self, new: impl Fn(GroupId) -> GroupId) {
-        let own = self.own.keys.iter_mut().map(|key| &mut key.0);
-        let nodes = self.nodes.keys.iter_mut().map(|key| &mut key.0);
-        let edges = self.edges.keys.iter_mut().map(|key| &mut key.0);
-        for group in own.chain(nodes).chain(edges) {
-            *group = new(*group);
-        }
-    }
-}
-
 #[inline]
 pub(super) fn add_columns(sums: &mut [i64], values: &[i64], columns: &[(usize, usize)]) {
     for &(from, to) in columns {
         sums[to] = sums[to].wrapping_add(values[from]);
     }
-}
-
-/// The pairs of columns in node rows (one per metric) or edge rows (two) that go with pairs of metrics.
-pub(super) fn graph_columns(metrics: &[(usize, usize)], per_metric: usize) -> Vec<(usize, usize)> {
-    let column = move |metric, part| CALL_COUNTS + metric * per_metric + part;
-    let costs =
-        metrics.iter().flat_map(|&(from, to)| (0..per_metric).map(move |n| (column(from, n), column(to, n))));
-    (0..CALL_COUNTS).map(|count| (count, count)).chain(costs).collect()
 }

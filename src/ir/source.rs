@@ -1,12 +1,15 @@
 //! Where a profile came from: the recordings in it, and the account of every file that was looked at.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Metric;
+use crate::platform::FileId;
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Source {
     /// The path that it was read from.
     pub path: String,
@@ -22,6 +25,40 @@ pub(crate) struct Source {
     pub metrics: Vec<Metric>,
     /// The metric that it would be shown in if it had no clock.
     pub default_metric: Option<Metric>,
+    #[serde(flatten)]
+    pub timing: Timing,
+}
+
+/// When and how often a recording was taken, as far as it says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Timing {
+    /// What passed between two samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period: Option<Period>,
+    /// When it began, in nanoseconds since 1970 (UTC).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start_ns: Option<i64>,
+    /// How long it lasted, in nanoseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ns: Option<i64>,
+}
+
+/// What passed between two samples: 10,000,000 nanoseconds of `cpu`, or 524,288 bytes of `space`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Period {
+    /// What is counted towards the next sample.
+    pub metric: Metric,
+    /// How much of it, in the metric's unit.
+    pub value: i64,
+}
+
+impl Period {
+    /// A sample for every `value` of `metric`.
+    pub fn new(metric: Metric, value: i64) -> Self {
+        Self { metric, value }
+    }
 }
 
 impl Source {
@@ -67,6 +104,14 @@ pub struct Entry {
     pub messages: Vec<String>,
     /// Whether it was named as an input, and not found in a directory or an archive.
     pub named: bool,
+    /// Its path below the directory or archive that was named, with archives as directories.
+    #[serde(skip)]
+    pub inner_path: PathBuf,
+    /// The regular file on disk that is or holds it; none for a pipe or for bytes in memory.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    #[serde(skip)]
+    pub(crate) file_id: Option<FileId>,
 }
 
 /// What became of every file, in the order of their paths.
@@ -79,29 +124,6 @@ pub struct Account {
     pub warnings: Vec<String>,
     /// Details for those who ask, such as the binary that gave each library's names.
     pub details: Vec<String>,
-}
-
-impl Account {
-    /// How many files ended so.
-    pub fn count(&self, status: Status) -> usize {
-        self.entries.iter().filter(|entry| entry.status == status).count()
-    }
-
-    /// The counts in words: `12 files read, 1 failed, 3 skipped`.
-    pub fn summary(&self) -> String {
-        let read = self.count(Status::Read);
-        let mut text = format!("{read} file{} read", if read == 1 { "" } else { "s" });
-        for (status, word) in [
-            (Status::Partial, "partial"),
-            (Status::Failed, "failed"),
-            (Status::LeftOut, "left out"),
-            (Status::Skipped, "skipped"),
-        ] {
-            match self.count(status) {
-                0 => {}
-                count => text += &format!(", {count} {word}"),
-            }
-        }
-        text
-    }
+    /// The directories that were walked.
+    pub directories: Vec<PathBuf>,
 }

@@ -33,7 +33,8 @@ impl Trie {
     #[inline]
     pub(crate) fn child(&mut self, parent: u32, key: u32) -> u32 {
         let first = self.nodes[parent as usize].first_child;
-        let (mut at, mut listed) = (first, 0);
+        let mut at = first;
+        let mut listed = 0;
         while at != 0 {
             let node = &self.nodes[at as usize];
             if node.key == key {
@@ -89,15 +90,16 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn numbers_nodes_as_a_plain_map_does(steps in prop::collection::vec((0..5u32, 0..20u32), 0..300)) {
-            let (mut trie, mut plain) = (Trie::default(), std::collections::BTreeMap::new());
-            for (parent, key) in steps {
-                let next = plain.len() as u32 + 1;
-                let parent = parent % next;
-                prop_assert_eq!(trie.child(parent, key), *plain.entry((parent, key)).or_insert(next));
+            #![proptest_config(crate::testing::seeded())]
+            #[test]
+            fn numbers_nodes_as_a_plain_map_does(steps in prop::collection::vec((0..5u32, 0..20u32), 0..300)) {
+    let mut trie = Trie::default();
+    let mut plain = std::collections::BTreeMap::new();
+                for (parent, key) in steps {
+                    let next = plain.len() as u32 + 1;
+                    let parent = parent % next;
+                    prop_assert_eq!(trie.child(parent, key), *plain.entry((parent, key)).or_insert(next));
+                }
             }
         }
-    }
 }

@@ -1,7 +1,10 @@
 //! Changing a recorded call graph by what its estimated stacks say, where the graph alone cannot tell.
+//!
+//! Hiding `wrapper` in `a -> wrapper -> f` and `b -> wrapper -> g` needs to know that `a` led to `f`. A graph
+//! does not say that, so such a transform keeps estimated stacks beside the graph, and changes both in step.
 
 use crate::ir::{
-    CALL_COUNTS, Copier, Detail, Edge, FrameId, FunctionId, Group, GroupId, Map, Profile, StackId,
+    Builder, Calls, Cost, Detail, Edge, FrameId, FunctionId, Group, GroupId, Map, Profile, Set, StackId,
 };
 
 /// One estimated stack of one group.
@@ -16,70 +19,72 @@ pub(super) struct Subtree<'a> {
     pub calls: i64,
 }
 
+/// Visits every estimated stack that repeats the profile's call graph, a group's deeper stacks first.
 pub(super) fn subtrees(profile: &Profile, mut visit: impl FnMut(Subtree)) {
-    let (width, calls) = (profile.metrics.len(), profile.metrics.iter().position(|metric| metric.is_calls()));
-    for (shadow, rows) in profile
-        .groups
-        .iter()
-        .zip(profile.samples.by_group(profile.groups.len()))
-        .filter(|(group, _)| group.shadow)
-    {
-        // Each stack's place among those of this group.
-        let (mut places, mut stacks) = (Map::default(), Vec::new());
-        for &row in &rows {
-            let new = profile
-                .ancestry(profile.samples.keys[row].1)
-                .take_while(|&stack| places.insert(stack, 0).is_none());
-            stacks.extend(new);
+    let width = profile.metrics.len();
+    let calls_metric = profile.metrics.iter().position(|metric| metric.is_calls());
+    for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
+        if !group.repeats_graph {
+            continue;
         }
-        stacks.sort_unstable();
-        places = stacks.iter().copied().zip((0..).step_by(width)).collect();
+        let stacks = stacks_and_ancestors(profile, &rows);
+        // Where each stack's costs start.
+        let starts: Map<StackId, usize> = stacks.iter().copied().zip((0..).step_by(width)).collect();
         let mut own = vec![0; stacks.len() * width];
         for (_, stack, values) in rows.iter().map(|&row| profile.samples.get(row)) {
-            own[places[&stack]..][..width].copy_from_slice(values);
+            own[starts[&stack]..][..width].copy_from_slice(values);
         }
-        let (group, mut sums) = (&Group { shadow: false, folded: false, ..shadow.clone() }, own.clone());
+        let mut inclusive = own.clone();
+        let of_graph = Group { repeats_graph: false, folded: false, ..group.clone() };
         for (place, &stack) in stacks.iter().enumerate().rev() {
-            let at = place * width;
-            if let Some(&parent) = places.get(&profile.stacks[stack.index()].parent) {
-                (0..width).for_each(|metric| sums[parent + metric] += sums[at + metric]);
+            let start = place * width;
+            if let Some(&parent) = starts.get(&profile.stacks[stack.index()].parent) {
+                for metric in 0..width {
+                    inclusive[parent + metric] += inclusive[start + metric];
+                }
             }
-            let calls = calls.filter(|_| !shadow.folded).map_or(0, |calls| own[at + calls]);
             visit(Subtree {
-                group,
+                group: &of_graph,
                 stack,
-                own: &own[at..at + width],
-                inclusive: &sums[at..at + width],
-                calls,
+                own: &own[start..][..width],
+                inclusive: &inclusive[start..][..width],
+                calls: calls_metric.filter(|_| !group.folded).map_or(0, |metric| own[start + metric]),
             });
         }
     }
 }
 
-pub(super) fn add(sums: &mut [i64], values: &[i64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+/// The stacks of these samples and all above them, sorted.
+fn stacks_and_ancestors(profile: &Profile, rows: &[usize]) -> Vec<StackId> {
+    let mut seen = Set::default();
+    let mut stacks = Vec::new();
+    for &row in rows {
+        let (_, stack) = profile.samples.keys[row];
+        stacks.extend(profile.ancestry(stack).take_while(|&stack| seen.insert(stack)));
+    }
+    stacks.sort_unstable();
+    stacks
 }
 
-/// Adds an edge that the graph did not record, from a new frame to a new function, for an estimated subtree.
-/// A nested call of the callee adds only its calls and self cost.
-pub(super) fn add_edge(
-    copier: &mut Copier,
-    group: GroupId,
-    (site, callee): (FrameId, FunctionId),
-    subtree: &Subtree,
-    is_outermost: bool,
-) {
-    let row = copier.to.edge_row(group, Edge { site, callee, detail: Detail::Full });
-    add(row, &[subtree.calls, if is_outermost { subtree.calls } else { 0 }]);
-    for (costs, (&own, &inclusive)) in
-        row[CALL_COUNTS..].chunks_exact_mut(2).zip(subtree.own.iter().zip(subtree.inclusive))
-    {
-        add(costs, &[own, if is_outermost { inclusive } else { 0 }]);
+pub(super) fn add(sums: &mut [i64], values: &[i64]) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum += value;
     }
 }
 
-/// Whether each stack's leaf function is there for the first time.
-pub(super) fn first_of_function(profile: &Profile) -> Vec<bool> {
-    profile
-        .outermost(profile.functions.len(), |stack| profile.frame_of(StackId(stack as u32)).function.index())
+impl Subtree<'_> {
+    /// Adds an edge that the graph did not record, which leads to this subtree. A call that is not
+    /// the `outermost` of its callee adds only its calls and self cost.
+    pub(super) fn add_edge(
+        &self,
+        to: &mut Builder,
+        group: GroupId,
+        site: FrameId,
+        callee: FunctionId,
+        outermost: bool,
+    ) {
+        let cost = |(&own, &inclusive)| Cost { own, inclusive: if outermost { inclusive } else { 0 } };
+        let mut sums = to.edge_row(group, Edge { site, callee, detail: Detail::Estimated });
+        sums.add(Calls::new(self.calls, outermost), self.own.iter().zip(self.inclusive).map(cost));
+    }
 }

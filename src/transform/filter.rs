@@ -1,240 +1,191 @@
 //! Filters with pprof's meanings. Those on stacks remove cost; those on frames move it to a caller.
 
-use regex::Regex;
-
 use super::presets::{self, Preset};
-use super::{ShapeOptions, estimated, regex};
+use super::{ShapeOptions, hide};
 use crate::analysis::percent;
 use crate::error::Error;
-use crate::ir::Profile;
-use crate::ir::{CALL_COUNTS, Copier, Group, StackId};
+use crate::ir::{Copier, Estimated, FunctionId, Profile};
+use crate::pattern::Pattern;
 
-pub(super) struct Filters<'a> {
-    focus: Vec<Regex>,
-    ignore: Vec<Regex>,
-    hide: Vec<Regex>,
-    show: Vec<Regex>,
-    packages: &'a [String],
-    presets: Vec<(&'a str, Preset)>,
+/// One option that picks functions.
+#[derive(Clone, Debug)]
+enum Picker {
+    Pattern { option: &'static str, pattern: Pattern },
+    Preset(Preset),
+    Package(String),
 }
 
-/// The functions that any of some options match.
-struct Matches<'a> {
-    profile: &'a Profile,
-    warnings: &'a mut Vec<String>,
-    /// `None` while no option is given.
-    found: Option<Vec<bool>>,
-}
-
-impl<'a> Matches<'a> {
-    fn new(profile: &'a Profile, warnings: &'a mut Vec<String>) -> Self {
-        Self { profile, warnings, found: None }
-    }
-
-    fn add(&mut self, option: String, found: Vec<bool>) {
-        if !found.contains(&true) {
-            self.warnings.push(format!("{option} matches no function"));
+impl Picker {
+    /// Per function, whether it is picked.
+    fn pick(&self, profile: &Profile) -> Vec<bool> {
+        match self {
+            Self::Pattern { pattern, .. } => profile.matching(pattern),
+            Self::Preset(preset) => profile.function_ids().map(|id| preset.matches(profile, id)).collect(),
+            Self::Package(package) => presets::in_package(profile, package),
         }
-        let all = self.found.get_or_insert_with(|| vec![false; found.len()]);
-        all.iter_mut().zip(found).for_each(|(all, found)| *all |= found);
     }
 
-    /// As in pprof, a pattern is tried on the function's name, its file and its binary.
-    fn patterns(mut self, option: &str, patterns: &[Regex]) -> Self {
-        let profile = self.profile;
-        for pattern in patterns {
-            let texts = |id| [profile.name(id), profile.file(id), profile.short_file(id)];
-            let mut found: Vec<bool> = profile
-                .function_ids()
-                .map(|id| texts(id).iter().any(|text| !text.is_empty() && pattern.is_match(text)))
-                .collect();
-            let binaries: Vec<bool> = profile
-                .mappings
-                .iter()
-                .map(|mapping| pattern.is_match(profile.strings.get(mapping.path)))
-                .collect();
-            profile.frames.iter().for_each(|frame| {
-                found[frame.function.index()] |= frame.mapping.is_some_and(|id| binaries[id.index()])
-            });
-            self.add(format!("{option} {pattern}"), found);
+    /// As it was given.
+    fn option(&self) -> String {
+        match self {
+            Self::Pattern { option, pattern } => format!("{option} {pattern}"),
+            Self::Preset(preset) => format!("--drop {}", preset.name()),
+            Self::Package(package) => format!("--package {package}"),
         }
-        self
-    }
-
-    fn presets(mut self, presets: &[(&str, Preset)], idle: bool) -> Self {
-        for (name, preset) in presets.iter().filter(|(_, preset)| (*preset == Preset::Idle) == idle) {
-            self.add(
-                format!("--drop {name}"),
-                self.profile.function_ids().map(|id| preset.matches(self.profile, id)).collect(),
-            );
-        }
-        self
-    }
-
-    fn packages(mut self, packages: &[String]) -> Self {
-        packages.iter().for_each(|package| {
-            self.add(format!("--package {package}"), presets::in_package(self.profile, package))
-        });
-        self
     }
 }
 
-fn has(set: &Option<Vec<bool>>, function: usize) -> Option<bool> {
-    set.as_ref().map(|set| set[function])
-}
-
-impl<'a> Filters<'a> {
-    pub(super) fn new(options: &'a ShapeOptions) -> Result<Self, Error> {
-        let compile = |option, patterns: &[String]| {
-            patterns.iter().map(|pattern| regex(option, pattern)).collect::<Result<_, _>>()
+impl Profile {
+    /// Per function, whether a pattern matches its name, its file or its binary, as in pprof.
+    pub(crate) fn matching(&self, pattern: &Pattern) -> Vec<bool> {
+        let is_match = |id| {
+            let texts = [self.name(id), self.file(id), self.short_file(id)];
+            texts.iter().any(|text| !text.is_empty() && pattern.is_match(text))
         };
-        Ok(Self {
-            focus: compile("--focus", &options.focus)?,
-            ignore: compile("--ignore", &options.ignore)?,
-            hide: compile("--hide", &options.hide)?,
-            show: compile("--show", &options.show)?,
-            packages: &options.packages,
-            presets: options
-                .drop
-                .iter()
-                .map(|name| Ok((&**name, Preset::parse(name)?)))
-                .collect::<Result<_, Error>>()?,
-        })
+        let mut found: Vec<bool> = self.function_ids().map(is_match).collect();
+        let binaries: Vec<bool> =
+            self.mappings.iter().map(|mapping| pattern.is_match(self.strings.get(mapping.path))).collect();
+        for frame in &self.frames {
+            found[frame.function.index()] |= frame.mapping.is_some_and(|id| binaries[id.index()]);
+        }
+        found
+    }
+}
+
+/// The functions that any of some options pick; `None` if no such option is given.
+struct Picked(Option<Vec<bool>>);
+
+impl Picked {
+    fn new(pickers: &[Picker], profile: &Profile, warnings: &mut Vec<String>) -> Self {
+        if pickers.is_empty() {
+            return Self(None);
+        }
+        let mut all = vec![false; profile.functions.len()];
+        for picker in pickers {
+            let picked = picker.pick(profile);
+            if !picked.contains(&true) {
+                warnings.push(format!("{} matches no function", picker.option()));
+            }
+            for (all, picked) in all.iter_mut().zip(picked) {
+                *all |= picked;
+            }
+        }
+        Self(Some(all))
     }
 
-    /// Whether each function is hidden, if any is.
-    fn hidden(&self, profile: &Profile, warnings: &mut Vec<String>) -> Option<Vec<bool>> {
-        let hide = Matches::new(profile, warnings)
-            .patterns("--hide", &self.hide)
-            .presets(&self.presets, false)
-            .found;
-        let show = Matches::new(profile, warnings).patterns("--show", &self.show).found;
-        let package = Matches::new(profile, warnings).packages(self.packages).found;
-        let is_hidden = |id| {
-            has(&hide, id) == Some(true) || has(&show, id) == Some(false) || has(&package, id) == Some(false)
+    fn includes(&self, function: FunctionId) -> bool {
+        self.0.as_ref().is_some_and(|picked| picked[function.index()])
+    }
+
+    /// Whether an option is given, and does not pick the function.
+    fn leaves_out(&self, function: FunctionId) -> bool {
+        self.0.is_some() && !self.includes(function)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Filters {
+    focus: Vec<Picker>,
+    ignore: Vec<Picker>,
+    hide: Vec<Picker>,
+    show: Vec<Picker>,
+    packages: Vec<Picker>,
+}
+
+impl Filters {
+    pub(crate) fn new(options: &ShapeOptions) -> Result<Self, Error> {
+        let patterns = |option, patterns: &[String]| -> Result<Vec<Picker>, Error> {
+            let picker =
+                |text: &String| Ok(Picker::Pattern { option, pattern: Pattern::of_option(option, text)? });
+            patterns.iter().map(picker).collect()
         };
-        Some((0..profile.functions.len()).map(is_hidden).collect::<Vec<_>>())
-            .filter(|hidden| hidden.contains(&true))
+        let mut filters = Self {
+            focus: patterns("--focus", &options.focus)?,
+            ignore: patterns("--ignore", &options.ignore)?,
+            hide: patterns("--hide", &options.hide)?,
+            show: patterns("--show", &options.show)?,
+            packages: options.packages.iter().cloned().map(Picker::Package).collect(),
+        };
+        for name in &options.drop {
+            match name.parse()? {
+                Preset::Idle => filters.ignore.push(Picker::Preset(Preset::Idle)),
+                preset => filters.hide.push(Picker::Preset(preset)),
+            }
+        }
+        Ok(filters)
     }
 
-    pub(super) fn apply(&self, mut profile: Profile) -> Profile {
+    pub(crate) fn apply(&self, mut profile: Profile) -> Profile {
         let mut warnings = Vec::new();
-        let focus = Matches::new(&profile, &mut warnings).patterns("--focus", &self.focus).found;
-        let ignore = Matches::new(&profile, &mut warnings)
-            .patterns("--ignore", &self.ignore)
-            .presets(&self.presets, true)
-            .found;
-        let ignore = ignore.filter(|ignore| ignore.contains(&true));
+        let focus = Picked::new(&self.focus, &profile, &mut warnings);
+        let ignore = Picked::new(&self.ignore, &profile, &mut warnings);
         let mut hidden = self.hidden(&profile, &mut warnings);
-        if focus.is_some() || ignore.is_some() {
-            profile = keep_stacks(profile.with_shadow(), &focus, &ignore);
+        if !self.focus.is_empty() || profile.function_ids().any(|id| ignore.includes(id)) {
+            profile = keep_stacks(profile.with_stacks_of_graph(), &focus, &ignore);
+            // The functions that are left have new ids.
             hidden = self.hidden(&profile, &mut Vec::new());
         }
-        if let Some(hidden) = hidden {
-            profile = hide(profile.with_shadow(), &hidden);
+        if hidden.contains(&true) {
+            profile = hide::hide(&profile.with_stacks_of_graph(), &hidden);
         }
         profile.about.warnings.append(&mut warnings);
         profile
     }
+
+    /// Per function, whether it is hidden.
+    fn hidden(&self, profile: &Profile, warnings: &mut Vec<String>) -> Vec<bool> {
+        let hide = Picked::new(&self.hide, profile, warnings);
+        let show = Picked::new(&self.show, profile, warnings);
+        let packages = Picked::new(&self.packages, profile, warnings);
+        profile
+            .function_ids()
+            .map(|id| hide.includes(id) || show.leaves_out(id) || packages.leaves_out(id))
+            .collect()
+    }
 }
 
 /// Keeps the stacks that have a function in `focus` and none in `ignore`. Of a call graph only estimates are left.
-fn keep_stacks(profile: Profile, focus: &Option<Vec<bool>>, ignore: &Option<Vec<bool>>) -> Profile {
-    let mut verdicts = vec![(focus.is_none(), false); profile.stacks.len()];
+fn keep_stacks(profile: Profile, focus: &Picked, ignore: &Picked) -> Profile {
+    let mut is_focused = vec![focus.0.is_none(); profile.stacks.len()];
+    let mut is_ignored = vec![false; profile.stacks.len()];
     for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
-        let (function, (is_focused, is_ignored)) =
-            (profile.frames[stack.frame.index()].function.index(), verdicts[stack.parent.index()]);
-        verdicts[id] = (
-            is_focused || has(focus, function) == Some(true),
-            is_ignored || has(ignore, function) == Some(true),
-        );
+        let function = profile.frames[stack.frame.index()].function;
+        is_focused[id] = is_focused[stack.parent.index()] || focus.includes(function);
+        is_ignored[id] = is_ignored[stack.parent.index()] || ignore.includes(function);
     }
     let mut copier = Copier::new(&profile);
-    for id in profile.group_ids() {
-        copier.set_group(id, Some(Group { shadow: false, ..profile.groups[id.index()].clone() }));
+    let mut has_estimates = false;
+    for (id, group) in profile.group_ids().zip(&profile.groups) {
+        // What is kept goes by the stacks, so where those are estimates, self cost becomes one too.
+        if group.repeats_graph || group.estimated.inclusive {
+            let mut group = group.clone();
+            group.repeats_graph = false;
+            group.estimated = Estimated::ALL;
+            copier.set_group(id, Some(group));
+            has_estimates = true;
+        }
     }
-    copier.samples(
-        (0..profile.samples.len())
-            .filter(|&row| verdicts[profile.samples.keys[row].1.index()] == (true, false)),
-    );
-    let (mut kept, metric) = (copier.finish(), profile.default_metric());
-    let (total, removed) = (profile.total(metric), profile.total(metric) - kept.total(metric));
+    copier.samples((0..profile.samples.len()).filter(|&row| {
+        let (_, stack) = profile.samples.keys[row];
+        is_focused[stack.index()] && !is_ignored[stack.index()]
+    }));
+    let mut kept = copier.finish();
+
+    let metric = profile.default_metric();
+    let total = profile.total(metric);
+    let removed = total - kept.total(metric);
     let amount = profile.metrics[metric].unit.format(removed);
-    kept.about.notes.push(format!(
+    let notes = &mut kept.about.notes;
+    notes.push(format!(
         "filters removed {amount} of {} ({})",
         profile.metric_name(metric),
         percent(removed, total)
     ));
-    if profile.has_graph() {
-        kept.about.estimated = true;
-        kept.about.notes.push(
+    if has_estimates {
+        notes.push(
             "a filter on stacks was applied to a call graph's estimated stacks, so its figures are estimates"
                 .into(),
         );
-    }
-    kept
-}
-
-/// Takes functions out of all stacks. In a call graph the others keep their recorded calls and inclusive
-/// cost; the estimated stacks say who gets the hidden self cost, and who called whom across the gaps.
-fn hide(profile: Profile, hidden: &[bool]) -> Profile {
-    let is_hidden =
-        |stack: StackId| stack != StackId::ROOT && hidden[profile.frame_of(stack).function.index()];
-    let mut copier = Copier::new(&profile);
-    profile.function_ids().filter(|id| hidden[id.index()]).for_each(|id| copier.set_function(id, None));
-    let folded: Vec<_> = profile
-        .groups
-        .iter()
-        .map(|group| copier.to.group(Group { folded: group.counted, ..group.clone() }))
-        .collect();
-    for (row, (group, old, values)) in profile.samples.iter().enumerate() {
-        if is_hidden(old) {
-            let stack = Some(copier.stack(old))
-                .filter(|&stack| stack != StackId::ROOT)
-                .unwrap_or_else(|| copier.to.no_stack(StackId::ROOT));
-            estimated::add(copier.to.sample_row(folded[group.index()], stack), values);
-        } else {
-            copier.samples([row]);
-        }
-    }
-    copier.graph();
-    let is_first = estimated::first_of_function(&profile);
-    estimated::subtrees(&profile, |subtree| {
-        let parent = profile.stacks[subtree.stack.index()].parent;
-        if !is_hidden(subtree.stack) && !is_hidden(parent) {
-            return;
-        }
-        let (group, stack) = (copier.to.group(subtree.group.clone()), copier.stack(subtree.stack));
-        match copier.to.pop(stack) {
-            Some((_, frame)) if is_hidden(subtree.stack) => {
-                estimated::add(copier.to.own_row(group, frame), subtree.own)
-            }
-            Some((above, frame)) => {
-                if let Some((_, site)) = copier.to.pop(above) {
-                    let callee = copier.to.function_of(frame);
-                    estimated::add_edge(
-                        &mut copier,
-                        group,
-                        (site, callee),
-                        &subtree,
-                        is_first[subtree.stack.index()],
-                    );
-                }
-            }
-            None if subtree.own.iter().any(|&value| value != 0) => {
-                let frame = copier.to.frame_at(crate::ir::NO_STACK.as_bytes(), b"", 0);
-                estimated::add(copier.to.own_row(group, frame), subtree.own);
-                estimated::add(
-                    &mut copier.to.node_row(group, copier.to.function_of(frame))[CALL_COUNTS..],
-                    subtree.own,
-                );
-            }
-            None => {}
-        }
-    });
-    let mut kept = copier.finish();
-    if profile.has_graph() {
-        kept.about.notes.push("hidden functions' cost went to their callers by estimated stacks; calls and inclusive cost are as recorded".into());
     }
     kept
 }

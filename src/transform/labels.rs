@@ -1,26 +1,25 @@
-//! Selecting, grouping and splitting by labels.
+//! Selecting and grouping by labels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::estimated;
-use crate::ir::{CALL_COUNTS, Copier, Detail, Edge, Group, Label, Profile, Source, StackId};
+use super::estimated::{self, Subtree};
+use crate::ir::{
+    Builder, Calls, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Source, StackId,
+};
 
 /// What stands for the value of a label that a sample lacks.
 const MISSING: &str = "(none)";
+/// The most values of a label that a warning lists.
+const VALUES_LISTED: usize = 10;
 
-/// The samples with one combination of values.
-pub(crate) struct Part {
-    pub values: Vec<String>,
-    pub profile: Profile,
-}
-
-fn values(group: &Group, keys: &[String]) -> Vec<String> {
+/// A group's value for each key.
+pub(super) fn values(group: &Group, keys: &[String]) -> Vec<String> {
     keys.iter().map(|key| group.label(key).unwrap_or(MISSING).into()).collect()
 }
 
 /// The labels that a recording has as a whole.
-fn of_source<'a>(source: &'a Source, key: &str) -> Option<&'a str> {
+pub(super) fn of_source<'a>(source: &'a Source, key: &str) -> Option<&'a str> {
     match key {
         "source" => Some(&source.path),
         "format" => Some(&source.format),
@@ -28,124 +27,133 @@ fn of_source<'a>(source: &'a Source, key: &str) -> Option<&'a str> {
     }
 }
 
-/// A copier for the cost of some sources, which leaves out the metrics that only others have.
+/// Copies the cost of some sources, and leaves out the metrics that only others have.
 /// No sources means that the labels cannot tell which.
-fn copier_for<'a>(profile: &'a Profile, sources: &[Source]) -> Copier<'a> {
+pub(super) fn copy_of_sources(
+    profile: &Profile,
+    sources: Vec<Source>,
+    copy: impl FnOnce(&mut Copier),
+) -> Profile {
     let has_any = sources.iter().any(|source| !source.metrics.is_empty());
-    Copier::keeping(profile, |metric| {
+    let mut copier = Copier::keeping(profile, |metric| {
         !has_any
             || sources.iter().any(|source| source.has(metric))
             || profile.about.chosen.as_ref() == Some(metric)
-    })
-}
-
-fn finish_for(copier: Copier, sources: Vec<Source>) -> Profile {
-    let mut profile = copier.finish();
+    });
+    copy(&mut copier);
+    let mut part = copier.finish();
     if !sources.is_empty() {
-        profile.about.sources = Arc::new(sources);
+        part.about.sources = Arc::new(sources);
     }
-    profile
+    part
 }
 
 /// A warning for each key that no sample has.
-fn unknown(profile: &Profile, option: &str, keys: &[String]) -> Vec<String> {
+pub(crate) fn unknown_labels(profile: &Profile, option: &str, keys: &[String]) -> Vec<String> {
     let is_unknown = |key: &&String| {
         !profile.groups.is_empty() && profile.groups.iter().all(|group| group.label(key).is_none())
     };
     keys.iter().filter(is_unknown).map(|key| format!("{option} {key}: no input has that label")).collect()
 }
 
-pub(super) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
+fn has_label(group: &Group, key: &str, value: &str) -> bool {
+    group.labels.iter().any(|label| &*label.key == key && &*label.value == value)
+        || value == MISSING && group.label(key).is_none()
+}
+
+/// Whether each of the `wanted` keys has one of its values that `has` accepts.
+fn is_selected(wanted: &[(String, String)], has: impl Fn(&str, &str) -> bool) -> bool {
+    wanted.iter().all(|(key, _)| wanted.iter().any(|(other, value)| other == key && has(key, value)))
+}
+
+/// Keeps the samples that have, for each of the `wanted` keys, one of its values.
+pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     if wanted.is_empty() {
         return profile;
     }
-    let has = |group: &Group, (key, value): &(String, String)| {
-        group.labels.iter().any(|label| *label.key == **key && *label.value == **value)
-            || value == MISSING && group.label(key).is_none()
+    let may_be_in = |source: &&Source| {
+        is_selected(wanted, |key, value| of_source(source, key).is_none_or(|own| own == value))
     };
-    let holds = |test: &dyn Fn(&(String, String)) -> bool| {
-        wanted.iter().all(|(key, _)| wanted.iter().any(|pair| pair.0 == *key && test(pair)))
-    };
-    let is_selected =
-        |source: &&Source| holds(&|(key, value)| of_source(source, key).is_none_or(|own| own == value));
-    let sources: Vec<Source> = profile.about.sources.iter().filter(is_selected).cloned().collect();
-    let mut copier = copier_for(&profile, &sources);
-    profile
-        .group_ids()
-        .filter(|id| !holds(&|pair| has(&profile.groups[id.index()], pair)))
-        .for_each(|id| copier.set_group(id, None));
-    copier.everything();
-    let mut selected = finish_for(copier, sources);
-    for pair @ (key, value) in
-        wanted.iter().filter(|pair| !profile.groups.iter().any(|group| has(group, pair)))
-    {
-        let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(&pair.0)).collect();
-        let known = known
-            .iter()
-            .take(10)
-            .copied()
-            .chain((known.len() > 10).then_some("..."))
-            .collect::<Vec<_>>()
-            .join(", ");
-        let hint = if known.is_empty() {
-            "no input has that label".into()
-        } else {
-            format!("its values are {known}")
-        };
-        selected.about.warnings.push(format!("--where {key}={value} matches nothing; {hint}"));
+    let sources = profile.about.sources.iter().filter(may_be_in).cloned().collect();
+    let mut selected = copy_of_sources(&profile, sources, |copier| {
+        for (id, group) in profile.group_ids().zip(&profile.groups) {
+            if !is_selected(wanted, |key, value| has_label(group, key, value)) {
+                copier.set_group(id, None);
+            }
+        }
+        copier.everything();
+    });
+    for (key, value) in wanted {
+        if !profile.groups.iter().any(|group| has_label(group, key, value)) {
+            selected
+                .about
+                .warnings
+                .push(format!("--where {key}={value} matches nothing; {}", known_values(&profile, key)));
+        }
     }
     selected
 }
 
+fn known_values(profile: &Profile, key: &str) -> String {
+    let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(key)).collect();
+    if known.is_empty() {
+        return "no input has that label".into();
+    }
+    let mut listed: Vec<&str> = known.iter().take(VALUES_LISTED).copied().collect();
+    if known.len() > VALUES_LISTED {
+        listed.push("...");
+    }
+    format!("its values are {}", listed.join(", "))
+}
+
 /// Puts a frame `key=value` for each key at the root of every stack.
-pub(super) fn group_by(profile: Profile, keys: &[String]) -> Profile {
+pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
     if keys.is_empty() {
         return profile;
     }
-    let profile = profile.with_shadow();
+    let profile = profile.with_stacks_of_graph();
     let mut copier = Copier::new(&profile);
-    let frames = |copier: &mut Copier, group: &Group| -> Vec<_> {
-        keys.iter()
-            .zip(values(group, keys))
-            .map(|(key, value)| copier.to.frame_at(format!("{key}={value}").as_bytes(), b"", 0))
-            .collect()
-    };
     for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
-        let root = frames(&mut copier, group)
-            .into_iter()
-            .fold(StackId::ROOT, |stack, frame| copier.to.push(stack, frame));
+        let mut root = StackId::ROOT;
+        for frame in label_frames(&mut copier.to, group, keys) {
+            root = copier.to.push(root, frame);
+        }
         copier.reroot(root);
         copier.samples(rows);
     }
     copier.graph();
     estimated::subtrees(&profile, |subtree| {
-        if profile.stacks[subtree.stack.index()].parent != StackId::ROOT {
-            return;
-        }
-        let (group, frames) = (copier.to.group(subtree.group.clone()), frames(&mut copier, subtree.group));
-        for (depth, &site) in frames.iter().enumerate() {
-            estimated::add(
-                &mut copier.to.node_row(group, copier.to.function_of(site))[CALL_COUNTS..],
-                subtree.inclusive,
-            );
-            if let Some(&next) = frames.get(depth + 1) {
-                let row = copier.to.edge_row(
-                    group,
-                    Edge { site, callee: copier.to.function_of(next), detail: Detail::Inclusive },
-                );
-                row[CALL_COUNTS + 1..]
-                    .iter_mut()
-                    .step_by(2)
-                    .zip(subtree.inclusive)
-                    .for_each(|(sum, value)| *sum += value);
-            } else if let Some(callee) = copier.function(profile.frame_of(subtree.stack).function) {
-                estimated::add_edge(&mut copier, group, (site, callee), &subtree, true);
-            }
+        if profile.stacks[subtree.stack.index()].parent == StackId::ROOT {
+            call_from_labels(&profile, &mut copier, &subtree, keys);
         }
     });
     let mut grouped = copier.finish();
-    grouped.about.warnings.extend(unknown(&profile, "--group-by", keys));
+    grouped.about.warnings.extend(unknown_labels(&profile, "--group-by", keys));
     grouped
+}
+
+fn label_frames(to: &mut Builder, group: &Group, keys: &[String]) -> Vec<FrameId> {
+    let labels = keys.iter().zip(values(group, keys));
+    labels.map(|(key, value)| to.frame_at(format!("{key}={value}").as_bytes(), b"", 0)).collect()
+}
+
+/// Adds the frames of a group's labels to its call graph, as a chain that calls one of the graph's roots.
+fn call_from_labels(profile: &Profile, copier: &mut Copier, root: &Subtree, keys: &[String]) {
+    let callee = copier.function(profile.frame_of(root.stack).function);
+    let to = &mut copier.to;
+    let group = to.group(root.group.clone());
+    let frames = label_frames(to, root.group, keys);
+    for &frame in &frames {
+        estimated::add(to.node_row(group, to.function_of(frame)).inclusive(), root.inclusive);
+    }
+    for pair in frames.windows(2) {
+        let edge = Edge { site: pair[0], callee: to.function_of(pair[1]), detail: Detail::Inclusive };
+        let costs = root.inclusive.iter().map(|&inclusive| Cost { own: 0, inclusive });
+        to.edge_row(group, edge).add(Calls::default(), costs);
+    }
+    if let Some((&site, callee)) = frames.last().zip(callee) {
+        root.add_edge(to, group, site, callee, true);
+    }
 }
 
 impl Profile {
@@ -162,51 +170,5 @@ impl Profile {
         }
         copier.everything();
         copier.finish()
-    }
-
-    /// One part per combination of the keys' values, in their order, and warnings. Each of `always`,
-    /// a value of the only key, gets a part even if it has no cost.
-    pub(crate) fn split<'a>(
-        &'a self,
-        keys: &'a [String],
-        always: impl Iterator<Item = String>,
-    ) -> (impl Iterator<Item = Part> + 'a, Vec<String>) {
-        let mut parts: BTreeMap<Vec<String>, Vec<usize>> =
-            always.map(|value| (vec![value], Vec::new())).collect();
-        self.groups
-            .iter()
-            .enumerate()
-            .for_each(|(id, group)| parts.entry(values(group, keys)).or_default().push(id));
-        let groups = self.groups.len();
-        let rows = [
-            self.samples.by_group(groups),
-            self.graph.own.by_group(groups),
-            self.graph.nodes.by_group(groups),
-            self.graph.edges.by_group(groups),
-        ];
-        let mut by_value = BTreeMap::<Vec<String>, Vec<&Source>>::new();
-        for source in self.about.sources.iter() {
-            by_value
-                .entry(keys.iter().filter_map(|key| of_source(source, key)).map(Into::into).collect())
-                .or_default()
-                .push(source);
-        }
-        let part = move |(values, groups): (Vec<String>, Vec<usize>)| {
-            let telling: Vec<String> = keys
-                .iter()
-                .zip(&values)
-                .filter(|(key, _)| matches!(&***key, "source" | "format"))
-                .map(|(_, value)| value.clone())
-                .collect();
-            let found = by_value.get(&telling).filter(|_| !telling.is_empty());
-            let sources: Vec<Source> = found.into_iter().flatten().map(|&source| source.clone()).collect();
-            let mut copier = copier_for(self, &sources);
-            let [samples, own, nodes, edges] =
-                rows.each_ref().map(|rows| groups.iter().flat_map(|&group| rows[group].iter().copied()));
-            copier.samples(samples);
-            copier.graph_rows(own, nodes, edges);
-            Part { profile: finish_for(copier, sources), values }
-        };
-        (parts.into_iter().map(part), unknown(self, "--split-by", keys))
     }
 }

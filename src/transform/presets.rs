@@ -1,19 +1,37 @@
 //! What `--drop` and `--package` mean.
 
-use crate::error::Error;
+use crate::error::InvalidOption;
 use crate::ir::FunctionId;
 use crate::ir::Profile;
 use crate::matching::{Origin, classify};
 
+/// A known kind of noise, for [`ShapeOptions::with_drop`](super::ShapeOptions::with_drop).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Preset {
+#[non_exhaustive]
+pub enum Preset {
+    /// Python's import machinery.
     Imports,
+    /// A language's standard library and built-ins.
     Stdlib,
+    /// Installed libraries.
     SitePackages,
+    /// pytest and its plugins.
     Pytest,
-    /// The only one that removes cost; the others charge it to the caller.
+    /// Stacks that sleep, poll or wait for a lock. The only one that removes cost; the others charge it to the caller.
     Idle,
+    /// Addresses without a name.
     Unresolved,
+}
+
+impl std::str::FromStr for Preset {
+    type Err = InvalidOption;
+
+    fn from_str(name: &str) -> Result<Self, InvalidOption> {
+        let found = Self::ALL.iter().copied().find(|preset| preset.name() == name);
+        found.ok_or_else(|| {
+            InvalidOption::unknown("preset", name, Self::ALL.iter().map(|preset| preset.name()))
+        })
+    }
 }
 
 /// Functions that do nothing but wait, by name, and by the base name of their file where that matters.
@@ -64,20 +82,25 @@ const WAITING: [(&str, &[&str]); 5] = [
 ];
 
 impl Preset {
-    pub(crate) const NAMES: [&str; 6] =
-        ["imports", "stdlib", "site-packages", "pytest", "idle", "unresolved"];
+    /// Every preset.
+    pub const ALL: &[Self] =
+        &[Self::Imports, Self::Stdlib, Self::SitePackages, Self::Pytest, Self::Idle, Self::Unresolved];
 
-    pub(super) fn parse(name: &str) -> Result<Self, Error> {
-        let all =
-            [Self::Imports, Self::Stdlib, Self::SitePackages, Self::Pytest, Self::Idle, Self::Unresolved];
-        let found = Self::NAMES.iter().position(|known| *known == name).map(|at| all[at]);
-        found.ok_or_else(|| {
-            Error::Option(format!("there is no preset `{name}`; choose from {}", Self::NAMES.join(", ")))
-        })
+    /// The name that `--drop` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Imports => "imports",
+            Self::Stdlib => "stdlib",
+            Self::SitePackages => "site-packages",
+            Self::Pytest => "pytest",
+            Self::Idle => "idle",
+            Self::Unresolved => "unresolved",
+        }
     }
 
     pub(crate) fn matches(self, profile: &Profile, function: FunctionId) -> bool {
-        let (name, file) = (profile.name(function), profile.file(function));
+        let name = profile.name(function);
+        let file = profile.file(function);
         let starts = |text: &str, starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
         match self {
             Self::Imports => {
@@ -131,8 +154,8 @@ pub(super) fn in_package(profile: &Profile, package: &str) -> Vec<bool> {
         };
         return by(&|function| is_below(profile.file(function)) || is_below(profile.short_file(function)));
     }
-    let (directory, module) =
-        (format!("/{}/", package.replace('.', "/")), format!("/{}.py", package.replace('.', "/")));
+    let directory = format!("/{}/", package.replace('.', "/"));
+    let module = format!("/{}.py", package.replace('.', "/"));
     // A library's root is known. A project's is not, so there the package may start at any directory.
     let is_in = |function, path: &str| match classify(profile.file(function)) {
         (Origin::StandardLibrary | Origin::ThirdParty, inner) => {

@@ -26,10 +26,8 @@ fn every_kind_of_archive_gives_the_bytes_of_its_directory() {
         .iter()
         .fold(Dir::with("d.zip", zip(&members)), |dir, (name, bytes)| dir.and(&format!("d/{name}"), bytes));
     dir.sh("tar cf d.tar d && tar czf d.tar.gz --format=pax -C d .").exits(0);
-    let (zstd, nested) = (
-        zstd::encode_all(&dir.read("d.tar")[..], 1).unwrap(),
-        zip(&[("inner.tar.gz".into(), dir.read("d.tar.gz"))]),
-    );
+    let zstd = zstd::encode_all(&dir.read("d.tar")[..], 1).unwrap();
+    let nested = zip(&[("inner.tar.gz".into(), dir.read("d.tar.gz"))]);
     let dir = dir.and("d.tar.zst", zstd).and("nested.zip", nested);
     let expected = dir.run("d --group-by host --to callgrind -o -").exits(0).shows("host=web1").bytes;
     for input in ["d.zip", "d.tar", "d.tar.gz", "d.tar.zst", "nested.zip", "- < d.tar.gz", "- < d.zip"] {

@@ -53,7 +53,9 @@ fn flipped_bytes_give_a_message_or_a_consistent_profile() {
     for (name, bytes) in unpacked() {
         for round in 0..60 {
             let mut flipped = bytes.clone();
-            (0..=round % 3).for_each(|_| flipped[random(bytes.len())] ^= 1 << random(8));
+            for _ in 0..=round % 3 {
+                flipped[random(bytes.len())] ^= 1 << random(8);
+            }
             let profile = read(&flipped).shape(&ShapeOptions::default()).unwrap();
             let entry = &profile.account().entries[0];
             assert!(entry.status == Status::Read || !entry.messages.is_empty(), "{name} {round}");

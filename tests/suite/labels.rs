@@ -25,7 +25,8 @@ fn sidecars_give_labels_and_are_not_skipped_files() {
 
 #[test]
 fn inputs_without_the_label_form_a_group_of_their_own() {
-    let (dir, args) = (ansible(), "d --group-by play,host");
+    let dir = ansible();
+    let args = "d --group-by play,host";
     let table = dir.table(args);
     assert_eq!(
         ["play=Deploy", "play=(none)", "host=web1", "fib"].map(|name| table[name][1] / MS),

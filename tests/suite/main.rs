@@ -7,6 +7,8 @@ mod diff;
 mod filters;
 mod golden;
 mod labels;
+mod layers;
+mod library;
 mod limits;
 mod native;
 mod outputs;

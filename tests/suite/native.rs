@@ -25,7 +25,8 @@ fn runs() -> (Dir, String) {
         )
         .unwrap()
     };
-    let (leaf, start) = (offset("exported"), offset("_start"));
+    let leaf = offset("exported");
+    let start = offset("_start");
     // A return address is one past its call, and the second run repeats its leaf.
     let dir = dir.and("runs/a", profile(0x5500_0000, "/gone/pie", &[(3, &[leaf, start + 1])]));
     (

@@ -135,10 +135,8 @@ fn users_text_stays_text() {
 fn estimated_stacks_say_so_and_recorded_ones_do_not() {
     let dir = Dir::with("a.prof", shop("/srv", 0)).and("b", "a;b 1\n");
     for (input, expected) in [("a.prof", true), ("b", false)] {
-        let (svg, pprof) = (
-            dir.run(&format!("{input} --to svg -o -")),
-            dir.sh(&format!("profconv {input} --to pprof -o - | gunzip")),
-        );
+        let svg = dir.run(&format!("{input} --to svg -o -"));
+        let pprof = dir.sh(&format!("profconv {input} --to pprof -o - | gunzip"));
         assert_eq!(
             [&svg.stdout, &svg.stderr, &pprof.stdout].map(|text| text.contains("stacks are estimated")),
             [expected; 3]
@@ -160,20 +158,20 @@ fn negative_values_are_kept_or_warned_of() {
 
 #[test]
 fn the_manual_lists_every_format_as_the_command_does() {
-    let (listing, manual) = (
-        Dir::new().run("formats").exits(0).stdout,
-        std::fs::read_to_string(repository("docs/formats.md")).unwrap(),
-    );
+    let listing = Dir::new().run("formats").exits(0).stdout;
+    let manual = std::fs::read_to_string(repository("docs/formats.md")).unwrap();
     let claims: Vec<_> = listing
         .lines()
         .filter_map(|line| line.trim().strip_prefix("carries ").or(line.trim().strip_prefix("loses ")))
         .collect();
     assert!(claims.len() > 30);
-    claims.iter().for_each(|claim| assert!(manual.contains(claim), "docs/formats.md lacks `{claim}`"));
+    for claim in claims.iter() {
+        assert!(manual.contains(claim), "docs/formats.md lacks `{claim}`");
+    }
     let help = Dir::new().run("--help").exits(0).stdout;
-    profconv::Registry::default()
-        .iter()
-        .for_each(|format| assert!(help.contains(format.name()), "{}", format.name()));
+    for format in profconv::Registry::default().iter() {
+        assert!(help.contains(format.name()), "{}", format.name());
+    }
 }
 
 #[test]

@@ -158,8 +158,8 @@ fn every_fixtures_total_survives_every_format() {
         let profile = read(&bytes);
         for format in ["pprof", "callgrind", "speedscope", "austin", "pstats", "json"] {
             let back = read(&write(&profile, format));
-            let (before, after) =
-                (profile.total(profile.default_metric()), back.total(back.default_metric()));
+            let before = profile.total(profile.default_metric());
+            let after = back.total(back.default_metric());
             assert!(
                 (before - after).abs() <= if format == "austin" { 500 } else { 0 },
                 "{name} through {format}: {before} and {after}"

@@ -81,10 +81,8 @@ fn addresses_in_built_in_names_do_not_keep_runs_apart() {
 #[test]
 fn speedscope_keys_come_in_any_order() {
     let events = r#""events":[{"at":1.5,"frame":0,"type":"O"},{"at":2,"frame":1,"type":"O"},{"at":4,"frame":1,"type":"C"},{"at":4.25,"frame":0,"type":"C"}]"#;
-    let (rest, frames) = (
-        r#""type":"evented","unit":"milliseconds""#,
-        r#""shared":{"frames":[{"name":"a"},{"name":"b","file":null}]}"#,
-    );
+    let rest = r#""type":"evented","unit":"milliseconds""#;
+    let frames = r#""shared":{"frames":[{"name":"a"},{"name":"b","file":null}]}"#;
     for document in [
         format!(r#"{{{frames},"profiles":[{{{rest},{events}}}]}}"#),
         format!(r#"{{"profiles":[{{{events},{rest}}}],{frames}}}"#),

@@ -8,7 +8,8 @@ fn recipe(name: &str) -> String {
 
 #[test]
 fn the_examples_give_one_flame_graph_with_every_files_time() {
-    let (dir, examples) = (Dir::new(), repository("examples").display().to_string());
+    let dir = Dir::new();
+    let examples = repository("examples").display().to_string();
     dir.run(&format!("'{examples}' --symbols '{examples}' --to svg"))
         .exits(0)
         .says("4 files read")

@@ -122,10 +122,8 @@ impl Dir {
         let mut command = Command::new("sh");
         command.args(["-c", line]).env("PATH", path).env_remove("MAKEFLAGS").env_remove("MAKELEVEL");
         let output = command.current_dir(self.0.path()).stdin(Stdio::null()).output().unwrap();
-        let (stdout, stderr) = (
-            String::from_utf8_lossy(&output.stdout).into(),
-            String::from_utf8_lossy(&output.stderr).into_owned(),
-        );
+        let stdout = String::from_utf8_lossy(&output.stdout).into();
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(!stderr.contains("panicked"), "{line}: {stderr}");
         Done { code: output.status.code().unwrap_or(-1), bytes: output.stdout, stdout, stderr }
     }

@@ -66,8 +66,9 @@ fn lines_are_kept_apart_on_request() {
 fn callgrind_edges_into_a_function_add_up_to_its_inclusive_cost() {
     let dir = Dir::with("a.prof", shop("/srv", 0)).and("b", "P1;T1;b.py:f:1;b.py:g:2;b.py:f:1;b.py:g:3 7\n");
     let text = dir.run(". --to callgrind -o -").exits(0).stdout;
-    let (mut names, mut sums, mut lines) =
-        (std::collections::HashMap::new(), std::collections::BTreeMap::new(), text.lines());
+    let mut names = std::collections::HashMap::new();
+    let mut sums = std::collections::BTreeMap::new();
+    let mut lines = text.lines();
     while let Some(line) = lines.next() {
         let Some((id, name)) =
             line.trim_start_matches('c').strip_prefix("fn=").and_then(|rest| rest.split_once(')'))

@@ -21,25 +21,35 @@ const GROSS: f64 = 2.0;
 /// A cost within this factor of what it was has stood still.
 const STILL: f64 = 1.1;
 
-/// Fractions: 0.25 is 25%.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Limits {
-    pub function: Option<f64>,
-    pub total: Option<f64>,
-    /// The share of a run from which a function matters.
+/// The limits beyond which the new side fails, as fractions: 0.25 is 25%. By default there are none.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Gate {
+    /// How much a function may grow.
+    pub fail_above: Option<f64>,
+    /// How much the total may grow. A slower machine raises it too.
+    pub fail_total_above: Option<f64>,
+    /// The share of a run from which a function is judged; 0.05 by default.
     pub min_share: f64,
 }
 
-impl Limits {
-    pub(crate) fn are_set(&self) -> bool {
-        self.function.is_some() || self.total.is_some()
+impl Default for Gate {
+    fn default() -> Self {
+        Self { fail_above: None, fail_total_above: None, min_share: 0.05 }
+    }
+}
+
+impl Gate {
+    /// Whether there is any limit.
+    pub fn is_set(&self) -> bool {
+        self.fail_above.is_some() || self.fail_total_above.is_some()
     }
 }
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Verdict {
+pub enum Verdict {
     /// No limit is exceeded, or none was set. Exit code 0.
     #[default]
     Pass,
@@ -107,17 +117,18 @@ fn means(series: &[Vec<f64>; 2]) -> [f64; 2] {
     series.each_ref().map(|values| spread::mean(values))
 }
 
-pub(super) fn judge(data: &Data, limits: &Limits) -> Judgement {
+pub(super) fn judge(data: &Data, limits: &Gate) -> Judgement {
     let totals = data.series(|run| run.own.iter().sum());
     let shares =
         (data.is_speed && means(&totals).iter().all(|&total| total > 0.0)).then(|| Shares::new(data));
     let mut judgement =
         Judgement { speed: shares.as_ref().map(|shares| shares.speed(data)), ..Judgement::default() };
-    if let Some(limit) = limits.total {
+    if let Some(limit) = limits.fail_total_above {
         judgement.total = spread::verdict(&totals, 1.0 + limit, spread::Confidence::Usual);
     }
-    if let Some(limit) = limits.function {
-        let (totals, speed) = (means(&totals), judgement.speed.unwrap_or(1.0));
+    if let Some(limit) = limits.fail_above {
+        let totals = means(&totals);
+        let speed = judgement.speed.unwrap_or(1.0);
         let own =
             (0..data.is_waiting.len()).map(|place| means(&data.series(|run| run.own[place] / totals[1])));
         let grown = own.clone().map(|[old, new]| (new - speed * old).max(0.0)).sum();
@@ -185,8 +196,10 @@ impl Judge<'_> {
         is_inclusive: bool,
         costs: &[Vec<f64>; 2],
     ) -> (Verdict, f64, &'static str) {
-        let ([before, after], data) = (means(costs), self.data);
-        let (plain, noise) = (after / before, shares.noise(place));
+        let [before, after] = means(costs);
+        let data = self.data;
+        let plain = after / before;
+        let noise = shares.noise(place);
         // Of several ways to read the rest of the run, only the most lenient can fail a function.
         let [strict, lenient] = match shares.rests(data, place, noise) {
             _ if data.is_waiting[place] => [Rest::clock(data), Rest::clock(data)],
@@ -202,13 +215,15 @@ impl Judge<'_> {
         // this is the score test of how the two sides' counts divide.
         let excess = |factor: f64| {
             let [old, new] = [before / self.totals[0], after / self.totals[1]];
-            let (old_count, new_count) = (old / noise[0], new / noise[1]);
+            let old_count = old / noise[0];
+            let new_count = new / noise[1];
             let odds = if old > 0.0 {
                 new_count / old_count * factor / ratio
             } else {
                 factor.min(1e9) * noise[0] / noise[1]
             };
-            let (count, expected) = (old_count + new_count, odds / (1.0 + odds));
+            let count = old_count + new_count;
+            let expected = odds / (1.0 + odds);
             let variance = count * expected * (1.0 - expected);
             // What the function and the rest have in common varies in both alike.
             let least = old.min(new).max(1e-9);
@@ -256,11 +271,14 @@ fn without_echoes(mut findings: Vec<Finding>, data: &Data, speed: f64, new_total
     let rank = |finding: &Finding| (std::cmp::Reverse(finding.verdict), finding.is_inclusive);
     findings.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.added.total_cmp(&a.added)));
     let mut verdicts = vec![Verdict::Pass; data.is_waiting.len()];
-    findings.iter().for_each(|finding| verdicts[finding.place] = finding.verdict);
+    for finding in findings.iter() {
+        verdicts[finding.place] = finding.verdict;
+    }
     // A caller between two others may be just under the limit, so it is enough that a listed function
     // lies further down a chain of calls which each carry most of the added cost.
     let is_echo = |finding: &Finding| {
-        let (mut caller, mut steps) = (finding.place, 0..data.is_waiting.len().min(1000));
+        let mut caller = finding.place;
+        let mut steps = 0..data.is_waiting.len().min(1000);
         while steps.next().is_some() {
             let first = data.edges.partition_point(|edge| edge.0 < caller);
             let added = data.edges[first..]

@@ -77,7 +77,10 @@ impl Shares {
         let sampling = data.samples.map(|samples| 1.0 / samples.max(1.0));
         // A function with a handful of samples is no witness either.
         let telling = TELLING_SHARE.max(4.0 * sampling[0].max(sampling[1])).min(0.05);
-        let (mut witnesses, mut small, mut of_small, mut waiting) = (Vec::new(), Vec::new(), [0.0; 2], 0.0);
+        let mut witnesses = Vec::new();
+        let mut small = Vec::new();
+        let mut of_small = [0.0; 2];
+        let mut waiting = 0.0;
         for (place, [old, new]) in (0..data.is_waiting.len()).map(|place| (place, shares(place))) {
             if data.is_waiting[place] {
                 waiting += old.max(new);

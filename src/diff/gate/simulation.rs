@@ -51,7 +51,8 @@ fn run(random: &mut Random, samples: Option<f64>, slowdown: f64) -> Run {
 
 /// The percentages of passes, inconclusive verdicts and failures with `--fail-above 25`.
 fn rates(samples: Option<f64>, runs: usize, slowdown: f64) -> [f64; 3] {
-    let (mut random, mut counts) = (Random(1), [0.0; 3]);
+    let mut random = Random(1);
+    let mut counts = [0.0; 3];
     for _ in 0..TRIALS {
         let sides = [1.0, slowdown]
             .map(|slowdown| (0..runs).map(|_| run(&mut random, samples, slowdown)).collect::<Vec<_>>());
@@ -65,7 +66,7 @@ fn rates(samples: Option<f64>, runs: usize, slowdown: f64) -> [f64; 3] {
             is_waiting: vec![false; FUNCTIONS],
             edges: Vec::new(),
         };
-        counts[judge(&data, &Limits { function: Some(0.25), total: None, min_share: 0.05 }).verdict
+        counts[judge(&data, &Gate { fail_above: Some(0.25), fail_total_above: None, min_share: 0.05 }).verdict
             as usize] += 100.0 / TRIALS as f64;
     }
     counts

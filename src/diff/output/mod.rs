@@ -11,7 +11,6 @@ use crate::analysis::percent;
 use crate::error::Error;
 use crate::formats::writing::{FileType, WriteOptions, Writer};
 use crate::formats::{pprof, svg, table};
-pub(crate) use text::verdict_line;
 
 /// A format that a comparison is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,12 +79,17 @@ impl Comparison {
         Ok(Vec::new())
     }
 
+    /// The verdict in a few words; `None` without a gate.
+    pub fn verdict_line(&self) -> Option<String> {
+        text::verdict_line(self)
+    }
+
     fn amount(&self, value: f64) -> String {
         self.profile.metrics[self.metric].unit.format(value.round() as i64)
     }
 
     /// What a reader of any output should know.
-    pub(crate) fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         let moved = self.judgement.speed.filter(|speed| !(1.0 / MOVED..MOVED).contains(speed)).map(|speed| {
             let (machine, change) = if speed > 1.0 { ("slower", "slowdown") } else { ("faster", "speed-up") };
             format!(
@@ -98,7 +102,9 @@ impl Comparison {
             Verdict::Inconclusive => {
                 Some("The total is above its limit, but the runs differ too much to be sure".into())
             }
-            Verdict::Fail => Some(format!("The total is above its limit of +{}", limit(self.limits.total))),
+            Verdict::Fail => {
+                Some(format!("The total is above its limit of +{}", limit(self.limits.fail_total_above)))
+            }
         };
         moved.into_iter().chain(total).chain(self.profile.notes().iter().cloned()).collect()
     }

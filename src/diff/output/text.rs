@@ -18,22 +18,24 @@ const FINDINGS: usize = 5;
 const NAME_WIDTH: usize = 70;
 
 /// The verdict in a few words; `None` without a gate.
-pub(crate) fn verdict_line(comparison: &Comparison) -> Option<String> {
+pub(super) fn verdict_line(comparison: &Comparison) -> Option<String> {
     let Comparison { judgement, limits, .. } = comparison;
     let count = judgement.findings.iter().filter(|finding| finding.verdict == judgement.verdict).count();
     let functions = if count == 1 { "1 function".into() } else { format!("{count} functions") };
-    limits.are_set().then(|| match judgement.verdict {
-        Verdict::Fail if count == 0 => format!("fail: the total grew by more than {}", limit(limits.total)),
-        Verdict::Fail => format!("fail: {functions} grew by more than {}", limit(limits.function)),
+    limits.is_set().then(|| match judgement.verdict {
+        Verdict::Fail if count == 0 => {
+            format!("fail: the total grew by more than {}", limit(limits.fail_total_above))
+        }
+        Verdict::Fail => format!("fail: {functions} grew by more than {}", limit(limits.fail_above)),
         Verdict::Inconclusive if count == 0 => "inconclusive: the data cannot tell for the total".into(),
         Verdict::Inconclusive => {
             format!("inconclusive: the data cannot tell for {functions}; more samples or --runs would help")
         }
-        Verdict::Pass if limits.function.is_none() => {
-            format!("pass: the total grew by no more than {}", limit(limits.total))
+        Verdict::Pass if limits.fail_above.is_none() => {
+            format!("pass: the total grew by no more than {}", limit(limits.fail_total_above))
         }
         Verdict::Pass => {
-            format!("pass: no function that matters grew by more than {}", limit(limits.function))
+            format!("pass: no function that matters grew by more than {}", limit(limits.fail_above))
         }
     })
 }
@@ -67,7 +69,8 @@ pub(super) fn write(
             verdict.as_ref().map_or(String::new(), |verdict| format!(", {verdict}"))
         )?;
     }
-    let ([before, after], [old_runs, new_runs]) = (comparison.totals, comparison.runs);
+    let [before, after] = comparison.totals;
+    let [old_runs, new_runs] = comparison.runs;
     let runs = if old_runs + new_runs > 2 {
         format!(" per run, from {old_runs} and {new_runs} runs")
     } else {
@@ -152,7 +155,8 @@ impl Page<'_> {
     }
 
     fn finding(&self, finding: &Finding) -> String {
-        let (comparison, row) = (self.comparison, &self.comparison.rows[finding.place]);
+        let comparison = self.comparison;
+        let row = &self.comparison.rows[finding.place];
         let (basis, costs) =
             if finding.is_inclusive { ("inclusive", row.inclusive) } else { ("self", row.own) };
         let [before, after] = costs.map(|cost| comparison.amount(cost));
@@ -176,7 +180,8 @@ impl Page<'_> {
     }
 
     fn cells(&self, place: usize) -> Vec<String> {
-        let (comparison, row) = (self.comparison, &self.comparison.rows[place]);
+        let comparison = self.comparison;
+        let row = &self.comparison.rows[place];
         let [own, inclusive] =
             [row.own, row.inclusive].map(|costs| costs.map(|cost| comparison.amount(cost)));
         let changes = match row.is_present {

@@ -47,7 +47,7 @@ impl Layout {
             }
             (Unit::Bytes, ..) => Self::Full { clocks: None, gained: chosen, lost: None },
             (Unit::Nanoseconds, ..) => Self::Time(chosen),
-            (Unit::Count, ..) => Self::Count(chosen),
+            (Unit::Count | Unit::Other, ..) => Self::Count(chosen),
         }
     }
 
@@ -65,7 +65,7 @@ impl Layout {
             format!(
                 "# holds: {}:{}\n",
                 names::printable(&profile.metrics[metric].name),
-                profile.metrics[metric].unit.name()
+                profile.metrics[metric].unit_name()
             )
         };
         match *self {

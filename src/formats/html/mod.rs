@@ -64,7 +64,7 @@ const MODULES: [&str; 13] = [
 ];
 
 /// Writes the report of `profile`. The title may be empty.
-pub(crate) fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) -> io::Result<()> {
     // Browsers hash a script after turning CRLF into LF, which `lines` does too.
     let style: String = STYLES.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect();
     let script = script();

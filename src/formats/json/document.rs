@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{Metric, Source};
+use crate::ir::{self, Metric, Source};
 
 /// The version that this release writes, and the newest that it reads.
 pub(crate) const VERSION: u64 = 1;
@@ -24,7 +24,7 @@ pub(crate) struct Document {
     pub sources: Vec<Source>,
     /// What a reader of the numbers should know, such as what a filter removed.
     pub notes: Vec<String>,
-    /// Whether some samples are estimates that were made from a call graph.
+    /// Whether some samples are estimates that were made from a call graph. If no group says which, all may be.
     pub estimated: bool,
     /// What was measured.
     pub metrics: Vec<Metric>,
@@ -107,6 +107,31 @@ pub(crate) struct Group {
     /// Whether this is the cost of hidden frames, so that its `calls` are not the leaf's own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub folded: bool,
+    /// Which figures of its samples or call graph are estimates. `inclusive` stands for the stacks too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub estimated: Estimated,
+}
+
+/// Which figures rest on stacks that were estimated from a call graph.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Estimated {
+    /// Self cost.
+    #[serde(rename = "self")]
+    pub own: bool,
+    /// Inclusive cost.
+    pub inclusive: bool,
+}
+
+impl From<ir::Estimated> for Estimated {
+    fn from(ir::Estimated { own, inclusive }: ir::Estimated) -> Self {
+        Self { own, inclusive }
+    }
+}
+
+impl From<Estimated> for ir::Estimated {
+    fn from(Estimated { own, inclusive }: Estimated) -> Self {
+        Self { own, inclusive }
+    }
 }
 
 /// A label.
@@ -148,6 +173,9 @@ pub(crate) struct Node {
     pub primitive_calls: u64,
     /// Its inclusive costs. That of `calls` is not recorded, and means nothing.
     pub inclusive: Vec<i64>,
+    /// Which of its figures are estimates, besides those that its group names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub estimated: Estimated,
 }
 
 /// Calls from one line to one function.
@@ -168,6 +196,9 @@ pub(crate) struct Edge {
     pub own: Option<Vec<i64>>,
     /// Its inclusive costs under this edge; null if they were not recorded.
     pub inclusive: Option<Vec<i64>>,
+    /// Whether the edge and its figures come from estimated stacks, as across a hidden function.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub estimated: bool,
 }
 
 /// Distinct sets, as lists of functions.

@@ -2,6 +2,7 @@
 
 pub(crate) mod document;
 mod read;
+mod stage;
 mod write;
 
 pub(crate) use read::listed_sources;

@@ -6,14 +6,15 @@ use crate::error::Error;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::ir::Profile;
-use crate::ir::{CALL_COUNTS, Detail, Map};
+use crate::ir::{Detail, Map};
 
 pub(super) struct Json;
 
 impl Writer for Json {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &document(&profile.without_shadow())).map_err(io::Error::from)?;
+        serde_json::to_writer(&mut out, &document(&profile.without_stacks_of_graph()))
+            .map_err(io::Error::from)?;
         writeln!(out).and_then(|()| out.flush())?;
         Ok(Vec::new())
     }
@@ -51,12 +52,13 @@ fn document(profile: &Profile) -> Document {
         labels: g.labels.iter().map(label).collect(),
         counted: g.counted,
         folded: g.folded,
+        estimated: g.estimated.into(),
     };
     Document {
         profconv: doc::VERSION,
         sources: profile.about.sources.to_vec(),
         notes: profile.about.notes.clone(),
-        estimated: profile.about.estimated,
+        estimated: profile.groups.iter().any(|group| group.estimated.any()),
         metrics: profile.metrics.clone(),
         functions: profile.functions.iter().map(function).collect(),
         mappings: profile.mappings.iter().zip(&profile.starts).map(mapping).collect(),
@@ -83,27 +85,29 @@ fn graph(profile: &Profile) -> doc::Graph {
     let graph = &profile.graph;
     let mut document = doc::Graph { lines: Vec::new(), nodes: Vec::new(), edges: Vec::new() };
     document.lines.extend(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values.to_vec())));
-    for (group, function, values) in graph.nodes.iter() {
-        let (calls, primitive_calls, inclusive) =
-            (values[0] as u64, values[1] as u64, values[CALL_COUNTS..].to_vec());
+    for node in graph.node_rows() {
         document.nodes.push(doc::Node {
-            group: group.0,
-            function: function.0,
-            calls,
-            primitive_calls,
-            inclusive,
+            group: node.group.0,
+            function: node.function.0,
+            calls: node.calls().total as u64,
+            primitive_calls: node.calls().primitive as u64,
+            inclusive: node.inclusive().to_vec(),
+            estimated: graph.estimated(node.group, node.function).into(),
         });
     }
-    for (group, edge, values) in graph.edges.iter() {
-        let costs = |part: usize| values[CALL_COUNTS + part..].iter().copied().step_by(2).collect();
+    for row in graph.edge_rows() {
+        let costs = (0..profile.metrics.len()).map(|metric| row.cost(metric));
+        let detail = row.edge.detail;
         document.edges.push(doc::Edge {
-            group: group.0,
-            site: edge.site.0,
-            callee: edge.callee.0,
-            calls: values[0] as u64,
-            primitive_calls: values[1] as u64,
-            own: (edge.detail == Detail::Full).then(|| costs(0)),
-            inclusive: (edge.detail != Detail::Calls).then(|| costs(1)),
+            group: row.group.0,
+            site: row.edge.site.0,
+            callee: row.edge.callee.0,
+            calls: row.calls().total as u64,
+            primitive_calls: row.calls().primitive as u64,
+            own: matches!(detail, Detail::Full | Detail::Estimated)
+                .then(|| costs.clone().map(|cost| cost.own).collect()),
+            inclusive: (detail != Detail::Calls).then(|| costs.map(|cost| cost.inclusive).collect()),
+            estimated: detail == Detail::Estimated,
         });
     }
     document
@@ -114,7 +118,9 @@ fn cohorts(profile: &Profile) -> doc::Cohorts {
         profile.functions.iter().enumerate().rev().map(|(id, function)| (function.file, id as u32)).collect();
     let sorted = |sets: &mut dyn Iterator<Item = Vec<u32>>| {
         let mut sets: Vec<Vec<u32>> = sets.collect();
-        sets.iter_mut().for_each(|set| set.sort_unstable());
+        for set in sets.iter_mut() {
+            set.sort_unstable();
+        }
         sets.sort_unstable();
         sets
     };

@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use crate::analysis::{Calls, Links, Places};
+use crate::analysis::{Links, Places};
 use crate::error::Error;
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, plain};
+use crate::ir::Calls;
 use crate::ir::Profile;
 use crate::ir::{NO_STACK, Unit};
 
@@ -102,7 +103,7 @@ impl Writer for Pstats {
             "profconv {} {}:{}",
             if is_counted { "counted" } else { "uncounted" },
             kind.name,
-            kind.unit.name()
+            kind.unit_name()
         ));
         if keys.is_empty() {
             // Python refuses a file without functions.

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{Fault, Position};
-use crate::ir::{Builder, Group, GroupId, Label, Metric, MetricId, Source, Unit};
+use crate::ir::{Builder, Estimated, Group, GroupId, Label, Metric, MetricId, Source, Timing, Unit};
 use crate::limits::{self, Budget};
 use crate::symbolize::Symbolizer;
 
@@ -45,7 +45,8 @@ pub(crate) struct Findings {
     pub samples: u64,
     pub warnings: Vec<String>,
     pub default_metric: Option<Metric>,
-    /// The file's stacks are estimates that profconv made.
+    pub timing: Timing,
+    /// The file's stacks are estimates that profconv made. Set it before asking for any group.
     pub estimated: bool,
     /// For a stored profile, the recordings in it and its notes.
     pub stored: Option<(Vec<Source>, Vec<String>)>,
@@ -111,7 +112,8 @@ impl<'a> Sink<'a> {
     /// The group of samples with these labels and the file's own, less those that are not kept.
     /// `counted` says that the file records calls.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
-        self.stored_group(Group { labels, counted, ..Group::default() })
+        let estimated = if self.findings.estimated { Estimated::STACKS } else { Estimated::NOTHING };
+        self.stored_group(Group { labels, counted, estimated, ..Group::default() })
     }
 
     pub(crate) fn stored_group(&mut self, mut group: Group) -> GroupId {

@@ -101,7 +101,7 @@ fn samples(profile: &Profile, metric: usize, rows: &[usize], out: &mut dyn Write
         .map(|(_, stack, values)| (stack, values[metric]))
         .filter(|&(_, value)| value > 0);
     let unit = match profile.metrics[metric].unit {
-        Unit::Count => "none",
+        Unit::Count | Unit::Other => "none",
         unit => unit.name(),
     };
     write!(

@@ -1,6 +1,8 @@
 //! What an output format is called, and what it is like.
 
-use crate::error::Error;
+use crate::error::InvalidOption;
+use crate::formats::marks::ESTIMATED;
+use crate::ir::Profile;
 
 /// What an output format is like, as far as reading, shaping and the command line care.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,15 +53,38 @@ impl FileType {
         self.features.contains(&feature)
     }
 
+    /// Notes on what a profile loses in this format, as far as its features tell.
+    pub fn losses(&self, profile: &Profile) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.has(Feature::Stacks) && profile.is_estimated() {
+            notes.push(format!("{ESTIMATED}; each function's self cost is exact"));
+        }
+        let shown = profile.default_metric();
+        // A table shows calls, and pstats holds them, whatever the metric.
+        let is_held = |metric: usize| {
+            metric == shown || !self.has(Feature::Stacks) && profile.metrics[metric].is_calls()
+        };
+        let lost = profile.shown_metrics().into_iter().filter(|&metric| !is_held(metric));
+        let lost: Vec<String> = lost.map(|metric| profile.metric_name(metric)).collect();
+        if self.has(Feature::OneMetric) && !lost.is_empty() {
+            let shown = profile.metric_name(shown);
+            notes.push(format!(
+                "{} holds one metric, {shown}; --metric chooses another: {}",
+                self.name,
+                lost.join(", ")
+            ));
+        }
+        notes
+    }
+
     /// The one of `choices` that has this name or alias.
     ///
     /// # Errors
     /// If there is none; the message lists those that there are.
-    pub fn find<'a, T: AsRef<Self>>(choices: &'a [T], name: &str) -> Result<&'a T, Error> {
+    pub fn find<'a, T: AsRef<Self>>(choices: &'a [T], name: &str) -> Result<&'a T, InvalidOption> {
         let is_named = |known: &Self| known.name == name || known.aliases.contains(&name);
         choices.iter().find(|choice| is_named(choice.as_ref())).ok_or_else(|| {
-            let names: Vec<_> = choices.iter().map(|choice| choice.as_ref().name).collect();
-            Error::Option(format!("there is no output format `{name}`; choose from {}", names.join(", ")))
+            InvalidOption::unknown("output format", name, choices.iter().map(|choice| choice.as_ref().name))
         })
     }
 

@@ -7,10 +7,12 @@ pub(crate) mod grid;
 pub(crate) mod names;
 pub(crate) mod path;
 pub(crate) mod plain;
+mod sort_key;
 mod writer;
 
 pub(crate) use file_type::fits_pattern;
 pub use file_type::{Feature, FileType};
+pub use sort_key::SortKey;
 pub use writer::{WriteOptions, Writer};
 
 use crate::error::Error;
@@ -45,7 +47,8 @@ pub(crate) fn check_depth(profile: &Profile) -> Result<(), Error> {
 
 /// The warning of a format that left out negative values, if it did.
 pub(crate) fn negative_warning(profile: &Profile, metric: usize, sum: i64) -> Option<String> {
-    let (amount, name) = (profile.metrics[metric].unit.format(sum), profile.metric_name(metric));
+    let amount = profile.metrics[metric].unit.format(sum);
+    let name = profile.metric_name(metric);
     (sum != 0).then(|| {
         format!("negative values of {name} are left out, {amount} in all; pprof, json and tables keep them")
     })

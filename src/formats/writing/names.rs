@@ -6,7 +6,7 @@ use crate::analysis::Places;
 use crate::ir::{FunctionId, Map, Profile};
 
 /// Text with its control characters spelled out, so that it cannot break a line, a terminal or XML.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {
         c.is_control()
             || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{fffe}' | '\u{ffff}')
@@ -113,7 +113,15 @@ pub(crate) fn labels<'a>(profile: &'a Profile, places: &Places) -> Vec<Cow<'a, s
     labels_with(profile, places, false, printable)
 }
 
-/// The same, made safe by `clean`. With `keep_tilde`, built-ins keep pstats's file `~`, to be read back.
+impl Profile {
+    /// What tables and flame graphs call each function, by [`FunctionId::index`]: `name (file)`, with more
+    /// where two would be alike. The names are [`printable`].
+    pub fn display_names(&self) -> Vec<Cow<'_, str>> {
+        labels(self, &Places::new(self, false))
+    }
+}
+
+/// The same as [`labels`], made safe by `clean`. With `keep_tilde`, built-ins keep pstats's file `~`, to be read back.
 pub(crate) fn labels_with<'a>(
     profile: &'a Profile,
     places: &Places,

@@ -16,12 +16,15 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
             copier.set_frame(FrameId(id as u32), new);
         }
     }
+    // Samples that differ in nothing else must add up, so all are marked alike.
+    let estimated = profile.estimated_figures();
     for id in profile.group_ids() {
         let labels = profile.groups[id.index()]
             .labels
             .iter()
             .filter(|label| keep(label) && &*label.key != "pprof::base");
-        copier.set_group(id, Some(Group { labels: labels.cloned().collect(), ..Group::default() }));
+        copier
+            .set_group(id, Some(Group { labels: labels.cloned().collect(), estimated, ..Group::default() }));
     }
     copier.everything();
     copier.finish()
@@ -47,7 +50,9 @@ pub(crate) fn without_negatives<'a>(
     for cells in
         [samples.cells_mut(), graph.own.cells_mut(), graph.nodes.cells_mut(), graph.edges.cells_mut()]
     {
-        cells.iter_mut().for_each(|cell| *cell = (*cell).max(0));
+        for cell in cells.iter_mut() {
+            *cell = (*cell).max(0);
+        }
     }
     let warnings = metrics
         .iter()

@@ -2,8 +2,11 @@
 
 use std::io::Write;
 
+use super::SortKey;
 use crate::error::Error;
 use crate::ir::Profile;
+use crate::pattern::Pattern;
+use crate::transform::{Part, Provenance};
 
 /// How to present a profile. Each writer takes what applies to it.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +30,45 @@ pub struct WriteOptions {
     pub part: Vec<(String, String)>,
     /// Whether an earlier part was written to the same place.
     pub continues: bool,
+    /// With a part, what is so of the whole profile.
+    pub(crate) whole: Provenance,
+}
+
+impl WriteOptions {
+    /// These options for one part of a split profile, with its values as the title. It `continues` if an
+    /// earlier part was written to the same place.
+    #[must_use]
+    pub fn for_part(&self, part: &Part, continues: bool) -> Self {
+        let values: Vec<&str> = part.labels.iter().map(|(_, value)| &**value).collect();
+        Self {
+            title: values.join(" - "),
+            part: part.labels.clone(),
+            continues,
+            whole: part.whole,
+            ..self.clone()
+        }
+    }
+
+    /// Adds to [`sort`](Self::sort).
+    #[must_use]
+    pub fn with_sort(mut self, key: SortKey) -> Self {
+        self.sort.push(key.name().into());
+        self
+    }
+
+    /// Sets [`callers`](Self::callers).
+    #[must_use]
+    pub fn with_callers(mut self, pattern: &Pattern) -> Self {
+        self.callers = Some(pattern.to_string());
+        self
+    }
+
+    /// Sets [`callees`](Self::callees).
+    #[must_use]
+    pub fn with_callees(mut self, pattern: &Pattern) -> Self {
+        self.callees = Some(pattern.to_string());
+        self
+    }
 }
 
 /// An emitter. Implement it, and [`register`](crate::Registry::register) it, to add an output format.

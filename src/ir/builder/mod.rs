@@ -5,10 +5,12 @@
 
 mod stage;
 
+use std::collections::BTreeMap;
+
 use super::forest::Forest;
+use super::graph::Table;
 use super::sums::Sums;
 use super::*;
-pub(crate) use stage::StagedGraph;
 use stage::{Marks, Stage};
 
 /// The most metrics in one profile. Every sample has a value for each.
@@ -23,7 +25,7 @@ pub(crate) struct Builder {
     mappings: Interner<Mapping>,
     frames: Interner<Frame>,
     groups: Interner<Group>,
-    metrics: Interner<Metric>,
+    metrics: Vec<Metric>,
     stacks: Trie,
     /// The stacks and samples of the builders that were absorbed.
     absorbed: Vec<Forest>,
@@ -37,6 +39,7 @@ pub(crate) struct Builder {
     pub(super) own: Sums<FrameId>,
     pub(super) nodes: Sums<FunctionId>,
     pub(super) edges: Sums<Edge>,
+    pub(super) estimates: BTreeMap<(GroupId, FunctionId), Estimated>,
     /// Each mapping's lowest load address.
     pub(super) starts: Vec<u64>,
     pub(super) cohorts: Cohorts,
@@ -59,7 +62,8 @@ impl Builder {
 
     /// A function from text that need not be UTF-8.
     pub(crate) fn named(&mut self, name: &[u8], file: &[u8], first_line: u32) -> FunctionId {
-        let (name, file) = (self.strings.intern_bytes(name), self.strings.intern_bytes(file));
+        let name = self.strings.intern_bytes(name);
+        let file = self.strings.intern_bytes(file);
         self.function(Function { name, file, line: first_line, ..Function::default() })
     }
 
@@ -172,22 +176,32 @@ impl Builder {
         self.push(parent, frame)
     }
 
+    /// Room for a metric's values. It exists once [`Self::establish`] has been called for it.
     pub(super) fn intern_metric(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
         if let Some(known) = self.metrics.iter().position(|known| known == metric) {
             return Ok(MetricId(known as u32));
         }
-        let width = self.metrics.len() + 1;
-        if width > MAX_METRICS {
+        if self.metrics.len() == MAX_METRICS {
             return Err(TooLarge::Metrics(MAX_METRICS));
         }
+        self.metrics.push(metric.clone());
         self.magnitudes.push(None);
         self.stage.magnitudes.push(0);
-        self.stage.samples.widen(width);
-        self.samples.widen(width);
-        self.own.widen(width);
-        self.nodes.widen(CALL_COUNTS + width);
-        self.edges.widen(CALL_COUNTS + 2 * width);
-        Ok(MetricId(self.metrics.intern(metric.clone())))
+        let count = self.metrics.len();
+        self.stage.samples.widen(count);
+        self.samples.widen(count);
+        self.own.widen(Table::Own.width(count));
+        self.nodes.widen(Table::Nodes.width(count));
+        self.edges.widen(Table::Edges.width(count));
+        Ok(MetricId(count as u32 - 1))
+    }
+
+    /// Says that values of this `magnitude` count in a metric. Where inputs disagree on its kind, the
+    /// first kind in their order holds, whatever the order of the inputs.
+    pub(super) fn establish(&mut self, id: usize, kind: MetricKind, magnitude: u64) {
+        let known = &mut self.metrics[id].kind;
+        *known = if self.magnitudes[id].is_some() { kind.min(*known) } else { kind };
+        grow(self.magnitudes[id].get_or_insert(0), magnitude);
     }
 
     /// The sums of a sample, for transforms. Their values come from a profile, and so are bounded.
@@ -201,13 +215,20 @@ impl Builder {
     }
 
     /// As [`Self::sample_row`], for [`Graph::nodes`].
-    pub(crate) fn node_row(&mut self, group: GroupId, function: FunctionId) -> &mut [i64] {
-        self.nodes.row(group, function)
+    pub(crate) fn node_row(&mut self, group: GroupId, function: FunctionId) -> NodeSums<'_> {
+        NodeSums(self.nodes.row(group, function))
     }
 
     /// As [`Self::sample_row`], for [`Graph::edges`].
-    pub(crate) fn edge_row(&mut self, group: GroupId, edge: Edge) -> &mut [i64] {
-        self.edges.row(group, edge)
+    pub(crate) fn edge_row(&mut self, group: GroupId, edge: Edge) -> EdgeSums<'_> {
+        EdgeSums(self.edges.row(group, edge))
+    }
+
+    /// Says that some figures of a call graph's node are not as recorded.
+    pub(crate) fn mark(&mut self, group: GroupId, function: FunctionId, estimated: Estimated) {
+        if estimated.any() {
+            *self.estimates.entry((group, function)).or_default() |= estimated;
+        }
     }
 
     /// Adds everything that another builder has committed.
@@ -218,20 +239,27 @@ impl Builder {
         for (from, (metric, magnitude)) in other.metrics.iter().zip(magnitudes).enumerate() {
             if let Some(magnitude) = magnitude {
                 let to = self.intern_metric(metric)?.index();
-                grow(self.magnitudes[to].get_or_insert(0), magnitude);
+                self.establish(to, metric.kind, magnitude);
                 columns.push((from, to));
             }
         }
         let mut copier = Copier::with_columns(&other, std::mem::take(self), columns.clone());
         let (frames, groups) = copier.whole_builder();
         *self = copier.to;
-        forests.iter_mut().for_each(|forest| forest.renumber(&frames, &groups, &columns));
+        for forest in forests.iter_mut() {
+            forest.renumber(&frames, &groups, &columns);
+        }
         self.absorbed.append(&mut forests);
         Ok(())
     }
 
     /// The finished profile, in canonical order.
-    pub(crate) fn finish(self) -> Result<Profile, TooLarge> {
+    pub(crate) fn finish(mut self) -> Result<Profile, TooLarge> {
+        // Every writer can rely on there being a metric.
+        if self.magnitudes.iter().all(Option::is_none) {
+            let time = self.intern_metric(&Metric::new(TIME, Unit::Nanoseconds))?;
+            self.establish(time.index(), MetricKind::Clock, 0);
+        }
         match self.magnitudes.iter().position(|sum| sum.is_some_and(|sum| sum > i64::MAX as u64)) {
             Some(metric) => Err(TooLarge::Sum(self.metrics[metric].name.clone())),
             None => Ok(self.finish_bounded()),
@@ -253,8 +281,13 @@ impl Builder {
             starts: self.starts,
             frames: self.frames.into_vec(),
             groups: self.groups.into_vec(),
-            metrics: self.metrics.into_vec(),
-            graph: Graph { own: self.own.rows, nodes: self.nodes.rows, edges: self.edges.rows },
+            metrics: self.metrics,
+            graph: Graph {
+                own: self.own.rows,
+                nodes: self.nodes.rows,
+                edges: self.edges.rows,
+                estimates: self.estimates,
+            },
             cohorts: self.cohorts,
             ..Profile::default()
         };

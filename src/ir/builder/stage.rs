@@ -1,23 +1,15 @@
 //! One input's values: staged while it is read, and then committed or rolled back.
 
+use std::collections::BTreeMap;
+
 use super::grow;
-use crate::ir::rows::graph_columns;
+use crate::ir::graph::Table;
 use crate::ir::sums::Sums;
 use crate::ir::*;
 
-/// One input's call graph. Rows are laid out as in [`Graph`], over `metrics`; a key may repeat.
-#[derive(Debug, Default)]
-pub(crate) struct StagedGraph {
-    pub group: GroupId,
-    pub metrics: Vec<MetricId>,
-    pub own: (Vec<FrameId>, Vec<i64>),
-    pub nodes: (Vec<FunctionId>, Vec<i64>),
-    pub edges: (Vec<Edge>, Vec<i64>),
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Stage {
-    metrics: Vec<MetricId>,
+    metrics: Vec<(MetricId, MetricKind)>,
     pub magnitudes: Vec<u64>,
     pub samples: Sums<StackId>,
     graphs: Vec<StagedGraph>,
@@ -58,15 +50,10 @@ impl Builder {
     /// Says that the staged input has a metric, which then exists even if it sums to 0.
     pub(crate) fn declare(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
         let id = self.intern_metric(metric)?;
-        if !self.stage.metrics.contains(&id) {
-            self.stage.metrics.push(id);
+        if self.stage.metrics.iter().all(|&(known, _)| known != id) {
+            self.stage.metrics.push((id, metric.kind));
         }
         Ok(id)
-    }
-
-    /// Whether any committed input has a metric.
-    pub(crate) fn has_metrics(&self) -> bool {
-        self.magnitudes.iter().any(Option::is_some)
     }
 
     /// Stages a value.
@@ -90,28 +77,19 @@ impl Builder {
 
     /// Stages a call graph.
     pub(crate) fn add_graph(&mut self, graph: StagedGraph) -> Result<(), TooLarge> {
-        let (width, mut calls) = (graph.metrics.len(), 0);
-        for (values, counts, per_metric) in
-            [(&graph.own.1, 0, 1), (&graph.nodes.1, CALL_COUNTS, 1), (&graph.edges.1, CALL_COUNTS, 2)]
-        {
-            let stride = counts + per_metric * width;
-            let mut sums = vec![0; stride];
-            // A block's rows stay in the cache from one column to the next.
-            for block in values.chunks(128 * stride.max(1)) {
-                for (column, sum) in sums.iter_mut().enumerate() {
-                    *sum += block
-                        .chunks_exact(stride)
-                        .map(|row| u128::from(row[column].unsigned_abs()))
-                        .sum::<u128>();
-                }
-            }
-            for (column, sum) in sums.into_iter().enumerate() {
-                let sum = u64::try_from(sum).unwrap_or(u64::MAX);
-                match column.checked_sub(counts) {
-                    Some(cost) => {
-                        grow(&mut self.stage.magnitudes[graph.metrics[cost / per_metric].index()], sum)
+        let mut calls = 0;
+        for (table, cells) in [
+            (Table::Own, &graph.own.cells),
+            (Table::Nodes, &graph.nodes.cells),
+            (Table::Edges, &graph.edges.cells),
+        ] {
+            let magnitudes = column_magnitudes(cells, table.width(graph.metrics.len()));
+            for (column, magnitude) in magnitudes.enumerate() {
+                match table.metric_of(column) {
+                    Some(metric) => {
+                        grow(&mut self.stage.magnitudes[graph.metrics[metric].index()], magnitude)
                     }
-                    None => grow(&mut calls, sum),
+                    None => grow(&mut calls, magnitude),
                 }
             }
         }
@@ -153,21 +131,25 @@ impl Builder {
     /// After an error nothing of it counts.
     pub(crate) fn commit(parts: &mut [&mut Self]) -> Result<Committed, TooLarge> {
         let committed = Self::try_commit(parts);
-        parts.iter_mut().for_each(|part| part.rollback());
+        for part in parts.iter_mut() {
+            part.rollback();
+        }
         committed
     }
 
     fn try_commit(parts: &mut [&mut Self]) -> Result<Committed, TooLarge> {
-        let mut sums = std::collections::BTreeMap::new();
+        let mut sums: BTreeMap<Metric, u64> = BTreeMap::new();
         for part in parts.iter() {
-            for id in &part.stage.metrics {
-                grow(sums.entry(&part.metrics[id.index()]).or_default(), part.stage.magnitudes[id.index()]);
+            for &(id, kind) in &part.stage.metrics {
+                let mut metric = part.metrics[id.index()].clone();
+                metric.kind = kind;
+                grow(sums.entry(metric).or_default(), part.stage.magnitudes[id.index()]);
             }
         }
         if let Some((metric, _)) = sums.iter().find(|(_, sum)| **sum > i64::MAX as u64) {
             return Err(TooLarge::Sum(metric.name.clone()));
         }
-        let metrics: Vec<Metric> = sums.into_keys().cloned().collect();
+        let metrics: Vec<Metric> = sums.into_keys().collect();
         let mut derived = Vec::new();
         for part in parts.iter_mut() {
             derived.push(match Metric::clock_among(&metrics).filter(|clock| !clock.is_time()) {
@@ -225,41 +207,63 @@ impl Builder {
         } else {
             self.stage.held.iter().copied().for_each(&mut hold);
         }
-        self.stage.graphs.iter().flat_map(|graph| &graph.nodes.0).copied().for_each(hold);
+        self.stage.graphs.iter().flat_map(|graph| &graph.nodes.keys).copied().for_each(hold);
         held
     }
 
     /// Moves the staged values to the sums. `derived` is a clock, and the `time` that repeats it.
     fn commit_values(&mut self, derived: Option<(MetricId, MetricId)>) {
-        let stage = &self.stage;
-        // Pairs of a column to read and a column to add to.
-        let columns = |metrics: &mut dyn Iterator<Item = (usize, MetricId)>| -> Vec<(usize, usize)> {
-            let time = |id| derived.filter(|&(clock, _)| clock == id).map(|(_, time)| time);
-            let pairs =
-                metrics.flat_map(|(from, id)| [Some(id), time(id)].map(|to| Some((from, to?.index()))));
-            pairs.flatten().collect()
-        };
-        let pairs = columns(&mut stage.metrics.iter().map(|&id| (id.index(), id)));
+        let stage = std::mem::take(&mut self.stage);
+        let declared = stage.metrics.iter().map(|&(id, _)| (id.index(), id));
+        let pairs = column_pairs(declared, derived);
         for &(from, to) in &pairs {
-            grow(self.magnitudes[to].get_or_insert(0), stage.magnitudes[from]);
+            let kind = stage.metrics.iter().find(|(id, _)| id.index() == to).map(|&(_, kind)| kind);
+            self.establish(to, kind.unwrap_or(MetricKind::Clock), stage.magnitudes[from]);
         }
         self.samples.add_all(stage.samples.rows.keys.iter().copied(), stage.samples.rows.cells(), &pairs);
-        for graph in &stage.graphs {
-            let pairs = columns(&mut graph.metrics.iter().copied().enumerate());
-            self.own.add_all(graph.own.0.iter().map(|&key| (graph.group, key)), &graph.own.1, &pairs);
-            self.nodes.add_all(
-                graph.nodes.0.iter().map(|&key| (graph.group, key)),
-                &graph.nodes.1,
-                &graph_columns(&pairs, 1),
-            );
-            self.edges.add_all(
-                graph.edges.0.iter().map(|&key| (graph.group, key)),
-                &graph.edges.1,
-                &graph_columns(&pairs, 2),
-            );
+        for StagedGraph { group, metrics, own, nodes, edges, estimates } in &stage.graphs {
+            let pairs = column_pairs(metrics.iter().copied().enumerate(), derived);
+            self.own.add_all(own.keys.iter().map(|&key| (*group, key)), &own.cells, &pairs);
+            let keys = nodes.keys.iter().map(|&key| (*group, key));
+            self.nodes.add_all(keys, &nodes.cells, &Table::Nodes.columns(&pairs));
+            let keys = edges.keys.iter().map(|&key| (*group, key));
+            self.edges.add_all(keys, &edges.cells, &Table::Edges.columns(&pairs));
+            for &(function, estimated) in estimates {
+                self.mark(*group, function, estimated);
+            }
         }
         for &(mapping, start) in &stage.starts {
             self.starts[mapping.index()] = self.starts[mapping.index()].min(start);
         }
+        self.stage = stage;
     }
+}
+
+/// Pairs of a staged column and a metric to add it to. The clock of `derived` is added to `time` as well.
+fn column_pairs(
+    columns: impl Iterator<Item = (usize, MetricId)>,
+    derived: Option<(MetricId, MetricId)>,
+) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for (column, metric) in columns {
+        pairs.push((column, metric.index()));
+        if let Some((clock, time)) = derived
+            && clock == metric
+        {
+            pairs.push((column, time.index()));
+        }
+    }
+    pairs
+}
+
+/// Per column of rows that are `width` wide, the sum of its values without their signs.
+fn column_magnitudes(cells: &[i64], width: usize) -> impl Iterator<Item = u64> {
+    let mut sums = vec![0u128; width];
+    // A block's rows stay in the cache from one column to the next.
+    for block in cells.chunks(128 * width.max(1)) {
+        for (column, sum) in sums.iter_mut().enumerate() {
+            *sum += block.chunks_exact(width).map(|row| u128::from(row[column].unsigned_abs())).sum::<u128>();
+        }
+    }
+    sums.into_iter().map(|sum| u64::try_from(sum).unwrap_or(u64::MAX))
 }

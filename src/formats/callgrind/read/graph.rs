@@ -2,7 +2,7 @@
 
 use crate::analysis::strongly_connected;
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{self, Detail, Edge, Frame, Interner, Label, Map, MetricId, StagedGraph, StrId};
+use crate::ir::{self, Calls, Cost, Detail, Edge, Frame, Interner, Label, Map, MetricId, StagedGraph, StrId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Key {
@@ -168,7 +168,7 @@ impl Graph {
 
         let ids = self.intern_functions(&is_used, root, sink);
         let group = sink.group(labels, calls.iter().any(|calls| calls[0] > 0));
-        let mut staged = StagedGraph { group, metrics: self.metrics.clone(), ..StagedGraph::default() };
+        let mut staged = StagedGraph::new(group, self.metrics.clone(), count, self.edges.len());
         let mut frame = |function: u32, line| {
             Some(sink.builder.frame(Frame { function: ids[function as usize]?, line, ..Frame::default() }))
         };
@@ -176,23 +176,24 @@ impl Graph {
             if let Some(frame) =
                 frame(function, line).filter(|_| self.own.iter().any(|column| cell(column, row) != 0))
             {
-                staged.own.0.push(frame);
-                staged.own.1.extend(self.own.iter().map(|column| cell(column, row)));
+                staged.push_own(frame, self.own.iter().map(|column| cell(column, row)));
             }
         }
         for (row, &(caller, line, _)) in self.edges.iter().enumerate() {
             if let (Some(site), Some(callee)) = (frame(caller, line), ids[ends[row].1]) {
-                staged.edges.0.push(Edge { site, callee, detail: Detail::Inclusive });
-                staged.edges.1.extend([self.edge_calls[row]; 2]);
-                staged.edges.1.extend(self.edge_costs.iter().flat_map(|column| [0, cell(column, row)]));
+                let edge = Edge { site, callee, detail: Detail::Inclusive };
+                let costs =
+                    self.edge_costs.iter().map(|column| Cost { own: 0, inclusive: cell(column, row) });
+                staged.push_edge(edge, Calls::new(self.edge_calls[row], true), costs);
             }
         }
         for (function, id) in ids.iter().enumerate() {
             let Some(id) = *id else { continue };
-            staged.nodes.0.push(id);
-            for value in calls[function].into_iter().chain(inclusive.iter().map(|column| column[function])) {
-                staged.nodes.1.push(value.try_into().map_err(|_| Fault::too_large(Position::Whole))?);
-            }
+            let fitting = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
+            let [total, primitive] = calls[function];
+            let costs =
+                inclusive.iter().map(|column| fitting(column[function])).collect::<Result<Vec<_>, _>>()?;
+            staged.push_node(id, Calls { total: fitting(total)?, primitive: fitting(primitive)? }, costs);
         }
         (self.lines, self.edges, self.edge_calls) = Default::default();
         self.own.iter_mut().chain(&mut self.edge_costs).for_each(Vec::clear);

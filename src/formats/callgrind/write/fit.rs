@@ -28,9 +28,7 @@ pub(super) struct Fitter<'a> {
 impl<'a> Fitter<'a> {
     pub(super) fn new(profile: &'a Profile, links: &'a Links<'a>) -> Self {
         let (graph, shape) = (&profile.graph, profile.graph_shape());
-        let is_first = profile.outermost(profile.functions.len(), |stack| {
-            profile.frames[profile.stacks[stack].frame.index()].function.index()
-        });
+        let is_first = profile.first_of_function();
         let (ends, cycle) = (&shape.ends, &shape.cycles().0);
         let is_inside = ends.iter().map(|&(caller, callee)| cycle[caller] == cycle[callee]).collect();
         let between_two = (0..).zip(ends).filter(|(_, ends)| ends.0 != ends.1).map(|(edge, _)| edge);

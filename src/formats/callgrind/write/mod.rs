@@ -64,7 +64,7 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
     if !profile.groups.iter().any(|group| group.counted) {
         writeln!(out, "desc: {CALLS_NOT_RECORDED}")?;
     }
-    if profile.about.estimated {
+    if profile.estimated_figures().any() {
         writeln!(out, "desc: Note: {}", crate::formats::marks::ESTIMATED)?;
     }
     writeln!(out, "positions: line")?;
@@ -75,7 +75,7 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
         while events.contains(&event) || event.is_empty() {
             event.push('_');
         }
-        writeln!(out, "event: {event} : {event} ({})", profile.metrics[metric].unit.name())?;
+        writeln!(out, "event: {event} : {event} ({})", profile.metrics[metric].unit_name())?;
         events.push(event);
     }
     writeln!(out, "events: {}", events.join(" "))

@@ -96,7 +96,7 @@ impl Tables {
         for &metric in &self.metrics {
             tables.sample_type.push(protos::ValueType {
                 ty: text(&profile.metric_name(metric)),
-                unit: text(profile.metrics[metric].unit.name()),
+                unit: text(profile.metrics[metric].unit_name()),
             });
         }
         tables.default_sample_type = text(&profile.metric_name(profile.default_metric()));

@@ -9,7 +9,7 @@ mod stats;
 
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{CALLS, Detail, Edge, Metric, StagedGraph, TIME, Unit};
+use crate::ir::{CALLS, Calls, Cost, Detail, Edge, Metric, StagedGraph, TIME, Unit};
 use stats::{Numbers, Stats};
 
 pub(super) struct Pstats;
@@ -63,12 +63,6 @@ impl Clock {
     }
 }
 
-#[inline]
-fn push_row<const WIDTH: usize>(cells: &mut Vec<i64>, row: [i64; WIDTH], cut: usize) {
-    cells.extend(row);
-    cells.truncate(cells.len() - cut);
-}
-
 fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
     // A file can give every function the same large dictionary of callers.
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
@@ -81,19 +75,12 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     let mut clock = Clock { per_second: if held.unit == Unit::Nanoseconds { 1e9 } else { 1.0 }, negative: 0 };
     let mut metrics = vec![sink.metric(&held.name, held.unit)?];
     metrics.extend((counted && !held.is_calls()).then(|| sink.metric(CALLS, Unit::Count)).transpose()?);
-    let (width, known) = (metrics.len(), i64::from(counted));
-    sink.findings.default_metric = Some(held);
-    let mut graph = StagedGraph { group: sink.group(Vec::new(), counted), metrics, ..StagedGraph::default() };
-    for (cells, rows, width) in [
-        (&mut graph.own.1, stats.entries.len(), 2),
-        (&mut graph.nodes.1, stats.entries.len(), 4),
-        (&mut graph.edges.1, stats.callers.len(), 6),
-    ] {
-        cells.reserve(rows * width);
-    }
-    graph.edges.0.reserve(stats.callers.len());
     // Rows are made for both metrics, and cut if there is one.
-    let missing = 2 - width;
+    let width = metrics.len();
+    let known = |calls, primitive| if counted { Calls { total: calls, primitive } } else { Calls::default() };
+    sink.findings.default_metric = Some(held);
+    let mut graph =
+        StagedGraph::new(sink.group(Vec::new(), counted), metrics, stats.entries.len(), stats.callers.len());
     let keys = stats.intern(sink.builder);
     let mut has_node = Vec::new();
     let mut is_new = |index: usize| {
@@ -106,13 +93,11 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         let (function, frame) = keys[*key];
         let Numbers { calls, primitive, own, inclusive } = entry.numbers;
         is_new(function.index());
-        graph.own.0.push(frame);
-        push_row(&mut graph.own.1, [clock.nanoseconds(own)?, calls], missing);
-        graph.nodes.0.push(function);
-        push_row(
-            &mut graph.nodes.1,
-            [known * calls, known * primitive, clock.nanoseconds(inclusive)?, 0],
-            missing,
+        graph.push_own(frame, [clock.nanoseconds(own)?, calls].into_iter().take(width));
+        graph.push_node(
+            function,
+            known(calls, primitive),
+            [clock.nanoseconds(inclusive)?, 0].into_iter().take(width),
         );
     }
     for (callee, entry) in &stats.entries {
@@ -122,19 +107,16 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
             let (caller, site) = keys[caller];
             // Filtered statistics name callers that have no entry.
             if is_new(caller.index()) {
-                graph.nodes.0.push(caller);
-                push_row(&mut graph.nodes.1, [0; 4], missing);
+                graph.push_node(caller, Calls::default(), [0, 0].into_iter().take(width));
             }
-            let [own, inclusive] = match detail {
-                Detail::Full => [clock.nanoseconds(own)?, clock.nanoseconds(inclusive)?],
-                _ => [0, 0],
+            let time = match detail {
+                Detail::Full => {
+                    Cost { own: clock.nanoseconds(own)?, inclusive: clock.nanoseconds(inclusive)? }
+                }
+                _ => Cost::default(),
             };
-            graph.edges.0.push(Edge { site, callee: keys[*callee].0, detail });
-            push_row(
-                &mut graph.edges.1,
-                [known * calls, known * primitive, own, inclusive, 0, 0],
-                2 * missing,
-            );
+            let edge = Edge { site, callee: keys[*callee].0, detail };
+            graph.push_edge(edge, known(calls, primitive), [time, Cost::default()].into_iter().take(width));
         }
     }
     if clock.negative > 0 {

@@ -61,7 +61,7 @@ impl Exporter {
         let by_unit = match unit {
             Unit::Nanoseconds => TIME,
             Unit::Bytes => "space",
-            Unit::Count => "samples",
+            Unit::Count | Unit::Other => "samples",
         };
         Metric::new(named.unwrap_or(by_unit), unit)
     }

@@ -1,0 +1,83 @@
+//! What the account of the inputs comes to.
+
+use std::fmt;
+
+use crate::error::Unusable;
+use crate::ir::{Account, Entry, Status};
+
+impl Entry {
+    /// Whether any of its cost is in the profile.
+    pub fn counts(&self) -> bool {
+        matches!(self.status, Status::Read | Status::Partial)
+    }
+}
+
+/// The file's line as the command prints it.
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let path = &self.path;
+        let why = self.messages.join("; ");
+        let format = self.format.as_ref().map_or(String::new(), |format| format!(" ({format})"));
+        match self.status {
+            Status::Read if why.is_empty() => write!(f, "{path}{format}: read"),
+            Status::Read => write!(f, "{path}{format}: {why}"),
+            Status::Partial => write!(f, "{path}{format}: partial: {why}"),
+            Status::Failed => write!(f, "{path}{format}: failed: {why}"),
+            Status::Skipped => write!(f, "{path}: skipped: {why}"),
+            Status::LeftOut => write!(f, "{path}: left out: {why} (--keep-all reads it)"),
+            Status::Sidecar => write!(f, "{path}: labels for the profile beside it"),
+        }
+    }
+}
+
+impl Account {
+    /// How many files ended so.
+    pub fn count(&self, status: Status) -> usize {
+        self.entries.iter().filter(|entry| entry.status == status).count()
+    }
+
+    /// The counts in words: `12 files read, 1 failed, 3 skipped`.
+    pub fn summary(&self) -> String {
+        let read = self.count(Status::Read);
+        let mut text = format!("{read} file{} read", if read == 1 { "" } else { "s" });
+        for (status, word) in [
+            (Status::Partial, "partial"),
+            (Status::Failed, "failed"),
+            (Status::LeftOut, "left out"),
+            (Status::Skipped, "skipped"),
+        ] {
+            match self.count(status) {
+                0 => {}
+                count => text += &format!(", {count} {word}"),
+            }
+        }
+        text
+    }
+
+    /// Checks that these inputs can be used. With `strict`, any damage is a reason that they cannot.
+    ///
+    /// # Errors
+    /// The first reason.
+    pub fn check(&self, strict: bool) -> Result<(), Unusable> {
+        let damaged = self.count(Status::Partial) + self.count(Status::Failed);
+        if let Some(entry) = self.entries.iter().find(|entry| entry.named && entry.status == Status::Failed) {
+            Err(Unusable::NamedFileFailed { path: entry.path.clone() })
+        } else if self.entries.is_empty() {
+            Err(Unusable::NoFiles)
+        } else if !self.entries.iter().any(Entry::counts) {
+            Err(Unusable::NoProfile { summary: self.summary() })
+        } else if strict && damaged > 0 {
+            Err(Unusable::Damaged { count: damaged })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The same as [`check`](Self::check), with the reason in words.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn verdict(&self, strict: bool) -> Result<(), String> {
+        self.check(strict).map_err(|reason| reason.to_string())
+    }
+}

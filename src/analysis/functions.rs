@@ -1,0 +1,122 @@
+//! Functions, their totals and the calls between them, as the library shows them.
+
+use super::{Links, Places};
+use crate::ir::{Certainty, Detail, Estimated, Figure, FunctionId, Profile};
+
+/// What is known of a function, besides its cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FunctionInfo<'a> {
+    /// Its id in this profile.
+    pub id: FunctionId,
+    /// Its name, with nothing added.
+    pub name: &'a str,
+    /// Its mangled name, or the empty string.
+    pub system_name: &'a str,
+    /// Its source file as tables show it, or the empty string.
+    pub file: &'a str,
+    /// The path that opens that file, where it was recorded.
+    pub path: &'a str,
+    /// Its first line, or 0.
+    pub first_line: u32,
+}
+
+/// The figures of a function, or of a callee under one caller, in one metric.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Costs {
+    /// Self cost, in the metric's unit.
+    pub own: Figure,
+    /// Self cost and that of all callees, with recursion counted once.
+    pub inclusive: Figure,
+    /// All calls.
+    pub calls: Figure,
+    /// The calls that were not recursive.
+    pub primitive_calls: Figure,
+    /// Self cost per call.
+    pub own_per_call: Figure<f64>,
+    /// Inclusive cost per primitive call, as in Python's pstats.
+    pub inclusive_per_call: Figure<f64>,
+}
+
+/// The calls from one function to another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CallEdge {
+    /// The function that calls.
+    pub caller: FunctionId,
+    /// The function that is called.
+    pub callee: FunctionId,
+    /// The callee's figures in those calls. There are none per call.
+    pub costs: Costs,
+}
+
+impl Profile {
+    /// One of this profile's functions.
+    ///
+    /// # Panics
+    /// If the id is of another profile, and this one has fewer functions.
+    pub fn function(&self, id: FunctionId) -> FunctionInfo<'_> {
+        let function = self.functions[id.index()];
+        FunctionInfo {
+            id,
+            name: self.name(id),
+            system_name: self.strings.get(function.system_name),
+            file: self.short_file(id),
+            path: self.file(id),
+            first_line: function.line,
+        }
+    }
+
+    /// Every function with its totals in one metric, in the order of their ids. For a call graph these are
+    /// the recorded figures, and not sums over estimated stacks.
+    pub fn functions(&self, metric: usize) -> Vec<(FunctionInfo<'_>, Costs)> {
+        let totals = self.totals(&Places::new(self, false), metric);
+        self.function_ids().zip(totals).map(|(id, totals)| (self.function(id), totals.costs())).collect()
+    }
+
+    /// Every caller and callee, sorted by their ids: the edges that call graphs recorded, and the pairs of
+    /// neighbouring frames in samples.
+    pub fn edges(&self, metric: usize) -> Vec<CallEdge> {
+        let links = Links::new(self, &Places::new(self, false));
+        let figures = links.costs(metric).into_iter().zip(links.certainties(metric));
+        let mut edges = Vec::with_capacity(links.list.len());
+        for (link, (cost, certainty)) in links.list.iter().zip(figures) {
+            let calls = if link.calls.total > 0 { certainty.calls } else { Certainty::Unknown };
+            let costs = Costs {
+                own: certainty.own.of(cost.own),
+                inclusive: certainty.inclusive.of(cost.inclusive),
+                calls: calls.of(link.calls.total),
+                primitive_calls: calls.of(link.calls.primitive),
+                own_per_call: Figure::Unknown,
+                inclusive_per_call: Figure::Unknown,
+            };
+            edges.push(CallEdge { caller: link.caller, callee: link.callee, costs });
+        }
+        edges
+    }
+
+    /// The edges into a function. For many functions, [`Self::edges`] is quicker.
+    pub fn callers(&self, function: FunctionId, metric: usize) -> Vec<CallEdge> {
+        self.edges(metric).into_iter().filter(|edge| edge.callee == function).collect()
+    }
+
+    /// The edges out of a function. For many functions, [`Self::edges`] is quicker.
+    pub fn callees(&self, function: FunctionId, metric: usize) -> Vec<CallEdge> {
+        self.edges(metric).into_iter().filter(|edge| edge.caller == function).collect()
+    }
+
+    /// Whether some of [`Self::samples`] are estimates, because an input recorded only a call graph.
+    pub fn is_estimated(&self) -> bool {
+        self.has_graph() || self.groups.iter().any(|group| group.estimated.any())
+    }
+
+    /// Which of the figures in tables are estimates, for some function or edge.
+    pub(crate) fn estimated_figures(&self) -> Estimated {
+        let groups = self.groups.iter().filter(|group| !group.repeats_graph).map(|group| group.estimated);
+        let mut estimated =
+            groups.chain(self.graph.estimates.values().copied()).fold(Estimated::NOTHING, |a, b| a | b);
+        estimated.inclusive |= self.graph.edges.keys.iter().any(|(_, edge)| edge.detail == Detail::Estimated);
+        estimated
+    }
+}

@@ -1,0 +1,129 @@
+//! A profile's metrics: which to show, what they come to, and what to know about them.
+
+use std::collections::BTreeMap;
+
+use crate::error::Error;
+use crate::ir::{Metric, Period, Profile, Source, Timing};
+
+/// The most inputs that the warning about a lacking metric names.
+const INPUTS_NAMED: usize = 5;
+
+impl Profile {
+    /// The place in [`Self::metrics`] of the metric to show: the chosen one, else the inputs' time,
+    /// else the one that most inputs have as their default.
+    pub fn default_metric(&self) -> usize {
+        let chosen = self.about.chosen.as_ref().and_then(|chosen| self.position_of(chosen));
+        let time = || self.metrics.iter().position(Metric::is_time);
+        let metric = chosen.or_else(time).unwrap_or_else(|| self.most_usual_default());
+        match self.repeated_time() {
+            Some((time, clock)) if time == metric => clock,
+            _ => metric,
+        }
+    }
+
+    fn most_usual_default(&self) -> usize {
+        let mut votes = vec![0usize; self.metrics.len()];
+        for source in self.about.sources.iter() {
+            if let Some(metric) = source.default_metric.as_ref().and_then(|metric| self.position_of(metric)) {
+                votes[metric] += 1;
+            }
+        }
+        // Of equals, the first.
+        (0..votes.len()).rev().max_by_key(|&metric| votes[metric]).unwrap_or(0)
+    }
+
+    fn position_of(&self, metric: &Metric) -> Option<usize> {
+        self.metrics.iter().position(|known| known == metric)
+    }
+
+    /// The places of `time` and of a clock, if every input took its time from that clock.
+    fn repeated_time(&self) -> Option<(usize, usize)> {
+        let mut clocks = self.about.sources.iter().filter_map(Source::clock);
+        let clock = clocks.next().filter(|first| !first.is_time() && clocks.all(|clock| clock == *first))?;
+        Some((self.metrics.iter().position(Metric::is_time)?, self.position_of(clock)?))
+    }
+
+    /// The metrics that a writer of several should show: all but a `time` that only repeats another.
+    pub fn shown_metrics(&self) -> Vec<usize> {
+        let time = self.repeated_time().map(|(time, _)| time);
+        (0..self.metrics.len()).filter(|&metric| Some(metric) != time).collect()
+    }
+
+    /// The name by which a metric is chosen: its own, with its unit added if an earlier one has the same.
+    pub fn metric_name(&self, metric: usize) -> String {
+        let named = &self.metrics[metric];
+        let is_taken = self.metrics[..metric].iter().any(|other| other.name == named.name);
+        if is_taken { format!("{}_{}", named.name, named.unit_name()) } else { named.name.clone() }
+    }
+
+    /// The place of the metric that has this [name](Self::metric_name).
+    ///
+    /// # Errors
+    /// If there is none; the message lists those that there are.
+    pub fn metric_named(&self, name: &str) -> Result<usize, Error> {
+        let names: Vec<String> = (0..self.metrics.len()).map(|metric| self.metric_name(metric)).collect();
+        let found = names.iter().position(|known| known == name);
+        found.ok_or_else(|| {
+            Error::Missing(format!("no input has the metric `{name}`; they have {}", names.join(", ")))
+        })
+    }
+
+    /// The sum of a metric's self costs.
+    pub fn total(&self, metric: usize) -> i64 {
+        let sampled: i64 = if self.groups.iter().any(|group| group.repeats_graph) {
+            self.recorded_values(metric).map(|(_, value)| value).sum()
+        } else {
+            self.samples.column(metric).sum()
+        };
+        sampled + self.graph.own.column(metric).sum::<i64>()
+    }
+
+    /// When and how often the recordings were taken, merged as pprof does it: the earliest start, the sum
+    /// of the durations, and the longest period. There is no period if the recordings count unlike things.
+    pub fn timing(&self) -> Timing {
+        let timings = self.about.sources.iter().map(|source| &source.timing);
+        let periods = timings.clone().filter_map(|timing| timing.period.as_ref());
+        let longest: Option<&Period> = periods.clone().max_by_key(|period| period.value);
+        Timing {
+            period: longest
+                .filter(|longest| periods.clone().all(|period| period.metric == longest.metric))
+                .cloned(),
+            start_ns: timings.clone().filter_map(|timing| timing.start_ns).min(),
+            duration_ns: timings.filter_map(|timing| timing.duration_ns).reduce(i64::saturating_add),
+        }
+    }
+
+    /// A warning that names the inputs which lack the metric to show, if any do.
+    pub fn lacking_inputs(&self) -> Option<String> {
+        let metric = self.default_metric();
+        let lacks = |source: &&Source| !source.has(&self.metrics[metric]) && !source.metrics.is_empty();
+        let lacking: Vec<&str> =
+            self.about.sources.iter().filter(lacks).map(|source| &*source.path).collect();
+        if lacking.is_empty() {
+            return None;
+        }
+        let (named, others) = lacking.split_at(lacking.len().min(INPUTS_NAMED));
+        let mut paths = named.join(", ");
+        if !others.is_empty() {
+            paths += &format!(" and {} more", others.len());
+        }
+        let name = self.metric_name(metric);
+        Some(format!("{name} is not recorded in {paths}; choose another metric with --metric to see them"))
+    }
+
+    /// A note on how many files gave which clock, if the metric to show is a `time` that adds unlike ones.
+    pub fn mixed_clocks(&self) -> Option<String> {
+        let mut counts = BTreeMap::<&Metric, usize>::new();
+        for clock in self.about.sources.iter().filter_map(Source::clock) {
+            *counts.entry(clock).or_default() += 1;
+        }
+        if counts.len() < 2 || !self.metrics[self.default_metric()].is_time() {
+            return None;
+        }
+        let describe = |(clock, count): (&Metric, usize)| {
+            format!("{} from {count} file{}", clock.name, if count == 1 { "" } else { "s" })
+        };
+        let parts: Vec<String> = counts.into_iter().map(describe).collect();
+        Some(format!("time adds unlike clocks: {}", parts.join(", ")))
+    }
+}

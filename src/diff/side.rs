@@ -1,0 +1,67 @@
+//! One side of a comparison, and both sides as one profile.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::error::Error;
+use crate::ir::{Entry, Label, Map, Profile};
+
+/// The labels that say where a sample is from. No file's own label has a name like these.
+pub(super) const SIDE: &str = "\0side";
+pub(super) const RUN: &str = "\0run";
+pub(super) const SIDE_NAMES: [&str; 2] = ["base", "new"];
+
+/// The profiles from before or from after a change: one run of a job, or several.
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub(super) profile: Profile,
+    /// The names of its runs, and the run of each value of the label `source`. Empty for a single run.
+    pub(super) runs: Vec<String>,
+    run_of_source: Map<Box<str>, usize>,
+}
+
+impl Side {
+    /// One run. The profile should be as it was read, and not shaped.
+    pub fn new(profile: Profile) -> Self {
+        Self { profile, runs: Vec::new(), run_of_source: Map::default() }
+    }
+
+    /// Several runs: each child of the directory or archive that was read is one. An archive may have all
+    /// of them in one directory. The profile must have been read with the label `source`.
+    pub fn of_runs(profile: Profile) -> Self {
+        let account = profile.account();
+        let entries: Vec<&Entry> = account.entries.iter().filter(|entry| entry.counts()).collect();
+        let depth = if account.directories.is_empty() { wrapping_directories(&entries) } else { 0 };
+        let mut sources_by_run = BTreeMap::<String, Vec<&str>>::new();
+        for entry in entries {
+            let run = entry.inner_path.iter().nth(depth).unwrap_or_default().to_string_lossy();
+            sources_by_run.entry(run.into_owned()).or_default().push(&entry.path);
+        }
+        let mut runs = Vec::new();
+        let mut run_of_source = Map::default();
+        for (run, sources) in sources_by_run {
+            run_of_source.extend(sources.into_iter().map(|source| (source.into(), runs.len())));
+            runs.push(run);
+        }
+        Self { profile, runs, run_of_source }
+    }
+}
+
+/// How many directories, one inside the other, hold all the files.
+fn wrapping_directories(entries: &[&Entry]) -> usize {
+    let Some(directory) = entries.first().and_then(|first| first.inner_path.parent()) else { return 0 };
+    let holds_all = |directory: &&Path| entries.iter().all(|entry| entry.inner_path.starts_with(directory));
+    directory.ancestors().find(holds_all).map_or(0, |directory| directory.iter().count())
+}
+
+/// Both sides as one profile, whose labels say which side and run each sample is from.
+pub(crate) fn combine(sides: &[Side; 2], is_needed: impl Fn(&Label) -> bool) -> Result<Profile, Error> {
+    let kept = |key, value: &str| Label { sticky: true, ..Label::text(key, value) };
+    let both = Profile::merge_regrouped(&[&sides[0].profile, &sides[1].profile], |side, group| {
+        let run = group.label("source").and_then(|source| sides[side].run_of_source.get(source));
+        let run = run.unwrap_or(&0).to_string();
+        group.labels.retain(&is_needed);
+        group.labels.extend([kept(SIDE, SIDE_NAMES[side]), kept(RUN, &run)]);
+    });
+    Ok(both?)
+}

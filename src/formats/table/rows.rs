@@ -1,0 +1,146 @@
+//! What a table shows, in whichever form.
+
+use super::sort;
+use crate::analysis::{Costs, Places, Totals};
+use crate::error::Error;
+use crate::formats::writing::{SortKey, WriteOptions};
+use crate::ir::Profile;
+use crate::pattern::Pattern;
+
+pub(super) struct Row<'a> {
+    pub place: usize,
+    pub name: &'a str,
+    pub file: &'a str,
+    pub line: u32,
+    pub costs: Costs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Relation {
+    Caller,
+    Callee,
+}
+
+impl Relation {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Caller => "caller",
+            Self::Callee => "callee",
+        }
+    }
+}
+
+/// A function's callers or callees. A neighbour's row has the callee's cost under that edge.
+pub(super) struct Neighbours<'a> {
+    pub relation: Relation,
+    /// The function's place among the table's rows.
+    pub of: usize,
+    pub rows: Vec<Row<'a>>,
+}
+
+pub(super) struct Table<'a> {
+    profile: &'a Profile,
+    pub metric: usize,
+    pub places: Places,
+    /// Sorted.
+    pub rows: Vec<Row<'a>>,
+    /// With `--callers` or `--callees`, what to show in place of the rows.
+    pub neighbours: Option<Vec<Neighbours<'a>>>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(profile: &'a Profile, options: &WriteOptions) -> Result<Self, Error> {
+        let keys: Vec<SortKey> = options.sort.iter().map(|key| key.parse()).collect::<Result<_, _>>()?;
+        let asks_neighbours = options.callers.is_some() || options.callees.is_some();
+        let places = Places::new(profile, options.lines && !asks_neighbours);
+        let metric = profile.default_metric();
+        let mut table =
+            Self { profile, metric, places, rows: Vec::new(), neighbours: None, warnings: Vec::new() };
+        table.rows = table.all_rows();
+        sort::sort(&mut table.rows, &keys);
+
+        // Without a key, neighbours go by inclusive cost.
+        let keys = if keys.is_empty() { &[SortKey::Inclusive, SortKey::NameFileLine] } else { &keys[..] };
+        for (relation, pattern) in
+            [(Relation::Caller, &options.callers), (Relation::Callee, &options.callees)]
+        {
+            if let Some(pattern) = pattern {
+                table.add_neighbours(relation, pattern, keys)?;
+            }
+        }
+        Ok(table)
+    }
+
+    fn row(&self, place: usize, costs: Costs) -> Row<'a> {
+        let (function, line) = self.places.list[place];
+        Row { place, name: self.profile.name(function), file: self.profile.short_file(function), line, costs }
+    }
+
+    fn all_rows(&self) -> Vec<Row<'a>> {
+        // A function of a call graph is listed even if it was never seen to run, as pstats lists it.
+        let mut is_listed = vec![false; self.places.len()];
+        if !self.places.by_line {
+            for node in self.profile.graph.node_rows() {
+                is_listed[node.function.index()] = true;
+            }
+        }
+        let all = self.profile.totals(&self.places, self.metric).into_iter().enumerate();
+        let shown = all.filter(|(place, totals)| *totals != Totals::default() || is_listed[*place]);
+        shown.map(|(place, totals)| self.row(place, totals.costs())).collect()
+    }
+
+    /// Adds a list for each row that matches. The places must be functions.
+    fn add_neighbours(&mut self, relation: Relation, pattern: &str, keys: &[SortKey]) -> Result<(), Error> {
+        let option = format!("--{}s", relation.name());
+        let checked = Pattern::of_option(&option, pattern)?;
+        let mut by_function = vec![Vec::new(); self.places.len()];
+        for edge in self.profile.edges(self.metric) {
+            match relation {
+                Relation::Caller => by_function[edge.callee.index()].push((edge.caller, edge.costs)),
+                Relation::Callee => by_function[edge.caller.index()].push((edge.callee, edge.costs)),
+            }
+        }
+        let mut lists = Vec::new();
+        for (of, row) in self.rows.iter().enumerate() {
+            let (function, _) = self.places.list[row.place];
+            if checked.is_match(row.name) || checked.is_match(self.profile.file(function)) {
+                let neighbours = by_function[row.place].iter();
+                let mut rows: Vec<Row> =
+                    neighbours.map(|&(other, costs)| self.row(other.index(), costs)).collect();
+                sort::sort(&mut rows, keys);
+                lists.push(Neighbours { relation, of, rows });
+            }
+        }
+        if lists.is_empty() {
+            self.warnings.push(format!("{option} {pattern} matches no function"));
+        }
+        let all = self.neighbours.get_or_insert_default();
+        all.append(&mut lists);
+        all.sort_by_key(|list| list.of);
+        Ok(())
+    }
+
+    /// Whether any figure is an estimate.
+    pub(super) fn has_estimates(&self) -> bool {
+        let neighbours = self.neighbours.iter().flatten().flat_map(|list| &list.rows);
+        self.rows.iter().chain(neighbours).any(|row| !row.estimated_columns().is_empty())
+    }
+}
+
+impl Row<'_> {
+    /// The names of the figures that are estimates. Those per call follow from them.
+    pub(super) fn estimated_columns(&self) -> Vec<&'static str> {
+        let figures =
+            [("self", self.costs.own), ("inclusive", self.costs.inclusive), ("calls", self.costs.calls)];
+        figures.into_iter().filter(|(_, figure)| figure.is_estimated()).map(|(name, _)| name).collect()
+    }
+}
+
+/// How many rows to show.
+pub(super) fn limit(top: Option<usize>, default: usize) -> usize {
+    match top.unwrap_or(default) {
+        0 => usize::MAX,
+        top => top,
+    }
+}

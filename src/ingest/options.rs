@@ -1,0 +1,52 @@
+//! The options of reading.
+
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::formats::InputFormat;
+use crate::ir::Metric;
+
+/// How to read the inputs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The format of every input, in place of detection.
+    pub format: Option<String>,
+    /// Globs, one of which a file in a directory or an archive must match, if there are any.
+    pub include: Vec<String>,
+    /// Globs that no such file may match.
+    pub exclude: Vec<String>,
+    /// Binaries, and directories or archives of binaries and debug files.
+    pub symbols: Vec<PathBuf>,
+    /// What the counts of collapsed stacks are, as `NAME:UNIT`.
+    pub input_metric: Option<String>,
+    /// The labels to keep, such as `thread` or `source`. A label multiplies stacks, so others are dropped.
+    pub labels: Vec<String>,
+    /// Keep every label that the files hold.
+    pub all_labels: bool,
+    /// Also read files that repeat other inputs, such as pytest-profiling's `combined.prof`.
+    pub keep_all: bool,
+    /// Files that outputs are about to replace. They are left out, whatever path leads to them.
+    pub replaced: Vec<PathBuf>,
+    /// No output shows running lines, so sampled formats need not keep them.
+    pub(crate) drops_lines: bool,
+}
+
+impl ReadOptions {
+    /// Sets [`format`](Self::format).
+    #[must_use]
+    pub fn with_format(mut self, format: &InputFormat) -> Self {
+        self.format = Some(format.name.into());
+        self
+    }
+
+    /// What collapsed stacks count, and the factor to its base unit.
+    pub(super) fn parsed_input_metric(&self) -> Result<(Metric, i64), Error> {
+        let text = self.input_metric.as_deref().unwrap_or("samples:count");
+        Metric::parse(text).ok_or_else(|| {
+            Error::Option(format!(
+                "--input-metric takes NAME:UNIT, such as cpu:us, space:bytes or hits:count, not `{text}`"
+            ))
+        })
+    }
+}

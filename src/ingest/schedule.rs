@@ -1,0 +1,80 @@
+//! Sharing a round's files among the workers, and merging what they have read.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::discover::Job;
+use super::pieces;
+use super::worker::{Run, Worker};
+use crate::error::{Error, TooLarge};
+use crate::ir::{Builder, Profile};
+
+/// Below this much input, starting threads costs more than it saves.
+const PARALLEL_BYTES: u64 = 400 << 10;
+/// What opening a file costs, in bytes read.
+const BYTES_PER_FILE: u64 = 4 << 10;
+
+pub(super) fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
+    let load: u64 = jobs.iter().map(weight).sum();
+    if load >= PARALLEL_BYTES && (jobs.len() > 1 || load >= pieces::LEAST_BYTES) {
+        workers.resize_with(rayon::current_num_threads().max(workers.len()), Worker::default);
+    }
+    if let [worker] = &mut workers[..] {
+        for job in &jobs {
+            worker.run(job, run);
+        }
+        return;
+    }
+    // A file that is much of the load is shared by all threads, if its format allows.
+    let share = load / workers.len() as u64;
+    jobs.retain(|job| job.bytes < pieces::LEAST_BYTES.max(share / 4) || !pieces::try_read(job, workers, run));
+    let batches = batches(&mut jobs, workers.len() as u64);
+    let next = AtomicUsize::new(0);
+    crate::parallel::map_mut(workers, |_, worker| {
+        while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
+            for job in batch.iter() {
+                worker.run(job, run);
+            }
+        }
+    });
+}
+
+/// The jobs in the order to take them. Large files go first, so that no thread is left alone with one at
+/// the end. The others go in ever shorter runs of neighbours, which tend to have the same stacks.
+fn batches(jobs: &mut [Job], threads: u64) -> Vec<&[Job]> {
+    let mut left: u64 = jobs.iter().map(weight).sum();
+    jobs.sort_by_key(|job| std::cmp::Reverse(if job.bytes > left / threads / 16 { job.bytes } else { 0 }));
+    let mut batches = Vec::new();
+    let mut rest = &*jobs;
+    while !rest.is_empty() {
+        let goal = left - left / threads / 3;
+        let mut length = 0;
+        while length == 0 || length < rest.len() && left - weight(&rest[length]) >= goal {
+            left -= weight(&rest[length]);
+            length += 1;
+        }
+        batches.extend(rest.split_off(..length));
+    }
+    batches
+}
+
+fn weight(job: &Job) -> u64 {
+    job.bytes + BYTES_PER_FILE
+}
+
+/// Merges pairs side by side, so that many workers cost few steps.
+pub(super) fn merge(mut builders: Vec<Builder>) -> Result<Profile, Error> {
+    fn reduce(builders: &mut [Builder]) -> Result<(), TooLarge> {
+        if builders.len() > 1 {
+            let (left, right) = builders.split_at_mut(builders.len() / 2);
+            let (a, b) = crate::parallel::join(left.len() > 1, || reduce(left), || reduce(right));
+            a.and(b)?;
+            if left[0].strings.len() < right[0].strings.len() {
+                std::mem::swap(&mut left[0], &mut right[0]);
+            }
+            left[0].absorb(std::mem::take(&mut right[0]))?;
+        }
+        Ok(())
+    }
+    reduce(&mut builders)?;
+    Ok(builders.swap_remove(0).finish()?)
+}

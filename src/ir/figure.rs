@@ -1,0 +1,93 @@
+//! How far a number can be trusted.
+
+/// A number that knows whether a profiler recorded it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure<T = i64> {
+    /// It was recorded, or follows exactly from what was.
+    Recorded(T),
+    /// Some of it rests on stacks that were estimated from a call graph.
+    Estimated(T),
+    /// No input says what it is.
+    Unknown,
+}
+
+impl<T> Figure<T> {
+    /// The number, recorded or estimated.
+    pub fn value(self) -> Option<T> {
+        match self {
+            Self::Recorded(value) | Self::Estimated(value) => Some(value),
+            Self::Unknown => None,
+        }
+    }
+
+    /// Whether it is an estimate.
+    pub fn is_estimated(&self) -> bool {
+        matches!(self, Self::Estimated(_))
+    }
+
+    /// Another number that is as certain as this one.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Figure<U> {
+        match self {
+            Self::Recorded(value) => Figure::Recorded(change(value)),
+            Self::Estimated(value) => Figure::Estimated(change(value)),
+            Self::Unknown => Figure::Unknown,
+        }
+    }
+}
+
+/// A [`Figure`] without its number. A sum is as uncertain as its least certain part, the greatest in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Certainty {
+    #[default]
+    Recorded,
+    Estimated,
+    Unknown,
+}
+
+impl Certainty {
+    pub(crate) fn estimated_if(is_estimated: bool) -> Self {
+        if is_estimated { Self::Estimated } else { Self::Recorded }
+    }
+
+    pub(crate) fn of<T>(self, value: T) -> Figure<T> {
+        match self {
+            Self::Recorded => Figure::Recorded(value),
+            Self::Estimated => Figure::Estimated(value),
+            Self::Unknown => Figure::Unknown,
+        }
+    }
+}
+
+/// Which figures of a group, or of one function in a call graph, are estimates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Estimated {
+    /// Self cost, as after a filter that went by estimated stacks.
+    pub own: bool,
+    /// The stacks, and so inclusive cost and the costs of edges.
+    pub inclusive: bool,
+}
+
+impl Estimated {
+    pub(crate) const NOTHING: Self = Self { own: false, inclusive: false };
+    pub(crate) const OWN: Self = Self { own: true, inclusive: false };
+    pub(crate) const STACKS: Self = Self { own: false, inclusive: true };
+    pub(crate) const ALL: Self = Self { own: true, inclusive: true };
+
+    pub(crate) fn any(self) -> bool {
+        self.own || self.inclusive
+    }
+}
+
+impl std::ops::BitOr for Estimated {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self { own: self.own || other.own, inclusive: self.inclusive || other.inclusive }
+    }
+}
+
+impl std::ops::BitOrAssign for Estimated {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}

@@ -1,0 +1,159 @@
+//! The one way from inputs and options to a shaped profile, for every command and for the library.
+//!
+//! ```text
+//! read and merge -> select -> choose the metric -> drop labels -> match -> rename -> filter -> group
+//! ```
+
+use std::path::Path;
+
+use crate::diff::{self, Comparison, DiffOptions, Side};
+use crate::error::Error;
+use crate::formats::writing::{Feature, FileType};
+use crate::ingest::{self, Progress, ReadOptions, Reading};
+use crate::ir::{Label, Profile};
+use crate::pattern::Pattern;
+use crate::transform::{self, Filters, ShapeOptions};
+
+/// Options of reading and shaping, checked once, and the steps that use them.
+///
+/// It reads the labels that shaping needs, and drops them again where no output does.
+///
+/// ```
+/// use profconv::{Pipeline, ReadOptions, ShapeOptions};
+///
+/// let mut shaping = ShapeOptions::default();
+/// shaping.select.push(("format".into(), "austin".into()));
+/// let profile = Pipeline::new(&ReadOptions::default(), &shaping)?.run(&["examples/recordings"])?;
+/// assert_eq!(profile.metric_name(profile.default_metric()), "wall");
+/// # Ok::<(), profconv::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    reading: ReadOptions,
+    shaping: ShapeOptions,
+    renames: Vec<(Pattern, String)>,
+    filters: Filters,
+    split_by: Vec<String>,
+    /// Whether some output holds labels that no option names.
+    outputs_hold_labels: bool,
+}
+
+impl Pipeline {
+    /// Checks the options of shaping. Those of reading are checked before the first file is read.
+    ///
+    /// # Errors
+    /// If a pattern or a preset is wrong.
+    pub fn new(reading: &ReadOptions, shaping: &ShapeOptions) -> Result<Self, Error> {
+        let mut renames = Vec::new();
+        for (pattern, text) in &shaping.rename {
+            renames.push((Pattern::of_option("--rename", pattern)?, text.clone()));
+        }
+        Ok(Self {
+            reading: reading.clone(),
+            shaping: shaping.clone(),
+            renames,
+            filters: Filters::new(shaping)?,
+            split_by: Vec::new(),
+            outputs_hold_labels: false,
+        })
+    }
+
+    /// Reads and keeps these labels too, for [`Profile::split_by`].
+    #[must_use]
+    pub fn splitting_by(mut self, labels: &[impl AsRef<str>]) -> Self {
+        self.split_by = labels.iter().map(|key| key.as_ref().to_owned()).collect();
+        self
+    }
+
+    /// Reads what these outputs hold, and no more. `lines` is [`WriteOptions::lines`](crate::WriteOptions::lines).
+    #[must_use]
+    pub fn reading_for(mut self, outputs: &[&FileType], lines: bool) -> Self {
+        self.outputs_hold_labels = outputs.iter().any(|output| output.has(Feature::AllLabels));
+        self.reading.drops_lines = !lines && outputs.iter().all(|output| output.has(Feature::OneMetric));
+        self
+    }
+
+    /// Reads, checks and shapes, as the command does without `--strict`.
+    ///
+    /// # Errors
+    /// Those of [`read`](Self::read), [`Reading::into_profile`] and [`shape`](Self::shape).
+    pub fn run(&self, inputs: &[impl AsRef<Path>]) -> Result<Profile, Error> {
+        self.shape(self.read(inputs, None)?.into_profile(false)?)
+    }
+
+    /// Reads and merges, as [`read`](crate::read) does.
+    ///
+    /// # Errors
+    /// If an option of reading is wrong.
+    pub fn read(&self, inputs: &[impl AsRef<Path>], progress: Option<Progress>) -> Result<Reading, Error> {
+        let mut options = self.reading.clone();
+        options.labels.extend(self.shaping.select.iter().map(|(key, _)| key.clone()));
+        options.labels.extend_from_slice(&self.shaping.group_by);
+        options.labels.extend_from_slice(&self.split_by);
+        options.all_labels |= self.outputs_hold_labels;
+        ingest::ingest(inputs, &options, progress)
+    }
+
+    /// Selects, matches and filters.
+    ///
+    /// # Errors
+    /// If no input has the metric.
+    pub fn shape(&self, profile: Profile) -> Result<Profile, Error> {
+        self.shape_for(profile, &FileType::new("", ""))
+    }
+
+    /// The same for one output, which may hold more labels, or functions as they were recorded.
+    ///
+    /// # Errors
+    /// If no input has the metric.
+    pub fn shape_for(&self, profile: Profile, output: &FileType) -> Result<Profile, Error> {
+        let mut profile = transform::select(profile, &self.shaping.select);
+        if let Some(name) = &self.shaping.metric {
+            profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
+        }
+        let profile = profile.keep_labels(|label| output.has(Feature::AllLabels) || self.keeps(label));
+        // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
+        let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);
+        let profile = transform::matched(profile, &self.shaping.map_paths, infers);
+        let profile = transform::renamed(profile, &self.renames);
+        let profile = self.filters.apply(profile);
+        let mut profile = transform::group_by(profile, &self.shaping.group_by);
+        profile.about.warnings.extend(transform::unknown_labels(&profile, "--split-by", &self.split_by));
+        Ok(profile)
+    }
+
+    /// Whether [`shape_for`](Self::shape_for) gives two outputs the same profile, which they can then share.
+    pub fn shapes_alike(a: &FileType, b: &FileType) -> bool {
+        [Feature::AllLabels, Feature::Unmatched].into_iter().all(|feature| a.has(feature) == b.has(feature))
+    }
+
+    /// A label that only selects is not kept: it would have a call graph's stacks estimated piece by piece.
+    fn keeps(&self, label: &Label) -> bool {
+        let mut named = self.reading.labels.iter().chain(&self.shaping.group_by).chain(&self.split_by);
+        self.reading.all_labels || label.sticky || named.any(|key| **key == *label.key)
+    }
+
+    /// Shapes two sides as one, so that their functions are matched, and compares them.
+    ///
+    /// # Errors
+    /// If a side lacks the metric. With a gate, also if any input does, or a run holds no cost.
+    pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
+        let sides = [base, new];
+        let selects = |label: &Label| self.shaping.select.iter().any(|(key, _)| **key == *label.key);
+        let both = diff::combine(&sides, |label| self.keeps(label) || selects(label))?;
+        Comparison::new(self.shape(both)?, &sides, options)
+    }
+}
+
+impl Profile {
+    /// Matches functions across checkouts, and applies the options. Every label that was read is kept.
+    ///
+    /// A profile that is to be stored as `json`, and merged with others later, should not be shaped.
+    ///
+    /// # Errors
+    /// If an option is wrong, or no input has the metric.
+    pub fn shape(self, options: &ShapeOptions) -> Result<Self, Error> {
+        let reading = ReadOptions { all_labels: true, ..ReadOptions::default() };
+        Pipeline::new(&reading, options)?.shape(self)
+    }
+}

@@ -1,0 +1,85 @@
+//! Taking functions out of all stacks, and charging their cost to the nearest caller that is kept.
+//!
+//! In a call graph, the functions that are kept have their recorded calls and inclusive cost. The estimated
+//! stacks say who gets the hidden self cost, and who called whom across the gaps.
+
+use super::estimated::{self, Subtree};
+use crate::ir::{Builder, Copier, Estimated, FrameId, Group, GroupId, NO_STACK, Profile, StackId};
+
+/// `hidden` says for each function whether it goes. A call graph must have its stacks beside it.
+pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
+    let is_hidden =
+        |stack: StackId| stack != StackId::ROOT && hidden[profile.frame_of(stack).function.index()];
+    let mut copier = Copier::new(profile);
+    for id in profile.function_ids().filter(|id| hidden[id.index()]) {
+        copier.set_function(id, None);
+    }
+    copy_samples(profile, &mut copier, is_hidden);
+    copier.graph();
+
+    let is_first = profile.first_of_function();
+    estimated::subtrees(profile, |subtree| {
+        let parent = profile.stacks[subtree.stack.index()].parent;
+        if !is_hidden(subtree.stack) && !is_hidden(parent) {
+            return;
+        }
+        let group = copier.to.group(subtree.group.clone());
+        let stack = copier.stack(subtree.stack);
+        let to = &mut copier.to;
+        match to.pop(stack) {
+            Some((_, caller)) if is_hidden(subtree.stack) => charge(to, group, caller, &subtree),
+            Some((above, frame)) => {
+                if let Some((_, site)) = to.pop(above) {
+                    subtree.add_edge(to, group, site, to.function_of(frame), is_first[subtree.stack.index()]);
+                }
+            }
+            None => charge_to_no_stack(to, group, &subtree),
+        }
+    });
+    let mut kept = copier.finish();
+    if profile.has_graph() {
+        let note = "hidden functions' cost went to their callers by estimated stacks; calls and inclusive cost are as recorded";
+        kept.about.notes.push(note.into());
+    }
+    kept
+}
+
+/// The cost of a hidden leaf goes into a group of its own, since its `calls` are not those of the new leaf.
+fn copy_samples(profile: &Profile, copier: &mut Copier, is_hidden: impl Fn(StackId) -> bool) {
+    let mut folded_groups = Vec::new();
+    for group in &profile.groups {
+        let mut folded = Group { folded: group.counted, ..group.clone() };
+        folded.estimated.own |= group.estimated.inclusive && !group.repeats_graph;
+        folded_groups.push(copier.to.group(folded));
+    }
+    for (row, (group, old, values)) in profile.samples.iter().enumerate() {
+        if !is_hidden(old) {
+            copier.samples([row]);
+            continue;
+        }
+        let stack = match copier.stack(old) {
+            StackId::ROOT => copier.to.no_stack(StackId::ROOT),
+            stack => stack,
+        };
+        estimated::add(copier.to.sample_row(folded_groups[group.index()], stack), values);
+    }
+}
+
+/// Adds a hidden function's self cost on one stack to a line of the call graph.
+fn charge(to: &mut Builder, group: GroupId, line: FrameId, subtree: &Subtree) {
+    estimated::add(to.own_row(group, line), subtree.own);
+    if subtree.own.iter().any(|&value| value != 0) {
+        to.mark(group, to.function_of(line), Estimated::OWN);
+    }
+}
+
+/// The same for a stack of which nothing is kept.
+fn charge_to_no_stack(to: &mut Builder, group: GroupId, subtree: &Subtree) {
+    if subtree.own.iter().any(|&value| value != 0) {
+        let frame = to.frame_at(NO_STACK.as_bytes(), b"", 0);
+        let function = to.function_of(frame);
+        estimated::add(to.own_row(group, frame), subtree.own);
+        estimated::add(to.node_row(group, function).inclusive(), subtree.own);
+        to.mark(group, function, Estimated::ALL);
+    }
+}

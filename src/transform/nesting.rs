@@ -1,0 +1,103 @@
+//! The inclusive cost of functions of a call graph that were joined into one.
+//!
+//! Recorded inclusive costs add up only if neither function ran inside the other. If `f1` (10 ms) calls
+//! `f2` (4 ms) and both become `f`, then `f` took 10 ms and not 14. A direct call is on record; one through
+//! other functions is taken from the estimated stacks.
+
+use super::estimated;
+use crate::ir::{Copier, Estimated, FunctionId, GroupId, Map, Profile, StackId};
+
+/// A function of the new graph that stands for several of the old one.
+struct Joined {
+    /// Their rows among the old nodes.
+    members: Vec<usize>,
+    /// The primitive calls, and the inclusive cost per metric, that the sum of those rows counts twice.
+    nested_calls: i64,
+    nested_costs: Vec<i64>,
+    is_estimated: bool,
+}
+
+type JoinedNodes = Map<(GroupId, FunctionId), Joined>;
+
+/// Corrects the sums that `copier` has made of the whole profile. `new_ids` is what each function became.
+pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier) {
+    let mut nodes = joined_nodes(profile, new_ids, copier);
+    if nodes.is_empty() {
+        return;
+    }
+    add_direct_calls(profile, new_ids, copier, &mut nodes);
+    add_indirect_calls(profile, new_ids, copier, &mut nodes);
+    let totals: Vec<i64> = (0..profile.metrics.len()).map(|metric| profile.total(metric)).collect();
+    for ((group, function), joined) in nodes {
+        let mut sums = copier.to.node_row(group, function);
+        let calls = sums.primitive_calls();
+        *calls = (*calls - joined.nested_calls).max((*calls).min(1));
+        for (metric, sum) in sums.inclusive().iter_mut().enumerate() {
+            let members = joined.members.iter().map(|&row| profile.graph.node(row).inclusive()[metric]);
+            *sum = (*sum - joined.nested_costs[metric]).min(totals[metric]).max(members.max().unwrap_or(0));
+        }
+        if joined.is_estimated {
+            copier.to.mark(group, function, Estimated::STACKS);
+        }
+    }
+}
+
+fn joined_nodes(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier) -> JoinedNodes {
+    let mut members = Map::<_, Vec<usize>>::default();
+    for (row, node) in profile.graph.node_rows().enumerate() {
+        if let Some(group) = copier.group(node.group) {
+            members.entry((group, new_ids[node.function.index()])).or_default().push(row);
+        }
+    }
+    let joined = |members| Joined {
+        members,
+        nested_calls: 0,
+        nested_costs: vec![0; profile.metrics.len()],
+        is_estimated: false,
+    };
+    members.into_iter().filter(|(_, rows)| rows.len() > 1).map(|(key, rows)| (key, joined(rows))).collect()
+}
+
+fn add_direct_calls(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier, nodes: &mut JoinedNodes) {
+    let shape = profile.graph_shape();
+    let by_metric: Vec<_> =
+        (0..profile.metrics.len()).map(|metric| profile.recorded_costs(metric, &shape)).collect();
+    for (row, edge) in profile.graph.edge_rows().enumerate() {
+        let caller = profile.frames[edge.edge.site.index()].function;
+        let callee = edge.edge.callee;
+        if caller != callee
+            && new_ids[caller.index()] == new_ids[callee.index()]
+            && let Some(group) = copier.group(edge.group)
+            && let Some(joined) = nodes.get_mut(&(group, new_ids[callee.index()]))
+        {
+            joined.nested_calls += edge.calls().primitive;
+            for (sum, costs) in joined.nested_costs.iter_mut().zip(&by_metric) {
+                *sum += costs.edge_inclusive[row];
+            }
+        }
+    }
+}
+
+fn add_indirect_calls(
+    profile: &Profile,
+    new_ids: &[FunctionId],
+    copier: &mut Copier,
+    nodes: &mut JoinedNodes,
+) {
+    let profile = profile.clone().with_stacks_of_graph();
+    let new_id = |stack: StackId| new_ids[profile.frame_of(stack).function.index()];
+    let was_first = profile.first_of_function();
+    let is_first = profile.outermost(new_ids.len(), |stack| new_id(StackId(stack as u32)).index());
+    estimated::subtrees(&profile, |subtree| {
+        let stack = subtree.stack;
+        if was_first[stack.index()]
+            && !is_first[stack.index()]
+            && new_id(profile.stacks[stack.index()].parent) != new_id(stack)
+            && let Some(joined) = nodes.get_mut(&(copier.to.group(subtree.group.clone()), new_id(stack)))
+        {
+            joined.nested_calls += subtree.calls;
+            estimated::add(&mut joined.nested_costs, subtree.inclusive);
+            joined.is_estimated = true;
+        }
+    });
+}

@@ -1,0 +1,114 @@
+//! One profile per value of some labels.
+
+use std::collections::BTreeMap;
+
+use super::labels::{self, copy_of_sources};
+use crate::ir::{Profile, Source};
+
+/// The samples with one combination of values.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Part {
+    /// Each label that the profile was split by, and its value here: `(none)` where the samples lack it.
+    pub labels: Vec<(String, String)>,
+    /// Those samples.
+    pub profile: Profile,
+    /// What is so of the whole profile, since the tables of all parts need the same columns.
+    pub(crate) whole: Provenance,
+}
+
+/// Where a profile's figures come from.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Provenance {
+    pub has_estimates: bool,
+    pub has_graph: bool,
+}
+
+/// The parts of a profile, in the order of their values. Each is made when it is asked for.
+#[derive(Debug)]
+pub struct Split<'a> {
+    profile: &'a Profile,
+    provenance: Provenance,
+    keys: Vec<String>,
+    /// Each part's values, and its groups.
+    parts: Vec<(Vec<String>, Vec<usize>)>,
+    /// Each group's rows.
+    samples: Vec<Vec<usize>>,
+    own: Vec<Vec<usize>>,
+    nodes: Vec<Vec<usize>>,
+    edges: Vec<Vec<usize>>,
+    /// The recordings, by their values for those of the keys that a recording has as a whole.
+    sources: BTreeMap<Vec<&'a str>, Vec<&'a Source>>,
+}
+
+impl Profile {
+    /// One part per combination of these labels' values. The labels must have been read: see
+    /// [`ReadOptions::labels`](crate::ReadOptions::labels).
+    pub fn split_by(&self, labels: &[impl AsRef<str>]) -> Split<'_> {
+        Split::new(self, labels.iter().map(|key| key.as_ref().to_owned()).collect(), Vec::new())
+    }
+
+    /// One part per input, by the label `source`. An input without cost has a part too.
+    pub fn split_by_input(&self) -> Split<'_> {
+        let entries = self.account().entries.iter().filter(|entry| entry.counts());
+        Split::new(self, vec!["source".into()], entries.map(|entry| vec![entry.path.clone()]).collect())
+    }
+}
+
+impl<'a> Split<'a> {
+    /// Each of `always` is the values of a part, whether or not a sample has them.
+    fn new(profile: &'a Profile, keys: Vec<String>, always: Vec<Vec<String>>) -> Self {
+        let mut parts: BTreeMap<Vec<String>, Vec<usize>> =
+            always.into_iter().map(|values| (values, Vec::new())).collect();
+        for (id, group) in profile.groups.iter().enumerate() {
+            parts.entry(labels::values(group, &keys)).or_default().push(id);
+        }
+        let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for source in profile.about.sources.iter() {
+            let values: Vec<&str> = keys.iter().filter_map(|key| labels::of_source(source, key)).collect();
+            sources.entry(values).or_default().push(source);
+        }
+        let groups = profile.groups.len();
+        Self {
+            profile,
+            provenance: Provenance {
+                has_estimates: profile.estimated_figures().any(),
+                has_graph: profile.has_graph(),
+            },
+            keys,
+            parts: parts.into_iter().collect(),
+            samples: profile.samples.by_group(groups),
+            own: profile.graph.own.by_group(groups),
+            nodes: profile.graph.nodes.by_group(groups),
+            edges: profile.graph.edges.by_group(groups),
+            sources,
+        }
+    }
+
+    /// Every part.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Part> {
+        self.parts.iter().map(|(values, groups)| self.part(values, groups))
+    }
+
+    fn part(&self, values: &[String], groups: &[usize]) -> Part {
+        let labels: Vec<(String, String)> = self.keys.iter().cloned().zip(values.iter().cloned()).collect();
+        let rows = |by_group: &[Vec<usize>]| -> Vec<usize> {
+            groups.iter().flat_map(|&group| &by_group[group]).copied().collect()
+        };
+        let profile = copy_of_sources(self.profile, self.sources_of(&labels), |copier| {
+            copier.samples(rows(&self.samples));
+            copier.graph_rows(rows(&self.own), rows(&self.nodes), rows(&self.edges));
+        });
+        Part { labels, profile, whole: self.provenance }
+    }
+
+    /// The recordings that a part is from; none if its labels do not tell.
+    fn sources_of(&self, labels: &[(String, String)]) -> Vec<Source> {
+        let telling = labels.iter().filter(|(key, _)| matches!(&**key, "source" | "format"));
+        let values: Vec<&str> = telling.map(|(_, value)| &**value).collect();
+        match self.sources.get(&values) {
+            Some(sources) if !values.is_empty() => sources.iter().map(|&source| source.clone()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
