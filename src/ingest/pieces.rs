@@ -1,6 +1,7 @@
 //! One large text file, read by all workers at once.
 
 use std::fs::File;
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -9,7 +10,8 @@ use super::discover::{Job, Origin};
 use super::repeats;
 use super::unpack::Layer;
 use super::worker::{Recognised, Run, Worker, findings};
-use crate::formats::reading::{Fault, Findings, Input, Piecewise, Position, Seekable, Sink, State};
+use crate::formats::reading::{Findings, Head, Input, Piecewise, Seekable, Sink, State};
+use crate::ir::Label;
 use crate::limits::{self, Budget};
 
 /// The smallest file worth sharing.
@@ -18,10 +20,12 @@ const PIECE_BYTES: std::ops::RangeInclusive<u64> = 256 << 10..=32 << 20;
 /// Enough pieces that no thread waits long for the last one.
 const PIECES_PER_WORKER: u64 = 16;
 
+/// What reading one piece gave, besides its cost.
 struct Piece {
     findings: Findings,
     lines: u64,
-    sets: Option<State>,
+    /// The state that it set for the pieces after it, if any.
+    next_state: Option<State>,
 }
 
 /// Reads the job's file and returns true, unless it has to be read by one worker.
@@ -30,61 +34,39 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let Origin::File(path) = &job.origin else { return false };
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
     let mut input = Input::new(Seekable::file(file.clone(), 0..job.bytes));
-    let is_packed = Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some();
+    if Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some() {
+        return false;
+    }
     input.skip_bom();
     let head = input.head();
-    let Some(recognised) = Recognised::new(&job.name, head, run).filter(|_| !is_packed) else { return false };
-    let must_wait = !run.keep_all && job.only.is_none() && repeats::suspicion(&recognised, head).is_some();
-    let Some(format) = recognised.format.reader.piecewise(head).filter(|_| !must_wait) else { return false };
-    let Some(bounds) = bounds(&file, job.bytes, workers.len(), format) else { return false };
-
-    let (labels, budget) = (recognised.labels(run), Budget::new(job.bytes));
-    let read_piece = |worker: &mut Worker, index: usize, state: State| {
-        let mut input = Input::new(Seekable::file(file.clone(), bounds[index]..bounds[index + 1]));
-        let sink = Sink::new(&mut worker.builder, &mut worker.caches, &run.context, &budget, &labels);
-        let (findings, sets) =
-            findings(&mut input, sink, |input, sink| format.read_piece(state, input, sink)).ok()?;
-        (run.progress)(bounds[index + 1] - bounds[index]);
-        Some(Piece { findings, lines: input.lines_read(), sets })
-    };
-    let mut states = vec![format.guess(head); bounds.len() - 1];
-    states[0] = format.initial(head);
-    // What a piece sets does not depend on its own state, so a second pass starts every piece right.
-    for _ in 0..2 {
-        let pieces = read_all(workers, &states, &read_piece);
-        let guessed = states.clone();
-        for (index, piece) in pieces.iter().flatten().enumerate().take(states.len() - 1) {
-            states[index + 1] = piece.sets.unwrap_or(states[index]);
-        }
-        if let Some(findings) = pieces
-            .filter(|_| states == guessed)
-            .map(join)
-            .filter(|all| all.damage_count <= limits::BAD_RECORDS)
-        {
-            let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.builder).collect();
-            let outcome = recognised.conclude(&mut builders, Ok(findings));
-            workers[0].outcomes.push(outcome);
-            return true;
-        }
-        workers.iter_mut().for_each(|worker| worker.builder.rollback());
-        if states == guessed {
-            break;
-        }
+    let Some(recognised) = Recognised::new(&job.name, head, run) else { return false };
+    // A file that may repeat another is read after all the others.
+    if !run.keep_all && job.only.is_none() && repeats::suspicion(&recognised, head).is_some() {
+        return false;
     }
-    false
+    let Some(format) = recognised.format.reader.piecewise(head) else { return false };
+    let Some(bounds) = bounds(&file, job.bytes, workers.len(), format) else { return false };
+    let pieces =
+        Pieces { file, bounds, format, labels: recognised.labels(run), budget: Budget::new(job.bytes), run };
+    let Some(findings) = pieces.read(head, workers) else { return false };
+
+    let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.builder).collect();
+    let outcome = recognised.conclude(&mut builders, Ok(findings));
+    workers[0].outcomes.push(outcome);
+    true
 }
 
 /// Where the pieces start, and the file's end. Each starts a record.
 fn bounds(file: &Arc<File>, bytes: u64, workers: usize, format: &dyn Piecewise) -> Option<Vec<u64>> {
     let step = (bytes / (workers as u64 * PIECES_PER_WORKER)).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
-    let (mut bounds, mut from) = (vec![0], step);
+    let mut bounds = vec![0];
+    let mut from = step;
     while from < bytes {
         // A small read, which is nearly always enough, and then the rest.
-        let (near, file) = ((from + (16 << 10)).min(bytes), file.clone());
-        let mut input = Input::new(std::io::Read::chain(
-            Seekable::file(file.clone(), from..near),
-            Seekable::file(file, near..bytes),
-        ));
+        let near = (from + (16 << 10)).min(bytes);
+        let first = Seekable::file(file.clone(), from..near);
+        let rest = Seekable::file(file.clone(), near..bytes);
+        let mut input = Input::new(first.chain(rest));
         while let Some(length) = input.find(b'\n').ok()? {
             input.advance(length + 1);
             if input.fill(1).first().is_some_and(|&first| format.starts_record(first)) {
@@ -98,36 +80,99 @@ fn bounds(file: &Arc<File>, bytes: u64, workers: usize, format: &dyn Piecewise) 
     Some(bounds)
 }
 
-/// All pieces in order, unless one failed.
-fn read_all(
-    workers: &mut [Worker],
-    states: &[State],
-    read: &(impl Fn(&mut Worker, usize, State) -> Option<Piece> + Sync),
-) -> Option<Vec<Piece>> {
-    let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let of_worker = |_, worker: &mut Worker| {
-        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
-            .take_while(|&index| index < states.len() && !has_failed.load(Relaxed));
-        let pieces = indexes
-            .map(|index| Some((index, read(worker, index, states[index])?)))
-            .collect::<Option<Vec<_>>>();
-        has_failed.fetch_or(pieces.is_none(), Relaxed);
-        pieces
-    };
-    let pieces: Option<Vec<_>> = crate::parallel::map_mut(workers, of_worker).into_iter().collect();
-    let mut pieces: Vec<_> = pieces?.into_iter().flatten().collect();
-    pieces.sort_by_key(|&(index, _)| index);
-    Some(pieces.into_iter().map(|(_, piece)| piece).collect())
+/// A file, cut into pieces.
+struct Pieces<'a> {
+    file: Arc<File>,
+    /// Piece `i` is the bytes `bounds[i]..bounds[i + 1]`.
+    bounds: Vec<u64>,
+    format: &'a dyn Piecewise,
+    labels: Vec<Label>,
+    budget: Budget,
+    run: &'a Run<'a>,
+}
+
+impl Pieces<'_> {
+    /// Stages the file in the workers' builders. If that fails, nothing stays staged.
+    fn read(&self, head: Head, workers: &mut [Worker]) -> Option<Findings> {
+        let mut states = vec![self.format.guess(head); self.bounds.len() - 1];
+        states[0] = self.format.initial(head);
+        let mut pieces = self.read_all(workers, &states);
+        if let Some(guessed) = &pieces {
+            // What a piece sets does not depend on its own state, so one more pass starts every piece right.
+            let true_states = true_states(states[0], guessed);
+            if true_states != states {
+                roll_back(workers);
+                pieces = self.read_all(workers, &true_states);
+            }
+        }
+        let findings = pieces.map(join).filter(|findings| findings.damage_count <= limits::BAD_RECORDS);
+        if findings.is_none() {
+            roll_back(workers);
+        }
+        findings
+    }
+
+    /// All pieces in order, unless one failed. Each worker takes the next piece that is left.
+    fn read_all(&self, workers: &mut [Worker], states: &[State]) -> Option<Vec<Piece>> {
+        let next = AtomicUsize::new(0);
+        let has_failed = AtomicBool::new(false);
+        let by_worker = crate::parallel::map_mut(workers, |_, worker| {
+            let mut pieces = Vec::new();
+            while !has_failed.load(Relaxed) {
+                let index = next.fetch_add(1, Relaxed);
+                let Some(&state) = states.get(index) else { break };
+                match self.read_one(worker, index, state) {
+                    Some(piece) => pieces.push((index, piece)),
+                    None => has_failed.store(true, Relaxed),
+                }
+            }
+            pieces
+        });
+        if has_failed.into_inner() {
+            return None;
+        }
+        let mut pieces: Vec<_> = by_worker.into_iter().flatten().collect();
+        pieces.sort_by_key(|&(index, _)| index);
+        Some(pieces.into_iter().map(|(_, piece)| piece).collect())
+    }
+
+    fn read_one(&self, worker: &mut Worker, index: usize, state: State) -> Option<Piece> {
+        let range = self.bounds[index]..self.bounds[index + 1];
+        let mut input = Input::new(Seekable::file(self.file.clone(), range.clone()));
+        let sink =
+            Sink::new(&mut worker.builder, &mut worker.caches, &self.run.context, &self.budget, &self.labels);
+        let (findings, next_state) =
+            findings(&mut input, sink, |input, sink| self.format.read_piece(state, input, sink)).ok()?;
+        (self.run.progress)(range.end - range.start);
+        Some(Piece { findings, lines: input.lines_read(), next_state })
+    }
+}
+
+/// The state that each piece starts in, by what the pieces before it have set.
+fn true_states(initial: State, pieces: &[Piece]) -> Vec<State> {
+    let mut states = Vec::with_capacity(pieces.len());
+    let mut state = initial;
+    for piece in pieces {
+        states.push(state);
+        state = piece.next_state.unwrap_or(state);
+    }
+    states
+}
+
+fn roll_back(workers: &mut [Worker]) {
+    for worker in workers {
+        worker.builder.rollback();
+    }
 }
 
 /// What reading the file in one piece would have found.
 fn join(pieces: Vec<Piece>) -> Findings {
-    let (mut all, mut lines_before) = (Findings::default(), 0);
+    let mut all = Findings::default();
+    let mut lines_before = 0;
     for Piece { findings, lines, .. } in pieces {
-        all.damage = all.damage.or(findings.damage.map(|fault| match *fault.0 {
-            (Position::Line(number), cause) => Fault::line(lines_before + number, cause),
-            (position, cause) => Fault::new(position, cause),
-        }));
+        if all.damage.is_none() {
+            all.damage = findings.damage.map(|fault| fault.below(lines_before));
+        }
         all.damage_count += findings.damage_count;
         all.samples += findings.samples;
         all.records += findings.records;

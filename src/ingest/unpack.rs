@@ -138,3 +138,30 @@ pub(super) fn descend(layers: &mut usize) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unpacked(bytes: &[u8]) -> String {
+        io::read_to_string(plain(Input::new(bytes), &Budget::default(), &mut 0).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn utf16_keeps_surrogate_pairs_whole_across_buffers() {
+        let text = format!("main;{} 1\n", "𝒇x".repeat(100_000));
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            for mark in ["", "\u{feff}"] {
+                let bytes: Vec<u8> = format!("{mark}{text}").encode_utf16().flat_map(to_bytes).collect();
+                assert!(unpacked(&bytes) == text);
+            }
+        }
+    }
+
+    /// Dropping it would turn a count that was cut, such as 12 of 123, into a sound one.
+    #[test]
+    fn half_a_utf16_character_at_the_end_stays_visible() {
+        let bytes: Vec<u8> = "main;f 123".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(unpacked(&bytes[..bytes.len() - 1]), "main;f 12\u{fffd}");
+    }
+}

@@ -41,8 +41,7 @@ impl<T: Hash + Eq> Interner<T> {
         id
     }
 
-    /// Interns many values. A first pass only guesses each one's number by its hash, so that the
-    /// processor can wait for many cache misses at once.
+    /// Interns many values, more quickly than one by one: see [`guesses`].
     pub(crate) fn intern_all(&mut self, items: Vec<T>) -> Vec<u32> {
         if self.items.is_empty() {
             // The table is empty, so nothing is hashed again.
@@ -109,19 +108,20 @@ impl Strings {
     /// The same for many texts, in the way of [`Interner::intern_all`].
     pub(crate) fn intern_all<'a>(&mut self, texts: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<StrId> {
         if self.index.is_empty() {
+            // The table is empty, so nothing is hashed again.
             self.index.reserve(texts.size_hint().0, |_| 0);
         }
         let guesses = guesses(&self.index, texts.clone().map(|text| self.hasher.hash_one(text)));
-        let starts: Vec<Option<u8>> =
+        // Another short loop fetches the guessed strings, by reading the first byte of each.
+        let first_bytes: Vec<Option<u8>> =
             guesses.iter().map(|&id| slice(&self.text, &self.bounds, id).first().copied()).collect();
-        let confirm = |((text, id), start): ((&[u8], u32), Option<u8>)| {
-            if start == text.first().copied() && slice(&self.text, &self.bounds, id) == text {
-                StrId(id)
-            } else {
-                self.intern_bytes(text)
-            }
-        };
-        texts.zip(guesses).zip(starts).map(confirm).collect()
+        let mut ids = Vec::with_capacity(guesses.len());
+        for ((text, guess), first_byte) in texts.zip(guesses).zip(first_bytes) {
+            let is_right =
+                first_byte == text.first().copied() && slice(&self.text, &self.bounds, guess) == text;
+            ids.push(if is_right { StrId(guess) } else { self.intern_bytes(text) });
+        }
+        ids
     }
 
     pub(crate) fn contains(&self, text: &str) -> bool {
@@ -166,15 +166,17 @@ impl Strings {
     }
 }
 
-/// For each hash, the number of some entry with one like it, or 0. The shorter the loop that asks the
-/// table, the more of its cache misses overlap.
+/// For each hash, the number of an entry whose hash is like it, or 0. The caller confirms each guess, and
+/// looks the value up in the usual way if it was wrong.
+///
+/// A usual lookup waits for the table, and then for the entry that it compares. A loop that only asks the
+/// table is so short that the processor overlaps the cache misses of many lookups. Without this, merging
+/// 160 pstats files takes 1.3 times as long.
 pub(super) fn guesses(index: &HashTable<u32>, mut hashes: impl Iterator<Item = u64>) -> Vec<u32> {
     const BLOCK: usize = 256;
-    // This many will ask for most of the table, which comes into the cache far quicker in order.
-    if hashes.size_hint().0 > index.len() / 8 {
-        std::hint::black_box(index.iter().fold(0, |all, id| all | id));
-    }
-    let (mut guesses, mut block) = (Vec::with_capacity(hashes.size_hint().0), Vec::with_capacity(BLOCK));
+    let mut guesses = Vec::with_capacity(hashes.size_hint().0);
+    // Hashing is done apart, a block at a time, to keep it out of that loop.
+    let mut block = Vec::with_capacity(BLOCK);
     loop {
         block.extend(hashes.by_ref().take(BLOCK));
         if block.is_empty() {
@@ -197,7 +199,8 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn interning_many_is_interning_each(batches in proptest::collection::vec(proptest::collection::vec("[ab]{0,7}", 0..200), 2)) {
-            let (mut strings, mut values) = (<[Strings; 2]>::default(), <[Interner<String>; 2]>::default());
+            let mut strings = <[Strings; 2]>::default();
+            let mut values = <[Interner<String>; 2]>::default();
             for batch in batches {
                 let each: Vec<_> = batch.iter().map(|text| (strings[0].intern(text), values[0].intern(text.clone()))).collect();
                 let many = strings[1].intern_all(batch.iter().map(String::as_bytes)).into_iter().zip(values[1].intern_all(batch));

@@ -41,8 +41,9 @@ impl Key for Edge {
 #[derive(Debug)]
 pub(super) struct Sums<K> {
     pub rows: Rows<K>,
-    /// Each slot's first row. It holds only if that row is of the slot, so clearing can leave it.
+    /// Each slot's first row. An entry holds only if that row is of the slot, so it never needs clearing.
     first: Vec<u32>,
+    /// The rows of keys without a slot, and of a slot's further groups.
     others: HashTable<u32>,
     hasher: RandomState,
 }
@@ -65,7 +66,8 @@ impl<K: Key> Sums<K> {
         self.rows.values.row_mut(row as usize)
     }
 
-    /// Adds a row of `values` for each key, by pairs of a column to read and one to add to.
+    /// Adds a row of `values` for each key. Each of `columns` is a column of those rows, and the column
+    /// here that it is added to.
     pub(super) fn add_all(
         &mut self,
         keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone,
@@ -95,22 +97,22 @@ impl<K: Key> Sums<K> {
         }
     }
 
-    /// Each key's row. A first pass only guesses, so that the processor can wait for many cache misses at once.
+    /// Each key's row, found more quickly than one by one: see [`guesses`].
     fn numbers(&mut self, keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone) -> Vec<u32> {
-        let mut rows = if keys.clone().next().is_some_and(|key| key.1.slot().is_some()) {
-            keys.clone()
-                .map(|key| key.1.slot().and_then(|slot| self.first.get(slot)).copied().unwrap_or(0))
-                .collect()
+        let has_slots = keys.clone().next().is_some_and(|(_, key)| key.slot().is_some());
+        let mut rows = if has_slots {
+            let first_row = |key: K| self.first.get(key.slot()?).copied();
+            keys.clone().map(|(_, key)| first_row(key).unwrap_or(0)).collect()
         } else {
             if self.others.is_empty() {
-                // Nothing is hashed again.
+                // The table is empty, so nothing is hashed again.
                 self.others.reserve(keys.len(), |_| 0);
             }
             guesses(&self.others, keys.clone().map(|key| self.hasher.hash_one(key)))
         };
-        for (row, key) in rows.iter_mut().zip(keys) {
-            if self.rows.keys.get(*row as usize) != Some(&key) {
-                *row = self.number(key.0, key.1);
+        for (row, (group, key)) in rows.iter_mut().zip(keys) {
+            if self.rows.keys.get(*row as usize) != Some(&(group, key)) {
+                *row = self.number(group, key);
             }
         }
         rows
@@ -136,12 +138,13 @@ impl<K: Key> Sums<K> {
     fn hashed(&mut self, key: (GroupId, K)) -> u32 {
         let Self { rows: Rows { keys, .. }, others, hasher, .. } = self;
         let hash = hasher.hash_one(key);
-        others.find(hash, |&row| keys[row as usize] == key).copied().unwrap_or_else(|| {
-            let row = keys.len() as u32;
-            keys.push(key);
-            others.insert_unique(hash, row, |&row| hasher.hash_one(keys[row as usize]));
-            row
-        })
+        if let Some(&row) = others.find(hash, |&row| keys[row as usize] == key) {
+            return row;
+        }
+        let row = keys.len() as u32;
+        keys.push(key);
+        others.insert_unique(hash, row, |&row| hasher.hash_one(keys[row as usize]));
+        row
     }
 
     pub(super) fn widen(&mut self, width: usize) {
@@ -155,11 +158,14 @@ impl<K: Key> Sums<K> {
     }
 }
 
-/// The usual widths, those of two metrics, get code without an inner loop.
+/// Adds whole rows. With two metrics, as in pstats, a call graph's tables are 2, 4 and 6 columns wide, and
+/// a width that is known when compiling needs no inner loop.
 fn add_rows<const WIDTH: usize>(sums: &mut [i64], rows: &[u32], values: &[i64]) {
     let sums = sums.as_chunks_mut::<WIDTH>().0;
     for (&row, values) in rows.iter().zip(values.as_chunks::<WIDTH>().0) {
-        sums[row as usize].iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(value));
+        for (sum, &value) in sums[row as usize].iter_mut().zip(values) {
+            *sum = sum.wrapping_add(value);
+        }
     }
 }
 
@@ -181,7 +187,8 @@ mod tests {
         turn: usize,
         key: impl Fn(u32) -> K,
     ) {
-        let (mut sums, mut plain) = (Sums::default(), BTreeMap::new());
+        let mut sums = Sums::default();
+        let mut plain = BTreeMap::new();
         sums.widen(width);
         let columns: Vec<_> = (0..width).map(|from| (from, (from + turn) % width)).collect();
         for (batch, clears) in batches {
@@ -191,7 +198,9 @@ mod tests {
             for (key, values) in keys.zip(values.chunks(width)) {
                 sums.row(key.0, key.1)[0] += 1;
                 let row = plain.entry(key).or_insert_with(|| vec![0; width]);
-                columns.iter().for_each(|&(from, to)| row[to] += values[from]);
+                for &(from, to) in &columns {
+                    row[to] += values[from];
+                }
                 row[0] += 1;
             }
             let mut rows: Vec<_> =

@@ -14,8 +14,9 @@ pub(crate) enum Position {
     Whole,
 }
 
+/// A place and a cause. They are boxed, so that a `Result` stays small in the readers' inner loops.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fault(pub Box<(Position, String)>);
+pub(crate) struct Fault(Box<(Position, String)>);
 
 impl Fault {
     #[cold]
@@ -45,6 +46,14 @@ impl Fault {
 
     pub(crate) fn too_large(position: Position) -> Self {
         Self::new(position, "a value exceeds 2^63 - 1 in its base unit")
+    }
+
+    /// The same fault, in a file that has this many lines above those that were counted.
+    pub(crate) fn below(mut self, lines: u64) -> Self {
+        if let (Position::Line(number), _) = &mut *self.0 {
+            *number += lines;
+        }
+        self
     }
 }
 

@@ -28,8 +28,23 @@ impl Region {
             path: builder.strings.intern(&self.path),
             build_id: builder.strings.intern(&self.build_id),
             file_offset: self.file_offset,
-            size: self.end.saturating_sub(self.start),
+            size: self.size(),
         }
+    }
+
+    fn for_symbolizer(&self, word_bytes: Option<u8>) -> symbolize::Mapping<'_> {
+        symbolize::Mapping {
+            path: &self.path,
+            build_id: &self.build_id,
+            file_offset: self.file_offset,
+            size: self.size(),
+            word_bytes,
+            is_main: self.is_main,
+        }
+    }
+
+    fn size(&self) -> u64 {
+        self.end.saturating_sub(self.start)
     }
 }
 
@@ -39,14 +54,16 @@ pub(crate) type Chain = Range<u32>;
 struct Binary {
     /// With the build id of the binary that was found.
     mapping: Mapping,
+    /// By offset in the file.
     chains: Map<u64, Chain>,
 }
 
 #[derive(Default)]
 pub(crate) struct Addresses {
+    /// By the mapping as it was recorded, the size of a pointer, and whether it is the executable.
     binaries: Map<(Mapping, Option<u8>, bool), Binary>,
     frames: Vec<FrameId>,
-    /// Each frame's function, closer together than in the builder.
+    /// Each frame's function. Asking the builder would miss the processor's cache more often.
     functions: Vec<FunctionId>,
     unmapped: Map<u64, Chain>,
 }
@@ -74,58 +91,46 @@ impl Addresses {
         let key = (recorded, word_bytes, region.is_main);
         let binary =
             self.binaries.entry(key).or_insert_with(|| Binary { mapping: recorded, chains: Map::default() });
-        let offsets = addresses.iter().map(|&address| region.file_offset_of(address));
-        let found: Vec<_> = offsets.clone().map(|offset| binary.chains.get(&offset).cloned()).collect();
-        let mut new: Vec<u64> = offsets
-            .clone()
-            .zip(&found)
-            .filter(|(_, chain)| chain.is_none())
-            .map(|(offset, _)| offset)
-            .collect();
+        let offsets = || addresses.iter().map(|&address| region.file_offset_of(address));
+        let known: Vec<Option<Chain>> = offsets().map(|offset| binary.chains.get(&offset).cloned()).collect();
+        let mut new: Vec<u64> =
+            offsets().zip(&known).filter(|(_, chain)| chain.is_none()).map(|(offset, _)| offset).collect();
         new.sort_unstable();
         new.dedup();
-        let mut chains = Vec::new();
+
+        let mut symbols = Vec::new();
         if !new.is_empty() {
-            let Region { path, build_id, file_offset, is_main, .. } = region;
-            let (file_offset, is_main, size) = (*file_offset, *is_main, recorded.size);
-            let asked = symbolize::Mapping { path, build_id, file_offset, size, word_bytes, is_main };
-            let resolved = sink.context.symbolizer.resolve(&asked, &new);
+            let resolved = sink.context.symbolizer.resolve(&region.for_symbolizer(word_bytes), &new);
             if recorded.build_id == StrId::default() {
                 binary.mapping.build_id = sink.builder.strings.intern(&resolved.build_id);
             }
-            chains = resolved.chains;
+            symbols = resolved.chains;
         }
         let mapping = sink.builder.mapping(binary.mapping, region.start);
-        // The symbols of one function share their text, which is quicker to know by its address.
-        let mut met = Map::default();
-        for (&offset, symbols) in new.iter().zip(&chains) {
+        let mut functions = SymbolFunctions::default();
+        for (&address, symbols) in new.iter().zip(&symbols) {
             let start = self.frames.len() as u32;
             if symbols.is_empty() {
-                self.frames.push(unresolved(sink.builder, Some((mapping, &region.path)), offset));
+                self.frames.push(unresolved(sink.builder, Some((mapping, &region.path)), address));
             }
             for (depth, symbol) in symbols.iter().rev().enumerate() {
-                let key = (
-                    [&symbol.name, &symbol.system_name, &symbol.file].map(|text| text.as_ptr()),
-                    symbol.first_line,
-                );
-                let function = *met.entry(key).or_insert_with(|| function(sink.builder, symbol));
+                let function = functions.of(symbol, sink.builder);
                 let frame = Frame {
                     function,
                     line: symbol.line,
                     mapping: Some(mapping),
-                    address: offset,
+                    address,
                     inlined: depth > 0,
                 };
                 self.frames.push(sink.builder.frame(frame));
             }
-            binary.chains.insert(offset, start..self.frames.len() as u32);
+            binary.chains.insert(address, start..self.frames.len() as u32);
         }
-        self.functions
-            .extend(self.frames[self.functions.len()..].iter().map(|&frame| sink.builder.function_of(frame)));
-        offsets
-            .zip(found)
-            .map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone()))
-            .collect()
+        for &frame in &self.frames[self.functions.len()..] {
+            self.functions.push(sink.builder.function_of(frame));
+        }
+        let chains = offsets().zip(known);
+        chains.map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone())).collect()
     }
 
     /// The chain of an address that is in no mapping.
@@ -140,15 +145,31 @@ impl Addresses {
     }
 }
 
-fn function(builder: &mut Builder, symbol: &Symbol) -> FunctionId {
-    let [name, system_name, file] =
-        [&symbol.name, &symbol.system_name, &symbol.file].map(|text| builder.strings.intern(text));
-    builder.function(Function { name, system_name, file, line: symbol.first_line })
+/// The functions of one batch of symbols. The symbols of one function share their strings, so they are
+/// known by where those are in memory, without hashing any text.
+#[derive(Default)]
+struct SymbolFunctions(Map<([*const u8; 3], u32), FunctionId>);
+
+impl SymbolFunctions {
+    fn of(&mut self, symbol: &Symbol, builder: &mut Builder) -> FunctionId {
+        let texts = [&symbol.name, &symbol.system_name, &symbol.file];
+        let key = (texts.map(|text| text.as_ptr()), symbol.first_line);
+        *self.0.entry(key).or_insert_with(|| {
+            let [name, system_name, file] = texts.map(|text| builder.strings.intern(text));
+            builder.function(Function { name, system_name, file, line: symbol.first_line })
+        })
+    }
+}
+
+/// A mapping's path without the remark that Linux adds once its file is gone.
+pub(crate) fn without_deleted(path: &str) -> &str {
+    path.strip_suffix(" (deleted)").unwrap_or(path)
 }
 
 /// The frame of an address that has no name, in a mapping of the binary at this path or in none.
 pub(crate) fn unresolved(builder: &mut Builder, binary: Option<(MappingId, &str)>, address: u64) -> FrameId {
-    let name = Profile::address_name(binary.map_or("", |binary| binary.1), address);
+    let (mapping, path) = binary.unzip();
+    let name = Profile::address_name(path.unwrap_or(""), address);
     let function = builder.named(name.as_bytes(), b"", 0);
-    builder.frame(Frame { function, mapping: binary.map(|binary| binary.0), address, ..Frame::default() })
+    builder.frame(Frame { function, mapping, address, ..Frame::default() })
 }

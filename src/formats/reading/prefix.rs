@@ -6,7 +6,7 @@ use crate::ir::StackId;
 #[derive(Default)]
 pub(crate) struct Prefix {
     text: Vec<u8>,
-    /// Where each frame ends in the text.
+    /// Where each frame ends in the text, and the stack up to there.
     marks: Vec<(u32, StackId)>,
 }
 
@@ -15,9 +15,10 @@ impl Prefix {
     #[inline]
     pub(crate) fn replace(&mut self, text: &[u8]) {
         let common = common_length(&self.text, text);
+        // A frame that ends just where the texts part is kept only if it ends there in the new text too.
         let ends_a_frame = text.get(common).is_none_or(|&byte| byte == b';');
         let limit = common as u32 + u32::from(ends_a_frame);
-        while self.marks.pop_if(|mark| mark.0 >= limit).is_some() {}
+        while self.marks.pop_if(|&mut (end, _)| end >= limit).is_some() {}
         self.text.truncate(common);
         self.text.extend_from_slice(&text[common..]);
     }
@@ -43,6 +44,7 @@ impl Prefix {
     }
 }
 
+/// The length of the start that both share. Large blocks are compared first, and then smaller ones.
 #[inline]
 fn common_length(a: &[u8], b: &[u8]) -> usize {
     /// The bytes in the leading blocks of `N` that are equal.
@@ -66,7 +68,8 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn resuming_gives_the_stack_that_parsing_it_all_gives(lines in prop::collection::vec("(a{300};)?[ab;]{1,12}", 1..30)) {
-            let (mut builder, mut prefix) = (Builder::default(), Prefix::default());
+            let mut builder = Builder::default();
+            let mut prefix = Prefix::default();
             for line in &lines {
                 let mut push = |stack, name: &str| {
                     let frame = builder.frame_at(name.as_bytes(), b"", 0);

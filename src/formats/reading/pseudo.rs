@@ -36,8 +36,10 @@ pub(crate) fn dotnet(name: &str, labels: &mut Vec<Label>) -> bool {
     if let Some(id) = name.strip_prefix("Thread (").and_then(|rest| rest.split(')').next()) {
         set(labels, "thread", id);
     } else if ["Process ", "Process32 ", "Process64 "].iter().any(|start| name.starts_with(start)) {
-        let inside = name.split(" (").skip(1).filter_map(|part| part.split(')').next());
-        inside.filter(|pid| is_digits(pid.as_bytes())).take(1).for_each(|pid| set(labels, "pid", pid));
+        let mut parenthesized = name.split(" (").skip(1).filter_map(|part| part.split(')').next());
+        if let Some(pid) = parenthesized.find(|text| is_digits(text.as_bytes())) {
+            set(labels, "pid", pid);
+        }
     } else {
         return matches!(name, "(Non-Activities)" | "Threads");
     }

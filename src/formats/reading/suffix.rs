@@ -4,20 +4,28 @@
 /// and that line.
 pub(crate) fn without_place<'a>(name: &'a str, file: &str) -> (&'a str, Option<u32>) {
     let Some(open) = name.strip_suffix(')') else { return (name, None) };
-    let numbered = open.rsplit_once(':').and_then(|(front, line)| Some((front, line.parse().ok()?)));
-    let readings = numbered.map(|(front, line)| (front, Some(line))).into_iter().chain([(open, None)]);
     let file = file.replace('\\', "/");
-    for (text, line) in readings {
-        for (at, _) in text.rmatch_indices(" (").take(8) {
-            let shown = text[at + 2..].replace('\\', "/");
-            if file == shown && (line.is_some() || !file.is_empty())
-                || file.strip_suffix(&shown).is_some_and(|root| root.ends_with('/'))
-            {
-                return (&name[..at], line);
-            }
+    if let Some((front, line)) = open.rsplit_once(':')
+        && let Ok(line) = line.parse()
+        && let Some(name) = before_file(front, &file)
+    {
+        return (name, Some(line));
+    }
+    match before_file(open, &file) {
+        Some(name) if !file.is_empty() => (name, None),
+        _ => (name, None),
+    }
+}
+
+/// The `NAME` of `NAME (PATH`, where the path is `file` or its last components. Both may hold a ` (` too.
+fn before_file<'a>(text: &'a str, file: &str) -> Option<&'a str> {
+    for (at, _) in text.rmatch_indices(" (").take(8) {
+        let shown = text[at + 2..].replace('\\', "/");
+        if file.strip_suffix(&shown).is_some_and(|root| root.is_empty() || root.ends_with('/')) {
+            return Some(&text[..at]);
         }
     }
-    (name, None)
+    None
 }
 
 #[cfg(test)]

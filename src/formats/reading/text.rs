@@ -1,5 +1,6 @@
 //! Small pieces of text parsing, on bytes, since profiles need not be UTF-8.
 
+use std::convert::Infallible;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -11,9 +12,11 @@ pub(crate) const CUT_LINE: &str = "the last line is cut short; was the process k
 /// The pieces between line feeds.
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
-    memchr::memchr_iter(b'\n', text)
-        .chain([text.len()])
-        .map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+    memchr::memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
+        let line = &text[start..end];
+        start = end + 1;
+        line
+    })
 }
 
 pub(crate) fn is_digits(text: &[u8]) -> bool {
@@ -28,18 +31,35 @@ pub(crate) fn is_integer(text: &[u8]) -> bool {
 /// A decimal integer that fits.
 #[inline]
 pub(crate) fn integer(text: &[u8]) -> Option<i64> {
-    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    let step = |sum: i64, digit: &u8| {
-        digit.is_ascii_digit().then_some(())?;
-        sum.checked_mul(10)?.checked_add(i64::from(digit - b'0'))
+    let (sign, digits) = match text {
+        [b'-', digits @ ..] => (-1, digits),
+        digits => (1, digits),
     };
-    digits.first().and(digits.iter().try_fold(0, step)).map(|value| sign * value)
+    if digits.is_empty() {
+        return None;
+    }
+    let mut value: i64 = 0;
+    for &digit in digits {
+        value = value.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())?;
+    }
+    Some(sign * value)
 }
 
-pub(crate) fn hex(text: &[u8]) -> Option<u64> {
-    let step =
-        |sum: u64, &digit: &u8| Some(sum.checked_mul(16)? + u64::from(char::from(digit).to_digit(16)?));
-    text.first().and(text.iter().try_fold(0, step))
+/// Hexadecimal digits, without a sign or `0x`, that fit.
+pub(crate) fn hex(digits: &[u8]) -> Option<u64> {
+    if digits.is_empty() {
+        return None;
+    }
+    let mut value: u64 = 0;
+    for &digit in digits {
+        value = value.checked_mul(16)? + u64::from(char::from(digit).to_digit(16)?);
+    }
+    Some(value)
+}
+
+/// The pieces between ASCII spaces, tabs and the like.
+pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 /// A line number; 0 for one that makes no sense.
@@ -69,9 +89,14 @@ pub(crate) fn parenthesized(text: &[u8]) -> Option<(&[u8], &[u8])> {
     split_first(text.strip_suffix(b")")?, b" (")
 }
 
+/// A [`Memo`] that grows beyond this forgets everything.
+const MEMO_BYTES: usize = 32 << 20;
+
 /// What each piece of text turned out to mean, so that it is parsed once.
 pub(crate) struct Memo<T> {
+    /// The pieces, one after the other.
     text: Vec<u8>,
+    /// Each piece's start and length in `text`, and its meaning.
     table: HashTable<(usize, u32, T)>,
     hasher: RandomState,
 }
@@ -83,20 +108,37 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Copy> Memo<T> {
-    /// The meaning of `key`. A failure to find one is not remembered.
+    /// The meaning of `key`, which `parse` gives the first time.
+    #[inline]
+    pub(crate) fn get_or_insert(&mut self, key: &[u8], parse: impl FnOnce() -> T) -> T {
+        let Ok(meaning) = self.try_get(key, || Ok::<_, Infallible>(parse()));
+        meaning
+    }
+
+    /// The same, where there may be no meaning. A failure is not remembered.
     #[inline]
     pub(crate) fn get(&mut self, key: &[u8], parse: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.try_get(key, || parse().ok_or(())).ok()
+    }
+
+    /// The same, where a failure has a cause.
+    #[inline]
+    pub(crate) fn try_get<E>(&mut self, key: &[u8], parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let hash = self.hasher.hash_one(key);
-        match self.table.find(hash, |&(start, length, _)| &self.text[start..][..length as usize] == key) {
-            Some(&(_, _, meaning)) => Some(meaning),
-            None => parse().inspect(|&meaning| self.insert(hash, key, meaning)),
+        let known =
+            self.table.find(hash, |&(start, length, _)| &self.text[start..][..length as usize] == key);
+        if let Some(&(_, _, meaning)) = known {
+            return Ok(meaning);
         }
+        let meaning = parse()?;
+        self.insert(hash, key, meaning);
+        Ok(meaning)
     }
 
     #[cold]
     fn insert(&mut self, hash: u64, key: &[u8], meaning: T) {
         let Self { text, table, hasher } = self;
-        if text.len() + 32 * table.len() > 32 << 20 {
+        if text.len() + 32 * table.len() > MEMO_BYTES {
             text.clear();
             table.clear();
         }

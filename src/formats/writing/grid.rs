@@ -6,6 +6,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// The least room for the last column, however narrow the terminal.
 const LEAST_NAME_WIDTH: usize = 24;
+/// What follows each column of figures.
+const GAP: &str = "  ";
 
 /// Columns of figures, and a last one of users' text, which must be [printable](super::names::printable).
 pub(crate) struct Grid {
@@ -16,16 +18,15 @@ pub(crate) struct Grid {
 impl Grid {
     /// With a `width`, names are shortened in the middle to fit it.
     pub(crate) fn write_text(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        let widths = self.figure_widths();
+        let room = match width {
+            Some(width) => width.saturating_sub(total_width(&widths)).max(LEAST_NAME_WIDTH),
+            None => usize::MAX,
+        };
         let header: Vec<String> = self.header.iter().map(|&title| title.into()).collect();
-        let all = || std::iter::once(&header).chain(&self.rows);
-        let widths: Vec<usize> = (0..header.len() - 1)
-            .map(|column| all().map(|row| row[column].width()).max().unwrap_or(0))
-            .collect();
-        let used: usize = widths.iter().map(|width| width + 2).sum();
-        let room = width.map_or(usize::MAX, |width| width.saturating_sub(used).max(LEAST_NAME_WIDTH));
-        for row in all() {
+        for row in std::iter::once(&header).chain(&self.rows) {
             for (cell, width) in row.iter().zip(&widths) {
-                write!(out, "{cell:>width$}  ")?;
+                write!(out, "{cell:>width$}{GAP}")?;
             }
             writeln!(out, "{}", shortened(&row[widths.len()], room))?;
         }
@@ -34,16 +35,22 @@ impl Grid {
 
     /// The width of the figures, and the least of the names.
     pub(crate) fn least_width(&self) -> usize {
+        total_width(&self.figure_widths()) + LEAST_NAME_WIDTH
+    }
+
+    /// The width of each column but the last.
+    fn figure_widths(&self) -> Vec<usize> {
         let width = |column: usize| {
-            self.rows.iter().map(|row| row[column].width()).chain([self.header[column].len()]).max()
+            self.rows.iter().map(|row| row[column].width()).fold(self.header[column].width(), usize::max)
         };
-        (0..self.header.len() - 1).filter_map(width).map(|width| width + 2).sum::<usize>() + LEAST_NAME_WIDTH
+        (0..self.header.len() - 1).map(width).collect()
     }
 
     pub(crate) fn remove_column(&mut self, title: &str) {
-        if let Some(column) = self.header.iter().position(|&known| known == title) {
-            self.header.remove(column);
-            self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        let Some(column) = self.header.iter().position(|&known| known == title) else { return };
+        self.header.remove(column);
+        for row in &mut self.rows {
+            row.remove(column);
         }
     }
 
@@ -59,19 +66,27 @@ impl Grid {
     }
 }
 
+fn total_width(widths: &[usize]) -> usize {
+    widths.iter().map(|width| width + GAP.len()).sum()
+}
+
 /// Text that Markdown shows as it is: no emphasis, link, markup, mention or end of a cell.
 pub(crate) fn markdown(text: &str) -> String {
-    let (mut safe, mut previous) = (String::new(), ' ');
+    let mut safe = String::new();
+    let mut previous = ' ';
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
             '<' => safe += "&lt;",
             '>' => safe += "&gt;",
             '&' => safe += "&amp;",
+            // A space of no width keeps it from notifying a user.
             '@' => safe += "@&#8203;",
+            // Inside a word, it starts no emphasis.
             '_' if previous.is_alphanumeric() && chars.peek().is_some_and(|next| next.is_alphanumeric()) => {
                 safe.push(c)
             }
+            // `://` would start a link.
             ':' if chars.peek() == Some(&'/') => safe.extend(['\\', c]),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => safe.extend(['\\', c]),
             _ => safe.push(c),
@@ -81,19 +96,28 @@ pub(crate) fn markdown(text: &str) -> String {
     safe
 }
 
-/// Keeps the start of the name and the end of the file.
+/// Fits `name (file)` into `room` columns. It keeps the start of the name and the end of the file.
 pub(crate) fn shortened(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into();
     }
-    let fitting = |chars: &mut dyn Iterator<Item = char>, mut room: usize| -> usize {
-        chars
-            .take_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some())
-            .map(char::len_utf8)
-            .sum()
-    };
-    let name = text.split(" (").next().map_or(0, |name| name.width() + 2);
-    let front = fitting(&mut text.chars(), name.min(room * 3 / 4));
-    let back = fitting(&mut text.chars().rev(), room - 1 - text[..front].width().min(room - 1));
-    format!("{}…{}", &text[..front], &text[text.len() - back..])
+    let name_width = text.split(" (").next().map_or(0, |name| name.width() + 2);
+    let front = &text[..fitting_bytes(text.chars(), name_width.min(room * 3 / 4))];
+    let back_room = room.saturating_sub(front.width() + 1);
+    let back = &text[text.len() - fitting_bytes(text.chars().rev(), back_room)..];
+    format!("{front}…{back}")
+}
+
+/// The length in bytes of the first characters that fit into `room` columns.
+fn fitting_bytes(chars: impl Iterator<Item = char>, room: usize) -> usize {
+    let mut width = 0;
+    let mut bytes = 0;
+    for c in chars {
+        width += c.width().unwrap_or(0);
+        if width > room {
+            break;
+        }
+        bytes += c.len_utf8();
+    }
+    bytes
 }

@@ -5,6 +5,7 @@ pub(crate) struct PathText {
     text: Vec<u8>,
     /// The current node and its ancestors, each with the length of the text up to it.
     marks: Vec<(u32, usize)>,
+    /// The nodes whose text is still to be appended, deepest first.
     pending: Vec<u32>,
 }
 
@@ -17,15 +18,16 @@ impl PathText {
         parent: impl Fn(u32) -> u32,
         mut append: impl FnMut(u32, &mut Vec<u8>),
     ) -> &[u8] {
+        // Climbs from the node to the first ancestor that the previous text has too.
         loop {
-            while self.marks.pop_if(|mark| mark.0 > node).is_some() {}
-            if node == self.marks.last().map_or(0, |mark| mark.0) {
+            while self.marks.pop_if(|&mut (known, _)| known > node).is_some() {}
+            if node == self.marks.last().map_or(0, |&(known, _)| known) {
                 break;
             }
             self.pending.push(node);
             node = parent(node);
         }
-        self.text.truncate(self.marks.last().map_or(0, |mark| mark.1));
+        self.text.truncate(self.marks.last().map_or(0, |&(_, length)| length));
         while let Some(node) = self.pending.pop() {
             append(node, &mut self.text);
             self.marks.push((node, self.text.len()));
@@ -44,7 +46,8 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn any_order_of_nodes_gives_the_text_of_walking_to_the_root(parents in prop::collection::vec(any::<u32>(), 30), visits in prop::collection::vec(0..30u32, 40)) {
-            let (parent, mut path) = (|node: u32| parents[node as usize] % node, PathText::default());
+            let parent = |node: u32| parents[node as usize] % node;
+            let mut path = PathText::default();
             for node in visits {
                 let mut plain: Vec<u8> = std::iter::successors(Some(node), |&node| (node > 0).then(|| parent(node))).map(|node| node as u8).collect();
                 plain.pop();

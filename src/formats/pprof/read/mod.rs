@@ -4,15 +4,15 @@
 //! come last, so the file is held whole, and any damage fails all of it.
 
 mod locations;
+mod pruning;
+mod samples;
 mod wire;
 
-use crate::formats::reading::shortcut::{Cursor, Shortcuts};
-use crate::formats::reading::text::Memo;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{GroupId, Label, Metric, MetricId, Unit};
-use crate::limits;
+use crate::formats::marks::ESTIMATED;
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::ir::{Metric, MetricId, Unit};
 use crate::text::decode;
-use locations::{Locations, Pruning};
+use locations::Locations;
 use wire::{Malformed, Value};
 
 /// No other data has this many fields in a row that fit a profile.
@@ -23,8 +23,10 @@ pub(super) struct Pprof;
 impl Reader for Pprof {
     /// There is no magic number: the fields must have a profile's numbers and types, as far as they go.
     fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let (mut rest, mut has_type, mut first_string, mut fields) = (head.bytes, false, None, 0);
-        let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+        let mut rest = head.bytes;
+        let mut has_type = false;
+        let mut first_string = None;
+        let mut fields = 0;
         while !rest.is_empty() {
             let fits = match wire::field(&mut rest) {
                 Ok((number @ (1 | 11), Value::Bytes(kind))) => {
@@ -46,10 +48,13 @@ impl Reader for Pprof {
                 break;
             }
         }
-        let fits = (has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS) && !is_text();
-        fits.then_some(Confidence::Likely)
+        // A large profile may start with its samples, so that its types lie beyond the head.
+        let is_convincing = has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS;
+        let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+        (is_convincing && !is_text()).then_some(Confidence::Likely)
     }
 
+    /// profconv starts a file with two strings: the empty one, and its name.
     fn repeats(&self, head: Head) -> Option<Repeats> {
         head.bytes.starts_with(b"\x32\x00\x32\x08profconv").then_some(Repeats::Converted)
     }
@@ -57,15 +62,13 @@ impl Reader for Pprof {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let bytes = input.whole(sink.budget.whole_bytes())?;
         let file = File::split(bytes, sink)?;
-        let metrics = file.metrics(sink)?;
-        let comments =
-            file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<Vec<_>, _>>()?;
-        sink.findings.estimated = comments.contains(&crate::formats::marks::ESTIMATED.as_bytes());
-        let locations = Locations::read(&file, sink, comments.contains(&&b"profconv"[..]))?;
-        let pruning = Pruning::of(&file, &locations, sink)?;
-        sink.with_cache(|sink, shortcuts| {
-            file.read_samples(sink, shortcuts, &metrics, &locations, pruning.as_ref())
-        })
+        let types = file.sample_types(sink)?;
+        let comments: Vec<&[u8]> =
+            file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<_, _>>()?;
+        sink.findings.estimated = comments.contains(&ESTIMATED.as_bytes());
+        let is_marked = comments.contains(&"profconv".as_bytes());
+        let locations = Locations::read(&file, sink, is_marked)?;
+        sink.with_cache(|sink, shortcuts| samples::read(&file, &types, &locations, shortcuts, sink))
     }
 }
 
@@ -90,15 +93,23 @@ struct File<'a> {
     default_type: u64,
 }
 
-/// A sample type's metric, the factor to its base unit, and whether it counts calls.
-type Column = (MetricId, i64, bool);
+struct SampleType {
+    metric: MetricId,
+    /// From the file's unit to the metric's base unit.
+    factor: i64,
+    counts_calls: bool,
+}
 
 impl<'a> File<'a> {
     fn split(bytes: &'a [u8], sink: &Sink) -> Result<Self, Fault> {
-        let (mut file, mut rest, mut entries) = (Self { bytes, ..Self::default() }, bytes, 0);
+        let end = bytes.len() as u64;
+        let mut file = Self { bytes, ..Self::default() };
+        let mut rest = bytes;
+        let mut entries = 0;
         while !rest.is_empty() {
             let at = (bytes.len() - rest.len()) as u64;
             match wire::field(&mut rest) {
+                // Samples are read in a second pass.
                 Ok((2, Value::Bytes(_))) => continue,
                 Ok((1, Value::Bytes(message))) => file.sample_types.push(message),
                 Ok((3, Value::Bytes(message))) => file.mappings.push(message),
@@ -114,10 +125,7 @@ impl<'a> File<'a> {
                 }
                 Ok(_) => {}
                 Err(Malformed::Cut) => {
-                    return Err(Fault::byte(
-                        bytes.len() as u64,
-                        "the data ends inside a field; was the process killed?",
-                    ));
+                    return Err(Fault::byte(end, "the data ends inside a field; was the process killed?"));
                 }
             }
             entries += 1;
@@ -126,10 +134,7 @@ impl<'a> File<'a> {
         match file.strings.first() {
             Some([]) if !file.sample_types.is_empty() => Ok(file),
             Some([]) => Err(Fault::whole("it has no sample type")),
-            _ => Err(Fault::byte(
-                bytes.len() as u64,
-                "the table of strings is missing; is the file cut short?",
-            )),
+            _ => Err(Fault::byte(end, "the table of strings is missing; is the file cut short?")),
         }
     }
 
@@ -140,9 +145,12 @@ impl<'a> File<'a> {
             .ok_or_else(|| Fault::whole(format!("string {index} does not exist; is the file cut short?")))
     }
 
-    fn metrics(&self, sink: &mut Sink) -> Result<Vec<Column>, Fault> {
-        let (mut columns, mut seen) = (Vec::new(), Vec::new());
-        let (default, mut has_default) = (self.string(self.default_type)?, false);
+    /// Declares the metrics. The default is the one that the file names, or else the last.
+    fn sample_types(&self, sink: &mut Sink) -> Result<Vec<SampleType>, Fault> {
+        let default_name = self.string(self.default_type)?;
+        let mut has_default = false;
+        let mut types = Vec::new();
+        let mut seen = Vec::new();
         for message in &self.sample_types {
             let [name, unit] = wire::scalars(message)?;
             let (unit, factor) = Unit::parse(&decode(self.string(unit)?)).unwrap_or((Unit::Count, 1));
@@ -151,104 +159,14 @@ impl<'a> File<'a> {
             if seen.contains(&metric) {
                 metric.name += &format!("_{}", seen.len() + 1);
             }
-            columns.push((sink.metric(&metric.name, unit)?, factor, metric.is_calls()));
+            let id = sink.metric(&metric.name, unit)?;
+            types.push(SampleType { metric: id, factor, counts_calls: metric.is_calls() });
             if !has_default {
-                has_default = name == default && !default.is_empty();
+                has_default = name == default_name && !name.is_empty();
                 sink.findings.default_metric = Some(metric.clone());
             }
             seen.push(metric);
         }
-        Ok(columns)
-    }
-
-    fn labels(&self, mut fields: &[u8]) -> Result<Vec<Label>, Fault> {
-        let mut labels = Vec::new();
-        while !fields.is_empty() {
-            let (_, Value::Bytes(message)) = wire::field(&mut fields)? else { continue };
-            let [key, text, number, unit] = wire::scalars(message)?;
-            let string = |index| self.string(index).map(|text| Box::from(decode(text)));
-            let (value, unit) = match text {
-                0 => ((number as i64).to_string().into(), Some(string(unit)?)),
-                _ => (string(text)?, None),
-            };
-            labels.push(Label { key: string(key)?, value, unit, sticky: true });
-            if labels.iter().map(|label| 1024 + label.key.len() + label.value.len()).sum::<usize>() > 1 << 20
-            {
-                return Err(Fault::whole("one sample's labels exceed the limit of 1,000 labels or 1 MiB"));
-            }
-        }
-        Ok(labels)
-    }
-
-    fn read_samples(
-        &self,
-        sink: &mut Sink,
-        shortcuts: &mut Shortcuts,
-        metrics: &[Column],
-        locations: &Locations,
-        pruning: Option<&Pruning>,
-    ) -> Result<(), Fault> {
-        let counted = metrics.iter().any(|column| column.2);
-        let (plain, mut groups) = (sink.group(Vec::new(), counted), Memo::<GroupId>::default());
-        let (mut ids, mut values, mut costs, mut labels) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut rest, mut work, mut label_bytes) = (self.bytes, 0, 0);
-        while !rest.is_empty() {
-            let at = Position::Byte((self.bytes.len() - rest.len()) as u64);
-            let (2, Value::Bytes(mut sample)) = wire::field(&mut rest)? else { continue };
-            ids.clear();
-            values.clear();
-            labels.clear();
-            while !sample.is_empty() && ids.len().max(values.len()) <= limits::STACK_DEPTH {
-                let before = sample;
-                match wire::field(&mut sample)? {
-                    (1, value) => wire::append(value, &mut ids)?,
-                    (2, value) => wire::append(value, &mut values)?,
-                    (3, _) => labels.extend_from_slice(&before[..before.len() - sample.len()]),
-                    _ => {}
-                }
-            }
-            let (mut path, mut depth, mut walk) = (Cursor::default(), 0, pruning.map(Pruning::walk));
-            'stack: for &id in ids.iter().rev() {
-                let frames = locations.frames(id).ok_or_else(|| {
-                    Fault::new(at, format!("a sample names location {id}, which does not exist"))
-                })?;
-                depth += frames.len();
-                if depth > limits::STACK_DEPTH {
-                    return Err(Fault::too_deep(at));
-                }
-                for &frame in frames {
-                    if walk.as_mut().is_some_and(|ends_at| ends_at(frame)) {
-                        break 'stack;
-                    }
-                    path = shortcuts.step(path, frame.0, |above| sink.builder.push(above, frame));
-                }
-            }
-            work += depth as u64;
-            if work > limits::work(self.bytes.len() as u64) {
-                return Err(Fault::too_much_work(at));
-            } else if values.len() != metrics.len() {
-                return Err(Fault::new(
-                    at,
-                    format!("a sample has {} values for {} sample types", values.len(), metrics.len()),
-                ));
-            }
-            let mut failure = Ok(());
-            let new_group = || {
-                let labels = self.labels(&labels).map_err(|fault| failure = Err(fault)).ok()?;
-                label_bytes +=
-                    labels.iter().map(|label| 3 * (64 + label.key.len() + label.value.len())).sum::<usize>();
-                Some(sink.group(labels, counted))
-            };
-            let group =
-                if labels.is_empty() { plain } else { groups.get(&labels, new_group).unwrap_or(plain) };
-            failure?;
-            costs.clear();
-            for (&value, &(metric, factor, _)) in values.iter().zip(metrics) {
-                costs.push((metric, (value as i64).checked_mul(factor).ok_or_else(|| Fault::too_large(at))?));
-            }
-            sink.builder.add_each(group, path.stack, &costs);
-            sink.record(label_bytes)?;
-        }
-        Ok(())
+        Ok(types)
     }
 }

@@ -1,5 +1,5 @@
-//! Protocol buffers' wire format, read in place. Generated messages would allocate for every sample,
-//! and refuse a string that is not UTF-8.
+//! Protocol buffers' wire format, read in place. Generated messages would refuse a string that is not
+//! UTF-8, and would hold every sample's stack in memory at eight bytes a frame before any limit is checked.
 
 /// The bytes are cut short, or are not a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,32 +16,13 @@ pub(super) enum Value<'a> {
     Fixed,
 }
 
-#[inline(always)]
-pub(super) fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
-    match **bytes {
-        [low @ ..0x80, ..] => {
-            *bytes = &bytes[1..];
-            Ok(low.into())
-        }
-        [low, high @ ..0x80, ..] => {
-            *bytes = &bytes[2..];
-            Ok(u64::from(low & 0x7f) | u64::from(high) << 7)
-        }
-        _ => long_varint(bytes),
-    }
-}
+/// The most bytes of a number.
+const VARINT_BYTES: usize = 10;
 
-#[inline]
-fn long_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
-    let mut value = 0;
-    for (at, &byte) in bytes.iter().take(10).enumerate() {
-        value |= u64::from(byte & 0x7f) << (7 * at);
-        if byte < 0x80 {
-            *bytes = &bytes[at + 1..];
-            return Ok(value);
-        }
-    }
-    Err(if bytes.len() < 10 { Malformed::Cut } else { Malformed::WireType })
+#[inline(always)]
+fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    let failure = if bytes.len() < VARINT_BYTES { Malformed::Cut } else { Malformed::WireType };
+    prost::encoding::decode_varint(bytes).map_err(|_| failure)
 }
 
 /// The next field's number and value.

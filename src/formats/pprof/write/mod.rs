@@ -1,26 +1,25 @@
 //! pprof's `profile.proto`, gzipped, for Go's pprof and the many tools that read it. It holds every metric.
 //!
-//! This module alone knows the generated messages. The tables are built as such; the samples, which
-//! are nearly all of the file, are encoded and compressed in parts, side by side.
+//! This module alone knows the generated messages. The tables are built as such. The samples, which are
+//! nearly all of the file, are encoded a batch at a time, so that they are never all in memory.
 
-mod gzip;
-mod ids;
+mod locations;
+mod samples;
 mod tables;
 
-use std::io::{self, Write};
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::error::Error;
-use crate::formats::writing::check_depth;
-use crate::formats::writing::{WriteOptions, Writer};
+use crate::formats::writing::{WriteOptions, Writer, check_depth};
 use crate::ir::Profile;
-use ids::{Ids, push_varint};
-use tables::{Locations, Tables};
-
-/// Fixed, so that the bytes do not depend on the number of threads.
-const SAMPLES_PER_PART: usize = 8192;
-const PARTS_AT_ONCE: usize = 64;
-/// How much is compressed at a time.
-const BATCH_BYTES: usize = 1 << 16;
+use crate::parallel;
+use locations::Locations;
+use samples::SampleEncoder;
+use tables::Tables;
 
 pub(crate) struct Pprof;
 
@@ -28,68 +27,32 @@ impl Writer for Pprof {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let profile = profile.stacks();
         let is_large = profile.samples.len() > 2_000;
-        let (locations, tables) = crate::parallel::join(
+        let (locations, tables) = parallel::join(
             is_large,
             || Locations::new(profile),
             || check_depth(profile).map(|()| Tables::new(profile)),
         );
         let tables = tables?;
-        let starts = (0..profile.samples.len()).step_by(SAMPLES_PER_PART);
-        let parts: Vec<Option<usize>> = std::iter::once(None).chain(starts.map(Some)).collect();
-        let encode = |part: &Option<usize>| {
-            gzip::Part::of(|out| match *part {
-                None => out.write_all(&tables.encode(profile, &locations)),
-                Some(start) => samples(
-                    profile,
-                    &locations,
-                    &tables,
-                    start..profile.samples.len().min(start + SAMPLES_PER_PART),
-                    out,
-                ),
-            })
-        };
-        let mut stream = gzip::Stream::start(out)?;
-        for batch in parts.chunks(PARTS_AT_ONCE) {
-            for part in crate::parallel::map(batch, is_large, encode) {
-                stream.append(part?)?;
-            }
+        let mut samples = SampleEncoder::new(profile, &locations, &tables);
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        let mut batch = tables.encode(profile, &locations);
+        // One batch is compressed while the next is encoded.
+        while !batch.is_empty() {
+            let (compressed, next) =
+                parallel::join(is_large, || gzip.write_all(&batch), || samples.next_batch());
+            compressed?;
+            out.write_all(gzip.get_ref())?;
+            gzip.get_mut().clear();
+            batch = next;
         }
-        stream.finish()?;
+        out.write_all(&gzip.finish()?)?;
         Ok(Vec::new())
     }
 }
 
-fn samples(
-    profile: &Profile,
-    locations: &Locations,
-    tables: &Tables,
-    rows: std::ops::Range<usize>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let (mut path, mut values, mut message) =
-        (Ids::default(), Vec::new(), Vec::with_capacity(2 * BATCH_BYTES));
-    let field_length = |content: usize| 1 + prost::length_delimiter_len(content) + content;
-    let open_field = |tag: u8, length: usize, message: &mut Vec<u8>| {
-        message.push(tag << 3 | 2);
-        push_varint(length as u64, message);
-    };
-    for (group, stack, all) in rows.map(|row| profile.samples.get(row)) {
-        let ids = path.of(stack.0, |stack| (locations.id(stack), locations.above(stack)));
-        values.clear();
-        tables.metrics.iter().for_each(|&metric| push_varint(all[metric] as u64, &mut values));
-        let labels = &tables.labels[group.index()];
-        open_field(2, field_length(ids.len()) + field_length(values.len()) + labels.len(), &mut message);
-        open_field(1, ids.len(), &mut message);
-        message.extend_from_slice(ids);
-        open_field(2, values.len(), &mut message);
-        message.extend_from_slice(&values);
-        if !labels.is_empty() {
-            message.extend_from_slice(labels);
-        }
-        if message.len() > BATCH_BYTES {
-            out.write_all(&message)?;
-            message.clear();
-        }
-    }
-    out.write_all(&message)
+/// Starts a field whose content, which must follow, has `length` bytes.
+#[inline]
+fn open_field(number: u32, length: usize, message: &mut Vec<u8>) {
+    encode_key(number, WireType::LengthDelimited, message);
+    encode_varint(length as u64, message);
 }

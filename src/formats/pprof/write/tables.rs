@@ -4,153 +4,69 @@ use std::borrow::Cow;
 
 use pprof::protos::{self, Message};
 
+use super::locations::Locations;
+use super::open_field;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::names;
-use crate::ir::{Frame, Interner, Label, Profile, Strings, Trie};
+use crate::ir::{Frame, Label, Profile, Strings};
 
-/// A location is a frame and the frames inlined into it.
-pub(super) struct Locations {
-    /// Keyed by frames, outermost first.
-    chains: Trie,
-    /// Each chain's id; 0 for one that is only the start of others.
-    ids: Vec<u32>,
-    /// Each stack's leaf chain, and the stack above that.
-    of_stack: Vec<(u32, u32)>,
-}
-
-impl Locations {
-    pub(super) fn new(profile: &Profile) -> Self {
-        let mut chains = Trie::default();
-        let alone: Vec<u32> = (0..profile.frames.len() as u32).map(|frame| chains.child(0, frame)).collect();
-        // Frames are at one address if they have the same number here.
-        let mut addresses = Interner::default();
-        let has_inlined = profile.frames.iter().any(|frame| frame.inlined);
-        let of_frame: Vec<(u32, bool)> = (profile.frames.iter())
-            .map(|frame| {
-                (
-                    if has_inlined { addresses.intern((frame.mapping, frame.address)) } else { 0 },
-                    frame.inlined,
-                )
-            })
-            .collect();
-        let (mut of_stack, mut ids) = (Vec::with_capacity(profile.stacks.len()), vec![0; chains.len()]);
-        of_stack.push((0, 0));
-        for stack in profile.stacks.iter().skip(1) {
-            let (chain, above) = of_stack[stack.parent.index()];
-            let (address, is_inlined) = of_frame[stack.frame.index()];
-            if is_inlined && chain != 0 && address == of_frame[chains.key(chain) as usize].0 {
-                of_stack.push((chains.child(chain, stack.frame.0), above));
-                ids.resize(chains.len(), 0);
-            } else {
-                of_stack.push((alone[stack.frame.index()], stack.parent.0));
-                ids[chain as usize] = 1;
-            }
-        }
-        profile.samples.keys.iter().for_each(|(_, stack)| ids[of_stack[stack.index()].0 as usize] = 1);
-        ids[0] = 0;
-        ids.iter_mut().filter(|id| **id != 0).zip(1..).for_each(|(id, number)| *id = number);
-        Self { chains, ids, of_stack }
-    }
-
-    #[inline]
-    pub(super) fn id(&self, stack: u32) -> u32 {
-        self.ids[self.of_stack[stack as usize].0 as usize]
-    }
-
-    #[inline]
-    pub(super) fn above(&self, stack: u32) -> u32 {
-        self.of_stack[stack as usize].1
-    }
-}
+/// The number of the field `Profile.string_table`.
+const STRING_TABLE: u32 = 6;
 
 pub(super) struct Tables {
     /// The metrics that are written.
     pub metrics: Vec<usize>,
     /// Each group's labels, as fields of a sample.
     pub labels: Vec<Vec<u8>>,
-    strings: Strings,
+    /// The strings that the labels refer to.
+    strings: StringTable,
+}
+
+#[derive(Clone, Default)]
+struct StringTable(Strings);
+
+impl StringTable {
+    fn index(&mut self, text: &str) -> i64 {
+        self.0.intern(text).0.into()
+    }
 }
 
 impl Tables {
     pub(super) fn new(profile: &Profile) -> Self {
         // The mark is the first string, and the strings come first, so that a file's first bytes show it.
-        let mut strings = Strings::default();
-        strings.intern("profconv");
-        let mut text = |text: &str| i64::from(strings.intern(text).0);
-        let mut label = |Label { key, value, unit, .. }: &Label| match unit.as_ref().zip(value.parse().ok()) {
-            Some((unit, num)) => protos::Label { key: text(key), str: 0, num, num_unit: text(unit) },
-            None => protos::Label { key: text(key), str: text(value), ..Default::default() },
-        };
-        let sample = |group: &crate::ir::Group| protos::Sample {
-            label: group.labels.iter().map(&mut label).collect(),
-            ..Default::default()
-        };
-        let labels = profile.groups.iter().map(sample).map(|sample| sample.encode_to_vec()).collect();
+        let mut strings = StringTable::default();
+        strings.index("profconv");
+        let mut labels = Vec::new();
+        for group in &profile.groups {
+            let label = group.labels.iter().map(|own| label(own, &mut strings)).collect();
+            labels.push(protos::Sample { label, ..Default::default() }.encode_to_vec());
+        }
         Self { metrics: profile.shown_metrics(), labels, strings }
     }
 
     pub(super) fn encode(&self, profile: &Profile, locations: &Locations) -> Vec<u8> {
         let mut strings = self.strings.clone();
-        let mut text = |text: &str| i64::from(strings.intern(text).0);
         let mut tables = protos::Profile::default();
         for &metric in &self.metrics {
             tables.sample_type.push(protos::ValueType {
-                ty: text(&profile.metric_name(metric)),
-                unit: text(profile.metrics[metric].unit_name()),
+                ty: strings.index(&profile.metric_name(metric)),
+                unit: strings.index(profile.metrics[metric].unit_name()),
             });
         }
-        tables.default_sample_type = text(&profile.metric_name(profile.default_metric()));
-        tables.comment = ["profconv"]
-            .into_iter()
-            .chain(profile.is_estimated().then_some(ESTIMATED))
-            .map(&mut text)
-            .collect();
-
-        // pprof groups by name alone. It also takes a system name that equals the name for C++, and blanks `<module>`.
-        for (id, name) in
-            profile.function_ids().zip(names::field_names(profile, |_| (), |name| Cow::Borrowed(name)))
-        {
-            let function = profile.functions[id.index()];
-            let system_name =
-                Some(profile.strings.get(function.system_name)).filter(|system_name| *system_name != name);
-            tables.function.push(protos::Function {
-                id: u64::from(id.0) + 1,
-                name: text(&name),
-                system_name: text(system_name.unwrap_or("")),
-                filename: text(profile.file(id)),
-                start_line: function.line.into(),
-            });
+        tables.default_sample_type = strings.index(&profile.metric_name(profile.default_metric()));
+        tables.comment.push(strings.index("profconv"));
+        if profile.is_estimated() {
+            tables.comment.push(strings.index(ESTIMATED));
         }
-        let mapping_ids = add_mappings(profile, &mut tables, &mut text);
-        for (chain, &id) in locations.ids.iter().enumerate().filter(|(_, id)| **id != 0) {
-            let links = std::iter::successors(Some(chain as u32), |&link| {
-                Some(locations.chains.parent(link)).filter(|&link| link != 0)
-            });
-            let frames = links.map(|link| profile.frames[locations.chains.key(link) as usize]);
-            let line = frames
-                .map(|frame| protos::Line {
-                    function_id: u64::from(frame.function.0) + 1,
-                    line: frame.line.into(),
-                })
-                .collect();
-            let Frame { mapping, address, .. } = profile.frames[locations.chains.key(chain as u32) as usize];
-            let shift = mapping.map_or(0, |id| {
-                profile.starts[id.index()].wrapping_sub(profile.mappings[id.index()].file_offset)
-            });
-            let mapping_id = mapping_ids[mapping.map_or(profile.mappings.len(), |id| id.index())];
-            tables.location.push(protos::Location {
-                id: id.into(),
-                mapping_id,
-                address: address.wrapping_add(shift),
-                line,
-                is_folded: false,
-            });
+        tables.function = functions(profile, &mut strings);
+        let mapping_ids = add_mappings(profile, &mut tables.mapping, &mut strings);
+        for (id, frames) in locations.iter(profile) {
+            tables.location.push(location(profile, id, &frames, &mapping_ids));
         }
 
         let mut bytes = Vec::new();
-        for string in strings.iter() {
-            bytes.push(6 << 3 | 2);
-            prost::encoding::encode_varint(string.len() as u64, &mut bytes);
+        for string in strings.0.iter() {
+            open_field(STRING_TABLE, string.len(), &mut bytes);
             bytes.extend_from_slice(string.as_bytes());
         }
         bytes.extend(tables.encode_to_vec());
@@ -158,43 +74,93 @@ impl Tables {
     }
 }
 
-/// Adds the mappings, and returns the id of each and then that of frames which have none.
-/// Without `has_functions`, pprof would overwrite the names from whatever binary is at the path.
+fn label(label: &Label, strings: &mut StringTable) -> protos::Label {
+    let key = strings.index(&label.key);
+    match (&label.unit, label.value.parse()) {
+        (Some(unit), Ok(num)) => protos::Label { key, str: 0, num, num_unit: strings.index(unit) },
+        _ => protos::Label { key, str: strings.index(&label.value), ..Default::default() },
+    }
+}
+
+fn functions(profile: &Profile, strings: &mut StringTable) -> Vec<protos::Function> {
+    // pprof groups by name alone, so every function needs a name of its own.
+    let names = names::field_names(profile, |_| (), |name| Cow::Borrowed(name));
+    let mut functions = Vec::with_capacity(names.len());
+    for (id, name) in profile.function_ids().zip(names) {
+        let function = profile.functions[id.index()];
+        let system_name = profile.strings.get(function.system_name);
+        functions.push(protos::Function {
+            id: u64::from(id.0) + 1,
+            name: strings.index(&name),
+            // pprof takes a system name that equals the name for C++, and would blank `<module>`.
+            system_name: strings.index(if system_name == name { "" } else { system_name }),
+            filename: strings.index(profile.file(id)),
+            start_line: function.line.into(),
+        });
+    }
+    functions
+}
+
+/// `frames` come innermost first, and share their address.
+fn location(profile: &Profile, id: u32, frames: &[Frame], mapping_ids: &[u64]) -> protos::Location {
+    let line = |frame: &Frame| protos::Line {
+        function_id: u64::from(frame.function.0) + 1,
+        line: frame.line.into(),
+    };
+    let Frame { mapping, mut address, .. } = frames[0];
+    if let Some(mapping) = mapping {
+        // A frame has an offset in its binary, and a location an address in memory.
+        let file_offset = profile.mappings[mapping.index()].file_offset;
+        address = address.wrapping_sub(file_offset).wrapping_add(profile.starts[mapping.index()]);
+    }
+    protos::Location {
+        id: id.into(),
+        mapping_id: mapping_ids[mapping.map_or(profile.mappings.len(), |mapping| mapping.index())],
+        address,
+        line: frames.iter().map(line).collect(),
+        is_folded: false,
+    }
+}
+
+/// Adds the mappings. Returns the id of each, and then the one for frames that have no mapping.
 fn add_mappings(
     profile: &Profile,
-    tables: &mut protos::Profile,
-    text: &mut impl FnMut(&str) -> i64,
+    mappings: &mut Vec<protos::Mapping>,
+    strings: &mut StringTable,
 ) -> Vec<u64> {
-    let named = protos::Mapping {
+    // Without `has_functions`, pprof would overwrite the names from whatever binary is at the path.
+    let symbolized = protos::Mapping {
         has_functions: true,
         has_filenames: true,
         has_line_numbers: true,
         has_inline_frames: true,
         ..Default::default()
     };
+    let is_library = |&index: &usize| {
+        let path = profile.strings.get(profile.mappings[index].path);
+        path.contains(".so") || path.starts_with('[')
+    };
+    // pprof takes the first mapping for the program.
     let mut order: Vec<usize> = (0..profile.mappings.len()).collect();
-    // pprof takes the first for the program.
-    order.sort_by_key(|&id| {
-        Some(profile.strings.get(profile.mappings[id].path))
-            .filter(|path| path.contains(".so") || path.starts_with('['))
-            .is_some()
-    });
-    let mut ids = vec![order.len() as u64 + 1; order.len() + 1];
-    for (old, id) in order.into_iter().zip(1..) {
-        let (mapping, start) = (profile.mappings[old], profile.starts[old]);
-        ids[old] = id;
-        tables.mapping.push(protos::Mapping {
+    order.sort_by_key(is_library);
+    let unmapped_id = order.len() as u64 + 1;
+    let mut ids = vec![unmapped_id; order.len() + 1];
+    for (index, id) in order.into_iter().zip(1..) {
+        let mapping = profile.mappings[index];
+        let start = profile.starts[index];
+        ids[index] = id;
+        mappings.push(protos::Mapping {
             id,
             memory_start: start,
             memory_limit: start.saturating_add(mapping.size),
             file_offset: mapping.file_offset,
-            filename: text(profile.strings.get(mapping.path)),
-            build_id: text(profile.strings.get(mapping.build_id)),
-            ..named
+            filename: strings.index(profile.strings.get(mapping.path)),
+            build_id: strings.index(profile.strings.get(mapping.build_id)),
+            ..symbolized
         });
     }
     if profile.mappings.is_empty() || profile.frames.iter().any(|frame| frame.mapping.is_none()) {
-        tables.mapping.push(protos::Mapping { id: ids[profile.mappings.len()], ..named });
+        mappings.push(protos::Mapping { id: unmapped_id, ..symbolized });
     }
     ids
 }

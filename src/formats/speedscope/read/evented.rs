@@ -76,7 +76,7 @@ fn apply(
 }
 
 /// Reads a comma and then an event of just the three keys, in any order, and returns their length.
-/// `None` leaves the event to serde_json.
+/// `None` leaves the event to serde_json, with which converting 400 such files takes 2.5 times as long.
 #[inline]
 fn next_plain_event(bytes: &[u8]) -> Option<(Event, usize)> {
     let skip_space = |mut at: usize| {

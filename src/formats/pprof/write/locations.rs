@@ -1,0 +1,90 @@
+//! Frames as pprof's locations. A location is a chain: a frame, and the frames inlined into it.
+
+use crate::ir::{Frame, Interner, Profile, Trie};
+
+pub(super) struct Locations {
+    /// Chains of frames, outermost first.
+    chains: Trie,
+    /// Each chain's id; 0 for one that is only the start of others.
+    ids: Vec<u32>,
+    /// Each stack's leaf chain, and the stack above that chain.
+    of_stack: Vec<(u32, u32)>,
+}
+
+impl Locations {
+    pub(super) fn new(profile: &Profile) -> Self {
+        let mut chains = Trie::default();
+        let alone: Vec<u32> = (0..profile.frames.len() as u32).map(|frame| chains.child(0, frame)).collect();
+        let sites = sites(profile);
+        let mut is_used = vec![false; chains.len()];
+        let mut of_stack = Vec::with_capacity(profile.stacks.len());
+        of_stack.push((0, 0));
+        for stack in profile.stacks.iter().skip(1) {
+            let (chain, above) = of_stack[stack.parent.index()];
+            let site = sites[stack.frame.index()];
+            if site.is_inlined && chain != 0 && site.address == sites[chains.key(chain) as usize].address {
+                of_stack.push((chains.child(chain, stack.frame.0), above));
+                is_used.resize(chains.len(), false);
+            } else {
+                of_stack.push((alone[stack.frame.index()], stack.parent.0));
+                is_used[chain as usize] = true;
+            }
+        }
+        for (_, stack) in &profile.samples.keys {
+            let (chain, _) = of_stack[stack.index()];
+            is_used[chain as usize] = true;
+        }
+        let mut ids = vec![0; chains.len()];
+        let used_chains = (1..chains.len()).filter(|&chain| is_used[chain]);
+        for (chain, id) in used_chains.zip(1..) {
+            ids[chain] = id;
+        }
+        Self { chains, ids, of_stack }
+    }
+
+    /// The id of a stack's leaf location.
+    #[inline]
+    pub(super) fn id(&self, stack: u32) -> u32 {
+        let (chain, _) = self.of_stack[stack as usize];
+        self.ids[chain as usize]
+    }
+
+    /// The stack without its leaf location.
+    #[inline]
+    pub(super) fn above(&self, stack: u32) -> u32 {
+        self.of_stack[stack as usize].1
+    }
+
+    /// Each location's id and frames, innermost first.
+    pub(super) fn iter(&self, profile: &Profile) -> impl Iterator<Item = (u32, Vec<Frame>)> {
+        let used = (0..).zip(&self.ids).filter(|&(_, &id)| id != 0);
+        used.map(|(mut chain, &id)| {
+            let mut frames = Vec::new();
+            while chain != 0 {
+                frames.push(profile.frames[self.chains.key(chain) as usize]);
+                chain = self.chains.parent(chain);
+            }
+            (id, frames)
+        })
+    }
+}
+
+/// What decides whether a frame joins its caller's location.
+#[derive(Clone, Copy)]
+struct Site {
+    /// Frames at one address of one binary have the same number here.
+    address: u32,
+    is_inlined: bool,
+}
+
+fn sites(profile: &Profile) -> Vec<Site> {
+    if !profile.frames.iter().any(|frame| frame.inlined) {
+        return vec![Site { address: 0, is_inlined: false }; profile.frames.len()];
+    }
+    let mut addresses = Interner::default();
+    let site = |frame: &Frame| Site {
+        address: addresses.intern((frame.mapping, frame.address)),
+        is_inlined: frame.inlined,
+    };
+    profile.frames.iter().map(site).collect()
+}
