@@ -26,3 +26,19 @@ test("the SVG searches and zooms", () =>
     await page.locator("#unzoom").click();
     assert(Math.abs((await width("lex")) / whole - 0.3) < 0.01);
   }));
+
+const NAMES = ["[u8; 8]", "lambda 2", "read_[k]"];
+const PROFILE = JSON.stringify({
+  shared: { frames: NAMES.map((name) => ({ name })) },
+  profiles: [{ type: "sampled", unit: "milliseconds", samples: [[0, 1, 2]], weights: [1500] }],
+});
+
+test("names stay as they are, and tooltips have units", () =>
+  visit(browser, convert("svg", scratchFile("names.json", PROFILE)), async (page) => {
+    for (const name of NAMES) {
+      const box = page.locator("#frames > g", { hasText: name });
+      assert.equal((await box.locator("text").textContent())?.trim(), name);
+      await box.hover();
+      assert.equal(await page.locator("#details").textContent(), `Function: ${name} (1.50 s, 100.00%)`);
+    }
+  }));

@@ -3,6 +3,10 @@
 use crate::formats::reading::Head;
 use crate::formats::reading::json;
 
+/// Beside `meta`, any of these keys marks a Firefox profile.
+const FIREFOX_KEYS: [&str; 4] =
+    ["\"preprocessedProfileVersion\"", "\"stackwalk\"", "\"threads\"", "\"categories\""];
+
 /// What the file is, and what to do about it.
 pub(crate) fn advice_for(head: Head) -> Option<&'static str> {
     let starts = |magic: &[u8]| head.bytes.starts_with(magic);
@@ -18,13 +22,7 @@ pub(crate) fn advice_for(head: Head) -> Option<&'static str> {
          so use `memray flamegraph`"
     } else if starts(b"Nettrace") {
         "this is a .NET trace, which is not read; run `dotnet-trace convert --format speedscope` and convert that"
-    } else if is_json
-        && has("\"meta\"")
-        && (has("\"preprocessedProfileVersion\"")
-            || has("\"stackwalk\"")
-            || has("\"threads\"")
-            || has("\"categories\""))
-    {
+    } else if is_json && has("\"meta\"") && FIREFOX_KEYS.into_iter().any(has) {
         "this is a Firefox profile, which is not read; convert the recording it came from \
          (`perf script`), or open it at profiler.firefox.com"
     } else if is_json && (has("\"traceEvents\"") || has("\"ph\"") && has("\"pid\"")) {

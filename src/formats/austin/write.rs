@@ -3,79 +3,99 @@
 //! It holds whole microseconds and bytes. What else it is given is declared in `# holds:`, which only profconv reads.
 
 use std::borrow::Cow;
-use std::io::Write;
+use std::fmt;
+use std::io::{self, Write};
 
 use crate::error::Error;
 use crate::formats::writing::path::PathText;
-use crate::formats::writing::{WriteOptions, Writer};
-use crate::formats::writing::{check_depth, names, plain};
-use crate::ir::Profile;
-use crate::ir::{Frame, Group, NO_STACK, Unit};
+use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::ir::{Frame, Group, NO_STACK, Profile, StackId, Unit};
 
 pub(super) struct Austin;
 
 /// Which metrics go into which of a line's numbers.
-enum Layout {
+enum Columns {
     Time(usize),
-    /// No mode counts, so these pass for microseconds.
+    /// No mode of Austin's counts things, so these pass for microseconds.
     Count(usize),
-    /// austin-python cannot read `mode: memory`, so bytes always take this one.
+    /// `TIME,IDLE,MEMORY`. austin-python cannot read `mode: memory`, so bytes always take this form.
     Full {
-        clocks: Option<[usize; 2]>,
-        gained: usize,
-        lost: Option<usize>,
+        wall_and_cpu: Option<[usize; 2]>,
+        allocated: usize,
+        freed: Option<usize>,
     },
 }
 
-impl Layout {
+impl Columns {
+    /// All four of Austin's metrics if the profile has them, and else its default one.
     fn of(profile: &Profile) -> Self {
         let find = |name: &str, unit| {
             profile.metrics.iter().position(|metric| metric.name == name && metric.unit == unit)
         };
         let chosen = profile.default_metric();
-        let spaces = find("alloc_space", Unit::Bytes).zip(find("dealloc_space", Unit::Bytes));
-        let clocks = find("wall", Unit::Nanoseconds).zip(find("cpu", Unit::Nanoseconds));
-        let fits = |&(wall, cpu): &(usize, usize)| {
-            wall == chosen && profile.samples.iter().all(|(_, _, values)| values[cpu] <= values[wall])
-        };
-        match (profile.metrics[chosen].unit, spaces, clocks.filter(fits)) {
-            (_, Some((gained, lost)), Some(clocks)) => {
-                Self::Full { clocks: Some(clocks.into()), gained, lost: Some(lost) }
+        if let Some(allocated) = find("alloc_space", Unit::Bytes)
+            && let Some(freed) = find("dealloc_space", Unit::Bytes)
+        {
+            if let Some(wall) = find("wall", Unit::Nanoseconds)
+                && let Some(cpu) = find("cpu", Unit::Nanoseconds)
+                && chosen == wall
+                && profile.samples.iter().all(|(_, _, values)| values[cpu] <= values[wall])
+            {
+                return Self::Full { wall_and_cpu: Some([wall, cpu]), allocated, freed: Some(freed) };
             }
-            (_, Some((gained, lost)), _) if chosen == gained => {
-                Self::Full { clocks: None, gained, lost: Some(lost) }
+            if chosen == allocated {
+                return Self::Full { wall_and_cpu: None, allocated, freed: Some(freed) };
             }
-            (Unit::Bytes, ..) => Self::Full { clocks: None, gained: chosen, lost: None },
-            (Unit::Nanoseconds, ..) => Self::Time(chosen),
-            (Unit::Count | Unit::Other, ..) => Self::Count(chosen),
+        }
+        match profile.metrics[chosen].unit {
+            Unit::Bytes => Self::Full { wall_and_cpu: None, allocated: chosen, freed: None },
+            Unit::Nanoseconds => Self::Time(chosen),
+            Unit::Count | Unit::Other => Self::Count(chosen),
         }
     }
 
     fn metrics(&self) -> Vec<usize> {
         match *self {
             Self::Time(metric) | Self::Count(metric) => vec![metric],
-            Self::Full { clocks, gained, lost } => {
-                clocks.into_iter().flatten().chain([gained]).chain(lost).collect()
+            Self::Full { wall_and_cpu, allocated, freed } => {
+                wall_and_cpu.into_iter().flatten().chain([allocated]).chain(freed).collect()
             }
         }
     }
 
     fn header(&self, profile: &Profile) -> String {
         let holds = |metric: usize| {
-            format!(
-                "# holds: {}:{}\n",
-                names::printable(&profile.metrics[metric].name),
-                profile.metrics[metric].unit_name()
-            )
+            let metric = &profile.metrics[metric];
+            format!("# holds: {}:{}\n", names::printable(&metric.name), metric.unit_name())
         };
         match *self {
             Self::Time(metric) if profile.metrics[metric].name == "cpu" => "# mode: cpu\n".into(),
             Self::Time(_) => "# mode: wall\n".into(),
             Self::Count(metric) => holds(metric) + "# mode: wall\n",
-            Self::Full { clocks: Some(_), .. } => "# mode: full\n".into(),
-            Self::Full { lost: Some(_), .. } => "# holds: memory\n# mode: full\n".into(),
-            Self::Full { gained, .. } => holds(gained) + "# mode: full\n",
+            Self::Full { wall_and_cpu: Some(_), .. } => "# mode: full\n".into(),
+            Self::Full { freed: Some(_), .. } => "# holds: memory\n# mode: full\n".into(),
+            Self::Full { allocated, .. } => holds(allocated) + "# mode: full\n",
         }
+    }
+
+    /// What the user should know about the metrics that do not fit.
+    fn warnings(&self, profile: &Profile) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let written = self.metrics();
+        let left_out = profile.shown_metrics().into_iter().filter(|metric| !written.contains(metric));
+        let left_out: Vec<_> = left_out.map(|metric| profile.metric_name(metric)).collect();
+        if !left_out.is_empty() {
+            let names = left_out.join(", ");
+            warnings
+                .push(format!("Austin's format cannot also hold {names}; choose one metric with --metric"));
+        }
+        if let Self::Count(metric) = *self {
+            let name = profile.metric_name(metric);
+            warnings.push(format!(
+                "Austin's format has no counts, so its tools will show {name} as microseconds"
+            ));
+        }
+        warnings
     }
 }
 
@@ -96,70 +116,70 @@ impl Writer for Austin {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let profile =
             plain::coarse(profile, true, |label| matches!(&*label.key, "pid" | "interpreter" | "thread"));
-        let layout = Layout::of(&profile);
-        let (profile, mut warnings) = plain::without_negatives(Cow::Owned(profile), false, &layout.metrics());
+        let columns = Columns::of(&profile);
+        let (profile, mut warnings) =
+            plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
         check_depth(&profile)?;
         // The interval means nothing once samples are added up, but readers need one.
-        writeln!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", layout.header(&profile))?;
-        let heads: Vec<String> = profile.groups.iter().map(head).collect();
-        let frames: Vec<String> = profile.frames.iter().map(|frame| frame_text(&profile, frame)).collect();
-        let (mut path, mut clocks) = (PathText::default(), <[Microseconds; 2]>::default());
-        for (group, stack, values) in profile.samples.iter() {
-            let is_bare = profile.stacks[stack.index()].parent.0 == 0
-                && profile.name(profile.frame_of(stack).function) == NO_STACK;
-            let text = path.of(
-                if is_bare { 0 } else { stack.0 },
-                |stack| profile.stacks[stack as usize].parent.0,
-                |stack, text| {
-                    text.extend_from_slice(frames[profile.stacks[stack as usize].frame.index()].as_bytes());
-                },
-            );
-            let mut line = |is_zero: bool, numbers: std::fmt::Arguments| match is_zero {
-                true => Ok(()),
-                false => out
-                    .write_all(heads[group.index()].as_bytes())
-                    .and(out.write_all(text))
-                    .and(writeln!(out, " {numbers}")),
-            };
-            match layout {
-                Layout::Time(metric) => {
-                    let time = clocks[0].take(values[metric]);
-                    line(time == 0, format_args!("{time}"))?;
-                }
-                Layout::Count(metric) => line(values[metric] == 0, format_args!("{}", values[metric]))?,
-                // A line is either idle or not, and either allocates or frees.
-                Layout::Full { clocks: both, gained, lost } => {
-                    let [wall, cpu] = both.map_or([0, 0], |both| both.map(|metric| values[metric]));
-                    let (busy, idle, lost) = (
-                        clocks[0].take(cpu),
-                        clocks[1].take(wall - cpu),
-                        lost.map_or(0, |lost| values[lost]),
-                    );
-                    line(busy == 0 && values[gained] == 0, format_args!("{busy},0,{}", values[gained]))?;
-                    line(idle == 0 && lost == 0, format_args!("{idle},1,{}", -lost))?;
-                }
-            }
-        }
-        let left: Vec<_> = profile
-            .shown_metrics()
-            .into_iter()
-            .filter(|metric| !layout.metrics().contains(metric))
-            .map(|metric| profile.metric_name(metric))
-            .collect();
-        warnings.extend((!left.is_empty()).then(|| {
-            format!("Austin's format cannot also hold {}; choose one metric with --metric", left.join(", "))
-        }));
-        if let Layout::Count(metric) = layout {
-            warnings.push(format!(
-                "Austin's format has no counts, so its tools will show {} as microseconds",
-                profile.metric_name(metric)
-            ));
-        }
+        writeln!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
+        write_samples(&profile, &columns, out)?;
+        warnings.extend(columns.warnings(&profile));
         Ok(warnings)
     }
 }
 
-fn head(group: &Group) -> String {
+fn write_samples(profile: &Profile, columns: &Columns, out: &mut dyn Write) -> io::Result<()> {
+    let threads: Vec<String> = profile.groups.iter().map(thread_text).collect();
+    let frames: Vec<String> = profile.frames.iter().map(|frame| frame_text(profile, frame)).collect();
+    let parent = |stack: u32| profile.stacks[stack as usize].parent.0;
+    let append_frame = |stack: u32, text: &mut Vec<u8>| {
+        text.extend_from_slice(frames[profile.stacks[stack as usize].frame.index()].as_bytes());
+    };
+    let mut path = PathText::default();
+    let mut busy_clock = Microseconds::default();
+    let mut idle_clock = Microseconds::default();
+    for (group, stack, values) in profile.samples.iter() {
+        let stack = if is_no_stack(profile, stack) { StackId::ROOT } else { stack };
+        let stack_text = path.of(stack.0, parent, append_frame);
+        let mut write_line = |numbers: fmt::Arguments| {
+            out.write_all(threads[group.index()].as_bytes())?;
+            out.write_all(stack_text)?;
+            writeln!(out, " {numbers}")
+        };
+        let value = match *columns {
+            Columns::Time(metric) => busy_clock.take(values[metric]),
+            Columns::Count(metric) => values[metric],
+            // A line is either busy or idle, and either allocates or frees, so a sample may need two.
+            Columns::Full { wall_and_cpu, allocated, freed } => {
+                let [wall, cpu] = wall_and_cpu.map_or([0, 0], |both| both.map(|metric| values[metric]));
+                let busy = busy_clock.take(cpu);
+                let allocated = values[allocated];
+                if busy != 0 || allocated != 0 {
+                    write_line(format_args!("{busy},0,{allocated}"))?;
+                }
+                let idle = idle_clock.take(wall - cpu);
+                let freed = freed.map_or(0, |metric| values[metric]);
+                if idle != 0 || freed != 0 {
+                    write_line(format_args!("{idle},1,{}", -freed))?;
+                }
+                continue;
+            }
+        };
+        if value != 0 {
+            write_line(format_args!("{value}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a stack is just the frame `[no stack]`. Austin writes such a sample without frames.
+fn is_no_stack(profile: &Profile, stack: StackId) -> bool {
+    profile.stacks[stack.index()].parent == StackId::ROOT
+        && profile.name(profile.frame_of(stack).function) == NO_STACK
+}
+
+/// The start of a line, such as `P7;T0:8`.
+fn thread_text(group: &Group) -> String {
     let number = |key| group.label(key).filter(|value| value.parse::<u64>().is_ok()).unwrap_or("0");
     let thread = group
         .label("thread")
@@ -172,5 +192,6 @@ fn head(group: &Group) -> String {
 /// A `;` would end the frame, and a `:` in a name would move its front into the file.
 fn frame_text(profile: &Profile, frame: &Frame) -> String {
     let name = names::printable(profile.name(frame.function)).replace("::", ".").replace([':', ';'], ".");
-    format!(";{}:{name}:{}", names::printable(profile.file(frame.function)).replace(';', "_"), frame.line)
+    let file = names::printable(profile.file(frame.function)).replace(';', "_");
+    format!(";{file}:{name}:{}", frame.line)
 }

@@ -6,7 +6,7 @@ use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo;
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Sink, State};
-use crate::ir::{Builder, FrameId, GroupId};
+use crate::ir::{Builder, FrameId, GroupId, StackId};
 use crate::limits;
 use crate::text::decode;
 
@@ -17,10 +17,15 @@ pub(super) struct Collapsed;
 
 impl Reader for Collapsed {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let (mut good, mut bad, mut has_stack) = (0, 0, false);
+        let mut good = 0;
+        let mut bad = 0;
+        let mut has_stack = false;
         for line in head.lines().filter(|line| !is_comment(line)) {
             match split_count(line).filter(|_| memchr::memchr(0, line).is_none()) {
-                Some((stack, _)) => (good, has_stack) = (good + 1, has_stack || stack.contains(&b';')),
+                Some((stack, _)) => {
+                    good += 1;
+                    has_stack |= stack.contains(&b';');
+                }
                 None => bad += 1,
             }
         }
@@ -36,6 +41,7 @@ impl Reader for Collapsed {
     }
 }
 
+/// A worker's frames, by their text.
 #[derive(Default)]
 struct Frames(Memo<FrameId>);
 
@@ -48,51 +54,66 @@ impl Piecewise for Collapsed {
 
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
         let (kind, factor) = &sink.context.input_metric;
-        let (metric, plain) = (sink.metric(&kind.name, kind.unit)?, sink.group(Vec::new(), kind.is_calls()));
-        let (mut prefix, mut groups) = (Prefix::default(), Memo::<GroupId>::default());
+        let metric = sink.metric(&kind.name, kind.unit)?;
+        let unlabelled = sink.group(Vec::new(), kind.is_calls());
+        let mut prefix = Prefix::default();
+        let mut groups = Memo::<GroupId>::default();
         sink.with_cache(|sink, frames: &mut Frames| {
             while let Some(line) = input.line()? {
-                let (text, at) = (line.text.trim_ascii_start(), Position::Line(line.number));
+                let text = line.text.trim_ascii_start();
+                let at = Position::Line(line.number);
                 if is_comment(text) {
                     continue;
                 }
                 let Some((mut text, count)) = split_count(text) else {
-                    sink.damage(
-                        at,
-                        if line.is_complete { "the line does not end in a count" } else { text::CUT_LINE },
-                    )?;
+                    let cause =
+                        if line.is_complete { "the line does not end in a count" } else { text::CUT_LINE };
+                    sink.damage(at, cause)?;
                     continue;
                 };
                 if state == DIFFERENTIAL {
                     text = split_count(text).map_or(text, |(front, _)| front);
                 }
-                let (leading, text) = split_pseudo_frames(text);
-                let group = if leading.is_empty() {
-                    None
-                } else {
-                    groups.get(leading, || Some(group_of(leading, sink)))
+                let (pseudo_frames, text) = split_pseudo_frames(text);
+                let group = match pseudo_frames {
+                    [] => unlabelled,
+                    _ => groups.get_or_insert(pseudo_frames, || group_of(pseudo_frames, sink)),
                 };
-                prefix.replace(text);
-                let (mut start, mut stack) = prefix.resume();
-                while start < text.len() {
-                    let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(text.len() - start);
-                    let piece = &text[start..end];
-                    if let Some(frame) = frames.0.get(piece, || frame(sink.builder, piece)) {
-                        stack = sink.builder.push(stack, frame);
-                        prefix.mark(end, stack);
-                    }
-                    if prefix.depth() > limits::STACK_DEPTH {
-                        return Err(Fault::too_deep(at));
-                    }
-                    start = end + 1;
-                }
+                let stack = parse_stack(text, &mut prefix, frames, sink.builder)
+                    .ok_or_else(|| Fault::too_deep(at))?;
                 let value = scaled(count, *factor).ok_or_else(|| Fault::too_large(at))?;
-                sink.builder.add(group.unwrap_or(plain), stack, metric, value);
+                sink.builder.add(group, stack, metric, value);
                 sink.record(0)?;
             }
             Ok(None)
         })
     }
+}
+
+/// Parses the frames that differ from the previous line's. `None` means that there are too many.
+#[inline]
+fn parse_stack(
+    text: &[u8],
+    prefix: &mut Prefix,
+    frames: &mut Frames,
+    builder: &mut Builder,
+) -> Option<StackId> {
+    prefix.replace(text);
+    let (mut start, mut stack) = prefix.resume();
+    while start < text.len() {
+        let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(text.len() - start);
+        let piece = &text[start..end];
+        if !piece.is_empty() {
+            let frame = frames.0.get_or_insert(piece, || frame(builder, piece));
+            stack = builder.push(stack, frame);
+            prefix.mark(end, stack);
+        }
+        if prefix.depth() > limits::STACK_DEPTH {
+            return None;
+        }
+        start = end + 1;
+    }
+    Some(stack)
 }
 
 fn is_comment(line: &[u8]) -> bool {
@@ -129,15 +150,18 @@ fn split_pseudo_frames(stack: &[u8]) -> (&[u8], &[u8]) {
     (&stack[..stack.len() - rest.len()], rest)
 }
 
-/// A process's command is quoted, and may hold a `;`.
+/// Where the first frame ends. A process's command is quoted, and may hold a `;`.
 fn pseudo_frame_end(text: &[u8]) -> usize {
     let end = memchr::memchr(b';', text).unwrap_or(text.len());
     if !text.starts_with(b"process ") || text[..end].ends_with(b"\"") {
         return end;
     }
     let near = &text[..text.len().min(end + 4096)];
-    memchr::memmem::find(near, b"\";")
-        .map_or(if text.ends_with(b"\"") { text.len() } else { end }, |quote| quote + 1)
+    match memchr::memmem::find(near, b"\";") {
+        Some(quote) => quote + 1,
+        None if text.ends_with(b"\"") => text.len(),
+        None => end,
+    }
 }
 
 fn group_of(mut leading: &[u8], sink: &mut Sink) -> GroupId {
@@ -150,17 +174,22 @@ fn group_of(mut leading: &[u8], sink: &mut Sink) -> GroupId {
     sink.group(labels, sink.context.input_metric.0.is_calls())
 }
 
-/// The frame that a piece stands for; none for an empty one.
-fn frame(builder: &mut Builder, piece: &[u8]) -> Option<FrameId> {
-    piece.first()?;
-    let parts = parenthesized(piece).and_then(|(name, inside)| match split_last(inside, b':') {
-        Some((file, line)) if is_digits(line) => Some((name, file, integer(line).map_or(0, line_number))),
-        _ => is_file(inside).then_some((name, inside, 0)),
-    });
-    let (name, file, line) = parts.unwrap_or((piece, b"", 0));
-    Some(builder.frame_at(name, file, line))
+/// The frame of `NAME (FILE:LINE)`, of `NAME (FILE)`, or else of a bare name.
+fn frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
+    if let Some((name, place)) = parenthesized(piece) {
+        if let Some((file, line)) = split_last(place, b':')
+            && is_digits(line)
+        {
+            return builder.frame_at(name, file, integer(line).map_or(0, line_number));
+        }
+        if is_file(place) {
+            return builder.frame_at(name, place, 0);
+        }
+    }
+    builder.frame_at(piece, b"", 0)
 }
 
+/// Whether what follows a name in parentheses is a file, and not its parameters, say.
 fn is_file(text: &[u8]) -> bool {
     let is_extension = |text: &[u8]| {
         text.len() <= 4

@@ -1,7 +1,7 @@
 //! The heap profile: `OBJECTS: BYTES [OBJECTS: BYTES] @ ADDRESS...`, in use and then allocated in all.
 
 use super::{Recording, maps};
-use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first};
+use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
 use crate::formats::reading::{Fault, Head, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, Metric, StackId, Unit};
 use crate::limits;
@@ -22,11 +22,15 @@ pub(super) fn header(head: Head<'_>) -> Option<&[u8]> {
 /// The four numbers of a line, and what follows its `@`.
 fn numbers(line: &[u8]) -> Option<([i64; 4], &[u8])> {
     let (front, rest) = split_first(line, b"@")?;
-    let mut parts = front.split(|byte| b":[]".contains(byte)).map(|part| integer(part.trim_ascii()));
-    let values = [parts.next()??, parts.next()??, parts.next()??, parts.next()??];
+    let mut fields = front.split(|byte| b":[]".contains(byte));
+    let mut values = [0; 4];
+    for value in &mut values {
+        *value = integer(fields.next()?.trim_ascii())?;
+    }
     Some((values, rest.trim_ascii()))
 }
 
+/// What the header says about the records.
 struct Kind {
     /// The mean number of bytes between samples; 0 where every allocation was recorded.
     rate: f64,
@@ -36,8 +40,10 @@ struct Kind {
 
 fn kind(header: &[u8]) -> Option<Kind> {
     let (sums, kind) = numbers(header)?;
-    let (name, rate) =
-        split_first(kind, b"/").map_or(Some((kind, 0)), |(name, rate)| Some((name, integer(rate)?)))?;
+    let (name, rate) = match split_first(kind, b"/") {
+        Some((name, rate)) => (name, integer(rate)?),
+        None => (kind, 0),
+    };
     let rate = match name {
         b"heap_v2" | b"heapz_v2" => rate,
         b"heap" => rate / 2,
@@ -59,64 +65,99 @@ fn scale(objects: i64, bytes: i64, rate: f64) -> [i64; 2] {
 }
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    let kind = loop {
-        let line = input.line()?.ok_or_else(|| Fault::whole("no header of a CPU or heap profile"))?;
-        if let Some(header) = line.text.trim_ascii_start().strip_prefix(START) {
-            break kind(header)
-                .ok_or_else(|| Fault::line(line.number, "a kind of heap profile that is not known"))?;
-        }
-    };
-    let (mut recording, mut addresses) = (Recording::<4>::new(), Vec::new());
-    let has_map = loop {
-        let Some(line) = input.line()? else { break false };
-        let (text, at) = (line.text.trim_ascii_start(), Position::Line(line.number));
-        if text.starts_with(b"MAPPED_LIBRARIES:") || text.starts_with(b"--- Memory map: ---") {
-            break true;
-        } else if text.starts_with(b"#") {
-            continue;
-        }
-        addresses.clear();
-        let values = numbers(text).filter(|(_, stack)| {
-            let words = stack.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            words
-                .take(limits::STACK_DEPTH + 1)
-                .all(|word| word.strip_prefix(b"0x").and_then(hex).map(|a| addresses.push(a)).is_some())
-        });
-        match values {
-            _ if !line.is_complete => sink.damage(at, CUT_LINE)?,
-            _ if addresses.len() > limits::STACK_DEPTH => return Err(Fault::too_deep(at)),
-            Some(([a, b, c, d], _)) => {
-                let ([a, b], [c, d]) = (scale(a, b, kind.rate), scale(c, d, kind.rate));
-                // Every address is a return address, the leaf too.
-                let stack = addresses.iter().rev().map(|address| address.saturating_sub(1));
-                recording.add(stack, [a, b, c, d]).ok_or_else(|| Fault::too_large(at))?;
-                sink.record(recording.footprint())?;
-            }
-            None => sink.damage(at, "not a record of allocations")?,
-        }
-    };
+    let kind = read_header(input)?;
+    let mut recording = Recording::new();
+    let has_map = read_records(&kind, input, &mut recording, sink)?;
     if !has_map && kind.needs_map {
-        sink.damage(
-            Position::Line(input.lines_read()),
-            "the file ends before the memory map; was the process killed?",
-        )?;
+        let end = Position::Line(input.lines_read());
+        sink.damage(end, "the file ends before the memory map; was the process killed?")?;
     }
     let regions = maps::read(input, sink, false)?;
 
-    let metrics = METRICS.iter().take(if kind.has_allocations { 4 } else { 2 });
-    let metrics = metrics.map(|&(name, unit)| sink.metric(name, unit)).collect::<Result<Vec<_>, _>>()?;
-    sink.findings.default_metric = Some(Metric::new(METRICS[1].0, METRICS[1].1));
+    let mut metrics = Vec::new();
+    for &(name, unit) in &METRICS[..if kind.has_allocations { 4 } else { 2 }] {
+        metrics.push(sink.metric(name, unit)?);
+    }
+    sink.findings.default_metric = Some(Metric::new("inuse_space", Unit::Bytes));
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, None, &[], |builder, mut stack, values| {
-        while let Some((above, _)) = builder
-            .pop(stack)
-            .filter(|&(above, frame)| above != StackId::ROOT && is_allocator(builder, frame))
-        {
-            stack = above;
+    recording.resolve(sink, &regions, None, &[], |builder, stack, values| {
+        let stack = without_allocator(builder, stack);
+        for (&metric, value) in metrics.iter().zip(values) {
+            builder.add(group, stack, metric, value);
         }
-        metrics.iter().zip(values).for_each(|(&metric, value)| builder.add(group, stack, metric, value));
         Ok(())
     })
+}
+
+fn read_header(input: &mut Input) -> Result<Kind, Fault> {
+    while let Some(line) = input.line()? {
+        if let Some(header) = line.text.trim_ascii_start().strip_prefix(START) {
+            return kind(header)
+                .ok_or_else(|| Fault::line(line.number, "a kind of heap profile that is not known"));
+        }
+    }
+    Err(Fault::whole("no header of a CPU or heap profile"))
+}
+
+/// Reads the records, and says whether the memory map follows them.
+fn read_records(
+    kind: &Kind,
+    input: &mut Input,
+    recording: &mut Recording<4>,
+    sink: &mut Sink,
+) -> Result<bool, Fault> {
+    let mut addresses = Vec::new();
+    while let Some(line) = input.line()? {
+        let text = line.text.trim_ascii_start();
+        let at = Position::Line(line.number);
+        if text.starts_with(b"MAPPED_LIBRARIES:") || text.starts_with(b"--- Memory map: ---") {
+            return Ok(true);
+        }
+        if text.starts_with(b"#") {
+            continue;
+        }
+        if !line.is_complete {
+            sink.damage(at, CUT_LINE)?;
+            continue;
+        }
+        let Some([inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]) = record(text, &mut addresses)
+        else {
+            sink.damage(at, "not a record of allocations")?;
+            continue;
+        };
+        if addresses.len() > limits::STACK_DEPTH {
+            return Err(Fault::too_deep(at));
+        }
+        let [inuse_objects, inuse_bytes] = scale(inuse_objects, inuse_bytes, kind.rate);
+        let [alloc_objects, alloc_bytes] = scale(alloc_objects, alloc_bytes, kind.rate);
+        let values = [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes];
+        // Every address is a return address, the leaf too.
+        let stack = addresses.iter().rev().map(|address| address.saturating_sub(1));
+        recording.add(stack, values).ok_or_else(|| Fault::too_large(at))?;
+        sink.record(recording.footprint())?;
+    }
+    Ok(false)
+}
+
+/// A record's four numbers. Its addresses go into `addresses`, up to one more than a stack may have.
+fn record(line: &[u8], addresses: &mut Vec<u64>) -> Option<[i64; 4]> {
+    let (values, stack) = numbers(line)?;
+    addresses.clear();
+    for word in words(stack).take(limits::STACK_DEPTH + 1) {
+        addresses.push(hex(word.strip_prefix(b"0x")?)?);
+    }
+    Some(values)
+}
+
+/// A stack without the allocator's own frames at its leaf. One frame always stays.
+fn without_allocator(builder: &Builder, mut stack: StackId) -> StackId {
+    while let Some((above, frame)) = builder.pop(stack)
+        && above != StackId::ROOT
+        && is_allocator(builder, frame)
+    {
+        stack = above;
+    }
+    stack
 }
 
 /// Whether a frame is tcmalloc's own, in its library or linked statically.

@@ -1,6 +1,6 @@
 //! The memory map at the end of a profile, as in `/proc/self/maps` or in the short form.
 
-use crate::formats::reading::native::Region;
+use crate::formats::reading::native::{Region, without_deleted};
 use crate::formats::reading::text::{hex, is_digits};
 use crate::formats::reading::{Fault, Input, Position, Sink};
 use crate::text::decode;
@@ -9,10 +9,11 @@ use crate::text::decode;
 const PATH_BYTES: usize = 8192;
 const VARIABLES: usize = 16;
 
-/// The executable regions, by address. `follows_binary` means that lines have no numbers worth telling.
+/// The executable regions, by address. After binary data, which has no lines, a position is a byte offset.
 pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> Result<Vec<Region>, Fault> {
-    let (mut regions, mut variables) = (Vec::<Region>::new(), Vec::new());
-    let mut held = 0;
+    let mut regions = Vec::new();
+    let mut variables = Variables::default();
+    let mut held_bytes = 0;
     loop {
         let offset = input.offset();
         let Some(line) = input.line()? else { break };
@@ -21,28 +22,46 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
             let at = if follows_binary { Position::Byte(offset) } else { Position::Line(line.number) };
             sink.damage(at, "the memory map is cut short, so some addresses may have no name")?;
         } else if let Some(mut region) = region(&text) {
-            for (name, value) in &variables {
-                if region.path.len().max(String::len(value)) <= PATH_BYTES {
-                    region.path = region.path.replacen(String::as_str(name), value, 1);
-                }
-            }
-            held += 200 + region.path.len() + region.build_id.len();
-            sink.check_memory(held)?;
+            variables.fill_in(&mut region.path);
+            held_bytes += 200 + region.path.len() + region.build_id.len();
+            sink.check_memory(held_bytes)?;
             regions.push(region);
-        } else if let Some((name, value)) =
-            text.split_once('=').filter(|(name, _)| !name.trim().contains(' '))
-        {
-            variables.truncate(VARIABLES - 1);
-            variables.insert(0, (format!("${}", name.trim()), value.trim().to_owned()));
+        } else {
+            variables.define(&text);
         }
     }
     regions.sort_by_key(|region| region.start);
-    if let Some(main) =
-        regions.iter().find(|region| is_executable(&region.path)).map(|region| region.path.clone())
-    {
-        regions.iter_mut().for_each(|region| region.is_main = region.path == main);
+    if let Some(first) = regions.iter().find(|region| is_executable(&region.path)) {
+        let executable = first.path.clone();
+        for region in &mut regions {
+            region.is_main = region.path == executable;
+        }
     }
     Ok(regions)
+}
+
+/// What lines such as `build=/srv/app` define, for `$build` in later paths. The latest comes first.
+#[derive(Default)]
+struct Variables(Vec<(String, String)>);
+
+impl Variables {
+    /// Takes the line's definition, if it is one.
+    fn define(&mut self, line: &str) {
+        if let Some((name, value)) = line.split_once('=')
+            && !name.trim().contains(' ')
+        {
+            self.0.truncate(VARIABLES - 1);
+            self.0.insert(0, (format!("${}", name.trim()), value.trim().to_owned()));
+        }
+    }
+
+    fn fill_in(&self, path: &mut String) {
+        for (name, value) in &self.0 {
+            if path.len().max(value.len()) <= PATH_BYTES {
+                *path = path.replacen(name, value, 1);
+            }
+        }
+    }
 }
 
 /// Whether a path is neither a shared library nor a part of the kernel's such as `[vdso]`.
@@ -54,33 +73,45 @@ fn is_executable(path: &str) -> bool {
     !is_library && !path.is_empty() && !path.starts_with('[')
 }
 
+/// The region of a line, if that maps code from a file.
 fn region(line: &str) -> Option<Region> {
-    fn field<'a>(rest: &mut &'a str) -> &'a str {
-        let (field, after) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
-        *rest = after.trim_start();
-        field
-    }
-    let number = |text: &str| hex(text.trim_start_matches("0x").as_bytes());
     let mut rest = line;
-    let range = field(&mut rest);
+    let range = next_field(&mut rest);
     let (start, end) = range.trim_end_matches(':').split_once('-')?;
     let mut region = Region { start: number(start)?, end: number(end)?, ..Region::default() };
     if range.ends_with(':') {
-        // PATH [(@OFFSET)] [BUILD ID]
-        if let Some((front, id)) =
-            rest.rsplit_once(' ').filter(|(_, id)| id.len() >= 8 && id.bytes().all(|b| b.is_ascii_hexdigit()))
+        // START-END: PATH [(@OFFSET)] [BUILD ID]
+        if let Some((front, id)) = rest.rsplit_once(' ')
+            && id.len() >= 8
+            && id.bytes().all(|digit| digit.is_ascii_hexdigit())
         {
-            (rest, region.build_id) = (front.trim_end(), id.to_owned());
+            region.build_id = id.to_owned();
+            rest = front.trim_end();
         }
         if let Some((front, offset)) = rest.strip_suffix(')').and_then(|rest| rest.rsplit_once("(@")) {
-            (rest, region.file_offset) = (front.trim_end(), number(offset)?);
+            region.file_offset = number(offset)?;
+            rest = front.trim_end();
         }
     } else {
-        field(&mut rest).contains('x').then_some(())?;
-        region.file_offset = number(field(&mut rest))?;
-        let _device_and_inode = (field(&mut rest), field(&mut rest));
+        // START-END PERMISSIONS OFFSET DEVICE INODE PATH
+        if !next_field(&mut rest).contains('x') {
+            return None;
+        }
+        region.file_offset = number(next_field(&mut rest))?;
+        let _device = next_field(&mut rest);
+        let _inode = next_field(&mut rest);
     }
-    region.path = rest.strip_suffix(" (deleted)").unwrap_or(rest).to_owned();
+    region.path = without_deleted(rest).to_owned();
     // Code without a file, such as a JIT compiler's, shows as bare addresses.
     (!region.path.is_empty()).then_some(region)
+}
+
+fn next_field<'a>(rest: &mut &'a str) -> &'a str {
+    let (field, after) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
+    *rest = after.trim_start();
+    field
+}
+
+fn number(text: &str) -> Option<u64> {
+    hex(text.trim_start_matches("0x").as_bytes())
 }

@@ -29,7 +29,7 @@ struct Gperftools;
 
 impl Reader for Gperftools {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let has_header = cpu::Layout::of(head.bytes).is_some() || heap::header(head).is_some();
+        let has_header = cpu::WordFormat::of(head.bytes).is_some() || heap::header(head).is_some();
         has_header.then_some(Confidence::Certain)
     }
 
@@ -38,8 +38,8 @@ impl Reader for Gperftools {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        match cpu::Layout::of(input.fill(24)) {
-            Some(layout) => cpu::read(layout, input, sink),
+        match cpu::WordFormat::of(input.fill(24)) {
+            Some(format) => cpu::read(format, input, sink),
             None => heap::read(input, sink),
         }
     }

@@ -9,15 +9,17 @@ use hashbrown::HashTable;
 use crate::formats::reading::native::{Addresses, Chain, Region};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, FrameId, Interner, StackId};
+use crate::ir::{Builder, Interner, StackId};
 
 /// One file's distinct stacks of addresses, each with `N` sums.
 pub(super) struct Recording<const N: usize> {
+    /// The distinct addresses, numbered.
     addresses: Interner<u64>,
     /// The numbers of each stack's addresses, root first.
     numbers: Vec<u32>,
     /// Each stack's run of `numbers`, and its sums.
     stacks: Vec<(Range<usize>, [i64; N])>,
+    /// Finds a run of numbers in `stacks`.
     index: HashTable<usize>,
     hasher: RandomState,
     /// By the hash of an address, the number of the last one met. It is quicker than the interner.
@@ -48,14 +50,15 @@ impl<const N: usize> Recording<N> {
         let Self { addresses, numbers, stacks, index, hasher, recent } = self;
         let start = numbers.len();
         numbers.extend(addresses_root_first.map(|address| {
-            let slot =
-                &mut recent[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize];
+            let hash = address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS);
+            let slot = &mut recent[hash as usize];
             if addresses.get(*slot as usize) != Some(&address) {
                 *slot = addresses.intern(address);
             }
             *slot
         }));
-        let (new, known) = (&numbers[start..], |&stack: &usize| &numbers[stacks[stack].0.clone()]);
+        let new = &numbers[start..];
+        let known = |&stack: &usize| &numbers[stacks[stack].0.clone()];
         let entry = index.entry(
             hasher.hash_one(new),
             |stack| known(stack) == new,
@@ -95,27 +98,28 @@ impl<const N: usize> Recording<N> {
                 known.frames(chain).iter().fold(above, |stack, &frame| builder.push(stack, frame))
             };
             for (run, sums) in self.stacks.iter().filter(|(_, sums)| *sums != [0; N]) {
-                let (builder, mut callers, mut at) = (&mut *sink.builder, StackId::ROOT, Cursor::default());
-                let path = self.numbers[run.clone()].iter().map(|&number| &chains[number as usize]);
-                for chain in path.clone() {
-                    callers = at.stack;
-                    at = shortcuts.step(at, chain.start, |above| push(builder, above, chain));
+                let builder = &mut *sink.builder;
+                let numbers = &self.numbers[run.clone()];
+                let mut callers = StackId::ROOT;
+                let mut cursor = Cursor::default();
+                for &number in numbers {
+                    let chain = &chains[number as usize];
+                    callers = cursor.stack;
+                    cursor = shortcuts.step(cursor, chain.start, |above| push(builder, above, chain));
                 }
-                if let Some(leaf) = path.clone().next_back().filter(|_| has_handler) {
-                    let is_handler =
-                        |&(_, frame): &(StackId, FrameId)| handler.contains(&builder.name_of(frame));
-                    while let Some((above, _)) = builder.pop(callers).filter(is_handler) {
-                        callers = above;
-                    }
-                    at.stack = push(builder, callers, leaf);
+                let mut stack = cursor.stack;
+                if has_handler && let Some(&leaf) = numbers.last() {
+                    let callers = without_handler(builder, callers, handler);
+                    stack = push(builder, callers, &chains[leaf as usize]);
                 }
-                sample(builder, at.stack, *sums)?;
+                sample(builder, stack, *sums)?;
                 sink.check_memory(self.footprint())?;
             }
             Ok(())
         })
     }
 
+    /// The frames at each address, by its number.
     fn chains(
         &self,
         sink: &mut Sink,
@@ -134,14 +138,23 @@ impl<const N: usize> Recording<N> {
         }
         for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
             let addresses: Vec<u64> = numbers.iter().map(|&number| self.addresses[number]).collect();
-            for (number, chain) in
-                numbers.into_iter().zip(known.resolve(sink, region, word_bytes, &addresses))
-            {
+            let resolved = known.resolve(sink, region, word_bytes, &addresses);
+            for (number, chain) in numbers.into_iter().zip(resolved) {
                 chains[number] = chain;
             }
         }
         chains
     }
+}
+
+/// A stack without the signal handler's frames at its leaf.
+fn without_handler(builder: &Builder, mut stack: StackId, handler: &[&str]) -> StackId {
+    while let Some((above, frame)) = builder.pop(stack)
+        && handler.contains(&builder.name_of(frame))
+    {
+        stack = above;
+    }
+    stack
 }
 
 #[cfg(test)]
@@ -154,7 +167,8 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn the_shortcuts_give_each_stack_its_own_sum(records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200)) {
-            let (mut recording, mut plain) = (Recording::<1>::new(), std::collections::BTreeMap::new());
+            let mut recording = Recording::<1>::new();
+            let mut plain = std::collections::BTreeMap::new();
             for record in records {
                 recording.add(record.iter().copied(), [1]).unwrap();
                 *plain.entry(record).or_insert(0) += 1;

@@ -108,29 +108,27 @@ impl<'a> Report<'a> {
         let stacks = profile.stacks();
         let stack_places = Places::new(stacks, false);
 
-        let metrics = shown.iter().zip(&totals).enumerate().map(|(position, (&metric, totals))| {
+        let mut metrics = Vec::new();
+        for (position, &metric) in shown.iter().enumerate() {
             let tree = Tree::new(stacks, &stack_places, metric);
             // The metric that the page opens with gets a double share.
-            let budget = MAX_FRAMES * (1 + usize::from(position == default_metric)) / (shown.len() + 1);
+            let shares = if position == default_metric { 2 } else { 1 };
+            let budget = MAX_FRAMES * shares / (shown.len() + 1);
             let (stacks, omitted_frames) = Stacks::new(&tree, places.len(), budget);
-            let costs = links.costs(metric);
-            MetricData {
+            metrics.push(MetricData {
                 name: profile.metric_name(metric),
                 unit: profile.metrics[metric].unit,
                 total: profile.total(metric),
                 negative: tree.negative,
                 omitted_frames,
-                functions: FunctionCosts::new(totals),
-                links: LinkCosts {
-                    own: kept.iter().map(|&link| costs[link].own).collect(),
-                    inclusive: kept.iter().map(|&link| costs[link].inclusive).collect(),
-                },
+                functions: FunctionCosts::new(&totals[position]),
+                links: LinkCosts::new(&links, &kept, metric),
                 stacks,
-            }
-        });
+            });
+        }
         let (texts, file) = Texts::new(profile, title);
-        let calls = || totals.iter().take(1).flatten().map(|totals| totals.calls);
-        let kept_links = || kept.iter().map(|&link| &links.list[link]);
+        // Calls are the same under every metric.
+        let any_totals = totals.first().map_or(&[][..], Vec::as_slice);
         Ok(Self {
             texts: texts.packed_if_large()?,
             estimated: profile.is_estimated(),
@@ -139,17 +137,34 @@ impl<'a> Report<'a> {
             functions: FunctionColumns {
                 file,
                 line: profile.functions.iter().map(|function| function.line.into()).collect(),
-                calls: calls().map(|calls| calls.total).collect(),
-                primitive: calls().map(|calls| calls.primitive).collect(),
+                calls: any_totals.iter().map(|totals| totals.calls.total).collect(),
+                primitive: any_totals.iter().map(|totals| totals.calls.primitive).collect(),
             },
-            links: LinkColumns {
-                caller: kept_links().map(|link| link.caller.0.into()).collect(),
-                callee: kept_links().map(|link| link.callee.0.into()).collect(),
-                calls: kept_links().map(|link| link.calls.total).collect(),
-                primitive: kept_links().map(|link| link.calls.primitive).collect(),
-            },
-            metrics: metrics.collect(),
+            links: LinkColumns::new(&links, &kept),
+            metrics,
         })
+    }
+}
+
+impl LinkColumns {
+    fn new(links: &Links, kept: &[usize]) -> Self {
+        let kept_links = || kept.iter().map(|&link| &links.list[link]);
+        Self {
+            caller: kept_links().map(|link| link.caller.0.into()).collect(),
+            callee: kept_links().map(|link| link.callee.0.into()).collect(),
+            calls: kept_links().map(|link| link.calls.total).collect(),
+            primitive: kept_links().map(|link| link.calls.primitive).collect(),
+        }
+    }
+}
+
+impl LinkCosts {
+    fn new(links: &Links, kept: &[usize], metric: usize) -> Self {
+        let costs = links.costs(metric);
+        Self {
+            own: kept.iter().map(|&link| costs[link].own).collect(),
+            inclusive: kept.iter().map(|&link| costs[link].inclusive).collect(),
+        }
     }
 }
 
@@ -172,7 +187,8 @@ impl FunctionCosts {
 impl<'a> Texts<'a> {
     /// The texts, and each function's place in their list of files.
     fn new(profile: &'a Profile, title: &'a str) -> (Self, Column) {
-        let (mut files, mut known) = (Vec::new(), Map::default());
+        let mut files = Vec::new();
+        let mut known = Map::default();
         let file_of = |function| {
             *known.entry(profile.file(function)).or_insert_with(|| {
                 files.push((profile.short_file(function), profile.file(function)));

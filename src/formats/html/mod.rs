@@ -92,8 +92,12 @@ fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) -> io::Resu
 
 /// The modules as one, without their imports and exports.
 fn script() -> String {
-    let lines = MODULES.iter().flat_map(|module| module.lines());
-    (lines.filter(|line| !line.starts_with("import ")))
-        .flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"])
-        .collect()
+    let mut script = String::new();
+    for line in MODULES.iter().flat_map(|module| module.lines()) {
+        if !line.starts_with("import ") {
+            script += line.strip_prefix("export ").unwrap_or(line);
+            script += "\n";
+        }
+    }
+    script
 }

@@ -17,21 +17,31 @@ pub(super) struct Stacks {
     omitted_own: Column,
 }
 
+/// Frames that cost more than `threshold` are kept, and so are `ties` of those that cost just that.
+/// No child costs more than its parent, so the kept frames form a tree.
+struct Cutoff {
+    threshold: i64,
+    ties: usize,
+    omitted: usize,
+}
+
+impl Cutoff {
+    fn new(tree: &Tree, budget: usize) -> Self {
+        let mut costs: Vec<i64> = tree.inclusive.iter().skip(1).copied().filter(|&cost| cost > 0).collect();
+        let omitted = costs.len().saturating_sub(budget);
+        if omitted == 0 {
+            return Self { threshold: 0, ties: 0, omitted };
+        }
+        let (_, &mut threshold, kept) = costs.select_nth_unstable(omitted - 1);
+        Self { threshold, ties: kept.iter().filter(|&&cost| cost == threshold).count(), omitted }
+    }
+}
+
 impl Stacks {
     /// Keeps at most `budget` frames of a tree of `functions` functions, and says how many it left out.
     /// Their cost stays with their nearest kept ancestor, so every kept frame has its full width.
     pub(super) fn new(tree: &Tree, functions: usize, budget: usize) -> (Self, usize) {
-        let mut costs: Vec<i64> = tree.inclusive.iter().skip(1).copied().filter(|&cost| cost > 0).collect();
-        let omitted = costs.len().saturating_sub(budget);
-        // Frames above the threshold are kept, and as many at it as there is room for. No child costs
-        // more than its parent, so the kept ones form a tree.
-        let (threshold, mut ties) = match omitted.checked_sub(1) {
-            None => (0, 0),
-            Some(last) => {
-                let (_, &mut threshold, kept) = costs.select_nth_unstable(last);
-                (threshold, kept.iter().filter(|&&cost| cost == threshold).count())
-            }
-        };
+        let Cutoff { threshold, mut ties, omitted } = Cutoff::new(tree, budget);
         let mut stacks = Self::default();
         let mut is_kept = vec![false; tree.len()];
         let mut pending = vec![(0, 0)];

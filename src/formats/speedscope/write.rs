@@ -1,6 +1,7 @@
 //! speedscope's JSON: one sampled profile per metric and set of labels, with each stack once.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use serde_json::json;
@@ -9,12 +10,10 @@ use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::path::PathText;
-use crate::formats::writing::{WriteOptions, Writer};
-use crate::formats::writing::{check_depth, plain};
-use crate::ir::Profile;
-use crate::ir::Unit;
+use crate::formats::writing::{WriteOptions, Writer, check_depth, plain};
+use crate::ir::{Label, Profile, StackId, Unit};
 
-/// JavaScript reads numbers as doubles.
+/// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
 
 pub(super) struct Speedscope;
@@ -29,99 +28,131 @@ impl Writer for Speedscope {
         let metrics = profile.shown_metrics();
         // A pprof file's own labels, such as each allocation's size, would scatter it over dozens of profiles.
         // speedscope tells frames apart by index, so a function must have just one.
-        let (profile, mut warnings) = plain::without_negatives(
-            Cow::Owned(plain::coarse(profile, options.lines, |label| !label.sticky)),
-            false,
-            &metrics,
-        );
+        let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
+        let (profile, mut warnings) = plain::without_negatives(Cow::Owned(coarse), false, &metrics);
         check_depth(&profile)?;
-        let groups = profile.samples.by_group(profile.groups.len());
-        // Per metric, the groups that have any of it, largest first; or else one empty profile.
-        let mut parts: Vec<(usize, Option<usize>)> = Vec::new();
-        for &metric in &metrics {
-            let total = |group: usize| {
-                groups[group].iter().map(|&row| profile.samples.values(row)[metric]).sum::<i64>()
-            };
-            let mut used: Vec<usize> = (0..groups.len()).filter(|&group| total(group) > 0).collect();
-            used.sort_by_cached_key(|&group| std::cmp::Reverse(total(group)));
-            parts.extend(
-                used.iter()
-                    .map(|&group| (metric, Some(group)))
-                    .chain(used.is_empty().then_some((metric, None))),
-            );
-        }
-        let active = parts.iter().position(|&(metric, _)| metric == profile.default_metric()).unwrap_or(0);
-        let title = if options.title.is_empty() { "profile" } else { &options.title };
-        let name = if profile.is_estimated() { format!("{title} ({ESTIMATED})") } else { title.into() };
-        let exporter = if options.lines { "profconv --lines" } else { "profconv" };
-        write!(
-            out,
-            r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"{exporter}","name":{},"#,
-            json!(name)
-        )?;
+        let rows_by_group = profile.samples.by_group(profile.groups.len());
+        let sampled = sampled_profiles(&profile, &metrics, &rows_by_group);
+        let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);
+
+        write_header(&profile, options, out)?;
         write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
-        for (index, frame) in profile.frames.iter().enumerate() {
-            write!(out, "{}\n{{\"name\":{}", comma(index), json!(profile.name(frame.function)))?;
-            Some(profile.short_file(frame.function))
-                .filter(|file| !file.is_empty())
-                .map(|file| write!(out, ",\"file\":{}", json!(file)))
-                .transpose()?;
-            (frame.line > 0).then(|| write!(out, ",\"line\":{}", frame.line)).transpose()?;
-            out.write_all(b"}")?;
-        }
+        write_frames(&profile, out)?;
         write!(out, r#"]}},"profiles":["#)?;
-        for (index, &(metric, group)) in parts.iter().enumerate() {
-            let (labels, rows) = (
-                group.into_iter().flat_map(|group| &profile.groups[group].labels),
-                group.map_or(&[][..], |group| &groups[group]),
-            );
-            let name = labels.fold(profile.metric_name(metric), |name, label| {
-                format!("{name} | {}={}", label.key, label.value)
-            });
-            write!(out, "{}\n{{\"type\":\"sampled\",\"name\":{},", comma(index), json!(name))?;
-            samples(&profile, metric, rows, out)?;
+        for (index, one) in sampled.iter().enumerate() {
+            writeln!(out, "{}", comma(index))?;
+            one.write(&profile, out)?;
         }
         writeln!(out, "]}}")?;
-        let inexact = metrics.iter().filter(|&&metric| profile.total(metric) > EXACT);
-        warnings.extend(inexact.map(|&metric| {
-            format!("speedscope will round {}, whose total exceeds 2^53", profile.metric_name(metric))
-        }));
+        for &metric in &metrics {
+            if profile.total(metric) > EXACT {
+                let name = profile.metric_name(metric);
+                warnings.push(format!("speedscope will round {name}, whose total exceeds 2^53"));
+            }
+        }
         Ok(warnings)
     }
 }
 
+/// What stands before an item of a list.
 fn comma(index: usize) -> &'static str {
     if index == 0 { "" } else { "," }
 }
 
-fn samples(profile: &Profile, metric: usize, rows: &[usize], out: &mut dyn Write) -> io::Result<()> {
-    let samples = rows
-        .iter()
-        .map(|&row| profile.samples.get(row))
-        .map(|(_, stack, values)| (stack, values[metric]))
-        .filter(|&(_, value)| value > 0);
-    let unit = match profile.metrics[metric].unit {
-        Unit::Count | Unit::Other => "none",
-        unit => unit.name(),
-    };
-    write!(
-        out,
-        r#""unit":"{unit}","startValue":0,"endValue":{},"samples":["#,
-        samples.clone().map(|(_, value)| value).sum::<i64>()
-    )?;
-    let mut path = PathText::default();
-    for (index, (stack, _)) in samples.clone().enumerate() {
-        let text = path.of(
-            stack.0,
-            |stack| profile.stacks[stack as usize].parent.0,
-            |stack, text| {
-                text.push(b',');
-                push_decimal(text, profile.stacks[stack as usize].frame.0.into());
-            },
-        );
-        [comma(index).as_bytes(), b"[", &text[1..], b"]"].iter().try_for_each(|part| out.write_all(part))?;
+fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> io::Result<()> {
+    let title = if options.title.is_empty() { "profile" } else { &options.title };
+    let name = if profile.is_estimated() { format!("{title} ({ESTIMATED})") } else { title.into() };
+    let exporter = if options.lines { "profconv --lines" } else { "profconv" };
+    write!(out, r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","#)?;
+    write!(out, r#""exporter":"{exporter}","name":{},"#, json!(name))
+}
+
+fn write_frames(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    for (index, frame) in profile.frames.iter().enumerate() {
+        writeln!(out, "{}", comma(index))?;
+        write!(out, r#"{{"name":{}"#, json!(profile.name(frame.function)))?;
+        let file = profile.short_file(frame.function);
+        if !file.is_empty() {
+            write!(out, r#","file":{}"#, json!(file))?;
+        }
+        if frame.line > 0 {
+            write!(out, r#","line":{}"#, frame.line)?;
+        }
+        write!(out, "}}")?;
     }
-    write!(out, r#"],"weights":["#)?;
-    samples.enumerate().try_for_each(|(index, (_, value))| write!(out, "{}{value}", comma(index)))?;
-    write!(out, "]}}")
+    Ok(())
+}
+
+/// An entry of the file's `profiles`: one metric of the samples that have these labels.
+struct SampledProfile<'a> {
+    metric: usize,
+    labels: &'a [Label],
+    rows: &'a [usize],
+}
+
+/// For each metric, the groups that have any of it, largest first; or else one empty profile.
+fn sampled_profiles<'a>(
+    profile: &'a Profile,
+    metrics: &[usize],
+    rows_by_group: &'a [Vec<usize>],
+) -> Vec<SampledProfile<'a>> {
+    let mut all = Vec::new();
+    for &metric in metrics {
+        let first = all.len();
+        for (group, rows) in profile.groups.iter().zip(rows_by_group) {
+            let sampled = SampledProfile { metric, labels: &group.labels, rows };
+            if sampled.samples(profile).next().is_some() {
+                all.push(sampled);
+            }
+        }
+        all[first..].sort_by_cached_key(|sampled| Reverse(sampled.total(profile)));
+        if all.len() == first {
+            all.push(SampledProfile { metric, labels: &[], rows: &[] });
+        }
+    }
+    all
+}
+
+impl SampledProfile<'_> {
+    /// Each stack that has a weight.
+    fn samples(&self, profile: &Profile) -> impl Iterator<Item = (StackId, i64)> {
+        let rows = self.rows.iter().map(|&row| profile.samples.get(row));
+        rows.map(|(_, stack, values)| (stack, values[self.metric])).filter(|&(_, weight)| weight > 0)
+    }
+
+    fn total(&self, profile: &Profile) -> i64 {
+        self.samples(profile).map(|(_, weight)| weight).sum()
+    }
+
+    fn write(&self, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+        let mut name = profile.metric_name(self.metric);
+        for label in self.labels {
+            name += &format!(" | {}={}", label.key, label.value);
+        }
+        let unit = match profile.metrics[self.metric].unit {
+            Unit::Count | Unit::Other => "none",
+            unit => unit.name(),
+        };
+        write!(out, r#"{{"type":"sampled","name":{},"unit":"{unit}","#, json!(name))?;
+        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total(profile))?;
+        let parent = |stack: u32| profile.stacks[stack as usize].parent.0;
+        let append_frame = |stack: u32, text: &mut Vec<u8>| {
+            text.push(b',');
+            push_decimal(text, profile.stacks[stack as usize].frame.0.into());
+        };
+        let mut path = PathText::default();
+        for (index, (stack, _)) in self.samples(profile).enumerate() {
+            let frames = path.of(stack.0, parent, append_frame);
+            out.write_all(comma(index).as_bytes())?;
+            out.write_all(b"[")?;
+            // Without the comma before the first frame.
+            out.write_all(&frames[1..])?;
+            out.write_all(b"]")?;
+        }
+        write!(out, r#"],"weights":["#)?;
+        for (index, (_, weight)) in self.samples(profile).enumerate() {
+            write!(out, "{}{weight}", comma(index))?;
+        }
+        write!(out, "]}}")
+    }
 }

@@ -1,6 +1,7 @@
 //! What functions are called in outputs. Two functions never get one name.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use crate::analysis::Places;
 use crate::ir::{FunctionId, Map, Profile};
@@ -11,53 +12,70 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         c.is_control()
             || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{fffe}' | '\u{ffff}')
     };
+    // The first test is only a quick way past plain ASCII.
     if text.bytes().all(|byte| (b' '..0x7f).contains(&byte)) || !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(
-        text.chars()
-            .map(|c| if is_unsafe(c) { c.escape_default().collect() } else { String::from(c) })
-            .collect(),
-    )
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    Cow::Owned(safe)
 }
 
 /// How much a name says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
+    /// `load`
     Name,
+    /// `load (app.py)`
     File,
+    /// `load (app.py:7)`
     Line,
+    /// `load (app.cc:7) [_Z4loadi]`
     SystemName,
 }
 
-/// Gives each item the least that tells it from all others of its scope.
-fn distinct<'a, S: std::hash::Hash + Eq>(
+/// Gives each of `count` items the shortest name that tells it from all others of its scope.
+/// Those that are alike even at the last level are numbered.
+fn distinct<'a, S: Hash + Eq>(
     count: usize,
     text: impl Fn(usize, Level) -> Cow<'a, str>,
     scope: impl Fn(usize) -> S,
 ) -> Vec<Cow<'a, str>> {
     let mut names: Vec<_> = (0..count).map(|item| text(item, Level::Name)).collect();
-    let mut open: Vec<usize> = (0..count).collect();
-    for level in [Some(Level::File), Some(Level::Line), Some(Level::SystemName), None] {
-        let mut seen: Map<(S, &str), usize> = Map::with_capacity_and_hasher(open.len(), Default::default());
-        let mut clashes = Vec::new();
-        for &item in &open {
-            if let Some(other) = seen.insert((scope(item), &names[item]), item) {
-                clashes.extend([other, item]);
-            }
+    let mut clashing: Vec<usize> = (0..count).collect();
+    for level in [Level::File, Level::Line, Level::SystemName] {
+        clashing = clashes(&clashing, &names, &scope);
+        for &item in &clashing {
+            names[item] = text(item, level);
         }
-        drop(seen);
-        clashes.sort_unstable();
-        clashes.dedup();
-        for (number, &item) in clashes.iter().enumerate() {
-            names[item] = level
-                .map_or_else(|| format!("{}#{}", names[item], number + 1).into(), |level| text(item, level));
-        }
-        open = clashes;
+    }
+    for (item, number) in clashes(&clashing, &names, &scope).into_iter().zip(1..) {
+        names[item] = format!("{}#{number}", names[item]).into();
     }
     names
 }
 
+/// Those of `items` that share their scope and name with another, in order.
+fn clashes<S: Hash + Eq>(items: &[usize], names: &[Cow<str>], scope: impl Fn(usize) -> S) -> Vec<usize> {
+    let mut seen: Map<(S, &str), usize> = Map::with_capacity_and_hasher(items.len(), Default::default());
+    let mut clashes = Vec::new();
+    for &item in items {
+        if let Some(other) = seen.insert((scope(item), &names[item]), item) {
+            clashes.extend([other, item]);
+        }
+    }
+    clashes.sort_unstable();
+    clashes.dedup();
+    clashes
+}
+
+/// A function's name at one level, as far as it has a file, a line and a system name.
 fn spelled<'a>(
     profile: &'a Profile,
     function: FunctionId,
@@ -65,18 +83,20 @@ fn spelled<'a>(
     line: u32,
     level: Level,
 ) -> Cow<'a, str> {
-    let name = Some(profile.name(function)).filter(|name| !name.trim().is_empty()).unwrap_or("<unknown>");
-    let text = match level {
-        Level::Line | Level::SystemName if line > 0 => format!("{name} ({file}:{line})").into(),
-        _ if level == Level::Name || file.is_empty() => Cow::Borrowed(name),
-        _ => Cow::Owned([name, " (", file, ")"].concat()),
+    let name = profile.name(function);
+    let name = if name.trim().is_empty() { "<unknown>" } else { name };
+    let text = if level >= Level::Line && line > 0 {
+        format!("{name} ({file}:{line})").into()
+    } else if level >= Level::File && !file.is_empty() {
+        [name, " (", file, ")"].concat().into()
+    } else {
+        Cow::Borrowed(name)
     };
-    match profile.strings.get(profile.functions[function.index()].system_name) {
-        system_name if level == Level::SystemName && !system_name.is_empty() => {
-            format!("{text} [{system_name}]").into()
-        }
-        _ => text,
+    let system_name = profile.strings.get(profile.functions[function.index()].system_name);
+    if level == Level::SystemName && !system_name.is_empty() {
+        return format!("{text} [{system_name}]").into();
     }
+    text
 }
 
 fn cleaned<'a>(text: Cow<'a, str>, clean: impl Fn(&str) -> Cow<str>) -> Cow<'a, str> {
@@ -88,24 +108,25 @@ fn cleaned<'a>(text: Cow<'a, str>, clean: impl Fn(&str) -> Cow<str>) -> Cow<'a, 
 
 /// Each function's name, for formats that have fields for its file and line. Those that the consumer
 /// would take for one, having the same name and `scope`, get their place appended.
-pub(crate) fn field_names<'a, S: std::hash::Hash + Eq>(
+pub(crate) fn field_names<'a, S: Hash + Eq>(
     profile: &'a Profile,
     scope: impl Fn(FunctionId) -> S,
     clean: impl Fn(&str) -> Cow<str>,
 ) -> Vec<Cow<'a, str>> {
     let text = |item: usize, level| {
         let id = FunctionId(item as u32);
-        // A reader takes the place off again only if it repeats the end of the path.
-        let ends_the_path =
-            |short: &&str| profile.file(id).replace('\\', "/").ends_with(&format!("/{short}"));
-        let file = if level == Level::Name {
-            ""
-        } else {
-            Some(profile.short_file(id)).filter(ends_the_path).unwrap_or(profile.file(id))
-        };
+        let file = if level == Level::Name { "" } else { end_of_path(profile, id) };
         cleaned(spelled(profile, id, file, profile.functions[item].line, level), &clean)
     };
     distinct(profile.functions.len(), text, |item| scope(FunctionId(item as u32)))
+}
+
+/// A function's short file if that is the end of its path, and else the whole path. A reader takes a place
+/// off a name again only if it repeats the end of the path.
+fn end_of_path(profile: &Profile, function: FunctionId) -> &str {
+    let path = profile.file(function);
+    let short = profile.short_file(function);
+    if path.replace('\\', "/").ends_with(&format!("/{short}")) { short } else { path }
 }
 
 /// Each place's label: `name (file)` for interpreted code, and `name` for native code and Python's built-ins.
@@ -121,7 +142,8 @@ impl Profile {
     }
 }
 
-/// The same as [`labels`], made safe by `clean`. With `keep_tilde`, built-ins keep pstats's file `~`, to be read back.
+/// The same as [`labels`], made safe by `clean`. With `keep_tilde`, built-ins keep pstats's file `~`,
+/// to be read back.
 pub(crate) fn labels_with<'a>(
     profile: &'a Profile,
     places: &Places,
@@ -129,14 +151,18 @@ pub(crate) fn labels_with<'a>(
     clean: impl Fn(&str) -> Cow<str>,
 ) -> Vec<Cow<'a, str>> {
     let mut is_native = vec![false; profile.functions.len()];
-    profile.frames.iter().for_each(|frame| is_native[frame.function.index()] |= frame.mapping.is_some());
+    for frame in &profile.frames {
+        is_native[frame.function.index()] |= frame.mapping.is_some();
+    }
     let text = |place: usize, level: Level| {
         let (function, line) = places.list[place];
         let file = profile.short_file(function);
-        let least = match () {
-            () if places.by_line && line > 0 => Level::Line,
-            () if is_native[function.index()] || file == "~" && !keep_tilde => Level::Name,
-            () => Level::File,
+        let least = if places.by_line && line > 0 {
+            Level::Line
+        } else if is_native[function.index()] || file == "~" && !keep_tilde {
+            Level::Name
+        } else {
+            Level::File
         };
         cleaned(spelled(profile, function, file, line, level.max(least)), &clean)
     };

@@ -22,18 +22,17 @@ pub(super) fn line_piece(rest: &[u8]) -> Option<usize> {
 
 /// A frame's text: one piece, or a piece and the line piece after it.
 pub(super) fn parse(builder: &mut Builder, text: &[u8]) -> Option<FrameId> {
-    let (name, file, line) = match split_last(text, b';').filter(|(_, last)| line_piece(last).is_some()) {
-        Some((piece, line)) => {
-            let (name, file) =
-                parenthesized(piece).or_else(|| split_last(piece, b':').map(|(file, name)| (name, file)))?;
+    let (name, file, line) = match split_last(text, b';') {
+        Some((piece, line)) if line_piece(line).is_some() => {
+            let (name, file) = parenthesized(piece).or_else(|| name_after_file(piece))?;
             (name, file, &line[1..])
         }
-        None => one_piece(text)?,
+        _ => one_piece(text)?,
     };
     Some(frame(builder, name, file, integer(line).unwrap_or(0)))
 }
 
-/// The name, file and line.
+/// The name, file and line of `FILE:NAME:LINE`, of `NAME (FILE:LINE)`, or of a frame that is no function.
 fn one_piece(piece: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     match piece {
         b":GC:" | b":GC:0" => return Some((b"GC", b"", b"")),
@@ -41,12 +40,22 @@ fn one_piece(piece: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
         b"<idle>" | b"Bad sample" => return Some((piece, b"", b"")),
         _ => {}
     }
-    fn with_line(text: &[u8]) -> Option<(&[u8], &[u8])> {
-        split_last(text, b':').filter(|(_, line)| is_integer(line))
-    }
-    if let Some((front, line)) = with_line(piece) {
-        return split_last(front, b':').map(|(file, name)| (name, file, line));
+    if let Some((front, line)) = split_line(piece) {
+        let (name, file) = name_after_file(front)?;
+        return Some((name, file, line));
     }
     let (name, place) = parenthesized(piece)?;
-    with_line(place).map(|(file, line)| (name, file, line))
+    let (file, line) = split_line(place)?;
+    Some((name, file, line))
+}
+
+/// The name and the file of `FILE:NAME`.
+fn name_after_file(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (file, name) = split_last(text, b':')?;
+    Some((name, file))
+}
+
+/// Takes a final `:LINE` off.
+fn split_line(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    split_last(text, b':').filter(|(_, line)| is_integer(line))
 }

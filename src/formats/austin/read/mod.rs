@@ -24,6 +24,7 @@ impl Reader for Austin {
             .then_some(Repeats::Converted)
     }
 
+    /// A piece would not know of a `# holds:` line above it.
     fn piecewise(&self, head: Head) -> Option<&dyn Piecewise> {
         (!mojo::recognizes(head.bytes) && !head.contains("# holds: ")).then_some(&text::Text)
     }
@@ -63,8 +64,8 @@ impl Mode {
 struct Weights {
     wall: Option<i64>,
     cpu: Option<i64>,
-    /// Bytes gained and bytes lost.
-    memory: Option<(i64, i64)>,
+    allocated: Option<i64>,
+    freed: Option<i64>,
 }
 
 impl Weights {
@@ -73,9 +74,11 @@ impl Weights {
         match mode {
             Mode::Wall | Mode::Full => Self { wall: Some(value), ..Self::default() },
             Mode::Cpu => Self { cpu: Some(value), ..Self::default() },
-            Mode::Memory => {
-                Self { memory: Some((value.max(0), value.min(0).saturating_neg())), ..Self::default() }
-            }
+            Mode::Memory => Self {
+                allocated: Some(value.max(0)),
+                freed: Some(value.min(0).saturating_neg()),
+                ..Self::default()
+            },
         }
     }
 
@@ -92,18 +95,19 @@ impl Weights {
     }
 }
 
-/// The metrics that have been declared.
+/// The metric of each of the [`Weights`], and the factor to its base unit.
+const METRICS: [(&str, Unit, i64); 4] = [
+    ("wall", Unit::Nanoseconds, 1000),
+    ("cpu", Unit::Nanoseconds, 1000),
+    ("alloc_space", Unit::Bytes, 1),
+    ("dealloc_space", Unit::Bytes, 1),
+];
+
+/// Those of [`METRICS`] that have been declared.
 #[derive(Default)]
 struct Metrics([Option<MetricId>; 4]);
 
 impl Metrics {
-    const KINDS: [(&str, Unit, i64); 4] = [
-        ("wall", Unit::Nanoseconds, 1000),
-        ("cpu", Unit::Nanoseconds, 1000),
-        ("alloc_space", Unit::Bytes, 1),
-        ("dealloc_space", Unit::Bytes, 1),
-    ];
-
     /// Makes a mode's metrics exist, even if no sample follows.
     fn declare(&mut self, sink: &mut Sink, mode: Mode) -> Result<(), Fault> {
         self.add(sink, GroupId::default(), StackId::ROOT, Weights::single(mode, 0), Position::Whole)
@@ -118,8 +122,8 @@ impl Metrics {
         weights: Weights,
         at: Position,
     ) -> Result<(), Fault> {
-        let values = [weights.wall, weights.cpu, weights.memory.map(|m| m.0), weights.memory.map(|m| m.1)];
-        for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.0).zip(Self::KINDS) {
+        let values = [weights.wall, weights.cpu, weights.allocated, weights.freed];
+        for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.0).zip(METRICS) {
             let Some(value) = value else { continue };
             let metric = match *known {
                 Some(metric) => metric,
@@ -130,21 +134,20 @@ impl Metrics {
                     *known.insert(sink.metric(name, unit)?)
                 }
             };
-            sink.builder.add(
-                group,
-                stack,
-                metric,
-                value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?,
-            );
+            let value = value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?;
+            sink.builder.add(group, stack, metric, value);
         }
         Ok(())
     }
 }
 
+/// A thread's labels. Austin writes 0 for an id that it does not have.
 fn labels(pid: &str, interpreter: &str, thread: &str) -> Vec<Label> {
-    let known = [("pid", pid), ("interpreter", interpreter), ("thread", thread)].into_iter();
-    known
-        .filter(|(_, value)| !matches!(*value, "" | "0"))
-        .map(|(key, value)| Label::text(key, value))
-        .collect()
+    let mut labels = Vec::new();
+    for (key, value) in [("pid", pid), ("interpreter", interpreter), ("thread", thread)] {
+        if !matches!(value, "" | "0") {
+            labels.push(Label::text(key, value));
+        }
+    }
+    labels
 }

@@ -11,8 +11,29 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
     matches!(bytes, [b'M', b'O', b'J'] | [b'M', b'O', b'J', 1..=4, ..])
 }
 
+/// The byte that starts each kind of event.
+mod event {
+    pub(super) const METADATA: u8 = 1;
+    pub(super) const STACK: u8 = 2;
+    pub(super) const FRAME: u8 = 3;
+    pub(super) const INVALID_FRAME: u8 = 4;
+    pub(super) const FRAME_REFERENCE: u8 = 5;
+    pub(super) const KERNEL_FRAME: u8 = 6;
+    pub(super) const GARBAGE_COLLECTION: u8 = 7;
+    pub(super) const IDLE: u8 = 8;
+    pub(super) const TIME: u8 = 9;
+    pub(super) const MEMORY: u8 = 10;
+    pub(super) const STRING: u8 = 11;
+    pub(super) const STRING_REFERENCE: u8 = 12;
+    pub(super) const REPEAT: u8 = 13;
+    pub(super) const TASK_STACK: u8 = 14;
+    pub(super) const TASK_WAITER: u8 = 15;
+    pub(super) const RUNNING_TASK: u8 = 16;
+}
+
+/// Why the reading ends early.
 enum Stop {
-    /// The samples before this count.
+    /// The samples up to here still count.
     Damage(&'static str),
     Failure(Fault),
 }
@@ -23,9 +44,11 @@ impl From<Fault> for Stop {
     }
 }
 
-const CUT: Stop = Stop::Damage("the data ends inside a sample; was the process killed?");
+const CUT_SAMPLE: &str = "the data ends inside a sample; was the process killed?";
+const CUT: Stop = Stop::Damage(CUT_SAMPLE);
 
-/// Keys belong to a process. One that it lacks means its latest definition anywhere.
+/// Strings or frames by key. Each process has its own keys. For a key that a process never defined, the
+/// latest definition in any process holds.
 struct Table<T> {
     own: Map<(i64, i64), T>,
     latest: Map<i64, T>,
@@ -73,6 +96,17 @@ struct Sample {
     task_frames: i64,
 }
 
+impl Sample {
+    /// `None` if it lacks a number that the mode has.
+    fn weights(&self, mode: Mode) -> Option<Weights> {
+        Some(match mode {
+            Mode::Wall | Mode::Cpu => Weights::single(mode, self.time?),
+            Mode::Memory => Weights::single(mode, self.memory?),
+            Mode::Full => Weights::full(self.time?, self.is_idle, self.memory?),
+        })
+    }
+}
+
 struct Stream<'a, 'b, 'c> {
     input: &'a mut Input<'b>,
     sink: &'a mut Sink<'c>,
@@ -82,11 +116,14 @@ struct Stream<'a, 'b, 'c> {
     pid: i64,
     strings: Table<StrId>,
     frames: Table<(FrameId, Kind)>,
+    /// Each thread's index in `threads`, by process, interpreter and id.
     thread_ids: Map<(i64, i64, StrId), usize>,
     threads: Vec<Thread>,
     sample: Option<Sample>,
+    /// The open sample's frames, root first.
     gathered: Vec<(FrameId, Kind)>,
-    repeated: u64,
+    /// The steps that back-references have asked for.
+    work: u64,
 }
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
@@ -107,7 +144,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         threads: Vec::new(),
         sample: None,
         gathered: Vec::new(),
-        repeated: 0,
+        work: 0,
     };
     let mut result = Ok(());
     while result.is_ok()
@@ -117,8 +154,9 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     }
     let at = stream.position();
     let is_complete = stream.finish_sample()?;
-    match result.and(if is_complete { Ok(()) } else { Err(CUT) }) {
-        Ok(()) => Ok(()),
+    match result {
+        Ok(()) if is_complete => Ok(()),
+        Ok(()) => sink.damage(at, CUT_SAMPLE),
         Err(Stop::Damage(cause)) => sink.damage(at, cause),
         Err(Stop::Failure(fault)) => Err(fault),
     }
@@ -133,7 +171,9 @@ impl Stream<'_, '_, '_> {
     #[inline]
     fn integer(&mut self) -> Result<i64, Stop> {
         let first = self.input.byte().ok_or(CUT)?;
-        let (mut value, mut byte, mut shift) = (u64::from(first & 0x3f), first, 6);
+        let mut value = u64::from(first & 0x3f);
+        let mut byte = first;
+        let mut shift = 6;
         while byte & 0x80 != 0 {
             byte = self.input.byte().ok_or(CUT)?;
             value |=
@@ -141,6 +181,13 @@ impl Stream<'_, '_, '_> {
             shift += 7;
         }
         Ok(if first & 0x40 == 0 { value as i64 } else { (value as i64).wrapping_neg() })
+    }
+
+    fn skip_integers(&mut self, count: usize) -> Result<(), Stop> {
+        for _ in 0..count {
+            self.integer()?;
+        }
+        Ok(())
     }
 
     fn string(&mut self) -> Result<StrId, Stop> {
@@ -169,12 +216,11 @@ impl Stream<'_, '_, '_> {
 
     /// Counts the work that a back-reference asks for.
     fn spend(&mut self, steps: usize) -> Result<(), Fault> {
-        self.repeated += steps as u64;
-        if self.repeated > limits::work(self.input.offset()) {
-            Err(Fault::too_much_work(self.position()))
-        } else {
-            Ok(())
+        self.work += steps as u64;
+        if self.work > limits::work(self.input.offset()) {
+            return Err(Fault::too_much_work(self.position()));
         }
+        Ok(())
     }
 
     fn sample(&mut self) -> Result<&mut Sample, Stop> {
@@ -183,65 +229,83 @@ impl Stream<'_, '_, '_> {
 
     fn event(&mut self, event: u8) -> Result<(), Stop> {
         match event {
-            1 => {
-                let (key, value) = (self.string()?, self.string()?);
-                if self.text(key) == b"mode" {
-                    self.end_sample()?;
-                    self.mode = Mode::parse(self.text(value));
-                    self.metrics.declare(self.sink, self.mode)?;
-                }
-            }
-            2 => self.start_sample()?,
-            3 => self.define_frame()?,
-            4 => self.sample()?.is_invalid = true,
-            5 => {
+            event::METADATA => self.metadata()?,
+            event::STACK => self.start_sample()?,
+            event::FRAME => self.define_frame()?,
+            event::INVALID_FRAME => self.sample()?.is_invalid = true,
+            event::FRAME_REFERENCE => self.add_frame()?,
+            event::KERNEL_FRAME => self.add_kernel_frame()?,
+            event::GARBAGE_COLLECTION => self.sample()?.is_collecting = true,
+            event::IDLE => self.sample()?.is_idle = true,
+            event::TIME => self.sample()?.time = Some(self.integer()?),
+            event::MEMORY => self.sample()?.memory = Some(self.integer()?),
+            event::STRING => {
                 let key = self.integer()?;
-                let frame = self
-                    .frames
-                    .get(self.pid, key)
-                    .ok_or(Stop::Damage("a sample names a frame that was never defined"))?;
-                match &mut self.sample()?.task_frames {
-                    left @ 1.. => *left -= 1,
-                    _ => self.gathered.push(frame),
-                }
-            }
-            6 => {
-                let name = self.string().map(|name| self.text(name).to_vec())?;
-                self.gathered.push((frames::frame(self.sink.builder, &name, b"", 0), Kind::Kernel));
-            }
-            7 => self.sample()?.is_collecting = true,
-            8 => self.sample()?.is_idle = true,
-            9 => self.sample()?.time = Some(self.integer()?),
-            10 => self.sample()?.memory = Some(self.integer()?),
-            11 => {
-                let (key, text) = (self.integer()?, self.string()?);
+                let text = self.string()?;
                 self.strings.define(self.pid, key, text);
             }
-            12 | 16 => self.integer().map(drop)?,
-            13 => self.repeat()?,
-            14 => self.sample()?.task_frames = (self.integer()?, self.integer()?, self.integer()?).2,
-            15 => self.integer().and_then(|_| self.integer()).map(drop)?,
+            event::REPEAT => self.repeat()?,
+            event::TASK_STACK => {
+                self.skip_integers(2)?;
+                self.sample()?.task_frames = self.integer()?;
+            }
+            event::STRING_REFERENCE | event::RUNNING_TASK => self.skip_integers(1)?,
+            event::TASK_WAITER => self.skip_integers(2)?,
             _ => return Err(Stop::Damage("an unknown event; is other output mixed into the file?")),
         }
         if self.gathered.len() > limits::STACK_DEPTH {
             self.sample = None;
             return Err(Fault::too_deep(self.position()).into());
         }
-        Ok(self
-            .sink
-            .check_memory(64 * (self.strings.own.len() + self.frames.own.len() + self.threads.len()))?)
+        let entries = self.strings.own.len() + self.frames.own.len() + self.threads.len();
+        Ok(self.sink.check_memory(64 * entries)?)
+    }
+
+    fn metadata(&mut self) -> Result<(), Stop> {
+        let key = self.string()?;
+        let value = self.string()?;
+        if self.text(key) == b"mode" {
+            self.end_sample()?;
+            self.mode = Mode::parse(self.text(value));
+            self.metrics.declare(self.sink, self.mode)?;
+        }
+        Ok(())
     }
 
     fn define_frame(&mut self) -> Result<(), Stop> {
-        let (key, file, name, line) =
-            (self.integer()?, self.string_by_key()?, self.string_by_key()?, self.integer()?);
-        // The end line and the columns.
-        for _ in 0..if self.version >= 2 { 3 } else { 0 } {
-            self.integer()?;
+        let key = self.integer()?;
+        let file = self.string_by_key()?;
+        let name = self.string_by_key()?;
+        let line = self.integer()?;
+        if self.version >= 2 {
+            // The end line and the columns.
+            self.skip_integers(3)?;
         }
         let is_python = file.ends_with(b".py") || file.starts_with(b"<") && file.ends_with(b">");
         let frame = frames::frame(self.sink.builder, &name, &file, line);
         self.frames.define(self.pid, key, (frame, if is_python { Kind::Python } else { Kind::Native }));
+        Ok(())
+    }
+
+    #[inline]
+    fn add_frame(&mut self) -> Result<(), Stop> {
+        let key = self.integer()?;
+        let Some(frame) = self.frames.get(self.pid, key) else {
+            return Err(Stop::Damage("a sample names a frame that was never defined"));
+        };
+        let sample = self.sample()?;
+        if sample.task_frames > 0 {
+            sample.task_frames -= 1;
+        } else {
+            self.gathered.push(frame);
+        }
+        Ok(())
+    }
+
+    fn add_kernel_frame(&mut self) -> Result<(), Stop> {
+        let name = self.string()?;
+        let name = self.text(name).to_vec();
+        self.gathered.push((frames::frame(self.sink.builder, &name, b"", 0), Kind::Kernel));
         Ok(())
     }
 
@@ -267,46 +331,51 @@ impl Stream<'_, '_, '_> {
         let thread = self.sample()?.thread;
         self.spend(self.threads[thread].previous.len() + self.gathered.len())?;
         let previous = &self.threads[thread].previous;
-        let kept = previous.iter().rposition(|frame| frame.1 == Kind::Python).map_or(0, |last| last + 1);
+        let kept = previous.iter().rposition(|&(_, kind)| kind == Kind::Python).map_or(0, |last| last + 1);
         self.gathered.splice(..0, previous[..kept].iter().copied());
         Ok(())
     }
 
+    /// Ends the open sample, because another part of the file starts.
     fn end_sample(&mut self) -> Result<(), Fault> {
-        if self.finish_sample()? {
-            Ok(())
-        } else {
-            self.sink.damage(self.position(), "a sample has no numbers")
+        if !self.finish_sample()? {
+            self.sink.damage(self.position(), "a sample has no numbers")?;
         }
+        Ok(())
     }
 
     /// Counts the open sample, if any, and says whether it had its numbers.
     fn finish_sample(&mut self) -> Result<bool, Fault> {
         let Some(sample) = self.sample.take() else { return Ok(true) };
-        let weights = match self.mode {
-            Mode::Wall | Mode::Cpu => sample.time.map(|time| Weights::single(self.mode, time)),
-            Mode::Memory => sample.memory.map(|memory| Weights::single(self.mode, memory)),
-            Mode::Full => sample
-                .time
-                .zip(sample.memory)
-                .map(|(time, memory)| Weights::full(time, sample.is_idle, memory)),
-        };
-        let weights = weights.filter(Weights::is_sound);
+        let weights = sample.weights(self.mode).filter(Weights::is_sound);
         if let Some(weights) = weights {
-            let builder = &mut *self.sink.builder;
-            let invalid = sample.is_invalid.then(|| builder.frame_at(b"INVALID", b"", 0));
-            let collecting = sample.is_collecting.then(|| builder.frame_at(b"GC", b"", 0));
-            let frames =
-                invalid.into_iter().chain(self.gathered.iter().map(|frame| frame.0)).chain(collecting);
-            let (stack, at) =
-                (frames.fold(StackId::ROOT, |stack, frame| builder.push(stack, frame)), self.position());
+            let stack = self.stack(&sample);
+            let at = self.position();
             self.metrics.add(self.sink, self.threads[sample.thread].group, stack, weights, at)?;
             self.sink.findings.samples += 1;
             self.sink.record(0)?;
         }
-        self.gathered.retain(|frame| frame.1 != Kind::Kernel);
+        self.gathered.retain(|&(_, kind)| kind != Kind::Kernel);
         std::mem::swap(&mut self.threads[sample.thread].previous, &mut self.gathered);
         self.gathered.clear();
         Ok(weights.is_some())
+    }
+
+    /// The gathered frames, with `INVALID` and `GC` where the text form has them.
+    fn stack(&mut self, sample: &Sample) -> StackId {
+        let builder = &mut *self.sink.builder;
+        let mut stack = StackId::ROOT;
+        if sample.is_invalid {
+            let invalid = builder.frame_at(b"INVALID", b"", 0);
+            stack = builder.push(stack, invalid);
+        }
+        for &(frame, _) in &self.gathered {
+            stack = builder.push(stack, frame);
+        }
+        if sample.is_collecting {
+            let collector = builder.frame_at(b"GC", b"", 0);
+            stack = builder.push(stack, collector);
+        }
+        stack
     }
 }

@@ -1,10 +1,10 @@
-//! Austin's text: `HEAD[;FRAME]... NUMBERS` on each line, and `# key: value` between them.
+//! Austin's text: `THREAD[;FRAME]... NUMBERS` on each line, and `# key: value` between them.
 
 use super::{Metrics, Mode, Weights, frames, labels};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, State};
-use crate::ir::{FrameId, GroupId, Metric, MetricId, StackId};
+use crate::ir::{Builder, FrameId, GroupId, Metric, MetricId, StackId};
 use crate::limits;
 use crate::text::decode;
 
@@ -23,7 +23,7 @@ pub(super) fn recognizes(head: Head) -> Option<Confidence> {
     })
 }
 
-/// The head of a sample.
+/// The start of a sample's line: `P7;T0:8`, or in version 1 `Process 7;Thread 7f3a`.
 struct Thread<'a> {
     pid: &'a [u8],
     /// With the interpreter and a colon before it, from version 3.6 on.
@@ -31,13 +31,14 @@ struct Thread<'a> {
     is_version_1: bool,
 }
 
-/// Takes the head off a line.
+/// Takes the process and the thread off a line.
 #[inline]
 fn thread(line: &[u8]) -> Option<(Thread<'_>, &[u8])> {
     fn word(text: &[u8]) -> (&[u8], &[u8]) {
         text.split_at(text.iter().position(|byte| matches!(byte, b';' | b' ')).unwrap_or(text.len()))
     }
-    let (mut pid, mut rest): (&[u8], _) = (b"", line);
+    let mut pid: &[u8] = b"";
+    let mut rest = line;
     while let Some(after) = rest.strip_prefix(b"Process ") {
         (pid, rest) = split_first(after, b";").filter(|(pid, _)| is_digits(pid))?;
     }
@@ -50,52 +51,76 @@ fn thread(line: &[u8]) -> Option<(Thread<'_>, &[u8])> {
     (is_digits(pid) && !id.is_empty()).then_some((Thread { pid, id, is_version_1: false }, rest))
 }
 
-/// Takes the numbers off the end of what follows the head.
+/// Takes the numbers off the end of what follows the thread.
 #[inline]
 fn numbers(text: &[u8], mode: Mode, is_version_1: bool) -> Option<(&[u8], Weights)> {
     let (front, last) = split_last(text, b' ')?;
-    let Some(value) = integer(last) else {
-        let mut parts = last.split(|&byte| byte == b',').map(integer);
-        let (time, idle, memory) = (parts.next()??, parts.next()??, parts.next()??);
-        return parts.next().is_none().then_some((front, Weights::full(time, idle != 0, memory)));
+    let Some(last_value) = integer(last) else {
+        // Full mode's `TIME,IDLE,MEMORY`.
+        let mut fields = last.split(|&byte| byte == b',');
+        let time = integer(fields.next()?)?;
+        let idle = integer(fields.next()?)?;
+        let memory = integer(fields.next()?)?;
+        return fields.next().is_none().then_some((front, Weights::full(time, idle != 0, memory)));
     };
-    // Versions 1 and 2 end a full line in three numbers; version 1 counts memory in KiB.
-    fn number(text: &[u8]) -> Option<(&[u8], i64)> {
-        let digits = text.iter().rev().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-')).count();
-        let (front, digits) = text.split_at(text.len() - digits);
-        Some((front.strip_suffix(b" ")?, integer(digits)?))
+    // Versions 1 and 2 end a full line in `TIME ALLOCATED FREED`, and version 1 counts memory in KiB.
+    if let Some((front, allocated)) = split_number(front)
+        && let Some((front, time)) = split_number(front)
+    {
+        let bytes = |amount: i64| amount.checked_abs()?.checked_mul(if is_version_1 { 1024 } else { 1 });
+        let weights = Weights {
+            wall: Some(time),
+            cpu: None,
+            allocated: Some(bytes(allocated)?),
+            freed: Some(bytes(last_value)?),
+        };
+        return Some((front, weights));
     }
-    let Some(((front, time), gained)) =
-        number(front).and_then(|(front, gained)| Some((number(front)?, gained)))
-    else {
-        return Some((front, Weights::single(mode, value)));
-    };
-    let bytes = |amount: i64| amount.checked_abs()?.checked_mul(if is_version_1 { 1024 } else { 1 });
-    Some((front, Weights { wall: Some(time), cpu: None, memory: Some((bytes(gained)?, bytes(value)?)) }))
+    Some((front, Weights::single(mode, last_value)))
 }
 
-/// The mode that a line of metadata sets. A new run starts without one.
+/// Takes a space and an integer off the end.
+#[inline]
+fn split_number(text: &[u8]) -> Option<(&[u8], i64)> {
+    let length = text.iter().rev().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-')).count();
+    let (front, digits) = text.split_at(text.len() - length);
+    Some((front.strip_suffix(b" ")?, integer(digits)?))
+}
+
+/// The mode that a line of metadata sets. A new run starts in the default one.
 fn mode_set_by(line: &[u8]) -> Option<Mode> {
-    line.strip_prefix(b"# mode:").map(Mode::parse).or(line.starts_with(b"# austin:").then_some(Mode::Wall))
+    if line.starts_with(b"# austin:") {
+        return Some(Mode::Wall);
+    }
+    line.strip_prefix(b"# mode:").map(Mode::parse)
 }
 
-/// What profconv put into a file whose mode could not say it.
+/// Whether a line names only processes. Version 1 ends with one, and without a line break.
+fn is_bare_process(line: &[u8]) -> bool {
+    let is_process = |piece: &[u8]| piece.starts_with(b"Process ");
+    is_process(line) && line.split(|&byte| byte == b';').all(|piece| piece.is_empty() || is_process(piece))
+}
+
+/// What a sample's numbers measure. profconv says so in `# holds:` where no mode can.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Holds {
-    Usual,
-    Memory,
-    Other(MetricId),
+enum Measure {
+    ByMode,
+    /// Full mode, with times that are only there to fill the line.
+    MemoryOnly,
+    Metric(MetricId),
 }
 
-impl Holds {
+impl Measure {
     fn parse(value: &[u8], sink: &mut Sink) -> Result<Self, Fault> {
         match Metric::parse(&decode(value)) {
-            Some((metric, _)) => sink.metric(&metric.name, metric.unit).map(Self::Other),
-            None => Ok(if value == b"memory" { Self::Memory } else { Self::Usual }),
+            Some((metric, _)) => sink.metric(&metric.name, metric.unit).map(Self::Metric),
+            None if value == b"memory" => Ok(Self::MemoryOnly),
+            None => Ok(Self::ByMode),
         }
     }
 }
 
+/// A worker's frames, by their text.
 #[derive(Default)]
 struct Frames(Memo<FrameId>);
 
@@ -103,7 +128,21 @@ pub(super) struct Text;
 
 impl Piecewise for Text {
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
-        sink.with_cache(|sink, frames| read(Mode::ALL[usize::from(state)], input, sink, frames))
+        sink.with_cache(|sink, frames| {
+            let mut parser = Parser::new(Mode::ALL[usize::from(state)], frames);
+            while let Some(line) = input.line()? {
+                let text = line.text.trim_ascii_start();
+                let at = Position::Line(line.number);
+                if text.starts_with(b"#") {
+                    parser.metadata(text, line.is_complete, sink)?;
+                } else if line.is_complete {
+                    parser.sample(text, at, sink)?;
+                } else if !is_bare_process(text) {
+                    sink.damage(at, CUT_LINE)?;
+                }
+            }
+            Ok(parser.has_set_mode.then_some(parser.mode as State))
+        })
     }
 
     fn guess(&self, head: Head) -> State {
@@ -111,104 +150,135 @@ impl Piecewise for Text {
     }
 }
 
-fn read(
-    start: Mode,
-    input: &mut Input,
-    sink: &mut Sink,
-    frames: &mut Frames,
-) -> Result<Option<State>, Fault> {
-    let (mut mode, mut metrics) = (None, Metrics::default());
-    let (mut threads, mut prefixes) = (Memo::<(GroupId, usize)>::default(), Vec::<Prefix>::new());
-    let (mut thread_count, mut holds) = (0, Holds::Usual);
-    while let Some(line) = input.line()? {
-        let (text, at) = (line.text.trim_ascii_start(), Position::Line(line.number));
-        if text.starts_with(b"#") {
-            mode = mode_set_by(text).or(mode);
-            if text.starts_with(b"# austin:") {
-                holds = Holds::Usual;
-            } else if let Some(value) = text.strip_prefix(b"# holds: ") {
-                holds = Holds::parse(value, sink)?;
-            } else if let Some(mode) =
-                mode.filter(|_| text.starts_with(b"# mode:") && line.is_complete && holds == Holds::Usual)
-            {
-                metrics.declare(sink, mode)?;
-            }
-            continue;
-        } else if !line.is_complete {
-            // Version 1 ends with a process that has no thread.
-            if !(text.starts_with(b"Process ")
-                && text.split(|&b| b == b';').all(|p| p.is_empty() || p.starts_with(b"Process ")))
-            {
-                sink.damage(at, CUT_LINE)?;
-            }
-            continue;
-        }
-        let sample = thread(text).and_then(|(thread, rest)| {
-            let (stack, weights) = numbers(rest, mode.unwrap_or(start), thread.is_version_1)?;
-            let (group, prefix) = threads.get(&text[..text.len() - rest.len()], || {
-                let (interpreter, id) = split_first(thread.id, b":").unwrap_or((b"", thread.id));
-                thread_count += 1;
-                prefixes.resize_with(thread_count.min(PREFIXES), Prefix::default);
-                Some((
-                    sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false),
-                    (thread_count - 1) % PREFIXES,
-                ))
-            })?;
-            let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
-            weights.is_sound().then_some((group, prefix, stack, weights))
-        });
-        let Some((group, prefix, stack, weights)) = sample else {
-            sink.damage(at, "not a sample; is other output mixed into the file?")?;
-            continue;
-        };
-        match parse_stack(stack, &mut prefixes[prefix], frames, sink) {
-            _ if prefixes[prefix].depth() > limits::STACK_DEPTH => return Err(Fault::too_deep(at)),
-            Some(stack) => {
-                match holds {
-                    Holds::Usual => metrics.add(sink, group, stack, weights, at)?,
-                    Holds::Memory => metrics.add(
-                        sink,
-                        group,
-                        stack,
-                        Weights { memory: weights.memory, ..Weights::default() },
-                        at,
-                    )?,
-                    Holds::Other(metric) => sink.builder.add(
-                        group,
-                        stack,
-                        metric,
-                        weights.memory.map(|memory| memory.0).or(weights.wall).unwrap_or(0),
-                    ),
-                }
-                sink.findings.samples += 1;
-                sink.record(0)?;
-            }
-            None => sink.damage(at, "a frame is in no form that Austin writes")?,
-        }
-    }
-    Ok(mode.map(|mode| mode as State))
+struct Parser<'a> {
+    mode: Mode,
+    /// Whether a line of this piece has set the mode.
+    has_set_mode: bool,
+    measure: Measure,
+    metrics: Metrics,
+    /// Each thread's group and its index in `prefixes`, by the start of its lines.
+    threads: Memo<(GroupId, usize)>,
+    thread_count: usize,
+    prefixes: Vec<Prefix>,
+    frames: &'a mut Frames,
 }
 
+/// A sample's line, taken apart.
+struct SampleLine<'a> {
+    group: GroupId,
+    prefix: usize,
+    stack: &'a [u8],
+    weights: Weights,
+}
+
+impl<'a> Parser<'a> {
+    fn new(mode: Mode, frames: &'a mut Frames) -> Self {
+        Self {
+            mode,
+            has_set_mode: false,
+            measure: Measure::ByMode,
+            metrics: Metrics::default(),
+            threads: Memo::default(),
+            thread_count: 0,
+            prefixes: Vec::new(),
+            frames,
+        }
+    }
+
+    fn metadata(&mut self, line: &[u8], is_complete: bool, sink: &mut Sink) -> Result<(), Fault> {
+        if let Some(mode) = mode_set_by(line) {
+            self.mode = mode;
+            self.has_set_mode = true;
+        }
+        if line.starts_with(b"# austin:") {
+            self.measure = Measure::ByMode;
+        } else if let Some(value) = line.strip_prefix(b"# holds: ") {
+            self.measure = Measure::parse(value, sink)?;
+        } else if line.starts_with(b"# mode:") && is_complete && self.measure == Measure::ByMode {
+            self.metrics.declare(sink, self.mode)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn sample(&mut self, line: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
+        let Some(SampleLine { group, prefix, stack, weights }) = self.split(line, sink) else {
+            return sink.damage(at, "not a sample; is other output mixed into the file?");
+        };
+        let prefix = &mut self.prefixes[prefix];
+        let stack = parse_stack(stack, prefix, self.frames, sink.builder);
+        if prefix.depth() > limits::STACK_DEPTH {
+            return Err(Fault::too_deep(at));
+        }
+        let Some(stack) = stack else {
+            return sink.damage(at, "a frame is in no form that Austin writes");
+        };
+        match self.measure {
+            Measure::ByMode => self.metrics.add(sink, group, stack, weights, at)?,
+            Measure::MemoryOnly => {
+                let memory = Weights { wall: None, cpu: None, ..weights };
+                self.metrics.add(sink, group, stack, memory, at)?;
+            }
+            Measure::Metric(metric) => {
+                let value = weights.allocated.or(weights.wall).unwrap_or(0);
+                sink.builder.add(group, stack, metric, value);
+            }
+        }
+        sink.findings.samples += 1;
+        sink.record(0)
+    }
+
+    #[inline]
+    fn split<'line>(&mut self, line: &'line [u8], sink: &mut Sink) -> Option<SampleLine<'line>> {
+        let (thread, rest) = thread(line)?;
+        let (stack, weights) = numbers(rest, self.mode, thread.is_version_1)?;
+        let (group, prefix) = self.threads.get_or_insert(&line[..line.len() - rest.len()], || {
+            let (interpreter, id) = split_first(thread.id, b":").unwrap_or((b"", thread.id));
+            let group = sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false);
+            let prefix = self.thread_count % PREFIXES;
+            self.thread_count += 1;
+            self.prefixes.resize_with(self.thread_count.min(PREFIXES), Prefix::default);
+            (group, prefix)
+        });
+        let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
+        weights.is_sound().then_some(SampleLine { group, prefix, stack, weights })
+    }
+}
+
+/// Parses the frames that differ from the thread's previous line.
 #[inline]
-fn parse_stack(text: &[u8], prefix: &mut Prefix, frames: &mut Frames, sink: &mut Sink) -> Option<StackId> {
+fn parse_stack(
+    text: &[u8],
+    prefix: &mut Prefix,
+    frames: &mut Frames,
+    builder: &mut Builder,
+) -> Option<StackId> {
     prefix.replace(text);
-    if text.get(prefix.resume().0..).and_then(frames::line_piece).is_some() {
+    // If a line piece comes next, the frame before it is not complete yet.
+    let (next, _) = prefix.resume();
+    if text.get(next..).and_then(frames::line_piece).is_some() {
         prefix.forget_last();
     }
     let (mut start, mut stack) = prefix.resume();
-    let (mut from, mut joined) = (start, 0);
+    let mut search_from = start;
+    let mut semicolons = 0;
     while start < text.len() && prefix.depth() <= limits::STACK_DEPTH {
-        let mut end = from + memchr::memchr(b';', text.get(from..)?).unwrap_or(text.len() - from);
-        end += text.get(end + 1..).and_then(frames::line_piece).map_or(0, |length| length + 1);
-        from = end + 1;
-        match frames.0.get(&text[start..end], || frames::parse(sink.builder, &text[start..end])) {
+        let rest = text.get(search_from..)?;
+        let mut end = search_from + memchr::memchr(b';', rest).unwrap_or(rest.len());
+        if let Some(length) = text.get(end + 1..).and_then(frames::line_piece) {
+            end += 1 + length;
+        }
+        search_from = end + 1;
+        let frame_text = &text[start..end];
+        match frames.0.get(frame_text, || frames::parse(builder, frame_text)) {
             Some(frame) => {
-                stack = sink.builder.push(stack, frame);
+                stack = builder.push(stack, frame);
                 prefix.mark(end, stack);
-                (start, joined) = (from, 0);
+                start = search_from;
+                semicolons = 0;
             }
             // The `;` was part of a path.
-            None if joined < SEMICOLONS => joined += 1,
+            None if semicolons < SEMICOLONS => semicolons += 1,
             None => return None,
         }
     }

@@ -2,8 +2,12 @@
 
 use crate::analysis::strongly_connected;
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{self, Calls, Cost, Detail, Edge, Frame, Interner, Label, Map, MetricId, StagedGraph, StrId};
+use crate::ir::{
+    Builder, Calls, Cost, Detail, Edge, Frame, FrameId, Function, FunctionId, Interner, Label, Map, MetricId,
+    StagedGraph, StrId,
+};
 
+/// What tells a function of the file from the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     pub object: StrId,
@@ -13,29 +17,55 @@ pub(super) struct Key {
     pub line: u32,
 }
 
+/// A line of a function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    function: u32,
+    line: u32,
+}
+
+/// A sum for each row. Rows that nothing was added to are 0.
+#[derive(Default)]
+struct Column(Vec<i64>);
+
+impl Column {
+    /// `None` means that the sum overflowed.
+    fn add(&mut self, row: u32, value: i64) -> Option<()> {
+        let row = row as usize;
+        if self.0.len() <= row {
+            self.0.resize(row + 1, 0);
+        }
+        self.0[row] = self.0[row].checked_add(value)?;
+        Some(())
+    }
+
+    fn get(&self, row: usize) -> i64 {
+        self.0.get(row).copied().unwrap_or(0)
+    }
+}
+
+/// A function's calls, wide enough for any sum.
+#[derive(Clone, Copy, Default)]
+struct CallSums {
+    total: i128,
+    /// Those from other functions.
+    primitive: i128,
+}
+
 #[derive(Default)]
 pub(super) struct Graph {
     functions: Interner<Key>,
     metrics: Vec<MetricId>,
     /// The column of an event that counts calls.
     calls_column: Option<usize>,
-    /// Function and line, and the sums by column and row.
-    lines: Interner<(u32, u32)>,
-    own: Vec<Vec<i64>>,
-    /// Caller, line and callee, and the same.
-    edges: Interner<(u32, u32, u32)>,
-    edge_costs: Vec<Vec<i64>>,
-    edge_calls: Vec<i64>,
-}
-
-fn add(column: &mut Vec<i64>, row: u32, value: i64) -> Option<()> {
-    column.resize(column.len().max(row as usize + 1), 0);
-    column[row as usize] = column[row as usize].checked_add(value)?;
-    Some(())
-}
-
-fn cell(column: &[i64], row: usize) -> i64 {
-    column.get(row).copied().unwrap_or(0)
+    /// The rows of `own`.
+    lines: Interner<Site>,
+    /// Self costs, a column for each metric.
+    own: Vec<Column>,
+    /// The rows of `edge_costs` and `edge_calls`: where a call is made, and its callee.
+    edges: Interner<(Site, u32)>,
+    edge_costs: Vec<Column>,
+    edge_calls: Column,
 }
 
 impl Graph {
@@ -43,14 +73,17 @@ impl Graph {
         self.functions.intern(key)
     }
 
+    /// A metric's column, which is added if it is new.
     pub(super) fn column(&mut self, metric: MetricId, counts_calls: bool) -> usize {
         let column = self.metrics.iter().position(|&known| known == metric).unwrap_or(self.metrics.len());
         if column == self.metrics.len() {
             self.metrics.push(metric);
-            self.own.push(Vec::new());
-            self.edge_costs.push(Vec::new());
+            self.own.push(Column::default());
+            self.edge_costs.push(Column::default());
         }
-        self.calls_column = self.calls_column.or(counts_calls.then_some(column));
+        if counts_calls {
+            self.calls_column.get_or_insert(column);
+        }
         column
     }
 
@@ -58,166 +91,231 @@ impl Graph {
         (100 + 80 * self.metrics.len()) * (self.functions.len() + self.lines.len() + self.edges.len())
     }
 
-    /// `None` means that a sum overflowed.
+    /// Adds self costs, each to its column. `None` means that a sum overflowed.
     pub(super) fn add_own(
         &mut self,
         function: u32,
         line: u32,
-        mut costs: impl Iterator<Item = (usize, i64)>,
+        costs: impl Iterator<Item = (usize, i64)>,
     ) -> Option<()> {
-        let row = self.lines.intern((function, line));
-        costs.try_for_each(|(column, cost)| add(&mut self.own[column], row, cost))
+        let row = self.lines.intern(Site { function, line });
+        for (column, cost) in costs {
+            self.own[column].add(row, cost)?;
+        }
+        Some(())
     }
 
+    /// The same for calls and their inclusive costs.
     pub(super) fn add_call(
         &mut self,
         caller: u32,
         line: u32,
         callee: u32,
         calls: i64,
-        mut costs: impl Iterator<Item = (usize, i64)>,
+        costs: impl Iterator<Item = (usize, i64)>,
     ) -> Option<()> {
-        let row = self.edges.intern((caller, line, callee));
-        add(&mut self.edge_calls, row, calls)?;
-        costs.try_for_each(|(column, cost)| add(&mut self.edge_costs[column], row, cost))
+        let row = self.edges.intern((Site { function: caller, line }, callee));
+        for (column, cost) in costs {
+            self.edge_costs[column].add(row, cost)?;
+        }
+        self.edge_calls.add(row, calls)
     }
 
-    /// Each edge's caller and callee. Old Xdebug and others never name a callee's file, so a callee that
-    /// has no block of its own is the one function of that name which has.
-    fn ends(&self) -> Vec<(usize, usize)> {
-        let mut has_block = vec![false; self.functions.len()];
-        let blocks = self.lines.iter().map(|line| line.0).chain(self.edges.iter().map(|edge| edge.0));
-        blocks.for_each(|function| has_block[function as usize] = true);
-        let mut by_name = Map::default();
-        for function in (0..has_block.len()).filter(|&function| has_block[function]) {
-            by_name
-                .entry(self.functions[function].name)
-                .and_modify(|only| *only = None)
-                .or_insert(Some(function));
-        }
-        let resolve = |caller: usize, callee: usize| match by_name.get(&self.functions[callee].name) {
-            Some(&Some(only))
-                if !has_block[callee] && self.functions[callee].file == self.functions[caller].file =>
-            {
-                only
-            }
-            _ => callee,
-        };
-        self.edges
-            .iter()
-            .map(|&(caller, _, callee)| (caller as usize, resolve(caller as usize, callee as usize)))
-            .collect()
-    }
-
-    /// KCachegrind's rule: the edges from other functions, or else self cost and the edges to others.
-    /// In a cycle that counts nested calls again, so it is capped at the cost of the cycle.
-    fn inclusive(&self, column: usize, ends: &[(usize, usize)], cycle: impl Fn(usize) -> usize) -> Vec<i128> {
-        let count = self.functions.len();
-        let (mut incoming, mut outgoing, mut of_cycle) =
-            (vec![None; count], vec![0i128; count], vec![0i128; count]);
-        let mut is_cycle = vec![false; count];
-        for (row, &(function, _)) in self.lines.iter().enumerate() {
-            outgoing[function as usize] += i128::from(cell(&self.own[column], row));
-            of_cycle[cycle(function as usize)] += i128::from(cell(&self.own[column], row));
-        }
-        for (row, &(caller, callee)) in ends.iter().enumerate().filter(|(_, ends)| ends.0 != ends.1) {
-            let cost = i128::from(cell(&self.edge_costs[column], row));
-            *incoming[callee].get_or_insert(0) += cost;
-            outgoing[caller] += cost;
-            if cycle(caller) == cycle(callee) {
-                is_cycle[cycle(caller)] = true;
-            } else {
-                of_cycle[cycle(caller)] += cost;
-            }
-        }
-        let capped = |function: usize| {
-            let sum = incoming[function].unwrap_or(outgoing[function]);
-            if is_cycle[cycle(function)] { sum.min(of_cycle[cycle(function)]) } else { sum }
-        };
-        (0..count).map(capped).collect()
-    }
-
-    /// Stages the costs so far, and forgets them. A function named `root` is profconv's own and is left out.
+    /// Stages the costs so far, and forgets them. `root` is the name of the function that profconv adds to
+    /// its own files, which is left out.
     pub(super) fn stage(
         &mut self,
         labels: Vec<Label>,
         root: Option<StrId>,
         sink: &mut Sink,
     ) -> Result<(), Fault> {
-        let (count, ends) = (self.functions.len(), self.ends());
-        let (cycle, _) = strongly_connected(count, ends.iter().copied(), 0..count);
-        let inclusive: Vec<_> = (0..self.metrics.len())
-            .map(|column| self.inclusive(column, &ends, |node| cycle[node] as usize))
-            .collect();
-        let (mut calls, mut is_used) = (vec![[0i128; 2]; count], vec![false; count]);
-        for (&(caller, callee), &times) in ends.iter().zip(&self.edge_calls) {
-            calls[callee][0] += i128::from(times);
-            calls[callee][1] += if caller == callee { 0 } else { i128::from(times) };
-            (is_used[caller], is_used[callee]) = (true, true);
+        let ends = self.ends();
+        let mut calls = self.calls(&ends);
+        if root.is_some() {
+            self.correct_calls(&mut calls);
         }
-        self.lines.iter().for_each(|&(function, _)| is_used[function as usize] = true);
-        if let Some(column) = self.calls_column.filter(|_| root.is_some()) {
-            // Here edges may have a count of 1 that was made up, but the event has the true one.
-            let mut totals = vec![0; count];
-            self.lines
-                .iter()
-                .enumerate()
-                .for_each(|(row, line)| totals[line.0 as usize] += i128::from(cell(&self.own[column], row)));
-            calls.iter_mut().zip(totals).for_each(|(calls, total)| *calls = [total, calls[1].min(total)]);
-        }
+        let ids = self.intern_functions(&ends, root, sink.builder);
+        let group = sink.group(labels, calls.iter().any(|calls| calls.total > 0));
+        let mut staged = StagedGraph::new(group, self.metrics.clone(), ids.len(), self.edges.len());
+        self.stage_lines_and_edges(&ends, &ids, &mut staged, sink.builder);
+        self.stage_nodes(&ends, &ids, &calls, &mut staged)?;
 
-        let ids = self.intern_functions(&is_used, root, sink);
-        let group = sink.group(labels, calls.iter().any(|calls| calls[0] > 0));
-        let mut staged = StagedGraph::new(group, self.metrics.clone(), count, self.edges.len());
-        let mut frame = |function: u32, line| {
-            Some(sink.builder.frame(Frame { function: ids[function as usize]?, line, ..Frame::default() }))
-        };
-        for (row, &(function, line)) in self.lines.iter().enumerate() {
-            if let Some(frame) =
-                frame(function, line).filter(|_| self.own.iter().any(|column| cell(column, row) != 0))
-            {
-                staged.push_own(frame, self.own.iter().map(|column| cell(column, row)));
-            }
+        self.lines = Interner::default();
+        self.edges = Interner::default();
+        for column in self.own.iter_mut().chain(&mut self.edge_costs).chain([&mut self.edge_calls]) {
+            column.0.clear();
         }
-        for (row, &(caller, line, _)) in self.edges.iter().enumerate() {
-            if let (Some(site), Some(callee)) = (frame(caller, line), ids[ends[row].1]) {
-                let edge = Edge { site, callee, detail: Detail::Inclusive };
-                let costs =
-                    self.edge_costs.iter().map(|column| Cost { own: 0, inclusive: cell(column, row) });
-                staged.push_edge(edge, Calls::new(self.edge_calls[row], true), costs);
-            }
-        }
-        for (function, id) in ids.iter().enumerate() {
-            let Some(id) = *id else { continue };
-            let fitting = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
-            let [total, primitive] = calls[function];
-            let costs =
-                inclusive.iter().map(|column| fitting(column[function])).collect::<Result<Vec<_>, _>>()?;
-            staged.push_node(id, Calls { total: fitting(total)?, primitive: fitting(primitive)? }, costs);
-        }
-        (self.lines, self.edges, self.edge_calls) = Default::default();
-        self.own.iter_mut().chain(&mut self.edge_costs).for_each(Vec::clear);
         Ok(sink.builder.add_graph(staged)?)
     }
 
-    /// The profile's functions. Those that differ only in their object keep it as their system name.
+    /// Each edge's caller and callee. Old Xdebug and others never name a callee's file, so a callee that
+    /// has no block of its own is the one function of that name which has.
+    fn ends(&self) -> Vec<(usize, usize)> {
+        let mut has_block = vec![false; self.functions.len()];
+        for site in self.lines.iter().chain(self.edges.iter().map(|(site, _)| site)) {
+            has_block[site.function as usize] = true;
+        }
+        // `None` for a name that several have.
+        let mut by_name = Map::default();
+        for (function, key) in self.functions.iter().enumerate() {
+            if has_block[function] {
+                by_name.entry(key.name).and_modify(|only| *only = None).or_insert(Some(function));
+            }
+        }
+        let mut ends = Vec::with_capacity(self.edges.len());
+        for &(site, callee) in self.edges.iter() {
+            let caller = site.function as usize;
+            let mut callee = callee as usize;
+            if !has_block[callee]
+                && self.functions[callee].file == self.functions[caller].file
+                && let Some(&Some(only)) = by_name.get(&self.functions[callee].name)
+            {
+                callee = only;
+            }
+            ends.push((caller, callee));
+        }
+        ends
+    }
+
+    /// Each function's calls, by the edges into it.
+    fn calls(&self, ends: &[(usize, usize)]) -> Vec<CallSums> {
+        let mut calls = vec![CallSums::default(); self.functions.len()];
+        for (row, &(caller, callee)) in ends.iter().enumerate() {
+            let count = i128::from(self.edge_calls.get(row));
+            calls[callee].total += count;
+            if caller != callee {
+                calls[callee].primitive += count;
+            }
+        }
+        calls
+    }
+
+    /// In profconv's files an edge may have a count of 1 that was made up, but an event has the true ones.
+    fn correct_calls(&self, calls: &mut [CallSums]) {
+        let Some(column) = self.calls_column else { return };
+        for (calls, total) in calls.iter_mut().zip(self.own_by_function(column)) {
+            *calls = CallSums { total, primitive: calls.primitive.min(total) };
+        }
+    }
+
+    fn own_by_function(&self, column: usize) -> Vec<i128> {
+        let mut sums = vec![0; self.functions.len()];
+        for (row, site) in self.lines.iter().enumerate() {
+            sums[site.function as usize] += i128::from(self.own[column].get(row));
+        }
+        sums
+    }
+
+    /// Each function's inclusive cost, by KCachegrind's rule: the edges from other functions, or else self
+    /// cost and the edges to others. In a cycle that counts nested calls again, so it is capped at the cost
+    /// of the whole cycle. `components` has each function's strongly connected component.
+    fn inclusive(&self, column: usize, ends: &[(usize, usize)], components: &[u32]) -> Vec<i128> {
+        let count = self.functions.len();
+        let component = |function: usize| components[function] as usize;
+        let mut incoming = vec![None; count];
+        let mut own_and_outgoing = self.own_by_function(column);
+        let mut is_cycle = vec![false; count];
+        let mut component_costs = vec![0; count];
+        for (function, own) in own_and_outgoing.iter().enumerate() {
+            component_costs[component(function)] += own;
+        }
+        for (row, &(caller, callee)) in ends.iter().enumerate() {
+            if caller == callee {
+                continue;
+            }
+            let cost = i128::from(self.edge_costs[column].get(row));
+            *incoming[callee].get_or_insert(0) += cost;
+            own_and_outgoing[caller] += cost;
+            if component(caller) == component(callee) {
+                is_cycle[component(caller)] = true;
+            } else {
+                component_costs[component(caller)] += cost;
+            }
+        }
+        let capped = |function: usize| {
+            let sum = incoming[function].unwrap_or(own_and_outgoing[function]);
+            if is_cycle[component(function)] { sum.min(component_costs[component(function)]) } else { sum }
+        };
+        (0..count).map(capped).collect()
+    }
+
+    /// The profile's function for each one here that has a cost or an edge.
+    /// Those that differ only in their object keep it as their system name.
     fn intern_functions(
         &self,
-        is_used: &[bool],
+        ends: &[(usize, usize)],
         root: Option<StrId>,
-        sink: &mut Sink,
-    ) -> Vec<Option<ir::FunctionId>> {
+        builder: &mut Builder,
+    ) -> Vec<Option<FunctionId>> {
+        let mut is_used = vec![false; self.functions.len()];
+        for &(caller, callee) in ends {
+            is_used[caller] = true;
+            is_used[callee] = true;
+        }
+        for site in self.lines.iter() {
+            is_used[site.function as usize] = true;
+        }
+        let used = || self.functions.iter().enumerate().filter(|&(function, _)| is_used[function]);
         let mut namesakes = Map::<_, u32>::default();
-        let used = || self.functions.iter().zip(is_used);
-        used()
-            .filter(|(_, used)| **used)
-            .for_each(|(key, _)| *namesakes.entry((key.file, key.name, key.line)).or_default() += 1);
-        let intern = |(&Key { object, file, name, line }, &is_used): (&Key, &bool)| {
-            (is_used && (Some(name) != root || file != StrId::default())).then(|| {
+        for (_, key) in used() {
+            *namesakes.entry((key.file, key.name, key.line)).or_default() += 1;
+        }
+        let mut ids = vec![None; self.functions.len()];
+        for (function, &Key { object, file, name, line }) in used() {
+            let is_root = Some(name) == root && file == StrId::default();
+            if !is_root {
                 let system_name = if namesakes[&(file, name, line)] > 1 { object } else { StrId::default() };
-                sink.builder.function(ir::Function { name, system_name, file, line })
-            })
+                ids[function] = Some(builder.function(Function { name, system_name, file, line }));
+            }
+        }
+        ids
+    }
+
+    fn stage_lines_and_edges(
+        &self,
+        ends: &[(usize, usize)],
+        ids: &[Option<FunctionId>],
+        staged: &mut StagedGraph,
+        builder: &mut Builder,
+    ) {
+        let mut frame_of = |site: Site| -> Option<FrameId> {
+            let function = ids[site.function as usize]?;
+            Some(builder.frame(Frame { function, line: site.line, ..Frame::default() }))
         };
-        used().map(intern).collect()
+        for (row, &site) in self.lines.iter().enumerate() {
+            let costs = self.own.iter().map(|column| column.get(row));
+            if let Some(frame) = frame_of(site)
+                && costs.clone().any(|cost| cost != 0)
+            {
+                staged.push_own(frame, costs);
+            }
+        }
+        for (row, (&(site, _), &(_, callee))) in self.edges.iter().zip(ends).enumerate() {
+            let (Some(site), Some(callee)) = (frame_of(site), ids[callee]) else { continue };
+            let edge = Edge { site, callee, detail: Detail::Inclusive };
+            let costs = self.edge_costs.iter().map(|column| Cost { own: 0, inclusive: column.get(row) });
+            staged.push_edge(edge, Calls::new(self.edge_calls.get(row), true), costs);
+        }
+    }
+
+    fn stage_nodes(
+        &self,
+        ends: &[(usize, usize)],
+        ids: &[Option<FunctionId>],
+        calls: &[CallSums],
+        staged: &mut StagedGraph,
+    ) -> Result<(), Fault> {
+        let (components, _) = strongly_connected(ids.len(), ends.iter().copied(), 0..ids.len());
+        let inclusive: Vec<Vec<i128>> =
+            (0..self.metrics.len()).map(|column| self.inclusive(column, ends, &components)).collect();
+        let narrowed = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
+        for (function, id) in ids.iter().enumerate() {
+            let Some(id) = *id else { continue };
+            let CallSums { total, primitive } = calls[function];
+            let costs: Vec<i64> =
+                inclusive.iter().map(|column| narrowed(column[function])).collect::<Result<_, _>>()?;
+            staged.push_node(id, Calls { total: narrowed(total)?, primitive: narrowed(primitive)? }, costs);
+        }
+        Ok(())
     }
 }

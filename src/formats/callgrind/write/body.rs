@@ -1,6 +1,6 @@
 //! The body: a block for each function with its costs and calls, and one for the root.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 
 use super::fit::Fitted;
@@ -11,49 +11,64 @@ use crate::ir::FunctionId;
 pub(super) struct Body<'a> {
     pub places: &'a Places,
     pub links: &'a Links<'a>,
+    /// For each place in turn, its self cost in each metric.
     pub own: Vec<i64>,
     /// One for each metric.
     pub fitted: Vec<Fitted>,
+    /// How often the root calls each function, if it does.
     pub root_calls: Vec<Option<i64>>,
 }
 
 impl Body<'_> {
-    /// Parts are written side by side, each knowing which names come before it. Their size changes no byte.
-    pub(super) fn write(
-        &self,
-        names: &Names,
-        calls_per_part: usize,
-        out: &mut dyn Write,
-    ) -> std::io::Result<()> {
-        let (mut text, mut parts, mut start) = (Text::new(names), Vec::new(), 0);
-        for link in self.links.list.iter().step_by(calls_per_part).skip(1) {
-            let places = start..self.places.within(link.caller).start;
-            parts.push((places.clone(), text.clone()));
-            self.places.list[places.clone()].iter().for_each(|&(function, _)| text.skip(function));
-            self.links.list[self.links_of(&places)].iter().for_each(|link| text.skip(link.callee));
-            start = places.end;
-        }
-        parts.push((start..self.places.len(), text));
-        let last = parts.len() - 1;
-        crate::parallel::map_mut(&mut parts, |number, (places, text)| {
+    /// Writes the text in chunks of whole functions, side by side. Their size changes no byte.
+    pub(super) fn write(&self, names: &Names, calls_per_chunk: usize, out: &mut dyn Write) -> io::Result<()> {
+        let mut chunks = self.chunks(names, calls_per_chunk);
+        let last = chunks.len() - 1;
+        crate::parallel::map_mut(&mut chunks, |index, (places, text)| {
             text.bytes.reserve(64 * (places.len() + self.links_of(places).len()));
             self.functions(places.clone(), text);
-            if number == last {
+            if index == last {
                 self.root(text);
             }
         });
-        parts.iter().try_for_each(|(_, text)| out.write_all(&text.bytes))
+        for (_, text) in &chunks {
+            out.write_all(&text.bytes)?;
+        }
+        Ok(())
     }
 
+    /// Each chunk's places, and an empty text that knows which names the chunks before it spell out.
+    fn chunks<'a>(&self, names: &'a Names, calls_per_chunk: usize) -> Vec<(Range<usize>, Text<'a>)> {
+        let mut chunks = Vec::new();
+        let mut text = Text::new(names);
+        let mut start = 0;
+        for link in self.links.list.iter().step_by(calls_per_chunk).skip(1) {
+            let places = start..self.places.within(link.caller).start;
+            chunks.push((places.clone(), text.clone()));
+            for &(function, _) in &self.places.list[places.clone()] {
+                text.skip(function);
+            }
+            for link in &self.links.list[self.links_of(&places)] {
+                text.skip(link.callee);
+            }
+            start = places.end;
+        }
+        chunks.push((start..self.places.len(), text));
+        chunks
+    }
+
+    /// The links whose calls are made at these places.
     fn links_of(&self, places: &Range<usize>) -> Range<usize> {
         let before = |place| self.links.list.partition_point(|link| link.site < place);
         before(places.start)..before(places.end)
     }
 
     fn functions(&self, places: Range<usize>, text: &mut Text) {
-        let (mut numbers, width) = (self.links_of(&places).peekable(), self.fitted.len());
+        let width = self.fitted.len();
+        let mut numbers = self.links_of(&places).peekable();
         for place in places {
-            let ((function, line), costs) = (self.places.list[place], &self.own[place * width..][..width]);
+            let (function, line) = self.places.list[place];
+            let costs = &self.own[place * width..][..width];
             let is_first = place == 0 || self.places.list[place - 1].0 != function;
             if is_first {
                 text.function(Some(function));
@@ -75,7 +90,8 @@ impl Body<'_> {
         for (function, calls) in (0..).map(FunctionId).zip(&self.root_calls) {
             let costs = self.fitted.iter().map(|fitted| fitted.roots[function.index()]);
             if calls.is_some() || costs.clone().any(|cost| cost != 0) {
-                if !std::mem::replace(&mut has_root, true) {
+                if !has_root {
+                    has_root = true;
                     text.function(None);
                     text.costs(0, self.fitted.iter().map(|_| 0));
                 }

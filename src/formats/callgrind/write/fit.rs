@@ -1,9 +1,13 @@
 //! Edge costs for callgrind. callgrind_annotate takes a function's inclusive cost to be the sum of all
 //! edges into it, its own recursion included, so those must add up to exactly that.
+//!
+//! Say `main` calls `a`, which calls `b`, which calls `a` again, and `a` takes 10 s in all. pstats records 10 s
+//! on `main -> a`, and perhaps 4 s on `b -> a`. Written as they are, they would give `a` 14 s, so here the
+//! edge `b -> a` gets 0.
 
 use crate::analysis::{Links, Shape, share};
 use crate::buckets;
-use crate::ir::Profile;
+use crate::ir::{Profile, StackId};
 
 /// One metric's cost of each link, and of the call from the root to each function.
 pub(super) struct Fitted {
@@ -22,40 +26,49 @@ pub(super) struct Fitter<'a> {
     incoming: Vec<u32>,
     incoming_ends: Vec<u32>,
     /// Whether each edge is inside a cycle.
-    is_inside: Vec<bool>,
+    is_in_cycle: Vec<bool>,
 }
 
 impl<'a> Fitter<'a> {
     pub(super) fn new(profile: &'a Profile, links: &'a Links<'a>) -> Self {
-        let (graph, shape) = (&profile.graph, profile.graph_shape());
-        let is_first = profile.first_of_function();
-        let (ends, cycle) = (&shape.ends, &shape.cycles().0);
-        let is_inside = ends.iter().map(|&(caller, callee)| cycle[caller] == cycle[callee]).collect();
-        let between_two = (0..).zip(ends).filter(|(_, ends)| ends.0 != ends.1).map(|(edge, _)| edge);
-        let (incoming, incoming_ends) =
-            buckets::counted(between_two, (graph.nodes.len(), |edge: u32| ends[edge as usize].1));
-        Self { profile, links, is_first, shape, incoming, incoming_ends, is_inside }
+        let shape = profile.graph_shape();
+        let ends = &shape.ends;
+        let (component, _) = shape.cycles();
+        let is_in_cycle =
+            ends.iter().map(|&(caller, callee)| component[caller] == component[callee]).collect();
+        let between_two =
+            (0..).zip(ends).filter(|(_, (caller, callee))| caller != callee).map(|(edge, _)| edge);
+        let callee_of = |edge: u32| ends[edge as usize].1;
+        let (incoming, incoming_ends) = buckets::counted(between_two, (profile.graph.nodes.len(), callee_of));
+        Self {
+            profile,
+            links,
+            is_first: profile.first_of_function(),
+            shape,
+            incoming,
+            incoming_ends,
+            is_in_cycle,
+        }
     }
 
     /// How often the root called each function; `None` if it never did.
     pub(super) fn root_calls(&self) -> Vec<Option<i64>> {
         let profile = self.profile;
         let mut calls = vec![None; profile.functions.len()];
-        for ((_, function), &count) in
-            profile.graph.nodes.keys.iter().zip(&self.shape.uncalled).filter(|(_, count)| **count > 0)
-        {
-            *calls[function.index()].get_or_insert(0) += count;
+        for ((_, function), &count) in profile.graph.nodes.keys.iter().zip(&self.shape.uncalled) {
+            if count > 0 {
+                *calls[function.index()].get_or_insert(0) += count;
+            }
         }
-        for (stack, count) in profile
-            .entries()
-            .filter(|(stack, count)| *count > 0 && profile.stacks[stack.index()].parent.0 == 0)
-        {
-            *calls[profile.frame_of(stack).function.index()].get_or_insert(0) += count;
+        for (stack, count) in profile.entries() {
+            if count > 0 && profile.stacks[stack.index()].parent == StackId::ROOT {
+                *calls[profile.frame_of(stack).function.index()].get_or_insert(0) += count;
+            }
         }
         calls
     }
 
-    pub(super) fn fit(&'a self, metric: usize) -> Fitted {
+    pub(super) fn fit(&self, metric: usize) -> Fitted {
         let profile = self.profile;
         let mut fitted =
             Fitted { links: vec![0; self.links.list.len()], roots: vec![0; profile.functions.len()] };
@@ -67,86 +80,133 @@ impl<'a> Fitter<'a> {
                 None => fitted.roots[profile.frames[stack.frame.index()].function.index()] += sums[id],
             }
         }
-        let (edges, roots) = self.fit_recorded(metric);
-        edges
-            .into_iter()
-            .zip(&self.links.of_edge)
-            .for_each(|(cost, &link)| fitted.links[link as usize] += cost);
-        roots
-            .into_iter()
-            .zip(&profile.graph.nodes.keys)
-            .for_each(|(cost, (_, function))| fitted.roots[function.index()] += cost);
+        let mut recorded = RecordedFit::new(self, metric);
+        recorded.fill_edges();
+        recorded.limit_root();
+        for (cost, &link) in recorded.edges.into_iter().zip(&self.links.of_edge) {
+            fitted.links[link as usize] += cost;
+        }
+        for (cost, (_, function)) in recorded.roots.into_iter().zip(&profile.graph.nodes.keys) {
+            fitted.roots[function.index()] += cost;
+        }
         fitted
     }
 
-    /// Edges from outside a function's cycle keep their cost. What is left of its inclusive cost goes to
-    /// the root if some calls have no caller, and else to the edges from inside the cycle.
-    fn fit_recorded(&'a self, metric: usize) -> (Vec<i64>, Vec<i64>) {
-        let costs = self.profile.recorded_costs(metric, &self.shape);
-        let total: i64 = costs.own.iter().sum();
-        // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
-        let mut roots: Vec<i64> = costs
-            .inclusive
-            .iter()
-            .zip(&costs.own)
-            .map(|(&inclusive, &own)| inclusive.max(own).min(total))
-            .collect();
-        let mut edges = vec![0; self.shape.ends.len()];
-        let by_callee = || {
-            let starts = std::iter::once(&0).chain(&self.incoming_ends);
-            let runs = starts
-                .zip(&self.incoming_ends)
-                .map(|(&start, &end)| &self.incoming[start as usize..end as usize]);
-            runs.enumerate().filter(|(_, run)| !run.is_empty())
-        };
-        let chosen = |run: &'a [u32], inside: Option<bool>| {
-            let edges = run.iter().map(|&edge| edge as usize);
-            edges.filter(move |&edge| inside.is_none_or(|inside| self.is_inside[edge] == inside))
-        };
-        let recorded =
-            |run, inside| chosen(run, Some(inside)).map(|edge| costs.edge_inclusive[edge]).sum::<i64>();
-        let mut give =
-            |amount, run, inside| deal(amount, chosen(run, inside), &costs.edge_inclusive, &mut edges);
-        for (callee, run) in by_callee() {
-            roots[callee] -= give(recorded(run, false).min(roots[callee]), run, Some(false));
-            if self.shape.uncalled[callee] <= 0 && roots[callee] > 0 {
-                roots[callee] -= give(roots[callee], run, Some(true));
-                roots[callee] -= give(roots[callee], run, None);
-            }
-        }
-        // Roots that also call each other would put the root itself above the total.
-        let mut excess = roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(total);
-        for (callee, run) in by_callee() {
-            if excess <= 0 || roots[callee] == 0 {
-                continue;
-            }
-            let inside = recorded(run, true);
-            let moved = give(excess.clamp(0, roots[callee].min(inside).into()) as i64, run, Some(true));
-            roots[callee] -= moved;
-            excess -= i128::from(moved);
-        }
-        // Each function's time is rounded by itself, which explains a few units.
-        if excess > (total / 100_000).max(roots.len() as i64).min(total / 1000).into() {
-            // No function gets less than its self cost, and the rest of the total is shared out.
-            let mut floors = costs.own.clone();
-            edges
-                .iter()
-                .zip(&self.shape.ends)
-                .for_each(|(cost, &(_, callee))| floors[callee] = (floors[callee] - cost).max(0));
-            let above: Vec<i64> =
-                roots.iter().zip(&floors).map(|(cost, floor)| (cost - floor).max(0)).collect();
-            roots = floors;
-            deal(total - roots.iter().sum::<i64>(), 0..above.len(), &above, &mut roots);
-        }
-        (edges, roots)
+    /// The recorded edges into a node from other functions, from one origin.
+    fn edges_into(&self, callee: usize, origin: Origin) -> impl Iterator<Item = usize> + Clone {
+        let start = if callee == 0 { 0 } else { self.incoming_ends[callee - 1] };
+        let edges = &self.incoming[start as usize..self.incoming_ends[callee] as usize];
+        edges.iter().map(|&edge| edge as usize).filter(move |&edge| match origin {
+            Origin::OutsideCycle => !self.is_in_cycle[edge],
+            Origin::InsideCycle => self.is_in_cycle[edge],
+            Origin::Anywhere => true,
+        })
     }
 }
 
-/// Adds all of `amount` to the chosen items in proportion to their weights, and returns it; or 0 if none is chosen.
-fn deal(amount: i64, chosen: impl Iterator<Item = usize> + Clone, weights: &[i64], sums: &mut [i64]) -> i64 {
-    let Some(first) = chosen.clone().next().filter(|_| amount > 0) else { return 0 };
-    let (mut left, mut weight_left) =
-        (amount, chosen.clone().fold(0i64, |sum, item| sum.saturating_add(weights[item])));
+/// Where an edge comes from, as seen from its callee's cycle.
+#[derive(Clone, Copy)]
+enum Origin {
+    OutsideCycle,
+    InsideCycle,
+    Anywhere,
+}
+
+/// The fit of a recorded call graph. All of a function's inclusive cost starts on its edge from the root,
+/// and is moved from there to its real edges.
+struct RecordedFit<'a> {
+    fitter: &'a Fitter<'a>,
+    /// Each function's self cost and each edge's inclusive cost, as recorded.
+    own: Vec<i64>,
+    recorded_edges: Vec<i64>,
+    total: i64,
+    /// The fitted costs, by the graph's edge rows.
+    edges: Vec<i64>,
+    /// The fitted costs of the edges from the root, by its node rows.
+    roots: Vec<i64>,
+}
+
+impl<'a> RecordedFit<'a> {
+    fn new(fitter: &'a Fitter<'a>, metric: usize) -> Self {
+        let costs = fitter.profile.recorded_costs(metric, &fitter.shape);
+        let total: i64 = costs.own.iter().sum();
+        // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
+        let bounded = |(&inclusive, &own): (&i64, &i64)| inclusive.max(own).min(total);
+        let roots = costs.inclusive.iter().zip(&costs.own).map(bounded).collect();
+        let edges = vec![0; fitter.shape.ends.len()];
+        Self { fitter, own: costs.own, recorded_edges: costs.edge_inclusive, total, edges, roots }
+    }
+
+    /// The recorded cost of some edges into a function.
+    fn recorded(&self, callee: usize, origin: Origin) -> i64 {
+        self.fitter.edges_into(callee, origin).map(|edge| self.recorded_edges[edge]).sum()
+    }
+
+    /// Moves up to `most` from a function's root edge to some of its real ones, and returns how much it moved.
+    fn move_to_edges(&mut self, callee: usize, origin: Origin, most: i64) -> i64 {
+        let edges = self.fitter.edges_into(callee, origin);
+        let moved = share_out(most.min(self.roots[callee]), edges, &self.recorded_edges, &mut self.edges);
+        self.roots[callee] -= moved;
+        moved
+    }
+
+    /// Edges from outside a function's cycle keep their cost. What is left of its inclusive cost stays with
+    /// the root if some calls have no caller, and else goes to the edges from inside the cycle.
+    fn fill_edges(&mut self) {
+        for callee in 0..self.roots.len() {
+            self.move_to_edges(callee, Origin::OutsideCycle, self.recorded(callee, Origin::OutsideCycle));
+            if self.fitter.shape.uncalled[callee] <= 0 && self.roots[callee] > 0 {
+                self.move_to_edges(callee, Origin::InsideCycle, i64::MAX);
+                self.move_to_edges(callee, Origin::Anywhere, i64::MAX);
+            }
+        }
+    }
+
+    /// Keeps the root's own inclusive cost within the total, which roots that also call each other would exceed.
+    fn limit_root(&mut self) {
+        let mut excess =
+            self.roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(self.total);
+        for callee in 0..self.roots.len() {
+            if excess > 0 && self.roots[callee] != 0 {
+                let most = excess.min(self.recorded(callee, Origin::InsideCycle).into()) as i64;
+                excess -= i128::from(self.move_to_edges(callee, Origin::InsideCycle, most));
+            }
+        }
+        // Each function's time is rounded by itself, which explains a few units.
+        let tolerance = (self.total / 100_000).max(self.roots.len() as i64).min(self.total / 1000);
+        if excess > tolerance.into() {
+            self.scale_roots_down();
+        }
+    }
+
+    /// The last resort: no function gets less than its self cost, and the rest of the total is shared out.
+    fn scale_roots_down(&mut self) {
+        let mut floors = self.own.clone();
+        for (cost, &(_, callee)) in self.edges.iter().zip(&self.fitter.shape.ends) {
+            floors[callee] = (floors[callee] - cost).max(0);
+        }
+        let above: Vec<i64> =
+            self.roots.iter().zip(&floors).map(|(cost, floor)| (cost - floor).max(0)).collect();
+        let rest = self.total - floors.iter().sum::<i64>();
+        self.roots = floors;
+        share_out(rest, 0..above.len(), &above, &mut self.roots);
+    }
+}
+
+/// Adds all of `amount` to the sums of the chosen items, in proportion to their weights, and returns it.
+/// Returns 0 if none is chosen.
+fn share_out(
+    amount: i64,
+    chosen: impl Iterator<Item = usize> + Clone,
+    weights: &[i64],
+    sums: &mut [i64],
+) -> i64 {
+    if amount <= 0 {
+        return 0;
+    }
+    let Some(first) = chosen.clone().next() else { return 0 };
+    let mut left = amount;
+    let mut weight_left = chosen.clone().fold(0i64, |sum, item| sum.saturating_add(weights[item]));
     for item in chosen {
         let part = if left == weight_left {
             weights[item].min(left)
@@ -154,7 +214,8 @@ fn deal(amount: i64, chosen: impl Iterator<Item = usize> + Clone, weights: &[i64
             share(left, weights[item], weight_left)
         };
         sums[item] += part;
-        (left, weight_left) = (left - part, weight_left - weights[item]);
+        left -= part;
+        weight_left -= weights[item];
     }
     sums[first] += left;
     amount

@@ -20,24 +20,25 @@ use body::Body;
 use fit::Fitter;
 use text::Names;
 
-/// The calls in a part of the body, unless that makes more parts than [`MOST_PARTS`].
-const CALLS_PER_PART: usize = 4_000;
-const MOST_PARTS: usize = 64;
+/// The calls in a chunk of the body, unless that makes more chunks than [`MOST_CHUNKS`].
+const CALLS_PER_CHUNK: usize = 4_000;
+const MOST_CHUNKS: usize = 64;
 
 pub(super) struct Callgrind;
 
 impl Writer for Callgrind {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        write(profile, CALLS_PER_PART, out)
+        write(profile, CALLS_PER_CHUNK, out)
     }
 }
 
-fn write(profile: &Profile, calls_per_part: usize, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Result<Vec<String>, Error> {
     // Viewers open on the first event.
     let mut metrics = profile.shown_metrics();
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
     let (profile, warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
-    let (profile, is_large) = (&*profile, profile.graph.edges.len() + profile.stacks.len() > 10_000);
+    let profile = &*profile;
+    let is_large = profile.graph.edges.len() + profile.stacks.len() > 10_000;
     let places = Places::new(profile, true);
     let calls = || {
         let links = Links::new(profile, &places);
@@ -54,7 +55,7 @@ fn write(profile: &Profile, calls_per_part: usize, out: &mut dyn Write) -> Resul
 
     header(profile, &metrics, out)?;
     writeln!(out, "summary: {}", totals.join(" "))?;
-    body.write(&names, calls_per_part.max(links.list.len() / MOST_PARTS), out)?;
+    body.write(&names, calls_per_chunk.max(links.list.len() / MOST_CHUNKS), out)?;
     writeln!(out, "\ntotals: {}", totals.join(" "))?;
     Ok(warnings)
 }
@@ -88,10 +89,10 @@ fn own_costs(profile: &Profile, places: &Places, metrics: &[usize]) -> Vec<i64> 
         .recorded_samples()
         .map(|(group, stack, values)| (group, profile.stacks[stack.index()].frame, values));
     for (_, frame, values) in sampled.chain(profile.graph.own.iter()) {
-        own[places.of(frame) * metrics.len()..]
-            .iter_mut()
-            .zip(metrics)
-            .for_each(|(sum, &metric)| *sum += values[metric]);
+        let row = &mut own[places.of(frame) * metrics.len()..];
+        for (sum, &metric) in row.iter_mut().zip(metrics) {
+            *sum += values[metric];
+        }
     }
     own
 }
@@ -103,16 +104,16 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn parts_of_any_size_give_the_bytes_of_one(stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}", calls in 1..9usize) {
+        fn chunks_of_any_size_give_the_bytes_of_one(stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}", calls in 1..9usize) {
             let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
             let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
             prop_assert!(profile.total(0) > 0);
-            let [parted, whole] = [calls, usize::MAX].map(|calls| {
+            let [chunked, whole] = [calls, usize::MAX].map(|calls| {
                 let mut text = Vec::new();
                 super::write(&profile, calls, &mut text).unwrap();
                 String::from_utf8(text).unwrap()
             });
-            prop_assert_eq!(parted, whole);
+            prop_assert_eq!(chunked, whole);
         }
     }
 }

@@ -5,31 +5,38 @@ use std::borrow::Cow;
 use crate::formats::callgrind::marks::ROOT_FUNCTION;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::names;
-use crate::ir::FunctionId;
-use crate::ir::Profile;
+use crate::ir::{FunctionId, Profile};
+
+struct FunctionName<'a> {
+    name: Cow<'a, str>,
+    /// In [`Names::files`].
+    file: u32,
+    first_line: u32,
+}
 
 pub(super) struct Names<'a> {
-    /// Each function's name, the number of its file, and its first line. The last is the root.
-    functions: Vec<(Cow<'a, str>, u32, u32)>,
-    /// The first is no file.
+    /// The last is the root.
+    functions: Vec<FunctionName<'a>>,
+    /// The first stands for no file.
     files: Vec<Cow<'a, str>>,
 }
 
 impl<'a> Names<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
-        let mut files = vec!["???"];
         // callgrind_annotate tells functions apart by file and name.
         let names = names::field_names(profile, |id| profile.functions[id.index()].file, names::printable);
-        let number = |(function, name): (FunctionId, _)| {
-            let file = profile.file(function);
-            if !file.is_empty() && files.last() != Some(&file) {
-                files.push(file);
+        let mut functions = Vec::with_capacity(names.len() + 1);
+        let mut files = vec!["???"];
+        for (function, name) in profile.function_ids().zip(names) {
+            // The functions of one file come together.
+            let path = profile.file(function);
+            if !path.is_empty() && files.last() != Some(&path) {
+                files.push(path);
             }
-            let file = if file.is_empty() { 0 } else { files.len() as u32 - 1 };
-            (name, file, profile.functions[function.index()].line)
-        };
-        let functions =
-            profile.function_ids().zip(names).map(number).chain([(ROOT_FUNCTION.into(), 0, 0)]).collect();
+            let file = if path.is_empty() { 0 } else { files.len() as u32 - 1 };
+            functions.push(FunctionName { name, file, first_line: profile.functions[function.index()].line });
+        }
+        functions.push(FunctionName { name: ROOT_FUNCTION.into(), file: 0, first_line: 0 });
         Self { functions, files: files.into_iter().map(names::printable).collect() }
     }
 }
@@ -46,17 +53,18 @@ pub(super) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub(super) fn new(names: &'a Names<'a>) -> Self {
-        let (known_functions, known_files) =
-            (vec![false; names.functions.len()], vec![false; names.files.len()]);
+        let known_functions = vec![false; names.functions.len()];
+        let known_files = vec![false; names.files.len()];
         Self { bytes: Vec::new(), names, known_functions, known_files, current_file: 0 }
     }
 
     /// Notes that text before this one names a function.
     pub(super) fn skip(&mut self, function: FunctionId) {
         self.known_functions[function.index()] = true;
-        self.known_files[self.names.functions[function.index()].1 as usize] = true;
+        self.known_files[self.names.functions[function.index()].file as usize] = true;
     }
 
+    /// Writes `fn=(7) main` or `fn=(7)`. The key includes the opening parenthesis.
     #[inline(always)]
     fn name(&mut self, key: &[u8], index: usize, text: Option<&str>) {
         self.bytes.extend_from_slice(key);
@@ -79,19 +87,19 @@ impl<'a> Text<'a> {
     #[inline(always)]
     fn function_name(&mut self, key: &[u8], function: usize) {
         let is_new = !std::mem::replace(&mut self.known_functions[function], true);
-        self.name(key, function, is_new.then(|| &*self.names.functions[function].0));
+        self.name(key, function, is_new.then(|| &*self.names.functions[function].name));
     }
 
     /// Starts a function's block; `None` is the root.
     pub(super) fn function(&mut self, function: Option<FunctionId>) {
         let index = function.map_or(self.names.functions.len() - 1, FunctionId::index);
-        self.current_file = self.names.functions[index].1;
+        self.current_file = self.names.functions[index].file;
         self.file(b"\nfl=(", self.current_file as usize);
         self.function_name(b"fn=(", index);
     }
 
     pub(super) fn call(&mut self, callee: FunctionId, calls: i64) {
-        let (_, file, line) = self.names.functions[callee.index()];
+        let FunctionName { file, first_line, .. } = self.names.functions[callee.index()];
         if file != self.current_file {
             self.file(b"cfl=(", file as usize);
         }
@@ -100,7 +108,7 @@ impl<'a> Text<'a> {
         // With 0, callgrind_annotate would book the edge as the caller's self cost.
         push_decimal(&mut self.bytes, calls.max(1));
         self.bytes.push(b' ');
-        push_decimal(&mut self.bytes, line.into());
+        push_decimal(&mut self.bytes, first_line.into());
         self.bytes.push(b'\n');
     }
 

@@ -1,17 +1,34 @@
 //! Python's marshal encoding, as far as statistics use it.
+//!
+//! Each object starts with a type code. A function's key `("a.py", 7, "f")` is `)` for a short tuple and its
+//! length 3, then `z` for a short string, `i` for an integer, and another string. With [`KEEP`] set in the
+//! code, the object goes into a memo, from which `r` and a slot's number recall it.
 
-use super::stats::{self, CUT, Numbers, Object, Stats};
+use super::stats::{self, CUT, NO_OBJECT, Numbers, Object, Parsed, Stats, TOO_DEEP, TOO_MANY};
 use crate::formats::reading::Fault;
 use crate::ir::Detail;
 use crate::limits;
 
-/// The object gets the next slot of the memo.
+/// The bit of a type code that gives the object the next slot of the memo.
 const KEEP: u8 = 0x80;
 
-/// How many integers a code object starts with, and how many objects follow its line number, in
-/// Python 2.7, 3.6, 3.8 and 3.11. A file does not say which wrote it, so each is tried.
-const CODE_LAYOUTS: [(usize, usize); 4] = [(4, 1), (5, 1), (6, 1), (5, 2)];
+/// The fields of a code object that differ between versions of Python.
+#[derive(Clone, Copy)]
+struct CodeFields {
+    leading_integers: usize,
+    /// Those after its line number.
+    trailing_objects: usize,
+}
 
+/// Python 2.7, 3.6, 3.8 and 3.11. A file does not say which wrote it, so each is tried.
+const CODE_VERSIONS: [CodeFields; 4] = [
+    CodeFields { leading_integers: 4, trailing_objects: 1 },
+    CodeFields { leading_integers: 5, trailing_objects: 1 },
+    CodeFields { leading_integers: 6, trailing_objects: 1 },
+    CodeFields { leading_integers: 5, trailing_objects: 2 },
+];
+
+/// Whether the bytes start a dictionary whose first key is a tuple of three, or are an empty dictionary.
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     let [dict, tuple, rest @ ..] = bytes else { return false };
     dict & !KEEP == b'{'
@@ -23,14 +40,23 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
         }
 }
 
-/// profconv gives the first key a string as its value, and then its real one.
+/// Whether profconv wrote the file. It gives the first key a string as its value, and then its real one.
 pub(super) fn is_marked(bytes: &[u8]) -> bool {
-    let text = |bytes| {
-        let (length, rest) = <[u8]>::strip_prefix(bytes, b"u")?.split_first_chunk()?;
+    first_value_as_text(bytes).is_some_and(|text| text.starts_with(b"profconv "))
+}
+
+/// The first key's value, if the key is spelled as profconv does and the value is a string.
+fn first_value_as_text(bytes: &[u8]) -> Option<&[u8]> {
+    fn split_text(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+        let (length, rest) = bytes.strip_prefix(b"u")?.split_first_chunk()?;
         rest.split_at_checked(u32::from_le_bytes(*length) as usize)
-    };
-    let value = || text(text(text(bytes.strip_prefix(b"{(\x03\0\0\0")?)?.1.get(5..)?)?.1);
-    value().is_some_and(|(value, _)| value.starts_with(b"profconv "))
+    }
+    let key = bytes.strip_prefix(b"{(\x03\0\0\0")?;
+    let (_file, rest) = split_text(key)?;
+    let (_line, rest) = rest.split_at_checked(5)?;
+    let (_name, rest) = split_text(rest)?;
+    let (value, _) = split_text(rest)?;
+    Some(value)
 }
 
 /// Fills `stats`, and returns where the dictionary ends.
@@ -39,31 +65,32 @@ pub(super) fn parse(bytes: &[u8], stats: &mut Stats) -> Result<usize, Fault> {
 }
 
 fn parse_with(bytes: &[u8], stats: &mut Stats, is_quick: bool) -> Result<usize, Fault> {
+    // The position and the cause of the failure that came latest in the file.
     let mut furthest = (0, CUT);
-    for layout in CODE_LAYOUTS {
+    for code_fields in CODE_VERSIONS {
         stats.clear();
         stats.reserve(bytes.len());
         let mut parser = Parser {
             rest: bytes,
             stats,
             interned: Vec::new(),
-            layout,
+            code_fields,
             met_code: false,
             cause: CUT,
             is_quick,
             is_large: bytes.len() > limits::OBJECTS,
         };
         let result = parser.object(0);
-        let at = bytes.len() - parser.rest.len();
-        match result {
-            Ok(_) => return Ok(at),
-            Err(cause) => furthest = furthest.max((if cause == CUT { bytes.len() } else { at }, cause)),
-        }
+        let end = bytes.len() - parser.rest.len();
+        let Err(cause) = result else { return Ok(end) };
+        let position = if cause == CUT { bytes.len() } else { end };
+        furthest = furthest.max((position, cause));
         if !parser.met_code {
             break;
         }
     }
-    Err(Fault::byte(furthest.0 as u64, furthest.1))
+    let (position, cause) = furthest;
+    Err(Fault::byte(position as u64, cause))
 }
 
 struct Parser<'a> {
@@ -71,16 +98,16 @@ struct Parser<'a> {
     stats: &'a mut Stats,
     /// Python 2's own list of strings to recall.
     interned: Vec<Object>,
-    layout: (usize, usize),
+    code_fields: CodeFields,
+    /// Whether a code object came up, so that another version's fields may read further.
     met_code: bool,
+    /// The error that [`Parser::nested`] has set aside.
     cause: &'static str,
     /// Whether to take the fast path, which a test compares with the plain one.
     is_quick: bool,
     /// Whether there are enough bytes for more objects than the limit.
     is_large: bool,
 }
-
-type Parsed<T> = Result<T, &'static str>;
 
 impl<'a> Parser<'a> {
     #[inline]
@@ -115,30 +142,25 @@ impl<'a> Parser<'a> {
 
     /// The one recursive call. A `Result` would be returned through memory, so the error is set aside.
     fn nested(&mut self, depth: usize) -> Option<Object> {
-        self.compound(depth).map_err(|cause| self.cause = cause).ok()
+        match self.compound(depth) {
+            Ok(object) => Some(object),
+            Err(cause) => {
+                self.cause = cause;
+                None
+            }
+        }
     }
 
     #[inline(always)]
     fn compound(&mut self, depth: usize) -> Parsed<Object> {
         let [code] = self.array()?;
         if depth > limits::NESTING {
-            return Err("objects are nested deeper than the limit of 100 levels");
+            return Err(TOO_DEEP);
         }
-        let slot = self.stats.memo.len();
-        if code & KEEP != 0 {
-            self.stats.memo.push(Object::Other);
-        }
+        let slot = self.reserve_slot(code);
         let object = match code & !KEEP {
-            kind @ (b'(' | b')' | b'>') => {
-                let (length, mut items) = (self.length(kind == b')')?, [Object::Other; 6]);
-                for at in 0..length {
-                    items[at.min(5)] = self.object(depth + 1)?;
-                    if self.is_large && (at > 5 || depth > 4) && self.stats.objects() > limits::OBJECTS {
-                        return Err(TOO_MANY);
-                    }
-                }
-                self.stats.tuple(&items[..length.min(6)])
-            }
+            b')' => self.tuple(true, depth)?,
+            b'(' | b'>' => self.tuple(false, depth)?,
             b'{' => self.dict(depth)?,
             kind @ (b'u' | b't' | b'a' | b'A' | b's' | b'z' | b'Z') => {
                 let length = self.length(matches!(kind, b'z' | b'Z'))?;
@@ -157,23 +179,48 @@ impl<'a> Parser<'a> {
             b'l' => self.long()?,
             b'f' => {
                 let length = self.length(true)?;
-                std::str::from_utf8(self.take(length)?)
-                    .ok()
-                    .and_then(|text| text.parse().ok())
-                    .map(f64::to_bits)
-                    .map_or(Object::Other, Object::Float)
+                Object::parse_float(self.take(length)?).unwrap_or(Object::Other)
             }
             b'c' => self.code(depth)?,
-            b'y' => self.take(16).map(|_| Object::Other)?,
-            b'r' if self.rest.len() >= 4 => return Err("a reference to an object that does not exist"),
+            b'y' => {
+                let _complex_number = self.take(16)?;
+                Object::Other
+            }
+            // `scalar` has read these if they were sound.
+            b'r' if self.rest.len() >= 4 => return Err(NO_OBJECT),
             b'r' | b'i' | b'g' => return Err(CUT),
             b'N' | b'T' | b'F' | b'.' => Object::Other,
             _ => return Err("a type of object that statistics do not have"),
         };
-        if code & KEEP != 0 {
+        if let Some(slot) = slot {
             self.stats.memo[slot] = object;
         }
         Ok(object)
+    }
+
+    /// The memo slot of an object with this type code, if it is to be kept. It comes before its items' slots.
+    #[inline(always)]
+    fn reserve_slot(&mut self, code: u8) -> Option<usize> {
+        if code & KEEP == 0 {
+            return None;
+        }
+        self.stats.memo.push(Object::Other);
+        Some(self.stats.memo.len() - 1)
+    }
+
+    #[inline(always)]
+    fn tuple(&mut self, is_short: bool, depth: usize) -> Parsed<Object> {
+        let length = self.length(is_short)?;
+        // No tuple that means anything has more than five items, so all further ones share a sixth place.
+        let mut items = [Object::Other; 6];
+        for index in 0..length {
+            items[index.min(5)] = self.object(depth + 1)?;
+            let is_unusual = index > 5 || depth > 4;
+            if self.is_large && is_unusual && self.stats.objects() > limits::OBJECTS {
+                return Err(TOO_MANY);
+            }
+        }
+        Ok(self.stats.tuple(&items[..length.min(6)]))
     }
 
     fn dict(&mut self, depth: usize) -> Parsed<Object> {
@@ -181,20 +228,24 @@ impl<'a> Parser<'a> {
         loop {
             if self.is_large && self.stats.objects().max(self.interned.len()) > limits::OBJECTS {
                 return Err(TOO_MANY);
-            } else if let Some(rest) = self.rest.strip_prefix(b"0") {
+            }
+            if let Some(rest) = self.rest.strip_prefix(b"0") {
                 self.rest = rest;
                 return Ok(dict);
             }
             let key = self.key(depth + 1)?;
-            if let (Object::Dict(0), Object::Key(function), true) = (dict, key, self.is_quick)
+            // The two kinds of item that make up nearly all of a file: a function, and one of its callers.
+            if self.is_quick
+                && let (Object::Dict(0), Object::Key(function)) = (dict, key)
                 && let Some(numbers) = self.entry_numbers()
             {
                 let callers = self.object(depth + 2)?;
                 self.stats.add_entry(function, numbers, callers)?;
                 continue;
             }
-            if let (Object::Dict(callers @ 1..), Object::Key(caller), true) = (dict, key, self.is_quick)
-                && let Some(numbers) = self.plain_numbers()
+            if self.is_quick
+                && let (Object::Dict(callers @ 1..), Object::Key(caller)) = (dict, key)
+                && let Some(numbers) = self.caller_numbers()
             {
                 self.stats.add_caller(callers, caller, numbers, Detail::Full)?;
                 continue;
@@ -207,20 +258,15 @@ impl<'a> Parser<'a> {
     /// Reads any object, and quickest a function's key or a reference to one.
     #[inline(always)]
     fn key(&mut self, depth: usize) -> Parsed<Object> {
-        let is_key = |(start, _): &(&[u8; 2], _)| {
-            [start[0] & !KEEP, start[1]] == [b')', 3] && self.is_quick && depth < 4
-        };
-        let Some((&[code, _], rest)) = self.rest.split_first_chunk().filter(is_key) else {
+        let &[code, 3, ref rest @ ..] = self.rest else { return self.object(depth) };
+        if code & !KEEP != b')' || !self.is_quick || depth >= 4 {
             return self.object(depth);
-        };
-        let slot = self.stats.memo.len();
-        if code & KEEP != 0 {
-            self.stats.memo.push(Object::Other);
         }
+        let slot = self.reserve_slot(code);
         self.rest = rest;
         let items = [self.object(depth + 1)?, self.object(depth + 1)?, self.object(depth + 1)?];
         let key = self.stats.tuple(&items);
-        if code & KEEP != 0 {
+        if let Some(slot) = slot {
             self.stats.memo[slot] = key;
         }
         Ok(key)
@@ -229,66 +275,61 @@ impl<'a> Parser<'a> {
     /// Reads a function's tuple up to its callers, if those are four plain numbers. Otherwise nothing is read.
     #[inline(always)]
     fn entry_numbers(&mut self) -> Option<Numbers> {
-        let (mut rest, slot) = (self.rest.strip_prefix(b")\x05")?, self.stats.memo.len());
-        let numbers = four_scalars(&mut rest, &mut self.stats.memo);
-        match numbers {
-            Some(_) => self.rest = rest,
-            None => self.stats.memo.truncate(slot),
-        }
-        numbers
+        let mut rest = self.rest.strip_prefix(b")\x05")?;
+        let kept_before = self.stats.memo.len();
+        let Some(numbers) = four_scalars(&mut rest, &mut self.stats.memo) else {
+            self.stats.memo.truncate(kept_before);
+            return None;
+        };
+        self.rest = rest;
+        Some(numbers)
     }
 
-    /// Reads a caller's tuple, if it is four plain numbers, which is most of a file. Otherwise nothing is read.
+    /// Reads a caller's tuple, if it is four plain numbers. Otherwise nothing is read.
     #[inline(always)]
-    fn plain_numbers(&mut self) -> Option<Numbers> {
-        let (&[code, 4], mut rest) =
-            self.rest.split_first_chunk().filter(|(start, _)| start[0] & !KEEP == b')')?
-        else {
+    fn caller_numbers(&mut self) -> Option<Numbers> {
+        let (&[code, length], mut rest) = self.rest.split_first_chunk()?;
+        if code & !KEEP != b')' || length != 4 {
             return None;
-        };
-        let (slot, memo) = (self.stats.memo.len(), &mut self.stats.memo);
-        if code & KEEP != 0 {
-            memo.push(Object::Other);
         }
-        let Some(numbers) = four_scalars(&mut rest, memo) else {
-            self.stats.memo.truncate(slot);
+        let kept_before = self.stats.memo.len();
+        let slot = self.reserve_slot(code);
+        let Some(numbers) = four_scalars(&mut rest, &mut self.stats.memo) else {
+            self.stats.memo.truncate(kept_before);
             return None;
         };
-        if code & KEEP != 0 {
+        if let Some(slot) = slot {
             self.stats.memo[slot] = self.stats.keep(numbers);
         }
         self.rest = rest;
         Some(numbers)
     }
 
-    /// A signed count of 15-bit digits, lowest first.
+    /// A signed count of 15-bit digits, and the digits, lowest first.
     fn long(&mut self) -> Parsed<Object> {
         let count = i32::from_le_bytes(self.array()?);
-        let digits = self.take((count.unsigned_abs() as usize).saturating_mul(2))?.as_chunks::<2>().0;
-        let step = |sum: i64, digit: &[u8; 2]| {
-            sum.checked_mul(1 << 15)?.checked_add(u16::from_le_bytes(*digit).into())
-        };
-        Ok(digits
-            .iter()
-            .rev()
-            .try_fold(0, step)
-            .map_or(Object::Other, |sum| Object::Integer(sum * i64::from(count.signum()))))
+        let (digits, _) = self.take((count.unsigned_abs() as usize).saturating_mul(2))?.as_chunks::<2>();
+        let magnitude = digits.iter().rev().try_fold(0i64, |sum, &digit| {
+            sum.checked_mul(1 << 15)?.checked_add(u16::from_le_bytes(digit).into())
+        });
+        Ok(magnitude
+            .map_or(Object::Other, |magnitude| Object::Integer(magnitude * i64::from(count.signum()))))
     }
 
     /// `python -m profile -o` leaves a code object as the name in one key.
     fn code(&mut self, depth: usize) -> Parsed<Object> {
         self.met_code = true;
-        for (integers, objects) in [(self.layout.0, 8), (1, self.layout.1)] {
-            self.take(4 * integers)?;
-            for _ in 0..objects {
-                self.object(depth + 1)?;
-            }
+        self.take(4 * self.code_fields.leading_integers)?;
+        for _ in 0..8 {
+            self.object(depth + 1)?;
+        }
+        let _line_number = self.array::<4>()?;
+        for _ in 0..self.code_fields.trailing_objects {
+            self.object(depth + 1)?;
         }
         Ok(self.stats.text(b"<code object>"))
     }
 }
-
-pub(super) const TOO_MANY: &str = "more than the limit of 8,000,000 objects";
 
 #[inline(always)]
 fn four_scalars(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Numbers> {
@@ -299,8 +340,8 @@ fn four_scalars(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Numbers> {
     stats::numbers(scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?, scalar(bytes, memo)?)
 }
 
-/// Two counts and two times of which none is kept. A count is as likely to be a reference as not, so no
-/// branch depends on that.
+/// Two counts and two times of which none is kept, and what follows them. A count is as likely to be a
+/// reference as not, so no branch depends on that. Anything else counts as -1, which no count can be.
 #[inline(always)]
 fn usual_numbers<'a>(bytes: &'a [u8], memo: &[Object]) -> Option<(Numbers, &'a [u8])> {
     let count = |&[code, a, b, c, d]: &[u8; 5]| {
@@ -325,13 +366,17 @@ fn scalar(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Object> {
     let (object, rest) = match code & !KEEP {
         b'r' => {
             let (slot, rest) = rest.split_first_chunk()?;
-            return memo.get(u32::from_le_bytes(*slot) as usize).copied().inspect(|_| *bytes = rest);
+            let object = *memo.get(u32::from_le_bytes(*slot) as usize)?;
+            *bytes = rest;
+            return Some(object);
         }
-        b'i' => rest
-            .split_first_chunk()
-            .map(|(value, rest)| (Object::Integer(i32::from_le_bytes(*value).into()), rest))?,
+        b'i' => {
+            let (value, rest) = rest.split_first_chunk()?;
+            (Object::Integer(i32::from_le_bytes(*value).into()), rest)
+        }
         b'g' => {
-            rest.split_first_chunk().map(|(value, rest)| (Object::Float(u64::from_le_bytes(*value)), rest))?
+            let (bits, rest) = rest.split_first_chunk()?;
+            (Object::Float(u64::from_le_bytes(*bits)), rest)
         }
         _ => return None,
     };
@@ -353,7 +398,9 @@ mod tests {
         #[test]
         fn the_fast_path_reads_what_the_plain_one_does(changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3)) {
             let mut bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/marshal/several-roots.prof")).unwrap();
-            changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+            for (at, byte) in changes {
+                *at.get_mut(&mut bytes) = byte;
+            }
             let [quick, plain] = [true, false].map(|is_quick| {
                 let mut stats = Stats::default();
                 let end = parse_with(&bytes, &mut stats, is_quick);

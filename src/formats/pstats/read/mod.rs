@@ -9,7 +9,7 @@ mod stats;
 
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
-use crate::ir::{CALLS, Calls, Cost, Detail, Edge, Metric, StagedGraph, TIME, Unit};
+use crate::ir::{CALLS, Calls, Cost, Detail, Edge, FrameId, FunctionId, Metric, StagedGraph, TIME, Unit};
 use stats::{Numbers, Stats};
 
 pub(super) struct Pstats;
@@ -28,6 +28,7 @@ impl Reader for Pstats {
         let bytes = input.whole(sink.budget.whole_bytes())?;
         sink.with_cache(|sink, stats: &mut Stats| {
             let end = match bytes.first() {
+                // A dictionary, with or without a slot in marshal's memo.
                 Some(b'{' | 0xfb) => marshal::parse(bytes, stats)?,
                 _ => pickle::parse(bytes, stats)?,
             };
@@ -35,10 +36,8 @@ impl Reader for Pstats {
                 return Err(Fault::whole("it holds no function; was the profiler ever enabled?"));
             }
             if marshal::recognizes(&bytes[end..]) || pickle::recognizes(&bytes[end..]) {
-                sink.damage(
-                    Position::Byte(end as u64),
-                    "a second profile follows, which is not read; keep one to a file",
-                )?;
+                let cause = "a second profile follows, which is not read; keep one to a file";
+                sink.damage(Position::Byte(end as u64), cause)?;
             }
             stage(stats, end, sink)?;
             stats.release_if_small();
@@ -63,67 +62,122 @@ impl Clock {
     }
 }
 
+/// What a file holds in the place of time, and whether its call counts are real.
+/// Only a file that profconv wrote can say anything but time and yes.
+fn contents(stats: &Stats) -> (Metric, bool) {
+    let time = || Metric::new(TIME, Unit::Nanoseconds);
+    match stats.mark().and_then(|mark| mark.split_once(' ')) {
+        Some((calls, metric)) => {
+            (Metric::parse(metric).map_or_else(time, |(metric, _)| metric), calls == "counted")
+        }
+        None => (time(), true),
+    }
+}
+
+/// A set of functions.
+#[derive(Default)]
+struct FunctionSet(Vec<bool>);
+
+impl FunctionSet {
+    /// Adds a function, and says whether it is new.
+    #[inline]
+    fn insert(&mut self, function: FunctionId) -> bool {
+        if self.0.len() <= function.index() {
+            self.0.resize(2 * function.index() + 1, false);
+        }
+        !std::mem::replace(&mut self.0[function.index()], true)
+    }
+}
+
 fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
     // A file can give every function the same large dictionary of callers.
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
         return Err(Fault::too_much_work(Position::Whole));
     }
-    let mark = stats.mark().and_then(|rest| rest.split_once(' '));
-    let counted = mark.is_none_or(|(calls, _)| calls == "counted");
-    let held = mark.and_then(|(_, metric)| Metric::parse(metric)).map(|(metric, _)| metric);
-    let held = held.unwrap_or_else(|| Metric::new(TIME, Unit::Nanoseconds));
-    let mut clock = Clock { per_second: if held.unit == Unit::Nanoseconds { 1e9 } else { 1.0 }, negative: 0 };
-    let mut metrics = vec![sink.metric(&held.name, held.unit)?];
-    metrics.extend((counted && !held.is_calls()).then(|| sink.metric(CALLS, Unit::Count)).transpose()?);
-    // Rows are made for both metrics, and cut if there is one.
-    let width = metrics.len();
-    let known = |calls, primitive| if counted { Calls { total: calls, primitive } } else { Calls::default() };
-    sink.findings.default_metric = Some(held);
-    let mut graph =
-        StagedGraph::new(sink.group(Vec::new(), counted), metrics, stats.entries.len(), stats.callers.len());
-    let keys = stats.intern(sink.builder);
-    let mut has_node = Vec::new();
-    let mut is_new = |index: usize| {
-        if has_node.len() <= index {
-            has_node.resize(2 * index + 1, false);
-        }
-        !std::mem::replace(&mut has_node[index], true)
+    let (metric, counted) = contents(stats);
+    let mut metrics = vec![sink.metric(&metric.name, metric.unit)?];
+    if counted && !metric.is_calls() {
+        metrics.push(sink.metric(CALLS, Unit::Count)?);
+    }
+    let mut rows = GraphRows {
+        clock: Clock { per_second: if metric.unit == Unit::Nanoseconds { 1e9 } else { 1.0 }, negative: 0 },
+        counted,
+        width: metrics.len(),
+        has_node: FunctionSet::default(),
+        graph: StagedGraph::new(
+            sink.group(Vec::new(), counted),
+            metrics,
+            stats.entries.len(),
+            stats.callers.len(),
+        ),
     };
+    sink.findings.default_metric = Some(metric);
+    let functions = stats.intern(sink.builder);
     for (key, entry) in &stats.entries {
-        let (function, frame) = keys[*key];
-        let Numbers { calls, primitive, own, inclusive } = entry.numbers;
-        is_new(function.index());
-        graph.push_own(frame, [clock.nanoseconds(own)?, calls].into_iter().take(width));
-        graph.push_node(
-            function,
-            known(calls, primitive),
-            [clock.nanoseconds(inclusive)?, 0].into_iter().take(width),
-        );
+        rows.add_function(functions[*key], entry.numbers)?;
     }
-    for (callee, entry) in &stats.entries {
-        for &(caller, Numbers { calls, primitive, own, inclusive }, detail) in
-            &stats.callers[entry.callers.clone()]
-        {
-            let (caller, site) = keys[caller];
-            // Filtered statistics name callers that have no entry.
-            if is_new(caller.index()) {
-                graph.push_node(caller, Calls::default(), [0, 0].into_iter().take(width));
-            }
-            let time = match detail {
-                Detail::Full => {
-                    Cost { own: clock.nanoseconds(own)?, inclusive: clock.nanoseconds(inclusive)? }
-                }
-                _ => Cost::default(),
-            };
-            let edge = Edge { site, callee: keys[*callee].0, detail };
-            graph.push_edge(edge, known(calls, primitive), [time, Cost::default()].into_iter().take(width));
+    for (key, entry) in &stats.entries {
+        let (callee, _) = functions[*key];
+        for &(caller_key, numbers, detail) in &stats.callers[entry.callers.clone()] {
+            let (caller, site) = functions[caller_key];
+            rows.add_edge(caller, Edge { site, callee, detail }, numbers)?;
         }
     }
-    if clock.negative > 0 {
-        sink.findings
-            .warnings
-            .push(format!("{} negative times count as 0; is the profiler's bias too high?", clock.negative));
+    let negative = rows.clock.negative;
+    if negative > 0 {
+        let warning = format!("{negative} negative times count as 0; is the profiler's bias too high?");
+        sink.findings.warnings.push(warning);
     }
     sink.record(0)?;
-    Ok(sink.builder.add_graph(graph)?)
+    Ok(sink.builder.add_graph(rows.graph)?)
+}
+
+/// Turns a file's numbers into the rows of a graph.
+struct GraphRows {
+    graph: StagedGraph,
+    clock: Clock,
+    counted: bool,
+    /// The number of metrics. Each row is made for time and calls, and cut to this.
+    width: usize,
+    has_node: FunctionSet,
+}
+
+impl GraphRows {
+    #[inline]
+    fn calls(&self, numbers: Numbers) -> Calls {
+        if self.counted {
+            Calls { total: numbers.calls, primitive: numbers.primitive }
+        } else {
+            Calls::default()
+        }
+    }
+
+    #[inline]
+    fn add_function(
+        &mut self,
+        (function, frame): (FunctionId, FrameId),
+        numbers: Numbers,
+    ) -> Result<(), Fault> {
+        let own = [self.clock.nanoseconds(numbers.own)?, numbers.calls];
+        let inclusive = [self.clock.nanoseconds(numbers.inclusive)?, 0];
+        self.has_node.insert(function);
+        self.graph.push_own(frame, own.into_iter().take(self.width));
+        self.graph.push_node(function, self.calls(numbers), inclusive.into_iter().take(self.width));
+        Ok(())
+    }
+
+    #[inline]
+    fn add_edge(&mut self, caller: FunctionId, edge: Edge, numbers: Numbers) -> Result<(), Fault> {
+        // Filtered statistics name callers that have no entry.
+        if self.has_node.insert(caller) {
+            self.graph.push_node(caller, Calls::default(), std::iter::repeat_n(0, self.width));
+        }
+        let mut time = Cost::default();
+        if edge.detail == Detail::Full {
+            time.own = self.clock.nanoseconds(numbers.own)?;
+            time.inclusive = self.clock.nanoseconds(numbers.inclusive)?;
+        }
+        self.graph.push_edge(edge, self.calls(numbers), [time, Cost::default()].into_iter().take(self.width));
+        Ok(())
+    }
 }

@@ -12,8 +12,13 @@ use std::ops::Range;
 use crate::formats::reading::text::line_number;
 use crate::ir::{Builder, Detail, FrameId, Function, FunctionId};
 
-pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
+/// A value, or what is wrong with the data.
+pub(super) type Parsed<T> = Result<T, &'static str>;
 
+pub(super) const CUT: &str = "the data ends inside a record; was the process killed?";
+pub(super) const TOO_MANY: &str = "more than the limit of 8,000,000 objects";
+pub(super) const TOO_DEEP: &str = "objects are nested deeper than the limit of 100 levels";
+pub(super) const NO_OBJECT: &str = "a reference to an object that does not exist";
 const NO_ENTRY: &str = "a function's value is not (calls, calls, time, time, callers)";
 
 /// An object. Those with content refer to it by number, so recalling one copies nothing.
@@ -33,6 +38,12 @@ pub(super) enum Object {
 }
 
 impl Object {
+    /// The float that this text spells.
+    pub(super) fn parse_float(text: &[u8]) -> Option<Self> {
+        let value: f64 = std::str::from_utf8(text).ok()?.parse().ok()?;
+        Some(Self::Float(value.to_bits()))
+    }
+
     #[inline(always)]
     pub(super) fn integer_or(self, other: i64) -> i64 {
         if let Self::Integer(value) = self { value } else { other }
@@ -50,22 +61,27 @@ pub(super) struct Numbers {
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub numbers: Numbers,
+    /// In [`Stats::callers`].
     pub callers: Range<usize>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Stats {
-    /// Functions are the numbers of their keys.
+    /// The items of the outer dictionary. A function is the index of its key in `keys`.
     pub entries: Vec<(usize, Entry)>,
+    /// The items of all the dictionaries of callers.
     pub callers: Vec<(usize, Numbers, Detail)>,
+    /// The text in which profconv says what its own file holds.
     mark: Option<usize>,
     /// The objects that later ones can recall.
     pub memo: Vec<Object>,
     /// File, line and name.
     keys: Vec<(usize, u32, usize)>,
+    /// Where each string is in `text`.
     texts: Vec<Range<usize>>,
     text: Vec<u8>,
     numbers: Vec<Numbers>,
+    /// Functions' tuples that are complete, whether or not a key has got them yet.
     loose_entries: Vec<Entry>,
     /// Each dictionary's items among `callers`. The first dictionary is the outer one.
     dicts: Vec<Range<usize>>,
@@ -104,16 +120,19 @@ impl Stats {
         }
     }
 
+    /// The length of the longest table.
     pub(super) fn objects(&self) -> usize {
-        self.memo
-            .len()
-            .max(self.callers.len())
-            .max(self.numbers.len())
-            .max(self.entries.len())
-            .max(self.dicts.len())
-            .max(self.texts.len())
-            .max(self.keys.len())
-            .max(self.loose_entries.len())
+        let lengths = [
+            self.memo.len(),
+            self.callers.len(),
+            self.numbers.len(),
+            self.entries.len(),
+            self.dicts.len(),
+            self.texts.len(),
+            self.keys.len(),
+            self.loose_entries.len(),
+        ];
+        lengths.into_iter().fold(0, usize::max)
     }
 
     #[inline]
@@ -129,7 +148,8 @@ impl Stats {
 
     /// In profconv's own files, `counted|uncounted NAME:UNIT`.
     pub(super) fn mark(&self) -> Option<&str> {
-        std::str::from_utf8(&self.text[self.texts[self.mark?].clone()]).ok()?.strip_prefix("profconv ")
+        let range = self.texts[self.mark?].clone();
+        std::str::from_utf8(&self.text[range]).ok()?.strip_prefix("profconv ")
     }
 
     /// Each key's function, and its frame.
@@ -156,6 +176,7 @@ impl Stats {
         Object::Numbers(self.numbers.len() - 1)
     }
 
+    /// What a tuple means, going by the kinds of its items.
     #[inline(always)]
     pub(super) fn tuple(&mut self, items: &[Object]) -> Object {
         match *items {
@@ -173,7 +194,7 @@ impl Stats {
     }
 
     #[inline(always)]
-    pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Result<(), &'static str> {
+    pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Parsed<()> {
         let (Object::Dict(dict), Object::Key(function)) = (dict, key) else {
             return Err("a key is not (file, line, name)");
         };
@@ -198,12 +219,7 @@ impl Stats {
     }
 
     #[inline(always)]
-    pub(super) fn add_entry(
-        &mut self,
-        function: usize,
-        numbers: Numbers,
-        callers: Object,
-    ) -> Result<(), &'static str> {
+    pub(super) fn add_entry(&mut self, function: usize, numbers: Numbers, callers: Object) -> Parsed<()> {
         let Object::Dict(callers) = callers else { return Err(NO_ENTRY) };
         self.entries.push((function, Entry { numbers, callers: self.dicts[callers].clone() }));
         Ok(())
@@ -216,7 +232,7 @@ impl Stats {
         function: usize,
         numbers: Numbers,
         detail: Detail,
-    ) -> Result<(), &'static str> {
+    ) -> Parsed<()> {
         let items = &mut self.dicts[dict];
         if items.start == items.end {
             *items = self.callers.len()..self.callers.len();
@@ -241,9 +257,11 @@ pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> O
     Some(Numbers { calls: a.max(b), primitive: a.min(b), own: seconds(own)?, inclusive: seconds(inclusive)? })
 }
 
-/// `<built-in method __new__ of type object at 0x7f…>` has another address in every process.
+/// A name up to its final ` at 0x7f…>`, if it has one. A name such as `<built-in method __new__ of type
+/// object at 0x7f…>` has another address in every process.
 #[inline]
 fn before_address(name: &[u8]) -> Option<&[u8]> {
     let inside = name.strip_suffix(b">")?;
-    inside[..inside.iter().rposition(|byte| !byte.is_ascii_hexdigit())? + 1].strip_suffix(b" at 0x")
+    let before_digits = inside.iter().rposition(|byte| !byte.is_ascii_hexdigit())?;
+    inside[..=before_digits].strip_suffix(b" at 0x")
 }

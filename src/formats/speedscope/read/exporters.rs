@@ -17,16 +17,13 @@ pub(super) enum Exporter {
 
 impl Exporter {
     pub(super) fn of(name: &str) -> Self {
-        let known = [
-            ("py-spy", Self::PySpy),
-            ("Microsoft.Diagnostics", Self::Dotnet),
-            ("Austin2Speedscope", Self::Austin),
-        ];
-        match known.into_iter().find(|(start, _)| name.starts_with(start)) {
-            Some((_, exporter)) => exporter,
-            None if name.starts_with("profconv") && name.ends_with("--lines") => Self::ProfconvByLine,
-            None if name.starts_with("profconv") => Self::Profconv,
-            None => Self::Other,
+        match name {
+            _ if name.starts_with("py-spy") => Self::PySpy,
+            _ if name.starts_with("Microsoft.Diagnostics") => Self::Dotnet,
+            _ if name.starts_with("Austin2Speedscope") => Self::Austin,
+            _ if name.starts_with("profconv") && name.ends_with("--lines") => Self::ProfconvByLine,
+            _ if name.starts_with("profconv") => Self::Profconv,
+            _ => Self::Other,
         }
     }
 
@@ -68,29 +65,34 @@ impl Exporter {
 
     /// The labels in a profile's name.
     pub(super) fn labels(self, profile: &str) -> Vec<Label> {
-        let after =
-            |word| profile.split_once(word).and_then(|(_, rest): (&str, &str)| rest.split(' ').next());
-        let pairs = match self {
-            Self::PySpy => {
-                let name = profile.split_once(" \"").and_then(|(_, name)| name.strip_suffix('"'));
-                vec![("pid", after("Process ")), ("thread", after("Thread ")), ("thread_name", name)]
+        let word_after = |text: &str| profile.split_once(text).and_then(|(_, rest)| rest.split(' ').next());
+        let mut labels = Vec::new();
+        let mut add = |key: &str, value: Option<&str>| {
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                labels.push(Label::text(key, value));
             }
-            Self::Austin => {
-                let ids = after(" for ").unwrap_or("");
-                vec![
-                    ("pid", ids.split(':').next()),
-                    ("thread", ids.rsplit_once(':').map(|(_, thread)| thread)),
-                ]
-            }
-            _ if self.is_profconv() => {
-                let labels = profile.split(" | ").skip(1).filter_map(|label| label.split_once('='));
-                labels.map(|(key, value)| (key, Some(value))).collect()
-            }
-            _ => vec![("pid", after("rbspy profile - pid "))],
         };
-        pairs
-            .into_iter()
-            .filter_map(|(key, value)| Some(Label::text(key, value.filter(|value| !value.is_empty())?)))
-            .collect()
+        match self {
+            // `Process 7 Thread 8 "MainThread"`
+            Self::PySpy => {
+                add("pid", word_after("Process "));
+                add("thread", word_after("Thread "));
+                add("thread_name", profile.split_once(" \"").and_then(|(_, name)| name.strip_suffix('"')));
+            }
+            // `Wall time profile for 7:0:8`
+            Self::Austin => {
+                let ids = word_after(" for ").unwrap_or("");
+                add("pid", ids.split(':').next());
+                add("thread", ids.rsplit_once(':').map(|(_, thread)| thread));
+            }
+            // `time | pid=7 | thread=8`
+            Self::Profconv | Self::ProfconvByLine => {
+                for (key, value) in profile.split(" | ").skip(1).filter_map(|label| label.split_once('=')) {
+                    add(key, Some(value));
+                }
+            }
+            Self::Dotnet | Self::Other => add("pid", word_after("rbspy profile - pid ")),
+        }
+        labels
     }
 }

@@ -149,3 +149,69 @@ pub(super) fn empty_page(heading: &Heading, out: &mut dyn Write) -> io::Result<(
          <text x=\"50%\" y=\"56\">There is nothing to draw.</text></svg>"
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+
+    use super::*;
+
+    /// Draws boxes of a label, a row, a width and an uncovered part. Each gets its index for a colour.
+    fn drawn(rows: &[(&str, usize, i64, i64)]) -> String {
+        let mut boxes = Vec::new();
+        let mut styles = Vec::new();
+        for (index, &(label, row, width, own)) in rows.iter().enumerate() {
+            boxes.push(VisibleBox { node: Some(index), row, width, own });
+            styles.push(BoxStyle { label, figures: format!("{width} ms"), colour: [index as u8, 0, 0] });
+        }
+        let mut svg = Vec::new();
+        page(&boxes, &styles, &Heading { title: "<t>", subtitle: "\u{1}" }, &mut svg).unwrap();
+        String::from_utf8(svg).unwrap()
+    }
+
+    /// Each box's colour, start, width, tooltip and caption, sorted.
+    fn boxes_of(svg: &str) -> Vec<[String; 5]> {
+        let pattern = r#"<title>([^<]*)</title><rect [^>]*rgb\((\d+),0,0\)" fg:x="(\d+)" fg:w="(\d+)"/><text [^>]*>([^<]*)<"#;
+        let mut boxes = Vec::new();
+        for found in Regex::new(pattern).unwrap().captures_iter(svg) {
+            boxes.push(
+                [2, 3, 4, 1, 5].map(|group| quick_xml::escape::unescape(&found[group]).unwrap().into()),
+            );
+        }
+        boxes.sort();
+        boxes
+    }
+
+    #[test]
+    fn names_that_inferno_would_misread_come_out_as_they_are() {
+        for name in
+            ["[u8; 8]", "lambda 2", "# note", "read_[k]", "--", " a ", "all", "7", "</svg>&amp;\"'", "größe"]
+        {
+            let svg = drawn(&[("all", 0, 9, 0), (name, 1, 9, 9)]);
+            assert_eq!(boxes_of(&svg)[1], ["1", "0", "9", &format!("{name} (9 ms)"), name]);
+        }
+    }
+
+    #[test]
+    fn boxes_keep_their_order_and_their_own_styles_under_one_name() {
+        let svg = drawn(&[
+            ("all", 0, 1000, 0),
+            ("z", 1, 600, 100),
+            ("f", 2, 500, 500),
+            ("f", 1, 370, 370),
+            ("shortened", 1, 29, 29),
+            ("narrow", 1, 1, 1),
+        ]);
+        let expected = [
+            ["0", "0", "1000", "all (1000 ms)", "all"],
+            ["1", "0", "600", "z (600 ms)", "z"],
+            ["2", "100", "500", "f (500 ms)", "f"],
+            ["3", "600", "370", "f (370 ms)", "f"],
+            ["4", "970", "29", "shortened (29 ms)", "sh.."],
+            ["5", "999", "1", "narrow (1 ms)", ""],
+        ];
+        assert_eq!(boxes_of(&svg), expected);
+        assert!(svg.contains(r#"total_samples="1000""#));
+        assert!(svg.contains(">&lt;t&gt;<") && svg.contains(r">\u{1}<"));
+    }
+}

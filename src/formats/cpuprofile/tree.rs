@@ -1,0 +1,178 @@
+//! A profile's call tree, whose nodes come as a flat list or, from old versions of V8, nested.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::formats::reading::json::{self, Number, Text, Walker};
+use crate::formats::reading::text::line_number;
+use crate::formats::reading::{Fault, Sink};
+use crate::ir::{Builder, FrameId, Map, StackId};
+use crate::limits;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallFrame<'a> {
+    #[serde(borrow)]
+    function_name: Option<Text<'a>>,
+    #[serde(borrow)]
+    url: Option<Text<'a>>,
+    line_number: Option<Number>,
+}
+
+impl CallFrame<'_> {
+    fn frame(&self, builder: &mut Builder) -> FrameId {
+        let name = match json::bytes(&self.function_name) {
+            b"" => b"(anonymous)",
+            name => name,
+        };
+        // V8 counts lines from 0, and has -1 for none.
+        let line_from_0 = self.line_number.and_then(|line| line.times(1)).unwrap_or(-1);
+        let line = line_number(line_from_0.saturating_add(1));
+        let function = builder.named(name, &path_of(json::bytes(&self.url)), line);
+        builder.entry_frame(function)
+    }
+}
+
+/// A `file:` URL as a path; any other as it is.
+fn path_of(url: &[u8]) -> Cow<'_, [u8]> {
+    let Some(mut path) = url.strip_prefix(b"file://") else { return Cow::Borrowed(url) };
+    // A Windows path follows a slash: `file:///C:/app.js`.
+    if let [b'/', _, b':', b'/', ..] = path {
+        path = &path[1..];
+    }
+    percent_encoding::percent_decode(path).into()
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Node<'a> {
+    id: i64,
+    #[serde(borrow)]
+    call_frame: CallFrame<'a>,
+    children: Option<Vec<i64>>,
+    parent: Option<i64>,
+}
+
+/// Both maps are by the ids of the nodes.
+#[derive(Default)]
+pub(super) struct Tree {
+    frames: Map<i64, FrameId>,
+    parents: Map<i64, i64>,
+}
+
+/// A node of the nested form, whose members are being read.
+#[derive(Default)]
+struct NestedNode {
+    id: i64,
+    frame: CallFrame<'static>,
+    children: Vec<i64>,
+    has_members: bool,
+}
+
+impl NestedNode {
+    /// Reads members up to the start of the first child, and returns true; or past the node's end.
+    fn read_until_child(&mut self, walker: &mut Walker) -> Result<bool, Fault> {
+        let owned = |text: String| Some(Text(text.into_bytes().into()));
+        let mut is_first = !self.has_members;
+        self.has_members = true;
+        while walker.has_more(b'}', &mut is_first)? {
+            match &*walker.key()? {
+                "children" => {
+                    walker.expect(b'[')?;
+                    if walker.has_more(b']', &mut true)? {
+                        return Ok(true);
+                    }
+                }
+                "id" => self.id = walker.value()?,
+                "functionName" => self.frame.function_name = owned(walker.string()?),
+                "url" => self.frame.url = owned(walker.string()?),
+                "lineNumber" => self.frame.line_number = Some(walker.number()?),
+                _ => walker.skip()?,
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Tree {
+    fn add(&mut self, id: i64, frame: FrameId, children: Vec<i64>, sink: &Sink) -> Result<(), Fault> {
+        if self.frames.insert(id, frame).is_some() {
+            return Err(Fault::whole(format!("two nodes have the id {id}")));
+        }
+        self.parents.extend(children.into_iter().map(|child| (child, id)));
+        sink.check_memory(128 * self.frames.len().max(self.parents.len()))
+    }
+
+    /// Reads one node of the flat list, which names either its children or its parent.
+    pub(super) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        let (id, frame, children, parent) = walker.parse(|bytes| {
+            let (node, length) = json::first::<Node>(bytes)?;
+            Ok(((node.id, node.call_frame.frame(sink.builder), node.children, node.parent), length))
+        })?;
+        if let Some(parent) = parent {
+            self.parents.insert(id, parent);
+        }
+        self.add(id, frame, children.unwrap_or_default(), sink)
+    }
+
+    /// Reads the nested form. It goes as deep as the stacks do, so this uses no recursion.
+    pub(super) fn read_nested(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        walker.expect(b'{')?;
+        let mut node = NestedNode::default();
+        let mut ancestors = Vec::new();
+        loop {
+            if !node.read_until_child(walker)? {
+                let NestedNode { id, frame, children, .. } = node;
+                self.add(id, frame.frame(sink.builder), children, sink)?;
+                let Some(parent) = ancestors.pop() else { return Ok(()) };
+                node = parent;
+                node.children.push(id);
+                let has_sibling = walker.has_more(b']', &mut false)?;
+                if !has_sibling {
+                    continue;
+                }
+            }
+            ancestors.push(node);
+            if ancestors.len() == limits::STACK_DEPTH {
+                return Err(Fault::too_deep(walker.position()));
+            }
+            walker.expect(b'{')?;
+            node = NestedNode::default();
+        }
+    }
+
+    /// Each node's stack, without the root node.
+    pub(super) fn stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
+        let mut stacks = Map::default();
+        let mut ids: Vec<i64> = self.frames.keys().copied().collect();
+        ids.sort_unstable();
+        // The nodes from one node up to the first whose stack is known.
+        let mut path = Vec::new();
+        for id in ids {
+            let mut stack = StackId::ROOT;
+            let mut next = Some(id);
+            while let Some(id) = next {
+                if let Some(&known) = stacks.get(&id) {
+                    stack = known;
+                    break;
+                }
+                if path.len() > self.frames.len() {
+                    return Err(Fault::whole(format!("node {id} is its own ancestor")));
+                }
+                let Some(&frame) = self.frames.get(&id) else {
+                    return Err(Fault::whole(format!("a node's parent {id} does not exist")));
+                };
+                path.push((id, frame));
+                next = self.parents.get(&id).copied();
+            }
+            while let Some((id, frame)) = path.pop() {
+                if self.parents.contains_key(&id) || builder.name_of(frame) != "(root)" {
+                    stack = builder.push(stack, frame);
+                }
+                stacks.insert(id, stack);
+            }
+        }
+        Ok(stacks)
+    }
+}
