@@ -1,58 +1,120 @@
 //! The cycles of a directed graph.
 
+use std::ops::Range;
+
+/// In place of a number that a node does not have yet.
+const NONE: u32 = u32::MAX;
+
 /// Each node's strongly connected component, by Tarjan's algorithm without recursion, and the nodes in
 /// the order in which a depth-first search finished them: callees first, but for edges that close a cycle.
-/// The search starts from `starts` in turn, which must name every node.
+///
+/// The search starts from `starts` in turn, which must reach every node, and follows a node's edges in the order
+/// given. A component is numbered by the first of its nodes that the search found.
 pub(crate) fn strongly_connected(
     nodes: usize,
     edges: impl Iterator<Item = (usize, usize)> + Clone,
     starts: impl Iterator<Item = usize>,
 ) -> (Vec<u32>, Vec<u32>) {
-    const NONE: u32 = u32::MAX;
-    let mut next = vec![0u32; nodes + 1];
-    edges.clone().for_each(|(from, _)| next[from + 1] += 1);
-    (0..nodes).for_each(|node| next[node + 1] += next[node]);
-    let mut targets = vec![0u32; next[nodes] as usize];
-    let mut ends = next.clone();
-    for (from, to) in edges {
-        targets[ends[from] as usize] = to as u32;
-        ends[from] += 1;
+    let mut search = Search {
+        edges: UnfollowedEdges::new(nodes, edges),
+        found_at: vec![NONE; nodes],
+        low: vec![0; nodes],
+        found: 0,
+        open: Vec::new(),
+        path: Vec::new(),
+        component: vec![NONE; nodes],
+        finished: Vec::with_capacity(nodes),
+    };
+    for start in starts {
+        if search.found_at[start] == NONE {
+            search.run_from(start);
+        }
+    }
+    (search.component, search.finished)
+}
+
+/// The edges that the search has yet to follow.
+struct UnfollowedEdges {
+    /// Per node, where its edges are in `targets`.
+    ranges: Vec<Range<u32>>,
+    targets: Vec<u32>,
+}
+
+impl UnfollowedEdges {
+    fn new(nodes: usize, edges: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
+        let mut counts = vec![0; nodes];
+        for (from, _) in edges.clone() {
+            counts[from] += 1;
+        }
+        let mut ranges = Vec::with_capacity(nodes);
+        let mut start = 0;
+        for count in counts {
+            ranges.push(start..start);
+            start += count;
+        }
+        let mut targets = vec![0; start as usize];
+        for (from, to) in edges {
+            targets[ranges[from].end as usize] = to as u32;
+            ranges[from].end += 1;
+        }
+        Self { ranges, targets }
     }
 
-    let (mut component, mut found_at, mut low) = (vec![NONE; nodes], vec![NONE; nodes], vec![0; nodes]);
-    let (mut finished, mut open, mut path, mut found) =
-        (Vec::with_capacity(nodes), Vec::new(), Vec::new(), 0);
-    for start in starts {
-        if found_at[start] == NONE {
-            path.push(start);
-        }
-        while let Some(&node) = path.last() {
-            if found_at[node] == NONE {
-                (found_at[node], low[node], found) = (found, found, found + 1);
-                open.push(node);
-            }
-            if next[node] < ends[node] {
-                let target = targets[next[node] as usize] as usize;
-                next[node] += 1;
-                if found_at[target] == NONE {
-                    path.push(target);
-                } else if component[target] == NONE {
-                    low[node] = low[node].min(found_at[target]);
+    fn follow_next(&mut self, node: usize) -> Option<usize> {
+        let edge = self.ranges[node].next()?;
+        Some(self.targets[edge as usize] as usize)
+    }
+}
+
+struct Search {
+    edges: UnfollowedEdges,
+    /// Per node, how many were found before it.
+    found_at: Vec<u32>,
+    /// Per node, the least `found_at` of the open nodes that it is known to reach.
+    low: Vec<u32>,
+    found: u32,
+    /// The nodes that were found and have no component yet.
+    open: Vec<usize>,
+    path: Vec<usize>,
+    component: Vec<u32>,
+    finished: Vec<u32>,
+}
+
+impl Search {
+    fn run_from(&mut self, start: usize) {
+        self.enter(start);
+        while let Some(&node) = self.path.last() {
+            match self.edges.follow_next(node) {
+                Some(next) if self.found_at[next] == NONE => self.enter(next),
+                Some(next) if self.component[next] == NONE => {
+                    self.low[node] = self.low[node].min(self.found_at[next]);
                 }
-                continue;
-            }
-            path.pop();
-            finished.push(node as u32);
-            if low[node] == found_at[node] {
-                while let Some(member) = open.pop_if(|member| found_at[*member] >= found_at[node]) {
-                    component[member] = node as u32;
-                }
-            } else if let Some(&parent) = path.last() {
-                low[parent] = low[parent].min(low[node]);
+                Some(_) => {}
+                None => self.leave(node),
             }
         }
     }
-    (component, finished)
+
+    fn enter(&mut self, node: usize) {
+        self.found_at[node] = self.found;
+        self.low[node] = self.found;
+        self.found += 1;
+        self.open.push(node);
+        self.path.push(node);
+    }
+
+    fn leave(&mut self, node: usize) {
+        self.path.pop();
+        self.finished.push(node as u32);
+        let found_at = self.found_at[node];
+        if self.low[node] == found_at {
+            while let Some(member) = self.open.pop_if(|member| self.found_at[*member] >= found_at) {
+                self.component[member] = node as u32;
+            }
+        } else if let Some(&parent) = self.path.last() {
+            self.low[parent] = self.low[parent].min(self.low[node]);
+        }
+    }
 }
 
 #[cfg(test)]
