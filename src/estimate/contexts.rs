@@ -1,14 +1,15 @@
 //! Splits each function into contexts: one for each path into it that costs enough to matter.
 //!
 //! Functions are taken callers first. The calls on an arc keep their contexts apart as they go down a chain
-//! of shared functions, so a dispatcher at its end still knows which call site each part came from.
-//! An arc that closes a cycle starts afresh, with a context for each of its lanes.
+//! of shared functions, so a dispatcher at its end still knows which call site each of its calls came from.
+//! An arc that closes a cycle starts afresh, with one context for its outermost calls and one for its nested ones.
 
 use std::ops::Range;
 
+use super::NEGLIGIBLE;
 use super::flows::Flow;
 use super::network::Network;
-use super::pairing::{self, Callee, Caller, Part};
+use super::pairing::{self, Callee, Caller, Calls};
 use super::weights::Weights;
 
 /// The share of the total below which calls get no context of their own.
@@ -16,50 +17,73 @@ const SMALLEST_CONTEXT: f64 = 3e-4;
 /// The most pairs of a context and a callee in a whole profile, apart from those allowed for each arc.
 const PAIR_BUDGET: f64 = 200_000.0;
 /// The part of each callee that ignores the pairing, so that the fit can undo a wrong one.
-const HEDGE: f64 = 0.04;
+const SMOOTHING: f64 = 0.04;
 
 /// The graph with its functions split. Context 0 calls the roots.
 pub(super) struct Contexts {
     /// Per function, its contexts.
-    pub of_function: Vec<Range<u32>>,
-    /// Per arc, the context of the calls that have none to themselves: outermost, then nested.
-    pub of_arc: Vec<[u32; 2]>,
+    pub of_function: Vec<Range<usize>>,
+    /// Per arc, the context of the calls that have none to themselves.
+    pub of_arc: Vec<ByNesting<usize>>,
     /// Per context, the part of its cost that is self cost.
     pub own_shares: Vec<f64>,
     /// Per context, where its branches start; then where the last one's end.
-    starts: Vec<u32>,
+    starts: Vec<usize>,
     branches: Vec<Branch>,
 }
 
-/// The part of an arc that is called from one context. Arcs that are too cheap to grow have none.
+/// One value for an arc's outermost calls, and one for those that are made while it is on the stack already.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ByNesting<T> {
+    pub outermost: T,
+    nested: T,
+}
+
+impl<T: Copy> ByNesting<T> {
+    fn both(value: T) -> Self {
+        Self { outermost: value, nested: value }
+    }
+
+    fn get(self, nested: bool) -> T {
+        if nested { self.nested } else { self.outermost }
+    }
+}
+
+/// The calls on an arc from one context. Arcs that are too cheap for a stack have none.
 pub(super) struct Branch {
-    pub arc: u32,
+    pub arc: usize,
     /// Its part of the calling context's cost.
     pub cost_share: f64,
     /// Its calls for each call of that context.
     pub calls_per_call: f64,
-    /// The callee's context, if it has its own: outermost, then nested.
-    contexts: [Option<u32>; 2],
+    /// The callee's context, where these calls have their own.
+    contexts: ByNesting<Option<u32>>,
 }
 
 impl Contexts {
-    pub fn branches(&self, context: u32) -> &[Branch] {
-        &self.branches[self.starts[context as usize] as usize..self.starts[context as usize + 1] as usize]
+    pub fn len(&self) -> usize {
+        self.own_shares.len()
+    }
+
+    pub fn branches(&self, context: usize) -> &[Branch] {
+        &self.branches[self.starts[context]..self.starts[context + 1]]
     }
 
     /// The callee's context, which depends on whether the arc is on the stack already.
-    pub fn target(&self, branch: &Branch, nested: bool) -> u32 {
-        let lane = usize::from(nested);
-        branch.contexts[lane].unwrap_or(self.of_arc[branch.arc as usize][lane])
+    pub fn of_callee(&self, branch: &Branch, nested: bool) -> usize {
+        match branch.contexts.get(nested) {
+            Some(context) => context as usize,
+            None => self.of_arc[branch.arc].get(nested),
+        }
     }
 }
 
-/// A lane of a branch that is large enough to give its callee a context.
-struct Strand {
+/// The outermost or the nested calls of a branch, if they are large enough to give the callee a context.
+struct LargeBranch {
     branch: usize,
     nested: bool,
-    part: Part,
-    /// The context that it comes from.
+    calls: Calls,
+    /// The context that makes them.
     from: Caller,
 }
 
@@ -71,8 +95,12 @@ struct Splitter<'a> {
     smallest_branch: f64,
     pairs_left: usize,
     contexts: Contexts,
-    /// Per arc whose caller is done, its strands.
-    strands: Vec<Vec<Strand>>,
+    /// Per arc whose caller is done.
+    large_branches: Vec<Vec<LargeBranch>>,
+    /// The contexts of the function that is being split.
+    callers: Vec<Caller>,
+    /// What that function calls.
+    callees: Vec<Callee>,
 }
 
 /// `smallest_stack` is the cost below which no arc needs a branch; `share` scales the work.
@@ -93,173 +121,223 @@ pub(super) fn split(
         pairs_left: (PAIR_BUDGET * share) as usize + 4 * arcs,
         contexts: Contexts {
             of_function: vec![0..0; network.order.len()],
-            of_arc: vec![[0; 2]; arcs],
+            of_arc: vec![ByNesting::default(); arcs],
             own_shares: Vec::new(),
             starts: vec![0],
             branches: Vec::new(),
         },
-        strands: (0..arcs).map(|_| Vec::new()).collect(),
+        large_branches: (0..arcs).map(|_| Vec::new()).collect(),
+        callers: Vec::new(),
+        callees: Vec::new(),
     };
-    let (mut callers, mut callees) = (Vec::new(), Vec::new());
     for &function in &network.order {
-        splitter.list_callees(function, &mut callees);
-        splitter.open_contexts(function, callees.len(), &mut callers);
-        splitter.add_branches(function, &callers, &callees);
+        splitter.list_callees(function);
+        splitter.open_contexts(function);
+        splitter.add_branches(function);
     }
     splitter.contexts
 }
 
 impl Splitter<'_> {
-    /// The lanes of an arc that have calls, each with whether it is the nested one.
-    fn lanes(&self, arc: u32) -> impl Iterator<Item = (bool, Part)> + use<> {
-        let (flow, arc) = (self.flows[arc as usize], &self.network.arcs[arc as usize]);
-        let calls = if arc.has_nested_calls() { arc.primitive_calls } else { arc.calls };
-        let nested =
-            arc.has_nested_calls().then_some((true, Part { cost: flow.nested, calls: arc.calls - calls }));
-        std::iter::once((false, Part { cost: flow.outermost, calls })).chain(nested)
+    /// An arc's outermost calls and then its nested ones, if it has any. Each comes with whether it is nested.
+    fn calls_by_nesting(&self, index: usize) -> impl Iterator<Item = (bool, Calls)> + use<> {
+        let arc = &self.network.arcs[index];
+        let flow = self.flows[index];
+        let outermost_count = if arc.has_nested_calls() { arc.primitive_calls } else { arc.calls };
+        let outermost = Calls { cost: flow.outermost, count: outermost_count };
+        let nested = Calls { cost: flow.nested, count: arc.calls - outermost_count };
+        std::iter::once((false, outermost)).chain(arc.has_nested_calls().then_some((true, nested)))
     }
 
-    fn list_callees(&self, function: u32, callees: &mut Vec<Callee>) {
-        callees.clear();
-        let outgoing = self.network.outgoing.of(function).iter();
-        for &index in outgoing.filter(|&&arc| self.flows[arc as usize].total() >= self.smallest_branch) {
-            let arc = &self.network.arcs[index as usize];
-            callees.extend(self.lanes(index).map(|(nested, Part { cost, calls })| Callee {
-                arc: index,
-                nested,
-                function: arc.callee,
-                recursive: self.network.recursive[arc.callee as usize],
-                passes_on: arc.passes_on,
-                cost,
-                calls,
-                arc_calls: arc.calls,
-            }));
+    /// What an arc's calls spend in their callees.
+    fn children_cost(&self, arc: usize) -> f64 {
+        let cost = self.flows[arc].total();
+        (cost - self.weights.own[arc]).max(cost * NEGLIGIBLE)
+    }
+
+    fn list_callees(&mut self, function: usize) {
+        self.callees.clear();
+        for &index in self.network.outgoing.of(function) {
+            if self.flows[index].total() < self.smallest_branch {
+                continue;
+            }
+            let arc = &self.network.arcs[index];
+            for (nested, calls) in self.calls_by_nesting(index) {
+                self.callees.push(Callee {
+                    arc: index,
+                    nested,
+                    function: arc.callee,
+                    recursive: self.network.recursive[arc.callee],
+                    forwards: arc.forwards,
+                    cost: calls.cost,
+                    calls: calls.count,
+                    arc_calls: arc.calls,
+                });
+            }
         }
     }
 
-    /// Makes the contexts of `function` and describes them in `callers`.
-    fn open_contexts(&mut self, function: u32, callee_count: usize, callers: &mut Vec<Caller>) {
+    /// The number of the context that is opened next.
+    fn next_context(&self) -> usize {
+        self.contexts.len() + self.callers.len()
+    }
+
+    /// Makes the contexts of `function`: some for each large arc into it, and one that the other arcs share.
+    fn open_contexts(&mut self, function: usize) {
+        self.callers.clear();
         let incoming = self.network.incoming.of(function);
-        let (flows, smallest) = (self.flows, self.smallest_context);
-        let is_large = |arc: &&u32| flows[**arc as usize].total() >= smallest;
-        let rows: usize =
-            incoming.iter().filter(is_large).map(|&arc| 2 + self.strands[arc as usize].len()).sum();
-        let pairs = rows * callee_count.max(1);
-        let may_split = pairs <= self.pairs_left;
-        self.pairs_left -= if may_split { pairs } else { 0 };
-
-        let first = self.contexts.own_shares.len() as u32;
-        callers.clear();
-        for &arc in incoming.iter().filter(|arc| may_split && is_large(arc)) {
-            self.open_arc(arc, first, callers);
+        let smallest = if self.spend_pairs(incoming) { self.smallest_context } else { f64::INFINITY };
+        let flows = self.flows;
+        let is_large = |arc: usize| flows[arc].total() >= smallest;
+        for &arc in incoming.iter().filter(|&&arc| is_large(arc)) {
+            self.open_arc(arc);
         }
-        let mut pool = Caller::POOL;
-        for &arc in incoming.iter().filter(|arc| !(may_split && is_large(arc))) {
-            pool.cost += flows[arc as usize].total();
-            pool.room += self.room(arc);
-            pool.calls += self.network.arcs[arc as usize].calls;
-            self.contexts.of_arc[arc as usize] = [first + callers.len() as u32; 2];
+
+        let mut shared = Caller::UNKNOWN;
+        for &arc in incoming.iter().filter(|&&arc| !is_large(arc)) {
+            shared.cost += flows[arc].total();
+            shared.children_cost += self.children_cost(arc);
+            shared.calls += self.network.arcs[arc].calls;
+            self.contexts.of_arc[arc] = ByNesting::both(self.next_context());
         }
         if function == self.network.top {
-            pool = Caller { cost: 1.0, room: 1.0, calls: 1.0, ..pool };
+            shared = Caller { cost: 1.0, children_cost: 1.0, calls: 1.0, ..shared };
         }
-        if pool.calls > 0.0 {
-            callers.push(pool);
+        if shared.calls > 0.0 {
+            self.callers.push(shared);
         }
-        self.contexts.of_function[function as usize] = first..first + callers.len() as u32;
+        self.contexts.of_function[function] = self.contexts.len()..self.next_context();
     }
 
-    /// What an arc's calls leave for their callees.
-    fn room(&self, arc: u32) -> f64 {
-        let cost = self.flows[arc as usize].total();
-        (cost - self.weights.own[arc as usize]).max(cost * 1e-6)
+    /// Takes from the budget what splitting a function with these arcs needs, and says whether there was enough.
+    fn spend_pairs(&mut self, incoming: &[usize]) -> bool {
+        let large = incoming.iter().filter(|&&arc| self.flows[arc].total() >= self.smallest_context);
+        let most_contexts: usize = large.map(|&arc| 2 + self.large_branches[arc].len()).sum();
+        let pairs = most_contexts * self.callees.len().max(1);
+        let Some(left) = self.pairs_left.checked_sub(pairs) else { return false };
+        self.pairs_left = left;
+        true
     }
 
-    /// Adds a context for each strand of an arc, and for what they leave of each lane.
-    fn open_arc(&mut self, index: u32, first: u32, callers: &mut Vec<Caller>) {
-        let arc = &self.network.arcs[index as usize];
-        let strands = std::mem::take(&mut self.strands[index as usize]);
-        for (nested, mut whole) in self.lanes(index).filter(|&(nested, _)| !(nested && arc.passes_on)) {
-            if arc.passes_on {
-                whole = Part { cost: self.flows[index as usize].total(), calls: arc.calls };
+    fn open_arc(&mut self, index: usize) {
+        let arc = &self.network.arcs[index];
+        let large_branches = std::mem::take(&mut self.large_branches[index]);
+        if arc.forwards {
+            let all = Calls { cost: self.flows[index].total(), count: arc.calls };
+            self.open_calls(index, false, all, &large_branches);
+        } else {
+            for (nested, calls) in self.calls_by_nesting(index) {
+                self.open_calls(index, nested, calls, &large_branches);
             }
-            let lanes = if nested { 1..2 } else { 0..1 + usize::from(arc.passes_on) };
-            let mut rest = whole;
-            for strand in strands.iter().filter(|strand| strand.nested == nested) {
-                let context = first + callers.len() as u32;
-                self.contexts.branches[strand.branch].contexts[lanes.clone()].fill(Some(context));
-                callers.push(self.caller(index, nested, strand.part, &strand.from));
-                rest = Part { cost: rest.cost - strand.part.cost, calls: rest.calls - strand.part.calls };
-            }
-            if rest.cost > whole.cost * 1e-6 {
-                callers.push(self.caller(index, nested, rest, &Caller::POOL));
-            }
-            self.contexts.of_arc[index as usize][lanes.start..].fill(first + callers.len() as u32 - 1);
         }
     }
 
-    /// Describes a `part` of an arc's lane that comes `from` one context.
-    fn caller(&self, index: u32, nested: bool, part: Part, from: &Caller) -> Caller {
-        let (arc, flow) = (&self.network.arcs[index as usize], self.flows[index as usize]);
-        let (cost, room) = (flow.total(), self.room(index));
+    /// Adds a context for each large branch among `all` of these calls on an arc, and one for the rest.
+    fn open_calls(&mut self, arc: usize, nested: bool, all: Calls, large_branches: &[LargeBranch]) {
+        let mut rest = all;
+        for large in large_branches.iter().filter(|large| large.nested == nested) {
+            let context = Some(self.next_context() as u32);
+            let contexts = &mut self.contexts.branches[large.branch].contexts;
+            if !nested {
+                contexts.outermost = context;
+            }
+            if nested || self.network.arcs[arc].forwards {
+                contexts.nested = context;
+            }
+            self.callers.push(self.describe(arc, nested, large.calls, &large.from));
+            rest.cost -= large.calls.cost;
+            rest.count -= large.calls.count;
+        }
+        if rest.cost > all.cost * NEGLIGIBLE {
+            self.callers.push(self.describe(arc, nested, rest, &Caller::UNKNOWN));
+        }
+        let last = self.next_context() - 1;
+        if nested {
+            self.contexts.of_arc[arc].nested = last;
+        } else {
+            self.contexts.of_arc[arc] = ByNesting::both(last);
+        }
+    }
+
+    /// Describes the context of some `calls` on an arc, which come `from` one context of its caller.
+    fn describe(&self, index: usize, nested: bool, calls: Calls, from: &Caller) -> Caller {
+        let arc = &self.network.arcs[index];
+        let arc_cost = self.flows[index].total();
+        let arc_children = self.children_cost(index);
+        let by_cost = calls.cost / arc_cost;
+        let by_count = calls.count.max(0.0) / arc.calls;
         // A self cost that is a small part of the whole is overhead, the same in every call.
-        let (by_cost, by_calls) = (part.cost / cost, part.calls.max(0.0) / arc.calls);
-        let own = (cost - room) * ((1.0 - room / cost) * by_cost + room / cost * by_calls);
-        let limit = if nested || arc.passes_on || !self.weights.recorded[index as usize] {
+        let children_share = arc_children / arc_cost;
+        let own = (arc_cost - arc_children) * ((1.0 - children_share) * by_cost + children_share * by_count);
+        let least_children = arc_children * by_cost * 0.1;
+        Caller {
+            arc: Some(index),
+            nested,
+            function: Some(arc.caller),
+            enters_cycle: from.enters_cycle || !arc.cyclic,
+            cost: calls.cost,
+            children_cost: (calls.cost - own).max(least_children),
+            largest_callee: self.largest_callee(index, nested).min(from.largest_callee),
+            calls: calls.count.max(NEGLIGIBLE),
+            origin_calls: from.origin_calls.or(Some(self.network.calls[arc.caller])),
+        }
+    }
+
+    /// The most that the record lets a callee cost below these calls on an arc.
+    fn largest_callee(&self, index: usize, nested: bool) -> f64 {
+        let arc = &self.network.arcs[index];
+        if nested || arc.forwards || !arc.has_both_costs {
             f64::INFINITY
         } else if arc.repeats {
-            flow.outermost * (1.0 - 1e-5)
+            // A callee costs less than the call that it is in.
+            self.flows[index].outermost * (1.0 - 1e-5)
         } else {
-            room
-        };
-        let is_origin = from.origin_calls == 0.0;
-        Caller {
-            arc: index,
-            nested,
-            function: arc.caller,
-            enters_cycle: from.enters_cycle || !arc.cyclic,
-            cost: part.cost,
-            room: (part.cost - own).max(room * by_cost * 0.1),
-            limit: limit.min(from.limit),
-            calls: part.calls.max(1e-6),
-            origin_calls: if is_origin { self.network.calls[arc.caller as usize] } else { from.origin_calls },
+            self.children_cost(index)
         }
     }
 
-    /// Deals the outgoing arcs of `function` to its contexts.
-    fn add_branches(&mut self, function: u32, callers: &[Caller], callees: &[Callee]) {
-        let deal = pairing::deal(callers, callees);
-        let outflow = self.network.outgoing.of(function).iter().map(|&arc| self.flows[arc as usize].total());
-        let scale = callers.iter().map(|caller| caller.room).sum::<f64>() / outflow.sum::<f64>();
+    /// Divides the outgoing arcs of `function` among its contexts.
+    fn add_branches(&mut self, function: usize) {
+        let pairing = pairing::pair(&self.callers, &self.callees);
+        let outflow: f64 =
+            self.network.outgoing.of(function).iter().map(|&arc| self.flows[arc].total()).sum();
+        let children_cost: f64 = self.callers.iter().map(|caller| caller.children_cost).sum();
+        let scale = children_cost / outflow;
         let branches = &mut self.contexts.branches;
-        for (row, caller) in callers.iter().enumerate() {
-            let start = branches.len();
-            for (cell, callee) in (row * callees.len()..).zip(callees) {
-                let (arc, part) = (callee.arc, deal.parts[cell]);
-                let hedge = HEDGE * deal.unpaired[cell];
-                let cost = (1.0 - HEDGE) * part.cost + hedge;
-                let calls = (1.0 - HEDGE) * part.calls + callee.calls * hedge / callee.cost;
-                if cost < self.smallest_branch / 2.0 {
+        for (row, caller) in self.callers.iter().enumerate() {
+            let first_branch = branches.len();
+            for (column, callee) in self.callees.iter().enumerate() {
+                let paired = pairing.paired[(row, column)];
+                let calls = smooth(paired, pairing.unpaired_costs[(row, column)], callee);
+                if calls.cost < self.smallest_branch / 2.0 {
                     continue;
                 }
-                if branches[start..].last().is_none_or(|branch| branch.arc != arc) {
-                    branches.push(Branch { arc, cost_share: 0.0, calls_per_call: 0.0, contexts: [None; 2] });
+                // An arc's outermost and nested calls share a branch.
+                if branches[first_branch..].last().is_none_or(|branch| branch.arc != callee.arc) {
+                    let contexts = ByNesting::default();
+                    branches.push(Branch { arc: callee.arc, cost_share: 0.0, calls_per_call: 0.0, contexts });
                 }
-                let branch = branches.len() - 1;
-                let Branch { cost_share, calls_per_call, .. } = &mut branches[branch];
-                *cost_share = (*cost_share + cost * scale / caller.cost).min(1.0);
-                *calls_per_call += calls / caller.calls;
-                if part.cost >= self.smallest_context {
-                    self.strands[arc as usize].push(Strand {
-                        branch,
-                        nested: callee.nested,
-                        part,
-                        from: *caller,
-                    });
+                let last = branches.len() - 1;
+                let branch = &mut branches[last];
+                branch.cost_share = (branch.cost_share + calls.cost * scale / caller.cost).min(1.0);
+                branch.calls_per_call += calls.count / caller.calls;
+                if paired.cost >= self.smallest_context {
+                    let large =
+                        LargeBranch { branch: last, nested: callee.nested, calls: paired, from: *caller };
+                    self.large_branches[callee.arc].push(large);
                 }
             }
-            self.contexts.own_shares.push((1.0 - caller.room / caller.cost).max(1e-9));
-            self.contexts.starts.push(branches.len() as u32);
+            self.contexts.own_shares.push((1.0 - caller.children_cost / caller.cost).max(1e-9));
+            self.contexts.starts.push(branches.len());
         }
+    }
+}
+
+/// Mixes a little of what a context would get of a callee without pairing into what it got.
+fn smooth(paired: Calls, unpaired_cost: f64, callee: &Callee) -> Calls {
+    let added_cost = SMOOTHING * unpaired_cost;
+    Calls {
+        cost: (1.0 - SMOOTHING) * paired.cost + added_cost,
+        count: (1.0 - SMOOTHING) * paired.count + callee.calls * added_cost / callee.cost,
     }
 }

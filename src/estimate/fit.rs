@@ -1,34 +1,34 @@
 //! Iterative proportional fitting of the tree's self costs to the recorded self and inclusive costs.
+//!
+//! A sweep scales the subtrees of each large arc and recursive function towards its inclusive cost, and then the
+//! nodes of each arc back to its self cost. So self costs always hold, and inclusive costs as far as they can.
 
 use std::ops::Range;
 
-use super::nest::Nest;
+use super::lists::Lists;
 use super::network::Network;
-use super::unroll::Shape;
+use super::unroll::ArcTree;
 use super::weights::Weights;
 
-/// The fewest and the most sweeps. Between these, a whole profile gets [`SWEEP_BUDGET`] nodes times sweeps.
-const SWEEPS: (usize, usize) = (20, 60);
+const FEWEST_SWEEPS: usize = 20;
+const MOST_SWEEPS: usize = 60;
+/// Between those, a whole profile gets this many nodes times sweeps.
 const SWEEP_BUDGET: f64 = 1_000_000.0;
 /// Inclusive costs below this share of the total are left as they fall.
-const SMALLEST_TARGET: f64 = 1e-3;
+const SMALLEST_CONSTRAINT: f64 = 1e-3;
 /// The most cells that one sweep scales in a whole profile, apart from those allowed for each node.
 const CELL_BUDGET: f64 = 200_000.0;
 
 /// A recorded inclusive cost, and the subtrees that should add up to it.
-struct Target {
+struct Constraint {
     wanted: f64,
+    /// Ranges of nodes at first, and of [`Cells`] once there are those.
     subtrees: Vec<Range<usize>>,
 }
 
-impl Target {
-    fn only_subtree(&self) -> Option<(Range<usize>, f64)> {
-        let [cells] = &self.subtrees[..] else { return None };
-        Some((cells.clone(), self.wanted))
-    }
-
-    fn held(&self, costs: &[f64]) -> f64 {
-        self.subtrees.iter().map(|cells| sum(&costs[cells.clone()])).sum()
+impl Constraint {
+    fn current(&self, cell_costs: &[f64]) -> f64 {
+        self.subtrees.iter().map(|cells| sum(&cell_costs[cells.clone()])).sum()
     }
 }
 
@@ -36,216 +36,220 @@ pub(super) struct Fitted {
     /// Per node, its self cost as a share of the total.
     pub own: Vec<f64>,
     /// The largest error that is left in an inclusive cost.
-    pub worst_miss: f64,
+    pub worst_error: f64,
 }
 
 /// Scales `own`, a guess at each node's self cost, to the costs in `weights`.
-pub(super) fn fit(
-    network: &Network,
-    shape: &Shape,
-    weights: &Weights,
-    mut own: Vec<f64>,
-    share: f64,
-) -> Fitted {
-    normalize(&shape.arcs, &weights.own, &mut own);
-    let mut targets = targets(network, shape, weights);
-    drop_unreachable(network, shape, weights, &mut targets);
-    let cells = Cells::new(own.len(), &mut targets);
-    let nest = Nest::new(cells.count, targets.iter().filter_map(Target::only_subtree).collect());
-    let mut work_left = (CELL_BUDGET * share) as usize + 16 * own.len();
-    targets.retain(|target| {
-        let work = target.subtrees.iter().map(Range::len).sum();
-        work_left.checked_sub(work).map(|left| work_left = left).is_some()
-    });
+pub(super) fn fit(tree: &ArcTree, weights: &Weights, mut own: Vec<f64>, share: f64) -> Fitted {
+    normalize(&tree.arcs, &weights.own, &mut own);
+    let mut constraints = constraints(tree, weights);
+    let cells = Cells::new(tree.len(), &mut constraints);
+    keep_affordable(&mut constraints, (CELL_BUDGET * share) as usize + 16 * tree.len());
+    let mut free_nodes = FreeNodes::new(tree, weights, &cells, &own);
 
-    let mut loose = LooseNodes::new(shape, weights, &cells, &own);
-    let sweeps = ((SWEEP_BUDGET * share) as usize / own.len().max(1)).clamp(SWEEPS.0, SWEEPS.1);
-    let (mut costs, mut factors) = (loose.cell_costs(), Vec::new());
-    // An even number, so that the last sweep ends with the smallest targets.
+    let sweeps = ((SWEEP_BUDGET * share) as usize / tree.len().max(1)).clamp(FEWEST_SWEEPS, MOST_SWEEPS);
+    let mut cell_costs = free_nodes.cell_costs();
+    let mut factors = Vec::new();
+    // An even number, so that the last sweep ends with the smallest constraints.
     for _ in 0..sweeps.next_multiple_of(2) {
-        // Targets that come late are met best, so the order alternates.
-        targets.reverse();
-        factors.clone_from(&costs);
-        nest.scale(&mut factors);
-        sweep(&targets, &mut factors);
-        factors.iter_mut().zip(&costs).for_each(|(after, before)| *after /= before);
-        loose.scale(&factors, &mut costs);
+        // Constraints that come late are met best, so the order alternates.
+        constraints.reverse();
+        find_factors(&constraints, &cell_costs, &mut factors);
+        free_nodes.scale(&factors, &mut cell_costs);
     }
-    loose.nodes.iter().zip(&loose.own).for_each(|(&node, &cost)| own[node] = cost);
-    let misses = targets.iter().map(|target| (target.held(&costs) - target.wanted.min(1.0)).abs());
-    Fitted { own, worst_miss: misses.fold(0.0, f64::max) }
+    for node in &free_nodes.nodes {
+        own[node.index as usize] = node.own;
+    }
+    let error =
+        |constraint: &Constraint| (constraint.current(&cell_costs) - constraint.wanted.min(1.0)).abs();
+    Fitted { own, worst_error: constraints.iter().map(error).fold(0.0, f64::max) }
 }
 
 /// Each node's calls: its first estimate, scaled to the recorded count of its arc.
-pub(super) fn calls(network: &Network, shape: &Shape) -> Vec<f64> {
+pub(super) fn calls(network: &Network, tree: &ArcTree) -> Vec<f64> {
     let wanted: Vec<f64> = network.arcs.iter().map(|arc| arc.calls).collect();
-    let mut calls = shape.calls.clone();
-    normalize(&shape.arcs, &wanted, &mut calls);
+    let mut calls = tree.calls.clone();
+    normalize(&tree.arcs, &wanted, &mut calls);
     calls
 }
 
-/// Scales the `values` of each arc so that they add up to what is `wanted` for it.
-fn normalize(arcs: &[u32], wanted: &[f64], values: &mut [f64]) {
-    let mut factors = vec![0.0; wanted.len()];
+/// Scales the `values` of each arc's nodes so that they add up to what is `wanted` for it.
+fn normalize(arcs: &[usize], wanted: &[f64], values: &mut [f64]) {
+    let mut sums = vec![0.0; wanted.len()];
     for (value, &arc) in values.iter_mut().zip(arcs) {
         *value = bounded(*value);
-        factors[arc as usize] += *value;
+        sums[arc] += *value;
     }
-    factors.iter_mut().zip(wanted).for_each(|(sum, wanted)| *sum = wanted / *sum);
-    values.iter_mut().zip(arcs).for_each(|(value, &arc)| *value *= factors[arc as usize]);
+    for (value, &arc) in values.iter_mut().zip(arcs) {
+        *value *= wanted[arc] / sums[arc];
+    }
 }
 
-/// A cost that can be divided by.
+/// A cost that can be divided by. Unlike `clamp`, this also mends a NaN.
 fn bounded(value: f64) -> f64 {
     let value = if value > 1e-100 { value } else { 1e-100 };
     if value < 1e100 { value } else { 1e100 }
 }
 
-/// Gives each target its share of the cells' `costs`, as far as one step may.
-fn sweep(targets: &[Target], costs: &mut [f64]) {
-    let odds = |share: f64| share.min(0.999) / (1.0 - share.min(0.999));
-    let mut total = sum(costs);
-    for target in targets {
-        let held = target.held(costs);
-        let factor = (odds(target.wanted) / odds(held / total)).clamp(0.25, 4.0);
-        if (factor - 1.0).abs() > 1e-3 {
-            for cells in &target.subtrees {
-                costs[cells.clone()].iter_mut().for_each(|cost| *cost *= factor);
+/// The large arcs and recursive functions, largest first, each with the subtrees of its outermost nodes.
+fn constraints(tree: &ArcTree, weights: &Weights) -> Vec<Constraint> {
+    let costs = weights.inclusive_costs();
+    let mut large: Vec<(usize, f64)> =
+        costs.enumerate().filter(|&(_, cost)| cost >= SMALLEST_CONSTRAINT).collect();
+    large.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+
+    let mut positions = vec![None; weights.key_count()];
+    let mut constraints = Vec::new();
+    for (key, wanted) in large {
+        positions[key] = Some(constraints.len() as u32);
+        constraints.push(Constraint { wanted, subtrees: Vec::new() });
+    }
+    for node in 0..tree.len() {
+        for key in [tree.arcs[node], weights.function_key(tree.functions[node])] {
+            let Some(position) = positions[key] else { continue };
+            let subtrees = &mut constraints[position as usize].subtrees;
+            let is_outermost = subtrees.last().is_none_or(|outer| outer.end <= node);
+            if is_outermost {
+                subtrees.push(node..tree.ends[node]);
             }
-            total += held * (factor - 1.0);
         }
+    }
+    constraints
+}
+
+/// Keeps the constraints, largest first, whose cells fit into the budget.
+fn keep_affordable(constraints: &mut Vec<Constraint>, mut cells_left: usize) {
+    constraints.retain(|constraint| {
+        let cells: usize = constraint.subtrees.iter().map(Range::len).sum();
+        let is_affordable = cells <= cells_left;
+        if is_affordable {
+            cells_left -= cells;
+        }
+        is_affordable
+    });
+}
+
+/// Gives each constraint in turn its share of the total, as far as one step may, and notes each cell's factor.
+fn find_factors(constraints: &[Constraint], cell_costs: &[f64], factors: &mut Vec<f64>) {
+    let odds = |share: f64| share.min(0.999) / (1.0 - share.min(0.999));
+    let scaled = factors;
+    cell_costs.clone_into(scaled);
+    let mut total = sum(scaled);
+    for constraint in constraints {
+        let current = constraint.current(scaled);
+        // Scaling a part changes the total too, so it is the part's odds that grow by the factor.
+        let factor = (odds(constraint.wanted) / odds(current / total)).clamp(0.25, 4.0);
+        if (factor - 1.0).abs() > 1e-3 {
+            for cells in &constraint.subtrees {
+                for cost in &mut scaled[cells.clone()] {
+                    *cost *= factor;
+                }
+            }
+            total += current * (factor - 1.0);
+        }
+    }
+    for (after, before) in scaled.iter_mut().zip(cell_costs) {
+        *after /= before;
     }
 }
 
 /// A sum in an order that is fixed, but that the compiler can vectorize.
 fn sum(values: &[f64]) -> f64 {
     let (chunks, rest) = values.as_chunks::<8>();
-    let mut lanes = [0.0; 8];
+    let mut sums = [0.0; 8];
     for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, value)| *lane += value);
+        for (sum, value) in sums.iter_mut().zip(chunk) {
+            *sum += value;
+        }
     }
-    let [a, b, c, d, e, f, g, h] = lanes;
+    let [a, b, c, d, e, f, g, h] = sums;
     ((a + e) + (c + g)) + ((b + f) + (d + h)) + rest.iter().sum::<f64>()
 }
 
-/// The large arcs and recursive functions, largest first, each with the subtrees of its outermost nodes.
-fn targets(network: &Network, shape: &Shape, weights: &Weights) -> Vec<Target> {
-    let all = weights.targets().enumerate();
-    let mut large: Vec<(usize, f64)> = all.filter(|&(_, cost)| cost >= SMALLEST_TARGET).collect();
-    large.sort_by(|a, b| b.1.total_cmp(&a.1));
-
-    let mut target_of = vec![u32::MAX; network.arcs.len() + weights.function_inclusive.len()];
-    let mut targets = Vec::new();
-    for (key, wanted) in large {
-        target_of[key] = targets.len() as u32;
-        targets.push(Target { wanted, subtrees: Vec::new() });
-    }
-    for (node, (&arc, &end)) in shape.arcs.iter().zip(&shape.ends).enumerate() {
-        for key in [arc as usize, network.arcs.len() + shape.functions[node] as usize] {
-            if let Some(target) = targets.get_mut(target_of[key] as usize)
-                && target.subtrees.last().is_none_or(|outer| outer.end <= node)
-            {
-                target.subtrees.push(node..end as usize);
-            }
-        }
-    }
-    targets
-}
-
-/// Drops the targets that could be met only by taking cost from the orphans: those of their lost callers.
-fn drop_unreachable(network: &Network, shape: &Shape, weights: &Weights, targets: &mut Vec<Target>) {
-    let roots = std::iter::successors(Some(0), |&root| shape.ends.get(root).map(|&end| end as usize));
-    let orphans: Vec<usize> = roots
-        .take_while(|&root| root < shape.ends.len())
-        .filter(|&root| network.orphans.binary_search(&shape.functions[root]).is_ok())
-        .collect();
-    let orphaned: f64 = orphans.iter().map(|&root| weights.inclusive[shape.arcs[root] as usize]).sum();
-    let is_orphaned = |subtree: &Range<usize>| {
-        let before = &orphans[..orphans.partition_point(|&root| root <= subtree.start)];
-        before.last().is_some_and(|&root| subtree.end <= shape.ends[root] as usize)
-    };
-    if orphaned >= SMALLEST_TARGET {
-        targets.retain(|target| target.wanted <= 1.0 - orphaned || target.subtrees.iter().any(is_orphaned));
-    }
-}
-
-/// The runs of nodes that no target tells apart. There are far fewer of them than nodes.
+/// The runs of nodes that no constraint tells apart. There are far fewer of them than nodes.
 struct Cells {
     count: usize,
     of_node: Vec<u32>,
 }
 
 impl Cells {
-    /// Also rewrites the targets' subtrees from ranges of nodes to ranges of cells.
-    fn new(nodes: usize, targets: &mut [Target]) -> Self {
+    /// Also rewrites the constraints' subtrees from ranges of nodes to ranges of cells.
+    fn new(nodes: usize, constraints: &mut [Constraint]) -> Self {
+        let mut starts_cell = vec![false; nodes + 1];
+        for subtree in constraints.iter().flat_map(|constraint| &constraint.subtrees) {
+            starts_cell[subtree.start] = true;
+            starts_cell[subtree.end] = true;
+        }
+        starts_cell[nodes] = true;
         let mut of_node = vec![0; nodes + 1];
-        for subtree in targets.iter().flat_map(|target| &target.subtrees) {
-            (of_node[subtree.start], of_node[subtree.end]) = (1, 1);
+        for node in 1..=nodes {
+            of_node[node] = of_node[node - 1] + u32::from(starts_cell[node]);
         }
-        (of_node[nodes], of_node[0]) = (1, 0);
-        for node in 0..nodes {
-            of_node[node + 1] += of_node[node];
-        }
-        for subtree in targets.iter_mut().flat_map(|target| &mut target.subtrees) {
+        for subtree in constraints.iter_mut().flat_map(|constraint| &mut constraint.subtrees) {
             *subtree = of_node[subtree.start] as usize..of_node[subtree.end] as usize;
         }
         Self { count: of_node[nodes] as usize, of_node }
     }
 }
 
-/// The nodes whose self cost can move: those that share their arc with another.
-#[derive(Default)]
-struct LooseNodes {
-    nodes: Vec<usize>,
-    own: Vec<f64>,
-    cells: Vec<u32>,
-    /// Per node, an index into `arc_own`.
-    arcs: Vec<u32>,
-    arc_own: Vec<f64>,
+/// A node whose self cost can move, because it shares its arc with another.
+struct FreeNode {
+    index: u32,
+    cell: u32,
+    own: f64,
+}
+
+struct FreeNodes {
+    /// Those of one arc are adjacent.
+    nodes: Vec<FreeNode>,
+    /// Per arc that has any, its range of `nodes` and its self cost.
+    arcs: Vec<(Range<usize>, f64)>,
     /// Per cell, the cost of all other nodes.
     fixed: Vec<f64>,
 }
 
-impl LooseNodes {
-    fn new(shape: &Shape, weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
-        let mut loose = Self { fixed: vec![0.0; cells.count], ..Self::default() };
-        let mut node_counts = vec![0_u32; weights.own.len()];
-        shape.arcs.iter().for_each(|&arc| node_counts[arc as usize] += 1);
-        let mut renumbered = vec![None; weights.own.len()];
-        for (node, (&arc, &cell)) in shape.arcs.iter().zip(&cells.of_node).enumerate() {
-            if node_counts[arc as usize] == 1 {
-                loose.fixed[cell as usize] += own[node];
+impl FreeNodes {
+    fn new(tree: &ArcTree, weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
+        let mut free = Self { nodes: Vec::new(), arcs: Vec::new(), fixed: vec![0.0; cells.count] };
+        let nodes_by_arc = Lists::new(weights.own.len(), &tree.arcs, |&arc| arc);
+        for (arc, &arc_own) in weights.own.iter().enumerate() {
+            let nodes = nodes_by_arc.of(arc);
+            if let &[only] = nodes {
+                free.fixed[cells.of_node[only] as usize] += own[only];
                 continue;
             }
-            loose.nodes.push(node);
-            loose.own.push(own[node]);
-            loose.cells.push(cell);
-            loose.arcs.push(*renumbered[arc as usize].get_or_insert_with(|| {
-                loose.arc_own.push(weights.own[arc as usize]);
-                loose.arc_own.len() as u32 - 1
-            }));
+            let start = free.nodes.len();
+            for &node in nodes {
+                free.nodes.push(FreeNode { index: node as u32, cell: cells.of_node[node], own: own[node] });
+            }
+            free.arcs.push((start..free.nodes.len(), arc_own));
         }
-        loose
+        free
     }
 
     fn cell_costs(&self) -> Vec<f64> {
         let mut costs = self.fixed.clone();
-        self.cells.iter().zip(&self.own).for_each(|(&cell, own)| costs[cell as usize] += own);
+        for node in &self.nodes {
+            costs[node.cell as usize] += node.own;
+        }
         costs
     }
 
-    /// Applies each cell's factor, restores each arc's self cost, and gives the cells' new `costs`.
-    fn scale(&mut self, factors: &[f64], costs: &mut [f64]) {
-        let mut by_arc = vec![0.0; self.arc_own.len()];
-        for ((own, &cell), &arc) in self.own.iter_mut().zip(&self.cells).zip(&self.arcs) {
-            *own = bounded(*own * factors[cell as usize]);
-            by_arc[arc as usize] += *own;
-        }
-        by_arc.iter_mut().zip(&self.arc_own).for_each(|(sum, wanted)| *sum = wanted / *sum);
-        costs.copy_from_slice(&self.fixed);
-        for ((own, &cell), &arc) in self.own.iter_mut().zip(&self.cells).zip(&self.arcs) {
-            *own *= by_arc[arc as usize];
-            costs[cell as usize] += *own;
+    /// Applies each cell's factor, restores each arc's self cost, and gives the cells' new costs.
+    fn scale(&mut self, factors: &[f64], cell_costs: &mut [f64]) {
+        cell_costs.copy_from_slice(&self.fixed);
+        for (range, arc_own) in &self.arcs {
+            let nodes = &mut self.nodes[range.clone()];
+            let mut sum = 0.0;
+            for node in nodes.iter_mut() {
+                node.own = bounded(node.own * factors[node.cell as usize]);
+                sum += node.own;
+            }
+            let correction = arc_own / sum;
+            for node in nodes {
+                node.own *= correction;
+                cell_costs[node.cell as usize] += node.own;
+            }
         }
     }
 }

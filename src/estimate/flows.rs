@@ -4,12 +4,13 @@
 //! flows out. The unknown flows start from a guess and are scaled until that holds. Along a chain of shared
 //! functions this finds them exactly; round a closed loop the guess decides.
 
-use super::network::Network;
+use super::NEGLIGIBLE;
+use super::network::{Arc, Network};
 use super::weights::Weights;
 
 const SWEEPS: usize = 60;
 
-/// The inclusive cost of an arc's two lanes.
+/// The inclusive cost of an arc, with nested calls counted again.
 #[derive(Clone, Copy)]
 pub(super) struct Flow {
     /// The calls made while the arc is not on the stack; all of them, where the record does not tell.
@@ -24,61 +25,77 @@ impl Flow {
     }
 }
 
-/// A function with unknown flows.
-struct Junction {
+/// The conservation of cost at a function that has unknown flows.
+struct Balance {
     /// The known inflow, less the self cost and the known outflow.
     surplus: f64,
+    /// The arcs with an unknown flow.
     incoming: Vec<usize>,
     outgoing: Vec<usize>,
 }
 
-/// `levels_per_doubling` is the guess: how much deeper calls nest each time that their number doubles.
+/// Each arc's flow. `levels_per_doubling` is the guess: how much deeper calls nest each time that their number doubles.
 pub(super) fn flows(network: &Network, weights: &Weights, levels_per_doubling: f64) -> Vec<Flow> {
     let known: Vec<f64> =
-        weights.inclusive.iter().zip(&weights.own).map(|(all, own)| all.max(*own)).collect();
+        weights.inclusive.iter().zip(&weights.own).map(|(inclusive, own)| inclusive.max(*own)).collect();
     let mut unknown = vec![0.0; known.len()];
     for (index, arc) in network.arcs.iter().enumerate().filter(|(_, arc)| arc.repeats) {
+        // A flow that starts at zero could not be scaled.
         let levels = 0.001 + levels_per_doubling * doublings(arc.calls / arc.primitive_calls);
         unknown[index] = known[index] * levels;
     }
-    let junctions = junctions(network, weights, &known);
-    for Junction { surplus, incoming, outgoing } in (0..SWEEPS).flat_map(|_| &junctions) {
-        let sum = |arcs: &[usize]| arcs.iter().map(|&arc| unknown[arc]).sum::<f64>();
-        let factor = balancing_factor(sum(incoming), sum(outgoing), *surplus);
-        incoming.iter().for_each(|&arc| unknown[arc] *= factor);
-        outgoing.iter().for_each(|&arc| unknown[arc] /= factor);
-    }
-    let flow = |index: usize| {
-        let (arc, outermost) = (&network.arcs[index], weights.inclusive[index]);
-        let total = known[index] + unknown[index].min(known[index] * arc.calls);
-        if arc.has_nested_calls() {
-            Flow { outermost, nested: (total - outermost).max(outermost * 1e-6) }
-        } else {
-            Flow { outermost: total, nested: 0.0 }
+    let balances: Vec<Balance> = network
+        .order
+        .iter()
+        .filter_map(|&function| Balance::new(network, weights, &known, function))
+        .collect();
+    for _ in 0..SWEEPS {
+        for balance in &balances {
+            balance.restore(&mut unknown);
         }
+    }
+    let flow = |(index, arc): (usize, &Arc)| {
+        let total = known[index] + unknown[index].min(known[index] * arc.calls);
+        if !arc.has_nested_calls() {
+            return Flow { outermost: total, nested: 0.0 };
+        }
+        let outermost = weights.inclusive[index];
+        Flow { outermost, nested: (total - outermost).max(outermost * NEGLIGIBLE) }
     };
-    (0..known.len()).map(flow).collect()
+    network.arcs.iter().enumerate().map(flow).collect()
 }
 
-fn junctions(network: &Network, weights: &Weights, known: &[f64]) -> Vec<Junction> {
-    let unknown = |arcs: &[u32]| -> Vec<usize> {
+impl Balance {
+    fn new(network: &Network, weights: &Weights, known: &[f64], function: usize) -> Option<Self> {
+        // What a function passes to itself is both inflow and outflow, so no balance can tell how much it is.
         let is_unknown = |&index: &usize| {
             let arc = &network.arcs[index];
             arc.repeats && arc.caller != arc.callee
         };
-        arcs.iter().map(|&arc| arc as usize).filter(is_unknown).collect()
-    };
-    let junction = |&function: &u32| {
-        let (arcs_in, arcs_out) = (network.incoming.of(function), network.outgoing.of(function));
-        let (incoming, outgoing) = (unknown(arcs_in), unknown(arcs_out));
-        (incoming.len() + outgoing.len() > 0).then(|| {
-            let inflow: f64 =
-                arcs_in.iter().map(|&arc| known[arc as usize] - weights.own[arc as usize]).sum();
-            let outflow: f64 = arcs_out.iter().map(|&arc| known[arc as usize]).sum();
-            Junction { surplus: inflow - outflow, incoming, outgoing }
-        })
-    };
-    network.order.iter().filter_map(junction).collect()
+        let arcs_in = network.incoming.of(function);
+        let arcs_out = network.outgoing.of(function);
+        let incoming: Vec<usize> = arcs_in.iter().copied().filter(is_unknown).collect();
+        let outgoing: Vec<usize> = arcs_out.iter().copied().filter(is_unknown).collect();
+        if incoming.is_empty() && outgoing.is_empty() {
+            return None;
+        }
+        let inflow: f64 = arcs_in.iter().map(|&arc| known[arc] - weights.own[arc]).sum();
+        let outflow: f64 = arcs_out.iter().map(|&arc| known[arc]).sum();
+        Some(Self { surplus: inflow - outflow, incoming, outgoing })
+    }
+
+    /// Multiplies the unknown inflow by a factor, and divides the unknown outflow by it.
+    fn restore(&self, unknown: &mut [f64]) {
+        let inflow = self.incoming.iter().map(|&arc| unknown[arc]).sum();
+        let outflow = self.outgoing.iter().map(|&arc| unknown[arc]).sum();
+        let factor = balancing_factor(inflow, outflow, self.surplus);
+        for &arc in &self.incoming {
+            unknown[arc] *= factor;
+        }
+        for &arc in &self.outgoing {
+            unknown[arc] /= factor;
+        }
+    }
 }
 
 /// The `x` for which `inflow * x + surplus == outflow / x`, kept near 1 since the record may allow none.

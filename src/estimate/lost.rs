@@ -13,8 +13,8 @@ const SMALLEST_LOSS: f64 = 1e-4;
 /// One metric in which a function costs as much as its callees.
 pub(super) struct Restored {
     pub costs: Costs,
-    /// The functions with cost that none of their recorded callers has room for.
-    pub orphans: Vec<u32>,
+    /// The functions with lost cost that fits into none of their recorded callers. They become roots.
+    pub orphans: Vec<usize>,
 }
 
 pub(super) fn restore(graph: &Graph, recorded: &Costs) -> Restored {
@@ -23,24 +23,34 @@ pub(super) fn restore(graph: &Graph, recorded: &Costs) -> Restored {
         return Restored { costs, orphans: Vec::new() };
     }
     let total: f64 = recorded.own.iter().map(|&own| (own as f64).abs()).sum();
-    let smallest = (total * SMALLEST_LOSS) as i64;
+    let smallest_loss = (total * SMALLEST_LOSS) as i64;
     let spent = spent(graph, recorded);
+
+    // Per function, what its entry lacks, and how much of its inclusive cost no callee explains.
     let mut lost = vec![0; spent.len()];
-    let mut room = vec![i64::MAX; spent.len()];
-    for function in (0..spent.len()).filter(|&function| !graph.functions[function].is_recursive()) {
-        let excess = spent[function].saturating_sub(recorded.inclusive[function]);
-        room[function] = excess.saturating_neg().max(0);
-        if excess > smallest && recorded.inclusive[function] >= 0 {
-            (lost[function], costs.inclusive[function]) = (excess, spent[function]);
+    let mut unexplained = vec![i64::MAX; spent.len()];
+    for (function, &spent) in spent.iter().enumerate() {
+        // The edges of a recursive function overlap, so their sum shows neither.
+        if graph.functions[function].is_recursive() {
+            continue;
+        }
+        let excess = spent.saturating_sub(recorded.inclusive[function]);
+        unexplained[function] = excess.saturating_neg().max(0);
+        if excess > smallest_loss && recorded.inclusive[function] >= 0 {
+            lost[function] = excess;
+            costs.inclusive[function] = spent;
         }
     }
-    // The edges of a recursive caller overlap, so nothing shows that it has no room.
+
     for (edge, cost) in graph.edges.iter().zip(&mut costs.edge_inclusive) {
-        let (room, lost) = (&mut room[edge.caller as usize], &mut lost[edge.callee as usize]);
-        let returned = if edge.detail == Detail::Full { (*lost).min(*room) } else { 0 };
-        (*cost, *room, *lost) = (cost.saturating_add(returned), *room - returned, *lost - returned);
+        if edge.detail == Detail::Full {
+            let returned = lost[edge.callee as usize].min(unexplained[edge.caller as usize]);
+            *cost = cost.saturating_add(returned);
+            unexplained[edge.caller as usize] -= returned;
+            lost[edge.callee as usize] -= returned;
+        }
     }
-    let orphans = (0..).zip(&lost).filter(|&(_, &lost)| lost > smallest).map(|(f, _)| f).collect();
+    let orphans = (0..lost.len()).filter(|&function| lost[function] > smallest_loss).collect();
     Restored { costs, orphans }
 }
 

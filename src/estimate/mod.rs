@@ -1,22 +1,56 @@
 //! Estimated stacks for a profile that recorded only who called whom.
 //!
-//! Splitting a function's cost in proportion goes wrong wherever many paths share it: a decorator's
-//! wrapper, a hook dispatcher, the import machinery. So callers are first paired with callees, by the
-//! call counts and costs that agree. The steps, a module each:
+//! # An example
 //!
-//! 1. [`lost`]: put back the cost of entries that overwrote each other.
-//! 2. [`network`]: add the roots that the edges leave unexplained, and find the cycles.
-//! 3. [`weights`]: give every arc a cost, also where the file has none; [`flows`] adds that of nested calls.
-//! 4. [`contexts`]: split each function by the paths that reach it; [`pairing`] deals out its callees.
-//! 5. [`unroll`]: walk the contexts into a tree of bounded size that holds every arc.
-//! 6. [`fit`]: scale the tree's self costs to the recorded inclusive costs; [`nest`] speeds that up.
-//! 7. [`round`]: turn them into integers that add up to each function's self cost.
+//! Two handlers each call a function that is behind the same decorator. The profile has these edges, and says
+//! that `wrapper` itself takes 1 ms a call:
+//!
+//! ```text
+//! caller      callee     calls   inclusive ms
+//! main        checkout       1            410
+//! main        search         1            590
+//! checkout    wrapper       10            410
+//! search      wrapper       30            590
+//! wrapper     charge        10            400
+//! wrapper     query         30            560
+//! ```
+//!
+//! It does not say which handler `charge` ran under. A split in proportion would give `checkout` 41% of both
+//! `charge` and `query`, and put about half of the time on stacks that never ran. The steps here, a module each:
+//!
+//! 1. [`lost`] checks that no function costs less than its callees, which happens where cProfile has overwritten
+//!    an entry. Here `wrapper` costs 1,000 ms, and that covers its own 40 ms, `charge` and `query`.
+//! 2. [`network`] finds the cycles and the roots. Nothing calls `main`, so an imaginary function at the top does.
+//!    That call and the six edges are the *arcs*.
+//! 3. [`weights`] gives each arc a self and an inclusive cost, as shares of the total, also where the file has
+//!    none. `checkout → wrapper` gets 0.01 and 0.41.
+//! 4. [`flows`] adds the cost of *nested* calls, which the profiler leaves out. Had `query` called `wrapper`
+//!    again, some calls on `wrapper → query` would be nested in others. Here all are *outermost*.
+//! 5. [`contexts`] splits each function by the paths that reach it. `wrapper` gets two *contexts*: below `checkout`
+//!    its 10 calls spend 400 ms in callees, and below `search` its 30 calls spend 560 ms.
+//! 6. [`pairing`] divides a function's callees among its contexts. `charge` ran 10 times for 400 ms, so both its
+//!    count and its cost point to the first context. Those of `query` point to the second. A few percent of each
+//!    are still split in proportion, in case that is wrong.
+//! 7. [`unroll`] walks the contexts from the top into a tree of bounded size, which has every arc at least once.
+//! 8. [`fit`] scales the self costs in the tree until its subtrees add up to the recorded inclusive costs.
+//! 9. [`round`] makes them integers that add up to each function's recorded self cost.
+//!
+//! The result, which a test checks:
+//!
+//! ```text
+//! main;checkout;wrapper           10
+//! main;checkout;wrapper;charge   392
+//! main;checkout;wrapper;query      8
+//! main;search;wrapper             30
+//! main;search;wrapper;charge       8
+//! main;search;wrapper;query      552
+//! ```
 
 mod contexts;
 mod fit;
 mod flows;
+mod lists;
 mod lost;
-mod nest;
 mod network;
 mod pairing;
 mod round;
@@ -30,20 +64,24 @@ mod weights;
 pub use samples::{FrameInfo, Sample};
 
 use fit::Fitted;
-use network::Network;
-use unroll::{Plan, Shape};
+use network::{Arc, Network};
+use unroll::{ArcTree, Model};
 use weights::Weights;
 
 /// The share of the whole profile below which a stack is left out, unless it is an edge's only one.
 const SMALLEST_STACK: f64 = 1e-5;
+/// However large a graph is, or however small a part of the profile, stacks with this share of it are kept.
+const ALWAYS_KEPT_STACK: f64 = 1e-3;
 /// Every arc needs a stack, so with more arcs than this the smallest of the other stacks grows in step.
-const CROWDED_ARCS: f64 = 13_000.0;
+const MANY_ARCS: f64 = 13_000.0;
 /// Guesses at the depth of recursion, the most likely first; see [`flows::flows`].
 const NESTING_GUESSES: [f64; 3] = [0.35, 0.45, 0.27];
 /// A tree that misses an inclusive cost by more of the total than this probably rests on a wrong pairing.
-const ACCEPTABLE_MISS: f64 = 0.03;
+const ACCEPTABLE_ERROR: f64 = 0.03;
 /// Trees are not tried again once they have had this many nodes between them, for a whole profile.
 const RETRY_BUDGET: f64 = 50_000.0;
+/// A part of a cost that is too small to matter. It stands in for none where that would be divided by.
+const NEGLIGIBLE: f64 = 1e-6;
 
 /// A recorded call graph.
 #[derive(Debug)]
@@ -134,59 +172,62 @@ pub(crate) fn estimate(graph: &Graph, lead: usize, share: f64) -> Tree {
     };
     let share = if share > 0.0 { share.min(1.0) } else { f64::MIN_POSITIVE };
     let restored = lost::restore(graph, lead_costs);
-    let network = Network::new(graph, &restored.costs, restored.orphans);
+    let network = Network::new(graph, &restored.costs, &restored.orphans);
     let weights = Weights::new(graph, &network, &restored.costs);
-    let (shape, Fitted { own: lead_own, .. }) = best_shape(&network, &weights, share);
+    let (tree, lead_fit) = best_tree(&network, &weights, share);
 
-    let place = |costs: &Costs| {
+    let values_of = |costs: &Costs| {
         if costs.counts_calls {
-            round::conserve(&shape, &fit::calls(&network, &shape), &costs.own)
+            round::conserve(&tree, &fit::calls(&network, &tree), &costs.own)
         } else if costs.own == lead_costs.own || costs.own.iter().all(|&own| own == 0) {
-            round::conserve(&shape, &lead_own, &costs.own)
+            round::conserve(&tree, &lead_fit.own, &costs.own)
         } else {
             let weights = Weights::new(graph, &network, costs);
-            let own = fit::fit(&network, &shape, &weights, lead_own.clone(), share).own;
-            round::conserve(&shape, &own, &costs.own)
+            let fitted = fit::fit(&tree, &weights, lead_fit.own.clone(), share);
+            round::conserve(&tree, &fitted.own, &costs.own)
         }
     };
-    Tree { values: graph.metrics.iter().map(place).collect(), nodes: nodes(&shape) }
+    Tree { values: graph.metrics.iter().map(values_of).collect(), nodes: nodes(&tree) }
 }
 
 /// The tree that fits the record best, of those that the guesses at recursion lead to.
-fn best_shape(network: &Network, weights: &Weights, share: f64) -> (Shape, Fitted) {
-    let crowding = (network.arcs.len() as f64 / CROWDED_ARCS).max(1.0);
-    let smallest_stack = (SMALLEST_STACK * crowding / share).min(1e-3);
+fn best_tree(network: &Network, weights: &Weights, share: f64) -> (ArcTree, Fitted) {
+    let coarseness = (network.arcs.len() as f64 / MANY_ARCS).max(1.0);
+    let smallest_stack = (SMALLEST_STACK * coarseness / share).min(ALWAYS_KEPT_STACK);
     let attempt = |nesting: f64| {
         let flows = flows::flows(network, weights, nesting);
         let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
-        let shape = unroll::unroll(
-            &Plan { network, weights, flows: &flows, contexts: &contexts },
-            smallest_stack,
-            share,
-        );
-        let fitted = fit::fit(network, &shape, weights, shape.own.clone(), share);
-        (shape, fitted)
+        let model = Model { network, weights, flows: &flows, contexts: &contexts };
+        let tree = unroll::unroll(&model, smallest_stack, share);
+        let fitted = fit::fit(&tree, weights, tree.own.clone(), share);
+        (tree, fitted)
     };
-    let mut best = attempt(NESTING_GUESSES[0]);
-    let mut nodes = best.0.arcs.len();
+    let (mut best_tree, mut best_fit) = attempt(NESTING_GUESSES[0]);
+    let guess_matters = network.arcs.iter().any(Arc::has_nested_calls);
+    let mut nodes_built = best_tree.len();
     for &nesting in &NESTING_GUESSES[1..] {
-        if best.1.worst_miss <= ACCEPTABLE_MISS || nodes as f64 > RETRY_BUDGET * share {
+        if !guess_matters
+            || best_fit.worst_error <= ACCEPTABLE_ERROR
+            || nodes_built as f64 > RETRY_BUDGET * share
+        {
             break;
         }
-        let other = attempt(nesting);
-        nodes += other.0.arcs.len();
-        if other.1.worst_miss < best.1.worst_miss {
-            best = other;
+        let (tree, fitted) = attempt(nesting);
+        nodes_built += tree.len();
+        if fitted.worst_error < best_fit.worst_error {
+            best_tree = tree;
+            best_fit = fitted;
         }
     }
-    best
+    (best_tree, best_fit)
 }
 
-fn nodes(shape: &Shape) -> Vec<Node> {
-    let node = |(index, &parent): (usize, &Option<u32>)| Node {
-        parent,
-        function: shape.functions[index],
-        edge: parent.map(|_| shape.arcs[index]),
+fn nodes(tree: &ArcTree) -> Vec<Node> {
+    let node = |index: usize| {
+        let parent = tree.parents[index];
+        // An arc that is not a root's has the index of its edge.
+        let edge = parent.map(|_| tree.arcs[index] as u32);
+        Node { parent, function: tree.functions[index] as u32, edge }
     };
-    shape.parents.iter().enumerate().map(node).collect()
+    (0..tree.len()).map(node).collect()
 }

@@ -5,20 +5,32 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
+/// The counts and costs of one function, or of one edge.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    calls: u64,
+    primitive_calls: u64,
+    own: i64,
+    inclusive: i64,
+}
+
 /// What cProfile would record of a program, given as its stacks with their calls and self cost.
 /// A function is a letter, and every stack's parent is listed too.
 fn record(stacks: &[(&str, u64, i64)], detail: Detail) -> Graph {
-    let mut functions = [[0; 4]; 26];
-    let mut edges: BTreeMap<&[u8], [i64; 4]> = BTreeMap::new();
+    let mut functions = [Tally::default(); 26];
+    let mut edges: BTreeMap<&[u8], Tally> = BTreeMap::new();
     for &(stack, calls, own) in stacks {
-        let inclusive = stacks.iter().filter(|other| other.0.starts_with(stack)).map(|other| other.2).sum();
-        let add = |tally: &mut [i64; 4], frames: usize| {
+        let inclusive: i64 =
+            stacks.iter().filter(|other| other.0.starts_with(stack)).map(|other| other.2).sum();
+        // A function is the last frame, and an edge the last two.
+        let add = |tally: &mut Tally, frames: usize| {
+            tally.calls += calls;
+            tally.own += own;
             let is_outermost = !stack[..stack.len() - 1].contains(&stack[stack.len() - frames..]);
-            let outer = if is_outermost { [calls as i64, inclusive] } else { [0, 0] };
-            tally
-                .iter_mut()
-                .zip([calls as i64, outer[0], own, outer[1]])
-                .for_each(|(sum, more)| *sum += more);
+            if is_outermost {
+                tally.primitive_calls += calls;
+                tally.inclusive += inclusive;
+            }
         };
         let bytes = stack.as_bytes();
         add(&mut functions[usize::from(bytes[bytes.len() - 1] - b'a')], 1);
@@ -26,30 +38,33 @@ fn record(stacks: &[(&str, u64, i64)], detail: Detail) -> Graph {
             add(edges.entry(pair).or_default(), 2);
         }
     }
-    let edge = |(pair, tally): (&&[u8], &[i64; 4])| Edge {
+    let function = |tally: &Tally| Function { calls: tally.calls, primitive_calls: tally.primitive_calls };
+    let edge = |(pair, tally): (&&[u8], &Tally)| Edge {
         caller: u32::from(pair[0] - b'a'),
         callee: u32::from(pair[1] - b'a'),
-        calls: tally[0] as u64,
-        primitive_calls: tally[usize::from(detail == Detail::Full)] as u64,
+        calls: tally.calls,
+        primitive_calls: if detail == Detail::Full { tally.primitive_calls } else { tally.calls },
         detail,
     };
-    let costs = |counts_calls: bool| Costs {
-        counts_calls,
-        own: functions.iter().map(|tally| tally[if counts_calls { 0 } else { 2 }]).collect(),
-        inclusive: functions.iter().map(|tally| tally[3]).collect(),
-        edge_own: edges.values().map(|tally| if detail == Detail::Full { tally[2] } else { 0 }).collect(),
+    let time = Costs {
+        counts_calls: false,
+        own: functions.iter().map(|tally| tally.own).collect(),
+        inclusive: functions.iter().map(|tally| tally.inclusive).collect(),
+        edge_own: edges.values().map(|tally| if detail == Detail::Full { tally.own } else { 0 }).collect(),
         edge_inclusive: edges
             .values()
-            .map(|tally| if detail == Detail::Calls { 0 } else { tally[3] })
+            .map(|tally| if detail == Detail::Calls { 0 } else { tally.inclusive })
             .collect(),
     };
+    let calls = Costs {
+        counts_calls: true,
+        own: functions.iter().map(|tally| tally.calls as i64).collect(),
+        ..time.clone()
+    };
     Graph {
-        functions: functions
-            .iter()
-            .map(|t| Function { calls: t[0] as u64, primitive_calls: t[1] as u64 })
-            .collect(),
+        functions: functions.iter().map(function).collect(),
         edges: edges.iter().map(edge).collect(),
-        metrics: vec![costs(false), costs(true)],
+        metrics: vec![time, calls],
     }
 }
 
@@ -83,7 +98,8 @@ fn assert_widths(truth: &[(String, u64, i64)], detail: Detail, tolerance: f64) {
     let estimated = stacks(&record(&truth, detail), 0);
     let truth = truth.iter().map(|&(stack, _, own)| (stack.to_owned(), own)).collect();
     for function in 'a'..='z' {
-        let (estimated, truth) = (width(&estimated, function), width(&truth, function));
+        let estimated = width(&estimated, function);
+        let truth = width(&truth, function);
         assert!((estimated - truth).abs() <= tolerance, "{function} is {estimated} wide, not {truth}");
     }
 }
@@ -91,14 +107,18 @@ fn assert_widths(truth: &[(String, u64, i64)], detail: Detail, tolerance: f64) {
 /// Records a program in which the functions `loser` and `winner` share a key: the loser's entry and the edges
 /// into it are gone, and its callees name the winner as their caller.
 fn record_overwritten(truth: &[(&str, u64, i64)], loser: u8, winner: u8) -> Graph {
-    let (loser, winner) = (u32::from(loser - b'a'), u32::from(winner - b'a'));
+    let loser = u32::from(loser - b'a');
+    let winner = u32::from(winner - b'a');
     let mut graph = record(truth, Detail::Full);
     graph.functions[loser as usize] = Function { calls: 0, primitive_calls: 0 };
-    graph.edges.iter_mut().filter(|edge| edge.caller == loser).for_each(|edge| edge.caller = winner);
+    for edge in graph.edges.iter_mut().filter(|edge| edge.caller == loser) {
+        edge.caller = winner;
+    }
     let gone = graph.edges.iter().position(|edge| edge.callee == loser).unwrap();
     graph.edges.remove(gone);
     for costs in &mut graph.metrics {
-        (costs.own[loser as usize], costs.inclusive[loser as usize]) = (0, 0);
+        costs.own[loser as usize] = 0;
+        costs.inclusive[loser as usize] = 0;
         costs.edge_own.remove(gone);
         costs.edge_inclusive.remove(gone);
     }
@@ -192,6 +212,26 @@ fn a_wrapper_calls_what_fits_each_caller() {
 }
 
 #[test]
+fn the_example_of_the_module_s_documentation_holds() {
+    // `m`ain, chec`k`out, `s`earch, `w`rapper, `c`harge and `q`uery.
+    let truth = [
+        ("m", 1, 0),
+        ("mk", 1, 0),
+        ("mkw", 10, 10),
+        ("mkwc", 10, 400),
+        ("ms", 1, 0),
+        ("msw", 30, 30),
+        ("mswq", 30, 560),
+    ];
+    // The true stacks, but for the 2% that smoothing leaves on the wrong side.
+    let expected = [("mkw", 10), ("mkwc", 392), ("mkwq", 8), ("msw", 30), ("mswc", 8), ("mswq", 552)];
+    assert_eq!(
+        stacks(&record(&truth, Detail::Full), 0),
+        expected.map(|(stack, own)| (stack.to_owned(), own)).into()
+    );
+}
+
+#[test]
 fn nested_hooks_keep_their_order_through_a_chain_of_shared_functions() {
     let truth = [
         ("m", 1, 10),
@@ -214,7 +254,7 @@ fn a_function_that_is_called_can_be_a_root_as_well() {
     assert_eq!(overlap(&truth, Detail::Full), 1.0);
 
     let mut uncounted = record(&truth, Detail::Inclusive);
-    uncounted.functions.iter_mut().for_each(|function| *function = Function { calls: 0, primitive_calls: 0 });
+    uncounted.functions.fill_with(|| Function { calls: 0, primitive_calls: 0 });
     uncounted.metrics[0].inclusive[4] = 600;
     assert_eq!(stacks(&uncounted, 0)["e"], 300);
 }
@@ -287,7 +327,8 @@ fn deep_recursion_keeps_its_widths() {
         let stack: String = kinds.chars().flat_map(|kind| ['v', kind]).chain(['v', 'w']).collect();
         for end in 1..=stack.len() {
             let (calls, own) = truth.entry(stack[..end].to_owned()).or_default();
-            (*calls, *own) = (*calls + 1, *own + if end == stack.len() { 10_000 } else { 1 });
+            *calls += 1;
+            *own += if end == stack.len() { 10_000 } else { 1 };
         }
     }
     let truth: Vec<_> = truth.into_iter().map(|(stack, (calls, own))| (stack, calls, own)).collect();

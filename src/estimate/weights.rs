@@ -19,8 +19,24 @@ pub(super) struct Weights {
     pub function_inclusive: Vec<f64>,
 }
 
+/// What the file says in one metric.
+struct Record<'a> {
+    graph: &'a Graph,
+    network: &'a Network,
+    costs: &'a Costs,
+}
+
+impl Record<'_> {
+    /// What an arc tells about this metric; `None` for a root.
+    fn detail(&self, arc: usize) -> Option<Detail> {
+        let edge = self.graph.edges.get(arc)?;
+        Some(if self.costs.counts_calls { Detail::Calls } else { edge.detail })
+    }
+}
+
 impl Weights {
     pub fn new(graph: &Graph, network: &Network, costs: &Costs) -> Self {
+        let record = Record { graph, network, costs };
         let arcs = network.arcs.len();
         let mut weights = Self {
             own: vec![0.0; arcs],
@@ -29,126 +45,142 @@ impl Weights {
             function_inclusive: vec![0.0; graph.functions.len()],
         };
         for function in 0..network.top {
-            weights.fill_inclusive(graph, network, costs, function);
+            weights.fill_inclusive(&record, function);
         }
         if !costs.counts_calls && graph.edges.iter().any(|edge| edge.detail == Detail::Calls) {
-            weights.fit_count_only_edges(graph, network, costs);
+            weights.fit_count_only_edges(&record);
         }
         for function in 0..network.top {
-            weights.fill_own(graph, network, costs, function);
+            weights.fill_own(&record, function);
         }
         let total: f64 = weights.own.iter().sum();
         for costs in [&mut weights.own, &mut weights.inclusive, &mut weights.function_inclusive] {
-            costs.iter_mut().for_each(|cost| *cost /= total);
+            for cost in costs {
+                *cost /= total;
+            }
         }
         weights.limit_recursive_roots(network);
         weights
     }
 
     /// The inclusive costs that a tree should meet, or 0: one for each arc, then one for each function.
-    pub fn targets(&self) -> impl Iterator<Item = f64> {
-        let of_arcs =
-            self.inclusive.iter().zip(&self.recorded).map(|(&cost, &is)| if is { cost } else { 0.0 });
-        of_arcs.chain(self.function_inclusive.iter().copied())
+    pub fn inclusive_costs(&self) -> impl Iterator<Item = f64> {
+        let if_recorded = |arc: usize| if self.recorded[arc] { self.inclusive[arc] } else { 0.0 };
+        (0..self.inclusive.len()).map(if_recorded).chain(self.function_inclusive.iter().copied())
     }
 
-    /// The cost of a recursive root is a guess, and cannot exceed what the other roots leave.
-    fn limit_recursive_roots(&mut self, network: &Network) {
-        let roots = network.outgoing.of(network.top).iter().map(|&arc| arc as usize);
-        let is_guess = |&arc: &usize| network.recursive[network.arcs[arc].callee as usize];
-        let taken: f64 = roots.clone().filter(|arc| !is_guess(arc)).map(|arc| self.inclusive[arc]).sum();
-        for arc in roots.filter(is_guess) {
-            self.inclusive[arc] = self.inclusive[arc].min(1.0 - taken).max(self.own[arc]);
-        }
+    /// Where a function is in [`Self::inclusive_costs`]. An arc is at its own index.
+    pub fn function_key(&self, function: usize) -> usize {
+        self.inclusive.len() + function
+    }
+
+    /// The length of [`Self::inclusive_costs`].
+    pub fn key_count(&self) -> usize {
+        self.function_key(self.function_inclusive.len())
     }
 
     /// Sets the inclusive cost of the arcs into `function`.
-    fn fill_inclusive(&mut self, graph: &Graph, network: &Network, costs: &Costs, function: u32) {
+    fn fill_inclusive(&mut self, record: &Record, function: usize) {
+        let Record { graph, network, costs } = record;
         let incoming = network.incoming.of(function);
-        let counts = &graph.functions[function as usize];
-        let whole = size(costs.inclusive[function as usize]).max(size(costs.own[function as usize]));
-        let calls: f64 = incoming.iter().map(|&arc| network.arcs[arc as usize].calls).sum();
-        let outer_calls = if counts.primitive_calls > 0 { counts.primitive_calls as f64 } else { calls };
-        let mut arcs_say_less = counts.calls > counts.primitive_calls;
+        let counts = &graph.functions[function];
+        let is_recursive = network.recursive[function];
+        let whole = magnitude(costs.inclusive[function]).max(magnitude(costs.own[function]));
+        let calls: f64 = incoming.iter().map(|&arc| network.arcs[arc].calls).sum();
+        let outermost_calls = if counts.primitive_calls > 0 { counts.primitive_calls as f64 } else { calls };
+
+        let mut arcs_say_less = counts.is_recursive();
         let mut unexplained = whole;
         for &index in incoming {
-            let (index, arc) = (index as usize, &network.arcs[index as usize]);
-            self.inclusive[index] = match detail(graph, costs, index) {
+            let arc = &network.arcs[index];
+            self.inclusive[index] = match record.detail(index) {
                 Some(Detail::Calls) => {
                     arcs_say_less = true;
                     whole * arc.calls / calls
                 }
                 Some(detail) => {
                     self.recorded[index] = detail == Detail::Full || !arc.cyclic;
-                    size(costs.edge_inclusive[index])
+                    magnitude(costs.edge_inclusive[index])
                 }
                 // The root arc is the last. A recursive function's edges overlap, so they cannot be subtracted.
-                None if network.recursive[function as usize] => {
-                    unexplained.max(whole * (arc.calls / outer_calls).min(1.0))
-                }
+                None if is_recursive => unexplained.max(whole * (arc.calls / outermost_calls).min(1.0)),
                 None => unexplained.max(NEARLY_FREE),
             };
-            if !arc.cyclic || !network.recursive[function as usize] {
+            if !(arc.cyclic && is_recursive) {
                 unexplained -= self.inclusive[index];
             }
         }
         if arcs_say_less && !costs.counts_calls {
-            self.function_inclusive[function as usize] = whole;
+            self.function_inclusive[function] = whole;
         }
     }
 
-    /// Moves each callee's cost among its count-only edges, towards the callers that have room for it.
-    fn fit_count_only_edges(&mut self, graph: &Graph, network: &Network, costs: &Costs) {
-        let scale = |inclusive: &mut [f64], arcs: &[u32], wanted: f64| {
-            let arcs = arcs.iter().map(|&arc| arc as usize);
-            let loose = arcs.clone().filter(|&arc| detail(graph, costs, arc) == Some(Detail::Calls));
-            let missing = wanted - arcs.map(|arc| inclusive[arc]).sum::<f64>();
-            let factor = 1.0 + missing / loose.clone().map(|arc| inclusive[arc]).sum::<f64>();
-            loose.for_each(|arc| inclusive[arc] *= factor.clamp(0.5, 2.0));
-        };
-        let inflow = |inclusive: &[f64], function: u32| -> f64 {
-            network.incoming.of(function).iter().map(|&arc| inclusive[arc as usize]).sum()
-        };
-        let inflows: Vec<f64> = (0..network.top).map(|function| inflow(&self.inclusive, function)).collect();
+    /// Scales the edges that have only a count, by caller and by callee in turn, until each function's outgoing
+    /// edges cost what it spends in callees, and its incoming edges what it costs.
+    fn fit_count_only_edges(&mut self, record: &Record) {
+        let Record { network, costs, .. } = record;
+        let inflows: Vec<f64> =
+            (0..network.top).map(|function| self.inclusive_of(network.incoming.of(function))).collect();
         for _ in 0..COUNT_ONLY_SWEEPS {
-            for function in (0..network.top).filter(|&function| !network.recursive[function as usize]) {
-                let room = size(costs.inclusive[function as usize]) - size(costs.own[function as usize]);
-                scale(&mut self.inclusive, network.outgoing.of(function), room);
+            for function in (0..network.top).filter(|&function| !network.recursive[function]) {
+                let in_callees = magnitude(costs.inclusive[function]) - magnitude(costs.own[function]);
+                self.scale_count_only(record, network.outgoing.of(function), in_callees);
             }
-            for (function, &recorded) in (0..).zip(&inflows) {
+            for (function, &inflow) in inflows.iter().enumerate() {
                 let arcs = network.incoming.of(function);
                 // The edges into a recursive function overlap: together they may cost more than it does.
-                let overlapping =
-                    network.recursive[function as usize].then(|| inflow(&self.inclusive, function));
-                scale(&mut self.inclusive, arcs, overlapping.unwrap_or(0.0).max(recorded));
+                let wanted =
+                    if network.recursive[function] { self.inclusive_of(arcs).max(inflow) } else { inflow };
+                self.scale_count_only(record, arcs, wanted);
                 for &arc in arcs {
-                    self.inclusive[arc as usize] = self.inclusive[arc as usize].min(recorded);
+                    self.inclusive[arc] = self.inclusive[arc].min(inflow);
                 }
             }
         }
     }
 
-    /// Divides the self cost of `function` among the arcs into it.
-    fn fill_own(&mut self, graph: &Graph, network: &Network, costs: &Costs, function: u32) {
-        let arcs = || network.incoming.of(function).iter().map(|&arc| arc as usize);
-        let is_known = |arc: usize| detail(graph, costs, arc) == Some(Detail::Full);
-        let whole = size(costs.own[function as usize]);
-        let known: f64 = arcs().filter(|&arc| is_known(arc)).map(|arc| size(costs.edge_own[arc])).sum();
-        let others: f64 = arcs().filter(|&arc| !is_known(arc)).map(|arc| self.inclusive[arc]).sum();
-        let rest = if others > 0.0 { (whole - known).max(NEARLY_FREE) } else { 0.0 };
-        for arc in arcs() {
-            let own =
-                if is_known(arc) { size(costs.edge_own[arc]) } else { rest * self.inclusive[arc] / others };
+    /// Takes one step towards `arcs` costing `wanted` together, by scaling those that have only a count.
+    fn scale_count_only(&mut self, record: &Record, arcs: &[usize], wanted: f64) {
+        let count_only = || arcs.iter().filter(|&&arc| record.detail(arc) == Some(Detail::Calls));
+        let missing = wanted - self.inclusive_of(arcs);
+        let factor = 1.0 + missing / self.inclusive_of(count_only());
+        for &arc in count_only() {
+            self.inclusive[arc] *= factor.clamp(0.5, 2.0);
+        }
+    }
+
+    /// Divides the self cost of `function` among the arcs into it: as recorded, and the rest by inclusive cost.
+    fn fill_own(&mut self, record: &Record, function: usize) {
+        let arcs = record.network.incoming.of(function);
+        let recorded_own = |arc: usize| {
+            (record.detail(arc) == Some(Detail::Full)).then(|| magnitude(record.costs.edge_own[arc]))
+        };
+        let whole = magnitude(record.costs.own[function]);
+        let known: f64 = arcs.iter().filter_map(|&arc| recorded_own(arc)).sum();
+        let others_inclusive = self.inclusive_of(arcs.iter().filter(|&&arc| recorded_own(arc).is_none()));
+        let rest = if others_inclusive > 0.0 { (whole - known).max(NEARLY_FREE) } else { 0.0 };
+        for &arc in arcs {
+            let own = recorded_own(arc).unwrap_or_else(|| rest * self.inclusive[arc] / others_inclusive);
             self.own[arc] = own * whole / (known + rest);
         }
     }
+
+    /// The cost of a recursive root is a guess, and cannot exceed what the other roots leave.
+    fn limit_recursive_roots(&mut self, network: &Network) {
+        let is_guess = |arc: usize| network.recursive[network.arcs[arc].callee];
+        let taken = self.inclusive_of(network.root_arcs().iter().filter(|&&arc| !is_guess(arc)));
+        for &arc in network.root_arcs() {
+            if is_guess(arc) {
+                self.inclusive[arc] = self.inclusive[arc].min(1.0 - taken).max(self.own[arc]);
+            }
+        }
+    }
+
+    fn inclusive_of<'a>(&self, arcs: impl IntoIterator<Item = &'a usize>) -> f64 {
+        arcs.into_iter().map(|&arc| self.inclusive[arc]).sum()
+    }
 }
 
-/// What an arc tells about this metric; `None` for a root.
-fn detail(graph: &Graph, costs: &Costs, arc: usize) -> Option<Detail> {
-    graph.edges.get(arc).map(|edge| if costs.counts_calls { Detail::Calls } else { edge.detail })
-}
-
-fn size(cost: i64) -> f64 {
+fn magnitude(cost: i64) -> f64 {
     (cost as f64).abs().max(NEARLY_FREE)
 }

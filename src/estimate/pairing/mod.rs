@@ -1,114 +1,121 @@
-//! Deals one function's callees to the contexts that it is called in.
+//! Divides one function's callees among the contexts that it is called in.
 //!
-//! A callee that runs 40 times for 1.2 s most likely belongs to the one caller that makes 40 calls for just
-//! over 1.2 s. So [`homes`] gives callees to the contexts that their counts and costs point to, the clearest
-//! cases first, and [`spread`] divides the others over the room that is left.
-//!
-//! The results are tables with a row for each [`Caller`] and a column for each [`Callee`].
+//! [`assign`] gives callees to the contexts that their counts and costs point to, the clearest cases first.
+//! [`distribute`] divides each callee among the contexts that it was given to, or else among all.
 
-mod homes;
-mod spread;
+mod assign;
+mod distribute;
+mod table;
 
-use homes::Dealer;
+use assign::Assignment;
+use table::Table;
 
-/// Per round, the odds that a home needs over its best rival. In the last, the best one wins.
+/// Per round, the odds that an assignment needs over the next best. In the last, the best one wins.
 const ROUNDS: [f64; 3] = [100.0, 10.0, 1.0];
 
 /// The calls of the function in one context.
 #[derive(Clone, Copy)]
 pub(super) struct Caller {
-    /// The incoming arc. Contexts that share it, and then their lane, are adjacent.
-    pub arc: u32,
+    /// The incoming arc, unless several small ones share the context.
+    /// The contexts of one arc are adjacent, and so are its nested ones.
+    pub arc: Option<usize>,
     pub nested: bool,
-    /// The calling function.
-    pub function: u32,
+    /// The function that the arc comes from.
+    pub function: Option<usize>,
     /// Whether these calls have not been round any cycle yet, so that no callee is nested.
     pub enters_cycle: bool,
     pub cost: f64,
-    /// The cost less the function's own: what the callees have to fill.
-    pub room: f64,
-    /// A bound on `room` that follows from recorded costs alone.
-    pub limit: f64,
+    /// The cost less the function's own: what the callees have to add up to.
+    pub children_cost: f64,
+    /// The most that a callee can cost here, by the recorded costs alone.
+    pub largest_callee: f64,
     pub calls: f64,
-    /// How often the function that started this context ran; 0 if there is no single one.
-    pub origin_calls: f64,
+    /// How often the function ran at which the path to this context starts.
+    pub origin_calls: Option<f64>,
 }
 
 impl Caller {
-    /// The context of all arcs that are too small for one of their own, while it is empty.
-    pub const POOL: Self = Self {
-        arc: u32::MAX,
+    /// A context without calls, of which nothing is known.
+    pub const UNKNOWN: Self = Self {
+        arc: None,
         nested: false,
-        function: u32::MAX,
+        function: None,
         enters_cycle: false,
         cost: 0.0,
-        room: 0.0,
-        limit: f64::INFINITY,
+        children_cost: 0.0,
+        largest_callee: f64::INFINITY,
         calls: 0.0,
-        origin_calls: 0.0,
+        origin_calls: None,
     };
 
+    /// Whether what the record says about recursion allows the call.
     fn can_call(&self, callee: &Callee) -> bool {
         if callee.nested {
-            !self.enters_cycle
-        } else {
-            self.arc != callee.arc && (callee.recursive || callee.function != self.function)
+            return !self.enters_cycle;
         }
+        let repeats_arc = self.arc == Some(callee.arc);
+        let repeats_function = self.function == Some(callee.function);
+        !repeats_arc && (callee.recursive || !repeats_function)
     }
 }
 
-/// One lane of an outgoing arc. A nested lane follows the outermost one, and its cost is only a guess.
+/// The outermost or the nested calls of an outgoing arc. The nested ones come second, and their cost is a guess.
 #[derive(Clone, Copy)]
 pub(super) struct Callee {
-    pub arc: u32,
+    pub arc: usize,
     pub nested: bool,
-    pub function: u32,
+    pub function: usize,
     pub recursive: bool,
-    /// Whether the arc has two lanes that are to be dealt as one; see `Arc::passes_on`.
-    pub passes_on: bool,
+    /// See [`Arc::forwards`](super::network::Arc::forwards).
+    pub forwards: bool,
     pub cost: f64,
     pub calls: f64,
-    /// The calls of both lanes.
+    /// The arc's outermost and nested calls together.
     pub arc_calls: f64,
 }
 
-/// Some of the calls of an arc.
+/// Some of the calls on an arc.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Part {
+pub(super) struct Calls {
     pub cost: f64,
-    pub calls: f64,
+    pub count: f64,
 }
 
-/// Each callee's part in each context.
-pub(super) struct Deal {
-    pub parts: Vec<Part>,
-    /// The costs as they would be if no callee had a home.
-    pub unpaired: Vec<f64>,
+/// What each context gets of each callee.
+pub(super) struct Pairing {
+    pub paired: Table<Calls>,
+    /// The costs as they would be if every callee were divided among all contexts.
+    pub unpaired_costs: Table<f64>,
 }
 
-pub(super) fn deal(callers: &[Caller], callees: &[Callee]) -> Deal {
-    let mut homes = vec![0..callers.len(); callees.len()];
-    let unpaired = spread::costs(callers, callees, &homes);
-    let mut costs = unpaired.clone();
+pub(super) fn pair(callers: &[Caller], callees: &[Callee]) -> Pairing {
+    let mut rows_of_callee = vec![0..callers.len(); callees.len()];
+    let unpaired_costs = distribute::costs(callers, callees, &rows_of_callee);
+    let mut costs = unpaired_costs.clone();
     if callers.len() > 1 && callees.len() > 1 {
-        let mut dealer = Dealer::new(callers, callees);
+        let mut assignment = Assignment::new(callers, callees);
         for needed_odds in ROUNDS {
-            if dealer.settle(&costs, needed_odds, &mut homes) {
-                costs = spread::costs(callers, callees, &homes);
+            if assignment.run_round(&costs, needed_odds, &mut rows_of_callee) {
+                costs = distribute::costs(callers, callees, &rows_of_callee);
             }
         }
     }
-    Deal { parts: spread::parts(callers, callees, costs), unpaired }
+    Pairing { paired: distribute::with_counts(callers, callees, costs), unpaired_costs }
 }
 
-/// The callers' room for each unit of the callees' cost: 1, if the record is consistent.
-fn room_per_cost(callers: &[Caller], callees: &[Callee]) -> f64 {
-    let room: f64 = callers.iter().map(|caller| caller.room).sum();
-    room / callees.iter().map(|callee| callee.cost).sum::<f64>()
+fn total_cost(callees: &[Callee]) -> f64 {
+    callees.iter().map(|callee| callee.cost).sum()
 }
 
-/// How many times `unit` goes into `count`, if it does so exactly.
+/// What the contexts spend in callees, for each unit of the callees' cost: 1, if the record is consistent.
+fn cost_ratio(callers: &[Caller], callees: &[Callee]) -> f64 {
+    let children_cost: f64 = callers.iter().map(|caller| caller.children_cost).sum();
+    children_cost / total_cost(callees)
+}
+
+/// How many times `unit` goes into `count`, if it does so exactly. Both are estimates of whole numbers.
 fn multiple(count: f64, unit: f64) -> Option<f64> {
     let times = (count / unit + 0.5) as u64 as f64;
-    (times >= 1.0 && unit > 0.95 && (count - times * unit).abs() < 0.05).then_some(times)
+    let is_exact = (count - times * unit).abs() < 0.05;
+    (times >= 1.0 && unit > 0.95 && is_exact).then_some(times)
 }

@@ -1,335 +1,277 @@
 //! Grows one tree from the roots down, the costliest child first.
 
-use super::shortfall::Shortfalls;
-use super::whole::WholeCalls;
-use super::{Branch, Plan, Sprout, TOP};
+use super::path::{Enclosing, Path, Step};
+use super::single_calls::SingleCalls;
+use super::{Branch, CallNode, Model, TOP};
 
-/// No arc is repeated below this depth.
-const RECURSION_DEPTH: usize = 250;
-/// A shortfall is paid only by nodes that it would fill this far, so that it does not break up large ones.
-const LEAST_FILL: f64 = 0.7;
-/// The most that a shortfall takes from the other branches.
-const MOST_DIVERTED: f64 = 0.98;
-/// Nodes below this share of the total pay no shortfall.
-const SMALLEST_PAYER: f64 = 1e-3;
-/// How much larger than a node's estimate its first whole call may be: if it is the first under its anchor,
-/// a later one, or one for which a trial tree had no place.
-const SLACK: Slack = Slack { first: 16.0, later: 4.0, overdue: 1e3 };
-/// How much larger than what its anchor has left such an overdue call may be. Merged runs nest differently.
-const OVERDRAFT: f64 = 1.2;
+/// Nodes below this share of the total make up no shortfall.
+const SMALLEST_TO_REDIRECT: f64 = 1e-3;
+/// The most that a shortfall takes of the cost of a node's nested and single calls.
+const MOST_REDIRECTED: f64 = 0.98;
+/// How much larger than a node's estimate its first single call may be: if it is the first below the node's
+/// [`Enclosing`] one, a later one, or an urgent one, for which a trial tree had no place.
+/// The estimate has lost some cost at every step down.
+const FIRST_SLACK: f64 = 16.0;
+const LATER_SLACK: f64 = 4.0;
+const URGENT_SLACK: f64 = 1000.0;
+/// How much larger than what the enclosing node has left an urgent call may be. Merged runs nest differently.
+const URGENT_EXCESS: f64 = 1.2;
 /// How much larger any call may be, since recorded costs are rounded.
 const ROUNDING: f64 = 1.0001;
-/// The limits of the factor by which other branches make up for the whole calls beside them.
-const MAKE_UP: (f64, f64) = (0.02, 4.0);
-
-struct Slack {
-    first: f64,
-    later: f64,
-    overdue: f64,
-}
 
 /// How finely a tree is grown.
 #[derive(Clone, Copy)]
-pub(super) struct Grain {
+pub(super) struct Resolution {
     /// The cost below which a stack is left out.
-    pub smallest: f64,
-    /// What is left out of an arc adds up, and is grown as one stack whenever it reaches this cost.
+    pub smallest_stack: f64,
+    /// What is left out of an arc is sampled: whenever it adds up to this cost, one stack gets all of that.
     /// Deep recursion consists of small stacks, and would otherwise be missing altogether.
-    pub lump: f64,
-    /// The most nodes.
-    pub budget: usize,
+    pub sampling_period: f64,
+    pub most_nodes: usize,
 }
 
 pub(super) struct Grown {
-    pub sprouts: Vec<Sprout>,
-    /// For each of [`Weights::targets`](super::Weights::targets), the cost of its outermost nodes.
-    pub held: Vec<f64>,
+    /// Parents come before their children.
+    pub nodes: Vec<CallNode>,
+    /// What the tree has of each of [`Weights::inclusive_costs`](super::Weights::inclusive_costs).
+    pub inclusive_costs: Vec<f64>,
 }
 
-/// Every stack that is large enough for the `grain`, unless there are more than its budget.
-pub(super) fn grow(plan: &Plan, whole: &WholeCalls, shortfalls: &Shortfalls, grain: Grain) -> Option<Grown> {
-    let (arcs, functions) = (plan.network.arcs.len(), plan.network.order.len());
-    let mut grower = Grower {
-        plan,
-        grain,
-        whole: whole.clone(),
-        shortfalls: shortfalls.clone(),
-        stack: Stack { plan, arcs: vec![0; arcs], functions: vec![0; functions], path: Vec::new() },
-        buds: Vec::new(),
-        left_out: vec![0.0; arcs],
+/// Every stack that is large enough for the `resolution`, unless there are too many.
+pub(super) fn grow(
+    model: &Model,
+    single_calls: &SingleCalls,
+    shortfalls: &[f64],
+    resolution: Resolution,
+) -> Option<Grown> {
+    let mut walk = Walk {
+        model,
+        resolution,
+        single_calls: single_calls.clone(),
+        shortfalls: shortfalls.to_vec(),
+        path: Path::new(model.network),
+        pending: Vec::new(),
+        left_out: vec![0.0; model.network.arcs.len()],
         steps: 0,
-        grown: Grown { sprouts: Vec::new(), held: vec![0.0; arcs + functions] },
+        grown: Grown { nodes: Vec::new(), inclusive_costs: vec![0.0; shortfalls.len()] },
     };
-    grower.start();
-    while let Some(bud) = grower.next_bud() {
-        if grower.grown.sprouts.len() >= grain.budget || grower.steps > 64 * grain.budget {
+    walk.add_children(&TOP, Kind::Share);
+    while let Some((node, kind)) = walk.next_pending() {
+        if walk.grown.nodes.len() >= resolution.most_nodes || walk.steps > 64 * resolution.most_nodes {
             return None;
         }
-        grower.open(bud);
+        walk.enter(&node, kind);
+        walk.add_children(&node, kind);
     }
-    Some(grower.grown)
+    Some(walk.grown)
 }
 
-/// A child that is yet to be grown.
-#[derive(Clone, Copy)]
-struct Bud {
-    sprout: Sprout,
-    kind: Kind,
-}
-
+/// Where a node's cost comes from.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// Its part of its parent's cost.
+    /// Its branch's share of its parent's cost.
     Share,
-    /// All calls of its arc.
-    Whole,
-    /// A lump, or a node below one.
-    Lump,
+    /// It is one of the [`SingleCalls`], and has all the cost of its arc.
+    Single,
+    /// It is a sample of what was left out, or lies below one.
+    Sampled,
 }
 
-/// A node on the path that is being grown.
-struct Open {
-    index: Option<u32>,
-    arc: u32,
-    function: u32,
-    /// Where its children start among the buds.
-    first_bud: usize,
-    /// Whether it holds all calls of its function, so that its children's costs are recorded ones.
-    is_sole: bool,
-    /// The depth of the nearest node, itself included, whose cost is recorded and not estimated.
-    anchor: usize,
-    /// For an anchor, the cost that no whole call below it has taken, and whether any has taken some.
-    left: f64,
-    has_whole_call: bool,
-}
-
-/// The path, and how often each arc and function is on it.
-struct Stack<'a> {
-    plan: &'a Plan<'a>,
-    arcs: Vec<u32>,
-    functions: Vec<u32>,
-    path: Vec<Open>,
-}
-
-impl Stack<'_> {
-    fn has_arc(&self, arc: u32) -> bool {
-        self.arcs[arc as usize] > 0
-    }
-
-    fn has_function(&self, function: u32) -> bool {
-        self.functions[function as usize] > 0
-    }
-
-    /// Whether the record allows a call on an arc from here.
-    fn allows(&self, index: u32) -> bool {
-        let network = self.plan.network;
-        let arc = &network.arcs[index as usize];
-        !self.has_function(arc.callee)
-            || (network.recursive[arc.callee as usize]
-                && (!self.has_arc(index) || (arc.repeats && self.path.len() < RECURSION_DEPTH)))
-    }
-
-    fn push(&mut self, open: Open) {
-        self.arcs[open.arc as usize] += 1;
-        self.functions[open.function as usize] += 1;
-        self.path.push(open);
-    }
-
-    fn pop(&mut self) {
-        if let Some(open) = self.path.pop().filter(|open| open.index.is_some()) {
-            self.arcs[open.arc as usize] -= 1;
-            self.functions[open.function as usize] -= 1;
-        }
-    }
-}
-
-/// Cost that a node takes from its nested and whole calls, to pay the shortfall of another branch.
-struct Diversion {
-    arc: Option<u32>,
+/// Cost that a node takes from its nested and single calls, to make up the shortfall of another branch.
+struct Redirection {
+    to_arc: Option<usize>,
     cost: f64,
-    /// The part that those calls keep.
+    /// The part of their cost that those calls keep.
     kept: f64,
 }
 
-struct Grower<'a> {
-    plan: &'a Plan<'a>,
-    grain: Grain,
-    whole: WholeCalls,
-    shortfalls: Shortfalls,
-    stack: Stack<'a>,
-    /// The children of the nodes on the path, the next one last.
-    buds: Vec<Bud>,
-    /// Per arc, the cost that was left out and that no lump has made up for.
+impl Redirection {
+    const NONE: Self = Self { to_arc: None, cost: 0.0, kept: 1.0 };
+}
+
+/// A depth-first walk through the contexts.
+struct Walk<'a> {
+    model: &'a Model<'a>,
+    resolution: Resolution,
+    single_calls: SingleCalls,
+    /// What is left of each shortfall.
+    shortfalls: Vec<f64>,
+    path: Path<'a>,
+    /// The children of the nodes on the path that are yet to be entered, the next one last.
+    pending: Vec<(CallNode, Kind)>,
+    /// Per arc, the cost that was left out and that no sample has made up for.
     left_out: Vec<f64>,
+    /// How many possible children were looked at.
     steps: usize,
     grown: Grown,
 }
 
-impl Grower<'_> {
-    fn start(&mut self) {
-        self.stack.path.push(Open {
-            index: None,
-            arc: TOP.arc,
-            function: self.plan.network.top,
-            first_bud: 0,
-            is_sole: true,
-            anchor: 0,
-            left: f64::INFINITY,
-            has_whole_call: false,
-        });
-        self.add_buds(&Bud { sprout: TOP, kind: Kind::Share });
+impl Walk<'_> {
+    /// Takes the next pending node, and goes back up to its parent.
+    fn next_pending(&mut self) -> Option<(CallNode, Kind)> {
+        let next = self.pending.pop()?;
+        while self.path.last().first_child > self.pending.len() {
+            self.path.pop();
+        }
+        Some(next)
     }
 
-    /// Leaves the nodes that are done.
-    fn next_bud(&mut self) -> Option<Bud> {
-        while self.stack.path.last()?.first_bud == self.buds.len() {
-            self.stack.pop();
+    fn enter(&mut self, node: &CallNode, kind: Kind) {
+        let Model { network, weights, .. } = self.model;
+        let function = network.arcs[node.arc].callee;
+        if !self.path.has_arc(node.arc) {
+            self.grown.inclusive_costs[node.arc] += node.cost;
         }
-        self.buds.pop()
-    }
-
-    fn open(&mut self, bud: Bud) {
-        let (network, Sprout { arc, cost, parent, .. }) = (self.plan.network, bud.sprout);
-        let function = network.arcs[arc as usize].callee;
-        if !self.stack.has_arc(arc) {
-            self.grown.held[arc as usize] += cost;
-        }
-        if !self.stack.has_function(function) {
-            self.grown.held[network.arcs.len() + function as usize] += cost;
+        if !self.path.has_function(function) {
+            self.grown.inclusive_costs[weights.function_key(function)] += node.cost;
         }
         // A recursive root's cost is a guess, but its function's is a bound.
-        let as_root =
-            if parent.is_none() { self.plan.weights.function_inclusive[function as usize] } else { 0.0 };
-        let depth = self.stack.path.len();
-        let above = &self.stack.path[depth - 1];
-        let is_recorded = bud.kind == Kind::Whole || above.is_sole;
-        self.stack.push(Open {
-            index: Some(self.grown.sprouts.len() as u32),
-            arc,
+        let cost = if node.parent.is_none() {
+            node.cost.max(weights.function_inclusive[function])
+        } else {
+            node.cost
+        };
+        let parent = self.path.last();
+        let is_recorded = kind == Kind::Single || parent.has_all_calls;
+        self.path.push(Step {
+            index: Some(self.grown.nodes.len() as u32),
+            arc: node.arc,
             function,
-            first_bud: self.buds.len(),
-            is_sole: is_recorded && network.incoming.of(function).len() == 1,
-            anchor: if is_recorded { depth } else { above.anchor },
-            left: cost.max(as_root) * ROUNDING,
-            has_whole_call: false,
+            first_child: self.pending.len(),
+            has_all_calls: is_recorded && network.incoming.of(function).len() == 1,
+            enclosing_depth: if is_recorded { self.path.steps.len() } else { parent.enclosing_depth },
+            as_enclosing: Enclosing { cost_left: cost * ROUNDING, has_single_call: false },
         });
-        self.grown.sprouts.push(bud.sprout);
-        self.add_buds(&bud);
+        self.grown.nodes.push(*node);
     }
 
-    /// Adds the children of `node`, which is the last on the path.
-    fn add_buds(&mut self, node: &Bud) {
-        let contexts = self.plan.contexts;
-        let branches = contexts.branches(node.sprout.context);
-        let (first, index) = (self.buds.len(), self.stack.path[self.stack.path.len() - 1].index);
+    /// Adds the children of `node`, which is the last on the path, to the pending ones.
+    fn add_children(&mut self, node: &CallNode, kind: Kind) {
+        let contexts = self.model.contexts;
+        let branches = contexts.branches(node.context);
+        let index = self.path.last().index;
+        let first_child = self.pending.len();
         self.steps += branches.len();
-        let diversion = self.divert(node.sprout.cost, branches);
-        let make_up = self.add_whole_calls(&node.sprout, branches, diversion.kept);
+        let redirection = self.redirect(node.cost, branches);
+        let correction = self.add_single_calls(node, branches, redirection.kept);
         for branch in branches {
-            if !self.whole.contains(branch.arc) && self.stack.allows(branch.arc) {
-                let nested = self.stack.has_arc(branch.arc);
-                let mut child = node.sprout.child(index, branch, contexts, nested);
-                child.cost *= make_up * if nested { diversion.kept } else { 1.0 };
-                child.cost += if diversion.arc == Some(branch.arc) { diversion.cost } else { 0.0 };
-                self.add_share(child, node.kind == Kind::Lump);
+            if self.single_calls.contains(branch.arc) || !self.path.allows(branch.arc) {
+                continue;
             }
+            let nested = self.path.has_arc(branch.arc);
+            let mut child = node.child(index, branch, contexts, nested);
+            child.cost *= correction;
+            if nested {
+                child.cost *= redirection.kept;
+            } else if redirection.to_arc == Some(branch.arc) {
+                child.cost += redirection.cost;
+            }
+            self.add_if_large(child, kind);
         }
-        self.buds[first..].sort_by(|a, b| a.sprout.cost.total_cmp(&b.sprout.cost));
+        self.pending[first_child..].sort_by(|(a, _), (b, _)| a.cost.total_cmp(&b.cost));
     }
 
-    /// Adds a child if it is large enough, or if it completes a lump.
-    fn add_share(&mut self, sprout: Sprout, below_lump: bool) {
-        let Grain { smallest, lump, .. } = self.grain;
-        let (needed, kind) = if below_lump { (lump / 2.0, Kind::Lump) } else { (smallest, Kind::Share) };
-        if sprout.cost >= needed {
-            return self.buds.push(Bud { sprout, kind });
+    /// Makes up the largest shortfall among the `branches` of a node, from those whose cost here is only a guess.
+    fn redirect(&mut self, node_cost: f64, branches: &[Branch]) -> Redirection {
+        if node_cost < SMALLEST_TO_REDIRECT {
+            return Redirection::NONE;
         }
-        let left_out = &mut self.left_out[sprout.arc as usize];
-        *left_out += sprout.cost;
-        if *left_out >= lump / 2.0 {
-            *left_out -= lump;
-            let sprout = Sprout { cost: lump, calls: sprout.calls * lump / sprout.cost, ..sprout };
-            self.buds.push(Bud { sprout, kind: Kind::Lump });
-        }
-    }
-
-    /// Pays the largest shortfall among the `branches` of a node, from those whose cost here is only a guess.
-    fn divert(&mut self, cost: f64, branches: &[Branch]) -> Diversion {
-        let nothing = Diversion { arc: None, cost: 0.0, kept: 1.0 };
-        if cost < SMALLEST_PAYER {
-            return nothing;
-        }
-        let (mut guessed, mut largest) = (0.0, (0.0, None));
+        let mut guessed_cost = 0.0;
+        let mut largest = None;
+        let mut largest_shortfall = 0.0;
         for branch in branches {
-            if self.whole.contains(branch.arc) || self.stack.has_arc(branch.arc) {
-                guessed += cost * branch.cost_share;
-            } else if let Some(target) = self.target(branch.arc)
-                && self.shortfalls.due(target) > largest.0
+            if self.single_calls.contains(branch.arc) || self.path.has_arc(branch.arc) {
+                guessed_cost += node_cost * branch.cost_share;
+            } else if let Some(key) = self.inclusive_cost_key(branch.arc)
+                && self.shortfalls[key] > largest_shortfall
             {
-                largest = (self.shortfalls.due(target), Some((branch.arc, target)));
+                largest = Some((branch.arc, key));
+                largest_shortfall = self.shortfalls[key];
             }
         }
-        let (due, Some((arc, target))) = largest else { return nothing };
-        if guessed <= 0.0 || due < guessed * LEAST_FILL {
-            return nothing;
-        }
-        let paid = due.min(guessed * MOST_DIVERTED);
-        self.shortfalls.pay(target, paid);
-        Diversion { arc: Some(arc), cost: paid, kept: 1.0 - paid / guessed }
+        let Some((arc, key)) = largest.filter(|_| guessed_cost > 0.0) else { return Redirection::NONE };
+        let cost = largest_shortfall.min(guessed_cost * MOST_REDIRECTED);
+        self.shortfalls[key] -= cost;
+        Redirection { to_arc: Some(arc), cost, kept: 1.0 - cost / guessed_cost }
     }
 
     /// The recorded cost that a call from here, on an arc that is not on the path, would count towards.
-    fn target(&self, arc: u32) -> Option<usize> {
-        let Plan { network, weights, .. } = self.plan;
-        let callee = network.arcs[arc as usize].callee;
-        if weights.recorded[arc as usize] {
-            self.stack.allows(arc).then_some(arc as usize)
+    fn inclusive_cost_key(&self, arc: usize) -> Option<usize> {
+        let Model { network, weights, .. } = self.model;
+        let callee = network.arcs[arc].callee;
+        if weights.recorded[arc] {
+            self.path.allows(arc).then_some(arc)
         } else {
-            (!self.stack.has_function(callee)).then_some(network.arcs.len() + callee as usize)
+            (!self.path.has_function(callee)).then_some(weights.function_key(callee))
         }
     }
 
-    /// Adds the largest whole calls that fit in `node`, and gives the factor for its other branches.
-    ///
-    /// A node's cost is an estimate that has lost some at every step below its anchor, so the first call may
-    /// exceed it. `kept` is the part of these calls' usual share that has not been diverted.
-    fn add_whole_calls(&mut self, node: &Sprout, branches: &[Branch], kept: f64) -> f64 {
-        let Self { plan, grain, whole, shortfalls, stack, buds, .. } = self;
-        let wholes = branches.iter().filter(|branch| whole.contains(branch.arc));
-        let usual = node.cost * wholes.map(|branch| branch.cost_share).sum::<f64>();
-        if usual <= 0.0 {
+    /// Adds a child if it is large enough, or if it is its arc's turn for a sample.
+    fn add_if_large(&mut self, child: CallNode, parent_kind: Kind) {
+        let period = self.resolution.sampling_period;
+        let (smallest, kind) = match parent_kind {
+            Kind::Sampled => (period / 2.0, Kind::Sampled),
+            _ => (self.resolution.smallest_stack, Kind::Share),
+        };
+        if child.cost >= smallest {
+            self.pending.push((child, kind));
+            return;
+        }
+        let left_out = &mut self.left_out[child.arc];
+        *left_out += child.cost;
+        if *left_out >= period / 2.0 {
+            *left_out -= period;
+            let sample = CallNode { cost: period, calls: child.calls * period / child.cost, ..child };
+            self.pending.push((sample, Kind::Sampled));
+        }
+    }
+
+    /// Adds the largest single calls that fit in `node`, and returns the factor by which its other children make up
+    /// for that. `kept` is the part of the single calls' share that was not redirected.
+    fn add_single_calls(&mut self, node: &CallNode, branches: &[Branch], kept: f64) -> f64 {
+        let Self { model, resolution, single_calls, shortfalls, path, pending, steps, .. } = self;
+        let singles = branches.iter().filter(|branch| single_calls.contains(branch.arc));
+        let in_proportion = node.cost * singles.map(|branch| branch.cost_share).sum::<f64>();
+        if in_proportion <= 0.0 {
             return 1.0;
         }
-        let others = node.cost * (1.0 - plan.contexts.own_shares[node.context as usize]) - usual;
-        let (expected, room) = (usual * kept, usual * kept + others);
-        let Open { index, function, anchor, .. } = stack.path[stack.path.len() - 1];
-        let Open { left, has_whole_call, .. } = stack.path[anchor];
+        let &Step { index, function, enclosing_depth, .. } = path.last();
+        let Some(unplaced) = single_calls.unplaced_mut(function) else { return 1.0 };
+        *steps += unplaced.len();
+        let enclosing = path.steps[enclosing_depth].as_enclosing;
+        let other_children = node.cost * (1.0 - model.contexts.own_shares[node.context]) - in_proportion;
+        let expected = in_proportion * kept;
+        let available = expected + other_children;
+
         let mut taken = 0.0;
-        self.steps += whole.offer(function, |arc| {
-            let cost = plan.flows[arc as usize].outermost;
-            let is_overdue = shortfalls.due(arc as usize) > 0.0;
-            let left = (left - taken) * if is_overdue { OVERDRAFT } else { 1.0 };
-            let limit = match (taken > 0.0, is_overdue, has_whole_call) {
-                (true, ..) => room - taken,
-                (_, true, _) => expected * SLACK.overdue,
-                (.., true) => expected * SLACK.later,
-                _ => expected * SLACK.first,
-            };
-            let fits = (grain.smallest..=limit.min(left)).contains(&cost) && stack.allows(arc);
+        unplaced.retain(|&arc| {
+            let cost = model.flows[arc].outermost;
+            let is_urgent = shortfalls[arc] > 0.0;
+            let by_estimate =
+                if taken > 0.0 { available - taken } else { expected * slack(is_urgent, enclosing) };
+            let by_record = (enclosing.cost_left - taken) * if is_urgent { URGENT_EXCESS } else { 1.0 };
+            let fitting_costs = resolution.smallest_stack..=by_estimate.min(by_record);
+            let fits = fitting_costs.contains(&cost) && path.allows(arc);
             if fits {
-                let (context, calls) =
-                    (plan.contexts.of_arc[arc as usize][0], plan.network.arcs[arc as usize].calls);
-                buds.push(Bud {
-                    sprout: Sprout { parent: index, arc, context, cost, calls },
-                    kind: Kind::Whole,
-                });
+                pending.push((CallNode::with_all_calls(model, index, arc, cost), Kind::Single));
                 taken += cost;
             }
-            fits
+            !fits
         });
-        let anchor = &mut stack.path[anchor];
-        anchor.left -= taken;
-        anchor.has_whole_call |= taken > 0.0;
-        ((room - taken).min(anchor.left) / others.max(room * 1e-3)).clamp(MAKE_UP.0, MAKE_UP.1)
+        let enclosing = &mut path.steps[enclosing_depth].as_enclosing;
+        enclosing.cost_left -= taken;
+        enclosing.has_single_call |= taken > 0.0;
+        let left_for_others = (available - taken).min(enclosing.cost_left);
+        (left_for_others / other_children.max(available * 1e-3)).clamp(0.02, 4.0)
+    }
+}
+
+fn slack(is_urgent: bool, enclosing: Enclosing) -> f64 {
+    if is_urgent {
+        URGENT_SLACK
+    } else if enclosing.has_single_call {
+        LATER_SLACK
+    } else {
+        FIRST_SLACK
     }
 }

@@ -1,15 +1,15 @@
 //! Walks the contexts into a tree: every stack that costs enough, and one at least for every arc.
 //!
-//! [`grow`] makes a tree, and places some calls [`whole`]. Coarse trial trees come first, to find each
-//! [`shortfall`] that the real one has to make up.
+//! [`grow`] makes the tree, and keeps each of the [`single_calls`] on one stack. Coarse trial trees come first,
+//! to find each [`shortfall`] that the real one has to make up.
 
 mod grow;
+mod path;
 mod shortfall;
-mod whole;
+mod single_calls;
 
-use grow::Grain;
-use shortfall::Shortfalls;
-use whole::WholeCalls;
+use grow::Resolution;
+use single_calls::SingleCalls;
 
 use super::contexts::{Branch, Contexts};
 use super::flows::Flow;
@@ -21,13 +21,13 @@ const NODE_BUDGET: f64 = 40_000.0;
 const TRIALS: usize = 2;
 /// The share of the total below which a trial tree leaves a stack out.
 const SMALLEST_IN_TRIAL: f64 = 3e-4;
-/// The least share of the total in a lump; see [`Grain::lump`].
-const SMALLEST_LUMP: f64 = 1e-3;
-/// About the most nodes that lumps add to a whole profile.
-const LUMP_NODES: f64 = 20_000.0;
+/// The least [`Resolution::sampling_period`], as a share of the total.
+const SHORTEST_SAMPLING_PERIOD: f64 = 1e-3;
+/// About the most nodes that sampling adds to a whole profile.
+const SAMPLED_NODES: f64 = 20_000.0;
 
 /// What a tree is grown from.
-pub(super) struct Plan<'a> {
+pub(super) struct Model<'a> {
     pub network: &'a Network,
     pub weights: &'a Weights,
     pub flows: &'a [Flow],
@@ -35,124 +35,145 @@ pub(super) struct Plan<'a> {
 }
 
 /// A tree of arcs in depth-first order, so that a subtree is a range of nodes.
-pub(super) struct Shape {
+pub(super) struct ArcTree {
     pub parents: Vec<Option<u32>>,
-    pub arcs: Vec<u32>,
-    pub functions: Vec<u32>,
+    pub arcs: Vec<usize>,
+    pub functions: Vec<usize>,
     /// Per node, one past the last node of its subtree.
-    pub ends: Vec<u32>,
+    pub ends: Vec<usize>,
     /// Per node, a first estimate of its self cost.
     pub own: Vec<f64>,
     /// Per node, a first estimate of its calls.
     pub calls: Vec<f64>,
 }
 
+impl ArcTree {
+    pub fn len(&self) -> usize {
+        self.arcs.len()
+    }
+}
+
+/// A node of a tree that is being grown: the calls on one arc from one stack.
 #[derive(Clone, Copy)]
-struct Sprout {
+struct CallNode {
     parent: Option<u32>,
-    arc: u32,
-    context: u32,
+    arc: usize,
+    /// The callee's context.
+    context: usize,
+    /// Inclusive.
     cost: f64,
     calls: f64,
 }
 
 /// The imaginary parent of the roots.
-const TOP: Sprout = Sprout { parent: None, arc: u32::MAX, context: 0, cost: 1.0, calls: 1.0 };
+const TOP: CallNode = CallNode { parent: None, arc: usize::MAX, context: 0, cost: 1.0, calls: 1.0 };
 
-impl Sprout {
+impl CallNode {
     /// The child on `branch` of this node, whose index is `index`.
     fn child(&self, index: Option<u32>, branch: &Branch, contexts: &Contexts, nested: bool) -> Self {
         Self {
             parent: index,
             arc: branch.arc,
-            context: contexts.target(branch, nested),
+            context: contexts.of_callee(branch, nested),
             cost: self.cost * branch.cost_share,
             calls: self.calls * branch.calls_per_call,
         }
     }
+
+    /// A child of the node `parent` that has all calls of an arc.
+    fn with_all_calls(model: &Model, parent: Option<u32>, arc: usize, cost: f64) -> Self {
+        let context = model.contexts.of_arc[arc].outermost;
+        Self { parent, arc, context, cost, calls: model.network.arcs[arc].calls }
+    }
 }
 
-/// Grows the stacks that cost `smallest` or more, or fewer if the budget is too small for them.
-pub(super) fn unroll(plan: &Plan, mut smallest: f64, share: f64) -> Shape {
-    let budget = (NODE_BUDGET * share) as usize + 2 * plan.network.arcs.len();
+/// Grows the stacks that cost `smallest_stack` or more, or fewer if the budget is too small for them.
+pub(super) fn unroll(model: &Model, mut smallest_stack: f64, share: f64) -> ArcTree {
+    let most_nodes = (NODE_BUDGET * share) as usize + 2 * model.network.arcs.len();
     // A stack adds to the flow of each of its arcs, so this is the depth of the average one.
-    let depth: f64 = plan.flows.iter().map(|flow| flow.total()).sum();
-    let lump = SMALLEST_LUMP.max(depth / LUMP_NODES) / share;
-    let grain = |smallest: f64| Grain { smallest, lump: lump.max(3.0 * smallest), budget };
+    let depth: f64 = model.flows.iter().map(|flow| flow.total()).sum();
+    let sampling_period = SHORTEST_SAMPLING_PERIOD.max(depth / SAMPLED_NODES) / share;
+    let resolution = |smallest_stack: f64| Resolution {
+        smallest_stack,
+        sampling_period: sampling_period.max(3.0 * smallest_stack),
+        most_nodes,
+    };
 
-    let mut whole = WholeCalls::new(plan);
-    let mut shortfalls = Shortfalls::none(plan);
+    let single_calls = SingleCalls::new(model);
+    let shortfalls = find_shortfalls(model, &single_calls, resolution(smallest_stack.max(SMALLEST_IN_TRIAL)));
+    let mut nodes = loop {
+        match grow::grow(model, &single_calls, &shortfalls, resolution(smallest_stack)) {
+            Some(grown) => break grown.nodes,
+            None => smallest_stack *= 3.0,
+        }
+    };
+    place_missing_arcs(model, &mut nodes);
+    depth_first(model, &nodes)
+}
+
+fn find_shortfalls(model: &Model, single_calls: &SingleCalls, resolution: Resolution) -> Vec<f64> {
+    let mut shortfalls = vec![0.0; model.weights.key_count()];
     for _ in 0..TRIALS {
-        let coarse = grain(smallest.max(SMALLEST_IN_TRIAL));
-        let Some(trial) = grow::grow(plan, &whole, &shortfalls, coarse) else { break };
-        whole.release_unplaced(&trial.held, |arc| shortfalls.due(arc as usize) > 0.0);
-        if !shortfalls.update(plan, &trial.held) {
+        let Some(trial) = grow::grow(model, single_calls, &shortfalls, resolution) else { break };
+        if !shortfall::update(model, &mut shortfalls, &trial.inclusive_costs) {
             break;
         }
     }
-    let mut sprouts = loop {
-        match grow::grow(plan, &whole, &shortfalls, grain(smallest)) {
-            Some(grown) => break grown.sprouts,
-            None => smallest *= 3.0,
-        }
-    };
-    place_missing_arcs(plan, &mut sprouts);
-    depth_first(plan.network, plan.contexts, &sprouts)
+    shortfalls
 }
 
 /// Gives each arc without a node one, where its cost is largest.
-fn place_missing_arcs(plan: &Plan, sprouts: &mut Vec<Sprout>) {
-    let Plan { network, flows, contexts, .. } = *plan;
-    let mut placed = vec![false; network.arcs.len()];
-    let mut heaviest: Vec<Option<u32>> = vec![None; contexts.own_shares.len()];
-    let mut offers: Vec<Option<Sprout>> = vec![None; network.arcs.len()];
-    let mut noted = 0;
+fn place_missing_arcs(model: &Model, nodes: &mut Vec<CallNode>) {
+    let Model { network, flows, contexts, .. } = model;
+    let mut has_node = vec![false; network.arcs.len()];
+    let mut costliest_in_context: Vec<Option<u32>> = vec![None; contexts.len()];
+    let mut best_children: Vec<Option<CallNode>> = vec![None; network.arcs.len()];
+    let mut nodes_seen = 0;
     for &function in &network.order {
-        for (index, sprout) in sprouts.iter().enumerate().skip(noted) {
-            placed[sprout.arc as usize] = true;
-            let best = &mut heaviest[sprout.context as usize];
-            if best.is_none_or(|best| sprouts[best as usize].cost < sprout.cost) {
-                *best = Some(index as u32);
+        for (index, node) in nodes.iter().enumerate().skip(nodes_seen) {
+            has_node[node.arc] = true;
+            let costliest = &mut costliest_in_context[node.context];
+            if costliest.is_none_or(|other| nodes[other as usize].cost < node.cost) {
+                *costliest = Some(index as u32);
             }
         }
-        noted = sprouts.len();
+        nodes_seen = nodes.len();
 
         // An earlier function calls this one, so it has a node by now; only the top has none.
-        let mut fallback = (None, TOP);
-        let hosts = contexts.of_function[function as usize].clone().filter_map(|c| heaviest[c as usize]);
-        for index in hosts {
-            let host = sprouts[index as usize];
-            if fallback.0.is_none() || fallback.1.cost < host.cost {
-                fallback = (Some(index), host);
+        let mut costliest = None;
+        let mut highest_cost = TOP.cost;
+        for &index in costliest_in_context[contexts.of_function[function].clone()].iter().flatten() {
+            let parent = nodes[index as usize];
+            if costliest.is_none() || highest_cost < parent.cost {
+                costliest = Some(index);
+                highest_cost = parent.cost;
             }
-            for branch in contexts.branches(host.context).iter().filter(|branch| !placed[branch.arc as usize])
-            {
-                let (child, offer) =
-                    (host.child(Some(index), branch, contexts, false), &mut offers[branch.arc as usize]);
-                if offer.is_none_or(|offer| offer.cost < child.cost) {
-                    *offer = Some(child);
+            for branch in contexts.branches(parent.context).iter().filter(|branch| !has_node[branch.arc]) {
+                let child = parent.child(Some(index), branch, contexts, false);
+                if best_children[branch.arc].is_none_or(|best| best.cost < child.cost) {
+                    best_children[branch.arc] = Some(child);
                 }
             }
         }
-        for &arc in network.outgoing.of(function).iter().filter(|&&arc| !placed[arc as usize]) {
-            let (context, calls) = (contexts.of_arc[arc as usize][0], network.arcs[arc as usize].calls);
-            let cost = flows[arc as usize].total().min(fallback.1.cost);
-            let unasked = Sprout { parent: fallback.0, arc, context, cost, calls };
-            sprouts.push(offers[arc as usize].unwrap_or(unasked));
+        for &arc in network.outgoing.of(function).iter().filter(|&&arc| !has_node[arc]) {
+            // An arc that is too cheap for any branch goes below its caller's costliest node.
+            let without_branch =
+                || CallNode::with_all_calls(model, costliest, arc, flows[arc].total().min(highest_cost));
+            nodes.push(best_children[arc].unwrap_or_else(without_branch));
         }
     }
 }
 
 /// Reorders a tree whose parents come before their children.
-fn depth_first(network: &Network, contexts: &Contexts, sprouts: &[Sprout]) -> Shape {
-    let count = sprouts.len();
-    let mut sizes = vec![1_u32; count];
-    for (index, sprout) in sprouts.iter().enumerate().rev() {
-        if let Some(parent) = sprout.parent {
-            sizes[parent as usize] += sizes[index];
+fn depth_first(model: &Model, nodes: &[CallNode]) -> ArcTree {
+    let count = nodes.len();
+    let mut subtree_sizes = vec![1; count];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            subtree_sizes[parent as usize] += subtree_sizes[index];
         }
     }
-    let mut shape = Shape {
+    let mut tree = ArcTree {
         parents: vec![None; count],
         arcs: vec![0; count],
         ends: vec![0; count],
@@ -160,19 +181,23 @@ fn depth_first(network: &Network, contexts: &Contexts, sprouts: &[Sprout]) -> Sh
         own: vec![0.0; count],
         calls: vec![0.0; count],
     };
-    let (mut positions, mut next_child, mut next_root) = (vec![0; count], vec![0; count], 0);
-    for (index, sprout) in sprouts.iter().enumerate() {
-        let next = sprout.parent.map_or(&mut next_root, |parent| &mut next_child[parent as usize]);
+    // Per node, where it goes and where its next child goes.
+    let mut positions = vec![0; count];
+    let mut next_child = vec![0; count];
+    let mut next_root = 0;
+    for (index, node) in nodes.iter().enumerate() {
+        let next = node.parent.map_or(&mut next_root, |parent| &mut next_child[parent as usize]);
         let position = *next;
-        *next += sizes[index];
-        (positions[index], next_child[index]) = (position, position + 1);
-        let at = position as usize;
-        shape.parents[at] = sprout.parent.map(|parent| positions[parent as usize]);
-        shape.arcs[at] = sprout.arc;
-        shape.ends[at] = position + sizes[index];
-        shape.functions[at] = network.arcs[sprout.arc as usize].callee;
-        shape.own[at] = sprout.cost * contexts.own_shares[sprout.context as usize];
-        shape.calls[at] = sprout.calls;
+        *next += subtree_sizes[index];
+        positions[index] = position as u32;
+        next_child[index] = position + 1;
+
+        tree.parents[position] = node.parent.map(|parent| positions[parent as usize]);
+        tree.arcs[position] = node.arc;
+        tree.ends[position] = position + subtree_sizes[index];
+        tree.functions[position] = model.network.arcs[node.arc].callee;
+        tree.own[position] = node.cost * model.contexts.own_shares[node.context];
+        tree.calls[position] = node.calls;
     }
-    shape
+    tree
 }

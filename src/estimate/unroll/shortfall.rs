@@ -1,43 +1,25 @@
 //! What a trial tree lacks of the recorded inclusive costs.
 //!
-//! A context does not know which functions are on the stack, so a tree can go round one loop of a cycle again
-//! and again, and rarely enter another that the record says most stacks pass through. The fit cannot mend
-//! that, as it adds no stacks. The next tree sends what is lacking down those arcs instead.
+//! A context does not know which functions are on the stack. So the tree of a visitor can go round `visit_BinOp`
+//! again and again, and rarely enter the one `visit_With` that the record says most stacks pass through. The fit
+//! cannot mend that, as it adds no stacks. The real tree takes what is lacking from nested calls, whose cost is
+//! only a guess, and sends it down those arcs.
 
-use super::Plan;
+use super::Model;
 
-/// A shortfall counts from this share of the total...
+/// A shortfall counts if it is this share of the total, and this part of the recorded cost. The fit deals with less.
 const SMALLEST_SHORTFALL: f64 = 0.02;
-/// ...and this part of the recorded cost. The fit deals with less.
 const SMALLEST_PART: f64 = 0.5;
 
-/// The cost that is due to each of [`Weights::targets`](super::Weights::targets), on top of its usual share.
-#[derive(Clone)]
-pub(super) struct Shortfalls {
-    due: Vec<f64>,
-}
-
-impl Shortfalls {
-    pub fn none(plan: &Plan) -> Self {
-        Self { due: vec![0.0; plan.weights.targets().count()] }
-    }
-
-    /// Corrects what is due by what a tree `held` of each target; says whether anything is.
-    pub fn update(&mut self, plan: &Plan, held: &[f64]) -> bool {
-        for ((due, wanted), held) in self.due.iter_mut().zip(plan.weights.targets()).zip(held) {
-            let lacking = wanted.min(1.0) - held;
-            if *due > 0.0 || lacking > SMALLEST_SHORTFALL.max(wanted * SMALLEST_PART) {
-                *due = (*due + lacking).max(0.0);
-            }
+/// Corrects the `shortfalls` by what a trial tree that was grown with them has. Says whether there is any.
+///
+/// Both lists have a value for each of [`Weights::inclusive_costs`](super::Weights::inclusive_costs).
+pub(super) fn update(model: &Model, shortfalls: &mut [f64], in_trial: &[f64]) -> bool {
+    for (key, recorded) in model.weights.inclusive_costs().enumerate() {
+        let lacking = recorded.min(1.0) - in_trial[key];
+        if shortfalls[key] > 0.0 || lacking > SMALLEST_SHORTFALL.max(recorded * SMALLEST_PART) {
+            shortfalls[key] = (shortfalls[key] + lacking).max(0.0);
         }
-        self.due.iter().any(|&due| due > 0.0)
     }
-
-    pub fn due(&self, target: usize) -> f64 {
-        self.due[target]
-    }
-
-    pub fn pay(&mut self, target: usize, cost: f64) {
-        self.due[target] -= cost;
-    }
+    shortfalls.iter().any(|&shortfall| shortfall > 0.0)
 }
