@@ -4,6 +4,7 @@ mod accounting;
 mod archives;
 mod damage;
 mod diff;
+mod fidelity;
 mod filters;
 mod golden;
 mod labels;

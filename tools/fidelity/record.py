@@ -4,11 +4,13 @@
     record.py WORKLOAD DIRECTORY
 
 writes DIRECTORY/WORKLOAD.prof, with the numbers that cProfile would keep, and
-DIRECTORY/WORKLOAD.folded.gz, with every stack's self time in nanoseconds.
+DIRECTORY/WORKLOAD.folded.gz, with every stack's self time in nanoseconds. Files are named by their
+path below `sys.path`, so a recording says nothing about the machine that made it.
 """
 
 from __future__ import annotations
 
+import functools
 import gzip
 import marshal
 import os
@@ -21,6 +23,13 @@ from typing import Any
 from workloads import WORKLOADS
 
 Key = tuple[str, int, str]
+
+
+@functools.cache
+def import_path(file: str) -> str:
+    """Return `email/message.py` for `/usr/lib/python3.11/email/message.py`."""
+    below = (file.removeprefix(directory + os.sep) for directory in sys.path if directory)
+    return min(below, key=len)
 
 
 class Tally:
@@ -70,7 +79,8 @@ class Recorder:
     def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         self.now_ns += perf_counter_ns() - self.resumed_ns
         if event == "call":
-            self.enter((frame.f_code.co_filename, frame.f_code.co_firstlineno, frame.f_code.co_name))
+            code = frame.f_code
+            self.enter((import_path(code.co_filename), code.co_firstlineno, code.co_name))
         elif event == "c_call":
             self.enter(("~", 0, f"<built-in method {argument.__qualname__}>"))
         elif len(self.open) > 1:
@@ -112,8 +122,8 @@ class Recorder:
         pending = [("", stack) for stack in self.root.children.values()]
         while pending:
             prefix, stack = pending.pop()
-            file, line, name = stack.key
-            frames = prefix + (name if file == "~" else f"{name} ({os.path.basename(file)}:{line})")
+            _file, _line, name = stack.key
+            frames = prefix + name
             if stack.self_ns:
                 yield f"{frames} {stack.self_ns}\n"
             pending.extend((frames + ";", child) for child in stack.children.values())
@@ -128,8 +138,8 @@ def main() -> None:
     os.makedirs(directory, exist_ok=True)
     with open(os.path.join(directory, f"{name}.prof"), "wb") as graph:
         graph.write(recorder.pstats())
-    with gzip.open(os.path.join(directory, f"{name}.folded.gz"), "wt", compresslevel=1) as stacks:
-        stacks.writelines(recorder.folded())
+    with gzip.open(os.path.join(directory, f"{name}.folded.gz"), "wt") as stacks:
+        stacks.writelines(sorted(recorder.folded()))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,11 @@ def imports() -> Workload:
     return lambda: [importlib.import_module(name) for name in names]
 
 
+def small_imports() -> Workload:
+    """The same with one package, for a recording that is small enough to keep."""
+    return lambda: importlib.import_module("logging")
+
+
 def unparse() -> Workload:
     """A visitor that recurses through one dispatching method."""
     import argparse
@@ -24,6 +29,16 @@ def unparse() -> Workload:
     import inspect
 
     source = inspect.getsource(argparse)
+    return lambda: ast.unparse(ast.parse(source))
+
+
+def small_unparse() -> Workload:
+    """The same on a short module."""
+    import ast
+    import colorsys
+    import inspect
+
+    source = inspect.getsource(colorsys)
     return lambda: ast.unparse(ast.parse(source))
 
 
@@ -114,4 +129,7 @@ def mail() -> Workload:
     return lambda: [round_trip(number) for number in range(5)]
 
 
-WORKLOADS = {make.__name__: make for make in (imports, unparse, regex, event_loop, layers, mail)}
+WORKLOADS = {
+    make.__name__: make
+    for make in (imports, small_imports, unparse, small_unparse, regex, event_loop, layers, mail)
+}
