@@ -13,13 +13,13 @@ use crate::error::Error;
 use crate::formats::reading::{Input, Seekable};
 use crate::ir::{Account, Profile};
 use crate::limits::Budget;
-use crate::symbolize::{Finding, Place};
+use crate::symbolize::{Finding, SearchLocation};
 
 /// The most libraries that the warning lists.
 const LISTED: usize = 5;
 
 /// The places to search. The ELF files of an archive are read into memory.
-pub(super) fn places(paths: &[PathBuf]) -> Result<Vec<Place>, Error> {
+pub(super) fn places(paths: &[PathBuf]) -> Result<Vec<SearchLocation>, Error> {
     let mut places = Vec::new();
     for path in paths {
         let mut add = || -> io::Result<()> {
@@ -43,7 +43,7 @@ pub(super) fn places(paths: &[PathBuf]) -> Result<Vec<Place>, Error> {
                     }
                 }
             }
-            places.push(Place::Path(path.clone()));
+            places.push(SearchLocation::Path(path.clone()));
             Ok(())
         };
         add().map_err(|error| Error::Missing(format!("--symbols {}: {error}", path.display())))?;
@@ -56,7 +56,7 @@ fn collect(
     name: String,
     budget: &Arc<Budget>,
     mut layers: usize,
-    places: &mut Vec<Place>,
+    places: &mut Vec<SearchLocation>,
 ) -> io::Result<()> {
     let mut input = unpack::plain(input, budget, &mut layers)?;
     let kind = Kind::of(input.head().bytes);
@@ -75,7 +75,7 @@ fn collect(
             }
         }
         None if input.window().starts_with(b"\x7fELF") => {
-            places.push(Place::Memory { name, bytes: input.hold(budget)? })
+            places.push(SearchLocation::Memory { name, bytes: input.hold(budget)? })
         }
         None => {}
     }

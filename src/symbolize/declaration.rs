@@ -10,9 +10,9 @@ use foldhash::HashMap;
 
 use super::Symbol;
 use super::demangle::symbol_named;
-use super::dwarf::Reader;
+use super::dwarf::SectionReader;
 use super::scopes::Scopes;
-use super::symbol_table::Entry;
+use super::symbol_table::TableSymbol;
 
 /// Real chains have up to four links; a damaged one may be a cycle.
 const MAX_REFERENCES: usize = 16;
@@ -24,9 +24,32 @@ struct Reference {
     offset: usize,
 }
 
+impl Reference {
+    /// The entry that an attribute of this one, which is in `unit`, refers to.
+    fn resolve(self, unit: UnitRef<SectionReader>, value: AttributeValue<SectionReader>) -> Option<Self> {
+        match value {
+            AttributeValue::UnitRef(offset) => {
+                let unit_start = unit.header.debug_info_offset()?.0;
+                Some(Self { offset: unit_start.checked_add(offset.0)?, ..self })
+            }
+            AttributeValue::DebugInfoRef(offset) => Some(Self { offset: offset.0, ..self }),
+            AttributeValue::DebugInfoRefSup(offset) => Some(Self { in_supplement: true, offset: offset.0 }),
+            _ => None,
+        }
+    }
+
+    /// The file that holds the entry.
+    fn file<'d, 'a>(
+        self,
+        main: &'d gimli::Dwarf<SectionReader<'a>>,
+    ) -> Option<&'d gimli::Dwarf<SectionReader<'a>>> {
+        if self.in_supplement { main.sup() } else { Some(main) }
+    }
+}
+
 /// What the entries along a chain of references say together.
 #[derive(Default)]
-struct Facts {
+struct Attributes {
     /// The plain name, and the entry that holds it.
     name: Option<(String, Reference)>,
     linkage_name: Option<String>,
@@ -37,23 +60,42 @@ struct Facts {
     shared: bool,
 }
 
+/// A function as DWARF describes it.
+#[derive(Clone)]
+struct Declaration {
+    symbol: Symbol,
+    /// Whether a mangled name from the symbol table should replace its name.
+    prefers_table: bool,
+}
+
+/// A unit of the main file or of its supplement.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct UnitId {
+    in_supplement: bool,
+    index: usize,
+}
+
+/// An entry whose unit has been found.
+struct LocatedEntry<'a> {
+    unit_id: UnitId,
+    unit: Arc<gimli::Unit<SectionReader<'a>>>,
+    offset: UnitOffset,
+}
+
 /// Resolves entries to functions, keeping the units that it had to parse.
 pub(super) struct Declarations<'a> {
-    dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
+    dwarf: Arc<gimli::Dwarf<SectionReader<'a>>>,
     /// The unit headers of the main file and of the supplement, in order of offset.
-    headers: [Vec<gimli::UnitHeader<Reader<'a>>>; 2],
-    units: HashMap<(bool, usize), Option<Arc<gimli::Unit<Reader<'a>>>>>,
-    scopes: HashMap<(bool, usize), Scopes>,
-    known: HashMap<usize, Option<(Symbol, bool)>>,
+    headers: [Vec<gimli::UnitHeader<SectionReader<'a>>>; 2],
+    units: HashMap<UnitId, Option<Arc<gimli::Unit<SectionReader<'a>>>>>,
+    scopes: HashMap<UnitId, Scopes>,
+    known: HashMap<DebugInfoOffset, Option<Declaration>>,
 }
 
 impl<'a> Declarations<'a> {
     /// Lists the units of `dwarf`.
-    pub(super) fn new(dwarf: Arc<gimli::Dwarf<Reader<'a>>>) -> Self {
-        let headers = [Some(&*dwarf), dwarf.sup()].map(|file| {
-            let mut units = file.map(gimli::Dwarf::units);
-            std::iter::from_fn(|| units.as_mut()?.next().ok()?).collect()
-        });
+    pub(super) fn new(dwarf: Arc<gimli::Dwarf<SectionReader<'a>>>) -> Self {
+        let headers = [unit_headers(&dwarf), dwarf.sup().map(unit_headers).unwrap_or_default()];
         Self {
             dwarf,
             headers,
@@ -63,100 +105,97 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    /// The function of the entry at `offset`, with line 0. `entry` is the ELF symbol around the address.
-    pub(super) fn symbol(&mut self, offset: DebugInfoOffset, entry: Option<Entry>) -> Option<Symbol> {
-        if !self.known.contains_key(&offset.0) {
-            let described = self.describe(Reference { in_supplement: false, offset: offset.0 });
-            self.known.insert(offset.0, described);
+    /// The function of the entry at `offset`, with line 0. `in_table` is the ELF symbol around the address.
+    pub(super) fn symbol(
+        &mut self,
+        offset: DebugInfoOffset,
+        in_table: Option<TableSymbol>,
+    ) -> Option<Symbol> {
+        if !self.known.contains_key(&offset) {
+            let declaration = self.describe(Reference { in_supplement: false, offset: offset.0 });
+            self.known.insert(offset, declaration);
         }
-        let (symbol, prefers_table) = self.known.get(&offset.0)?.clone()?;
-        let from_table = entry.filter(|_| prefers_table).map(|entry| entry.symbol());
-        Some(match from_table.filter(|named| !named.system_name.is_empty()) {
-            Some(Symbol { name, system_name, .. }) => Symbol { name, system_name, ..symbol },
-            None => symbol,
-        })
+        let Declaration { mut symbol, prefers_table } = self.known.get(&offset)?.clone()?;
+        if prefers_table && let Some(in_table) = in_table {
+            in_table.rename_if_mangled(&mut symbol);
+        }
+        Some(symbol)
     }
 
-    /// The function, and whether a mangled name from the symbol table should replace its name.
-    fn describe(&mut self, start: Reference) -> Option<(Symbol, bool)> {
-        let mut facts = self.follow(start);
-        let (name, holder) = facts.name.take().unzip();
-        // A lambda's call operator has no place of its own; its closure type has.
-        if facts.file.is_none()
-            && let Some(parent) = holder.and_then(|holder| self.parent(holder))
+    fn describe(&mut self, start: Reference) -> Option<Declaration> {
+        let mut attributes = self.follow(start);
+        // A lambda's call operator has no file and line of its own; its closure type has.
+        if attributes.file.is_none()
+            && let Some(&(_, holder)) = attributes.name.as_ref()
+            && let Some(parent) = self.parent(holder)
         {
-            Facts { file: facts.file, first_line: facts.first_line, .. } = self.follow(parent);
+            let of_parent = self.follow(parent);
+            attributes.file = of_parent.file;
+            attributes.first_line = of_parent.first_line;
         }
-        let file = facts.file.unwrap_or_default();
+        let file = attributes.file.unwrap_or_default();
         let mut prefers_table = false;
-        let named = match (facts.linkage_name.as_deref().map(symbol_named), name.zip(holder)) {
+        let by_linkage_name = attributes.linkage_name.as_deref().map(symbol_named);
+        let named = match (by_linkage_name, attributes.name) {
             (Some(mangled), _) if !mangled.system_name.is_empty() => mangled,
             // GCC gives no linkage name to C++ functions with internal linkage. The symbol table has one,
             // but using it is consistent only if the function cannot also occur inlined somewhere.
             (None, Some((name, holder))) if self.is_cpp(holder) || self.is_cpp(start) => {
-                let source = self.locate(start)?.1.name.map(|source| source.to_string_lossy());
-                prefers_table = !facts.shared
-                    && source.is_some_and(|source| source.rsplit('/').next() == file.rsplit('/').next());
-                Symbol {
-                    name: self.qualify(holder, facts.external, &name).unwrap_or(name).into(),
-                    ..Symbol::default()
-                }
+                prefers_table = !attributes.shared && self.is_unit_source(start, &file);
+                let qualified = self.qualify(holder, attributes.external, &name).unwrap_or(name);
+                Symbol { name: qualified.into(), ..Symbol::default() }
             }
             // In C a linkage name is an assembler alias, such as glibc's `__GI_memchr`.
             (_, Some((name, _))) => Symbol { name: name.into(), ..Symbol::default() },
             (alias, None) => alias?,
         };
-        Some((
-            Symbol { file: file.into(), first_line: facts.first_line.unwrap_or(0), ..named },
-            prefers_table,
-        ))
+        let symbol = Symbol { file: file.into(), first_line: attributes.first_line.unwrap_or(0), ..named };
+        Some(Declaration { symbol, prefers_table })
     }
 
-    fn follow(&mut self, start: Reference) -> Facts {
-        let mut facts = Facts::default();
+    /// Whether `file` is the one that the unit of the entry `at` was compiled from, and so no header.
+    fn is_unit_source(&mut self, at: Reference, file: &str) -> bool {
+        let source = self.locate(at).and_then(|entry| entry.unit.name);
+        source.is_some_and(|source| source.to_string_lossy().rsplit('/').next() == file.rsplit('/').next())
+    }
+
+    fn follow(&mut self, start: Reference) -> Attributes {
+        let mut attributes = Attributes::default();
         let mut next = Some(start);
         for _ in 0..MAX_REFERENCES {
             let Some(reference) = next else { break };
-            next = self.gather(reference, &mut facts);
+            next = self.gather(reference, &mut attributes);
         }
-        facts
+        attributes
     }
 
-    /// Adds what one entry says to `facts`, and returns the entry that it refers to.
-    fn gather(&mut self, at: Reference, facts: &mut Facts) -> Option<Reference> {
-        let (_, unit, offset) = self.locate(at)?;
-        let unit = unit.unit_ref(self.file(at)?);
+    /// Adds what one entry says to `attributes`, and returns the entry that it refers to.
+    fn gather(&mut self, at: Reference, attributes: &mut Attributes) -> Option<Reference> {
+        let LocatedEntry { unit, offset, .. } = self.locate(at)?;
+        let unit = unit.unit_ref(at.file(&self.dwarf)?);
         let entry = unit.entry(offset).ok()?;
         let mut next = None;
         for attribute in entry.attrs() {
             let text = || Some(unit.attr_string(attribute.value()).ok()?.to_string_lossy().into_owned());
             match attribute.name() {
                 // The last name wins, being the one that all variants of a constructor share.
-                gimli::DW_AT_name => facts.name = text().map(|name| (name, at)),
-                gimli::DW_AT_linkage_name | gimli::DW_AT_MIPS_linkage_name => facts.linkage_name = text(),
-                // The first place wins: the definition's, rather than the declaration's in a header.
-                gimli::DW_AT_decl_file if facts.file.is_none() => {
+                gimli::DW_AT_name => attributes.name = text().map(|name| (name, at)),
+                gimli::DW_AT_linkage_name | gimli::DW_AT_MIPS_linkage_name => {
+                    attributes.linkage_name = text()
+                }
+                // The first file and line win: the definition's, rather than the declaration's in a header.
+                gimli::DW_AT_decl_file if attributes.file.is_none() => {
                     if let AttributeValue::FileIndex(index) = attribute.value() {
-                        facts.file = file_path(unit, index);
+                        attributes.file = file_path(unit, index);
                     }
                 }
-                gimli::DW_AT_decl_line if facts.first_line.is_none() => {
-                    facts.first_line = attribute.udata_value().and_then(|line| line.try_into().ok());
+                gimli::DW_AT_decl_line if attributes.first_line.is_none() => {
+                    attributes.first_line = attribute.udata_value().and_then(|line| line.try_into().ok());
                 }
-                gimli::DW_AT_external => facts.external = true,
+                gimli::DW_AT_external => attributes.external = true,
                 gimli::DW_AT_abstract_origin | gimli::DW_AT_specification => {
-                    facts.shared |= attribute.name() == gimli::DW_AT_abstract_origin;
-                    next = match attribute.value() {
-                        AttributeValue::UnitRef(offset) => {
-                            let base = unit.header.debug_info_offset()?.0;
-                            Some(Reference { offset: base.checked_add(offset.0)?, ..at })
-                        }
-                        AttributeValue::DebugInfoRef(offset) => Some(Reference { offset: offset.0, ..at }),
-                        AttributeValue::DebugInfoRefSup(offset) => {
-                            Some(Reference { in_supplement: true, offset: offset.0 })
-                        }
-                        _ => None,
-                    };
+                    attributes.shared |= attribute.name() == gimli::DW_AT_abstract_origin;
+                    next = at.resolve(unit, attribute.value());
                 }
                 _ => {}
             }
@@ -165,7 +204,7 @@ impl<'a> Declarations<'a> {
     }
 
     fn is_cpp(&mut self, at: Reference) -> bool {
-        let language = self.locate(at).and_then(|(_, unit, _)| {
+        let language = self.locate(at).and_then(|LocatedEntry { unit, .. }| {
             let mut entries = unit.entries();
             entries.next_dfs().ok()??.attr_value(gimli::DW_AT_language)
         });
@@ -198,38 +237,42 @@ impl<'a> Declarations<'a> {
     fn with_scopes<T>(
         &mut self,
         at: Reference,
-        ask: impl FnOnce(&Scopes, UnitRef<Reader>, UnitOffset) -> Option<T>,
+        ask: impl FnOnce(&Scopes, UnitRef<SectionReader>, UnitOffset) -> Option<T>,
     ) -> Option<T> {
-        let (index, unit, offset) = self.locate(at)?;
-        let unit = unit.unit_ref(if at.in_supplement { self.dwarf.sup()? } else { &self.dwarf });
-        ask(self.scopes.entry((at.in_supplement, index)).or_insert_with(|| Scopes::new(unit)), unit, offset)
+        let LocatedEntry { unit_id, unit, offset } = self.locate(at)?;
+        let unit = unit.unit_ref(at.file(&self.dwarf)?);
+        let scopes = self.scopes.entry(unit_id).or_insert_with(|| Scopes::new(unit));
+        ask(scopes, unit, offset)
     }
 
-    fn file(&self, at: Reference) -> Option<&gimli::Dwarf<Reader<'a>>> {
-        if at.in_supplement { self.dwarf.sup() } else { Some(&self.dwarf) }
-    }
-
-    /// The unit that holds an entry, with its index and the entry's offset in it.
-    fn locate(&mut self, at: Reference) -> Option<(usize, Arc<gimli::Unit<Reader<'a>>>, UnitOffset)> {
+    fn locate(&mut self, at: Reference) -> Option<LocatedEntry<'a>> {
         let headers = &self.headers[usize::from(at.in_supplement)];
-        let target = DebugInfoOffset(at.offset);
-        let index = headers.partition_point(|header| header.offset().0 <= target.0).checked_sub(1)?;
-        let offset = target.to_unit_offset(&headers[index])?;
-        let file = if at.in_supplement { self.dwarf.sup()? } else { &self.dwarf };
+        let index = headers.partition_point(|header| header.offset().0 <= at.offset).checked_sub(1)?;
+        let offset = DebugInfoOffset(at.offset).to_unit_offset(&headers[index])?;
+        let unit_id = UnitId { in_supplement: at.in_supplement, index };
+        let file = at.file(&self.dwarf)?;
         let parse = || file.unit(headers[index]).ok().map(Arc::new);
-        Some((index, self.units.entry((at.in_supplement, index)).or_insert_with(parse).clone()?, offset))
+        let unit = self.units.entry(unit_id).or_insert_with(parse).clone()?;
+        Some(LocatedEntry { unit_id, unit, offset })
     }
 }
 
+/// The headers of a file's units, up to any damage.
+fn unit_headers<'a>(file: &gimli::Dwarf<SectionReader<'a>>) -> Vec<gimli::UnitHeader<SectionReader<'a>>> {
+    let mut units = file.units();
+    std::iter::from_fn(|| units.next().ok()?).collect()
+}
+
 /// The path of a file in the unit's line table.
-fn file_path(unit: UnitRef<Reader>, index: u64) -> Option<String> {
+fn file_path(unit: UnitRef<SectionReader>, index: u64) -> Option<String> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(index).filter(|_| index > 0 || header.version() >= 5)?;
     // Directory 0 is the compilation directory itself.
     let directory = file.directory(header).filter(|_| file.directory_index() > 0);
     let directory = directory.and_then(|directory| unit.attr_string(directory).ok());
+    let name = unit.attr_string(file.path_name()).ok()?;
     let mut path = String::new();
-    for part in [unit.comp_dir, directory, Some(unit.attr_string(file.path_name()).ok()?)].iter().flatten() {
+    for part in [unit.comp_dir, directory, Some(name)].iter().flatten() {
         if part.starts_with(b"/") {
             path.clear();
         } else if !path.is_empty() {
@@ -246,9 +289,12 @@ pub(super) fn normalize(path: &str) -> String {
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|&last| last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
-    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+    let root = if path.starts_with('/') { "/" } else { "" };
+    format!("{root}{}", parts.join("/"))
 }

@@ -9,13 +9,13 @@ use object::Endian;
 use super::Symbol;
 use super::declaration::{Declarations, normalize};
 use super::elf::Elf;
-use super::symbol_table::Entry;
+use super::symbol_table::TableSymbol;
 
 /// addr2line recurses into inlined calls, so deeper DWARF could overflow the stack.
 const MAX_ENTRY_DEPTH: isize = 1000;
 
 /// How DWARF sections are read.
-pub(super) type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
+pub(super) type SectionReader<'a> = EndianSlice<'a, RunTimeEndian>;
 
 struct Sections {
     main: DwarfSections<Vec<u8>>,
@@ -23,12 +23,12 @@ struct Sections {
 }
 
 struct Parsed<'a> {
-    context: Context<Reader<'a>>,
+    context: Context<SectionReader<'a>>,
     declarations: Declarations<'a>,
 }
 
 self_cell::self_cell!(
-    struct Cell {
+    struct ParsedSections {
         owner: Sections,
         #[not_covariant]
         dependent: Parsed,
@@ -36,17 +36,17 @@ self_cell::self_cell!(
 );
 
 /// The DWARF of one binary. Line tables and functions are parsed per unit, on first use.
-pub(super) struct Dwarf(Cell);
+pub(super) struct Dwarf(ParsedSections);
 
 impl Dwarf {
     /// Reads the sections of `elf` and of its `dwz` supplement. `None` if they are damaged.
     pub(super) fn load(elf: &mut Elf, supplement: Option<&mut Elf>) -> Option<Self> {
         let endian = if elf.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
         let sections = Sections { main: read_sections(elf)?, supplement: supplement.and_then(read_sections) };
-        let cell = Cell::try_new(sections, |sections| {
-            let mut dwarf = sections.main.borrow(|bytes| Reader::new(bytes, endian));
+        let parsed = ParsedSections::try_new(sections, |sections| {
+            let mut dwarf = sections.main.borrow(|bytes| SectionReader::new(bytes, endian));
             if let Some(supplement) = &sections.supplement {
-                dwarf.set_sup(supplement.borrow(|bytes| Reader::new(bytes, endian)));
+                dwarf.set_sup(supplement.borrow(|bytes| SectionReader::new(bytes, endian)));
             }
             dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::All);
             if !is_sound(&dwarf).unwrap_or(false) {
@@ -56,36 +56,36 @@ impl Dwarf {
             let context = Context::from_arc_dwarf(Arc::clone(&dwarf)).map_err(drop)?;
             Ok(Parsed { context, declarations: Declarations::new(dwarf) })
         });
-        cell.ok().map(Self)
+        parsed.ok().map(Self)
     }
 
-    /// The functions at `address`, innermost first. `entry` is what the symbol tables have there.
-    pub(super) fn chain(&mut self, address: u64, entry: Option<Entry>) -> Vec<Symbol> {
+    /// The functions at `address`, innermost first. `in_table` is what the symbol tables have there.
+    pub(super) fn chain(&mut self, address: u64, in_table: Option<TableSymbol>) -> Vec<Symbol> {
         // addr2line computes the address after the one it is asked for.
         if address == u64::MAX {
             return Vec::new();
         }
-        self.0.with_dependent_mut(|_, parsed| {
-            (parsed.described_chain(address, entry))
-                .unwrap_or_else(|| entry.iter().map(|entry| parsed.placed_symbol(address, entry)).collect())
+        self.0.with_dependent_mut(|_, parsed| match parsed.chain_from_entries(address, in_table) {
+            Some(chain) => chain,
+            None => in_table.iter().map(|in_table| parsed.symbol_from_tables(address, in_table)).collect(),
         })
     }
 }
 
 impl Parsed<'_> {
-    fn described_chain(&mut self, address: u64, entry: Option<Entry>) -> Option<Vec<Symbol>> {
+    fn chain_from_entries(&mut self, address: u64, in_table: Option<TableSymbol>) -> Option<Vec<Symbol>> {
         let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
         let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
         let mut chain = Vec::new();
         while let Some(frame) = frames.next().ok()? {
             let offset = frame.dw_die_offset?.to_debug_info_offset(&unit.header)?;
-            let mut symbol = self.declarations.symbol(offset, entry)?;
+            let mut symbol = self.declarations.symbol(offset, in_table)?;
             // The assembler describes functions without saying where they are defined.
             if symbol.file.is_empty()
-                && let Some(entry) = entry
+                && let Some(in_table) = in_table
                 && unit.name.is_some_and(|source| source.ends_with(b".S") || source.ends_with(b".s"))
             {
-                symbol.file = self.placed_symbol(address, &entry).file;
+                symbol.file = self.symbol_from_tables(address, &in_table).file;
             }
             symbol.line = line_in(&symbol.file, frame.location);
             chain.push(symbol);
@@ -94,17 +94,23 @@ impl Parsed<'_> {
     }
 
     /// A function that only a symbol table names, as in assembly code, with what the line table adds.
-    fn placed_symbol(&self, address: u64, entry: &Entry) -> Symbol {
+    fn symbol_from_tables(&self, address: u64, in_table: &TableSymbol) -> Symbol {
         let location = |address| self.context.find_location(address).ok().flatten();
-        let file = location(entry.start).and_then(|start| start.file).map(normalize).unwrap_or_default();
-        Symbol { line: line_in(&file, location(address)), file: file.into(), ..entry.symbol() }
+        let file = location(in_table.start).and_then(|start| start.file).map(normalize).unwrap_or_default();
+        Symbol { line: line_in(&file, location(address)), file: file.into(), ..in_table.symbol() }
     }
 }
 
 /// The line of `location` if it lies in `file`, else 0.
 fn line_in(file: &str, location: Option<addr2line::Location>) -> u32 {
-    let in_file = |found: &str| found == file || normalize(found) == file;
-    location.filter(|location| location.file.is_some_and(in_file)).and_then(|found| found.line).unwrap_or(0)
+    match location {
+        Some(addr2line::Location { file: Some(found), line: Some(line), .. })
+            if found == file || normalize(found) == file =>
+        {
+            line
+        }
+        _ => 0,
+    }
 }
 
 fn read_sections(elf: &mut Elf) -> Option<DwarfSections<Vec<u8>>> {
@@ -117,11 +123,11 @@ fn read_sections(elf: &mut Elf) -> Option<DwarfSections<Vec<u8>>> {
 }
 
 /// Whether there are units, and none nests deeper than [`MAX_ENTRY_DEPTH`].
-fn is_sound(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<bool> {
+fn is_sound(dwarf: &gimli::Dwarf<SectionReader>) -> gimli::Result<bool> {
     let mut headers = dwarf.units();
-    let mut any = false;
+    let mut has_units = false;
     while let Some(header) = headers.next()? {
-        any = true;
+        has_units = true;
         let abbreviations = dwarf.abbreviations(&header)?;
         let mut entries = header.entries_raw(&abbreviations, None)?;
         while !entries.is_empty() {
@@ -133,5 +139,5 @@ fn is_sound(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<bool> {
             }
         }
     }
-    Ok(any)
+    Ok(has_units)
 }

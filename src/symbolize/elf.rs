@@ -16,8 +16,8 @@ const MAX_NOTES: usize = 32;
 const MAX_SECTION_NAME_BYTES: usize = 32;
 
 /// A file, or bytes in memory.
-pub(super) trait Source: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Source for T {}
+pub(super) trait ReadSeek: Read + Seek + Send {}
+impl<T: Read + Seek + Send> ReadSeek for T {}
 
 /// A loadable segment.
 #[derive(Clone)]
@@ -29,9 +29,9 @@ pub(super) struct Segment {
     pub holds_code: bool,
 }
 
-/// What identifies a binary and places its code.
+/// What identifies a binary and says where its code is.
 #[derive(Clone)]
-pub(super) struct Layout {
+pub(super) struct Headers {
     /// Lower-case hex, or empty.
     pub build_id: String,
     pub word_bytes: u8,
@@ -40,7 +40,12 @@ pub(super) struct Layout {
     pub segments: Vec<Segment>,
 }
 
-impl Layout {
+impl Headers {
+    /// Whether both have a build id, and the same one.
+    pub(super) fn is_same_build(&self, other: &Self) -> bool {
+        !self.build_id.is_empty() && self.build_id == other.build_id
+    }
+
     /// The link-time address of the byte at `file_offset`.
     pub(super) fn address_of(&self, file_offset: u64) -> Option<u64> {
         self.segments.iter().find_map(|segment| {
@@ -60,18 +65,18 @@ struct Section {
 
 /// An open ELF file.
 pub(super) struct Elf {
-    pub layout: Layout,
+    pub headers: Headers,
     pub endian: Endianness,
     /// On 32-bit Arm the lowest bit of a function symbol selects Thumb code and is not part of its address.
     pub has_thumb_bit: bool,
     sections: Vec<Section>,
-    source: Box<dyn Source>,
+    source: Box<dyn ReadSeek>,
     size: u64,
 }
 
 impl Elf {
     /// Reads the headers, or says what is wrong with the file.
-    pub(super) fn parse(mut source: Box<dyn Source>) -> Result<Self, String> {
+    pub(super) fn parse(mut source: Box<dyn ReadSeek>) -> Result<Self, String> {
         let mut ident = [0; 5];
         if source.read_exact(&mut ident).is_err() || ident[..4] != elf::ELFMAG {
             return Err("it is not an ELF file".to_owned());
@@ -83,62 +88,25 @@ impl Elf {
         parsed.ok_or_else(|| "its ELF headers are truncated or damaged".to_owned())
     }
 
-    fn parse_class<H: FileHeader<Endian = Endianness>>(mut source: Box<dyn Source>) -> Option<Self> {
+    fn parse_class<H: FileHeader<Endian = Endianness>>(mut source: Box<dyn ReadSeek>) -> Option<Self> {
         let size = source.seek(SeekFrom::End(0)).ok()?;
         let data = ReadCache::new(source);
         let header = H::parse(&data).ok()?;
         let endian = header.endian().ok()?;
-        let programs = header.program_headers(endian, &data).ok()?;
-        let headers = header.section_headers(endian, &data).ok()?;
-        let names = (header.shstrndx(endian, &data).ok())
-            .and_then(|index| headers.get(index as usize)?.data(endian, &data).ok())
-            .unwrap_or_default();
-        let section_name = |section: &H::SectionHeader| -> Vec<u8> {
-            let rest = names.get(section.sh_name(endian) as usize..).unwrap_or_default();
-            rest.iter().copied().take(MAX_SECTION_NAME_BYTES).take_while(|&byte| byte != 0).collect()
-        };
-        let sections = headers.iter().map(|section| Section {
-            name: section_name(section),
-            range: section.file_range(endian),
-            compressed: section.sh_flags(endian).contains(elf::SHF_COMPRESSED),
-            link: section.sh_link(endian) as usize,
-        });
-        // A separate debug file keeps the headers of the code, but not its bytes.
-        let lacks_code = headers
-            .iter()
-            .any(|section| section.sh_type(endian) == elf::SHT_NOBITS && section_name(section) == b".text");
-        let loads = programs.iter().filter(|program| program.p_type(endian) == elf::PT_LOAD);
-        let segments: Vec<_> = loads
-            .map(|program| Segment {
-                file_offset: program.p_offset(endian).into(),
-                file_size: program.p_filesz(endian).into(),
-                address: program.p_vaddr(endian).into(),
-                memory_size: program.p_memsz(endian).into(),
-                holds_code: program.p_flags(endian).contains(elf::PF_X) && !lacks_code,
-            })
-            .collect();
-        let section_notes = (headers.iter())
-            .filter(|section| section.sh_size(endian).into() <= MAX_NOTE_BYTES)
-            .filter_map(|section| section.notes(endian, &data).ok()?);
-        let segment_notes = (programs.iter())
-            .filter(|program| program.p_filesz(endian).into() <= MAX_NOTE_BYTES)
-            .filter_map(|program| program.notes(endian, &data).ok()?);
-        let build_id = section_notes.chain(segment_notes).take(MAX_NOTES).find_map(|mut notes| {
-            std::iter::from_fn(|| notes.next().ok()?)
-                .find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(endian) == elf::NT_GNU_BUILD_ID)
-                .map(|note| hex(note.desc()))
-        });
-        let runs = header.e_type(endian) == elf::ET_EXEC
-            || programs.iter().any(|program| program.p_type(endian) == elf::PT_INTERP);
-        let layout = Layout {
-            build_id: build_id.unwrap_or_default(),
+        let program_headers = header.program_headers(endian, &data).ok()?;
+        let section_headers = header.section_headers(endian, &data).ok()?;
+        let tables = HeaderTables { header, program_headers, section_headers, endian, data: &data };
+
+        let sections = tables.sections();
+        let segments = tables.segments(&sections);
+        let headers = Headers {
+            build_id: tables.build_id().unwrap_or_default(),
             word_bytes: if header.is_class_64() { 8 } else { 4 },
-            is_program: runs && segments.iter().any(|segment| segment.holds_code),
+            is_program: tables.is_executable() && segments.iter().any(|segment| segment.holds_code),
             segments,
         };
         let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
-        let sections = sections.collect();
-        Some(Self { layout, endian, has_thumb_bit, sections, source: data.into_inner(), size })
+        Some(Self { headers, endian, has_thumb_bit, sections, source: data.into_inner(), size })
     }
 
     /// Whether the file carries DWARF of its own.
@@ -154,7 +122,8 @@ impl Elf {
         // The GNU scheme that preceded SHF_COMPRESSED: another name, "ZLIB", the size, a zlib stream.
         let index = self.find(&format!(".z{}", name.strip_prefix('.')?))?;
         let packed = self.contents(index)?;
-        inflate(flate2::bufread::ZlibDecoder::new(packed.strip_prefix(b"ZLIB")?.get(8..)?), packed.len())
+        let stream = packed.strip_prefix(b"ZLIB")?.get(8..)?;
+        inflate(flate2::bufread::ZlibDecoder::new(stream), packed.len())
     }
 
     /// The contents of the section that `name` links to: the strings of a symbol table.
@@ -182,7 +151,9 @@ impl Elf {
     fn contents(&mut self, index: usize) -> Option<Vec<u8>> {
         let section = self.sections.get(index)?;
         let (offset, size) = section.range?;
-        offset.checked_add(size).filter(|&end| end <= self.size)?;
+        if offset.checked_add(size)? > self.size {
+            return None;
+        }
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(usize::try_from(size).ok()?).ok()?;
         self.source.seek(SeekFrom::Start(offset)).ok()?;
@@ -191,12 +162,85 @@ impl Elf {
             return Some(bytes);
         }
         // The compression header is three words, of which the first names the method.
-        let packed = bytes.get(3 * usize::from(self.layout.word_bytes)..)?;
+        let packed = bytes.get(3 * usize::from(self.headers.word_bytes)..)?;
         match elf::CompressionType(self.endian.read_u32(*bytes.first_chunk()?)) {
             elf::ELFCOMPRESS_ZLIB => inflate(flate2::bufread::ZlibDecoder::new(packed), packed.len()),
             elf::ELFCOMPRESS_ZSTD => inflate(zstd::Decoder::with_buffer(packed).ok()?, packed.len()),
             _ => None,
         }
+    }
+}
+
+/// The header tables of a 32-bit or a 64-bit file, as they are stored.
+struct HeaderTables<'a, H: FileHeader> {
+    header: &'a H,
+    program_headers: &'a [H::ProgramHeader],
+    section_headers: &'a [H::SectionHeader],
+    endian: Endianness,
+    data: &'a ReadCache<Box<dyn ReadSeek>>,
+}
+
+impl<H: FileHeader<Endian = Endianness>> HeaderTables<'_, H> {
+    fn sections(&self) -> Vec<Section> {
+        let names = self.section_names().unwrap_or_default();
+        let section = |header: &H::SectionHeader| {
+            let from_name = names.get(header.sh_name(self.endian) as usize..).unwrap_or_default();
+            let name = from_name.iter().copied().take(MAX_SECTION_NAME_BYTES).take_while(|&byte| byte != 0);
+            Section {
+                name: name.collect(),
+                range: header.file_range(self.endian),
+                compressed: header.sh_flags(self.endian).contains(elf::SHF_COMPRESSED),
+                link: header.sh_link(self.endian) as usize,
+            }
+        };
+        self.section_headers.iter().map(section).collect()
+    }
+
+    fn section_names(&self) -> Option<&[u8]> {
+        let index = self.header.shstrndx(self.endian, self.data).ok()?;
+        self.section_headers.get(index as usize)?.data(self.endian, self.data).ok()
+    }
+
+    fn segments(&self, sections: &[Section]) -> Vec<Segment> {
+        let endian = self.endian;
+        // A separate debug file keeps the headers of the code, but not its bytes.
+        let lacks_code = sections.iter().any(|section| section.name == b".text" && section.range.is_none());
+        let segment = |header: &H::ProgramHeader| Segment {
+            file_offset: header.p_offset(endian).into(),
+            file_size: header.p_filesz(endian).into(),
+            address: header.p_vaddr(endian).into(),
+            memory_size: header.p_memsz(endian).into(),
+            holds_code: header.p_flags(endian).contains(elf::PF_X) && !lacks_code,
+        };
+        self.program_headers
+            .iter()
+            .filter(|header| header.p_type(endian) == elf::PT_LOAD)
+            .map(segment)
+            .collect()
+    }
+
+    fn build_id(&self) -> Option<String> {
+        let endian = self.endian;
+        let sections =
+            self.section_headers.iter().filter(|header| header.sh_size(endian).into() <= MAX_NOTE_BYTES);
+        let segments =
+            self.program_headers.iter().filter(|header| header.p_filesz(endian).into() <= MAX_NOTE_BYTES);
+        let in_sections = sections.filter_map(|header| header.notes(endian, self.data).ok()?);
+        let in_segments = segments.filter_map(|header| header.notes(endian, self.data).ok()?);
+        for mut notes in in_sections.chain(in_segments).take(MAX_NOTES) {
+            while let Ok(Some(note)) = notes.next() {
+                if note.name() == elf::ELF_NOTE_GNU && note.n_type(endian) == elf::NT_GNU_BUILD_ID {
+                    return Some(hex(note.desc()));
+                }
+            }
+        }
+        None
+    }
+
+    /// A position-independent executable has the type of a library, but names a dynamic loader.
+    fn is_executable(&self) -> bool {
+        self.header.e_type(self.endian) == elf::ET_EXEC
+            || self.program_headers.iter().any(|header| header.p_type(self.endian) == elf::PT_INTERP)
     }
 }
 

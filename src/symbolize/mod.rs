@@ -23,10 +23,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use binary::Binary;
-use search::{Candidate, Catalog};
+use search::{CandidateFile, Catalog};
 
 /// Where to look for binaries and debug files.
-pub(crate) enum Place {
+pub(crate) enum SearchLocation {
     /// A binary, or a directory that is searched recursively, hidden `.build-id` included.
     Path(PathBuf),
     /// An ELF member of an archive, named like `run.zip:bin/app`.
@@ -83,32 +83,44 @@ pub(crate) enum Finding {
     Missing { mapping: String },
 }
 
+/// A file that can be the one that was mapped.
+struct Fitting {
+    file: CandidateFile,
+    binary: Arc<Binary>,
+}
+
+/// A file that cannot.
+struct Refusal {
+    file: CandidateFile,
+    reason: String,
+}
+
 /// A binary or the reason that it is unreadable, filled in by the first thread that asks.
-type Slot = Arc<OnceLock<Result<Arc<Binary>, String>>>;
+type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 
 /// Names addresses for all worker threads, opening each binary and looking up each address once.
 pub(crate) struct Symbolizer {
-    places: Vec<Place>,
+    locations: Vec<SearchLocation>,
     catalog: OnceLock<Catalog>,
-    binaries: Mutex<HashMap<Candidate, Slot>>,
+    binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
     findings: Mutex<BTreeSet<Finding>>,
 }
 
 impl Symbolizer {
-    /// Makes a symbolizer that looks in `places` and then at recorded paths. Does no I/O.
-    pub(crate) fn new(places: Vec<Place>) -> Self {
-        Self { places, catalog: OnceLock::new(), binaries: Mutex::default(), findings: Mutex::default() }
+    /// Makes a symbolizer that looks in `locations` and then at recorded paths. Does no I/O.
+    pub(crate) fn new(locations: Vec<SearchLocation>) -> Self {
+        Self { locations, catalog: OnceLock::new(), binaries: Mutex::default(), findings: Mutex::default() }
     }
 
     /// Names the code at `file_offsets` of `mapping`. Return addresses must be adjusted already.
     pub(crate) fn resolve(&self, mapping: &Mapping, file_offsets: &[u64]) -> Resolved {
-        let catalog = self.catalog.get_or_init(|| Catalog::new(&self.places));
-        let Some((candidate, binary)) = self.choose(catalog, mapping) else {
+        let catalog = self.catalog.get_or_init(|| Catalog::new(&self.locations));
+        let Some(Fitting { file, binary }) = self.choose(catalog, mapping) else {
             return Resolved { build_id: String::new(), chains: vec![Arc::default(); file_offsets.len()] };
         };
         let (chains, source) = binary.look_up(catalog, file_offsets);
-        self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: candidate.name(), source });
-        Resolved { build_id: binary.layout.build_id.clone(), chains }
+        self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: file.name(), source });
+        Resolved { build_id: binary.headers.build_id.clone(), chains }
     }
 
     /// Everything found so far, sorted and without repeats.
@@ -117,37 +129,41 @@ impl Symbolizer {
     }
 
     /// The first binary that fits: by name, as the named executable, at the recorded path, by build id.
-    fn choose(&self, catalog: &Catalog, mapping: &Mapping) -> Option<(Candidate, Arc<Binary>)> {
-        let mut refused = false;
-        let mut refuse = |candidate: &Candidate, reason| {
-            refused = true;
-            self.note(Finding::Refused {
-                mapping: mapping.path.to_owned(),
-                binary: candidate.name(),
-                reason,
-            });
-        };
-        let mut attempt = |candidate: Candidate| match self.open_fitting(&candidate, mapping) {
-            Ok(binary) => Some((candidate, binary)),
-            Err(reason) => {
-                refuse(&candidate, reason);
-                None
-            }
-        };
-        let mut misfits = Vec::new();
-        let chosen = (catalog.named_like(mapping.path).into_iter().find_map(&mut attempt))
-            .or_else(|| self.renamed_executable(catalog, mapping, &mut misfits))
-            .or_else(|| Candidate::on_disk(mapping.path.as_ref()).and_then(&mut attempt))
-            .or_else(|| catalog.with_build_id(mapping.build_id).into_iter().find_map(&mut attempt));
+    fn choose(&self, catalog: &Catalog, mapping: &Mapping) -> Option<Fitting> {
+        let mut refusals = Vec::new();
+        let mut renamed_refusals = Vec::new();
+        let at_recorded_path = || CandidateFile::on_disk(mapping.path.as_ref());
+        let chosen = self
+            .first_fitting(catalog.named_like(mapping.path), mapping, &mut refusals)
+            .or_else(|| self.renamed_executable(catalog, mapping, &mut renamed_refusals))
+            .or_else(|| self.first_fitting(at_recorded_path(), mapping, &mut refusals))
+            .or_else(|| self.first_fitting(catalog.with_build_id(mapping.build_id), mapping, &mut refusals));
         if chosen.is_none() {
-            for (candidate, reason) in misfits {
-                refuse(&candidate, reason);
-            }
-            if !refused {
+            // A program with another name was probably meant for this mapping only if nothing else fits.
+            refusals.extend(renamed_refusals);
+            if refusals.is_empty() {
                 self.note(Finding::Missing { mapping: mapping.path.to_owned() });
             }
         }
+        for Refusal { file, reason } in refusals {
+            self.note(Finding::Refused { mapping: mapping.path.to_owned(), binary: file.name(), reason });
+        }
         chosen
+    }
+
+    fn first_fitting(
+        &self,
+        files: impl IntoIterator<Item = CandidateFile>,
+        mapping: &Mapping,
+        refusals: &mut Vec<Refusal>,
+    ) -> Option<Fitting> {
+        for file in files {
+            match self.open_fitting(&file, mapping) {
+                Ok(binary) => return Some(Fitting { file, binary }),
+                Err(reason) => refusals.push(Refusal { file, reason }),
+            }
+        }
+        None
     }
 
     /// The one program among the files named directly that fits the main mapping, whatever it is called.
@@ -155,41 +171,41 @@ impl Symbolizer {
         &self,
         catalog: &Catalog,
         mapping: &Mapping,
-        misfits: &mut Vec<(Candidate, String)>,
-    ) -> Option<(Candidate, Arc<Binary>)> {
+        refusals: &mut Vec<Refusal>,
+    ) -> Option<Fitting> {
         if !mapping.is_main {
             return None;
         }
         let mut fitting = Vec::new();
-        for candidate in catalog.named_directly() {
-            match self.open(candidate) {
-                Ok(binary) if !binary.layout.is_program => {}
-                _ => match self.open_fitting(candidate, mapping) {
-                    Ok(binary) => fitting.push((candidate.clone(), binary)),
-                    Err(reason) => misfits.push((candidate.clone(), reason)),
-                },
+        for file in catalog.named_directly() {
+            let is_no_program = self.open(file).is_ok_and(|binary| !binary.headers.is_program);
+            if !is_no_program {
+                fitting.extend(self.first_fitting([file.clone()], mapping, refusals));
             }
         }
-        fitting.dedup_by(|(_, a), (_, b)| {
-            Arc::ptr_eq(a, b) || (!a.layout.build_id.is_empty() && a.layout.build_id == b.layout.build_id)
+        fitting.dedup_by(|a, b| {
+            Arc::ptr_eq(&a.binary, &b.binary) || a.binary.headers.is_same_build(&b.binary.headers)
         });
-        if fitting.len() > 1 {
-            let reason = "it has another name, and other programs fit the mapping as well";
-            misfits.extend(fitting.drain(..).map(|(candidate, _)| (candidate, reason.to_owned())));
+        if fitting.len() <= 1 {
+            return fitting.pop();
         }
-        fitting.pop()
+        for Fitting { file, .. } in fitting {
+            let reason = "it has another name, and other programs fit the mapping as well".to_owned();
+            refusals.push(Refusal { file, reason });
+        }
+        None
     }
 
-    fn open_fitting(&self, candidate: &Candidate, mapping: &Mapping) -> Result<Arc<Binary>, String> {
+    fn open_fitting(&self, candidate: &CandidateFile, mapping: &Mapping) -> Result<Arc<Binary>, String> {
         let binary = self.open(candidate)?;
-        fit::check(&binary.layout, mapping)?;
+        fit::check(&binary.headers, mapping)?;
         Ok(binary)
     }
 
-    fn open(&self, candidate: &Candidate) -> Result<Arc<Binary>, String> {
+    fn open(&self, candidate: &CandidateFile) -> Result<Arc<Binary>, String> {
         let real = candidate.canonical();
-        let slot = Arc::clone(lock(&self.binaries).entry(real.clone()).or_default());
-        slot.get_or_init(|| Binary::open(real).map(Arc::new)).clone()
+        let cached = Arc::clone(lock(&self.binaries).entry(real.clone()).or_default());
+        cached.get_or_init(|| Binary::open(real).map(Arc::new)).clone()
     }
 
     fn note(&self, finding: Finding) {

@@ -3,7 +3,10 @@
 use addr2line::gimli::{self, AttributeValue, UnitOffset, UnitRef};
 
 use super::demangle::MAX_NAME_BYTES;
-use super::dwarf::Reader;
+use super::dwarf::SectionReader;
+
+/// An instance refers to its definition, and that to its declaration.
+const MAX_NAME_REFERENCES: usize = 3;
 
 /// A namespace, type or function, and the offsets that its entries span.
 struct Scope {
@@ -17,17 +20,19 @@ pub(super) struct Scopes(Vec<Scope>);
 
 impl Scopes {
     /// Walks `unit` once, up to any damage.
-    pub(super) fn new(unit: UnitRef<Reader>) -> Self {
+    pub(super) fn new(unit: UnitRef<SectionReader>) -> Self {
         let mut scopes = Self(Vec::new());
         let _ = scopes.walk(unit);
         scopes
     }
 
-    fn walk(&mut self, unit: UnitRef<Reader>) -> gimli::Result<()> {
+    fn walk(&mut self, unit: UnitRef<SectionReader>) -> gimli::Result<()> {
         let mut entries = unit.entries_raw(None)?;
+        // The depth and the index of each scope that has not ended yet.
         let mut open: Vec<(isize, usize)> = Vec::new();
         while !entries.is_empty() {
-            let (start, depth) = (entries.next_offset(), entries.next_depth());
+            let start = entries.next_offset();
+            let depth = entries.next_depth();
             while let Some((_, index)) = open.pop_if(|(opened_at, _)| *opened_at >= depth) {
                 self.0[index].end = start;
             }
@@ -61,7 +66,7 @@ impl Scopes {
     /// `name` behind the scopes around the entry at `offset`.
     pub(super) fn qualify(
         &self,
-        unit: UnitRef<Reader>,
+        unit: UnitRef<SectionReader>,
         offset: UnitOffset,
         external: bool,
         name: &str,
@@ -88,8 +93,8 @@ impl Scopes {
 }
 
 /// The name of an entry, or of the declaration that it completes.
-fn name_of(unit: UnitRef<Reader>, mut offset: UnitOffset) -> Option<String> {
-    for _ in 0..3 {
+fn name_of(unit: UnitRef<SectionReader>, mut offset: UnitOffset) -> Option<String> {
+    for _ in 0..MAX_NAME_REFERENCES {
         let entry = unit.entry(offset).ok()?;
         let value = |attribute| entry.attr_value(attribute);
         if let Some(name) = value(gimli::DW_AT_name) {

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use walkdir::WalkDir;
 
-use super::Place;
+use super::SearchLocation;
 use super::elf::Elf;
 use super::fit::same_build_id;
 
@@ -19,27 +19,27 @@ const SYSTEM_DEBUG_DIRECTORY: &str = "/usr/lib/debug";
 
 /// A file that may be a binary or a debug file. It is identified by its path.
 #[derive(Clone)]
-pub(super) struct Candidate {
+pub(super) struct CandidateFile {
     path: PathBuf,
     /// The contents of an archive member; other files are read from `path`.
     bytes: Option<Arc<[u8]>>,
 }
 
-impl PartialEq for Candidate {
+impl PartialEq for CandidateFile {
     fn eq(&self, other: &Self) -> bool {
         self.path == other.path && self.bytes.is_some() == other.bytes.is_some()
     }
 }
 
-impl Eq for Candidate {}
+impl Eq for CandidateFile {}
 
-impl Hash for Candidate {
+impl Hash for CandidateFile {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.path.hash(state);
     }
 }
 
-impl Candidate {
+impl CandidateFile {
     /// The file at `path`, if it is a regular one with contents. Paths come from profiles and binaries,
     /// and opening a FIFO, a device or one of the sizeless files in `/proc` can block or have effects.
     pub(super) fn on_disk(path: &Path) -> Option<Self> {
@@ -59,8 +59,12 @@ impl Candidate {
 
     /// The same file under the one name that all paths to it share.
     pub(super) fn canonical(&self) -> Self {
-        let real = self.bytes.is_none().then(|| fs::canonicalize(&self.path).ok()).flatten();
-        real.map_or_else(|| self.clone(), |path| Self { path, bytes: None })
+        if self.bytes.is_none()
+            && let Ok(path) = fs::canonicalize(&self.path)
+        {
+            return Self { path, bytes: None };
+        }
+        self.clone()
     }
 
     /// The directory that holds the file, unless it is in an archive.
@@ -86,10 +90,10 @@ impl Candidate {
     }
 }
 
-/// Every file in the places to search, in the order of the places and then of their paths.
+/// Every file in the locations to search, in the order of the locations and then of their paths.
 #[derive(Default)]
 pub(super) struct Catalog {
-    files: Vec<Candidate>,
+    files: Vec<CandidateFile>,
     by_base_name: HashMap<String, Vec<usize>>,
     named_directly: Vec<usize>,
     /// Each file's build id, read when first needed.
@@ -97,33 +101,35 @@ pub(super) struct Catalog {
 }
 
 impl Catalog {
-    /// Lists the files in `places` without opening any.
-    pub(super) fn new(places: &[Place]) -> Self {
+    /// Lists the files in `locations` without opening any.
+    pub(super) fn new(locations: &[SearchLocation]) -> Self {
         let mut catalog = Self::default();
-        for place in places {
-            match place {
-                Place::Memory { name, bytes } => {
-                    catalog.add(Candidate { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false);
+        for location in locations {
+            match location {
+                SearchLocation::Memory { name, bytes } => {
+                    catalog.add(CandidateFile { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false);
                 }
-                Place::Path(path) => {
-                    for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
-                        if let Some(candidate) = Candidate::on_disk(entry.path()) {
-                            catalog.add(candidate, entry.path_is_symlink());
-                            if entry.depth() == 0 {
-                                catalog.named_directly.push(catalog.files.len() - 1);
-                            }
-                        }
-                    }
-                }
+                SearchLocation::Path(path) => catalog.add_below(path),
             }
         }
         catalog
     }
 
-    fn add(&mut self, candidate: Candidate, is_symlink: bool) {
+    /// Adds the file at `path`, or all files below it.
+    fn add_below(&mut self, path: &Path) {
+        for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
+            let Some(file) = CandidateFile::on_disk(entry.path()) else { continue };
+            if entry.depth() == 0 {
+                self.named_directly.push(self.files.len());
+            }
+            self.add(file, entry.path_is_symlink());
+        }
+    }
+
+    fn add(&mut self, candidate: CandidateFile, is_symlink: bool) {
         // The kernel records a link's target: `python3.11` for `python3`.
         let target = is_symlink.then(|| candidate.canonical());
-        let mut names: Vec<_> = target.iter().chain([&candidate]).map(Candidate::base_name).collect();
+        let mut names: Vec<_> = target.iter().chain([&candidate]).map(CandidateFile::base_name).collect();
         names.dedup();
         for name in names {
             self.by_base_name.entry(name).or_default().push(self.files.len());
@@ -133,58 +139,66 @@ impl Catalog {
     }
 
     /// The files that were given one by one rather than found in a directory.
-    pub(super) fn named_directly(&self) -> impl Iterator<Item = &Candidate> {
+    pub(super) fn named_directly(&self) -> impl Iterator<Item = &CandidateFile> {
         self.named_directly.iter().map(|&index| &self.files[index])
     }
 
     /// The files with the base name of `path`, those that share more of its directories first.
-    pub(super) fn named_like(&self, path: &str) -> Vec<Candidate> {
+    pub(super) fn named_like(&self, path: &str) -> Vec<CandidateFile> {
         let indices = path.rsplit('/').next().and_then(|name| self.by_base_name.get(name));
         let mut files: Vec<_> =
             indices.into_iter().flatten().map(|&index| self.files[index].clone()).collect();
         files.sort_by_cached_key(|file| {
             let parts = file.parts_reversed();
-            Reverse(parts.iter().zip(path.rsplit('/')).skip(1).take_while(|(a, b)| a == b).count())
+            let directories = parts.iter().zip(path.rsplit('/')).skip(1);
+            Reverse(directories.take_while(|(a, b)| a == b).count())
         });
         files
     }
 
     /// The files with this build id, whatever they are called. Reads the headers of all files, once.
-    pub(super) fn with_build_id(&self, build_id: &str) -> Vec<Candidate> {
+    pub(super) fn with_build_id(&self, build_id: &str) -> Vec<CandidateFile> {
         let indices = (0..self.files.len()).filter(|&index| self.has_build_id(index, build_id));
         indices.map(|index| self.files[index].clone()).collect()
     }
 
     /// Files that may hold the debug information of the build with this id, most likely first.
-    pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = Candidate> {
-        let filed = build_id.split_at_checked(2).into_iter().flat_map(|(directory, rest)| {
+    pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = CandidateFile> {
+        let mut by_path = Vec::new();
+        if let Some((directory, rest)) = build_id.split_at_checked(2) {
             let path = format!(".build-id/{directory}/{rest}.debug");
-            let system = Candidate::on_disk(&Path::new(SYSTEM_DEBUG_DIRECTORY).join(&path));
-            self.named_like(&path).into_iter().chain(system)
-        });
+            by_path.extend(self.named_like(&path));
+            by_path.extend(CandidateFile::on_disk(&Path::new(SYSTEM_DEBUG_DIRECTORY).join(&path)));
+        }
         // Stripped libraries are the rule, so only likely files are opened on their behalf.
-        let loose = (0..self.files.len()).filter(move |index| {
-            let extension = self.files[*index].path.extension();
-            (extension.is_some_and(|extension| extension == "debug" || extension == "dbg")
-                || self.named_directly.binary_search(index).is_ok())
-                && self.has_build_id(*index, build_id)
-        });
-        filed.chain(loose.map(|index| self.files[index].clone()))
+        let likely = (0..self.files.len()).filter(|&index| self.may_be_debug_file(index));
+        let by_contents = likely.filter(move |&index| self.has_build_id(index, build_id));
+        by_path.into_iter().chain(by_contents.map(|index| self.files[index].clone()))
+    }
+
+    fn may_be_debug_file(&self, index: usize) -> bool {
+        let extension = self.files[index].path.extension().unwrap_or_default();
+        extension == "debug" || extension == "dbg" || self.named_directly.binary_search(&index).is_ok()
     }
 
     /// The files that a `.gnu_debuglink` of `binary` to `name` may mean.
-    pub(super) fn linked_files(&self, binary: &Candidate, name: &str) -> Vec<Candidate> {
+    pub(super) fn linked_files(&self, binary: &CandidateFile, name: &str) -> Vec<CandidateFile> {
         let name = name.rsplit('/').next().unwrap_or(name);
-        let beside = binary.directory().into_iter().flat_map(|directory| {
-            let mirrored = directory.strip_prefix("/").unwrap_or(directory);
-            [directory.to_owned(), directory.join(".debug"), Path::new(SYSTEM_DEBUG_DIRECTORY).join(mirrored)]
-        });
-        let beside = beside.filter_map(|directory| Candidate::on_disk(&directory.join(name)));
-        beside.chain(self.named_like(name)).filter(|file| file != binary).collect()
+        let mut files = Vec::new();
+        if let Some(directory) = binary.directory() {
+            let in_system =
+                Path::new(SYSTEM_DEBUG_DIRECTORY).join(directory.strip_prefix("/").unwrap_or(directory));
+            for directory in [directory, &directory.join(".debug"), &in_system] {
+                files.extend(CandidateFile::on_disk(&directory.join(name)));
+            }
+        }
+        files.extend(self.named_like(name));
+        files.retain(|file| file != binary);
+        files
     }
 
     fn has_build_id(&self, index: usize, build_id: &str) -> bool {
-        let read = || self.files[index].open().map(|elf| elf.layout.build_id).unwrap_or_default();
+        let read = || self.files[index].open().map(|elf| elf.headers.build_id).unwrap_or_default();
         !build_id.is_empty() && same_build_id(self.build_ids[index].get_or_init(read), build_id)
     }
 }

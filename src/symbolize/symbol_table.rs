@@ -1,6 +1,5 @@
 //! The functions of an ELF symbol table, by address.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use object::read::elf::Sym;
@@ -13,7 +12,7 @@ use super::elf::Elf;
 /// How many earlier symbols are tried when the nearest ends too soon; assembly code nests entry points.
 const MAX_NESTING: usize = 8;
 
-struct Function {
+struct FunctionSymbol {
     start: u64,
     size: u64,
     name_offset: usize,
@@ -22,40 +21,46 @@ struct Function {
 
 /// A function symbol that covers an address.
 #[derive(Clone, Copy)]
-pub(super) struct Entry<'a> {
+pub(super) struct TableSymbol<'a> {
     /// The address of the function's first byte.
     pub start: u64,
+    /// The name as the linker knows it, less any `@VERSION`.
     name: &'a [u8],
 }
 
-impl Entry<'_> {
-    /// The name as the linker knows it, less any `@VERSION`.
-    pub(super) fn linkage_name(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.name)
-    }
-
+impl TableSymbol<'_> {
     /// The function, without a file or lines.
     pub(super) fn symbol(&self) -> Symbol {
-        symbol_named(&self.linkage_name())
+        symbol_named(&String::from_utf8_lossy(self.name))
+    }
+
+    /// Gives `symbol` this name if it is a mangled one, which spells out the function's scopes.
+    pub(super) fn rename_if_mangled(&self, symbol: &mut Symbol) {
+        let Symbol { name, system_name, .. } = self.symbol();
+        if !system_name.is_empty() {
+            symbol.name = name;
+            symbol.system_name = system_name;
+        }
     }
 }
 
 /// The defined functions of `.symtab` or `.dynsym`, one per address.
 pub(super) struct SymbolTable {
-    functions: Vec<Function>,
+    functions: Vec<FunctionSymbol>,
     strings: Vec<u8>,
 }
 
 impl SymbolTable {
     /// Reads the table in `section`, if it is there and lists functions.
     pub(super) fn load(file: &mut Elf, section: &str) -> Option<Self> {
-        let (symbols, strings) = (file.section(section)?, file.linked_section(section)?);
-        let mut functions = match file.layout.word_bytes {
+        let symbols = file.section(section)?;
+        let strings = file.linked_section(section)?;
+        let mut functions = match file.headers.word_bytes {
             4 => functions::<elf::Sym32<Endianness>>(file, &symbols),
             _ => functions::<elf::Sym64<Endianness>>(file, &symbols),
         }?;
         // Of aliases, the public one wins: `malloc` over `__libc_malloc`.
-        let preference = |function: &Function| {
+        let preference = |function: &FunctionSymbol| {
             let name = name_at(&strings, function.name_offset);
             let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
             (Reverse(function.size), function.binding == elf::STB_LOCAL, underscores, name.len(), name)
@@ -68,21 +73,22 @@ impl SymbolTable {
 
     /// The function whose extent holds `address`. The nearest symbol below is not enough: in `.dynsym`
     /// it would be charged with the static functions that follow it.
-    pub(super) fn find(&self, address: u64) -> Option<Entry<'_>> {
-        let below = &self.functions[..self.functions.partition_point(|function| function.start <= address)];
-        let function = below.iter().rev().take(MAX_NESTING).find(|f| address - f.start < f.size)?;
+    pub(super) fn find(&self, address: u64) -> Option<TableSymbol<'_>> {
+        let end = self.functions.partition_point(|function| function.start <= address);
+        let mut nearest = self.functions[..end].iter().rev().take(MAX_NESTING);
+        let function = nearest.find(|function| address - function.start < function.size)?;
         let name = name_at(&self.strings, function.name_offset);
-        (!name.is_empty()).then_some(Entry { start: function.start, name })
+        (!name.is_empty()).then_some(TableSymbol { start: function.start, name })
     }
 }
 
-fn functions<S: Sym<Endian = Endianness>>(file: &Elf, table: &[u8]) -> Option<Vec<Function>> {
+fn functions<S: Sym<Endian = Endianness>>(file: &Elf, table: &[u8]) -> Option<Vec<FunctionSymbol>> {
     let endian = file.endian;
     let symbols = pod::slice_from_all_bytes::<S>(table).ok()?.iter();
     let functions = symbols
         .filter(|symbol| matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC))
         .filter(|symbol| !symbol.is_undefined(endian))
-        .map(|symbol| Function {
+        .map(|symbol| FunctionSymbol {
             start: symbol.st_value(endian).into() & !u64::from(file.has_thumb_bit),
             size: symbol.st_size(endian).into(),
             name_offset: symbol.st_name(endian) as usize,

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::demangle::symbol_named;
-use super::{Finding, Mapping, Place, Symbol, Symbolizer};
+use super::{Finding, Mapping, SearchLocation, Symbol, Symbolizer};
 
 const PIE_BUILD_ID: &str = "9070c9df3dc375302e496440c0481b1b63980892";
 /// Offsets in `pie`: `stir` out of line, `stir` inlined into the static `hidden`, and `exported`.
@@ -23,7 +23,7 @@ fn bytes(name: &str) -> Vec<u8> {
 
 /// An archive with these (member, fixture) pairs.
 fn archive(members: &[(&str, &str)]) -> Symbolizer {
-    let member = |&(name, from): &(&str, &str)| Place::Memory {
+    let member = |&(name, from): &(&str, &str)| SearchLocation::Memory {
         name: format!("run.zip:{name}"),
         bytes: bytes(from).into(),
     };
@@ -89,7 +89,7 @@ fn a_directory_is_searched_with_its_hidden_build_id_tree() {
     fs::create_dir_all(&filed).unwrap();
     fs::write(filed.join(format!("{}.debug", &PIE_BUILD_ID[2..])), bytes("pie.debug")).unwrap();
     fs::write(directory.path().join("app"), bytes("pie-dynsym")).unwrap();
-    assert_agrees_with_llvm(&Symbolizer::new(vec![Place::Path(directory.path().into())]), "pie");
+    assert_agrees_with_llvm(&Symbolizer::new(vec![SearchLocation::Path(directory.path().into())]), "pie");
 }
 
 #[test]
@@ -208,8 +208,9 @@ fn a_recorded_build_id_finds_a_binary_under_any_name() {
 
 #[test]
 fn a_named_program_stands_for_the_main_executable_only() {
-    let named =
-        |files: &[&str]| Symbolizer::new(files.iter().map(|file| Place::Path(fixture(file))).collect());
+    let named = |files: &[&str]| {
+        Symbolizer::new(files.iter().map(|file| SearchLocation::Path(fixture(file))).collect())
+    };
     let main = Mapping { is_main: true, ..mapping("/gone/app") };
     assert_eq!(names(&named(&["libkinds.so", "pie"]), &main, EXPORTED), ["exported"]);
     assert!(names(&named(&["pie"]), &mapping("/gone/app"), EXPORTED).is_empty());
@@ -223,7 +224,7 @@ fn a_symlink_matches_by_its_target() {
     let link = directory.path().join("python3");
     std::os::unix::fs::symlink(fixture("pie"), &link).unwrap();
     assert_eq!(
-        names(&Symbolizer::new(vec![Place::Path(link)]), &mapping("/gone/pie"), EXPORTED),
+        names(&Symbolizer::new(vec![SearchLocation::Path(link)]), &mapping("/gone/pie"), EXPORTED),
         ["exported"]
     );
 }
@@ -248,8 +249,8 @@ fn an_implausibly_compressed_section_is_dropped() {
 fn damaged_binaries_never_panic() {
     let offsets = [0, STIR, STIR_IN_HIDDEN, EXPORTED, 0x350, u64::MAX];
     let try_out = |bytes: &[u8]| {
-        let place = Place::Memory { name: "app".into(), bytes: bytes.into() };
-        assert_eq!(Symbolizer::new(vec![place]).resolve(&mapping("/gone/app"), &offsets).chains.len(), 6);
+        let location = SearchLocation::Memory { name: "app".into(), bytes: bytes.into() };
+        assert_eq!(Symbolizer::new(vec![location]).resolve(&mapping("/gone/app"), &offsets).chains.len(), 6);
     };
     for whole in ["pie", "libkinds.so", "pie-zstd"].map(bytes) {
         for position in 0..whole.len() {
