@@ -56,14 +56,19 @@ struct Attributes {
     file: Option<String>,
     first_line: Option<u32>,
     external: bool,
+    /// Whether the compiler made the function up, as it does an implicit constructor.
+    artificial: bool,
     /// Whether other entries may be instances of the same function.
     shared: bool,
 }
 
 /// A function as DWARF describes it.
 #[derive(Clone)]
-struct Declaration {
-    symbol: Symbol,
+pub(super) struct Declaration {
+    pub symbol: Symbol,
+    /// Whether the entry has a plain name and nothing else, although the function is in the source. Assemblers write
+    /// such entries, and so does LLVM for rustc's `debuginfo=line-tables-only` and clang's `-gline-tables-only`.
+    pub is_name_only: bool,
     /// Whether a mangled name from the symbol table should replace its name.
     prefers_table: bool,
 }
@@ -106,20 +111,22 @@ impl<'a> Declarations<'a> {
     }
 
     /// The function of the entry at `offset`, with line 0. `in_table` is the ELF symbol around the address.
-    pub(super) fn symbol(
+    pub(super) fn get(
         &mut self,
         offset: DebugInfoOffset,
         in_table: Option<TableSymbol>,
-    ) -> Option<Symbol> {
+    ) -> Option<Declaration> {
         if !self.known.contains_key(&offset) {
             let declaration = self.describe(Reference { in_supplement: false, offset: offset.0 });
             self.known.insert(offset, declaration);
         }
-        let Declaration { mut symbol, prefers_table } = self.known.get(&offset)?.clone()?;
-        if prefers_table && let Some(in_table) = in_table {
-            in_table.rename_if_mangled(&mut symbol);
+        let mut declaration = self.known.get(&offset)?.clone()?;
+        if declaration.prefers_table
+            && let Some(in_table) = in_table
+        {
+            in_table.rename_if_mangled(&mut declaration.symbol);
         }
-        Some(symbol)
+        Some(declaration)
     }
 
     fn describe(&mut self, start: Reference) -> Option<Declaration> {
@@ -133,6 +140,8 @@ impl<'a> Declarations<'a> {
             attributes.file = of_parent.file;
             attributes.first_line = of_parent.first_line;
         }
+        let is_name_only =
+            attributes.file.is_none() && attributes.linkage_name.is_none() && !attributes.artificial;
         let file = attributes.file.unwrap_or_default();
         let mut prefers_table = false;
         let by_linkage_name = attributes.linkage_name.as_deref().map(symbol_named);
@@ -150,7 +159,7 @@ impl<'a> Declarations<'a> {
             (alias, None) => alias?,
         };
         let symbol = Symbol { file: file.into(), first_line: attributes.first_line.unwrap_or(0), ..named };
-        Some(Declaration { symbol, prefers_table })
+        Some(Declaration { symbol, is_name_only, prefers_table })
     }
 
     /// Whether `file` is the one that the unit of the entry `at` was compiled from, and so no header.
@@ -192,6 +201,7 @@ impl<'a> Declarations<'a> {
                 gimli::DW_AT_decl_line if attributes.first_line.is_none() => {
                     attributes.first_line = attribute.udata_value().and_then(|line| line.try_into().ok());
                 }
+                gimli::DW_AT_artificial => attributes.artificial = true,
                 gimli::DW_AT_external => attributes.external = true,
                 gimli::DW_AT_abstract_origin | gimli::DW_AT_specification => {
                     attributes.shared |= attribute.name() == gimli::DW_AT_abstract_origin;

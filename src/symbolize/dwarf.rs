@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use addr2line::Context;
 use addr2line::gimli::{self, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
+use addr2line::{Context, Location};
 use object::Endian;
 
 use super::Symbol;
-use super::declaration::{Declarations, normalize};
+use super::declaration::{Declaration, Declarations, normalize};
 use super::elf::Elf;
 use super::symbol_table::TableSymbol;
 
@@ -77,20 +77,38 @@ impl Parsed<'_> {
         let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
         let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
         let mut chain = Vec::new();
-        while let Some(frame) = frames.next().ok()? {
+        let mut next_frame = frames.next().ok()?;
+        while let Some(frame) = next_frame {
+            next_frame = frames.next().ok()?;
             let offset = frame.dw_die_offset?.to_debug_info_offset(&unit.header)?;
-            let mut symbol = self.declarations.symbol(offset, in_table)?;
-            // The assembler describes functions without saying where they are defined.
-            if symbol.file.is_empty()
-                && let Some(in_table) = in_table
-                && unit.name.is_some_and(|source| source.ends_with(b".S") || source.ends_with(b".s"))
-            {
-                symbol.file = self.symbol_from_tables(address, &in_table).file;
+            let Declaration { mut symbol, is_name_only, .. } = self.declarations.get(offset, in_table)?;
+            if is_name_only {
+                // The symbol table knows the outermost function, but none that was inlined into it.
+                let outermost = in_table.filter(|_| next_frame.is_none());
+                self.complete(&mut symbol, outermost, frame.location.as_ref());
             }
             symbol.line = line_in(&symbol.file, frame.location);
             chain.push(symbol);
         }
         (!chain.is_empty()).then_some(chain)
+    }
+
+    /// Gives a function that has only a plain name its qualified one from the symbol table, and its file from the
+    /// line table: that of its first instruction if it has a symbol, and else that of `location`.
+    fn complete(&self, symbol: &mut Symbol, in_table: Option<TableSymbol>, location: Option<&Location>) {
+        let mut file = location.and_then(|location| location.file);
+        if let Some(in_table) = in_table {
+            in_table.rename_if_mangled(symbol);
+            file = self.outermost_file(in_table.start);
+        }
+        symbol.file = file.map(normalize).unwrap_or_default().into();
+    }
+
+    /// The file that the code at `address` is in, or that it was inlined into.
+    fn outermost_file(&self, address: u64) -> Option<&str> {
+        let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
+        let outermost = std::iter::from_fn(|| frames.next().ok()?).last()?;
+        outermost.location?.file
     }
 
     /// A function that only a symbol table names, as in assembly code, with what the line table adds.
@@ -102,9 +120,9 @@ impl Parsed<'_> {
 }
 
 /// The line of `location` if it lies in `file`, else 0.
-fn line_in(file: &str, location: Option<addr2line::Location>) -> u32 {
+fn line_in(file: &str, location: Option<Location>) -> u32 {
     match location {
-        Some(addr2line::Location { file: Some(found), line: Some(line), .. })
+        Some(Location { file: Some(found), line: Some(line), .. })
             if found == file || normalize(found) == file =>
         {
             line

@@ -1,6 +1,7 @@
 //! The fixtures come from `tests/data/native/symbols/build.sh`. Expected chains are llvm-symbolizer's;
 //! other offsets and lines are read off `nm`, `readelf` and the sources.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -157,6 +158,30 @@ fn cpp_functions_are_qualified_and_overloads_stay_apart() {
         (12, "plain", ""),
     ];
     assert_eq!(functions, expected);
+}
+
+/// The distinct names, files and lines in the code of a library, from each offset of its first page.
+fn frames_of(library: &str) -> BTreeSet<(String, String, u32)> {
+    let offsets: Vec<u64> = (0..0x1000).collect();
+    let resolved = archive(&[("lib.so", library)]).resolve(&mapping("/gone/lib.so"), &offsets);
+    let symbols = resolved.chains.iter().flat_map(|chain| chain.iter()).filter(|symbol| symbol.line > 0);
+    symbols.map(|symbol| (symbol.name.to_string(), symbol.file.to_string(), symbol.line)).collect()
+}
+
+#[test]
+fn line_tables_alone_give_qualified_names_files_and_lines() {
+    let frames = frames_of("libtables.so");
+    for (name, file, line) in [
+        ("tables::Cart::total", "/src/tables.rs", 15),
+        ("tables::Order::total", "/src/tables.rs", 22),
+        // Nothing records the module of an inlined function.
+        ("taxed", "/src/tax.rs", 3),
+        ("checkout", "/src/tables.rs", 28),
+    ] {
+        assert!(frames.contains(&(name.into(), file.into(), line)), "{name} is not in {frames:?}");
+    }
+    let functions: BTreeSet<_> = frames.iter().map(|(name, file, _)| (name, file)).collect();
+    assert_eq!(functions.len(), 4, "{functions:?}");
 }
 
 #[test]

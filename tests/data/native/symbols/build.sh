@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuilds the symbolizer's fixtures on x86-64, with gcc, lld, binutils, dwz, xz and llvm-symbolizer.
+# Rebuilds the symbolizer's fixtures on x86-64, with gcc, rustc, lld, binutils, dwz, xz and llvm-symbolizer.
 # NAME.expected is llvm-symbolizer's answer for each instruction: its file offset, then
 # "function file:line" for each inlined frame.
 set -eu
@@ -25,6 +25,8 @@ compile -no-pie -fno-pie -gdwarf-4 work.c -o fixed
 compile -pie -fPIE -fuse-ld=lld work.c -o lld
 compile -pie -fPIE -m32 work.c -o i386
 compile -shared -fPIC kinds.cc -o libkinds.so
+rustc -O -C debuginfo=line-tables-only -C panic=abort -C lto --crate-type cdylib --remap-path-prefix "$PWD"=/src \
+    -C link-args='-nostdlib -Wl,-z,norelro,-z,noseparate-code' tables.rs
 for binary in pie fixed lld i386; do expect $binary; done
 
 for method in zlib zlib-gnu zstd; do objcopy --compress-debug-sections=$method pie pie-$method; done
@@ -44,4 +46,4 @@ cp pie pie-dwz
 cp pie twin
 dwz -m shared.dwz pie-dwz twin
 rm twin
-chmod -x pie* fixed lld i386 libkinds.so linked.sym
+chmod -x pie* fixed lld i386 libkinds.so libtables.so linked.sym
