@@ -7,7 +7,8 @@
 
 use super::Model;
 
-/// A shortfall counts if it is this share of the total, and this part of the recorded cost. The fit deals with less.
+/// A shortfall counts if it is this share of the total, and this part of the recorded cost.
+/// The fit deals with smaller ones.
 const SMALLEST_SHORTFALL: f64 = 0.02;
 const SMALLEST_PART: f64 = 0.5;
 
