@@ -198,13 +198,16 @@ mod tests {
     proptest::proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn interning_many_is_interning_each(batches in proptest::collection::vec(proptest::collection::vec("[ab]{0,7}", 0..200), 2)) {
-            let mut strings = <[Strings; 2]>::default();
-            let mut values = <[Interner<String>; 2]>::default();
+        fn interning_many_is_interning_each(
+            batches in proptest::collection::vec(proptest::collection::vec("[ab]{0,7}", 0..200), 2),
+        ) {
+            let [mut strings, mut batched_strings] = <[Strings; 2]>::default();
+            let [mut values, mut batched_values] = <[Interner<String>; 2]>::default();
             for batch in batches {
-                let each: Vec<_> = batch.iter().map(|text| (strings[0].intern(text), values[0].intern(text.clone()))).collect();
-                let many = strings[1].intern_all(batch.iter().map(String::as_bytes)).into_iter().zip(values[1].intern_all(batch));
-                proptest::prop_assert_eq!(many.collect::<Vec<_>>(), each);
+                let ids: Vec<_> = batch.iter().map(|text| strings.intern(text)).collect();
+                proptest::prop_assert_eq!(batched_strings.intern_all(batch.iter().map(String::as_bytes)), ids);
+                let numbers: Vec<_> = batch.iter().map(|text| values.intern(text.clone())).collect();
+                proptest::prop_assert_eq!(batched_values.intern_all(batch), numbers);
             }
         }
     }

@@ -173,6 +173,8 @@ fn add_rows<const WIDTH: usize>(sums: &mut [i64], rows: &[u32], values: &[i64]) 
 mod tests {
     use std::collections::BTreeMap;
 
+    use proptest::array::uniform6;
+    use proptest::collection::vec;
     use proptest::prelude::*;
 
     use super::*;
@@ -218,12 +220,13 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn sums_are_those_of_a_plain_map(
-            batches in prop::collection::vec((prop::collection::vec((0..3u32, 0..40u32, [0..9i64, 0..9, 0..9, 0..9, 0..9, 0..9]), 0..150), any::<bool>()), 1..4),
+            batches in vec((vec((0..3u32, 0..40u32, uniform6(0..9i64)), 0..150), any::<bool>()), 1..4),
             width in 1..=6usize,
             turn in 0..2usize,
         ) {
             check(&batches, width, turn, StackId);
-            check(&batches, width, turn, |key| Edge { site: FrameId(key / 4), callee: FunctionId(key % 4), detail: Detail::Full });
+            let edge = |key| Edge { site: FrameId(key / 4), callee: FunctionId(key % 4), detail: Detail::Full };
+            check(&batches, width, turn, edge);
         }
     }
 }

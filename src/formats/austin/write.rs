@@ -1,6 +1,7 @@
 //! Austin 3's text, with each stack once per thread, for austin-python and the tools built on it.
 //!
-//! It holds whole microseconds and bytes. What else it is given is declared in `# holds:`, which only profconv reads.
+//! It holds whole microseconds and bytes. What else it is given is declared in `# holds:`, which only
+//! profconv reads.
 
 use std::borrow::Cow;
 use std::fmt;

@@ -166,15 +166,20 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn the_shortcuts_give_each_stack_its_own_sum(records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200)) {
+        fn the_shortcuts_give_each_stack_its_own_sum(
+            records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200),
+        ) {
             let mut recording = Recording::<1>::new();
             let mut plain = std::collections::BTreeMap::new();
             for record in records {
                 recording.add(record.iter().copied(), [1]).unwrap();
                 *plain.entry(record).or_insert(0) += 1;
             }
-            let addresses = |run: &Range<usize>| recording.numbers[run.clone()].iter().map(|&number| recording.addresses[number as usize]).collect();
-            let mut found: Vec<(Vec<u64>, i64)> = recording.stacks.iter().map(|(run, sums)| (addresses(run), sums[0])).collect();
+            let mut found: Vec<(Vec<u64>, i64)> = Vec::new();
+            for (run, [sum]) in recording.stacks {
+                let addresses = recording.numbers[run].iter().map(|&number| recording.addresses[number as usize]);
+                found.push((addresses.collect(), sum));
+            }
             found.sort();
             prop_assert_eq!(found, Vec::from_iter(plain));
         }

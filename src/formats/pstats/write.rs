@@ -30,8 +30,8 @@ impl Writer for Pstats {
         };
         statistics.write(&Links::new(&profile, &places), out)?;
         if !statistics.has_all_calls && !statistics.keys.is_empty() {
-            let warning = "where calls were not recorded, the call columns hold the number of distinct callers, \
-                           and per-call figures mean nothing";
+            let warning = "where calls were not recorded, the call columns hold the number of distinct \
+                           callers, and per-call figures mean nothing";
             warnings.push(warning.into());
         }
         if profile.metrics[metric].unit != Unit::Nanoseconds {

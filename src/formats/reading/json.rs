@@ -2,7 +2,8 @@
 //! every value inside them is serde_json's.
 //!
 //! serde_json's own reader of streams holds a string of any length, so it would not bound memory.
-//! It is slow, too: merely skipping a speedscope file with it takes 1.2 to 1.5 times as long as converting it.
+//! It is slow, too: merely skipping a speedscope file with it takes 1.2 to 1.5 times as long as
+//! converting it.
 
 use std::borrow::Cow;
 
@@ -14,7 +15,8 @@ use crate::limits::LINE_BYTES;
 /// The most lines of a banner above a document.
 const BANNER_LINES: usize = 200;
 
-/// Where the document starts: at the first line that opens an object or an array of objects, below any banner.
+/// Where the document starts: at the first line that opens an object or an array of objects, below any
+/// banner.
 pub(crate) fn start(head: &[u8]) -> Option<usize> {
     let mut line_start = 0;
     for line in text::lines(head).take(BANNER_LINES) {
@@ -126,7 +128,8 @@ impl<'de> Deserialize<'de> for Number {
     }
 }
 
-/// An unsigned integer of up to 18 digits at `start`, and where it ends. `None` leaves the number to serde_json.
+/// An unsigned integer of up to 18 digits at `start`, and where it ends. `None` leaves the number to
+/// serde_json.
 #[inline]
 pub(crate) fn plain_integer(bytes: &[u8], start: usize) -> Option<(i64, usize)> {
     let mut value: i64 = 0;
@@ -230,7 +233,8 @@ impl<'a, 'b> Walker<'a, 'b> {
         Ok(())
     }
 
-    /// Calls `member` with each key of an object, at the start of its value. Members that are `null` are left out.
+    /// Calls `member` with each key of an object, at the start of its value. Members that are `null`
+    /// are left out.
     pub(crate) fn object(
         &mut self,
         mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>,
@@ -355,7 +359,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn numbers_are_read_as_serde_json_reads_them(text in "-?[0-9]{1,21}(\\.[0-9]{0,3})?(e-?[0-9]{0,2})?,") {
+        fn numbers_are_read_as_serde_json_reads_them(
+            text in "-?[0-9]{1,21}(\\.[0-9]{0,3})?(e-?[0-9]{0,2})?,",
+        ) {
             let mut input = Input::new(text.as_bytes());
             let plain = first::<Number>(text.as_bytes()).ok().map(|(number, _)| number);
             prop_assert_eq!(Walker::new(&mut input).number().ok(), plain);

@@ -67,7 +67,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn resuming_gives_the_stack_that_parsing_it_all_gives(lines in prop::collection::vec("(a{300};)?[ab;]{1,12}", 1..30)) {
+        fn resuming_gives_the_stack_that_parsing_it_all_gives(
+            lines in prop::collection::vec("(a{300};)?[ab;]{1,12}", 1..30),
+        ) {
             let mut builder = Builder::default();
             let mut prefix = Prefix::default();
             for line in &lines {

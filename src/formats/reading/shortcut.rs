@@ -59,7 +59,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn shortcuts_lead_where_searching_does(stacks in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u32, 0..900u32], 0..8), 0..400)) {
+        fn shortcuts_lead_where_searching_does(
+            stacks in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u32, 0..900u32], 0..8), 0..400),
+        ) {
             let mut shortcuts = Shortcuts::default();
             let mut quick = Trie::default();
             let mut plain = Trie::default();

@@ -45,13 +45,19 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn any_order_of_nodes_gives_the_text_of_walking_to_the_root(parents in prop::collection::vec(any::<u32>(), 30), visits in prop::collection::vec(0..30u32, 40)) {
+        fn any_order_of_nodes_gives_the_text_of_walking_to_the_root(
+            parents in prop::collection::vec(any::<u32>(), 30),
+            visits in prop::collection::vec(0..30u32, 40),
+        ) {
             let parent = |node: u32| parents[node as usize] % node;
             let mut path = PathText::default();
             for node in visits {
-                let mut plain: Vec<u8> = std::iter::successors(Some(node), |&node| (node > 0).then(|| parent(node))).map(|node| node as u8).collect();
-                plain.pop();
-                plain.reverse();
+                let mut plain = Vec::new();
+                let mut ancestor = node;
+                while ancestor != 0 {
+                    plain.insert(0, ancestor as u8);
+                    ancestor = parent(ancestor);
+                }
                 prop_assert_eq!(path.of(node, parent, |node, text| text.push(node as u8)), plain);
             }
         }

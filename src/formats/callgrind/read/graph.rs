@@ -1,4 +1,5 @@
-//! Adding up a file's blocks, and working out each function's inclusive cost and calls, which it does not state.
+//! Adding up a file's blocks, and working out each function's inclusive cost and calls, which it does
+//! not state.
 
 use crate::analysis::strongly_connected;
 use crate::formats::reading::{Fault, Position, Sink};

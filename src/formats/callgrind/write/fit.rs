@@ -1,9 +1,9 @@
 //! Edge costs for callgrind. callgrind_annotate takes a function's inclusive cost to be the sum of all
 //! edges into it, its own recursion included, so those must add up to exactly that.
 //!
-//! Say `main` calls `a`, which calls `b`, which calls `a` again, and `a` takes 10 s in all. pstats records 10 s
-//! on `main -> a`, and perhaps 4 s on `b -> a`. Written as they are, they would give `a` 14 s, so here the
-//! edge `b -> a` gets 0.
+//! Say `main` calls `a`, which calls `b`, which calls `a` again, and `a` takes 10 s in all. pstats
+//! records 10 s on `main -> a`, and perhaps 4 s on `b -> a`. Written as they are, they would give `a` 14 s,
+//! so here the edge `b -> a` gets 0.
 
 use crate::analysis::{Links, Shape, share};
 use crate::buckets;
@@ -142,7 +142,8 @@ impl<'a> RecordedFit<'a> {
         self.fitter.edges_into(callee, origin).map(|edge| self.recorded_edges[edge]).sum()
     }
 
-    /// Moves up to `most` from a function's root edge to some of its real ones, and returns how much it moved.
+    /// Moves up to `most` from a function's root edge to some of its real ones, and returns how much it
+    /// moved.
     fn move_to_edges(&mut self, callee: usize, origin: Origin, most: i64) -> i64 {
         let edges = self.fitter.edges_into(callee, origin);
         let moved = share_out(most.min(self.roots[callee]), edges, &self.recorded_edges, &mut self.edges);
@@ -162,7 +163,8 @@ impl<'a> RecordedFit<'a> {
         }
     }
 
-    /// Keeps the root's own inclusive cost within the total, which roots that also call each other would exceed.
+    /// Keeps the root's own inclusive cost within the total, which roots that also call each other
+    /// would exceed.
     fn limit_root(&mut self) {
         let mut excess =
             self.roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(self.total);

@@ -104,7 +104,10 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn chunks_of_any_size_give_the_bytes_of_one(stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}", calls in 1..9usize) {
+        fn chunks_of_any_size_give_the_bytes_of_one(
+            stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}",
+            calls in 1..9usize,
+        ) {
             let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
             let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
             prop_assert!(profile.total(0) > 0);

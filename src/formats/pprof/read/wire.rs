@@ -81,8 +81,12 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn repeated_numbers_are_what_prost_encoded(numbers in prop::collection::vec((any::<u64>(), 0..64u32).prop_map(|(n, shift)| n >> shift), 0..20), packed: bool) {
-            let (mut encoded, mut decoded) = (Vec::new(), Vec::new());
+        fn repeated_numbers_are_what_prost_encoded(
+            numbers in prop::collection::vec((any::<u64>(), 0..64u32).prop_map(|(n, shift)| n >> shift), 0..20),
+            packed: bool,
+        ) {
+            let mut encoded = Vec::new();
+            let mut decoded = Vec::new();
             if packed {
                 prost::encoding::uint64::encode_packed(1, &numbers, &mut encoded);
             } else {

@@ -272,7 +272,8 @@ impl<'a> Parser<'a> {
         Ok(key)
     }
 
-    /// Reads a function's tuple up to its callers, if those are four plain numbers. Otherwise nothing is read.
+    /// Reads a function's tuple up to its callers, if those are four plain numbers. Otherwise nothing
+    /// is read.
     #[inline(always)]
     fn entry_numbers(&mut self) -> Option<Numbers> {
         let mut rest = self.rest.strip_prefix(b")\x05")?;
@@ -396,8 +397,11 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn the_fast_path_reads_what_the_plain_one_does(changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3)) {
-            let mut bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/marshal/several-roots.prof")).unwrap();
+        fn the_fast_path_reads_what_the_plain_one_does(
+            changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3),
+        ) {
+            let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/marshal/several-roots.prof");
+            let mut bytes = std::fs::read(path).unwrap();
             for (at, byte) in changes {
                 *at.get_mut(&mut bytes) = byte;
             }

@@ -40,7 +40,7 @@ pub(super) fn page(
     // A flame chart's lines are not sorted. They are drawn from the last to the first.
     options.flame_chart = true;
 
-    let mut numbered = Vec::new();
+    let mut numbered = Vec::with_capacity(256 * boxes.len());
     flamegraph::from_lines(&mut options, collapsed(boxes).lines().rev(), &mut numbered)?;
     let numbered = String::from_utf8(numbered).map_err(io::Error::other)?;
     replace_numbers(&numbered, boxes, styles, out).map_err(|error| match error {
@@ -171,7 +171,7 @@ mod tests {
 
     /// Each box's colour, start, width, tooltip and caption, sorted.
     fn boxes_of(svg: &str) -> Vec<[String; 5]> {
-        let pattern = r#"<title>([^<]*)</title><rect [^>]*rgb\((\d+),0,0\)" fg:x="(\d+)" fg:w="(\d+)"/><text [^>]*>([^<]*)<"#;
+        let pattern = r#"<title>([^<]*).*?rgb\((\d+),0,0\)" fg:x="(\d+)" fg:w="(\d+)"/><text.*?>([^<]*)"#;
         let mut boxes = Vec::new();
         for found in Regex::new(pattern).unwrap().captures_iter(svg) {
             boxes.push(
