@@ -6,8 +6,9 @@ use crate::analysis::Tree;
 
 /// A box narrower than one part in this many is a tenth of a pixel wide.
 const NARROWEST: i64 = 10_000;
-/// Browsers crawl beyond this many boxes, or rows of them.
-const MOST_BOXES: usize = 10_000;
+/// Each box costs time, in inferno and in the browser. Beyond this many, the narrowest are left out.
+const MOST_BOXES: usize = 7_000;
+/// Browsers crawl beyond this many rows.
 const MOST_ROWS: usize = 1_000;
 
 pub(super) struct VisibleBox {
