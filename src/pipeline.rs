@@ -111,6 +111,7 @@ impl Pipeline {
         if let Some(name) = &self.shaping.metric {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
         }
+        profile.about.warnings.extend(profile.contradiction());
         let profile = profile.keep_labels(|label| output.has(Feature::AllLabels) || self.keeps(label));
         // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
         let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);

@@ -1,7 +1,7 @@
 //! Functions, their totals and the calls between them, as the library shows them.
 
-use super::{Links, Places};
-use crate::ir::{Certainty, Detail, Estimated, Figure, FunctionId, Profile};
+use super::{Links, Places, percent};
+use crate::ir::{Certainty, Cost, Detail, Estimated, Figure, FunctionId, Profile};
 
 /// What is known of a function, besides its cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,9 +83,15 @@ impl Profile {
         let mut edges = Vec::with_capacity(links.list.len());
         for (link, (cost, certainty)) in links.list.iter().zip(figures) {
             let calls = if link.calls.total > 0 { certainty.calls } else { Certainty::Unknown };
+            // An estimated edge gets the self cost of nested calls too, but not their inclusive cost.
+            let inclusive = if certainty.inclusive == Certainty::Estimated {
+                cost.inclusive.max(cost.own)
+            } else {
+                cost.inclusive
+            };
             let costs = Costs {
                 own: certainty.own.of(cost.own),
-                inclusive: certainty.inclusive.of(cost.inclusive),
+                inclusive: certainty.inclusive.of(inclusive),
                 calls: calls.of(link.calls.total),
                 primitive_calls: calls.of(link.calls.primitive),
                 own_per_call: Figure::Unknown,
@@ -111,12 +117,54 @@ impl Profile {
         self.has_graph() || self.groups.iter().any(|group| group.estimated.any())
     }
 
+    /// Which figures are estimates in a call graph whose edges all have the `needed` costs.
+    pub(crate) fn estimated_as_graph(&self, needed: Detail) -> Estimated {
+        let mut estimated = self.estimated_figures();
+        estimated.edges |= self.has_edges_with_less_than(needed);
+        estimated
+    }
+
+    pub(crate) fn has_edges_with_less_than(&self, needed: Detail) -> bool {
+        self.graph.edges.keys.iter().any(|(_, edge)| edge.detail < needed)
+    }
+
+    /// A warning if the call graph's figures cannot all be true. Rounding explains a thousandth of the total.
+    pub(crate) fn contradiction(&self) -> Option<String> {
+        let metric = self.default_metric();
+        if !self.has_graph() || self.metrics[metric].is_calls() {
+            return None;
+        }
+        let mut sums = vec![Cost::default(); self.functions.len()];
+        for (_, frame, values) in self.graph.own.iter() {
+            sums[self.frames[frame.index()].function.index()].own += values[metric];
+        }
+        for node in self.graph.node_rows() {
+            sums[node.function.index()].inclusive += node.inclusive()[metric];
+        }
+        let total: i64 = sums.iter().map(|sum| sum.own.abs()).sum();
+        let excess = |sum: &Cost| (sum.own - sum.inclusive).max(sum.inclusive - total);
+        let (id, worst) = self.function_ids().zip(&sums).max_by_key(|(_, sum)| excess(sum))?;
+        if excess(worst) <= total / 1000 + 1 {
+            return None;
+        }
+        let what = if worst.own > worst.inclusive {
+            "more self cost than inclusive cost".into()
+        } else {
+            format!("an inclusive cost of {} of the total", percent(worst.inclusive, total))
+        };
+        Some(format!(
+            "the recorded figures contradict each other, and are kept as they are: {} has {what}; \
+             profilers write that for threads, as cProfile does under CPython 3.12, and for coroutines",
+            self.name(id)
+        ))
+    }
+
     /// Which of the figures in tables are estimates, for some function or edge.
     pub(crate) fn estimated_figures(&self) -> Estimated {
         let groups = self.groups.iter().filter(|group| !group.repeats_graph).map(|group| group.estimated);
         let mut estimated =
             groups.chain(self.graph.estimates.values().copied()).fold(Estimated::NOTHING, |a, b| a | b);
-        estimated.inclusive |= self.graph.edges.keys.iter().any(|(_, edge)| edge.detail == Detail::Estimated);
+        estimated.edges |= self.graph.edges.keys.iter().any(|(_, edge)| edge.detail == Detail::Estimated);
         estimated
     }
 }

@@ -17,6 +17,6 @@ pub(crate) use cycles::strongly_connected;
 pub use functions::{CallEdge, Costs, FunctionInfo};
 pub(crate) use links::Links;
 pub(crate) use places::Places;
-pub(crate) use recorded::{Shape, share};
+pub(crate) use recorded::{RecordedCosts, Shape, share};
 pub(crate) use totals::Totals;
 pub(crate) use tree::Tree;

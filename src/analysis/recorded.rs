@@ -94,18 +94,32 @@ impl Profile {
             self.spread_calls(shape, &mut costs);
             return costs;
         }
-        // An edge without a cost gets its share, by calls, of the callee's.
-        for (row, edge) in graph.edge_rows().enumerate() {
-            let callee = shape.ends[row].1;
-            let part = |cost| share(cost, edge.calls().total, graph.node(callee).calls().total);
+        self.guess_lacking_costs(shape, &mut costs);
+        costs
+    }
+
+    /// An edge without an inclusive cost gets a share of its callee's, by calls. One without a self cost
+    /// gets a share by inclusive cost, and never more than that.
+    fn guess_lacking_costs(&self, shape: &Shape, costs: &mut RecordedCosts) {
+        let graph = &self.graph;
+        if graph.edges.keys.iter().all(|(_, edge)| edge.detail == Detail::Full) {
+            return;
+        }
+        let mut incoming = vec![0i64; graph.nodes.len()];
+        for (row, (edge, &(_, callee))) in graph.edge_rows().zip(&shape.ends).enumerate() {
             if edge.edge.detail == Detail::Calls {
-                costs.edge_inclusive[row] = part(costs.inclusive[callee]);
+                let all_calls = graph.node(callee).calls().total;
+                costs.edge_inclusive[row] = share(costs.inclusive[callee], edge.calls().total, all_calls);
             }
+            incoming[callee] = incoming[callee].saturating_add(costs.edge_inclusive[row]);
+        }
+        for (row, (edge, &(_, callee))) in graph.edge_rows().zip(&shape.ends).enumerate() {
             if matches!(edge.edge.detail, Detail::Calls | Detail::Inclusive) {
-                costs.edge_own[row] = part(costs.own[callee]);
+                let inclusive = costs.edge_inclusive[row];
+                let whole = incoming[callee].max(costs.inclusive[callee]);
+                costs.edge_own[row] = share(costs.own[callee], inclusive, whole).min(inclusive);
             }
         }
-        costs
     }
 
     /// Whether the inclusive cost of a node row is an estimate.

@@ -26,17 +26,24 @@ impl Totals {
             ..=0 => Certainty::Unknown,
             _ => Certainty::estimated_if(self.has_estimated_calls),
         };
-        let per_call = |certainty: Certainty, cost: i64, count: i64| match count {
-            ..=0 => Figure::Unknown,
-            _ => certainty.max(calls).of(cost as f64 / count as f64),
+        // A mean is known only if the calls are those of all the cost, and the metric has any.
+        let has_means = self.own == self.counted_own
+            && self.inclusive == self.counted_inclusive
+            && (self.own, self.inclusive) != (0, 0);
+        let per_call = |certainty: Certainty, cost: i64, count: i64| {
+            if has_means && count > 0 {
+                certainty.max(calls).of(cost as f64 / count as f64)
+            } else {
+                Figure::Unknown
+            }
         };
         Costs {
             own: own.of(self.own),
             inclusive: inclusive.of(self.inclusive),
             calls: calls.of(self.calls.total),
             primitive_calls: calls.of(self.calls.primitive),
-            own_per_call: per_call(own, self.counted_own, self.calls.total),
-            inclusive_per_call: per_call(inclusive, self.counted_inclusive, self.calls.primitive),
+            own_per_call: per_call(own, self.own, self.calls.total),
+            inclusive_per_call: per_call(inclusive, self.inclusive, self.calls.primitive),
         }
     }
 

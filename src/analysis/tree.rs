@@ -14,7 +14,7 @@ pub(crate) struct Tree {
     /// The sum of the negative self costs, which were left out.
     pub negative: i64,
     /// Each node's first child and next sibling; 0 for none.
-    kin: Vec<(u32, u32)>,
+    family: Vec<(u32, u32)>,
 }
 
 impl Tree {
@@ -51,14 +51,15 @@ impl Tree {
             let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
             (inclusive(&links, &own), own, negative)
         };
-        let ((inclusive, own, negative), kin) =
-            crate::parallel::join(links.len() > 20_000, costs, || kin(&links));
-        Self { links, own, inclusive, negative, kin }
+        let ((inclusive, own, negative), family) =
+            crate::parallel::join(links.len() > 20_000, costs, || family(&links));
+        Self { links, own, inclusive, negative, family }
     }
 
     /// Replaces the self costs, which must not be negative.
     pub(crate) fn set_own(&mut self, own: Vec<i64>) {
-        (self.inclusive, self.own) = (inclusive(&self.links, &own), own);
+        self.inclusive = inclusive(&self.links, &own);
+        self.own = own;
     }
 
     /// The number of nodes, the root included.
@@ -72,9 +73,11 @@ impl Tree {
 
     /// The children that have cost, in the order of their places' first frames.
     pub(crate) fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
-        std::iter::successors(Some(self.kin[node].0 as usize), |&child| Some(self.kin[child].1 as usize))
-            .take_while(|&child| child != 0)
-            .filter(|&child| self.inclusive[child] > 0)
+        std::iter::successors(Some(self.family[node].0 as usize), |&child| {
+            Some(self.family[child].1 as usize)
+        })
+        .take_while(|&child| child != 0)
+        .filter(|&child| self.inclusive[child] > 0)
     }
 }
 
@@ -86,10 +89,10 @@ fn inclusive(links: &[(u32, u32)], own: &[i64]) -> Vec<i64> {
     inclusive
 }
 
-fn kin(links: &[(u32, u32)]) -> Vec<(u32, u32)> {
-    let mut kin = vec![(0, 0); links.len()];
+fn family(links: &[(u32, u32)]) -> Vec<(u32, u32)> {
+    let mut family = vec![(0, 0); links.len()];
     for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
-        kin[node].1 = std::mem::replace(&mut kin[parent as usize].0, node as u32);
+        family[node].1 = std::mem::replace(&mut family[parent as usize].0, node as u32);
     }
-    kin
+    family
 }

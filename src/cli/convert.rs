@@ -23,17 +23,19 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
 
         let known_files = plan.files().chain(&args.depfile).chain(&args.common.report);
         let mut replaced: Vec<PathBuf> = if args.force { known_files.cloned().collect() } else { Vec::new() };
-        // The names of a split profile's files are known only after reading, so it may take a second go.
-        let mut earlier_clashes = Vec::new();
+        // Which files are inputs, and what a split profile's parts are called, is known only after reading.
+        // So leaving out what outputs replace may take a second go.
+        let mut forced = Vec::new();
         loop {
             let mut run = Run { args, plan: &plan, session, files: Vec::new(), clashes: Vec::new() };
-            let summary = run.stage(&replaced)?;
-            if run.clashes.is_empty() {
-                run.check_replaced(&earlier_clashes)?;
+            if let Some(summary) = run.stage(&replaced)? {
+                run.check_replaced(&forced)?;
                 return Ok(Ending { exit_code: 0, summary, verdict: None });
             }
-            replaced.extend_from_slice(&run.clashes);
-            earlier_clashes.append(&mut run.clashes);
+            if args.force {
+                forced.extend_from_slice(&run.clashes);
+            }
+            replaced.append(&mut run.clashes);
             session.restart();
         }
     })
@@ -58,18 +60,25 @@ struct Run<'a, 'b> {
     session: &'a mut Session<'b>,
     /// The outputs that are files.
     files: Vec<PathBuf>,
-    /// With `--force`, the inputs that outputs would replace.
+    /// The inputs that outputs would replace, and may.
     clashes: Vec<PathBuf>,
 }
 
 impl Run<'_, '_> {
-    /// Writes everything but for the final renames, and returns the summary. `replaced` files are not read.
-    fn stage(&mut self, replaced: &[PathBuf]) -> Result<String, Failure> {
+    /// Writes everything but for the final renames, and returns the summary; or none if there are clashes.
+    /// `replaced` files are not read.
+    fn stage(&mut self, replaced: &[PathBuf]) -> Result<Option<String>, Failure> {
         let pipeline = self.pipeline(replaced)?;
-        let read = self.session.load(&pipeline, &self.args.inputs, false)?;
+        let reading = self.session.read(&pipeline, &self.args.inputs)?;
+        self.clashes = self.plan.files().filter(|path| self.may_replace_input(path)).cloned().collect();
+        if !self.clashes.is_empty() {
+            return Ok(None);
+        }
+        let read = self.session.accept(reading, false)?;
         for path in self.plan.files().chain(&self.args.depfile).chain(&self.args.common.report) {
             self.session.protect(path)?;
         }
+        self.warn_of_unlisted_outputs(read.account());
         if let Some(directory) = &self.plan.directory {
             self.session.staging.make_directory(directory)?;
         }
@@ -84,12 +93,41 @@ impl Run<'_, '_> {
         if self.args.common.report.is_some() {
             self.session.report.set_totals(&shaped);
         }
-        let summary = totals.summary(&shaped);
-        if self.clashes.is_empty() {
-            // The process is about to end, and freeing a large profile takes time.
-            std::mem::forget(shaped);
+        if !self.clashes.is_empty() {
+            return Ok(None);
         }
-        Ok(summary)
+        let summary = totals.summary(&shaped);
+        // The process is about to end, and freeing a large profile takes time.
+        std::mem::forget(shaped);
+        Ok(Some(summary))
+    }
+
+    fn may_replace_input(&self, path: &Path) -> bool {
+        self.session.inputs.at(path).is_some_and(|input| self.args.force || input.is_stale_output)
+    }
+
+    /// A later run could not tell such an output from a recording, if it lies in a directory that was read.
+    fn warn_of_unlisted_outputs(&mut self, account: &Account) {
+        for (format, target) in
+            self.plan.outputs.iter().filter(|(format, _)| format.file_type().has(Feature::Unlisted))
+        {
+            let directory = match target {
+                Target::Single(Destination::File(path)) => path.parent().unwrap_or(path),
+                Target::Directory(directory) => directory,
+                Target::Single(_) => continue,
+            };
+            let directory = Path::new(".").join(directory);
+            let existing = directory.ancestors().find(|above| above.exists()).unwrap_or(&directory);
+            let is_it = |read: &&PathBuf| same_file::is_same_file(read, existing).unwrap_or(false);
+            if let Some(read) = account.directories.iter().find(is_it) {
+                self.session.messages.warn(&format!(
+                    "the {} output goes into the input directory {}, and has no room to say what it holds, \
+                     so a later run may count it twice; write it elsewhere",
+                    format.name(),
+                    read.display()
+                ));
+            }
+        }
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
@@ -186,7 +224,7 @@ impl Run<'_, '_> {
         if let Destination::File(path) = to
             && self.files.last() != Some(path)
         {
-            if self.args.force && self.session.inputs.at(path).is_some() {
+            if self.may_replace_input(path) {
                 self.clashes.push(path.clone());
             } else {
                 self.session.protect(path)?;
@@ -223,11 +261,14 @@ impl Run<'_, '_> {
         let files = opened.filter_map(|entry| entry.file.as_ref());
         let inputs = files.chain(&account.directories).chain(&self.args.common.symbols);
         let inputs: BTreeSet<&Path> = inputs.map(PathBuf::as_path).collect();
+        // ninja wants the outputs in the order of its own rule, which is likely that of `--to`.
+        let outputs: Vec<&PathBuf> =
+            if self.plan.is_split { self.files.iter().collect() } else { self.plan.files().collect() };
         self.session.staging.close();
         let unlisted = self
             .session
             .staging
-            .write(&Destination::of(path), |out| Ok(depfile::write(&self.files, &inputs, out)?))?;
+            .write(&Destination::of(path), |out| Ok(depfile::write(&outputs, &inputs, out)?))?;
         if unlisted > 0 {
             let warning = format!(
                 "{unlisted} inputs have names that make cannot read, and are not in {}",

@@ -13,7 +13,7 @@ use super::args::Common;
 use super::messages::Messages;
 use super::report::Report;
 use super::staging::{self, Destination, Staging};
-use crate::{InputFiles, Pipeline, Profile};
+use crate::{InputFiles, Pipeline, Profile, Reading};
 
 /// A run that is done sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -116,14 +116,24 @@ impl<'a> Session<'a> {
         inputs: &[PathBuf],
         strict: bool,
     ) -> Result<Profile, Failure> {
+        let reading = self.read(pipeline, inputs)?;
+        self.accept(reading, strict)
+    }
+
+    /// The first half of that, which says nothing yet.
+    pub(super) fn read(&mut self, pipeline: &Pipeline, inputs: &[PathBuf]) -> Result<Reading, Failure> {
         let progress = Progress::new();
         let advance = |bytes, total| progress.advance(bytes, total);
         let is_watched = !self.messages.is_quiet() && std::io::stderr().is_terminal();
         let reading = pipeline.read(inputs, is_watched.then_some(&advance))?;
         progress.finish();
-
-        self.messages.account(reading.account());
         self.inputs.add(reading.account());
+        Ok(reading)
+    }
+
+    /// The second half.
+    pub(super) fn accept(&mut self, reading: Reading, strict: bool) -> Result<Profile, Failure> {
+        self.messages.account(reading.account());
         if self.args.report.is_some() {
             self.report.accounts.push(reading.account().clone());
         }

@@ -1,4 +1,112 @@
 //! What outputs say of themselves in several formats. Readers look for these very words.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use crate::ir::{Detail, Estimated, Holding, Profile, Source};
+
 /// The stacks are estimates.
 pub(crate) const ESTIMATED: &str = "stacks are estimated from a call graph";
+const ESTIMATED_OWN: &str = "some self costs are estimated";
+const ESTIMATED_INCLUSIVE: &str = "some inclusive costs are estimated";
+const ESTIMATED_EDGES: &str = "some costs of calls between functions are estimated";
+
+/// What an output that holds a profile's stacks says of their estimates. `stacks` has samples only.
+pub(crate) fn of_stacks(stacks: &Profile) -> Vec<&'static str> {
+    let estimated = stacks.estimated_figures();
+    words([(estimated.any(), ESTIMATED), (estimated.own, ESTIMATED_OWN)])
+}
+
+/// The same for an output that holds a call graph.
+pub(crate) fn of_graph(estimated: Estimated) -> Vec<&'static str> {
+    words([
+        (estimated.own, ESTIMATED_OWN),
+        (estimated.inclusive, ESTIMATED_INCLUSIVE),
+        (estimated.edges, ESTIMATED_EDGES),
+    ])
+}
+
+/// The warning of a format that needs more of an edge than some input recorded.
+pub(crate) fn guessed_edges_warning(profile: &Profile, needed: Detail) -> Option<String> {
+    let warning = "this format needs costs per caller that the inputs did not record, so those are estimated";
+    profile.has_edges_with_less_than(needed).then(|| warning.into())
+}
+
+fn words<const N: usize>(marks: [(bool, &'static str); N]) -> Vec<&'static str> {
+    marks.into_iter().filter(|&(applies, _)| applies).map(|(_, words)| words).collect()
+}
+
+/// What a text with any of these marks in it says is estimated.
+pub(crate) fn estimated_in(text: &[u8]) -> Estimated {
+    let has = |words: &str| memchr::memmem::find(text, words.as_bytes()).is_some();
+    Estimated {
+        own: has(ESTIMATED_OWN),
+        inclusive: has(ESTIMATED) || has(ESTIMATED_INCLUSIVE),
+        edges: has(ESTIMATED_EDGES),
+    }
+}
+
+/// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
+pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
+pub(crate) const HOLDINGS_END: u8 = b'/';
+/// More would exceed the limit on a line. Such an output is then judged by its place.
+const MOST_HOLDINGS: usize = 2_000_000;
+
+/// The recordings that a profile holds, as one word that needs no escapes in any format.
+///
+/// `profconv-holds/:1c291ca3,9be3e0a3.5f1d2c70/` lists two whole recordings, each by its fingerprint and
+/// perhaps its ending. Before the colon stand the conditions that they meet, as JSON in base64, and lists
+/// with other conditions follow after a `+`. Paths are no part of it, so that an output's bytes do not depend
+/// on where its inputs were.
+pub(crate) fn holdings(profile: &Profile) -> String {
+    let mut holdings: Vec<Holding> = profile.about.sources.iter().flat_map(Source::holdings).collect();
+    if holdings.len() > MOST_HOLDINGS {
+        holdings.clear();
+    }
+    holdings.sort();
+    let list = |alike: &[Holding]| {
+        let conditions = match &alike[0].conditions[..] {
+            [] => String::new(),
+            conditions => URL_SAFE_NO_PAD.encode(serde_json::json!(conditions).to_string()),
+        };
+        let ids: Vec<String> = alike.iter().map(id).collect();
+        format!("{conditions}:{}", ids.join(","))
+    };
+    let lists: Vec<String> = holdings.chunk_by(|a, b| a.conditions == b.conditions).map(list).collect();
+    format!("{HOLDINGS_START}{}{}", lists.join("+"), char::from(HOLDINGS_END))
+}
+
+fn id(holding: &Holding) -> String {
+    match holding.ending {
+        Some(ending) => format!("{:08x}.{ending:08x}", holding.fingerprint),
+        None => format!("{:08x}", holding.fingerprint),
+    }
+}
+
+/// The recordings that the text between the start and the end of such a word lists; none if it is garbled.
+pub(crate) fn parse_holdings(text: &[u8]) -> Option<Vec<Holding>> {
+    /// Every holding has a copy of its conditions, so a file must not make those long and many.
+    const MOST_BYTES: usize = 256 << 20;
+    let hex = |digits| u32::from_str_radix(digits, 16).ok();
+    let mut holdings = Vec::new();
+    let mut bytes = 0;
+    for list in std::str::from_utf8(text).ok()?.split('+') {
+        let (encoded, ids) = list.split_once(':')?;
+        let conditions: Vec<_> = match encoded {
+            "" => Vec::new(),
+            _ => serde_json::from_slice(&URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()?,
+        };
+        for id in ids.split(',') {
+            bytes += size_of::<Holding>() + 8 * encoded.len();
+            if bytes > MOST_BYTES {
+                return None;
+            }
+            let (fingerprint, ending) = match id.split_once('.') {
+                Some((fingerprint, ending)) => (hex(fingerprint)?, Some(hex(ending)?)),
+                None => (hex(id)?, None),
+            };
+            holdings.push(Holding { conditions: conditions.clone(), fingerprint, ending });
+        }
+    }
+    Some(holdings)
+}

@@ -69,16 +69,18 @@ pub(super) fn zip_members(
     for index in 0..archive.len() {
         count_member(budget)?;
         let file = archive.by_index_raw(index)?;
-        let (is_file, path, size) =
-            (file.is_file(), PathBuf::from(file.name()?.replace('\\', "/")), file.size());
-        drop(file);
-        if is_file {
-            members.push((
-                path,
-                size.min(1 << 40),
-                ZipMember { archive: archive.clone(), index, budget: budget.clone(), layers },
-            ));
+        if !file.is_file() {
+            continue;
         }
+        let path = PathBuf::from(file.name()?.replace('\\', "/"));
+        // Sizes are added up to share out the work, and a file can claim any.
+        let size = file.size().min(1 << 40);
+        drop(file);
+        members.push((
+            path,
+            size,
+            ZipMember { archive: archive.clone(), index, budget: budget.clone(), layers },
+        ));
     }
     Ok(members)
 }
@@ -105,7 +107,8 @@ pub(super) fn tar_members(
     mut visit: impl FnMut(&Path, Input),
 ) -> io::Result<()> {
     use tar::EntryType::{Continuous, GNULongLink, GNULongName, Regular, XHeader};
-    let (mut archive, mut long_name) = (tar::Archive::new(&mut *input), None);
+    let mut archive = tar::Archive::new(&mut *input);
+    let mut long_name = None;
     // Raw entries, since the crate would hold a name of any length in memory.
     for entry in archive.entries()?.raw(true) {
         let mut entry = entry?;
@@ -125,11 +128,8 @@ pub(super) fn tar_members(
             GNULongLink => {}
             Regular | Continuous => {
                 let name = long_name.take().unwrap_or_else(|| entry.path_bytes().into_owned());
-                let (path, size) = (
-                    Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&name)),
-                    entry.size(),
-                );
-                visit(path, Input::new(Exact(entry, size)));
+                let size = entry.size();
+                visit(&crate::platform::path_of_bytes(name), Input::new(Exact(entry, size)));
             }
             _ => long_name = None,
         }

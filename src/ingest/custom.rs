@@ -112,6 +112,9 @@ impl ProfileBuilder {
     pub fn finish(mut self) -> Result<Profile, Error> {
         let committed = Builder::commit(&mut [&mut self.builder])?;
         let mut profile = self.builder.finish()?;
+        // It has no bytes to be told by, so its name and totals stand in.
+        let totals: Vec<i64> = (0..profile.metrics.len()).map(|metric| profile.total(metric)).collect();
+        let fingerprint = crc32fast::hash(format!("{} {totals:?}", self.name).as_bytes());
         let entry = Entry {
             path: self.name.clone(),
             status: Status::Read,
@@ -120,11 +123,13 @@ impl ProfileBuilder {
             named: true,
             inner_path: self.name.clone().into(),
             file: None,
+            is_stale_output: false,
             file_id: None,
         };
         profile.about.account = Arc::new(Account { entries: vec![entry], ..Account::default() });
         profile.about.sources = Arc::new(vec![Source {
             path: self.name,
+            fingerprint,
             metrics: committed.metrics,
             default_metric: Some(self.default_metric),
             timing: self.timing,

@@ -1,5 +1,6 @@
 //! Finding the files that the inputs stand for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +9,8 @@ use walkdir::WalkDir;
 
 use super::ReadOptions;
 use super::archive::ZipMember;
-use super::outcome::{Name, Outcome};
+use super::name::Name;
+use super::outcome::Outcome;
 use crate::error::Error;
 use crate::ir::{Map, Set, Status};
 use crate::platform::FileId;
@@ -34,6 +36,11 @@ pub(super) struct Job {
 }
 
 impl Job {
+    /// Whether this visit is to read a file.
+    pub(super) fn wants(&self, name: &Name) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&name.text))
+    }
+
     pub(super) fn in_memory(name: &str, bytes: Arc<[u8]>) -> Self {
         Self { name: Name::given(name), bytes: bytes.len() as u64, origin: Origin::Memory(bytes), only: None }
     }
@@ -101,7 +108,10 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions)
     for input in inputs {
         if input == Path::new("-") {
             let job = Job { name: Name::given("<stdin>"), origin: Origin::Pipe(None), bytes: 0, only: None };
-            found.jobs.extend(found.jobs.is_empty().then_some(job));
+            // Standard input can be read once only, however often it is named.
+            if found.jobs.is_empty() {
+                found.jobs.push(job);
+            }
         } else if input.is_dir() {
             walk(input, filter, &mut candidates, &mut found);
         } else {
@@ -146,7 +156,7 @@ fn unreadable(name: Name, error: &std::io::Error) -> Outcome {
     if !name.is_named && name.path().is_symlink() {
         Outcome::unrecognised(name, &format!("a link that cannot be followed: {error}")).loud(true)
     } else {
-        Outcome::ended(name, Status::Failed, format!("cannot be opened: {error}"))
+        Outcome::failed_with(name, error, format!("cannot be opened: {error}"))
     }
 }
 
@@ -154,27 +164,27 @@ fn unreadable(name: Name, error: &std::io::Error) -> Outcome {
 fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Found) {
     let inner = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
     let mut entered = Set::default();
-    let mut roots = std::collections::BTreeSet::from([root.to_owned()]);
     // Linked directories come last, so that a file keeps its plain path.
-    while let Some(start) = roots.pop_first() {
-        let mut entries = WalkDir::new(&start).into_iter();
+    let mut starts = BTreeSet::from([root.to_owned()]);
+    while let Some(start) = starts.pop_first() {
+        let mut entries = WalkDir::new(&start).max_open(1).into_iter();
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
                     let path = error.path().unwrap_or(&start);
-                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
                     let name = Name::on_disk(path, &inner(path), path == root);
-                    found.outcomes.push(Outcome::ended(
+                    let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
+                    found.outcomes.push(Outcome::failed_with(
                         name,
-                        Status::Failed,
+                        &cause,
                         format!("cannot be listed: {cause}"),
                     ));
                     continue;
                 }
             };
             let path = entry.path();
-            let below = inner(entry.path());
+            let below = inner(path);
             let is_excluded =
                 entry.depth() > 0 && (is_never_input(entry.file_name()) || filter.excludes(&below, path));
             if entry.file_type().is_dir() || entry.depth() == 0 {
@@ -185,8 +195,9 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
                     found.directories.push(path.to_owned());
                 }
             } else if is_excluded {
+                continue;
             } else if entry.path_is_symlink() && path.is_dir() {
-                roots.insert(path.to_owned());
+                starts.insert(path.to_owned());
             } else if filter.includes(&below, path) || super::archive::is_named_like_one(path) {
                 candidates.push(Name::on_disk(path, &below, false));
             }

@@ -3,9 +3,11 @@
 mod archive;
 mod custom;
 mod discover;
+mod name;
 mod options;
 mod outcome;
 mod pieces;
+mod recognised;
 mod repeats;
 mod schedule;
 mod sidecar;
@@ -49,10 +51,12 @@ impl Reading {
     /// The merged profile.
     ///
     /// # Errors
-    /// If the account fails [`Account::check`], or if the inputs together overflow a sum.
+    /// If the inputs together overflow a sum, if the process could open no more files, or if the account
+    /// fails [`Account::check`].
     pub fn into_profile(self, strict: bool) -> Result<Profile, Error> {
+        let profile = self.profile?;
         self.account.check(strict)?;
-        self.profile
+        Ok(profile)
     }
 }
 
@@ -129,6 +133,7 @@ fn fold(
         filter,
         keep_all: options.keep_all,
         sidecars: Map::default(),
+        zips_found: 0.into(),
         progress: &|bytes| {
             if let Some(tell) = progress {
                 tell(bytes, total_bytes);
@@ -150,6 +155,7 @@ fn fold(
             jobs = repeats::decide(&mut waiting, &mut outcomes);
         }
     }
+    repeats::mark_stale_outputs(&mut outcomes);
     let symbolizer = run.context.symbolizer;
     let findings = symbolizer.findings();
     // Freeing debug information takes time, and gives the merge its memory.

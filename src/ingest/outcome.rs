@@ -1,108 +1,14 @@
 //! How each file ended, and the account that is made of that.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::name::Name;
 use super::{Reading, symbols};
 use crate::error::Error;
-use crate::formats::InputFormat;
 use crate::ir::{Account, Entry, Profile, Source, Status};
-use crate::platform::FileId;
 use crate::symbolize::Finding;
-
-/// A file, or a member of an archive.
-#[derive(Clone, Debug)]
-pub(super) struct Name {
-    /// As messages show it: `runs/a.prof`, `run.zip:prof/a.prof`.
-    pub text: Arc<str>,
-    /// The file on disk that is or holds it.
-    disk: Option<Arc<Path>>,
-    pub id: Option<FileId>,
-    /// Its path below the directory that was named, with archives as directories.
-    pub inner: PathBuf,
-    /// For a member, its path below the file on disk.
-    member: PathBuf,
-    pub is_named: bool,
-}
-
-/// A path as text. Bytes that are not UTF-8 are spelled out, so that two paths stay two.
-fn shown(path: &Path) -> String {
-    let chunks = path.as_os_str().as_bytes().utf8_chunks();
-    chunks
-        .fold(String::new(), |text, chunk| text + chunk.valid() + &chunk.invalid().escape_ascii().to_string())
-}
-
-impl Name {
-    pub(super) fn given(text: &str) -> Self {
-        Self {
-            text: text.into(),
-            disk: None,
-            id: None,
-            inner: text.trim_matches(['<', '>']).into(),
-            member: PathBuf::new(),
-            is_named: true,
-        }
-    }
-
-    pub(super) fn on_disk(path: &Path, inner: &Path, is_named: bool) -> Self {
-        Self {
-            text: shown(path).into(),
-            disk: Some(path.into()),
-            id: None,
-            inner: inner.into(),
-            member: PathBuf::new(),
-            is_named,
-        }
-    }
-
-    pub(super) fn member(&self, path: &Path) -> Self {
-        let text = format!("{}:{}", self.text, shown(path.strip_prefix(".").unwrap_or(path))).into();
-        let path: PathBuf =
-            path.components().filter(|part| matches!(part, std::path::Component::Normal(_))).collect();
-        let inner = if self.is_named { path.clone() } else { self.inner.join(&path) };
-        Self {
-            text,
-            disk: self.disk.clone(),
-            id: self.id,
-            inner,
-            member: self.member.join(path),
-            is_named: false,
-        }
-    }
-
-    /// The file on disk that is or holds it, or the empty path.
-    pub(super) fn path(&self) -> &Path {
-        self.disk.as_deref().unwrap_or(Path::new(""))
-    }
-
-    pub(super) fn is_member(&self) -> bool {
-        !self.member.as_os_str().is_empty()
-    }
-
-    /// Its absolute path, with archives as directories.
-    pub(super) fn absolute(&self) -> PathBuf {
-        let path = self.path();
-        let directory =
-            path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let file =
-            directory.canonicalize().unwrap_or_default().join(path.file_name().unwrap_or("-".as_ref()));
-        if self.is_member() { file.join(&self.member) } else { file }
-    }
-
-    /// Its last component, without the extension of a compressed file.
-    pub(super) fn base(&self) -> &str {
-        let base =
-            if self.is_member() { self.text.rsplit(['/', ':']).next() } else { self.text.rsplit('/').next() };
-        let base = base.unwrap_or_default();
-        base.strip_suffix(".gz").or(base.strip_suffix(".zst")).unwrap_or(base)
-    }
-
-    /// Whether it was named as an input, or is named like a profile.
-    pub(super) fn is_expected(&self) -> bool {
-        self.is_named || InputFormat::is_usual_name(self.base()) || InputFormat::is_usual_name(&self.text)
-    }
-}
 
 pub(super) struct Outcome {
     pub name: Name,
@@ -112,6 +18,12 @@ pub(super) struct Outcome {
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,
     pub is_remark: bool,
+    /// It failed because the process could open no more files, which is no fault of the file.
+    pub is_out_of_files: bool,
+    /// profconv wrote it.
+    pub is_output: bool,
+    /// See [`Entry::is_stale_output`].
+    pub is_stale_output: bool,
     /// The recordings that it brought.
     pub sources: Vec<Source>,
     pub notes: Vec<String>,
@@ -126,6 +38,9 @@ impl Outcome {
             messages: Vec::new(),
             is_loud: false,
             is_remark: false,
+            is_out_of_files: false,
+            is_output: false,
+            is_stale_output: false,
             sources: Vec::new(),
             notes: Vec::new(),
         }
@@ -133,6 +48,13 @@ impl Outcome {
 
     pub(super) fn ended(name: Name, status: Status, reason: String) -> Self {
         Self { messages: vec![reason], ..Self::new(name, status) }
+    }
+
+    pub(super) fn failed_with(name: Name, error: &io::Error, reason: String) -> Self {
+        Self {
+            is_out_of_files: crate::platform::is_out_of_files(error),
+            ..Self::ended(name, Status::Failed, reason)
+        }
     }
 
     /// A file that is no profile has failed if it was expected to be one.
@@ -163,6 +85,13 @@ pub(super) fn conclude(
 ) -> Reading {
     outcomes
         .sort_by(|a, b| (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages)));
+    if let Some(outcome) = outcomes.iter().find(|outcome| outcome.is_out_of_files) {
+        profile = Err(Error::Io(io::Error::other(format!(
+            "{} {}; the file is not at fault: raise the limit with `ulimit -n`, or use fewer threads with -j",
+            outcome.name.text,
+            outcome.messages.join("; ")
+        ))));
+    }
     let mut account = Account { directories, ..Account::default() };
     let mut sources = Vec::new();
     let mut notes = Vec::new();
@@ -185,6 +114,7 @@ pub(super) fn conclude(
             messages: outcome.messages,
             file: name.id.map(|_| name.path().to_owned()),
             file_id: name.id,
+            is_stale_output: outcome.is_stale_output,
             inner_path: name.inner,
         });
     }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::archive::Kind;
 use super::discover::{Job, Origin};
-use super::repeats;
+use super::recognised::{Recognised, findings};
 use super::unpack::Layer;
-use super::worker::{Recognised, Run, Worker, findings};
+use super::worker::{Run, Worker, reason_to_wait};
 use crate::formats::reading::{Findings, Head, Input, Piecewise, Seekable, Sink, State};
 use crate::ir::Label;
 use crate::limits::{self, Budget};
@@ -33,17 +33,16 @@ struct Piece {
 pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let Origin::File(path) = &job.origin else { return false };
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
-    let mut input = Input::new(Seekable::file(file.clone(), 0..job.bytes));
+    let mut input = Input::from_seekable(Seekable::file(file.clone(), 0..job.bytes));
     if Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some() {
         return false;
     }
     input.skip_bom();
-    let head = input.head();
-    let Some(recognised) = Recognised::new(&job.name, head, run) else { return false };
-    // A file that may repeat another is read after all the others.
-    if !run.keep_all && job.only.is_none() && repeats::suspicion(&recognised, head).is_some() {
+    let Some(recognised) = Recognised::new(&job.name, &mut input, run) else { return false };
+    if reason_to_wait(&recognised, job, run).is_some() {
         return false;
     }
+    let head = input.head();
     let Some(format) = recognised.format.reader.piecewise(head) else { return false };
     let Some(bounds) = bounds(&file, job.bytes, workers.len(), format) else { return false };
     let pieces =
@@ -51,7 +50,7 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let Some(findings) = pieces.read(head, workers) else { return false };
 
     let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.builder).collect();
-    let outcome = recognised.conclude(&mut builders, Ok(findings));
+    let outcome = recognised.conclude(&mut input, &mut builders, Ok(findings));
     workers[0].outcomes.push(outcome);
     true
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::outcome::Name;
+use super::name::Name;
 use super::unpack;
 use crate::formats::reading::{Context, Head, Input};
 use crate::ir::Label;

@@ -113,70 +113,118 @@ pub(super) fn sort(old: Profile, mut forests: Vec<Forest>, metrics: Vec<usize>) 
     profile
 }
 
+/// The new order of each table.
+struct Orders {
+    groups: Order,
+    functions: Order,
+    mappings: Order,
+    frames: Order,
+}
+
+impl Orders {
+    fn new(old: &Profile, live: &Live) -> Self {
+        let text = |id| old.strings.get(id);
+        let files = Order::by_key(&live.files, |id| text(StrId(id as u32)));
+        let by_file = (files.old.len(), |id: usize| files.new[old.functions[id].file.index()] as usize);
+        let functions = Order::by_bucket(&live.functions, by_file, |id| {
+            let Function { name, system_name, line, .. } = old.functions[id];
+            (text(name), line, text(system_name))
+        });
+        let mappings = Order::by_key(&live.mappings, |id| {
+            let Mapping { path, build_id, file_offset, size } = old.mappings[id];
+            (text(path), text(build_id), file_offset, size)
+        });
+        let new_frame = |id: usize| renumbered_frame(old.frames[id], &functions, &mappings);
+        let by_function =
+            (functions.old.len(), |id: usize| functions.new[old.frames[id].function.index()] as usize);
+        let frames = Order::by_bucket(&live.frames, by_function, new_frame);
+        Self { groups: Order::by_key(&live.groups, |id| &old.groups[id]), functions, mappings, frames }
+    }
+
+    fn function(&self, id: FunctionId) -> FunctionId {
+        FunctionId(self.functions.new[id.index()])
+    }
+
+    fn frame(&self, id: FrameId) -> FrameId {
+        FrameId(self.frames.new[id.index()])
+    }
+
+    /// The graph's edges, which are most of it.
+    fn edges(&self, old: &Graph, metrics: &[usize]) -> Rows<Edge> {
+        let edge =
+            |edge: Edge| Edge { site: self.frame(edge.site), callee: self.function(edge.callee), ..edge };
+        sort_rows(
+            &old.edges,
+            &self.groups,
+            edge,
+            |edge| edge.site.index(),
+            &kept_columns(Table::Edges, metrics),
+        )
+    }
+
+    fn graph_without_edges(&self, old: &Graph, metrics: &[usize]) -> Graph {
+        let node_columns = kept_columns(Table::Nodes, metrics);
+        let new_key =
+            |(group, id): (GroupId, FunctionId)| (GroupId(self.groups.new[group.index()]), self.function(id));
+        Graph {
+            own: sort_rows(&old.own, &self.groups, |id| self.frame(id), FrameId::index, metrics),
+            nodes: sort_rows(
+                &old.nodes,
+                &self.groups,
+                |id| self.function(id),
+                FunctionId::index,
+                &node_columns,
+            ),
+            edges: Rows::default(),
+            estimates: old.estimates.iter().map(|(&key, &estimated)| (new_key(key), estimated)).collect(),
+        }
+    }
+
+    fn cohorts(&self, old: &Cohorts, live: &Live) -> Cohorts {
+        let live_file = |id: StrId| live.files[id.index()].then_some(id);
+        let mut cohorts = Cohorts::default();
+        cohorts.absorb(old, live_file, |id| self.functions.get(id.0).map(FunctionId));
+        cohorts
+    }
+}
+
+fn renumbered_frame(frame: Frame, functions: &Order, mappings: &Order) -> Frame {
+    let function = FunctionId(functions.new[frame.function.index()]);
+    let mapping = frame.mapping.map(|id| MappingId(mappings.new[id.index()]));
+    Frame { function, mapping, ..frame }
+}
+
+/// The old columns of a table that hold these metrics, in their new order.
+fn kept_columns(table: Table, metrics: &[usize]) -> Vec<usize> {
+    let pairs: Vec<_> = metrics.iter().copied().zip(0..).collect();
+    table.columns(&pairs).into_iter().map(|(old, _)| old).collect()
+}
+
 fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Profile {
     let forests = forest::prune(forests, &old);
     let live = Live::of(&old, &forests);
-    let text = |id| old.strings.get(id);
+    let orders = Orders::new(&old, &live);
     metrics.sort_unstable_by_key(|&id| old.metrics[id].rank());
 
-    let groups = Order::by_key(&live.groups, |id| &old.groups[id]);
-    let files = Order::by_key(&live.files, |id| text(StrId(id as u32)));
-    let by_file = (files.old.len(), |id: usize| files.new[old.functions[id].file.index()] as usize);
-    let functions = Order::by_bucket(&live.functions, by_file, |id| {
-        let Function { name, system_name, line, .. } = old.functions[id];
-        (text(name), line, text(system_name))
-    });
-    let mappings = Order::by_key(&live.mappings, |id| {
-        let Mapping { path, build_id, file_offset, size } = old.mappings[id];
-        (text(path), text(build_id), file_offset, size)
-    });
-    let function = |id: FunctionId| FunctionId(functions.new[id.index()]);
-    let new_frame = |id: usize| {
-        let frame = old.frames[id];
-        let mapping = frame.mapping.map(|id| MappingId(mappings.new[id.index()]));
-        Frame { function: function(frame.function), mapping, ..frame }
-    };
-    let by_function = (functions.old.len(), |id: usize| function(old.frames[id].function).index());
-    let frames = Order::by_bucket(&live.frames, by_function, new_frame);
-    let frame = |id: FrameId| FrameId(frames.new[id.index()]);
-
-    let sampled =
-        || forest::sort(forests, &Ranks { frames: &frames.new, groups: &groups.new, metrics: &metrics });
-    let pairs: Vec<_> = metrics.iter().map(|&id| (id, id)).collect();
-    let columns = |table: Table| table.columns(&pairs).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
-    let edge = |edge: Edge| Edge { site: frame(edge.site), callee: function(edge.callee), ..edge };
-    let others = || {
-        let mut cohorts = Cohorts::default();
-        let live_file = |id: StrId| live.files[id.index()].then_some(id);
-        cohorts.absorb(&old.cohorts, live_file, |id| functions.get(id.0).map(FunctionId));
-        (
-            cohorts,
-            sort_rows(&old.graph.own, &groups, frame, FrameId::index, &metrics),
-            sort_rows(&old.graph.nodes, &groups, function, FunctionId::index, &columns(Table::Nodes)),
-        )
-    };
-    let largest = || {
-        (
-            sampled(),
-            sort_rows(&old.graph.edges, &groups, edge, |edge| edge.site.index(), &columns(Table::Edges)),
-        )
-    };
-    let ((Sorted { stacks, samples }, edges), (cohorts, own, nodes)) =
-        crate::parallel::join(old.functions.len() > 5_000, largest, others);
-    let new_key = |(group, id): (GroupId, FunctionId)| (GroupId(groups.new[group.index()]), function(id));
-    let estimates = old.graph.estimates.iter().map(|(&key, &estimated)| (new_key(key), estimated)).collect();
-    let graph = Graph { own, nodes, edges, estimates };
+    let ranks = Ranks { frames: &orders.frames.new, groups: &orders.groups.new, metrics: &metrics };
+    let largest = || (forest::sort(forests, &ranks), orders.edges(&old.graph, &metrics));
+    let others = || (orders.cohorts(&old.cohorts, &live), orders.graph_without_edges(&old.graph, &metrics));
+    let (largest, others) = crate::parallel::join(old.functions.len() > 5_000, largest, others);
+    let (Sorted { stacks, samples }, edges) = largest;
+    let (cohorts, graph) = others;
 
     Profile {
-        functions: functions.collect(|id| old.functions[id]),
-        mappings: mappings.collect(|id| old.mappings[id]),
-        starts: mappings.collect(|id| old.starts[id]),
-        frames: frames.collect(new_frame),
-        groups: groups.collect(|id| old.groups[id].clone()),
+        functions: orders.functions.collect(|id| old.functions[id]),
+        mappings: orders.mappings.collect(|id| old.mappings[id]),
+        starts: orders.mappings.collect(|id| old.starts[id]),
+        frames: orders
+            .frames
+            .collect(|id| renumbered_frame(old.frames[id], &orders.functions, &orders.mappings)),
+        groups: orders.groups.collect(|id| old.groups[id].clone()),
         metrics: metrics.iter().map(|&id| old.metrics[id].clone()).collect(),
         stacks,
         samples,
-        graph,
+        graph: Graph { edges, ..graph },
         cohorts,
         strings: old.strings,
         ..Profile::default()

@@ -65,16 +65,18 @@ pub(crate) struct Estimated {
     pub own: bool,
     /// The stacks, and so inclusive cost and the costs of edges.
     pub inclusive: bool,
+    /// The costs of edges alone.
+    pub edges: bool,
 }
 
 impl Estimated {
-    pub(crate) const NOTHING: Self = Self { own: false, inclusive: false };
-    pub(crate) const OWN: Self = Self { own: true, inclusive: false };
-    pub(crate) const STACKS: Self = Self { own: false, inclusive: true };
-    pub(crate) const ALL: Self = Self { own: true, inclusive: true };
+    pub(crate) const NOTHING: Self = Self { own: false, inclusive: false, edges: false };
+    pub(crate) const OWN: Self = Self { own: true, ..Self::NOTHING };
+    pub(crate) const STACKS: Self = Self { inclusive: true, ..Self::NOTHING };
+    pub(crate) const ALL: Self = Self { own: true, ..Self::STACKS };
 
     pub(crate) fn any(self) -> bool {
-        self.own || self.inclusive
+        self.own || self.inclusive || self.edges
     }
 }
 
@@ -82,7 +84,11 @@ impl std::ops::BitOr for Estimated {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self { own: self.own || other.own, inclusive: self.inclusive || other.inclusive }
+        Self {
+            own: self.own || other.own,
+            inclusive: self.inclusive || other.inclusive,
+            edges: self.edges || other.edges,
+        }
     }
 }
 

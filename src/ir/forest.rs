@@ -152,7 +152,9 @@ impl Pruned {
         let (mut rows, _) =
             buckets::counted(rows, (stacks.len(), |((_, stack), _): ((_, StackId), _)| stack.index()));
         if ranks.groups.len() > 1 {
-            rows.chunk_by_mut(|a, b| a.0.1 == b.0.1).for_each(<[_]>::sort_unstable);
+            for of_one_stack in rows.chunk_by_mut(|a, b| a.0.1 == b.0.1) {
+                of_one_stack.sort_unstable();
+            }
         }
         let (keys, order): (_, Vec<_>) = rows.into_iter().unzip();
         let column = |(from, id): (usize, &Option<usize>)| {

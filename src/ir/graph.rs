@@ -88,6 +88,11 @@ impl Graph {
         self.estimates.get(&(group, function)).copied().unwrap_or_default()
     }
 
+    /// One inclusive cost per metric of a node, for a transform's last corrections.
+    pub(crate) fn inclusive_mut(&mut self, row: usize) -> &mut [i64] {
+        &mut self.nodes.values.row_mut(row)[CALL_COUNTS..]
+    }
+
     pub(super) fn renumber_groups(&mut self, new: impl Fn(GroupId) -> GroupId) {
         let own = self.own.keys.iter_mut().map(|key| &mut key.0);
         let nodes = self.nodes.keys.iter_mut().map(|key| &mut key.0);

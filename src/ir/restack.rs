@@ -20,7 +20,7 @@ impl<'a> NewSamples<'a> {
             stacks.child(stack.parent.0, stack.frame.0);
         }
         let mut samples = Sums::default();
-        samples.widen(over.metrics.len());
+        samples.set_width(over.metrics.len());
         Self { over, stacks, groups: Interner::default(), samples }
     }
 

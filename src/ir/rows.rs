@@ -25,15 +25,14 @@ impl Matrix {
         &mut self.cells[end - self.width..end]
     }
 
-    /// Makes room for more columns in each of `rows` rows.
-    pub(crate) fn widen(&mut self, rows: usize, width: usize) {
-        if width > self.width {
-            let mut cells = vec![0; rows * width];
-            for (row, wider) in cells.chunks_exact_mut(width).enumerate() {
-                wider[..self.width].copy_from_slice(self.row(row));
-            }
-            *self = Self { width, cells };
+    /// Adds columns at the end of each of `rows` rows, or takes them off.
+    pub(crate) fn set_width(&mut self, rows: usize, width: usize) {
+        let kept = width.min(self.width);
+        let mut cells = vec![0; rows * width];
+        for row in 0..rows {
+            cells[row * width..][..kept].copy_from_slice(&self.row(row)[..kept]);
         }
+        *self = Self { width, cells };
     }
 }
 

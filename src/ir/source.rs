@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Metric;
+use super::{Condition, Holding, Metric};
 use crate::platform::FileId;
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
@@ -17,6 +17,15 @@ pub(crate) struct Source {
     pub format: String,
     /// The CRC-32 of its first 64 KiB, unpacked, which tells it from another recording at that path.
     pub fingerprint: u32,
+    /// If it is longer than that, the CRC-32 of its length and its last KiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<u32>,
+    /// If filters have kept only some of its samples, what those meet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// If profconv wrote it, the recordings that it holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made_from: Vec<Holding>,
     /// Whether it was damaged, so that only its complete records count.
     pub partial: bool,
     /// How many samples were taken, where the format tells that and has no metric for it.
@@ -110,6 +119,10 @@ pub struct Entry {
     /// The regular file on disk that is or holds it; none for a pipe or for bytes in memory.
     #[serde(skip)]
     pub file: Option<PathBuf>,
+    /// Whether it is what an earlier run made of recordings that have been replaced since, as far as can be
+    /// told. An output may then replace it without being forced to.
+    #[serde(skip)]
+    pub is_stale_output: bool,
     #[serde(skip)]
     pub(crate) file_id: Option<FileId>,
 }

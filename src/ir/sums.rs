@@ -147,8 +147,8 @@ impl<K: Key> Sums<K> {
         row
     }
 
-    pub(super) fn widen(&mut self, width: usize) {
-        self.rows.values.widen(self.rows.len(), width);
+    pub(super) fn set_width(&mut self, width: usize) {
+        self.rows.values.set_width(self.rows.len(), width);
     }
 
     pub(super) fn clear(&mut self) {
@@ -191,7 +191,7 @@ mod tests {
     ) {
         let mut sums = Sums::default();
         let mut plain = BTreeMap::new();
-        sums.widen(width);
+        sums.set_width(width);
         let columns: Vec<_> = (0..width).map(|from| (from, (from + turn) % width)).collect();
         for (batch, clears) in batches {
             let keys = batch.iter().map(|row| (GroupId(row.0), key(row.1)));

@@ -4,7 +4,7 @@ use super::presets::{self, Preset};
 use super::{ShapeOptions, hide};
 use crate::analysis::percent;
 use crate::error::Error;
-use crate::ir::{Copier, Estimated, FunctionId, Profile};
+use crate::ir::{Condition, Copier, Estimated, FunctionId, Profile};
 use crate::pattern::Pattern;
 
 /// One option that picks functions.
@@ -22,6 +22,14 @@ impl Picker {
             Self::Pattern { pattern, .. } => profile.matching(pattern),
             Self::Preset(preset) => profile.function_ids().map(|id| preset.matches(profile, id)).collect(),
             Self::Package(package) => presets::in_package(profile, package),
+        }
+    }
+
+    /// What it picks: the same for `--focus` and `--ignore` with one pattern.
+    fn text(&self) -> String {
+        match self {
+            Self::Pattern { pattern, .. } => pattern.to_string(),
+            _ => self.option(),
         }
     }
 
@@ -122,6 +130,7 @@ impl Filters {
         let mut hidden = self.hidden(&profile, &mut warnings);
         if !self.focus.is_empty() || profile.function_ids().any(|id| ignore.includes(id)) {
             profile = keep_stacks(profile.with_stacks_of_graph(), &focus, &ignore);
+            profile.restrict_sources(&self.conditions());
             // The functions that are left have new ids.
             hidden = self.hidden(&profile, &mut Vec::new());
         }
@@ -130,6 +139,19 @@ impl Filters {
         }
         profile.about.warnings.append(&mut warnings);
         profile
+    }
+
+    /// What the stacks that are kept meet.
+    fn conditions(&self) -> Vec<Condition> {
+        let texts = |pickers: &[Picker]| pickers.iter().map(Picker::text).collect();
+        let mut conditions = Vec::new();
+        if !self.focus.is_empty() {
+            conditions.push(Condition::Focus(texts(&self.focus)));
+        }
+        if !self.ignore.is_empty() {
+            conditions.push(Condition::Ignore(texts(&self.ignore)));
+        }
+        conditions
     }
 
     /// Per function, whether it is hidden.

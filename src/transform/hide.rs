@@ -38,10 +38,33 @@ pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
     });
     let mut kept = copier.finish();
     if profile.has_graph() {
-        let note = "hidden functions' cost went to their callers by estimated stacks; calls and inclusive cost are as recorded";
+        raise_inclusive_to_own(&mut kept);
+        let note = "hidden functions' cost went to their callers by estimated stacks; calls and inclusive cost are as recorded, unless they are marked";
         kept.about.notes.push(note.into());
     }
     kept
+}
+
+/// A function can be charged more than its recorded inclusive cost: the estimate may be off, and under
+/// CPython 3.12 threads make a file's edges cost more than their callers. It then costs at least that much.
+fn raise_inclusive_to_own(profile: &mut Profile) {
+    let shape = profile.graph_shape();
+    for metric in 0..profile.metrics.len() {
+        if profile.metrics[metric].is_calls() {
+            continue;
+        }
+        let own = profile.recorded_costs(metric, &shape).own;
+        let graph = &mut profile.graph;
+        for (row, own) in own.into_iter().enumerate() {
+            let key = graph.nodes.keys[row];
+            if own > graph.node(row).inclusive()[metric]
+                && let Some(estimated) = graph.estimates.get_mut(&key)
+            {
+                estimated.inclusive = true;
+                graph.inclusive_mut(row)[metric] = own;
+            }
+        }
+    }
 }
 
 /// The cost of a hidden leaf goes into a group of its own, since its `calls` are not those of the new leaf.

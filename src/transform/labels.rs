@@ -1,11 +1,11 @@
 //! Selecting and grouping by labels.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::estimated::{self, Subtree};
 use crate::ir::{
-    Builder, Calls, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Source, StackId,
+    Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Source, StackId,
 };
 
 /// What stands for the value of a label that a sample lacks.
@@ -27,6 +27,10 @@ pub(super) fn of_source<'a>(source: &'a Source, key: &str) -> Option<&'a str> {
     }
 }
 
+pub(super) fn is_of_source(key: &str) -> bool {
+    of_source(&Source::default(), key).is_some()
+}
+
 /// Copies the cost of some sources, and leaves out the metrics that only others have.
 /// No sources means that the labels cannot tell which.
 pub(super) fn copy_of_sources(
@@ -46,6 +50,20 @@ pub(super) fn copy_of_sources(
         part.about.sources = Arc::new(sources);
     }
     part
+}
+
+/// What keeping the `wanted` values leaves of each recording. A label that a recording has as a whole
+/// keeps or drops all of it.
+pub(super) fn conditions(wanted: &[(String, String)]) -> Vec<Condition> {
+    let mut by_key = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for (key, value) in wanted.iter().filter(|(key, _)| !is_of_source(key)) {
+        by_key.entry(key).or_default().insert(value);
+    }
+    let condition = |(key, values): (&str, BTreeSet<&str>)| Condition::Label {
+        key: key.into(),
+        values: values.into_iter().map(String::from).collect(),
+    };
+    by_key.into_iter().map(condition).collect()
 }
 
 /// A warning for each key that no sample has.
@@ -83,6 +101,7 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
         }
         copier.everything();
     });
+    selected.restrict_sources(&conditions(wanted));
     for (key, value) in wanted {
         if !profile.groups.iter().any(|group| has_label(group, key, value)) {
             selected

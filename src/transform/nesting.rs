@@ -5,6 +5,7 @@
 //! other functions is taken from the estimated stacks.
 
 use super::estimated;
+use crate::analysis::RecordedCosts;
 use crate::ir::{Copier, Estimated, FunctionId, GroupId, Map, Profile, StackId};
 
 /// A function of the new graph that stands for several of the old one.
@@ -25,7 +26,10 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
     if nodes.is_empty() {
         return;
     }
-    add_direct_calls(profile, new_ids, copier, &mut nodes);
+    let shape = profile.graph_shape();
+    let by_metric: Vec<_> =
+        (0..profile.metrics.len()).map(|metric| profile.recorded_costs(metric, &shape)).collect();
+    add_direct_calls(profile, &by_metric, new_ids, copier, &mut nodes);
     add_indirect_calls(profile, new_ids, copier, &mut nodes);
     let totals: Vec<i64> = (0..profile.metrics.len()).map(|metric| profile.total(metric)).collect();
     for ((group, function), joined) in nodes {
@@ -33,8 +37,14 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
         let calls = sums.primitive_calls();
         *calls = (*calls - joined.nested_calls).max((*calls).min(1));
         for (metric, sum) in sums.inclusive().iter_mut().enumerate() {
-            let members = joined.members.iter().map(|&row| profile.graph.node(row).inclusive()[metric]);
-            *sum = (*sum - joined.nested_costs[metric]).min(totals[metric]).max(members.max().unwrap_or(0));
+            let members = joined
+                .members
+                .iter()
+                .map(|&row| (by_metric[metric].own[row], profile.graph.node(row).inclusive()[metric]));
+            // It costs no less than any of its members, nor than their self costs together.
+            let largest = members.clone().map(|(_, inclusive)| inclusive).max().unwrap_or(0);
+            let own: i64 = members.map(|(own, inclusive)| own.min(inclusive)).sum();
+            *sum = (*sum - joined.nested_costs[metric]).min(totals[metric]).max(largest).max(own);
         }
         if joined.is_estimated {
             copier.to.mark(group, function, Estimated::STACKS);
@@ -58,10 +68,13 @@ fn joined_nodes(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier) 
     members.into_iter().filter(|(_, rows)| rows.len() > 1).map(|(key, rows)| (key, joined(rows))).collect()
 }
 
-fn add_direct_calls(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier, nodes: &mut JoinedNodes) {
-    let shape = profile.graph_shape();
-    let by_metric: Vec<_> =
-        (0..profile.metrics.len()).map(|metric| profile.recorded_costs(metric, &shape)).collect();
+fn add_direct_calls(
+    profile: &Profile,
+    by_metric: &[RecordedCosts],
+    new_ids: &[FunctionId],
+    copier: &mut Copier,
+    nodes: &mut JoinedNodes,
+) {
     for (row, edge) in profile.graph.edge_rows().enumerate() {
         let caller = profile.frames[edge.edge.site.index()].function;
         let callee = edge.edge.callee;
@@ -71,7 +84,7 @@ fn add_direct_calls(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copi
             && let Some(joined) = nodes.get_mut(&(group, new_ids[callee.index()]))
         {
             joined.nested_calls += edge.calls().primitive;
-            for (sum, costs) in joined.nested_costs.iter_mut().zip(&by_metric) {
+            for (sum, costs) in joined.nested_costs.iter_mut().zip(by_metric) {
                 *sum += costs.edge_inclusive[row];
             }
         }

@@ -95,16 +95,17 @@ impl<'a> Split<'a> {
         let rows = |by_group: &[Vec<usize>]| -> Vec<usize> {
             groups.iter().flat_map(|&group| &by_group[group]).copied().collect()
         };
-        let profile = copy_of_sources(self.profile, self.sources_of(&labels), |copier| {
+        let mut profile = copy_of_sources(self.profile, self.sources_of(&labels), |copier| {
             copier.samples(rows(&self.samples));
             copier.graph_rows(rows(&self.own), rows(&self.nodes), rows(&self.edges));
         });
+        profile.restrict_sources(&labels::conditions(&labels));
         Part { labels, profile, whole: self.provenance }
     }
 
     /// The recordings that a part is from; none if its labels do not tell.
     fn sources_of(&self, labels: &[(String, String)]) -> Vec<Source> {
-        let telling = labels.iter().filter(|(key, _)| matches!(&**key, "source" | "format"));
+        let telling = labels.iter().filter(|(key, _)| labels::is_of_source(key));
         let values: Vec<&str> = telling.map(|(_, value)| &**value).collect();
         match self.sources.get(&values) {
             Some(sources) if !values.is_empty() => sources.iter().map(|&source| source.clone()).collect(),

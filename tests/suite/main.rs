@@ -1,10 +1,13 @@
 //! Tests of the command and the library as their users meet them. One binary, so that it links once.
 
 mod accounting;
+mod agreement;
+mod all_or_nothing;
 mod archives;
 mod damage;
 mod diff;
 mod fidelity;
+mod estimates;
 mod filters;
 mod golden;
 mod labels;
@@ -16,6 +19,7 @@ mod outputs;
 mod properties;
 mod readers;
 mod recipes;
+mod repeats;
 mod saved_forms;
 mod support;
 mod tables;

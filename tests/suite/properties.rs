@@ -4,18 +4,8 @@ use std::collections::BTreeMap;
 
 use profconv::Profile;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::support::*;
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
 
 const FUNCTIONS: [(&str, &str); 7] = [
     ("app/main.py", "<module>"),

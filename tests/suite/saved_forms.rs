@@ -6,6 +6,12 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
+/// All figures and names, without the line that tells the input by its bytes.
+fn graph(profile: &profconv::Profile) -> Vec<String> {
+    let text = String::from_utf8(write(profile, "callgrind")).unwrap();
+    text.lines().filter(|line| !line.starts_with("# profconv-holds/")).map(String::from).collect()
+}
+
 #[test]
 fn every_text_format_survives_every_way_of_saving() {
     let mut samples =
@@ -28,10 +34,10 @@ fn every_text_format_survives_every_way_of_saving() {
             ("gzip", gzip(marked.as_bytes())),
             ("zstd", zstd::encode_all(text.as_bytes(), 1).unwrap()),
         ];
-        let expected = write(&read(text.as_bytes()), "callgrind");
+        let expected = graph(&read(text.as_bytes()));
         for (form, bytes) in forms {
             let profile = read(&bytes);
-            assert!(write(&profile, "callgrind") == expected, "{name} with {form}: {:?}", profile.account());
+            assert!(graph(&profile) == expected, "{name} with {form}: {:?}", profile.account());
         }
     }
 }

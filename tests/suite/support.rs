@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use profconv::{Profile, ReadOptions, Registry, WriteOptions};
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_profconv");
 
@@ -236,4 +237,19 @@ pub fn assert_valid(schema: &str, document: &serde_json::Value) {
     if let Err(error) = schemas.validate(document, index) {
         panic!("{error:#}");
     }
+}
+
+/// Property tests run the same cases every time.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// The rows of a CSV text, each by the names of its columns.
+pub fn csv_rows(text: &[u8]) -> Vec<BTreeMap<String, String>> {
+    csv::Reader::from_reader(text).deserialize().map(Result::unwrap).collect()
 }

@@ -47,12 +47,6 @@ fn recursion_counts_once_in_stacks_too() {
 }
 
 #[test]
-fn per_call_figures_use_only_inputs_that_recorded_calls() {
-    let dir = Dir::with("a.prof", shop("/srv", 0)).and("b", "P1;T1;/srv/shop/app.py:Cart.load:12 900000\n");
-    dir.run(". --to csv").shows("\nCart.load,app.py,10,905000000,960000000,2,2,2500000,30000000\n");
-}
-
-#[test]
 fn lines_are_kept_apart_on_request() {
     let dir = Dir::with("a", "P1;T1;a.py:f:1 1\nP1;T1;a.py:f:2 2\n");
     assert_eq!(

@@ -8,6 +8,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use crate::error::Error;
+use crate::formats::marks;
 use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
 use crate::ir::{Frame, Group, NO_STACK, Profile, StackId, Unit};
@@ -122,7 +123,11 @@ impl Writer for Austin {
             plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
         check_depth(&profile)?;
         // The interval means nothing once samples are added up, but readers need one.
-        writeln!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
+        write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
+        for mark in marks::of_stacks(&profile) {
+            writeln!(out, "# estimates: {mark}")?;
+        }
+        writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
         write_samples(&profile, &columns, out)?;
         warnings.extend(columns.warnings(&profile));
         Ok(warnings)

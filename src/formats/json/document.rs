@@ -120,17 +120,19 @@ pub(crate) struct Estimated {
     pub own: bool,
     /// Inclusive cost.
     pub inclusive: bool,
+    /// The costs of edges.
+    pub edges: bool,
 }
 
 impl From<ir::Estimated> for Estimated {
-    fn from(ir::Estimated { own, inclusive }: ir::Estimated) -> Self {
-        Self { own, inclusive }
+    fn from(ir::Estimated { own, inclusive, edges }: ir::Estimated) -> Self {
+        Self { own, inclusive, edges }
     }
 }
 
 impl From<Estimated> for ir::Estimated {
-    fn from(Estimated { own, inclusive }: Estimated) -> Self {
-        Self { own, inclusive }
+    fn from(Estimated { own, inclusive, edges }: Estimated) -> Self {
+        Self { own, inclusive, edges }
     }
 }
 

@@ -41,23 +41,21 @@ impl Reader for Json {
         let start = walker.input.offset();
         let bytes = walker.input.whole(sink.budget.whole_bytes() - (64 << 20))?;
         let text = decode(bytes);
-        let (document, length) =
-            json::first::<Document>(text.as_bytes()).map_err(|error| match error.is_eof() {
-                true => Fault::byte(
-                    start + bytes.len() as u64,
-                    "the JSON ends before it is complete; was the process killed?",
-                ),
-                false => Fault::whole(format!(
-                    "not a profile of format version {VERSION}: {:.300}",
-                    error.to_string()
-                )),
-            })?;
+        let parsed = json::first::<Document>(text.as_bytes());
+        let (document, length) = parsed.map_err(|error| malformed(&error, start + bytes.len() as u64))?;
         let length = length.min(bytes.len());
         walker.input.advance(length);
         walker.finish(sink)?;
         check_version(document.profconv)?;
         stage(document, sink)
     }
+}
+
+fn malformed(error: &serde_json::Error, end: u64) -> Fault {
+    if error.is_eof() {
+        return Fault::byte(end, "the JSON ends before it is complete; was the process killed?");
+    }
+    Fault::whole(format!("not a profile of format version {VERSION}: {:.300}", error.to_string()))
 }
 
 fn check_version(version: u64) -> Result<(), Fault> {

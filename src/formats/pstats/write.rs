@@ -8,7 +8,9 @@ use std::io::{self, Write};
 
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
+use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::ir::Detail;
 use crate::ir::{Calls, FunctionId, NO_STACK, Profile, Unit};
 
 pub(super) struct Pstats;
@@ -38,6 +40,7 @@ impl Writer for Pstats {
             let name = profile.metric_name(metric);
             warnings.push(format!("pstats has only time, so its tools will show {name} as seconds"));
         }
+        warnings.extend(marks::guessed_edges_warning(&profile, Detail::Full));
         Ok(warnings)
     }
 }
@@ -103,7 +106,13 @@ impl Statistics<'_> {
         let counted = if self.has_calls { "counted" } else { "uncounted" };
         let placeholder = Marshal::key("~", 0, NO_STACK);
         marshal.raw(self.keys.first().unwrap_or(&placeholder));
-        marshal.text(&format!("profconv {counted} {}:{}", metric.name, metric.unit_name()));
+        let estimates = marks::of_graph(self.profile.estimated_as_graph(Detail::Full)).join("; ");
+        let holdings = marks::holdings(self.profile);
+        marshal.text(&format!(
+            "profconv {counted} {}:{}\0{estimates}\0{holdings}",
+            metric.name,
+            metric.unit_name()
+        ));
         if self.keys.is_empty() {
             // Python refuses a file without functions.
             marshal.raw(&placeholder);

@@ -1,7 +1,7 @@
 //! A buffered stream that readers borrow from.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use super::{Fault, Head, Seekable};
@@ -11,6 +11,7 @@ use crate::text::bom_length;
 /// Small enough to stay in a core's cache.
 const BUFFER_BYTES: usize = 256 << 10;
 const HEAD_BYTES: usize = 64 << 10;
+const END_BYTES: usize = 1 << 10;
 
 thread_local! {
     /// The buffers of finished inputs, which the thread's next files use again.
@@ -29,6 +30,8 @@ pub(crate) struct Input<'a> {
     /// The bytes that have left the buffer.
     passed: u64,
     ended: bool,
+    /// The last bytes that a source which is not seekable has given.
+    last_bytes: Vec<u8>,
     lines: u64,
     /// Why the stream ended early.
     pub error: Option<io::Error>,
@@ -53,6 +56,7 @@ impl<'a> Input<'a> {
             end: 0,
             passed: 0,
             ended: false,
+            last_bytes: Vec::new(),
             lines: 0,
             error: None,
         }
@@ -123,11 +127,37 @@ impl<'a> Input<'a> {
             let room = self.buffer.len().min(self.end + BUFFER_BYTES);
             match self.source.read(&mut self.buffer[self.end..room]) {
                 Ok(0) => self.ended = true,
-                Ok(read) => self.end += read,
+                Ok(read) => self.receive(read),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => self.stop(error),
             }
         }
+    }
+
+    fn receive(&mut self, bytes: usize) {
+        self.end += bytes;
+        if self.seekable.is_none() {
+            self.last_bytes.extend_from_slice(&self.buffer[self.end - bytes.min(END_BYTES)..self.end]);
+            self.last_bytes.drain(..self.last_bytes.len().saturating_sub(END_BYTES));
+        }
+    }
+
+    /// The length of all the data and its last KiB, once a reader is done. What a stream has left is passed
+    /// over, but not for ever.
+    pub(crate) fn length_and_end(&mut self) -> (u64, Vec<u8>) {
+        if let Some(mut file) = self.seekable.clone() {
+            let length = file.seek(SeekFrom::End(0)).unwrap_or(0);
+            let mut end = Vec::new();
+            // A file that cannot be read any more has had its error from the reader.
+            let _ = file.after(length.saturating_sub(END_BYTES as u64)).read_to_end(&mut end);
+            return (length, end);
+        }
+        self.advance(self.window().len());
+        let limit = self.offset() + LINE_BYTES as u64;
+        while !self.fill(1).is_empty() && self.offset() < limit {
+            self.advance(self.window().len());
+        }
+        (self.offset(), std::mem::take(&mut self.last_bytes))
     }
 
     fn stop(&mut self, error: io::Error) {

@@ -46,8 +46,8 @@ pub(crate) struct Findings {
     pub warnings: Vec<String>,
     pub default_metric: Option<Metric>,
     pub timing: Timing,
-    /// The file's stacks are estimates that profconv made. Set it before asking for any group.
-    pub estimated: bool,
+    /// What profconv estimated when it wrote the file. Set it before asking for any group.
+    pub estimated: Estimated,
     /// For a stored profile, the recordings in it and its notes.
     pub stored: Option<(Vec<Source>, Vec<String>)>,
 }
@@ -112,7 +112,7 @@ impl<'a> Sink<'a> {
     /// The group of samples with these labels and the file's own, less those that are not kept.
     /// `counted` says that the file records calls.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
-        let estimated = if self.findings.estimated { Estimated::STACKS } else { Estimated::NOTHING };
+        let estimated = self.findings.estimated;
         self.stored_group(Group { labels, counted, estimated, ..Group::default() })
     }
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use crate::error::Error;
-use crate::formats::marks::ESTIMATED;
+use crate::formats::marks;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, plain};
@@ -61,10 +61,16 @@ fn comma(index: usize) -> &'static str {
 
 fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> io::Result<()> {
     let title = if options.title.is_empty() { "profile" } else { &options.title };
-    let name = if profile.is_estimated() { format!("{title} ({ESTIMATED})") } else { title.into() };
+    let estimates = marks::of_stacks(profile).join("; ");
+    let name = if estimates.is_empty() { title.into() } else { format!("{title} ({estimates})") };
     let exporter = if options.lines { "profconv --lines" } else { "profconv" };
     write!(out, r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","#)?;
-    write!(out, r#""exporter":"{exporter}","name":{},"#, json!(name))
+    write!(
+        out,
+        r#""exporter":"{exporter}","madeFrom":"{}","name":{},"#,
+        marks::holdings(profile),
+        json!(name)
+    )
 }
 
 fn write_frames(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {

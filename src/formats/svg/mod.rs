@@ -6,7 +6,7 @@ use super::format::Format;
 use super::writing::{Feature, FileType};
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
-use crate::formats::marks::ESTIMATED;
+use crate::formats::marks;
 use crate::formats::writing::flame::{self, BoxStyle, Heading};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
@@ -60,8 +60,8 @@ impl Writer for Svg {
 
 fn subtitle(profile: &Profile, metric: usize, total: i64) -> String {
     let mut text = format!("{}: {}", profile.metric_name(metric), profile.metrics[metric].unit.format(total));
-    if profile.is_estimated() {
-        text += &format!("; {ESTIMATED}");
+    for mark in marks::of_stacks(profile) {
+        text += &format!("; {mark}");
     }
     text
 }

@@ -20,6 +20,8 @@ pub enum Feature {
     AllLabels,
     /// It holds functions as they were recorded, to be matched when it is read again.
     Unmatched,
+    /// profconv reads it, but it has no room to list its recordings, and so would count beside them.
+    Unlisted,
 }
 
 /// The names and features of an output format.
@@ -57,7 +59,12 @@ impl FileType {
     pub fn losses(&self, profile: &Profile) -> Vec<String> {
         let mut notes = Vec::new();
         if self.has(Feature::Stacks) && profile.is_estimated() {
-            notes.push(format!("{ESTIMATED}; each function's self cost is exact"));
+            let own = if profile.estimated_figures().own {
+                "so are some self costs"
+            } else {
+                "each function's self cost is exact"
+            };
+            notes.push(format!("{ESTIMATED}; {own}"));
         }
         let shown = profile.default_metric();
         // A table shows calls, and pstats holds them, whatever the metric.

@@ -185,15 +185,28 @@ impl Builder {
             return Err(TooLarge::Metrics(MAX_METRICS));
         }
         self.metrics.push(metric.clone());
-        self.magnitudes.push(None);
-        self.stage.magnitudes.push(0);
+        self.fit_rows_to_metrics();
+        Ok(MetricId(self.metrics.len() as u32 - 1))
+    }
+
+    /// Gives back the room of metrics that only a failed input had, so that they do not count towards the limit.
+    fn forget_unused_metrics(&mut self) {
+        let used = self.magnitudes.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        if used < self.metrics.len() {
+            self.metrics.truncate(used);
+            self.fit_rows_to_metrics();
+        }
+    }
+
+    fn fit_rows_to_metrics(&mut self) {
         let count = self.metrics.len();
-        self.stage.samples.widen(count);
-        self.samples.widen(count);
-        self.own.widen(Table::Own.width(count));
-        self.nodes.widen(Table::Nodes.width(count));
-        self.edges.widen(Table::Edges.width(count));
-        Ok(MetricId(count as u32 - 1))
+        self.magnitudes.resize(count, None);
+        self.stage.magnitudes.resize(count, 0);
+        self.stage.samples.set_width(count);
+        self.samples.set_width(count);
+        self.own.set_width(Table::Own.width(count));
+        self.nodes.set_width(Table::Nodes.width(count));
+        self.edges.set_width(Table::Edges.width(count));
     }
 
     /// Says that values of this `magnitude` count in a metric. Where inputs disagree on its kind, the

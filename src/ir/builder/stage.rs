@@ -125,6 +125,7 @@ impl Builder {
         stage.starts.clear();
         stage.held.clear();
         stage.cohorts = None;
+        self.forget_unused_metrics();
     }
 
     /// Counts one input, of which each of these builders has staged a part, and derives its `time`.
@@ -190,24 +191,25 @@ impl Builder {
 
     fn staged_functions(&mut self) -> Vec<FunctionId> {
         self.seen_functions.start(self.functions.len());
-        let mut held = Vec::new();
-        let mut hold = |function: FunctionId| {
+        let mut held = std::mem::take(&mut self.stage.held);
+        held.retain(|function| self.seen_functions.insert(function.index()));
+        let mut hold = |function: FunctionId, held: &mut Vec<FunctionId>| {
             if self.seen_functions.insert(function.index()) {
                 held.push(function);
             }
         };
-        if self.stage.held.is_empty() {
+        if held.is_empty() {
             self.seen_stacks.start(self.stacks.len());
             for &(_, StackId(mut stack)) in &self.stage.samples.rows.keys {
                 while stack != 0 && self.seen_stacks.insert(stack as usize) {
-                    hold(self.frames[self.stacks.key(stack) as usize].function);
+                    hold(self.frames[self.stacks.key(stack) as usize].function, &mut held);
                     stack = self.stacks.parent(stack);
                 }
             }
-        } else {
-            self.stage.held.iter().copied().for_each(&mut hold);
         }
-        self.stage.graphs.iter().flat_map(|graph| &graph.nodes.keys).copied().for_each(hold);
+        for &function in self.stage.graphs.iter().flat_map(|graph| &graph.nodes.keys) {
+            hold(function, &mut held);
+        }
         held
     }
 

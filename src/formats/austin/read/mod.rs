@@ -24,9 +24,10 @@ impl Reader for Austin {
             .then_some(Repeats::Converted)
     }
 
-    /// A piece would not know of a `# holds:` line above it.
+    /// A piece would not know of profconv's `# holds:` or `# estimates:` above it.
     fn piecewise(&self, head: Head) -> Option<&dyn Piecewise> {
-        (!mojo::recognizes(head.bytes) && !head.contains("# holds: ")).then_some(&text::Text)
+        let is_qualified = head.contains("# holds: ") || head.contains("# estimates: ");
+        (!mojo::recognizes(head.bytes) && !is_qualified).then_some(&text::Text)
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

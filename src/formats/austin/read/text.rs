@@ -1,6 +1,7 @@
 //! Austin's text: `THREAD[;FRAME]... NUMBERS` on each line, and `# key: value` between them.
 
 use super::{Metrics, Mode, Weights, frames, labels};
+use crate::formats::marks;
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, State};
@@ -194,6 +195,8 @@ impl<'a> Parser<'a> {
             self.measure = Measure::ByMode;
         } else if let Some(value) = line.strip_prefix(b"# holds: ") {
             self.measure = Measure::parse(value, sink)?;
+        } else if let Some(mark) = line.strip_prefix(b"# estimates: ") {
+            sink.findings.estimated |= marks::estimated_in(mark);
         } else if line.starts_with(b"# mode:") && is_complete && self.measure == Measure::ByMode {
             self.metrics.declare(sink, self.mode)?;
         }

@@ -1,8 +1,9 @@
 //! Adding up a file's blocks, and working out each function's inclusive cost and calls, which it does
 //! not state.
 
-use crate::analysis::strongly_connected;
+use super::inclusive::{Cycles, Inclusive};
 use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::Estimated;
 use crate::ir::{
     Builder, Calls, Cost, Detail, Edge, Frame, FrameId, Function, FunctionId, Interner, Label, Map, MetricId,
     StagedGraph, StrId,
@@ -139,7 +140,7 @@ impl Graph {
         let group = sink.group(labels, calls.iter().any(|calls| calls.total > 0));
         let mut staged = StagedGraph::new(group, self.metrics.clone(), ids.len(), self.edges.len());
         self.stage_lines_and_edges(&ends, &ids, &mut staged, sink.builder);
-        self.stage_nodes(&ends, &ids, &calls, &mut staged)?;
+        self.stage_nodes(&ends, &ids, &calls, root.is_some(), &mut staged)?;
 
         self.lines = Interner::default();
         self.edges = Interner::default();
@@ -207,39 +208,6 @@ impl Graph {
         sums
     }
 
-    /// Each function's inclusive cost, by KCachegrind's rule: the edges from other functions, or else self
-    /// cost and the edges to others. In a cycle that counts nested calls again, so it is capped at the cost
-    /// of the whole cycle. `components` has each function's strongly connected component.
-    fn inclusive(&self, column: usize, ends: &[(usize, usize)], components: &[u32]) -> Vec<i128> {
-        let count = self.functions.len();
-        let component = |function: usize| components[function] as usize;
-        let mut incoming = vec![None; count];
-        let mut own_and_outgoing = self.own_by_function(column);
-        let mut is_cycle = vec![false; count];
-        let mut component_costs = vec![0; count];
-        for (function, own) in own_and_outgoing.iter().enumerate() {
-            component_costs[component(function)] += own;
-        }
-        for (row, &(caller, callee)) in ends.iter().enumerate() {
-            if caller == callee {
-                continue;
-            }
-            let cost = i128::from(self.edge_costs[column].get(row));
-            *incoming[callee].get_or_insert(0) += cost;
-            own_and_outgoing[caller] += cost;
-            if component(caller) == component(callee) {
-                is_cycle[component(caller)] = true;
-            } else {
-                component_costs[component(caller)] += cost;
-            }
-        }
-        let capped = |function: usize| {
-            let sum = incoming[function].unwrap_or(own_and_outgoing[function]);
-            if is_cycle[component(function)] { sum.min(component_costs[component(function)]) } else { sum }
-        };
-        (0..count).map(capped).collect()
-    }
-
     /// The profile's function for each one here that has a cost or an edge.
     /// Those that differ only in their object keep it as their system name.
     fn intern_functions(
@@ -304,18 +272,25 @@ impl Graph {
         ends: &[(usize, usize)],
         ids: &[Option<FunctionId>],
         calls: &[CallSums],
+        is_fitted: bool,
         staged: &mut StagedGraph,
     ) -> Result<(), Fault> {
-        let (components, _) = strongly_connected(ids.len(), ends.iter().copied(), 0..ids.len());
-        let inclusive: Vec<Vec<i128>> =
-            (0..self.metrics.len()).map(|column| self.inclusive(column, ends, &components)).collect();
+        let cycles = Cycles::new(ids.len(), ends);
+        let of_metric = |column: usize| {
+            let edge_cost = |row| i128::from(self.edge_costs[column].get(row));
+            cycles.inclusive(&self.own_by_function(column), edge_cost, is_fitted)
+        };
+        let inclusive: Vec<Vec<Inclusive>> = (0..self.metrics.len()).map(of_metric).collect();
         let narrowed = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
         for (function, id) in ids.iter().enumerate() {
             let Some(id) = *id else { continue };
             let CallSums { total, primitive } = calls[function];
             let costs: Vec<i64> =
-                inclusive.iter().map(|column| narrowed(column[function])).collect::<Result<_, _>>()?;
+                inclusive.iter().map(|column| narrowed(column[function].cost)).collect::<Result<_, _>>()?;
             staged.push_node(id, Calls { total: narrowed(total)?, primitive: narrowed(primitive)? }, costs);
+            if inclusive.iter().any(|column| column[function].is_estimated) {
+                staged.mark(id, Estimated::STACKS);
+            }
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! is a metric with its name and values as written, and has no unit unless profconv wrote the file.
 
 mod graph;
+mod inclusive;
 mod names;
 mod parser;
 

@@ -12,6 +12,7 @@
 use super::graph::{Graph, Key};
 use super::names::{NameKind, Names};
 use crate::formats::callgrind::marks::{CALLS_NOT_RECORDED, ROOT_FUNCTION};
+use crate::formats::marks;
 use crate::formats::reading::suffix::without_place;
 use crate::formats::reading::text::{
     CUT_LINE, hex, integer, is_digits, line_number, split_first, split_last, words,
@@ -215,6 +216,7 @@ impl Parser {
             b"creator" if value.starts_with(b"callgrind") => self.creator = Creator::Valgrind,
             b"creator" if value.starts_with(b"profconv") => self.creator = Creator::Profconv,
             b"desc" if is_profconv && value == CALLS_NOT_RECORDED.as_bytes() => self.calls_are_made_up = true,
+            b"desc" if is_profconv => sink.findings.estimated |= marks::estimated_in(value),
             b"event" if is_profconv => {
                 if let Some((name, unit)) = event_with_unit(value) {
                     self.units.insert(name.to_vec(), unit);

@@ -13,8 +13,10 @@ use std::io::Write;
 use crate::analysis::{Links, Places};
 use crate::error::Error;
 use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
+use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, plain};
+use crate::ir::Detail;
 use crate::ir::Profile;
 use body::Body;
 use fit::Fitter;
@@ -36,7 +38,7 @@ fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Resu
     // Viewers open on the first event.
     let mut metrics = profile.shown_metrics();
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
-    let (profile, warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
+    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
     let profile = &*profile;
     let is_large = profile.graph.edges.len() + profile.stacks.len() > 10_000;
     let places = Places::new(profile, true);
@@ -57,6 +59,7 @@ fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Resu
     writeln!(out, "summary: {}", totals.join(" "))?;
     body.write(&names, calls_per_chunk.max(links.list.len() / MOST_CHUNKS), out)?;
     writeln!(out, "\ntotals: {}", totals.join(" "))?;
+    warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
     Ok(warnings)
 }
 
@@ -65,8 +68,8 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
     if !profile.groups.iter().any(|group| group.counted) {
         writeln!(out, "desc: {CALLS_NOT_RECORDED}")?;
     }
-    if profile.estimated_figures().any() {
-        writeln!(out, "desc: Note: {}", crate::formats::marks::ESTIMATED)?;
+    for mark in marks::of_graph(profile.estimated_as_graph(Detail::Inclusive)) {
+        writeln!(out, "desc: Note: {mark}")?;
     }
     writeln!(out, "positions: line")?;
     let mut events: Vec<String> = Vec::new();
@@ -79,7 +82,9 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
         writeln!(out, "event: {event} : {event} ({})", profile.metrics[metric].unit_name())?;
         events.push(event);
     }
-    writeln!(out, "events: {}", events.join(" "))
+    writeln!(out, "events: {}", events.join(" "))?;
+    // It can be long, and viewers look for the lines above in the first few thousand bytes.
+    writeln!(out, "# {}", marks::holdings(profile))
 }
 
 /// A row of self costs for each place.

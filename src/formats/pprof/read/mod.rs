@@ -8,7 +8,7 @@ mod pruning;
 mod samples;
 mod wire;
 
-use crate::formats::marks::ESTIMATED;
+use crate::formats::marks;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
 use crate::ir::{Metric, MetricId, Unit};
 use crate::text::decode;
@@ -23,6 +23,9 @@ pub(super) struct Pprof;
 impl Reader for Pprof {
     /// There is no magic number: the fields must have a profile's numbers and types, as far as they go.
     fn recognizes(&self, head: Head) -> Option<Confidence> {
+        if self.repeats(head).is_some() {
+            return Some(Confidence::Certain);
+        }
         let mut rest = head.bytes;
         let mut has_type = false;
         let mut first_string = None;
@@ -65,7 +68,7 @@ impl Reader for Pprof {
         let types = file.sample_types(sink)?;
         let comments: Vec<&[u8]> =
             file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<_, _>>()?;
-        sink.findings.estimated = comments.contains(&ESTIMATED.as_bytes());
+        sink.findings.estimated = marks::estimated_in(&comments.join(&b'\n'));
         let is_marked = comments.contains(&"profconv".as_bytes());
         let locations = Locations::read(&file, sink, is_marked)?;
         sink.with_cache(|sink, shortcuts| samples::read(&file, &types, &locations, shortcuts, sink))

@@ -6,7 +6,7 @@ use pprof::protos::{self, Message};
 
 use super::locations::Locations;
 use super::open_field;
-use crate::formats::marks::ESTIMATED;
+use crate::formats::marks;
 use crate::formats::writing::names;
 use crate::ir::{Frame, Label, Profile, Strings};
 
@@ -36,6 +36,8 @@ impl Tables {
         // The mark is the first string, and the strings come first, so that a file's first bytes show it.
         let mut strings = StringTable::default();
         strings.index("profconv");
+        // Nothing refers to this one, so no viewer shows it, and pprof drops it when it rewrites the file.
+        strings.index(&marks::holdings(profile));
         let mut labels = Vec::new();
         for group in &profile.groups {
             let label = group.labels.iter().map(|own| label(own, &mut strings)).collect();
@@ -55,8 +57,8 @@ impl Tables {
         }
         tables.default_sample_type = strings.index(&profile.metric_name(profile.default_metric()));
         tables.comment.push(strings.index("profconv"));
-        if profile.is_estimated() {
-            tables.comment.push(strings.index(ESTIMATED));
+        for mark in marks::of_stacks(profile) {
+            tables.comment.push(strings.index(mark));
         }
         tables.function = functions(profile, &mut strings);
         let mapping_ids = add_mappings(profile, &mut tables.mapping, &mut strings);

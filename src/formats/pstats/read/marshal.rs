@@ -45,7 +45,7 @@ pub(super) fn is_marked(bytes: &[u8]) -> bool {
     first_value_as_text(bytes).is_some_and(|text| text.starts_with(b"profconv "))
 }
 
-/// The first key's value, if the key is spelled as profconv does and the value is a string.
+/// The bytes from the first key's value on, if the key is spelled as profconv does and the value is a string.
 fn first_value_as_text(bytes: &[u8]) -> Option<&[u8]> {
     fn split_text(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
         let (length, rest) = bytes.strip_prefix(b"u")?.split_first_chunk()?;
@@ -55,8 +55,7 @@ fn first_value_as_text(bytes: &[u8]) -> Option<&[u8]> {
     let (_file, rest) = split_text(key)?;
     let (_line, rest) = rest.split_at_checked(5)?;
     let (_name, rest) = split_text(rest)?;
-    let (value, _) = split_text(rest)?;
-    Some(value)
+    rest.strip_prefix(b"u")?.get(4..)
 }
 
 /// Fills `stats`, and returns where the dictionary ends.

@@ -7,6 +7,7 @@ mod marshal;
 mod pickle;
 mod stats;
 
+use crate::formats::marks;
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
 use crate::ir::{CALLS, Calls, Cost, Detail, Edge, FrameId, FunctionId, Metric, StagedGraph, TIME, Unit};
@@ -66,7 +67,7 @@ impl Clock {
 /// Only a file that profconv wrote can say anything but time and yes.
 fn contents(stats: &Stats) -> (Metric, bool) {
     let time = || Metric::new(TIME, Unit::Nanoseconds);
-    match stats.mark().and_then(|mark| mark.split_once(' ')) {
+    match stats.mark().and_then(|mark| mark.split('\0').next()?.split_once(' ')) {
         Some((calls, metric)) => {
             (Metric::parse(metric).map_or_else(time, |(metric, _)| metric), calls == "counted")
         }
@@ -95,6 +96,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
         return Err(Fault::too_much_work(Position::Whole));
     }
     let (metric, counted) = contents(stats);
+    sink.findings.estimated = marks::estimated_in(stats.mark().unwrap_or_default().as_bytes());
     let mut metrics = vec![sink.metric(&metric.name, metric.unit)?];
     if counted && !metric.is_calls() {
         metrics.push(sink.metric(CALLS, Unit::Count)?);

@@ -2,14 +2,16 @@
 
 use super::exporters::Exporter;
 use super::{Document, Profile};
-use crate::formats::marks::ESTIMATED;
+use crate::formats::marks;
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
 
 /// `trie` has the stacks that the profiles' costs refer to.
 pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result<(), Fault> {
     let exporter = Exporter::of(&document.exporter);
-    sink.findings.estimated = exporter.is_profconv() && document.name.contains(ESTIMATED);
+    if exporter.is_profconv() {
+        sink.findings.estimated = marks::estimated_in(document.name.as_bytes());
+    }
     let stacks = NamedStacks::new(document, exporter, trie, sink.builder)?;
 
     let metric_of = |profile: &Profile| exporter.metric(&profile.name, profile.unit);
