@@ -6,7 +6,7 @@
 //! | Build one, or add several up | [`ProfileBuilder`], [`Profile::merge`] |
 //! | Match functions across checkouts, and filter | [`Profile::shape`] |
 //! | Read and shape exactly as the command does | [`Pipeline`] |
-//! | Ask for figures | [`Profile::functions`], [`Profile::edges`], [`Profile::samples`], [`Profile::split_by`] |
+//! | Ask for figures | [`Profile::functions`], [`Profile::edges`], [`Profile::samples`], [`Profile::roll_up`], [`Profile::listings`], [`Profile::split_by`] |
 //! | Compare two sides, and gate on the result | [`Pipeline::compare`] |
 //! | Write | An [`Output`] from the [`Registry`] |
 //!
@@ -88,6 +88,7 @@ pub use analysis::{CallEdge, Costs, FunctionInfo, percent};
 pub use diff::{Comparison, ComparisonFormat, DiffOptions, Gate, Side, Verdict};
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};
+pub use formats::writing::listing::{Listing, ListingLine, SourceState};
 pub use formats::writing::names::printable;
 pub use formats::writing::{Feature, FileType, SortKey, WriteOptions, Writer};
 pub use formats::{InputFormat, Output, Registry};
@@ -97,4 +98,4 @@ pub use ingest::{
 pub use ir::{Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Status, Timing, Unit};
 pub use pattern::Pattern;
 pub use pipeline::Pipeline;
-pub use transform::{Part, Preset, ShapeOptions, Split};
+pub use transform::{Package, Part, Preset, RollUpKey, RollUpRow, ShapeOptions, Split};

@@ -18,6 +18,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     Cow::Owned(text)
 }
 
+/// A whole text file: UTF-8, or what its byte order mark says.
+pub(crate) fn decode_file(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
 /// The length of the UTF-8 byte order mark at the start of `bytes`; 0 if there is none.
 #[inline]
 pub(crate) fn bom_length(bytes: &[u8]) -> usize {

@@ -6,7 +6,8 @@ use clap::builder::PossibleValuesParser;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::{
-    ComparisonFormat, FileType, InvalidOption, Preset, ReadOptions, Registry, ShapeOptions, SortKey,
+    ComparisonFormat, FileType, InvalidOption, Pattern, Preset, ReadOptions, Registry, RollUpKey,
+    ShapeOptions, SortKey,
 };
 
 const EXAMPLES: &str = "\
@@ -17,6 +18,8 @@ Examples:
   profconv runs/ --to pprof               everything merged into runs.pb.gz
   profconv runs/ -o out.svg               a flame graph
   profconv runs/ --package shop --sort inclusive
+  profconv runs/ --by package             or by file, binary, source, thread, ...
+  profconv runs/ --list checkout          its source, with the cost of each line
   profconv runs/ --to svg --each -o out/  one flame graph per input
   profconv diff base/ new/ --fail-above 10";
 
@@ -105,7 +108,7 @@ pub(super) struct Convert {
     /// self, inclusive, calls, name, or any key of Python's pstats; several with commas
     #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = sort_key, help_heading = "Tables")]
     pub sort: Vec<String>,
-    /// Show N rows, or all with 0 [default: 25; all in CSV]
+    /// Show N rows, or all with 0 [default: 25; all in CSV; 80 functions in dot]
     #[arg(long, value_name = "N", help_heading = "Tables")]
     pub top: Option<usize>,
     /// List who calls each matching function
@@ -114,6 +117,21 @@ pub(super) struct Convert {
     /// List what each matching function calls
     #[arg(long, value_name = "REGEX", help_heading = "Tables")]
     pub callees: Option<String>,
+    /// One row per file, package, binary, or value of a label such as source; several with commas
+    #[arg(long, value_name = "KEY", value_delimiter = ',', conflicts_with_all = ["callers", "callees", "list"], help_heading = "Tables")]
+    pub by: Vec<RollUpKey>,
+    /// Show only the rows whose name or file matches; no number changes
+    #[arg(long, value_name = "REGEX", conflicts_with = "list", help_heading = "Tables")]
+    pub rows: Vec<Pattern>,
+    /// Print the source of each matching function, with the cost of each line
+    #[arg(long, value_name = "REGEX", conflicts_with_all = ["callers", "callees"], help_heading = "Tables")]
+    pub list: Option<Pattern>,
+    /// Where --list looks for source files [default: .]; given it, the HTML report holds source too
+    #[arg(long, value_name = "DIR", help_heading = "Tables")]
+    pub source_root: Vec<PathBuf>,
+    /// The title of a flame graph, a call graph or a report [default: the input's name]
+    #[arg(long, value_name = "TEXT", help_heading = "Graphs")]
+    pub title: Option<String>,
 }
 
 #[derive(Debug, Args)]

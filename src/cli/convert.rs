@@ -10,7 +10,9 @@ use super::session::{Ending, Session};
 use super::staging::{self, Destination};
 use super::summary::TotalsRead;
 use super::{Failure, depfile};
-use crate::{Account, Feature, FileType, Output, Pattern, Pipeline, Profile, Registry, Status, WriteOptions};
+use crate::{
+    Account, Feature, FileType, Output, Pattern, Pipeline, Profile, Registry, RollUpKey, Status, WriteOptions,
+};
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
@@ -44,13 +46,24 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
 fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Failure> {
     for pattern in args.callers.iter().chain(&args.callees) {
         Pattern::new(pattern).map_err(|error| Failure::Usage(format!("the pattern {error}")))?;
-        if !plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::Tabular)) {
-            return Err(Failure::Usage(
-                "--callers and --callees need the format table, markdown or csv".into(),
-            ));
-        }
     }
-    Ok(())
+    if plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::Tabular)) {
+        return Ok(());
+    }
+    // For other formats, `--by` with labels is a way to keep those.
+    let options = [
+        ("--callers", args.callers.is_some()),
+        ("--callees", args.callees.is_some()),
+        ("--by", args.by.iter().any(|key| key.label().is_none())),
+        ("--rows", !args.rows.is_empty()),
+        ("--list", args.list.is_some()),
+    ];
+    match options.into_iter().find(|&(_, is_given)| is_given) {
+        Some((option, _)) => {
+            Err(Failure::Usage(format!("with {option} you need the format table, markdown or csv")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// One go at reading and staging.
@@ -131,13 +144,14 @@ impl Run<'_, '_> {
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
-        let Convert { common, each, split_by, .. } = self.args;
+        let Convert { common, each, split_by, by, list, .. } = self.args;
         let mut reading = common.read_options();
         reading.replaced = replaced.to_vec();
+        reading.labels = by.iter().filter_map(RollUpKey::label).map(String::from).collect();
         let file_types: Vec<&FileType> =
             self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
-        let pipeline =
-            Pipeline::new(&reading, &common.shape_options())?.reading_for(&file_types, common.lines);
+        let pipeline = Pipeline::new(&reading, &common.shape_options())?
+            .reading_for(&file_types, common.lines || list.is_some());
         Ok(if *each { pipeline.splitting_by(&["source"]) } else { pipeline.splitting_by(split_by) })
     }
 
@@ -167,12 +181,16 @@ impl Run<'_, '_> {
 
     fn write_options(&self) -> WriteOptions {
         let mut options = WriteOptions::default();
-        options.title = self.plan.stem.clone();
+        options.title = self.args.title.as_ref().unwrap_or(&self.plan.stem).clone();
         options.lines = self.args.common.lines;
         options.sort = self.args.sort.clone();
         options.top = self.args.top;
         options.callers = self.args.callers.clone();
         options.callees = self.args.callees.clone();
+        options.by = self.args.by.clone();
+        options.rows = self.args.rows.clone();
+        options.list = self.args.list.clone();
+        options.source_roots = self.args.source_root.clone();
         options
     }
 
@@ -191,22 +209,19 @@ impl Run<'_, '_> {
         let mut names =
             if self.args.each { PartNames::of_inputs(profile.account()) } else { PartNames::default() };
         for (index, part) in split.iter().enumerate() {
+            let mut options = options.for_part(&part, index > 0 && matches!(target, Target::Single(_)));
+            if let Some(title) = &self.args.title {
+                options.title = format!("{title}: {}", options.title);
+            }
             match target {
-                Target::Single(destination) => {
-                    self.write(format, destination, &part.profile, options.for_part(&part, index > 0))?
-                }
+                Target::Single(destination) => self.write(format, destination, &part.profile, options)?,
                 Target::Directory(directory) => {
                     let mut path = directory.join(names.next(&part.labels));
                     path.as_mut_os_string().push(format.extension());
                     if let Some(parent) = path.parent() {
                         self.session.staging.make_directory(parent)?;
                     }
-                    self.write(
-                        format,
-                        &Destination::of(&path),
-                        &part.profile,
-                        options.for_part(&part, false),
-                    )?;
+                    self.write(format, &Destination::of(&path), &part.profile, options)?;
                 }
             }
         }

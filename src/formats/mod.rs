@@ -6,6 +6,7 @@ pub(crate) mod austin;
 pub(crate) mod callgrind;
 pub(crate) mod collapsed;
 pub(crate) mod cpuprofile;
+pub(crate) mod dot;
 pub(crate) mod gperftools;
 pub(crate) mod html;
 pub(crate) mod json;
@@ -34,6 +35,7 @@ static FORMATS: &[Format] = &[
     table::CSV,
     svg::FORMAT,
     html::FORMAT,
+    dot::FORMAT,
     pstats::FORMAT,
     austin::FORMAT,
     gperftools::FORMAT,

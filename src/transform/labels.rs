@@ -8,8 +8,8 @@ use crate::ir::{
     Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Source, StackId,
 };
 
-/// What stands for the value of a label that a sample lacks.
-const MISSING: &str = "(none)";
+/// What stands for a value that is lacking, such as that of a label which a sample does not have.
+pub(super) const MISSING: &str = "(none)";
 /// The most values of a label that a warning lists.
 const VALUES_LISTED: usize = 10;
 

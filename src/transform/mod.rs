@@ -7,13 +7,17 @@ mod join;
 mod labels;
 mod nesting;
 mod options;
+mod packages;
 mod presets;
+mod roll_up;
 mod split;
 
 pub(crate) use filter::Filters;
 pub(crate) use join::{matched, renamed};
 pub(crate) use labels::{group_by, select, unknown_labels};
 pub use options::ShapeOptions;
+pub use packages::Package;
 pub use presets::Preset;
+pub use roll_up::{RollUpKey, RollUpRow};
 pub(crate) use split::Provenance;
 pub use split::{Part, Split};

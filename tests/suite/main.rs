@@ -17,6 +17,7 @@ mod limits;
 mod native;
 mod outputs;
 mod properties;
+mod questions;
 mod readers;
 mod recipes;
 mod repeats;

@@ -3,13 +3,17 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use super::listing::Listings;
+use super::roll_up::RollUp;
 use super::rows::{Neighbours, Row, Table, limit};
 use crate::analysis::{Costs, percent};
 use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::grid::{Grid, markdown};
+use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
 use crate::formats::writing::{WriteOptions, Writer, names};
 use crate::ir::{Figure, Profile, Unit};
+use crate::transform::RollUpRow;
 
 const DEFAULT_ROWS: usize = 25;
 
@@ -44,37 +48,20 @@ fn write(
     is_markdown: bool,
     out: &mut dyn Write,
 ) -> Result<Vec<String>, Error> {
-    let table = Table::new(profile, options)?;
-    let unit = profile.metrics[table.metric].unit;
-    let total = profile.total(table.metric);
-    let mut page =
-        Page { labels: names::labels(profile, &table.places), unit, total, options, is_markdown, out };
-    if options.continues {
-        writeln!(page.out)?;
+    let metric = profile.default_metric();
+    let mut page = Page {
+        profile,
+        unit: profile.metrics[metric].unit,
+        total: profile.total(metric),
+        options,
+        is_markdown,
+        out,
+    };
+    match &options.list {
+        Some(pattern) => page.listings(Listings::new(profile, pattern, options)?),
+        None if !options.by.is_empty() => page.roll_up(RollUp::new(profile, options)?),
+        None => page.table(Table::new(profile, options)?),
     }
-    if !options.part.is_empty() {
-        let values: Vec<&str> = options.part.iter().map(|(_, value)| &**value).collect();
-        page.heading(&values.join(" - "))?;
-    }
-    let thing = if table.places.by_line { "line" } else { "function" };
-    let mut title = format!(
-        "{}: {} in {}",
-        profile.metric_name(table.metric),
-        unit.format(total),
-        counted(table.rows.len(), thing)
-    );
-    if profile.groups.iter().any(|group| group.estimated.any()) {
-        title += &format!("; {ESTIMATED}");
-    }
-    if table.has_estimates() {
-        title += "; ≈ marks an estimate";
-    }
-    page.line(&title)?;
-    match &table.neighbours {
-        None => page.functions(&table.rows, thing)?,
-        Some(lists) => page.neighbours(lists, &table.rows)?,
-    }
-    Ok(table.warnings)
 }
 
 fn counted(count: usize, thing: &str) -> String {
@@ -99,7 +86,7 @@ fn calls(costs: &Costs) -> String {
 }
 
 struct Page<'a> {
-    labels: Vec<Cow<'a, str>>,
+    profile: &'a Profile,
     unit: Unit,
     total: i64,
     options: &'a WriteOptions,
@@ -108,9 +95,150 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn line(&mut self, text: &str) -> io::Result<()> {
+    /// The heading of a part, and the line with the total. `rows` follows the total.
+    fn start(&mut self, rows: &str, has_estimates: bool) -> io::Result<()> {
+        if self.options.continues {
+            writeln!(self.out)?;
+        }
+        if !self.options.part.is_empty() {
+            let values: Vec<&str> = self.options.part.iter().map(|(_, value)| &**value).collect();
+            self.heading(&values.join(" - "))?;
+        }
+        let metric = self.profile.metric_name(self.profile.default_metric());
+        let mut title = format!("{metric}: {}{rows}", self.unit.format(self.total));
+        if self.profile.groups.iter().any(|group| group.estimated.inclusive) {
+            title += &format!("; {ESTIMATED}");
+        }
+        if has_estimates {
+            title += "; ≈ marks an estimate";
+        }
+        self.line(&title)
+    }
+
+    /// ` in 12 functions`, and how many of them `--rows` leaves.
+    fn extent(&self, all: usize, shown: usize, thing: &str) -> String {
+        let all = format!(" in {}", counted(all, thing));
+        if self.options.rows.is_empty() { all } else { format!("{all}, of which --rows matches {shown}") }
+    }
+
+    fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
+        let labels = names::labels(self.profile, &table.places);
+        let thing = if table.places.by_line { "line" } else { "function" };
+        match &table.neighbours {
+            Some(lists) => {
+                self.start(&format!(" in {}", counted(table.all_rows, thing)), table.has_estimates())?;
+                self.neighbours(lists, &table.rows, &labels)?;
+            }
+            None => {
+                self.start(&self.extent(table.all_rows, table.rows.len(), thing), table.has_estimates())?;
+                if !table.rows.is_empty() {
+                    writeln!(self.out)?;
+                    self.rows(&table.rows, &labels, thing, true)?;
+                }
+            }
+        }
+        Ok(table.warnings)
+    }
+
+    fn roll_up(&mut self, roll_up: RollUp) -> Result<Vec<String>, Error> {
+        let RollUp { keys, rows, all_rows, .. } = &roll_up;
+        self.start(&self.extent(*all_rows, rows.len(), "row"), roll_up.has_estimates())?;
+        if rows.is_empty() {
+            return Ok(roll_up.warnings);
+        }
+        let (shown, hidden) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        let cells = |row: &RollUpRow| {
+            let mut cells = self.cost_cells(row.own, row.inclusive);
+            cells.push(names::printable(&row.values.join(" - ")).into());
+            cells
+        };
+        let keys = self.safe(&keys.join(" - "));
+        let grid = Grid {
+            header: vec!["self", "self%", "inclusive", "incl%", &keys],
+            rows: shown.iter().map(cells).collect(),
+        };
+        writeln!(self.out)?;
+        self.grid(&grid)?;
+        self.not_shown(&hidden.iter().map(|row| row.own).collect::<Vec<_>>(), "row")?;
+        Ok(roll_up.warnings)
+    }
+
+    fn listings(&mut self, listings: Listings) -> Result<Vec<String>, Error> {
+        self.start("", listings.has_estimates())?;
+        let labels = self.profile.display_names();
+        let most = limit(self.options.top, DEFAULT_ROWS);
+        for listing in listings.functions.iter().take(most) {
+            writeln!(self.out)?;
+            self.line(&self.totals(&labels[listing.function.id.index()], &listing.costs))?;
+            for remark in listing.remarks() {
+                if self.is_markdown {
+                    writeln!(self.out)?;
+                }
+                self.line(&format!("({remark})"))?;
+            }
+            if !listing.lines.is_empty() {
+                self.source(listing)?;
+            }
+        }
+        self.more_matches(listings.functions.len(), most)?;
+        Ok(listings.warnings)
+    }
+
+    /// In Markdown this is a block of code, which keeps the indentation.
+    fn source(&mut self, listing: &Listing) -> io::Result<()> {
+        let cost = |figure: Figure| if figure.value() == Some(0) { ".".into() } else { self.amount(figure) };
+        let cells = |line: &ListingLine| {
+            let text =
+                line.text.as_deref().unwrap_or(if line.number == 0 { "(no line was recorded)" } else { "" });
+            let text = names::printable(text.trim_end().replace('\t', "    ").as_str()).into_owned();
+            vec![cost(line.own), cost(line.inclusive), line.number.to_string(), text]
+        };
+        let file = match &listing.source {
+            SourceState::Found(path) | SourceState::Misfit { path, .. } => {
+                names::printable(&path.to_string_lossy()).into_owned()
+            }
+            _ => String::new(),
+        };
+        let grid = Grid {
+            header: vec!["self", "inclusive", "line", &file],
+            rows: listing.lines.iter().map(cells).collect(),
+        };
+        // Every line of the block starts with figures, so no text of the source can end it.
+        if self.is_markdown {
+            writeln!(self.out, "\n```text")?;
+        }
+        grid.write_text(None, self.out)?;
+        if self.is_markdown {
+            writeln!(self.out, "```")?;
+        }
+        Ok(())
+    }
+
+    /// `load (app.py): self 5.00 ms, inclusive 60.00 ms, 2 calls`.
+    fn totals(&self, subject: &str, costs: &Costs) -> String {
+        let mut text =
+            format!("{subject}: self {}, inclusive {}", self.amount(costs.own), self.amount(costs.inclusive));
+        if costs.calls != Figure::Unknown {
+            text += &format!(", {} calls", calls(costs));
+        }
+        text
+    }
+
+    fn more_matches(&mut self, count: usize, most: usize) -> io::Result<()> {
+        if count <= most {
+            return Ok(());
+        }
+        writeln!(self.out)?;
+        self.line(&format!("{} more match; --top 0 shows all", count - most))
+    }
+
+    fn safe(&self, text: &str) -> String {
         let text = names::printable(text);
-        writeln!(self.out, "{}", if self.is_markdown { markdown(&text).into() } else { text })
+        if self.is_markdown { markdown(&text) } else { text.into() }
+    }
+
+    fn line(&mut self, text: &str) -> io::Result<()> {
+        writeln!(self.out, "{}", self.safe(text))
     }
 
     fn heading(&mut self, text: &str) -> io::Result<()> {
@@ -133,28 +261,13 @@ impl Page<'_> {
         }))
     }
 
-    fn functions(&mut self, rows: &[Row], thing: &'static str) -> io::Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        writeln!(self.out)?;
-        self.rows(rows, thing, true)
-    }
-
-    fn neighbours(&mut self, lists: &[Neighbours], functions: &[Row]) -> io::Result<()> {
+    fn neighbours(&mut self, lists: &[Neighbours], functions: &[Row], labels: &[Cow<str>]) -> io::Result<()> {
         let most = limit(self.options.top, DEFAULT_ROWS);
         for list in lists.iter().take(most) {
             let Row { place, costs, .. } = &functions[list.of];
             let relation = list.relation.name();
-            let own = self.amount(costs.own);
-            let inclusive = self.amount(costs.inclusive);
-            let mut title =
-                format!("{relation}s of {}: self {own}, inclusive {inclusive}", self.labels[*place]);
-            if costs.calls != Figure::Unknown {
-                title += &format!(", {} calls", calls(costs));
-            }
             writeln!(self.out)?;
-            self.line(&title)?;
+            self.line(&self.totals(&format!("{relation}s of {}", labels[*place]), costs))?;
             if list.rows.is_empty() {
                 self.line("(none)")?;
                 continue;
@@ -162,33 +275,37 @@ impl Page<'_> {
             if self.is_markdown {
                 writeln!(self.out)?;
             }
-            self.rows(&list.rows, relation, false)?;
+            self.rows(&list.rows, labels, relation, false)?;
         }
-        if lists.len() > most {
-            writeln!(self.out)?;
-            self.line(&format!("{} more match; --top 0 shows all", lists.len() - most))?;
-        }
-        Ok(())
+        self.more_matches(lists.len(), most)
     }
 
-    fn cells(&self, Row { place, costs, .. }: &Row) -> Vec<String> {
+    /// Each figure, and its share of the total.
+    fn cost_cells(&self, own: Figure, inclusive: Figure) -> Vec<String> {
         let share = |figure: Figure| cell(figure.map(|value| percent(value, self.total)));
-        vec![
-            self.amount(costs.own),
-            share(costs.own),
-            self.amount(costs.inclusive),
-            share(costs.inclusive),
-            calls(costs),
-            self.per_call(costs.own_per_call),
-            self.per_call(costs.inclusive_per_call),
-            self.labels[*place].to_string(),
-        ]
+        vec![self.amount(own), share(own), self.amount(inclusive), share(inclusive)]
     }
 
-    fn rows(&mut self, rows: &[Row], thing: &'static str, with_per_call: bool) -> io::Result<()> {
+    fn rows(
+        &mut self,
+        rows: &[Row],
+        labels: &[Cow<str>],
+        thing: &str,
+        with_per_call: bool,
+    ) -> io::Result<()> {
         let (shown, hidden) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        let cells = |Row { place, costs, .. }: &Row| {
+            let mut cells = self.cost_cells(costs.own, costs.inclusive);
+            cells.extend([
+                calls(costs),
+                self.per_call(costs.own_per_call),
+                self.per_call(costs.inclusive_per_call),
+            ]);
+            cells.push(labels[*place].to_string());
+            cells
+        };
         let header = vec!["self", "self%", "inclusive", "incl%", "calls", "self/call", "incl/call", thing];
-        let mut grid = Grid { header, rows: shown.iter().map(|row| self.cells(row)).collect() };
+        let mut grid = Grid { header, rows: shown.iter().map(cells).collect() };
         let has_calls = rows.iter().any(|row| row.costs.calls != Figure::Unknown);
         for column in ["self/call", "incl/call", "calls"] {
             let is_cramped =
@@ -197,17 +314,26 @@ impl Page<'_> {
                 grid.remove_column(column);
             }
         }
+        self.grid(&grid)?;
+        self.not_shown(&hidden.iter().map(|row| row.costs.own).collect::<Vec<_>>(), thing)
+    }
+
+    fn grid(&mut self, grid: &Grid) -> io::Result<()> {
         if self.is_markdown {
-            grid.write_markdown(self.out)?;
+            grid.write_markdown(self.out)
         } else {
-            grid.write_text(self.options.width, self.out)?;
+            grid.write_text(self.options.width, self.out)
         }
-        if hidden.is_empty() {
+    }
+
+    /// Says how much self cost is in the rows beyond `--top`.
+    fn not_shown(&mut self, own_costs: &[Figure], thing: &str) -> io::Result<()> {
+        if own_costs.is_empty() {
             return Ok(());
         }
-        let mut rest = format!("{} not shown", counted(hidden.len(), thing));
-        if let Some(own) = hidden.iter().map(|row| row.costs.own.value()).sum() {
-            let mark = if hidden.iter().any(|row| row.costs.own.is_estimated()) { "≈" } else { "" };
+        let mut rest = format!("{} not shown", counted(own_costs.len(), thing));
+        if let Some(own) = own_costs.iter().map(|own| own.value()).sum() {
+            let mark = if own_costs.iter().any(Figure::is_estimated) { "≈" } else { "" };
             rest += &format!(": {mark}{} self ({})", self.unit.format(own), percent(own, self.total));
         }
         writeln!(self.out)?;

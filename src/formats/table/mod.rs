@@ -2,6 +2,8 @@
 
 mod csv;
 mod human;
+mod listing;
+mod roll_up;
 mod rows;
 mod sort;
 

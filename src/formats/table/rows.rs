@@ -4,7 +4,7 @@ use super::sort;
 use crate::analysis::{Costs, Places, Totals};
 use crate::error::Error;
 use crate::formats::writing::{SortKey, WriteOptions};
-use crate::ir::Profile;
+use crate::ir::{Figure, Profile};
 use crate::pattern::Pattern;
 
 pub(super) struct Row<'a> {
@@ -44,6 +44,8 @@ pub(super) struct Table<'a> {
     pub places: Places,
     /// Sorted.
     pub rows: Vec<Row<'a>>,
+    /// How many rows there are without `--rows`.
+    pub all_rows: usize,
     /// With `--callers` or `--callees`, what to show in place of the rows.
     pub neighbours: Option<Vec<Neighbours<'a>>>,
     pub warnings: Vec<String>,
@@ -55,9 +57,17 @@ impl<'a> Table<'a> {
         let asks_neighbours = options.callers.is_some() || options.callees.is_some();
         let places = Places::new(profile, options.lines && !asks_neighbours);
         let metric = profile.default_metric();
-        let mut table =
-            Self { profile, metric, places, rows: Vec::new(), neighbours: None, warnings: Vec::new() };
-        table.rows = table.all_rows();
+        let mut table = Self {
+            profile,
+            metric,
+            places,
+            rows: Vec::new(),
+            all_rows: 0,
+            neighbours: None,
+            warnings: Vec::new(),
+        };
+        table.rows = table.rows_of_places();
+        table.all_rows = table.rows.len();
         sort::sort(&mut table.rows, &keys);
 
         // Without a key, neighbours go by inclusive cost.
@@ -69,7 +79,22 @@ impl<'a> Table<'a> {
                 table.add_neighbours(relation, pattern, keys)?;
             }
         }
+        table.keep_rows(&options.rows);
         Ok(table)
+    }
+
+    /// With neighbours, it is their rows that are shown, and so those that must match.
+    fn keep_rows(&mut self, patterns: &[Pattern]) {
+        let is_match = |pattern: &Pattern, row: &Row| {
+            let (function, _) = self.places.list[row.place];
+            let texts = [row.name, row.file, self.profile.file(function)];
+            texts.iter().any(|text| !text.is_empty() && pattern.is_match(text))
+        };
+        let lists = match &mut self.neighbours {
+            Some(lists) => lists.iter_mut().map(|list| &mut list.rows).collect(),
+            None => vec![&mut self.rows],
+        };
+        self.warnings.extend(keep_matching(lists, patterns, is_match));
     }
 
     fn row(&self, place: usize, costs: Costs) -> Row<'a> {
@@ -77,7 +102,7 @@ impl<'a> Table<'a> {
         Row { place, name: self.profile.name(function), file: self.profile.short_file(function), line, costs }
     }
 
-    fn all_rows(&self) -> Vec<Row<'a>> {
+    fn rows_of_places(&self) -> Vec<Row<'a>> {
         // A function of a call graph is listed even if it was never seen to run, as pstats lists it.
         let mut is_listed = vec![false; self.places.len()];
         if !self.places.by_line {
@@ -124,17 +149,38 @@ impl<'a> Table<'a> {
     /// Whether any figure is an estimate.
     pub(super) fn has_estimates(&self) -> bool {
         let neighbours = self.neighbours.iter().flatten().flat_map(|list| &list.rows);
-        self.rows.iter().chain(neighbours).any(|row| !row.estimated_columns().is_empty())
+        self.rows.iter().chain(neighbours).any(|row| row.figures().iter().any(Figure::is_estimated))
     }
 }
 
 impl Row<'_> {
-    /// The names of the figures that are estimates. Those per call follow from them.
-    pub(super) fn estimated_columns(&self) -> Vec<&'static str> {
-        let figures =
-            [("self", self.costs.own), ("inclusive", self.costs.inclusive), ("calls", self.costs.calls)];
-        figures.into_iter().filter(|(_, figure)| figure.is_estimated()).map(|(name, _)| name).collect()
+    /// Self cost, inclusive cost and calls. Those per call follow from them.
+    pub(super) fn figures(&self) -> [Figure; 3] {
+        [self.costs.own, self.costs.inclusive, self.costs.calls]
     }
+}
+
+/// Keeps the rows that any of `--rows` matches, if it is given, and warns of each pattern that matches none.
+pub(super) fn keep_matching<R>(
+    mut lists: Vec<&mut Vec<R>>,
+    patterns: &[Pattern],
+    is_match: impl Fn(&Pattern, &R) -> bool,
+) -> Vec<String> {
+    if patterns.is_empty() {
+        return Vec::new();
+    }
+    for rows in &mut lists {
+        rows.retain(|row| patterns.iter().any(|pattern| is_match(pattern, row)));
+    }
+    let is_unused =
+        |pattern: &&Pattern| !lists.iter().flat_map(|rows| rows.iter()).any(|row| is_match(pattern, row));
+    patterns.iter().filter(is_unused).map(|pattern| format!("--rows {pattern} matches no row")).collect()
+}
+
+/// The names of the figures that are estimates.
+pub(super) fn estimated_columns(figures: &[Figure]) -> Vec<&'static str> {
+    let named = ["self", "inclusive", "calls"].into_iter().zip(figures);
+    named.filter(|(_, figure)| figure.is_estimated()).map(|(name, _)| name).collect()
 }
 
 /// How many rows to show.

@@ -10,12 +10,12 @@ const LEAST_NAME_WIDTH: usize = 24;
 const GAP: &str = "  ";
 
 /// Columns of figures, and a last one of users' text, which must be [printable](super::names::printable).
-pub(crate) struct Grid {
-    pub header: Vec<&'static str>,
+pub(crate) struct Grid<'a> {
+    pub header: Vec<&'a str>,
     pub rows: Vec<Vec<String>>,
 }
 
-impl Grid {
+impl Grid<'_> {
     /// With a `width`, names are shortened in the middle to fit it.
     pub(crate) fn write_text(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let widths = self.figure_widths();

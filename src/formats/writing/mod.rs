@@ -4,10 +4,12 @@ pub(crate) mod digits;
 mod file_type;
 pub(crate) mod flame;
 pub(crate) mod grid;
+pub(crate) mod listing;
 pub(crate) mod names;
 pub(crate) mod path;
 pub(crate) mod plain;
 mod sort_key;
+mod source_files;
 mod writer;
 
 pub(crate) use file_type::fits_pattern;

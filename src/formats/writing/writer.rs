@@ -1,12 +1,13 @@
 //! What a writer is, and what it is told.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use super::SortKey;
 use crate::error::Error;
 use crate::ir::Profile;
 use crate::pattern::Pattern;
-use crate::transform::{Part, Provenance};
+use crate::transform::{Part, Provenance, RollUpKey};
 
 /// How to present a profile. Each writer takes what applies to it.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,15 @@ pub struct WriteOptions {
     pub callers: Option<String>,
     /// The same for callees.
     pub callees: Option<String>,
+    /// In tables, one row per value of these keys, and not per function.
+    pub by: Vec<RollUpKey>,
+    /// In tables, only the rows whose name or file matches one of these. No number changes.
+    pub rows: Vec<Pattern>,
+    /// In tables, the source of the functions that match, with the cost of each line.
+    pub list: Option<Pattern>,
+    /// Where source files are looked for. With none, [`list`](Self::list) looks in the current directory,
+    /// and the HTML report holds no source.
+    pub source_roots: Vec<PathBuf>,
     /// The labels and values of the part being written, when a profile is split.
     pub part: Vec<(String, String)>,
     /// Whether an earlier part was written to the same place.

@@ -1,0 +1,195 @@
+//! Graphviz's dot: the call graph as gprof2dot and pprof draw it, from the recorded edges, in one metric.
+//!
+//! It uses only what the library gives to any writer.
+
+mod prune;
+
+use std::io::{self, Write};
+
+use super::format::Format;
+use super::writing::names::printable;
+use super::writing::{Feature, FileType, WriteOptions, Writer};
+use crate::analysis::{CallEdge, Costs, FunctionInfo, percent};
+use crate::error::Error;
+use crate::ir::{Figure, Profile, Unit};
+use prune::{Drawn, magnitude};
+
+pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Dot)) };
+
+const FILE_TYPE: FileType = FileType {
+    aliases: &["graphviz"],
+    other_names: &["*.gv"],
+    carries: "the call graph of the costliest functions, for Graphviz",
+    loses: "stacks, labels, all metrics but one, functions below 0.5%",
+    features: &[Feature::OneMetric],
+    ..FileType::new("dot", ".dot")
+};
+
+/// As in pprof.
+const DEFAULT_FUNCTIONS: usize = 80;
+/// A longer name or file is cut in the middle.
+const MOST_CHARACTERS: usize = 60;
+
+struct Dot;
+
+impl Writer for Dot {
+    fn write(
+        &self,
+        profile: &Profile,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error> {
+        let metric = profile.default_metric();
+        let (functions, costs): (Vec<FunctionInfo>, Vec<Costs>) =
+            profile.functions(metric).into_iter().unzip();
+        let edges = profile.edges(metric);
+        let total = profile.total(metric);
+        let drawn = match options.top.unwrap_or(DEFAULT_FUNCTIONS) {
+            0 => Drawn { functions: vec![true; functions.len()], edges: vec![true; edges.len()] },
+            most => prune::prune(&costs, &edges, total, most),
+        };
+        let mut graph = Graph { unit: profile.metrics()[metric].unit, total, out };
+        graph.start(&caption(profile, options, &costs, &drawn))?;
+        for (function, costs) in
+            functions.iter().zip(&costs).filter(|(function, _)| drawn.functions[function.id.index()])
+        {
+            graph.node(function, costs)?;
+        }
+        for (edge, _) in edges.iter().zip(&drawn.edges).filter(|&(_, &is_drawn)| is_drawn) {
+            graph.edge(edge)?;
+        }
+        writeln!(graph.out, "}}")?;
+        Ok(Vec::new())
+    }
+}
+
+/// The title, the total, and how much of it is in the picture.
+fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], drawn: &Drawn) -> Vec<String> {
+    let metric = profile.default_metric();
+    let total = profile.total(metric);
+    let shown: Vec<&Costs> = costs
+        .iter()
+        .zip(&drawn.functions)
+        .filter(|&(_, &is_drawn)| is_drawn)
+        .map(|(costs, _)| costs)
+        .collect();
+    let own = shown.iter().filter_map(|costs| costs.own.value()).sum();
+    let mut lines = vec![
+        options.title.clone(),
+        format!("{}: {}", profile.metric_name(metric), profile.metrics()[metric].unit.format(total)),
+    ];
+    lines.retain(|line| !line.is_empty());
+    lines.push(format!(
+        "{} of {} functions are drawn, with {} of the self cost",
+        shown.len(),
+        costs.len(),
+        percent(own, total)
+    ));
+    if shown.iter().any(|costs| costs.own.is_estimated() || costs.inclusive.is_estimated()) {
+        lines.push("≈ marks an estimate".into());
+    }
+    lines
+}
+
+struct Graph<'a> {
+    unit: Unit,
+    total: i64,
+    out: &'a mut dyn Write,
+}
+
+impl Graph<'_> {
+    fn start(&mut self, caption: &[String]) -> io::Result<()> {
+        writeln!(self.out, "digraph profile {{")?;
+        writeln!(
+            self.out,
+            "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=18, nodesep=0.2, ranksep=0.3];",
+            label(caption)
+        )?;
+        writeln!(self.out, "  node [shape=box, style=filled, fontname=Helvetica, margin=0.08];")?;
+        writeln!(self.out, "  edge [fontname=Helvetica, fontsize=10];")
+    }
+
+    /// A box is the redder the more inclusive cost it has, and its letters the larger the more self cost.
+    fn node(&mut self, function: &FunctionInfo, costs: &Costs) -> io::Result<()> {
+        let mut lines = vec![shortened(function.name)];
+        match (function.file, function.first_line) {
+            ("" | "~", _) => {}
+            (file, 0) => lines.push(shortened(file)),
+            (file, line) => lines.push(shortened(&format!("{file}:{line}"))),
+        }
+        lines.extend(self.amount(costs.inclusive));
+        lines.extend(self.amount(costs.own).map(|own| format!("self {own}")));
+        lines.extend(calls(costs));
+        let size = 10.0 + 14.0 * self.share(costs.own).sqrt();
+        let fill = colour(self.share(costs.inclusive), [246, 244, 240], [244, 120, 90]);
+        writeln!(
+            self.out,
+            "  n{} [label={}, fontsize={size:.0}, fillcolor=\"{fill}\"];",
+            function.id.index(),
+            label(&lines)
+        )
+    }
+
+    /// An edge is dashed if its cost is an estimate or is unknown.
+    fn edge(&mut self, edge: &CallEdge) -> io::Result<()> {
+        let lines: Vec<String> =
+            self.amount(edge.costs.inclusive).into_iter().chain(calls(&edge.costs)).collect();
+        let share = self.share(edge.costs.inclusive);
+        let style = if matches!(edge.costs.inclusive, Figure::Recorded(_)) { "solid" } else { "dashed" };
+        writeln!(
+            self.out,
+            "  n{} -> n{} [label={}, penwidth={:.1}, weight={:.0}, color=\"{}\", style={style}];",
+            edge.caller.index(),
+            edge.callee.index(),
+            label(&lines),
+            1.0 + 4.0 * share,
+            1.0 + 100.0 * share,
+            colour(share, [150, 150, 150], [190, 40, 20]),
+        )
+    }
+
+    /// From 0 to 1.
+    fn share(&self, figure: Figure) -> f64 {
+        (magnitude(figure) as f64 / self.total.abs().max(1) as f64).min(1.0)
+    }
+
+    /// `60.00 ms (60.0%)`.
+    fn amount(&self, figure: Figure) -> Option<String> {
+        marked(figure, |value| format!("{} ({})", self.unit.format(value), percent(value, self.total)))
+    }
+}
+
+fn calls(costs: &Costs) -> Option<String> {
+    marked(costs.calls, |count| format!("{}×", Unit::Count.format(count)))
+}
+
+fn marked(figure: Figure, text: impl Fn(i64) -> String) -> Option<String> {
+    let mark = if figure.is_estimated() { "≈" } else { "" };
+    figure.value().map(|value| format!("{mark}{}", text(value)))
+}
+
+/// Between a cold and a hot colour. The root spreads out the many small shares.
+fn colour(share: f64, cold: [u8; 3], hot: [u8; 3]) -> String {
+    let mix = |channel: usize| {
+        f64::from(cold[channel]) + share.sqrt() * (f64::from(hot[channel]) - f64::from(cold[channel]))
+    };
+    let [red, green, blue] = [0, 1, 2].map(|channel| mix(channel).round() as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+fn shortened(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    if characters.len() <= MOST_CHARACTERS {
+        return text.into();
+    }
+    let front = &characters[..MOST_CHARACTERS / 2];
+    let back = &characters[characters.len() - MOST_CHARACTERS / 2..];
+    front.iter().chain(&['…']).chain(back).collect()
+}
+
+/// Lines of text as one quoted string. In it, Graphviz gives meaning to `\`, and to entities such as `&lt;`.
+fn label(lines: &[String]) -> String {
+    let escaped =
+        |line: &String| printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{}\"", lines.iter().map(escaped).collect::<Vec<_>>().join("\\n"))
+}

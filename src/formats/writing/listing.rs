@@ -1,0 +1,274 @@
+//! A function's source, with the cost of each line.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use super::source_files::SourceRoots;
+use crate::analysis::{Costs, FunctionInfo, Places, Totals};
+use crate::error::Error;
+use crate::ir::{Figure, FunctionId, Profile};
+use crate::pattern::Pattern;
+
+/// The lines that are shown after the last one with cost, and before the first if the definition is not found.
+const MARGIN: u32 = 2;
+/// How far below its first line a function's name may stand, after decorators or a long return type.
+const HEAD_LINES: usize = 20;
+
+/// One function, line by line.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Listing<'a> {
+    /// The function.
+    pub function: FunctionInfo<'a>,
+    /// Its totals.
+    pub costs: Costs,
+    /// What became of the search for its source.
+    pub source: SourceState,
+    /// From its definition to just past its last line with cost. Without a source, only the lines with cost.
+    /// Cost that has no line is on line 0.
+    pub lines: Vec<ListingLine>,
+    /// Whether some of the cost is from inputs that record no lines, and stands on the function's first.
+    pub has_cost_without_lines: bool,
+}
+
+/// What became of the search for a function's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SourceState {
+    /// The inputs record no lines of the function, as cProfile does not, so no file was looked for.
+    NoLines,
+    /// No file below the roots ends like its path.
+    Missing,
+    /// The file is there, and fits.
+    Found(PathBuf),
+    /// The file is there, but may be another one, or of another version.
+    Misfit {
+        /// The file.
+        path: PathBuf,
+        /// What does not fit.
+        reason: String,
+    },
+}
+
+/// One line of a [`Listing`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ListingLine {
+    /// Counted from 1.
+    pub number: u32,
+    /// Its text, if the file was found and is that long.
+    pub text: Option<String>,
+    /// The cost of the line itself.
+    pub own: Figure,
+    /// That, and the cost of the calls that it makes.
+    pub inclusive: Figure,
+}
+
+impl Listing<'_> {
+    /// What a reader should know of the source and the lines.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        match &self.source {
+            SourceState::NoLines => {
+                remarks.push("its inputs record no lines, so there are only the function's totals".into())
+            }
+            SourceState::Missing if self.function.path.is_empty() => {
+                remarks.push("its source file was not recorded".into())
+            }
+            SourceState::Missing => remarks.push(format!(
+                "{} is not found; name the checkout with --source-root DIR",
+                self.function.path
+            )),
+            SourceState::Misfit { path, reason } => {
+                remarks.push(format!("{} does not seem to fit the profile: {reason}", path.display()))
+            }
+            SourceState::Found(_) => {}
+        }
+        if self.has_cost_without_lines {
+            remarks.push("the cost from inputs that record no lines stands on its first line".into());
+        }
+        remarks
+    }
+}
+
+impl Profile {
+    /// The functions with cost whose name or file matches, the highest self cost first, each with its source.
+    ///
+    /// Files are looked for below `roots`, by the ends of their paths, so they may be of another checkout.
+    /// Nothing outside the roots is opened.
+    ///
+    /// # Errors
+    /// If a root is not a directory.
+    pub fn listings(
+        &self,
+        pattern: &Pattern,
+        roots: &[PathBuf],
+        metric: usize,
+    ) -> Result<Vec<Listing<'_>>, Error> {
+        let lister = Lister::new(self, roots, metric)?;
+        let mut matches = self.functions(metric);
+        matches.retain(|(function, costs)| {
+            costs.inclusive.value() != Some(0)
+                && (pattern.is_match(function.name) || pattern.is_match(function.path))
+        });
+        matches.sort_by_key(|(_, costs)| {
+            std::cmp::Reverse([costs.own, costs.inclusive].map(|cost| cost.value().map(i64::abs)))
+        });
+        Ok(matches.into_iter().map(|(function, costs)| lister.listing(function.id, costs)).collect())
+    }
+}
+
+/// Makes listings of one profile in one metric.
+pub(crate) struct Lister<'a> {
+    profile: &'a Profile,
+    roots: SourceRoots,
+    places: Places,
+    totals: Vec<Totals>,
+    /// Per function, whether a call graph has cost on its first line.
+    has_graph_at_first_line: Vec<bool>,
+}
+
+impl<'a> Lister<'a> {
+    pub(crate) fn new(profile: &'a Profile, roots: &[PathBuf], metric: usize) -> Result<Self, Error> {
+        let places = Places::new(profile, true);
+        let mut has_graph_at_first_line = vec![false; profile.functions.len()];
+        for (_, frame) in &profile.graph.own.keys {
+            let frame = profile.frames[frame.index()];
+            has_graph_at_first_line[frame.function.index()] |=
+                frame.line > 0 && frame.line == profile.functions[frame.function.index()].line;
+        }
+        Ok(Self {
+            profile,
+            roots: SourceRoots::new(roots)?,
+            totals: profile.totals(&places, metric),
+            places,
+            has_graph_at_first_line,
+        })
+    }
+
+    pub(crate) fn listing(&self, id: FunctionId, costs: Costs) -> Listing<'a> {
+        let function = self.profile.function(id);
+        let with_cost = self
+            .places
+            .within(id)
+            .filter(|&place| (self.totals[place].own, self.totals[place].inclusive) != (0, 0));
+        let line = |place: usize| {
+            let Costs { own, inclusive, .. } = self.totals[place].costs();
+            ListingLine { number: self.places.list[place].1, text: None, own, inclusive }
+        };
+        let lines: Vec<ListingLine> = with_cost.map(line).collect();
+        let mut listing = Listing {
+            function,
+            costs,
+            source: SourceState::NoLines,
+            lines: Vec::new(),
+            has_cost_without_lines: false,
+        };
+        if lines.iter().all(|line| line.number == 0 || line.number == function.first_line) {
+            return listing;
+        }
+        listing.has_cost_without_lines = self.has_graph_at_first_line[id.index()];
+        match self.find_source(&function, &lines) {
+            Some((source, text)) => {
+                listing.source = source;
+                listing.lines = with_text(&function, lines, &text);
+            }
+            None => {
+                listing.source = SourceState::Missing;
+                listing.lines = lines;
+            }
+        }
+        listing
+    }
+
+    /// The first candidate that fits, or else the first of all.
+    fn find_source(&self, function: &FunctionInfo, lines: &[ListingLine]) -> Option<(SourceState, String)> {
+        let mut first = None;
+        for (path, text) in self.roots.candidates(function.path) {
+            let path = path.strip_prefix(".").map_or(path.clone(), PathBuf::from);
+            match misfit(function, lines, &text.lines().collect::<Vec<_>>()) {
+                None => return Some((SourceState::Found(path), text)),
+                Some(reason) => first = first.or(Some((SourceState::Misfit { path, reason }, text))),
+            }
+        }
+        first
+    }
+}
+
+/// The word that a function's definition must hold: `pay` for `Cart.pay` or `shop::Cart::pay<T>`.
+/// Modules, lambdas and closures have none.
+fn defined_name(function: &str) -> Option<&str> {
+    let last = function.split(['(', '[']).next()?.rsplit(['.', ':', '#', ' ']).next()?;
+    let word = last.split('<').next()?;
+    let is_closure = word.strip_prefix("func").is_some_and(|number| number.parse::<u32>().is_ok());
+    let is_word =
+        word.starts_with(|c: char| c.is_alphabetic() || c == '_') && word.chars().all(is_word_character);
+    (is_word && !is_closure).then_some(word)
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn has_word(line: &str, word: &str) -> bool {
+    line.split(|c| !is_word_character(c)).any(|found| found == word)
+}
+
+/// The number of the line that a function starts on: the recorded one, or else the last that has its name,
+/// at or above its first line with cost.
+fn definition(function: &FunctionInfo, first_with_cost: u32, text: &[&str]) -> Option<u32> {
+    if function.first_line > 0 {
+        return Some(function.first_line);
+    }
+    let name = defined_name(function.name)?;
+    let above = &text[..text.len().min(first_with_cost as usize)];
+    above.iter().rposition(|line| has_word(line, name)).map(|index| index as u32 + 1)
+}
+
+/// Why a file cannot be the one that was profiled.
+fn misfit(function: &FunctionInfo, lines: &[ListingLine], text: &[&str]) -> Option<String> {
+    let numbers = || lines.iter().map(|line| line.number).filter(|&number| number > 0);
+    if let Some(beyond) = numbers().find(|&number| number as usize > text.len()) {
+        return Some(format!("line {beyond} has cost, but the file has {} lines", text.len()));
+    }
+    let is_blank = |line: &str| line.is_empty() || line.starts_with("# ") || line.starts_with("//");
+    // Python puts the start of a module on line 1, whatever stands there.
+    if let Some(blank) = numbers().find(|&number| number > 1 && is_blank(text[number as usize - 1].trim())) {
+        return Some(format!("line {blank} has cost, but holds no code"));
+    }
+    let name = defined_name(function.name)?;
+    let Some(start) = definition(function, numbers().next()?, text) else {
+        return Some(format!("`{name}` is not defined above its lines"));
+    };
+    let mut head = text.iter().skip(start as usize - 1).take(HEAD_LINES);
+    (!head.any(|line| has_word(line, name))).then(|| format!("`{name}` is not defined at line {start}"))
+}
+
+/// The lines with cost, and those around and between them, with their text.
+fn with_text(function: &FunctionInfo, with_cost: Vec<ListingLine>, text: &str) -> Vec<ListingLine> {
+    let text: Vec<&str> = text.lines().collect();
+    let mut lines = with_cost;
+    let costly: Vec<u32> = lines.iter().map(|line| line.number).filter(|&number| number > 0).collect();
+    for number in shown(function, &costly, &text).filter(|number| costly.binary_search(number).is_err()) {
+        lines.push(ListingLine {
+            number,
+            text: None,
+            own: Figure::Recorded(0),
+            inclusive: Figure::Recorded(0),
+        });
+    }
+    lines.sort_by_key(|line| line.number);
+    for line in &mut lines {
+        line.text =
+            line.number.checked_sub(1).and_then(|index| text.get(index as usize)).map(|&text| text.into());
+    }
+    lines
+}
+
+/// The numbers of the file's lines that are shown. `costly` is sorted, and not empty.
+fn shown(function: &FunctionInfo, costly: &[u32], text: &[&str]) -> RangeInclusive<u32> {
+    let first = costly[0];
+    let start = definition(function, first, text).unwrap_or(first.saturating_sub(MARGIN));
+    let end = costly[costly.len() - 1].saturating_add(MARGIN);
+    start.clamp(1, first)..=end.min(text.len() as u32)
+}
