@@ -62,7 +62,7 @@ golden: ## Rewrite schemas/ and golden/ from the current code
 interop: interop-consumers interop-browser ## Open every output with its real consumer; installs them
 
 interop-consumers: $(BUILD)
-	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja
+	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja graphviz
 	pytest $(PYTEST_FLAGS)
 
 interop-browser: $(BUILD)

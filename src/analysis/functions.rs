@@ -129,6 +129,7 @@ impl Profile {
     }
 
     /// A warning if the call graph's figures cannot all be true. Rounding explains a thousandth of the total.
+    /// cProfile also loses the self cost of some entries, so an inclusive cost may pass the total by a twentieth.
     pub(crate) fn contradiction(&self) -> Option<String> {
         let metric = self.default_metric();
         if !self.has_graph() || self.metrics[metric].is_calls() {
@@ -142,7 +143,8 @@ impl Profile {
             sums[node.function.index()].inclusive += node.inclusive()[metric];
         }
         let total: i64 = sums.iter().map(|sum| sum.own.abs()).sum();
-        let excess = |sum: &Cost| (sum.own - sum.inclusive).max(sum.inclusive - total);
+        let most_inclusive = total.saturating_add(total / 20);
+        let excess = |sum: &Cost| (sum.own - sum.inclusive).max(sum.inclusive - most_inclusive);
         let (id, worst) = self.function_ids().zip(&sums).max_by_key(|(_, sum)| excess(sum))?;
         if excess(worst) <= total / 1000 + 1 {
             return None;

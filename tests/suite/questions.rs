@@ -119,8 +119,6 @@ fn a_listing_has_each_lines_cost_from_another_checkout() {
         "total,cart.py,4,30,30,    net = sum(items)",
         "total,cart.py,5,0,0,",
         "total,cart.py,6,0,70,    return tax.add(net)",
-        "total,cart.py,7,0,0,",
-        "total,cart.py,8,0,0,X = 1",
     ];
     for (path, option) in
         [("shop/cart.py", ""), ("deep/src/shop/cart.py", ""), ("other/cart.py", "--source-root other")]

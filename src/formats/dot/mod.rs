@@ -4,6 +4,7 @@
 
 mod prune;
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use super::format::Format;
@@ -50,10 +51,11 @@ impl Writer for Dot {
         };
         let mut graph = Graph { unit: profile.metrics()[metric].unit, total, out };
         graph.start(&caption(profile, options, &costs, &drawn))?;
-        for (function, costs) in
-            functions.iter().zip(&costs).filter(|(function, _)| drawn.functions[function.id.index()])
-        {
-            graph.node(function, costs)?;
+        // Graphviz breaks cycles in the order of the nodes, so the roots must come first to be drawn on top.
+        let mut order: Vec<usize> = (0..functions.len()).filter(|&index| drawn.functions[index]).collect();
+        order.sort_by_key(|&index| Reverse(magnitude(costs[index].inclusive)));
+        for index in order {
+            graph.node(&functions[index], &costs[index])?;
         }
         for (edge, _) in edges.iter().zip(&drawn.edges).filter(|&(_, &is_drawn)| is_drawn) {
             graph.edge(edge)?;

@@ -9,10 +9,12 @@ use crate::error::Error;
 use crate::ir::{Figure, FunctionId, Profile};
 use crate::pattern::Pattern;
 
-/// The lines that are shown after the last one with cost, and before the first if the definition is not found.
+/// The most lines that are shown after the last one with cost, and before the first if the definition is not found.
 const MARGIN: u32 = 2;
 /// How far below its first line a function's name may stand, after decorators or a long return type.
 const HEAD_LINES: usize = 20;
+/// What starts a definition in Python, Ruby, Rust, Go and JavaScript.
+const KEYWORDS: [&str; 4] = ["def", "fn", "func", "function"];
 
 /// One function, line by line.
 #[derive(Clone, Debug, PartialEq)]
@@ -214,15 +216,18 @@ fn has_word(line: &str, word: &str) -> bool {
     line.split(|c| !is_word_character(c)).any(|found| found == word)
 }
 
-/// The number of the line that a function starts on: the recorded one, or else the last that has its name,
-/// at or above its first line with cost.
+/// The number of the line that a function starts on. Where that is not recorded, it is the last line, at or
+/// above the first with cost, that has its name after a keyword such as `def`, or else that has its name at all.
 fn definition(function: &FunctionInfo, first_with_cost: u32, text: &[&str]) -> Option<u32> {
     if function.first_line > 0 {
         return Some(function.first_line);
     }
     let name = defined_name(function.name)?;
+    let names_it = |line: &&str| has_word(line, name);
+    let defines_it = |line: &&str| names_it(line) && KEYWORDS.iter().any(|keyword| has_word(line, keyword));
     let above = &text[..text.len().min(first_with_cost as usize)];
-    above.iter().rposition(|line| has_word(line, name)).map(|index| index as u32 + 1)
+    let index = above.iter().rposition(defines_it).or_else(|| above.iter().rposition(names_it))?;
+    Some(index as u32 + 1)
 }
 
 /// Why a file cannot be the one that was profiled.
@@ -269,6 +274,8 @@ fn with_text(function: &FunctionInfo, with_cost: Vec<ListingLine>, text: &str) -
 fn shown(function: &FunctionInfo, costly: &[u32], text: &[&str]) -> RangeInclusive<u32> {
     let first = costly[0];
     let start = definition(function, first, text).unwrap_or(first.saturating_sub(MARGIN));
-    let end = costly[costly.len() - 1].saturating_add(MARGIN);
+    let last = costly[costly.len() - 1];
+    let following = text.iter().skip(last as usize).take(MARGIN as usize);
+    let end = last + following.take_while(|line| !line.trim().is_empty()).count() as u32;
     start.clamp(1, first)..=end.min(text.len() as u32)
 }
