@@ -62,7 +62,8 @@ impl Profile {
     /// If there is none; the message lists those that there are.
     pub fn metric_named(&self, name: &str) -> Result<usize, Error> {
         let names: Vec<String> = (0..self.metrics.len()).map(|metric| self.metric_name(metric)).collect();
-        let found = names.iter().position(|known| known == name);
+        let position = |name: &str| names.iter().position(|known| known == name);
+        let found = position(name).or_else(|| position(&Metric::usual_name(name)));
         found.ok_or_else(|| {
             Error::Missing(format!("no input has the metric `{name}`; they have {}", names.join(", ")))
         })

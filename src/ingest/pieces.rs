@@ -44,7 +44,9 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     }
     let head = input.head();
     let Some(format) = recognised.format.reader.piecewise(head) else { return false };
-    let Some(bounds) = bounds(&file, job.bytes, workers.len(), format) else { return false };
+    let state = format.initial(head);
+    let starts_record = |line: &[u8]| format.starts_record(state, line);
+    let Some(bounds) = bounds(&file, job.bytes, workers.len(), starts_record) else { return false };
     let pieces =
         Pieces { file, bounds, format, labels: recognised.labels(run), budget: Budget::new(job.bytes), run };
     let Some(findings) = pieces.read(head, workers) else { return false };
@@ -56,7 +58,12 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
 }
 
 /// Where the pieces start, and the file's end. Each starts a record.
-fn bounds(file: &Arc<File>, bytes: u64, workers: usize, format: &dyn Piecewise) -> Option<Vec<u64>> {
+fn bounds(
+    file: &Arc<File>,
+    bytes: u64,
+    workers: usize,
+    starts_record: impl Fn(&[u8]) -> bool,
+) -> Option<Vec<u64>> {
     let step = (bytes / (workers as u64 * PIECES_PER_WORKER)).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
     let mut bounds = vec![0];
     let mut from = step;
@@ -68,7 +75,8 @@ fn bounds(file: &Arc<File>, bytes: u64, workers: usize, format: &dyn Piecewise) 
         let mut input = Input::new(first.chain(rest));
         while let Some(length) = input.find(b'\n').ok()? {
             input.advance(length + 1);
-            if input.fill(1).first().is_some_and(|&first| format.starts_record(first)) {
+            let Some(length) = input.find(b'\n').ok()? else { break };
+            if starts_record(input.window()[..length].trim_ascii_end()) {
                 bounds.push(from + input.offset());
                 break;
             }
@@ -176,6 +184,13 @@ fn join(pieces: Vec<Piece>) -> Findings {
         all.samples += findings.samples;
         all.records += findings.records;
         all.prefer(findings.default_metric);
+        all.timing.period = all.timing.period.or(findings.timing.period);
+        if let Some(duration_ns) = findings.timing.duration_ns {
+            all.add_duration(duration_ns);
+        }
+        for time_ns in findings.times_ns.into_iter().flatten() {
+            all.saw_time(time_ns);
+        }
         lines_before += lines;
     }
     all

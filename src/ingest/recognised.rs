@@ -117,6 +117,7 @@ impl Recognised {
     fn into_source(self, input: &mut Input, findings: Findings, metrics: Vec<Metric>) -> Source {
         // In what profconv wrote, a record is the sum of many samples.
         let counts_samples = findings.samples > 0 && self.repeats != Some(Repeats::Converted);
+        let timing = findings.full_timing();
         Source {
             path: self.name.text.to_string(),
             format: self.format.name.into(),
@@ -128,7 +129,7 @@ impl Recognised {
             samples: counts_samples.then_some(findings.samples),
             default_metric: findings.default_metric.or_else(|| metrics.first().cloned()),
             metrics,
-            timing: findings.timing,
+            timing,
         }
     }
 }

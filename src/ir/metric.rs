@@ -11,6 +11,14 @@ pub(crate) const TIME: &str = "time";
 /// The metric that counts calls.
 pub(crate) const CALLS: &str = "calls";
 
+/// What austin-python's converters call Austin's metrics, and what profconv does.
+pub(crate) const AUSTIN_NAMES: [(&str, &str); 4] = [
+    ("CPU time", "cpu"),
+    ("Wall time", "wall"),
+    ("Memory allocation", "alloc_space"),
+    ("Memory deallocation", "dealloc_space"),
+];
+
 /// The base unit of a metric's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -214,6 +222,20 @@ impl Metric {
     pub(crate) fn parse(text: &str) -> Option<(Self, i64)> {
         let (name, unit) = text.rsplit_once(':').filter(|(name, _)| !name.is_empty())?;
         Unit::parse(unit).map(|(unit, factor)| (Self::new(name, unit), factor))
+    }
+
+    /// What profconv calls a metric that a producer spells otherwise: `cpu` for austin2pprof's `CPU time`,
+    /// and `cpu_atom/cycles/` for perf's `cpu_atom/cycles:P/`. Any other name stays as it is.
+    pub(crate) fn usual_name(spelled: &str) -> String {
+        if let Some((_, usual)) = AUSTIN_NAMES.iter().find(|(name, _)| *name == spelled) {
+            return (*usual).into();
+        }
+        match spelled.split_once('/') {
+            Some((core_kind, event)) if core_kind.starts_with("cpu_") => {
+                format!("{core_kind}/{}/", event.split(['/', ':']).next().unwrap_or_default())
+            }
+            _ => spelled.into(),
+        }
     }
 
     pub(crate) fn is_time(&self) -> bool {

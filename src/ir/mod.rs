@@ -29,7 +29,7 @@ pub(crate) use figure::{Certainty, Estimated};
 pub(crate) use graph::{Calls, Cost, EdgeRow, EdgeSums, Graph, NodeSums, StagedGraph};
 pub(crate) use holding::{Condition, Holding};
 pub(crate) use intern::{Interner, Strings};
-pub(crate) use metric::{CALLS, TIME};
+pub(crate) use metric::{AUSTIN_NAMES, CALLS, TIME};
 pub use metric::{Metric, MetricKind, Unit};
 pub use profile::Profile;
 pub(crate) use restack::NewSamples;
@@ -47,6 +47,9 @@ pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 
 /// The frame given to a sample that has none.
 pub(crate) const NO_STACK: &str = "[no stack]";
+
+/// How the system name of a script's function starts. Minified code has many functions on one line.
+pub(crate) const COLUMN_MARK: &str = "column ";
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $visibility:vis $name:ident,)*) => {$(
@@ -88,7 +91,7 @@ impl StackId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Function {
     pub name: StrId,
-    /// The mangled name, or empty.
+    /// What tells it from a namesake at the same line: the mangled name, or a [column](COLUMN_MARK). Or empty.
     pub system_name: StrId,
     pub file: StrId,
     /// The first line, or 0 where the format records only running lines.

@@ -10,7 +10,7 @@ use super::Symbol;
 pub(super) const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// The function with this linkage name, without a file or lines.
-pub(super) fn symbol_named(linkage_name: &str) -> Symbol {
+pub(crate) fn symbol_named(linkage_name: &str) -> Symbol {
     match demangle(linkage_name) {
         Some(name) => Symbol { name: name.into(), system_name: linkage_name.into(), ..Symbol::default() },
         None => Symbol { name: linkage_name.into(), ..Symbol::default() },

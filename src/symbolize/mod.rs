@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use binary::Binary;
+pub(crate) use demangle::symbol_named;
 use search::{CandidateFile, Catalog};
 
 /// Where to look for binaries and debug files.

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[track_caller]
-fn reads(input: impl AsRef<[u8]>, args: &str, expected: &str) {
+pub fn reads(input: impl AsRef<[u8]>, args: &str, expected: &str) {
     assert_eq!(Dir::with("input", input).collapsed(&format!("input --strict {args}")), expected);
 }
 

@@ -1,14 +1,14 @@
 //! V8's `.cpuprofile`, from Node.js and Chrome: a call tree, and for each sample the node that was running.
 //!
 //! A sample lasts until the next one, so `time` is wall time from the first to the last, idle included.
-
-mod tree;
+//! Old files have no times, or only a count of hits for each node, and give `samples` alone.
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
+use crate::formats::reading::text::rounded;
+use crate::formats::reading::v8::Tree;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
-use crate::ir::{TIME, Unit};
-use tree::Tree;
+use crate::ir::{Map, StackId, TIME, Unit};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -36,27 +36,73 @@ impl Reader for CpuProfile {
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let mut walker = Walker::new(input);
-        let mut tree = Tree::default();
-        let mut node_ids = None;
-        let mut times_ns = Vec::new();
-        let mut are_deltas = true;
+        let mut document = Document::default();
+        document.read(&mut walker, sink, &WRAPPERS)?;
+        walker.finish(sink)?;
+        document.stage(sink)
+    }
+}
+
+/// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
+const WRAPPERS: [&str; 2] = ["result", "profile"];
+
+#[derive(Default)]
+struct Document {
+    tree: Tree,
+    /// Each sample's node.
+    node_ids: Option<Vec<i64>>,
+    times_ns: Vec<i64>,
+    are_deltas: bool,
+    /// In microseconds, or in the nested form in seconds.
+    start_and_end: [Option<f64>; 2],
+    is_nested: bool,
+}
+
+impl Document {
+    fn read(&mut self, walker: &mut Walker, sink: &mut Sink, wrappers: &[&str]) -> Result<(), Fault> {
         walker.object(|walker, key| {
             match key {
-                "nodes" => walker.array(|walker| tree.read_node(walker, sink))?,
-                "head" => tree.read_nested(walker, sink)?,
-                "samples" => node_ids = Some(integers(walker, sink, 1)?),
-                "timeDeltas" | "timestamps" => {
-                    times_ns = integers(walker, sink, 1000)?;
-                    are_deltas = key == "timeDeltas";
+                "nodes" => walker.array(|walker| self.tree.read_node(walker, sink))?,
+                "head" => {
+                    self.is_nested = true;
+                    self.tree.read_nested(walker, sink)?;
                 }
-                _ => walker.skip()?,
+                "samples" => self.node_ids = Some(integers(walker, sink, 1)?),
+                "timeDeltas" | "timestamps" => {
+                    self.times_ns = integers(walker, sink, 1000)?;
+                    self.are_deltas = key == "timeDeltas";
+                }
+                "startTime" => self.start_and_end[0] = walker.value::<serde_json::Value>()?.as_f64(),
+                "endTime" => self.start_and_end[1] = walker.value::<serde_json::Value>()?.as_f64(),
+                _ => match wrappers.iter().position(|&wrapper| wrapper == key) {
+                    Some(at) if walker.peek()? == b'{' => self.read(walker, sink, &wrappers[at + 1..])?,
+                    _ => walker.skip()?,
+                },
             }
             Ok(())
-        })?;
-        walker.finish(sink)?;
-        let node_ids = node_ids.ok_or_else(|| Fault::whole("it has no `samples`"))?;
-        let samples = in_order_of_time(node_ids, times_ns, are_deltas)?;
-        stage(&tree, &samples, sink)
+        })
+    }
+
+    fn stage(self, sink: &mut Sink) -> Result<(), Fault> {
+        // V8's clock starts at no known date, so only the difference means something.
+        if let [Some(start), Some(end)] = self.start_and_end {
+            sink.findings.timing.duration_ns =
+                rounded((end - start) * if self.is_nested { 1e9 } else { 1e3 });
+        }
+        let stacks = self.tree.stacks(sink.builder)?;
+        let has_hits = self.tree.own_costs.iter().any(|&(_, hits)| hits != 0);
+        match self.node_ids {
+            None if self.tree.own_costs.is_empty() => {
+                Err(Fault::whole("it has no `samples` and no `hitCount`"))
+            }
+            Some(node_ids) if !node_ids.is_empty() && self.times_ns.is_empty() => {
+                stage_counts(node_ids.into_iter().map(|node| (node, 1)), &stacks, sink)
+            }
+            Some(node_ids) if !node_ids.is_empty() || !has_hits => {
+                stage_timed(&in_order_of_time(node_ids, self.times_ns, self.are_deltas)?, &stacks, sink)
+            }
+            _ => stage_counts(self.tree.own_costs.into_iter(), &stacks, sink),
+        }
     }
 }
 
@@ -98,15 +144,34 @@ fn in_order_of_time(node_ids: Vec<i64>, times_ns: Vec<i64>, are_deltas: bool) ->
     Ok(samples)
 }
 
-fn stage(tree: &Tree, samples: &[Sample], sink: &mut Sink) -> Result<(), Fault> {
+fn stack_of(node: i64, stacks: &Map<i64, StackId>) -> Result<StackId, Fault> {
+    let missing = || Fault::whole(format!("a sample names node {node}, which does not exist"));
+    stacks.get(&node).copied().ok_or_else(missing)
+}
+
+/// Stages so many samples of each node.
+fn stage_counts(
+    counts: impl Iterator<Item = (i64, i64)>,
+    stacks: &Map<i64, StackId>,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
+    let metric = sink.metric("samples", Unit::Count)?;
+    let group = sink.group(Vec::new(), false);
+    for (node, count) in counts {
+        if count < 0 {
+            return Err(Fault::whole(format!("the `hitCount` of node {node} is negative")));
+        }
+        sink.builder.add(group, stack_of(node, stacks)?, metric, count);
+    }
+    sink.record(0)
+}
+
+fn stage_timed(samples: &[Sample], stacks: &Map<i64, StackId>, sink: &mut Sink) -> Result<(), Fault> {
     let time = sink.metric(TIME, Unit::Nanoseconds)?;
     let count = sink.metric("samples", Unit::Count)?;
     let group = sink.group(Vec::new(), false);
-    let stacks = tree.stacks(sink.builder)?;
     for (index, sample) in samples.iter().enumerate() {
-        let Some(&stack) = stacks.get(&sample.node) else {
-            return Err(Fault::whole(format!("a sample names node {}, which does not exist", sample.node)));
-        };
+        let stack = stack_of(sample.node, stacks)?;
         let next = samples.get(index + 1).unwrap_or(sample);
         let duration = next.time_ns.checked_sub(sample.time_ns).ok_or_else(too_large)?;
         sink.builder.add(group, stack, time, duration);

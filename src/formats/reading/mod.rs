@@ -4,6 +4,7 @@ mod fault;
 mod input;
 pub(crate) mod json;
 pub(crate) mod native;
+pub(crate) mod perf;
 pub(crate) mod prefix;
 pub(crate) mod pseudo;
 mod reader;
@@ -13,6 +14,7 @@ mod sink;
 pub(crate) mod suffix;
 pub(crate) mod text;
 pub(crate) mod timeline;
+pub(crate) mod v8;
 
 pub(crate) use fault::{Fault, Position};
 pub(crate) use input::Input;

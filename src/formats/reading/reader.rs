@@ -78,8 +78,8 @@ pub(crate) trait Piecewise: Sync {
         self.initial(head)
     }
 
-    /// Whether a record can begin at a line that starts with this byte.
-    fn starts_record(&self, _first: u8) -> bool {
+    /// Whether a record can begin at this line, in a file that starts in this state.
+    fn starts_record(&self, _state: State, _line: &[u8]) -> bool {
         true
     }
 

@@ -46,6 +46,8 @@ pub(crate) struct Findings {
     pub warnings: Vec<String>,
     pub default_metric: Option<Metric>,
     pub timing: Timing,
+    /// The earliest and the latest time of a sample, by any clock. They give the duration if nothing else does.
+    pub times_ns: Option<[i64; 2]>,
     /// What profconv estimated when it wrote the file. Set it before asking for any group.
     pub estimated: Estimated,
     /// For a stored profile, the recordings in it and its notes.
@@ -53,11 +55,32 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// Offers a default metric. The first one holds, but for perf's cycles, which beat any other event.
+    /// Offers a default metric. The first one holds, except that any other beats `samples`, and perf's
+    /// cycles beat any other.
     pub(crate) fn prefer(&mut self, metric: Option<Metric>) {
-        if self.default_metric.is_none() || metric.as_ref().is_some_and(|metric| metric.name == "cycles") {
+        let rank = |metric: &Metric| (metric.name == "cycles", metric.name != "samples");
+        if metric.as_ref().map(rank) > self.default_metric.as_ref().map(rank) {
             self.default_metric = metric;
         }
+    }
+
+    /// Notes when a sample was taken.
+    #[inline]
+    pub(crate) fn saw_time(&mut self, time_ns: i64) {
+        let [first, last] = self.times_ns.unwrap_or([time_ns; 2]);
+        self.times_ns = Some([first.min(time_ns), last.max(time_ns)]);
+    }
+
+    /// Adds the length of one run. A file can hold several.
+    pub(crate) fn add_duration(&mut self, duration_ns: i64) {
+        self.timing.duration_ns = Some(self.timing.duration_ns.unwrap_or(0).saturating_add(duration_ns));
+    }
+
+    /// The timing that the file states, with the time between its first and last sample if it has no duration.
+    pub(crate) fn full_timing(&self) -> Timing {
+        let between = self.times_ns.map(|[first, last]| last.saturating_sub(first));
+        let duration_ns = self.timing.duration_ns.or(between).filter(|&duration| duration > 0);
+        Timing { duration_ns, ..self.timing.clone() }
     }
 }
 
@@ -97,7 +120,12 @@ impl<'a> Sink<'a> {
 
     /// Says that the file has this metric.
     pub(crate) fn metric(&mut self, name: &str, unit: Unit) -> Result<MetricId, Fault> {
-        let id = self.builder.declare(&Metric::new(name, unit))?;
+        self.declare(&Metric::new(name, unit))
+    }
+
+    /// The same, for any metric.
+    pub(crate) fn declare(&mut self, metric: &Metric) -> Result<MetricId, Fault> {
+        let id = self.builder.declare(metric)?;
         if !self.metrics.contains(&id) {
             self.metrics.push(id);
         }

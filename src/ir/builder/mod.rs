@@ -67,6 +67,11 @@ impl Builder {
         self.function(Function { name, file, line: first_line, ..Function::default() })
     }
 
+    /// The system name of a function that starts in this column of its line, counted from 1; 0 is unknown.
+    pub(crate) fn column_mark(&mut self, column: u32) -> StrId {
+        if column == 0 { StrId::default() } else { self.strings.intern(&format!("{COLUMN_MARK}{column}")) }
+    }
+
     #[inline]
     pub(crate) fn frame(&mut self, frame: Frame) -> FrameId {
         FrameId(self.frames.intern(frame))
@@ -115,6 +120,14 @@ impl Builder {
 
     fn at_first_line(&self, function: FunctionId) -> Frame {
         Frame { function, line: self.functions[function.index()].line, ..Frame::default() }
+    }
+
+    pub(crate) fn frame_fields(&self, frame: FrameId) -> Frame {
+        self.frames[frame.index()]
+    }
+
+    pub(crate) fn function_fields(&self, function: FunctionId) -> Function {
+        self.functions[function.index()]
     }
 
     pub(crate) fn function_of(&self, frame: FrameId) -> FunctionId {

@@ -180,6 +180,7 @@ impl<'a> MemberClasses<'a> {
         let second = self.summary(b);
         name::are_compatible(first.longest_name, second.longest_name)
             && first.signature.zip(second.signature).is_none_or(|(a, b)| a == b)
+            && !name::are_side_by_side(self.file.members[a].recorded, self.file.members[b].recorded)
             && !self.classes.are_apart(a, b)
     }
 

@@ -1,5 +1,6 @@
 //! What a function's name says about its identity.
 
+use crate::ir::COLUMN_MARK;
 use crate::matching::RecordedFunction;
 
 /// The length of the hash at the end of a Rust symbol.
@@ -48,8 +49,18 @@ pub(super) fn are_compatible(a: &str, b: &str) -> bool {
 pub(super) fn signature<'a>(function: &RecordedFunction<'a>) -> Option<&'a str> {
     let is_rust = |symbol: &str| symbol.starts_with("_R") || has_hash(symbol.trim_end_matches('E'), "17h");
     let whole = function.system_name.split(".llvm.").next().unwrap_or_default();
-    let is_plain = whole.is_empty() || without_hash(whole) == without_hash(function.name);
+    let is_plain =
+        whole.is_empty() || has_column(function) || without_hash(whole) == without_hash(function.name);
     (!is_plain && !is_rust(whole)).then_some(whole)
+}
+
+fn has_column(function: &RecordedFunction) -> bool {
+    function.system_name.starts_with(COLUMN_MARK)
+}
+
+/// Whether two functions start in different columns of one line. Between lines, a column may have changed.
+pub(super) fn are_side_by_side(a: &RecordedFunction, b: &RecordedFunction) -> bool {
+    a.line == b.line && has_column(a) && has_column(b) && a.system_name != b.system_name
 }
 
 pub(super) fn without_hash(name: &str) -> &str {

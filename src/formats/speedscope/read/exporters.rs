@@ -1,7 +1,7 @@
 //! What each exporter means by its profiles' names and its leading frames.
 
 use crate::formats::reading::pseudo;
-use crate::ir::{Label, Metric, TIME, Unit};
+use crate::ir::{AUSTIN_NAMES, Label, Metric, TIME, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exporter {
@@ -42,15 +42,9 @@ impl Exporter {
 
     /// A profile's metric. Adding Austin's or profconv's profiles by unit would count time twice.
     pub(super) fn metric(self, profile: &str, unit: Unit) -> Metric {
-        let austin = [
-            ("CPU time", "cpu"),
-            ("Wall time", "wall"),
-            ("Memory allocation", "alloc_space"),
-            ("Memory deallocation", "dealloc_space"),
-        ];
         let named = match self {
             Self::Austin => {
-                austin.into_iter().find(|(start, _)| profile.starts_with(start)).map(|(_, name)| name)
+                AUSTIN_NAMES.into_iter().find(|(start, _)| profile.starts_with(start)).map(|(_, name)| name)
             }
             _ if self.is_profconv() => profile.split(" | ").next(),
             _ => None,

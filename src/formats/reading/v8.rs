@@ -1,13 +1,13 @@
-//! A profile's call tree, whose nodes come as a flat list or, from old versions of V8, nested.
+//! V8's call trees. Their nodes come as a flat list, or nested in heap profiles and old CPU profiles.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::formats::reading::json::{self, Number, Text, Walker};
-use crate::formats::reading::text::line_number;
-use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, FrameId, Map, StackId};
+use super::json::{self, Number, Text, Walker};
+use super::text::line_number;
+use super::{Fault, Sink};
+use crate::ir::{Builder, FrameId, Function, Map, StackId};
 use crate::limits;
 
 #[derive(Default, Deserialize)]
@@ -18,20 +18,44 @@ struct CallFrame<'a> {
     #[serde(borrow)]
     url: Option<Text<'a>>,
     line_number: Option<Number>,
+    column_number: Option<Number>,
 }
 
 impl CallFrame<'_> {
+    fn read_member(&mut self, walker: &mut Walker, key: &str) -> Result<(), Fault> {
+        let owned = |text: String| Some(Text(text.into_bytes().into()));
+        match key {
+            "functionName" => self.function_name = owned(walker.string()?),
+            "url" => self.url = owned(walker.string()?),
+            "lineNumber" => self.line_number = Some(walker.number()?),
+            "columnNumber" => self.column_number = Some(walker.number()?),
+            _ => walker.skip()?,
+        }
+        Ok(())
+    }
+
     fn frame(&self, builder: &mut Builder) -> FrameId {
         let name = match json::bytes(&self.function_name) {
             b"" => b"(anonymous)",
             name => name,
         };
-        // V8 counts lines from 0, and has -1 for none.
-        let line_from_0 = self.line_number.and_then(|line| line.times(1)).unwrap_or(-1);
-        let line = line_number(line_from_0.saturating_add(1));
-        let function = builder.named(name, &path_of(json::bytes(&self.url)), line);
+        let line = counted_from_1(self.line_number);
+        let column = if line == 0 { 0 } else { counted_from_1(self.column_number) };
+        let function = Function {
+            name: builder.strings.intern_bytes(name),
+            system_name: builder.column_mark(column),
+            file: builder.strings.intern_bytes(&path_of(json::bytes(&self.url))),
+            line,
+        };
+        let function = builder.function(function);
         builder.entry_frame(function)
     }
+}
+
+/// V8 counts lines and columns from 0, and has -1 for none.
+fn counted_from_1(number: Option<Number>) -> u32 {
+    let from_0 = number.and_then(|number| number.times(1)).unwrap_or(-1);
+    line_number(from_0.saturating_add(1))
 }
 
 /// A `file:` URL as a path; any other as it is.
@@ -52,20 +76,24 @@ struct Node<'a> {
     call_frame: CallFrame<'a>,
     children: Option<Vec<i64>>,
     parent: Option<i64>,
+    hit_count: Option<i64>,
 }
 
 /// Both maps are by the ids of the nodes.
 #[derive(Default)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     frames: Map<i64, FrameId>,
     parents: Map<i64, i64>,
+    /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
+    pub own_costs: Vec<(i64, i64)>,
 }
 
 /// A node of the nested form, whose members are being read.
 #[derive(Default)]
 struct NestedNode {
-    id: i64,
+    id: Option<i64>,
     frame: CallFrame<'static>,
+    own_cost: Option<i64>,
     children: Vec<i64>,
     has_members: bool,
 }
@@ -73,7 +101,6 @@ struct NestedNode {
 impl NestedNode {
     /// Reads members up to the start of the first child, and returns true; or past the node's end.
     fn read_until_child(&mut self, walker: &mut Walker) -> Result<bool, Fault> {
-        let owned = |text: String| Some(Text(text.into_bytes().into()));
         let mut is_first = !self.has_members;
         self.has_members = true;
         while walker.has_more(b'}', &mut is_first)? {
@@ -85,10 +112,9 @@ impl NestedNode {
                     }
                 }
                 "id" => self.id = walker.value()?,
-                "functionName" => self.frame.function_name = owned(walker.string()?),
-                "url" => self.frame.url = owned(walker.string()?),
-                "lineNumber" => self.frame.line_number = Some(walker.number()?),
-                _ => walker.skip()?,
+                "hitCount" | "selfSize" => self.own_cost = walker.number()?.times(1),
+                "callFrame" => walker.object(|walker, key| self.frame.read_member(walker, key))?,
+                key => self.frame.read_member(walker, key)?,
             }
         }
         Ok(false)
@@ -105,25 +131,30 @@ impl Tree {
     }
 
     /// Reads one node of the flat list, which names either its children or its parent.
-    pub(super) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
-        let (id, frame, children, parent) = walker.parse(|bytes| {
+    pub(crate) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
             let (node, length) = json::first::<Node>(bytes)?;
-            Ok(((node.id, node.call_frame.frame(sink.builder), node.children, node.parent), length))
+            let frame = node.call_frame.frame(sink.builder);
+            Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
         })?;
         if let Some(parent) = parent {
             self.parents.insert(id, parent);
         }
+        self.own_costs.extend(hit_count.map(|count| (id, count)));
         self.add(id, frame, children.unwrap_or_default(), sink)
     }
 
     /// Reads the nested form. It goes as deep as the stacks do, so this uses no recursion.
-    pub(super) fn read_nested(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+    pub(crate) fn read_nested(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         walker.expect(b'{')?;
         let mut node = NestedNode::default();
         let mut ancestors = Vec::new();
         loop {
             if !node.read_until_child(walker)? {
-                let NestedNode { id, frame, children, .. } = node;
+                let NestedNode { id, frame, children, own_cost, .. } = node;
+                // V8's own ids are positive.
+                let id = id.unwrap_or(-1 - self.frames.len() as i64);
+                self.own_costs.extend(own_cost.map(|cost| (id, cost)));
                 self.add(id, frame.frame(sink.builder), children, sink)?;
                 let Some(parent) = ancestors.pop() else { return Ok(()) };
                 node = parent;
@@ -143,7 +174,7 @@ impl Tree {
     }
 
     /// Each node's stack, without the root node.
-    pub(super) fn stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
+    pub(crate) fn stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
         let mut stacks = Map::default();
         let mut ids: Vec<i64> = self.frames.keys().copied().collect();
         ids.sort_unstable();

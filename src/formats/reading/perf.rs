@@ -1,0 +1,159 @@
+//! What Linux perf's text and its binary recordings share: the names of events, threads and symbols.
+
+use super::text::{hex, split_first, split_last};
+use super::{Fault, Sink};
+use crate::ir::{Builder, Function, FunctionId, GroupId, Label, Metric, MetricId, Period, StackId, Unit};
+use crate::symbolize;
+use crate::text::decode;
+
+/// The letters that may follow an event's name, such as `u` for user space.
+const MODIFIERS: &str = "ukhpPGHISDWebR";
+/// The kinds of core in Intel's hybrid processors. Each counts an event under a name of its own.
+const CORE_KINDS: [&str; 3] = ["cpu_core", "cpu_atom", "cpu_lowpower"];
+
+/// The metrics that the samples of one event add to.
+#[derive(Clone, Copy)]
+pub(crate) struct Event {
+    samples: MetricId,
+    own: Option<MetricId>,
+    /// On a hybrid processor, the share of one kind of core, such as `cpu_atom/cycles/`.
+    share: Option<MetricId>,
+}
+
+impl Event {
+    /// Declares the metrics of an event, as perf spells it. `period` is that of its first sample.
+    ///
+    /// Without periods an event counts its samples, which a clock leaves to `samples`. Periods of an event
+    /// without a name are the metric `period`.
+    pub(crate) fn declare(spelled: &str, period: Option<i64>, sink: &mut Sink) -> Result<Self, Fault> {
+        let samples = Metric::new("samples", Unit::Count);
+        let mut event = Self { samples: sink.declare(&samples)?, own: None, share: None };
+        sink.findings.prefer(Some(samples));
+
+        let (core_kind, name) = split_event(spelled);
+        let is_clock = matches!(name, "cpu-clock" | "task-clock");
+        if period.is_none() && (is_clock || name.is_empty()) {
+            return Ok(event);
+        }
+        if name.is_empty() {
+            event.own = Some(sink.metric("period", Unit::Count)?);
+            return Ok(event);
+        }
+        let metric = Metric::new(name, if is_clock { Unit::Nanoseconds } else { Unit::Count });
+        event.own = Some(sink.declare(&metric)?);
+        if let Some(kind) = core_kind {
+            event.share = Some(sink.metric(&format!("{kind}/{name}/"), Unit::Count)?);
+        }
+        // Only a clock's period is steady. perf keeps adjusting the others to reach its frequency.
+        if is_clock && let Some(period) = period {
+            sink.findings.timing.period.get_or_insert_with(|| Period::new(metric.clone(), period));
+        }
+        if period.is_some() || name == "cycles" {
+            sink.findings.prefer(Some(metric));
+        }
+        Ok(event)
+    }
+
+    /// What one sample adds to each metric.
+    #[inline]
+    pub(crate) fn values(self, period: Option<i64>) -> impl Iterator<Item = (MetricId, i64)> {
+        let weight = period.unwrap_or(1);
+        let weighted = [self.own, self.share].into_iter().flatten().map(move |metric| (metric, weight));
+        weighted.chain([(self.samples, 1)])
+    }
+
+    /// Stages one sample.
+    #[inline]
+    pub(crate) fn add(self, builder: &mut Builder, group: GroupId, stack: StackId, period: Option<i64>) {
+        for (metric, value) in self.values(period) {
+            builder.add(group, stack, metric, value);
+        }
+    }
+}
+
+/// The kind of core that counted an event, if it names one, and the event without modifiers and settings.
+fn split_event(spelled: &str) -> (Option<&str>, &str) {
+    let event = without_modifiers(spelled);
+    let Some((front, inside)) = split_slashes(event) else { return (None, event) };
+    let first_term = inside.split(',').next().unwrap_or_default();
+    if CORE_KINDS.contains(&front) && !first_term.contains('=') {
+        return (Some(front), without_modifiers(first_term));
+    }
+    (None, if inside.contains('=') { front } else { event })
+}
+
+fn is_modifiers(text: &str) -> bool {
+    text.chars().all(|letter| MODIFIERS.contains(letter))
+}
+
+fn without_modifiers(event: &str) -> &str {
+    match event.rsplit_once(':') {
+        Some((name, modifiers)) if is_modifiers(modifiers) => name,
+        _ => event,
+    }
+}
+
+/// The two parts of `FRONT/INSIDE/`, which modifiers may follow.
+fn split_slashes(event: &str) -> Option<(&str, &str)> {
+    let (rest, modifiers) = event.rsplit_once('/')?;
+    rest.rsplit_once('/').filter(|_| is_modifiers(modifiers))
+}
+
+/// The labels of a sample's thread. Any of its parts may be empty.
+pub(crate) fn thread_labels(command: &str, pid: &str, tid: &str) -> Vec<Label> {
+    let mut labels = Vec::new();
+    if !pid.is_empty() {
+        labels.push(Label::text("pid", pid));
+    }
+    match (command, tid) {
+        ("", "") => {}
+        (only, "") | ("", only) => labels.push(Label::text("thread", only)),
+        _ => labels.push(Label::text("thread", &format!("{command} ({tid})"))),
+    }
+    labels
+}
+
+/// A symbol without the `+0x1a` that says where in the function an address is.
+pub(crate) fn without_offset(symbol: &[u8]) -> &[u8] {
+    match split_last(symbol, b'+') {
+        Some((name, [b'0', b'x', offset @ ..])) if hex(offset).is_some() => name,
+        _ => symbol,
+    }
+}
+
+/// The name and the file of a function that `python -X perf` calls `py::NAME:FILE`.
+pub(crate) fn python_function(symbol: &[u8]) -> Option<(&[u8], &[u8])> {
+    split_first(symbol.strip_prefix(b"py::")?, b":")
+}
+
+/// The function of a native symbol, demangled if perf has not done that.
+pub(crate) fn native_function(builder: &mut Builder, symbol: &[u8]) -> FunctionId {
+    let symbol = decode(symbol);
+    // What follows an `@`, such as `plt` or a version, is no part of the mangling.
+    let (linkage_name, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
+    let demangled = symbolize::symbol_named(linkage_name);
+    let name = builder.strings.intern(&[&demangled.name, suffix].concat());
+    let system_name = builder.strings.intern(&demangled.system_name);
+    builder.function(Function { name, system_name, ..Function::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_loses_its_modifiers_its_settings_and_its_kind_of_core() {
+        for (spelled, core_kind, name) in [
+            ("cycles:ppp", None, "cycles"),
+            ("cpu-clock/freq=299/u", None, "cpu-clock"),
+            ("sched:sched_switch", None, "sched:sched_switch"),
+            ("msr/tsc/", None, "msr/tsc/"),
+            ("cpu_core/cycles/", Some("cpu_core"), "cycles"),
+            ("cpu_atom/cycles/Pu", Some("cpu_atom"), "cycles"),
+            ("cpu_atom/cycles:P/", Some("cpu_atom"), "cycles"),
+            ("cpu_core/instructions,period=9/:u", Some("cpu_core"), "instructions"),
+        ] {
+            assert_eq!(split_event(spelled), (core_kind, name), "{spelled}");
+        }
+    }
+}
