@@ -12,6 +12,7 @@ mod repeats;
 mod schedule;
 mod sidecar;
 mod symbols;
+mod unnamed;
 mod unpack;
 mod worker;
 
@@ -124,7 +125,7 @@ fn fold(
         all_labels: options.all_labels,
         drops_lines: options.drops_lines,
         input_metric: options.parsed_input_metric()?,
-        symbolizer: Symbolizer::new(symbols::places(&options.symbols)?),
+        symbolizer: Symbolizer::new(symbols::search_locations(&options.symbols)?),
     };
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
     let mut run = Run {

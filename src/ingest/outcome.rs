@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::name::Name;
-use super::{Reading, symbols};
+use super::{Reading, unnamed};
 use crate::error::Error;
 use crate::ir::{Account, Entry, Profile, Source, Status};
 use crate::symbolize::Finding;
@@ -124,7 +124,7 @@ pub(super) fn conclude(
     if let Ok(profile) = &mut profile {
         profile.about.sources = Arc::new(sources);
         profile.about.notes = notes;
-        symbols::report(profile, findings, &mut account);
+        unnamed::report(profile, findings, &mut account);
     }
     let account = Arc::new(account);
     if let Ok(profile) = &mut profile {

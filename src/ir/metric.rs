@@ -163,11 +163,7 @@ impl From<Metric> for StoredMetric {
 
 impl From<StoredMetric> for Metric {
     fn from(stored: StoredMetric) -> Self {
-        let base_units = [Unit::Nanoseconds, Unit::Bytes, Unit::Count];
-        let metric = match base_units.into_iter().find(|unit| unit.name() == stored.unit) {
-            Some(unit) => Self::new(&stored.name, unit),
-            None => Self::in_own_unit(&stored.name, &stored.unit),
-        };
+        let metric = Self::with_unit_named(&stored.name, &stored.unit);
         Self { kind: stored.kind.unwrap_or(metric.kind), ..metric }
     }
 }
@@ -216,6 +212,28 @@ impl Metric {
 
     fn identity(&self) -> (&str, Unit, &str) {
         (&self.name, self.unit, self.unit_name())
+    }
+
+    /// The metric whose [`Self::unit_name`] this is.
+    pub(crate) fn with_unit_named(name: &str, unit_name: &str) -> Self {
+        let base_units = [Unit::Nanoseconds, Unit::Bytes, Unit::Count];
+        match base_units.into_iter().find(|unit| unit.name() == unit_name) {
+            Some(unit) => Self::new(name, unit),
+            None => Self::in_own_unit(name, unit_name),
+        }
+    }
+
+    /// The `NAME:UNIT` that profconv leaves in a format without metrics.
+    pub(crate) fn from_mark(text: &str) -> Option<Self> {
+        text.rsplit_once(':').map(|(name, unit)| Self::with_unit_named(name, unit))
+    }
+
+    /// A metric in a unit as a profiler spells it, and the factor to its base unit. No unit means a count.
+    pub(crate) fn spelled(name: &str, unit: &str) -> (Self, i64) {
+        match Unit::parse(if unit.is_empty() { "count" } else { unit }) {
+            Some((unit, factor)) => (Self::new(name, unit), factor),
+            None => (Self::in_own_unit(name, unit), 1),
+        }
     }
 
     /// `NAME:UNIT`, and the factor to the base unit.

@@ -9,6 +9,7 @@ mod files;
 mod functions;
 mod ids;
 mod library;
+mod overrides;
 mod path;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use std::ops::Range;
 use crate::ir::FunctionId;
 pub(crate) use ids::{FileId, IdVec};
 use ids::{Id, InputId};
+pub(crate) use overrides::resolve_overrides;
 
 /// What the inputs recorded.
 pub(crate) struct Evidence<'a> {

@@ -12,9 +12,13 @@ pub(crate) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
     if !infer && overrides.is_empty() {
         return profile;
     }
+    if infer && let Some(plain) = without_places_in_names(&profile) {
+        profile = plain;
+    }
     let evidence = evidence(&profile, overrides, infer);
+    let resolved = matching::resolve_overrides(&evidence);
+    let evidence = Evidence { overrides: &resolved.rules, ..evidence };
     let found = matching::match_functions(&evidence);
-    let warnings = unused_overrides(&evidence);
 
     let joins_functions = found.representative.entries().any(|(id, &shown)| id != shown);
     let changes_paths = found.files.entries().any(|(id, file)| file.full != evidence.files[id]);
@@ -24,7 +28,9 @@ pub(crate) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
         profile = join(&profile, &matched_targets(&evidence, &found), may_nest);
     }
 
-    profile.about.warnings.extend(warnings);
+    for old in &resolved.unused {
+        profile.about.warnings.push(format!("--map-path {old} matches no path"));
+    }
     for roots in &found.joined_roots {
         profile.about.details.push(format!("joined as one root: {}", roots.join(", ")));
     }
@@ -64,17 +70,30 @@ fn evidence<'a>(profile: &'a Profile, overrides: &'a [(String, String)], infer: 
     Evidence { files, functions, file_sets: IdVec::from_iter(file_sets), function_sets, overrides, infer }
 }
 
-/// A warning for each `--map-path` that no recorded path starts with.
-fn unused_overrides(evidence: &Evidence) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (old, _) in evidence.overrides {
-        let prefix = old.replace('\\', "/");
-        let prefix = prefix.trim_end_matches('/');
-        if !evidence.files.iter().any(|file| file.replace('\\', "/").starts_with(prefix)) {
-            warnings.push(format!("--map-path {old} matches no path"));
-        }
+/// yappi's callgrind files call a function `fib /app/shop.py:3`. Where there is another input to match with,
+/// it becomes `fib` at line 3, as in yappi's pstats. `None` if nothing changes.
+fn without_places_in_names(profile: &Profile) -> Option<Profile> {
+    let sources = &profile.about.sources;
+    if sources.len() < 2 || sources.iter().all(|source| source.format != "callgrind") {
+        return None;
     }
-    warnings
+    let mut targets = Vec::new();
+    let mut has_changes = false;
+    for shown in profile.function_ids() {
+        let file = profile.file(shown);
+        let split = split_place(profile.name(shown), file);
+        has_changes |= split.is_some();
+        let (name, line) = split.unwrap_or((profile.name(shown), profile.functions[shown.index()].line));
+        targets.push(JoinedFunction { shown, name, file, line });
+    }
+    has_changes.then(|| join(profile, &targets, false))
+}
+
+/// The name and the line of `NAME FILE:LINE`.
+fn split_place<'a>(text: &'a str, file: &str) -> Option<(&'a str, u32)> {
+    let (front, line) = text.rsplit_once(':')?;
+    let name = front.strip_suffix(file)?.strip_suffix(' ')?;
+    Some((name, line.parse().ok()?))
 }
 
 /// What each function becomes after matching.

@@ -51,6 +51,11 @@ const WAITING: [(&str, &[&str]); 5] = [
             "<built-in method posix.waitpid>",
             "<posix.waitpid>",
             "<method 'join' of '_thread._ThreadHandle' objects>",
+            "<method 'get' of '_queue.SimpleQueue' objects>",
+            "<method 'acquire' of '_multiprocessing.SemLock' objects>",
+            "<method '__enter__' of '_multiprocessing.SemLock' objects>",
+            "<built-in method _winapi.WaitForSingleObject>",
+            "<built-in method _winapi.WaitForMultipleObjects>",
         ],
     ),
     ("threading.py", &["wait", "_wait_for_tstate_lock", "join"]),
@@ -80,6 +85,28 @@ const WAITING: [(&str, &[&str]); 5] = [
         ],
     ),
 ];
+
+/// The same in `multiprocessing`, whose files have names that other packages use too.
+const WAITING_FOR_PROCESSES: [(&str, &[&str]); 5] = [
+    ("connection.py", &["wait", "poll", "_poll", "_recv", "accept"]),
+    ("synchronize.py", &["__enter__", "wait"]),
+    ("popen_fork.py", &["poll", "wait"]),
+    ("popen_forkserver.py", &["poll"]),
+    ("popen_spawn_win32.py", &["wait"]),
+];
+
+/// Whether a function does nothing but wait.
+fn is_waiting(name: &str, file: &str) -> bool {
+    let mut components = file.rsplit(['/', '\\']);
+    let base = components.next().unwrap_or_default();
+    // Without its class, or without the version of its symbol.
+    let bare = if base.ends_with(".py") { name.rsplit('.').next() } else { name.split('@').next() };
+    let fits = |(file, names): &(&str, &[&str])| *file == base && names.contains(&bare.unwrap_or(name));
+    // Python's own sampler records no directory. billiard and multiprocess are forks.
+    let is_multiprocessing =
+        matches!(components.next(), None | Some("multiprocessing" | "multiprocess" | "billiard"));
+    WAITING.iter().any(fits) || is_multiprocessing && WAITING_FOR_PROCESSES.iter().any(fits)
+}
 
 impl Preset {
     /// Every preset.
@@ -130,13 +157,7 @@ impl Preset {
                     || origin == Origin::ThirdParty && starts(&path, &["pytest", "xdist/", "execnet/"])
                     || file.ends_with("/bin/pytest")
             }
-            Self::Idle => {
-                let base = file.rsplit(['/', '\\']).next().unwrap_or_default();
-                let name =
-                    if base.ends_with(".py") { name.rsplit('.').next() } else { name.split('@').next() }
-                        .unwrap_or(name);
-                WAITING.iter().any(|(file, names)| *file == base && names.contains(&name))
-            }
+            Self::Idle => is_waiting(name, file),
             Self::Unresolved => profile.is_unresolved(function),
         }
     }

@@ -90,3 +90,25 @@ fn joining_a_caller_with_its_callee_does_not_double_inclusive_cost() {
         );
     }
 }
+
+#[test]
+fn map_path_takes_the_short_paths_that_outputs_show() {
+    let dir = Dir::with("old", "main (/srv/app/main.py:1);pay (/srv/app/shop/cart.py:3) 2\n")
+        .and("new", "main (/srv/app/main.py:1);pay (/srv/app/store/cart.py:3) 5\n");
+    for rule in ["shop=store", "shop/cart.py=store/cart.py", "shop/=/srv/app/store"] {
+        assert_eq!(dir.collapsed(&format!(". --map-path {rule}")), "main (main.py);pay (store/cart.py) 7\n");
+    }
+    dir.run("old --map-path shop=mall --to callgrind -o -").exits(0).shows("/srv/app/mall/cart.py");
+    dir.run(". --map-path sho=store").exits(0).says("--map-path sho matches no path");
+}
+
+#[test]
+fn idle_includes_waiting_for_other_processes() {
+    let library = "/usr/lib/python3.12/multiprocessing";
+    let text = format!(
+        "main;_recv ({library}/connection.py:1) 1\nmain;SemLock.__enter__ ({library}/synchronize.py:1) 2\n\
+         main;Popen.poll ({library}/popen_fork.py:1) 4\nmain;_recv (redis/connection.py:1) 8\n\
+         main;<method 'acquire' of '_multiprocessing.SemLock' objects> (~) 16\n"
+    );
+    assert_eq!(Dir::with("input", text).total("input --drop idle"), 8);
+}

@@ -76,3 +76,25 @@ fn a_path_in_a_profile_is_opened_only_if_it_is_a_regular_file() {
     let dir = dir.and("a", profile(0, &pipe, &[(1, &[0x10])]));
     dir.sh("mkfifo pipe && timeout 60 profconv a").exits(0).shows("pipe+0x10");
 }
+
+#[test]
+fn code_that_is_mapped_in_several_pieces_is_one_mapping() {
+    let (dir, _) = runs();
+    let whole = dir.read("runs/a");
+    let map_start = whole.windows(9).position(|text| text == b"55000000-").unwrap();
+    let map = "55000000-55000400 r-xp 00000000 08:01 1 /gone/pie\n55000400-55001000 r-xp 00000400 08:01 1 /gone/pie\n";
+    let dir = dir.and("split", [&whole[..map_start], map.as_bytes()].concat());
+    assert_eq!(dir.collapsed("split --symbols bin"), "_start;exported 30000000\n");
+}
+
+#[test]
+fn the_warning_on_unnamed_addresses_is_about_real_cost_and_gives_advice_that_works() {
+    let stray_caller = "a 7 1.5: 9 cycles:\n\ta1 f (/x)\n\t5541f689495641d7 [unknown] ([unknown])\n";
+    let done = Dir::with("input", stray_caller).run("input").exits(0);
+    assert!(!done.stderr.contains("without a name"), "{}", done.stderr);
+
+    let unnamed_leaf = "a 7 1.5: 9 cycles:\n\ta1 [unknown] (/lib/y.so)\n";
+    let done =
+        Dir::with("input", unnamed_leaf).run("input").says("y.so (100.0%)").says("make the input again");
+    assert!(!done.stderr.contains("--symbols"), "{}", done.stderr);
+}

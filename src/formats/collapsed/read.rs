@@ -1,17 +1,21 @@
 //! Collapsed stacks, `frame;frame;frame COUNT`, from py-spy, the stackcollapse scripts and async-profiler.
 //!
 //! The format has no unit, so the counts are `samples` unless `--input-metric` says otherwise.
+//! Python 3.15's sampler starts each line with `tid:N`, and spells a frame `FILE:NAME:LINE`.
 
+use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo;
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Sink, State};
-use crate::ir::{Builder, FrameId, GroupId, StackId};
+use crate::ir::{Builder, FrameId, GroupId, Label, StackId};
 use crate::limits;
 use crate::text::decode;
 
 /// Every line ends in two counts, as from difffolded.pl, and the second is taken.
 const DIFFERENTIAL: State = 1;
+/// How the lines of Python's own sampler start.
+const THREAD_ID: &[u8] = b"tid:";
 
 pub(super) struct Collapsed;
 
@@ -37,13 +41,20 @@ impl Reader for Collapsed {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        self.read_whole(input, sink)
+        let state = self.initial(input.head());
+        read_lines(state, true, input, sink)
     }
 }
 
-/// A worker's frames, by their text.
+/// A worker's frames by their text, for each [`Spelling`].
 #[derive(Default)]
-struct Frames(Memo<FrameId>);
+struct Frames([Memo<FrameId>; 2]);
+
+#[derive(Clone, Copy)]
+enum Spelling {
+    Usual,
+    PythonSampler,
+}
 
 impl Piecewise for Collapsed {
     fn initial(&self, head: Head) -> State {
@@ -53,47 +64,62 @@ impl Piecewise for Collapsed {
     }
 
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
-        let (kind, factor) = &sink.context.input_metric;
-        let metric = sink.metric(&kind.name, kind.unit)?;
-        let unlabelled = sink.group(Vec::new(), kind.is_calls());
-        let mut prefix = Prefix::default();
-        let mut groups = Memo::<GroupId>::default();
-        sink.with_cache(|sink, frames: &mut Frames| {
-            while let Some(line) = input.line()? {
-                let text = line.text.trim_ascii_start();
-                let at = Position::Line(line.number);
-                if is_comment(text) {
-                    continue;
-                }
-                let Some((mut text, count)) = split_count(text) else {
-                    let cause =
-                        if line.is_complete { "the line does not end in a count" } else { text::CUT_LINE };
-                    sink.damage(at, cause)?;
-                    continue;
-                };
-                if state == DIFFERENTIAL {
-                    text = split_count(text).map_or(text, |(front, _)| front);
-                }
-                let (pseudo_frames, text) = split_pseudo_frames(text);
-                let group = match pseudo_frames {
-                    [] => unlabelled,
-                    _ => groups.get_or_insert(pseudo_frames, || group_of(pseudo_frames, sink)),
-                };
-                let stack = parse_stack(text, &mut prefix, frames, sink.builder)
-                    .ok_or_else(|| Fault::too_deep(at))?;
-                let value = scaled(count, *factor).ok_or_else(|| Fault::too_large(at))?;
-                sink.builder.add(group, stack, metric, value);
-                sink.record(0)?;
-            }
-            Ok(None)
-        })
+        read_lines(state, false, input, sink)?;
+        Ok(None)
     }
+}
+
+/// Fractions are rounded over the whole file. A piece that has one fails, and one thread reads it all.
+fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let (kind, factor) = &sink.context.input_metric;
+    let metric = sink.declare(kind)?;
+    let unlabelled = sink.group(Vec::new(), kind.is_calls());
+    let mut prefixes = [Prefix::default(), Prefix::default()];
+    let mut groups = Memo::<GroupId>::default();
+    let mut fractions = Fractions::default();
+    sink.with_cache(|sink, frames: &mut Frames| {
+        while let Some(line) = input.line()? {
+            let text = line.text.trim_ascii_start();
+            let at = Position::Line(line.number);
+            if is_comment(text) {
+                continue;
+            }
+            let Some((mut text, count)) = split_count(text) else {
+                let cause =
+                    if line.is_complete { "the line does not end in a count" } else { text::CUT_LINE };
+                sink.damage(at, cause)?;
+                continue;
+            };
+            if state == DIFFERENTIAL {
+                text = split_count(text).map_or(text, |(front, _)| front);
+            }
+            let (pseudo_frames, text) = split_pseudo_frames(text);
+            let group = match pseudo_frames {
+                [] => unlabelled,
+                _ => groups.get_or_insert(pseudo_frames, || group_of(pseudo_frames, sink)),
+            };
+            let spelling =
+                if pseudo_frames.starts_with(THREAD_ID) { Spelling::PythonSampler } else { Spelling::Usual };
+            let stack = parse_stack(text, spelling, &mut prefixes[spelling as usize], frames, sink.builder)
+                .ok_or_else(|| Fault::too_deep(at))?;
+            let amount = scaled(count, *factor).ok_or_else(|| Fault::too_large(at))?;
+            if amount.fraction != 0 && !is_whole_file {
+                return Err(Fault::new(at, "a count has a fraction"));
+            }
+            fractions.add(sink.builder, group, stack, metric, amount);
+            sink.record(0)?;
+        }
+        Ok(())
+    })?;
+    fractions.finish(sink.builder);
+    Ok(())
 }
 
 /// Parses the frames that differ from the previous line's. `None` means that there are too many.
 #[inline]
 fn parse_stack(
     text: &[u8],
+    spelling: Spelling,
     prefix: &mut Prefix,
     frames: &mut Frames,
     builder: &mut Builder,
@@ -102,9 +128,12 @@ fn parse_stack(
     let (mut start, mut stack) = prefix.resume();
     while start < text.len() {
         let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(text.len() - start);
-        let piece = &text[start..end];
+        let piece = text[start..end].trim_ascii();
         if !piece.is_empty() {
-            let frame = frames.0.get_or_insert(piece, || frame(builder, piece));
+            let frame = frames.0[spelling as usize].get_or_insert(piece, || match spelling {
+                Spelling::Usual => frame(builder, piece),
+                Spelling::PythonSampler => python_frame(builder, piece),
+            });
             stack = builder.push(stack, frame);
             prefix.mark(end, stack);
         }
@@ -120,34 +149,48 @@ fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"# ") || line == b"#"
 }
 
-/// The stack and the count: digits, perhaps with a fraction, after the last space or tab.
+/// The stack and the count, which follows the last space or tab: `7`, `0.4` or `1e+06`.
 #[inline]
 fn split_count(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let length = line.iter().rev().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
+    let is_of_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+    let length = line.iter().rev().take_while(is_of_number).count();
     let (front, count) = line.split_at(line.len() - length);
-    let is_count = count.first()?.is_ascii_digit() && count.iter().filter(|&&byte| byte == b'.').count() <= 1;
+    let is_count =
+        is_digits(count) || count.first()?.is_ascii_digit() && decode(count).parse::<f64>().is_ok();
     (is_count && matches!(front.last(), None | Some(b' ' | b'\t'))).then(|| (front.trim_ascii_end(), count))
 }
 
-fn scaled(count: &[u8], factor: i64) -> Option<i64> {
+#[inline]
+fn scaled(count: &[u8], factor: i64) -> Option<Amount> {
     match integer(count) {
-        Some(count) => count.checked_mul(factor),
-        None => text::rounded(decode(count).parse::<f64>().ok()? * factor as f64),
+        Some(count) => count.checked_mul(factor).map(Amount::whole),
+        None => Amount::of(decode(count).parse::<f64>().ok()? * factor as f64),
     }
 }
 
-/// py-spy's process and thread frames, and the real ones.
+/// The frames that name a process or a thread, and the real ones.
 #[inline]
 fn split_pseudo_frames(stack: &[u8]) -> (&[u8], &[u8]) {
     let mut rest = stack;
-    while rest.starts_with(b"process ") || rest.starts_with(b"thread (") {
+    while rest.starts_with(b"process ") || rest.starts_with(b"thread (") || rest.starts_with(THREAD_ID) {
         let end = pseudo_frame_end(rest);
-        if !pseudo::py_spy(&decode(&rest[..end]), &mut Vec::new()) {
+        if !set_labels(&rest[..end], &mut Vec::new()) {
             break;
         }
         rest = rest.get(end + 1..).unwrap_or_default();
     }
     (&stack[..stack.len() - rest.len()], rest)
+}
+
+/// If a frame names a process or a thread, sets its labels.
+fn set_labels(frame: &[u8], labels: &mut Vec<Label>) -> bool {
+    match frame.strip_prefix(THREAD_ID) {
+        Some(id) if is_digits(id) => {
+            pseudo::set(labels, "thread", &decode(id));
+            true
+        }
+        _ => pseudo::py_spy(&decode(frame), labels),
+    }
 }
 
 /// Where the first frame ends. A process's command is quoted, and may hold a `;`.
@@ -168,7 +211,7 @@ fn group_of(mut leading: &[u8], sink: &mut Sink) -> GroupId {
     let mut labels = Vec::new();
     while !leading.is_empty() {
         let end = pseudo_frame_end(leading);
-        pseudo::py_spy(&decode(&leading[..end]), &mut labels);
+        set_labels(&leading[..end], &mut labels);
         leading = leading.get(end + 1..).unwrap_or_default();
     }
     sink.group(labels, sink.context.input_metric.0.is_calls())
@@ -187,6 +230,17 @@ fn frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
         }
     }
     builder.frame_at(piece, b"", 0)
+}
+
+/// The frame of `FILE:NAME:LINE`, or of a marker such as `<GC>`.
+fn python_frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
+    if let Some((front, line)) = split_last(piece, b':')
+        && let Some(line) = integer(line)
+        && let Some((file, name)) = split_last(front, b':')
+    {
+        return builder.frame_at(name, file, line_number(line));
+    }
+    frame(builder, piece)
 }
 
 /// Whether what follows a name in parentheses is a file, and not its parameters, say.

@@ -2,7 +2,7 @@
 
 use super::{Recording, maps};
 use crate::formats::reading::{Fault, Input, Position, Sink};
-use crate::ir::Unit;
+use crate::ir::{Metric, Period, Unit};
 use crate::limits;
 
 /// The frames of the profiler's signal handler, which old versions left directly above the leaf.
@@ -63,6 +63,7 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
 
     let samples = sink.metric("samples", Unit::Count)?;
     let cpu = sink.metric("cpu", Unit::Nanoseconds)?;
+    sink.findings.timing.period = Some(Period::new(Metric::new("cpu", Unit::Nanoseconds), period_ns));
     let group = sink.group(Vec::new(), false);
     recording.resolve(sink, &regions, Some(format.bytes as u8), &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;

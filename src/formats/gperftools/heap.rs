@@ -3,7 +3,7 @@
 use super::{Recording, maps};
 use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
 use crate::formats::reading::{Fault, Head, Input, Position, Sink};
-use crate::ir::{Builder, FrameId, Metric, StackId, Unit};
+use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
 const START: &[u8] = b"heap profile:";
@@ -12,6 +12,32 @@ const METRICS: [(&str, Unit); 4] = [
     ("inuse_space", Unit::Bytes),
     ("alloc_objects", Unit::Count),
     ("alloc_space", Unit::Bytes),
+];
+
+/// The functions that allocate. tcmalloc also has those of C with `tc_` before their names.
+const ALLOCATING: [&str; 10] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "memalign",
+    "posix_memalign",
+    "aligned_alloc",
+    "valloc",
+    "pvalloc",
+    "operator new",
+    "operator new[]",
+];
+/// tcmalloc's other entry points, after their `tc_`. A program's own functions may start so too.
+const TCMALLOC_ONLY: [&str; 9] = [
+    "new",
+    "newarray",
+    "new_nothrow",
+    "newarray_nothrow",
+    "new_aligned",
+    "newarray_aligned",
+    "new_aligned_nothrow",
+    "newarray_aligned_nothrow",
+    "malloc_skip_new_handler",
 ];
 
 /// The header line after its first words, which warnings or a banner may precede.
@@ -79,6 +105,8 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         metrics.push(sink.metric(name, unit)?);
     }
     sink.findings.default_metric = Some(Metric::new("inuse_space", Unit::Bytes));
+    let period = Period::new(Metric::new("space", Unit::Bytes), (kind.rate as i64).max(1));
+    sink.findings.timing.period = Some(period);
     let group = sink.group(Vec::new(), false);
     recording.resolve(sink, &regions, None, &[], |builder, stack, values| {
         let stack = without_allocator(builder, stack);
@@ -165,6 +193,6 @@ fn is_allocator(builder: &Builder, frame: FrameId) -> bool {
     let name = builder.name_of(frame);
     builder.binary_of(frame).rsplit('/').next().is_some_and(|file| file.starts_with("libtcmalloc"))
         || name.starts_with("tcmalloc::")
-        || name.starts_with("tc_")
-        || matches!(name, "malloc" | "calloc" | "realloc" | "operator new" | "operator new[]")
+        || ALLOCATING.contains(&name.strip_prefix("tc_").unwrap_or(name))
+        || name.strip_prefix("tc_").is_some_and(|name| TCMALLOC_ONLY.contains(&name))
 }

@@ -31,6 +31,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
         }
     }
     regions.sort_by_key(|region| region.start);
+    regions.dedup_by(|next, region| region.absorb(next));
     if let Some(first) = regions.iter().find(|region| is_executable(&region.path)) {
         let executable = first.path.clone();
         for region in &mut regions {

@@ -75,7 +75,8 @@ pub(super) fn recognizes(head: Head) -> Option<Confidence> {
         return Some(Confidence::Likely);
     }
     // Side-band records of a whole machine can fill the head.
-    let has_only_side_band = || lines.is_empty() && head.contains(": PERF_RECORD_");
+    let has_only_side_band =
+        || lines.is_empty() && head.lines().any(|line| is_side_band(line) && !is_collapsed_stack(line));
     let fits = has_bare_samples(&lines, Anchor::Time) || has_only_frames(&lines) || has_only_side_band();
     fits.then_some(Confidence::Possible)
 }
@@ -91,9 +92,14 @@ fn first_lines(head: Head<'_>) -> Vec<&[u8]> {
     text::lines(&head.bytes[..end])
         .map(<[u8]>::trim_ascii_end)
         .filter(|line| !line.is_empty() && line.len() <= LINE_BYTES && !line.starts_with(b"#"))
-        .filter(|line| !is_side_band(line))
+        .filter(|line| !is_side_band(line) && !is_collapsed_stack(line))
         .take(LINES)
         .collect()
+}
+
+/// Whether a line is `a;b 7`, whose frames may be named like anything.
+fn is_collapsed_stack(line: &[u8]) -> bool {
+    text::split_last(line, b' ').is_some_and(|(stack, count)| text::is_digits(count) && stack.contains(&b';'))
 }
 
 /// Whether a line is indented like a frame of a call chain, and unlike a sample on one line.

@@ -1,6 +1,7 @@
 //! What a reader is, and what several of them share.
 
 mod fault;
+pub(crate) mod fractions;
 mod input;
 pub(crate) mod json;
 pub(crate) mod native;

@@ -23,6 +23,18 @@ impl Region {
         address.wrapping_sub(self.start).wrapping_add(self.file_offset)
     }
 
+    /// Grows by the next region and returns true, if that goes on where this one ends in the same file.
+    /// Linux splits a mapping where a program locks or protects some of its pages.
+    pub(crate) fn absorb(&mut self, next: &Self) -> bool {
+        let continues = next.start == self.end
+            && next.file_offset == self.file_offset_of(self.end)
+            && (&next.path, &next.build_id) == (&self.path, &self.build_id);
+        if continues {
+            self.end = next.end;
+        }
+        continues
+    }
+
     pub(crate) fn mapping(&self, builder: &mut Builder) -> Mapping {
         Mapping {
             path: builder.strings.intern(&self.path),

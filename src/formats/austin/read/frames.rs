@@ -20,6 +20,11 @@ pub(super) fn line_piece(rest: &[u8]) -> Option<usize> {
     is_integer(digits).then_some(1 + digits.len())
 }
 
+/// Whether some piece of a stack's text is in one of Austin's spellings.
+pub(super) fn has_any(stack: &[u8]) -> bool {
+    stack.split(|&byte| byte == b';').any(|piece| line_piece(piece).is_some() || one_piece(piece).is_some())
+}
+
 /// A frame's text: one piece, or a piece and the line piece after it.
 pub(super) fn parse(builder: &mut Builder, text: &[u8]) -> Option<FrameId> {
     let (name, file, line) = match split_last(text, b';') {

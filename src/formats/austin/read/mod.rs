@@ -7,8 +7,9 @@ mod frames;
 mod mojo;
 mod text;
 
+use crate::formats::reading::text::integer;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink};
-use crate::ir::{GroupId, Label, Metric, MetricId, StackId, Unit};
+use crate::ir::{GroupId, Label, Metric, MetricId, Period, StackId, Unit};
 
 pub(super) struct Austin;
 
@@ -139,6 +140,34 @@ impl Metrics {
             sink.builder.add(group, stack, metric, value);
         }
         Ok(())
+    }
+}
+
+/// Gathers a run's timing from its metadata, where `interval` comes before `mode`.
+#[derive(Default)]
+struct RunTiming {
+    interval_ns: Option<i64>,
+    /// profconv writes an interval only because readers need one.
+    is_made_up: bool,
+}
+
+impl RunTiming {
+    fn note(&mut self, key: &[u8], value: &[u8], sink: &mut Sink) {
+        let nanoseconds = || integer(value.trim_ascii()).filter(|&us| us > 0)?.checked_mul(1000);
+        match key {
+            b"austin" => *self = Self::default(),
+            b"generator" => self.is_made_up = true,
+            b"interval" if !self.is_made_up => self.interval_ns = nanoseconds(),
+            b"mode" => {
+                let clock = if Mode::parse(value) == Mode::Cpu { "cpu" } else { "wall" };
+                if let Some(interval_ns) = self.interval_ns {
+                    let period = Period::new(Metric::new(clock, Unit::Nanoseconds), interval_ns);
+                    sink.findings.timing.period.get_or_insert(period);
+                }
+            }
+            b"duration" => sink.findings.add_duration(nanoseconds().unwrap_or(0)),
+            _ => {}
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! MOJO, Austin's binary stream of events. Events have no length, so an unknown one ends the reading.
 
-use super::{Metrics, Mode, Weights, frames, labels};
+use super::{Metrics, Mode, RunTiming, Weights, frames, labels};
 use crate::formats::reading::text::hex;
 use crate::formats::reading::{Fault, Input, Position, Sink};
 use crate::ir::{FrameId, GroupId, Map, StackId, StrId};
@@ -77,6 +77,21 @@ enum Kind {
     Kernel,
 }
 
+impl Kind {
+    /// A script can have any name. A native frame has an address, a binary or a compiled language's source.
+    fn of(file: &str, line: i64) -> Self {
+        const COMPILED: [&str; 14] =
+            ["so", "dylib", "dll", "pyd", "exe", "c", "h", "cc", "cpp", "hpp", "cxx", "rs", "s", "S"];
+        if file.ends_with(".py") || file.starts_with('<') && file.ends_with('>') {
+            return Self::Python;
+        }
+        let name = file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let is_compiled = name.split('.').skip(1).any(|extension| COMPILED.contains(&extension));
+        let is_binary = name.starts_with("native@") || name.starts_with("python") || name.starts_with('[');
+        if line <= 0 || is_compiled || is_binary { Self::Native } else { Self::Python }
+    }
+}
+
 #[derive(Default)]
 struct Thread {
     group: GroupId,
@@ -113,6 +128,7 @@ struct Stream<'a, 'b, 'c> {
     version: u8,
     mode: Mode,
     metrics: Metrics,
+    timing: RunTiming,
     pid: i64,
     strings: Table<StrId>,
     frames: Table<(FrameId, Kind)>,
@@ -137,6 +153,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         version,
         mode: Mode::Wall,
         metrics: Metrics::default(),
+        timing: RunTiming::default(),
         pid: 0,
         strings: Table::new(),
         frames: Table::new(),
@@ -264,9 +281,11 @@ impl Stream<'_, '_, '_> {
     fn metadata(&mut self) -> Result<(), Stop> {
         let key = self.string()?;
         let value = self.string()?;
-        if self.text(key) == b"mode" {
+        let [key, value] = [key, value].map(|id| self.text(id).to_vec());
+        self.timing.note(&key, &value, self.sink);
+        if key == b"mode" {
             self.end_sample()?;
-            self.mode = Mode::parse(self.text(value));
+            self.mode = Mode::parse(&value);
             self.metrics.declare(self.sink, self.mode)?;
         }
         Ok(())
@@ -281,9 +300,8 @@ impl Stream<'_, '_, '_> {
             // The end line and the columns.
             self.skip_integers(3)?;
         }
-        let is_python = file.ends_with(b".py") || file.starts_with(b"<") && file.ends_with(b">");
         let frame = frames::frame(self.sink.builder, &name, &file, line);
-        self.frames.define(self.pid, key, (frame, if is_python { Kind::Python } else { Kind::Native }));
+        self.frames.define(self.pid, key, (frame, Kind::of(&decode(&file), line)));
         Ok(())
     }
 

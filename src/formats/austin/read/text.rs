@@ -1,6 +1,6 @@
 //! Austin's text: `THREAD[;FRAME]... NUMBERS` on each line, and `# key: value` between them.
 
-use super::{Metrics, Mode, Weights, frames, labels};
+use super::{Metrics, Mode, RunTiming, Weights, frames, labels};
 use crate::formats::marks;
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
@@ -13,15 +13,29 @@ use crate::text::decode;
 const SEMICOLONS: usize = 16;
 /// Each thread's line resembles its own previous one. Threads beyond this many share.
 const PREFIXES: usize = 64;
+/// So many lines with frames settle whether a file without a header is Austin's.
+const DECIDING_LINES: usize = 20;
 
+/// Collapsed stacks can start with `Thread 1;` too, so most stacks must have frames as Austin spells them.
 pub(super) fn recognizes(head: Head) -> Option<Confidence> {
-    head.lines().take(1000).find_map(|line| {
+    let mut own_stacks = 0;
+    let mut other_stacks = 0;
+    let mut has_bare_thread = false;
+    for line in head.lines().take(1000) {
         if line.starts_with(b"# austin: ") {
             return Some(Confidence::Certain);
         }
-        let (_, rest) = thread(line)?;
-        numbers(rest, Mode::Wall, false).map(|_| Confidence::Likely)
-    })
+        match thread(line).and_then(|(_, rest)| numbers(rest, Mode::Wall, false)) {
+            Some(([], _)) => has_bare_thread = true,
+            Some((stack, _)) if frames::has_any(stack) => own_stacks += 1,
+            _ if split_number(line).is_some() && line.contains(&b';') => other_stacks += 1,
+            _ => {}
+        }
+        if own_stacks + other_stacks == DECIDING_LINES {
+            break;
+        }
+    }
+    (own_stacks > other_stacks || has_bare_thread && other_stacks == 0).then_some(Confidence::Likely)
 }
 
 /// The start of a sample's line: `P7;T0:8`, or in version 1 `Process 7;Thread 7f3a`.
@@ -113,8 +127,8 @@ enum Measure {
 
 impl Measure {
     fn parse(value: &[u8], sink: &mut Sink) -> Result<Self, Fault> {
-        match Metric::parse(&decode(value)) {
-            Some((metric, _)) => sink.metric(&metric.name, metric.unit).map(Self::Metric),
+        match Metric::from_mark(&decode(value)) {
+            Some(metric) => sink.declare(&metric).map(Self::Metric),
             None if value == b"memory" => Ok(Self::MemoryOnly),
             None => Ok(Self::ByMode),
         }
@@ -157,6 +171,7 @@ struct Parser<'a> {
     has_set_mode: bool,
     measure: Measure,
     metrics: Metrics,
+    timing: RunTiming,
     /// Each thread's group and its index in `prefixes`, by the start of its lines.
     threads: Memo<(GroupId, usize)>,
     thread_count: usize,
@@ -179,6 +194,7 @@ impl<'a> Parser<'a> {
             has_set_mode: false,
             measure: Measure::ByMode,
             metrics: Metrics::default(),
+            timing: RunTiming::default(),
             threads: Memo::default(),
             thread_count: 0,
             prefixes: Vec::new(),
@@ -187,6 +203,9 @@ impl<'a> Parser<'a> {
     }
 
     fn metadata(&mut self, line: &[u8], is_complete: bool, sink: &mut Sink) -> Result<(), Fault> {
+        if is_complete && let Some((key, value)) = split_first(line[1..].trim_ascii_start(), b":") {
+            self.timing.note(key, value, sink);
+        }
         if let Some(mode) = mode_set_by(line) {
             self.mode = mode;
             self.has_set_mode = true;

@@ -15,7 +15,7 @@ use crate::formats::callgrind::marks::{CALLS_NOT_RECORDED, ROOT_FUNCTION};
 use crate::formats::marks;
 use crate::formats::reading::suffix::without_place;
 use crate::formats::reading::text::{
-    CUT_LINE, hex, integer, is_digits, line_number, split_first, split_last, words,
+    CUT_LINE, hex, integer, is_digits, line_number, parenthesized, split_first, words,
 };
 use crate::formats::reading::{Fault, Position, Sink, pseudo};
 use crate::ir::{Label, Map, Metric, StrId, Unit};
@@ -64,7 +64,7 @@ pub(super) struct Parser {
     calls_are_made_up: bool,
     has_totals: bool,
     /// The units that profconv gave its events.
-    units: Map<Vec<u8>, Unit>,
+    units: Map<Vec<u8>, String>,
     /// Each cost column's place among the graph's metrics.
     columns: Vec<usize>,
     /// How many numbers of a cost line are its position, and which of those is the line.
@@ -169,13 +169,14 @@ impl Parser {
                 let name = name.unwrap_or_else(|| sink.builder.strings.intern("???"));
                 self.function = Some((self.function(self.object, self.file, name, sink), self.file));
             }
-            b"cob" => self.callee.object = name,
+            b"cob" => self.callee.object = Some(name.unwrap_or_default()),
             b"cfi" | b"cfl" => self.callee.file = name,
             b"cfn" => self.callee.name = name,
             // A jump's target matters only for the id that it may define.
             _ => {}
         }
-        if name.is_none() {
+        // Early versions of Valgrind leave an object without a name, which changes no cost.
+        if name.is_none() && kind != NameKind::Object {
             sink.damage(at, "a name's id was never defined")?;
         }
         Ok(())
@@ -241,9 +242,9 @@ impl Parser {
         self.columns.clear();
         self.has_totals = false;
         for name in words(names) {
-            let unit = self.units.get(name).copied().unwrap_or(Unit::Count);
-            let metric = Metric::new(&decode(name), unit);
-            let column = self.graph.column(sink.metric(&metric.name, metric.unit)?, metric.is_calls());
+            let unit = self.units.get(name).map_or(Unit::Count.name(), String::as_str);
+            let metric = Metric::with_unit_named(&decode(name), unit);
+            let column = self.graph.column(sink.declare(&metric)?, metric.is_calls());
             if self.columns.contains(&column) {
                 return Err(Fault::whole(format!("the event `{}` is listed twice", metric.name)));
             }
@@ -309,10 +310,9 @@ impl Parser {
 }
 
 /// The name and unit in profconv's `event: time : time (nanoseconds)`.
-fn event_with_unit(value: &[u8]) -> Option<(&[u8], Unit)> {
-    let (_, unit) = split_last(value.strip_suffix(b")")?, b'(')?;
-    let (unit, _) = Unit::parse(&decode(unit))?;
-    Some((words(value).next()?, unit))
+fn event_with_unit(value: &[u8]) -> Option<(&[u8], String)> {
+    let (_, unit) = parenthesized(value)?;
+    Some((words(value).next()?, decode(unit).into_owned()))
 }
 
 /// A position, which may be relative to the previous one: `+2`, `-1` or `*`.

@@ -23,8 +23,9 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
-        // callgrind_annotate tells functions apart by file and name.
-        let names = names::field_names(profile, |id| profile.functions[id.index()].file, names::printable);
+        // KCachegrind tells functions apart by their name and the base name of their file.
+        let base_name = |function| profile.file(function).rsplit('/').next();
+        let names = names::field_names(profile, base_name, names::printable);
         let mut functions = Vec::with_capacity(names.len() + 1);
         let mut files = vec!["???"];
         for (function, name) in profile.function_ids().zip(names) {

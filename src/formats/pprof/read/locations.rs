@@ -255,7 +255,7 @@ fn original_name(function: &Function, strings: &mut Strings) -> StrId {
 /// The mappings, and the index of each by its id.
 fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), Fault> {
     let mut indexes = ById::new();
-    let mut binaries = Vec::new();
+    let mut binaries: Vec<Binary> = Vec::new();
     let mut held_bytes = 0;
     for message in &file.mappings {
         let [id, start, end, file_offset, path, build_id] = wire::scalars(message)?;
@@ -271,13 +271,15 @@ fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), 
             build_id: build_id.into(),
             is_main: binaries.is_empty(),
         };
-        indexes.insert(id, binaries.len(), "mapping")?;
-        let mut binary = Binary { region, id: None, bare: Vec::new() };
-        if !binary.region.path.is_empty() {
-            let mapping = binary.region.mapping(sink.builder);
-            binary.id = Some(sink.builder.mapping(mapping, start));
+        let continues_last = binaries.last_mut().is_some_and(|last| last.region.absorb(&region));
+        if !continues_last {
+            binaries.push(Binary { region, id: None, bare: Vec::new() });
         }
-        binaries.push(binary);
+        indexes.insert(id, binaries.len() - 1, "mapping")?;
+    }
+    for binary in binaries.iter_mut().filter(|binary| !binary.region.path.is_empty()) {
+        let mapping = binary.region.mapping(sink.builder);
+        binary.id = Some(sink.builder.mapping(mapping, binary.region.start));
     }
     Ok((indexes, binaries))
 }

@@ -10,7 +10,7 @@ mod wire;
 
 use crate::formats::marks;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
-use crate::ir::{Metric, MetricId, Unit};
+use crate::ir::{AUSTIN_NAMES, Metric, MetricId, Period, Timing};
 use crate::text::decode;
 use locations::Locations;
 use wire::{Malformed, Value};
@@ -66,12 +66,22 @@ impl Reader for Pprof {
         let bytes = input.whole(sink.budget.whole_bytes())?;
         let file = File::split(bytes, sink)?;
         let types = file.sample_types(sink)?;
+        sink.findings.timing = file.timing()?;
         let comments: Vec<&[u8]> =
             file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<_, _>>()?;
         sink.findings.estimated = marks::estimated_in(&comments.join(&b'\n'));
         let is_marked = comments.contains(&"profconv".as_bytes());
         let locations = Locations::read(&file, sink, is_marked)?;
         sink.with_cache(|sink, shortcuts| samples::read(&file, &types, &locations, shortcuts, sink))
+    }
+}
+
+/// A sample type's name, or for austin2pprof's the one that Austin's own files give it.
+fn metric_name(sample_type: &str) -> &str {
+    match AUSTIN_NAMES.into_iter().find(|&(name, _)| name == sample_type) {
+        Some((_, usual)) => usual,
+        None if sample_type.is_empty() => "samples",
+        None => sample_type,
     }
 }
 
@@ -94,6 +104,10 @@ struct File<'a> {
     drop_frames: u64,
     keep_frames: u64,
     default_type: u64,
+    start_ns: i64,
+    duration_ns: i64,
+    period_type: &'a [u8],
+    period: i64,
 }
 
 struct SampleType {
@@ -121,6 +135,10 @@ impl<'a> File<'a> {
                 Ok((6, Value::Bytes(text))) => file.strings.push(text),
                 Ok((7, Value::Number(text))) => file.drop_frames = text,
                 Ok((8, Value::Number(text))) => file.keep_frames = text,
+                Ok((9, Value::Number(time))) => file.start_ns = time as i64,
+                Ok((10, Value::Number(time))) => file.duration_ns = time as i64,
+                Ok((11, Value::Bytes(message))) => file.period_type = message,
+                Ok((12, Value::Number(period))) => file.period = period as i64,
                 Ok((13, value)) => wire::append(value, &mut file.comments)?,
                 Ok((14, Value::Number(text))) => file.default_type = text,
                 Ok((1..=8, _)) | Err(Malformed::WireType) => {
@@ -148,6 +166,17 @@ impl<'a> File<'a> {
             .ok_or_else(|| Fault::whole(format!("string {index} does not exist; is the file cut short?")))
     }
 
+    fn timing(&self) -> Result<Timing, Fault> {
+        let [name, unit] = wire::scalars(self.period_type)?;
+        let name = decode(self.string(name)?);
+        let (metric, factor) = Metric::spelled(&name, &decode(self.string(unit)?));
+        Ok(Timing {
+            period: (!name.is_empty()).then(|| Period::new(metric, self.period.saturating_mul(factor))),
+            start_ns: (self.start_ns != 0).then_some(self.start_ns),
+            duration_ns: (self.duration_ns != 0).then_some(self.duration_ns),
+        })
+    }
+
     /// Declares the metrics. The default is the one that the file names, or else the last.
     fn sample_types(&self, sink: &mut Sink) -> Result<Vec<SampleType>, Fault> {
         let default_name = self.string(self.default_type)?;
@@ -156,13 +185,13 @@ impl<'a> File<'a> {
         let mut seen = Vec::new();
         for message in &self.sample_types {
             let [name, unit] = wire::scalars(message)?;
-            let (unit, factor) = Unit::parse(&decode(self.string(unit)?)).unwrap_or((Unit::Count, 1));
             let name = self.string(name)?;
-            let mut metric = Metric::new(&decode(if name.is_empty() { b"samples" } else { name }), unit);
+            let (mut metric, factor) =
+                Metric::spelled(metric_name(&decode(name)), &decode(self.string(unit)?));
             if seen.contains(&metric) {
                 metric.name += &format!("_{}", seen.len() + 1);
             }
-            let id = sink.metric(&metric.name, unit)?;
+            let id = sink.declare(&metric)?;
             types.push(SampleType { metric: id, factor, counts_calls: metric.is_calls() });
             if !has_default {
                 has_default = name == default_name && !name.is_empty();

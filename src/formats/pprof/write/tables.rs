@@ -56,6 +56,16 @@ impl Tables {
             });
         }
         tables.default_sample_type = strings.index(&profile.metric_name(profile.default_metric()));
+        // pprof merges or compares two profiles only if their periods are of one type.
+        let timing = profile.timing();
+        if let Some(period) = &timing.period {
+            let ty = strings.index(&period.metric.name);
+            let unit = strings.index(period.metric.unit_name());
+            tables.period_type = Some(protos::ValueType { ty, unit });
+            tables.period = period.value;
+        }
+        tables.time_nanos = timing.start_ns.unwrap_or(0);
+        tables.duration_nanos = timing.duration_ns.unwrap_or(0);
         tables.comment.push(strings.index("profconv"));
         for mark in marks::of_stacks(profile) {
             tables.comment.push(strings.index(mark));

@@ -11,6 +11,8 @@ use crate::limits;
 
 /// The bit of a type code that gives the object the next slot of the memo.
 const KEEP: u8 = 0x80;
+/// A number that no count can be.
+const NO_COUNT: i64 = -2;
 
 /// The fields of a code object that differ between versions of Python.
 #[derive(Clone, Copy)]
@@ -181,6 +183,13 @@ impl<'a> Parser<'a> {
                 Object::parse_float(self.take(length)?).unwrap_or(Object::Other)
             }
             b'c' => self.code(depth)?,
+            b':' => {
+                // Python 3.14 has slices among a code object's constants.
+                for _start_stop_and_step in 0..3 {
+                    self.object(depth + 1)?;
+                }
+                Object::Other
+            }
             b'y' => {
                 let _complex_number = self.take(16)?;
                 Object::Other
@@ -341,14 +350,14 @@ fn four_scalars(bytes: &mut &[u8], memo: &mut Vec<Object>) -> Option<Numbers> {
 }
 
 /// Two counts and two times of which none is kept, and what follows them. A count is as likely to be a
-/// reference as not, so no branch depends on that. Anything else counts as -1, which no count can be.
+/// reference as not, so no branch depends on that. Anything else counts as [`NO_COUNT`].
 #[inline(always)]
 fn usual_numbers<'a>(bytes: &'a [u8], memo: &[Object]) -> Option<(Numbers, &'a [u8])> {
     let count = |&[code, a, b, c, d]: &[u8; 5]| {
         let field = i32::from_le_bytes([a, b, c, d]);
         let slot = std::hint::select_unpredictable(code == b'r', field as usize, 0);
-        let recalled = memo.get(slot).map_or(-1, |object| object.integer_or(-1));
-        let other = std::hint::select_unpredictable(code == b'r', recalled, -1);
+        let recalled = memo.get(slot).map_or(NO_COUNT, |object| object.integer_or(NO_COUNT));
+        let other = std::hint::select_unpredictable(code == b'r', recalled, NO_COUNT);
         std::hint::select_unpredictable(code == b'i', field.into(), other)
     };
     let (a, rest) = bytes.split_first_chunk()?;

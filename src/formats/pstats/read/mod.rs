@@ -5,13 +5,14 @@
 
 mod marshal;
 mod pickle;
+mod sampled;
 mod stats;
 
 use crate::formats::marks;
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
 use crate::ir::{CALLS, Calls, Cost, Detail, Edge, FrameId, FunctionId, Metric, StagedGraph, TIME, Unit};
-use stats::{Numbers, Stats};
+use stats::{Numbers, Stats, UNKNOWN_CALLS};
 
 pub(super) struct Pstats;
 
@@ -68,9 +69,7 @@ impl Clock {
 fn contents(stats: &Stats) -> (Metric, bool) {
     let time = || Metric::new(TIME, Unit::Nanoseconds);
     match stats.mark().and_then(|mark| mark.split('\0').next()?.split_once(' ')) {
-        Some((calls, metric)) => {
-            (Metric::parse(metric).map_or_else(time, |(metric, _)| metric), calls == "counted")
-        }
+        Some((calls, metric)) => (Metric::from_mark(metric).unwrap_or_else(time), calls == "counted"),
         None => (time(), true),
     }
 }
@@ -95,9 +94,12 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
         return Err(Fault::too_much_work(Position::Whole));
     }
+    if stats.counts_samples || stats.entries.iter().any(|(_, entry)| entry.numbers.calls == UNKNOWN_CALLS) {
+        return sampled::stage(stats, sink);
+    }
     let (metric, counted) = contents(stats);
     sink.findings.estimated = marks::estimated_in(stats.mark().unwrap_or_default().as_bytes());
-    let mut metrics = vec![sink.metric(&metric.name, metric.unit)?];
+    let mut metrics = vec![sink.declare(&metric)?];
     if counted && !metric.is_calls() {
         metrics.push(sink.metric(CALLS, Unit::Count)?);
     }
@@ -148,7 +150,7 @@ impl GraphRows {
     #[inline]
     fn calls(&self, numbers: Numbers) -> Calls {
         if self.counted {
-            Calls { total: numbers.calls, primitive: numbers.primitive }
+            Calls { total: numbers.calls.max(0), primitive: numbers.primitive }
         } else {
             Calls::default()
         }

@@ -21,6 +21,9 @@ pub(super) const TOO_DEEP: &str = "objects are nested deeper than the limit of 1
 pub(super) const NO_OBJECT: &str = "a reference to an object that does not exist";
 const NO_ENTRY: &str = "a function's value is not (calls, calls, time, time, callers)";
 
+/// What pyinstrument writes for a count.
+pub(super) const UNKNOWN_CALLS: i64 = -1;
+
 /// An object. Those with content refer to it by number, so recalling one copies nothing.
 /// Every variant holds one word, which lets an object travel in registers.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +37,8 @@ pub(super) enum Object {
     Numbers(usize),
     Entry(usize),
     Dict(usize),
+    /// The key `("__sampled__",)`.
+    SampledKey,
     Other,
 }
 
@@ -71,6 +76,8 @@ pub(super) struct Stats {
     pub entries: Vec<(usize, Entry)>,
     /// The items of all the dictionaries of callers.
     pub callers: Vec<(usize, Numbers, Detail)>,
+    /// Whether Python's own sampler wrote it, so that the counts are of samples.
+    pub counts_samples: bool,
     /// The text in which profconv says what its own file holds.
     mark: Option<usize>,
     /// The objects that later ones can recall.
@@ -89,6 +96,7 @@ pub(super) struct Stats {
 
 impl Stats {
     pub(super) fn clear(&mut self) {
+        self.counts_samples = false;
         self.mark = None;
         self.keys.clear();
         self.texts.clear();
@@ -189,12 +197,19 @@ impl Stats {
                 self.loose_entries.push(Entry { numbers, callers: self.dicts[callers].clone() });
                 Object::Entry(self.loose_entries.len() - 1)
             }),
+            [Object::Text(text)] if &self.text[self.texts[text].clone()] == b"__sampled__" => {
+                Object::SampledKey
+            }
             _ => Object::Other,
         }
     }
 
     #[inline(always)]
     pub(super) fn set_item(&mut self, dict: Object, key: Object, value: Object) -> Parsed<()> {
+        if let (Object::Dict(0), Object::SampledKey) = (dict, key) {
+            self.counts_samples = true;
+            return Ok(());
+        }
         let (Object::Dict(dict), Object::Key(function)) = (dict, key) else {
             return Err("a key is not (file, line, name)");
         };
@@ -253,8 +268,15 @@ pub(super) fn numbers(a: Object, b: Object, own: Object, inclusive: Object) -> O
         Object::Integer(value) => Some(value as f64),
         _ => None,
     };
-    let (Object::Integer(a @ 0..), Object::Integer(b @ 0..)) = (a, b) else { return None };
-    Some(Numbers { calls: a.max(b), primitive: a.min(b), own: seconds(own)?, inclusive: seconds(inclusive)? })
+    let (Object::Integer(a @ UNKNOWN_CALLS..), Object::Integer(b @ UNKNOWN_CALLS..)) = (a, b) else {
+        return None;
+    };
+    Some(Numbers {
+        calls: a.max(b),
+        primitive: a.min(b).max(0),
+        own: seconds(own)?,
+        inclusive: seconds(inclusive)?,
+    })
 }
 
 /// A name up to its final ` at 0x7f…>`, if it has one. A name such as `<built-in method __new__ of type

@@ -8,6 +8,9 @@ pub(super) enum Exporter {
     PySpy,
     Dotnet,
     Austin,
+    Pyinstrument,
+    /// speedscope itself, which saves what it has imported.
+    Speedscope,
     /// One frame per function, whose line is its first.
     Profconv,
     /// One frame per running line.
@@ -21,6 +24,8 @@ impl Exporter {
             _ if name.starts_with("py-spy") => Self::PySpy,
             _ if name.starts_with("Microsoft.Diagnostics") => Self::Dotnet,
             _ if name.starts_with("Austin2Speedscope") => Self::Austin,
+            _ if name.starts_with("pyinstrument") => Self::Pyinstrument,
+            _ if name.starts_with("speedscope@") => Self::Speedscope,
             _ if name.starts_with("profconv") && name.ends_with("--lines") => Self::ProfconvByLine,
             _ if name.starts_with("profconv") => Self::Profconv,
             _ => Self::Other,
@@ -29,6 +34,12 @@ impl Exporter {
 
     pub(super) fn is_profconv(self) -> bool {
         matches!(self, Self::Profconv | Self::ProfconvByLine)
+    }
+
+    /// Whether a frame's line is where its function starts, and not the running one.
+    /// Of what speedscope imports, V8's profiles give that, and only they have a column.
+    pub(super) fn gives_first_line(self, column: u32) -> bool {
+        matches!(self, Self::Profconv | Self::Pyinstrument) || self == Self::Speedscope && column > 0
     }
 
     /// If a leading frame stands for a process or a thread, sets its labels.
@@ -85,7 +96,9 @@ impl Exporter {
                     add(key, Some(value));
                 }
             }
-            Self::Dotnet | Self::Other => add("pid", word_after("rbspy profile - pid ")),
+            Self::Dotnet | Self::Pyinstrument | Self::Speedscope | Self::Other => {
+                add("pid", word_after("rbspy profile - pid "))
+            }
         }
         labels
     }

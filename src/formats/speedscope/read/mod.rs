@@ -10,6 +10,7 @@ mod stage;
 
 use serde::Deserialize;
 
+use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{self, Number, Text, Walker};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::timeline::{StackCost, Timeline};
@@ -106,6 +107,7 @@ struct Frame {
     name: StrId,
     file: StrId,
     line: u32,
+    column: u32,
 }
 
 #[derive(Deserialize)]
@@ -115,6 +117,7 @@ struct FrameFields<'a> {
     #[serde(borrow)]
     file: Option<Text<'a>>,
     line: Option<Number>,
+    col: Option<Number>,
 }
 
 /// An entry of `profiles`.
@@ -122,7 +125,20 @@ struct Profile {
     name: String,
     unit: Unit,
     is_evented: bool,
-    costs: Vec<StackCost>,
+    costs: Vec<Cost>,
+}
+
+/// What a stack cost in one profile.
+struct Cost {
+    stack: u32,
+    amount: Amount,
+    calls: i64,
+}
+
+impl From<StackCost> for Cost {
+    fn from(StackCost { stack, value, calls }: StackCost) -> Self {
+        Self { stack, amount: Amount::whole(value), calls }
+    }
 }
 
 impl Document {
@@ -174,6 +190,7 @@ impl Document {
                     name: sink.builder.strings.intern_bytes(json::bytes(&fields.name)),
                     file: sink.builder.strings.intern_bytes(json::bytes(&fields.file)),
                     line: fields.line.and_then(|line| line.times(1)).map_or(0, line_number),
+                    column: fields.col.and_then(|column| column.times(1)).map_or(0, line_number),
                 };
                 Ok((frame, length))
             })?;
@@ -220,7 +237,10 @@ impl Profile {
                 sink.findings.samples += samples.len() as u64;
                 samples.costs(factor, start)?
             }
-            "evented" if has_events => timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?,
+            "evented" if has_events => {
+                let costs = timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
+                costs.into_iter().map(Cost::from).collect()
+            }
             "evented" => return Err(Fault::new(start, "an evented profile has no `events`")),
             _ => {
                 let cause = format!("a profile's `type` is `{kind:.40}`, not `sampled` or `evented`");

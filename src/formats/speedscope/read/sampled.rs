@@ -1,8 +1,8 @@
 //! A sampled profile: a list of stacks, and a list of their weights.
 
-use super::{NOT_AN_INDEX, Stacks, frame_index};
+use super::{Cost, NOT_AN_INDEX, Stacks, frame_index};
+use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{Number, Walker, plain_integer};
-use crate::formats::reading::timeline::StackCost;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::Map;
 use crate::limits;
@@ -64,7 +64,7 @@ impl Samples {
     }
 
     /// Each stack's weights, added up in the base unit.
-    pub(super) fn costs(self, factor: i64, at: Position) -> Result<Vec<StackCost>, Fault> {
+    pub(super) fn costs(self, factor: i64, at: Position) -> Result<Vec<Cost>, Fault> {
         let samples = self.len();
         let weights: usize = self.weights.iter().map(|&(_, count)| count).sum();
         if samples != weights {
@@ -72,18 +72,22 @@ impl Samples {
             let cause = format!("a profile has {samples} samples but {weights} weights; {advice}");
             return Err(Fault::new(at, cause));
         }
-        let mut sums = Map::<u32, i64>::default();
+        let mut sums = Map::<u32, Amount>::default();
         let mut stacks = self.stacks.into_iter();
         for (weight, count) in self.weights {
-            let weight = weight.times(factor).ok_or_else(|| Fault::too_large(at))?;
+            let amount = match weight {
+                Number::Integer(weight) => weight.checked_mul(factor).map(Amount::whole),
+                Number::Float(weight) => Amount::of(weight * factor as f64),
+            };
+            let weight = amount.ok_or_else(|| Fault::too_large(at))?;
             for stack in stacks.by_ref().take(count) {
                 let sum = sums.entry(stack).or_default();
                 *sum = sum.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
             }
         }
         let mut costs: Vec<_> =
-            sums.into_iter().map(|(stack, value)| StackCost { stack, value, calls: 0 }).collect();
-        costs.sort_unstable();
+            sums.into_iter().map(|(stack, amount)| Cost { stack, amount, calls: 0 }).collect();
+        costs.sort_unstable_by_key(|cost| cost.stack);
         Ok(costs)
     }
 }

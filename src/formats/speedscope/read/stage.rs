@@ -3,6 +3,7 @@
 use super::exporters::Exporter;
 use super::{Document, Profile};
 use crate::formats::marks;
+use crate::formats::reading::fractions::Fractions;
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
 
@@ -18,6 +19,7 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
     let metrics: Vec<Metric> = document.profiles.iter().map(metric_of).collect();
     let has_calls = metrics.iter().any(Metric::is_calls);
     sink.findings.default_metric = metrics.get(document.active).or(metrics.first()).cloned();
+    let mut fractions = Fractions::default();
     for (profile, metric) in document.profiles.iter().zip(&metrics) {
         let metric = sink.metric(&metric.name, metric.unit)?;
         let calls = if profile.is_evented { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
@@ -29,7 +31,7 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
                     overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
                 sink.group(labels, profile.is_evented || has_calls)
             });
-            sink.builder.add(group, stack, metric, cost.value);
+            fractions.add(sink.builder, group, stack, metric, cost.amount);
             if let Some(calls) = calls
                 && stack != StackId::ROOT
             {
@@ -37,7 +39,15 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
             }
         }
     }
+    fractions.finish(sink.builder);
+    sink.findings.timing.duration_ns = document.profiles.iter().filter_map(duration_ns).max();
     Ok(())
+}
+
+/// How long an evented profile's frames were open. Sampled profiles do not say when they ran.
+fn duration_ns(profile: &Profile) -> Option<i64> {
+    let is_timeline = profile.is_evented && profile.unit == Unit::Nanoseconds;
+    is_timeline.then(|| profile.costs.iter().map(|cost| cost.amount.whole).sum())
 }
 
 /// Both sets of labels. Where they share a key, the second has the say.
@@ -68,7 +78,7 @@ impl NamedStacks {
         for node in 1..trie.len() as u32 {
             let (parent, label_set) = by_node[trie.parent(node) as usize];
             let index = trie.key(node) as usize;
-            let Some(&super::Frame { name, file, line }) = document.frames.get(index) else {
+            let Some(&super::Frame { name, file, line, column }) = document.frames.get(index) else {
                 let count = document.frames.len();
                 return Err(Fault::whole(format!(
                     "a stack names frame {index}, but `shared.frames` has {count}"
@@ -83,9 +93,12 @@ impl NamedStacks {
                 }
             }
             let frame = *frame_ids[index].get_or_insert_with(|| {
-                let first_line = if exporter == Exporter::Profconv { line } else { 0 };
-                let function =
-                    builder.function(Function { name, file, line: first_line, ..Function::default() });
+                let mut function = Function { name, file, ..Function::default() };
+                if exporter.gives_first_line(column) {
+                    function.line = line;
+                    function.system_name = builder.column_mark(column);
+                }
+                let function = builder.function(function);
                 builder.running(function, line)
             });
             by_node.push((builder.push(parent, frame), label_set));
