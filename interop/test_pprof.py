@@ -7,7 +7,7 @@ import pytest
 
 from go_pprof import top, traces
 from recordings import RECORDINGS, Recording, austin_samples, every_recording, nanoseconds, python_stats
-from support import EXAMPLES, convert
+from support import DATA, EXAMPLES, convert, run
 
 
 @every_recording
@@ -88,6 +88,28 @@ def test_diff_equals_pprofs_own(tmp_path: Path) -> None:
     assert changed == {"ship": -leaves["ship"], "Category.find": leaves["Category.find"]}
     sides = [convert(tmp_path / f"{side.stem}.pb.gz", side) for side in (base, new)]
     assert actual == top("-diff_base", *sides)
+
+
+@pytest.mark.parametrize(
+    ("original", "unit"),
+    [
+        (DATA / "pprof/go-heap.pb.gz", "B"),
+        (DATA / "pprof/uncompressed.pb", "ns"),
+        (DATA / "pprof/native-inlined.pb.gz", "ns"),
+    ],
+    ids=lambda value: value.name if isinstance(value, Path) else value,
+)
+def test_output_merges_and_compares_with_its_original(original: Path, unit: str, tmp_path: Path) -> None:
+    ours = convert(tmp_path / "ours.pb.gz", original, "--paths=full")
+    alone = top("-symbolize=none", original, unit=unit)
+    assert top("-symbolize=none", ours, original, unit=unit).total == 2 * alone.total
+    assert sum(top("-symbolize=none", "-diff_base", original, ours, unit=unit).flat.values()) == 0
+
+    def timing(path: Path) -> list[str]:
+        lines = run("pprof", "-symbolize=none", "-raw", path).splitlines()
+        return [line for line in lines if line.startswith(("Period", "Time", "Duration"))]
+
+    assert timing(ours) == timing(original) != []
 
 
 def test_a_mixed_directory_adds_up(tmp_path: Path) -> None:

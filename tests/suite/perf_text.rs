@@ -108,6 +108,11 @@ fn source_lines_are_kept_and_inlined_code_does_not_split_a_function() {
 }
 
 #[test]
+fn frames_are_marked_inlined_even_without_objects() {
+    reads("a 7 1.5: cycles:\n\t1163 mix (inlined)\n\t1163 work\n", "", "work;mix 1\n");
+}
+
+#[test]
 fn mangled_names_are_demangled() {
     let text = "a 7 1.5: cycles:\n\ta1 _ZdlPv@plt+0x1 (/x)\n\ta1 _ZN4oven5kneadEv+0x1a (/x)\n\
         \ta1 _ZN4shop4main17h0123456789abcdefE (/x)\n";

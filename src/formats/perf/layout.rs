@@ -34,7 +34,9 @@ impl Layout {
             Some(header) if !is_chain_line(line) => FrameText::in_header(header.rest),
             _ => FrameText::parse(line),
         };
-        let has_objects = lines.iter().any(|line| frame_of(line).is_some_and(FrameText::has_object));
+        // perf marks an inlined frame even where it prints no objects.
+        let names_object = |frame: FrameText| frame.has_object() && !frame.place.ends_with(b"(inlined)");
+        let has_objects = lines.iter().any(|line| frame_of(line).is_some_and(names_object));
         Self { anchor, has_objects, has_source_lines }
     }
 
@@ -128,7 +130,7 @@ fn has_sample(lines: &[&[u8]], anchor: Anchor) -> bool {
 fn has_bare_samples(lines: &[&[u8]], anchor: Anchor) -> bool {
     let is_full = |header: Header| header.has_ids() && !header.event.is_empty();
     let full = lines.iter().filter(|line| Header::parse(line, anchor).is_some_and(is_full)).count();
-    full >= 2 && 2 * full > lines.len()
+    2 * full > lines.len()
 }
 
 /// Whether there are frames padded as perf does it, and between them never more than one other line.
@@ -144,5 +146,7 @@ fn has_only_frames(lines: &[&[u8]]) -> bool {
     }
     let Some(first) = is_frame.iter().position(|&is_frame| is_frame) else { return false };
     let frames = is_frame.iter().filter(|&&is_frame| is_frame).count();
-    frames >= 2 && 2 * frames >= is_frame.len() && is_frame[first..].windows(2).all(|pair| pair[0] || pair[1])
+    (frames >= 2 || is_frame.len() == 1)
+        && 2 * frames >= is_frame.len()
+        && is_frame[first..].windows(2).all(|pair| pair[0] || pair[1])
 }
