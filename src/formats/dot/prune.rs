@@ -38,7 +38,7 @@ pub(super) fn prune(costs: &[Costs], edges: &[CallEdge], total: i64, most: usize
     hot_spots.retain(|&function| magnitude(costs[function].own) >= least(LEAST_FUNCTION));
     hot_spots.sort_by_key(|&function| Reverse(magnitude(costs[function].own)));
     for (rank, function) in hot_spots.into_iter().chain(candidates).enumerate() {
-        let mut path = path_up(function, &functions, |function| {
+        let mut path = path_up(function, &functions, room, |function| {
             ways_in[function].map(|edge| edges[edge].caller.index())
         });
         // The hottest function is drawn even if its path is too long.
@@ -77,12 +77,21 @@ fn heaviest_ways_in(costs: &[Costs], edges: &[CallEdge], is_candidate: &[bool]) 
 }
 
 /// A function and its chain of callers, up to one that is drawn already, a root, or the end of a cycle.
-fn path_up(function: usize, is_drawn: &[bool], caller: impl Fn(usize) -> Option<usize>) -> Vec<usize> {
+/// It also ends as soon as it is longer than `room`.
+fn path_up(
+    function: usize,
+    is_drawn: &[bool],
+    room: usize,
+    caller: impl Fn(usize) -> Option<usize>,
+) -> Vec<usize> {
     let mut path = Vec::new();
     let mut seen = std::collections::HashSet::new();
     let mut next = Some(function);
     while let Some(function) = next.filter(|&function| !is_drawn[function] && seen.insert(function)) {
         path.push(function);
+        if path.len() > room {
+            break;
+        }
         next = caller(function);
     }
     path
