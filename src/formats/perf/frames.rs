@@ -44,7 +44,11 @@ impl<'a> FrameText<'a> {
     /// Whether it has a symbol. Only a frame without one depends on its address.
     #[inline]
     pub(super) fn is_named(self) -> bool {
-        !(self.place.is_empty() || self.place.starts_with(b"[unknown]") || self.place.starts_with(b"("))
+        match self.place {
+            [] | [b'(', ..] => false,
+            [b'[', ..] => !self.place.starts_with(b"[unknown]"),
+            _ => true,
+        }
     }
 
     pub(super) fn intern(self, builder: &mut Builder) -> FrameId {

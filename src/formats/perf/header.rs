@@ -33,7 +33,7 @@ pub(super) enum Anchor {
 /// A field that the line lacks is empty.
 #[derive(Default)]
 pub(super) struct Header<'a> {
-    /// The command and the ids.
+    /// The command and the ids, with any other fields before the time. They are taken apart once for each thread.
     pub thread: &'a [u8],
     pub time: &'a [u8],
     pub period: Option<i64>,
@@ -63,17 +63,17 @@ impl<'a> Header<'a> {
         if rest.first().is_some_and(|byte| !byte.is_ascii_whitespace()) {
             return None;
         }
-        let mut header = Self { thread: thread_of(front), time, ..Self::default() };
-        let (number, after) = first_word(rest);
-        if is_digits(number) {
-            let (next, _) = first_word(after);
+        let mut header = Self { thread: front, time, ..Self::default() };
+        let (mut word, mut after) = first_word(rest);
+        if is_digits(word) {
+            let (next, after_next) = first_word(after);
             let is_narrow = rest.len() - after.len() < ADDRESS_COLUMNS;
             if event_of(next).is_some() || is_narrow && (next.is_empty() || hex(next).is_some()) {
-                header.period = Some(integer(number)?);
+                header.period = Some(integer(word)?);
                 rest = after;
+                (word, after) = (next, after_next);
             }
         }
-        let (word, after) = first_word(rest);
         if let Some(event) = event_of(word) {
             header.event = event;
             rest = after;
@@ -98,13 +98,13 @@ impl<'a> Header<'a> {
         // A short number may be the end of the command, as in `clerk 2`.
         let follows_id = is_cpu(before) || is_ids(before) && before.len() > 2;
         if is_digits(number) && (follows_id || fields.len() - front.len() >= PERIOD_COLUMNS) {
-            return Self { thread: thread_of(front), period: integer(number), ..Self::default() };
+            return Self { thread: front, period: integer(number), ..Self::default() };
         }
-        Self { thread: thread_of(fields), ..Self::default() }
+        Self { thread: fields, ..Self::default() }
     }
 
     pub(super) fn has_ids(&self) -> bool {
-        is_ids(last_word(self.thread).1)
+        is_ids(last_word(thread_of(self.thread)).1)
     }
 
     /// Whether it has enough fields to be a sample without any frame. Otherwise it may be a line of a log.
@@ -120,17 +120,29 @@ impl<'a> Header<'a> {
     /// Whether it tells of something other than a sample, such as a new thread or mapping.
     #[inline]
     pub(super) fn is_side_band(&self) -> bool {
-        self.event.starts_with(b"PERF_RECORD_") || self.rest.trim_ascii_start().starts_with(b"PERF_RECORD_")
+        let kind = if self.event.is_empty() { self.rest.trim_ascii_start() } else { self.event };
+        kind.starts_with(b"PERF_RECORD_")
     }
 
+    /// `None` if it has no time, or one beyond 10^9 seconds or finer than nanoseconds.
+    #[inline]
     pub(super) fn time_ns(&self) -> Option<i64> {
-        let (seconds, fraction) = split_last(self.time, b'.')?;
-        let scale = 10i64.pow(9u32.checked_sub(fraction.len() as u32)?);
-        integer(seconds)?.checked_mul(1_000_000_000)?.checked_add(integer(fraction)? * scale)
+        let mut digits: i64 = 0;
+        let mut point = None;
+        for (index, &byte) in self.time.iter().enumerate() {
+            match byte {
+                b'.' => point = Some(index),
+                digit => digits = digits.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')),
+            }
+        }
+        let whole_digits = point.filter(|&count| count <= 9)?;
+        let fraction_digits = (self.time.len() - whole_digits - 1) as u32;
+        Some(digits * 10i64.pow(9u32.checked_sub(fraction_digits)?))
     }
 
     pub(super) fn labels(&self) -> Vec<Label> {
-        let (command, ids) = if self.has_ids() { last_word(self.thread) } else { (self.thread, &b""[..]) };
+        let thread = thread_of(self.thread);
+        let (command, ids) = if self.has_ids() { last_word(thread) } else { (thread, &b""[..]) };
         let (pid, tid) = split_last(ids, b'/').unwrap_or((b"", ids));
         thread_labels(&decode(command.trim_ascii()), &decode(pid), &decode(tid))
     }
@@ -185,5 +197,5 @@ pub(super) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
 /// All that precedes the last word, and that word.
 #[inline]
 fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1))
+    text.split_at(text.iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1))
 }

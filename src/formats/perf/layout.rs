@@ -55,7 +55,7 @@ impl Layout {
     /// The header that a line is, if any.
     #[inline]
     pub(super) fn header(self, line: &[u8]) -> Option<Header<'_>> {
-        if line.starts_with(b"\t") || line.starts_with(b"#") {
+        if matches!(line, [b'\t' | b'#', ..]) {
             return None;
         }
         let is_below_header = || {

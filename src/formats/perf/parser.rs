@@ -151,7 +151,7 @@ impl Parser {
         // An inlined frame has no object if a source line follows.
         let needs_object = has_objects && !has_source_lines;
         let fits = match line[0] {
-            b'\t' => !needs_object || line.ends_with(b")"),
+            b'\t' => !needs_object || matches!(line, [.., b')']),
             b' ' if !needs_object => !has_objects || !text.place.is_empty(),
             _ => text.has_object(),
         };

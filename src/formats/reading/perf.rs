@@ -65,8 +65,13 @@ impl Event {
     /// Stages one sample.
     #[inline]
     pub(crate) fn add(self, builder: &mut Builder, group: GroupId, stack: StackId, period: Option<i64>) {
-        for (metric, value) in self.values(period) {
-            builder.add(group, stack, metric, value);
+        let weight = period.unwrap_or(1);
+        match self.own {
+            Some(own) => builder.add_each(group, stack, &[(self.samples, 1), (own, weight)]),
+            None => builder.add(group, stack, self.samples, 1),
+        }
+        if let Some(share) = self.share {
+            builder.add(group, stack, share, weight);
         }
     }
 }
