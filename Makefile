@@ -8,6 +8,8 @@ NEED := .ci/install-tools
 BUILD := $(if $(PROFCONV),,build)
 export PROFCONV ?= $(abspath $(or $(CARGO_TARGET_DIR),target))/release/profconv
 SECONDS ?= 300
+# The gate's constants were not chosen on these.
+GATE_LIBRARIES ?= jinja2 mistune packaging tabulate
 
 FILES = git ls-files --cached --others --exclude-standard
 PYTHON_DIRECTORIES = $(sort $(dir $(shell $(FILES) '*.py' '*.pyi')))
@@ -94,5 +96,8 @@ fidelity: $(BUILD) ## Score estimated stacks against true ones
 	done
 	python3 tools/fidelity/score.py "$(PROFCONV)" target/fidelity
 
-gate-rates: ## Measure the regression gate's false alarms on simulated runs
-	cargo test --locked --lib false_alarms -- --nocapture
+gate-rates: $(BUILD) ## Record real libraries and count the gate's verdicts; about 15 minutes
+	python3 -m venv target/gate/venv
+	target/gate/venv/bin/pip install --quiet -r tools/gate/requirements.txt
+	target/gate/venv/bin/python tools/gate/record.py target/gate $(GATE_LIBRARIES)
+	python3 tools/gate/score.py "$(PROFCONV)" target/gate $(GATE_LIBRARIES)

@@ -85,7 +85,10 @@ mod text;
 mod transform;
 
 pub use analysis::{CallEdge, Costs, FunctionInfo, percent};
-pub use diff::{Comparison, ComparisonFormat, DiffOptions, Gate, Side, Verdict};
+pub use diff::{
+    Basis, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, FormerFunction, Gate, Presence,
+    Regression, Side, Verdict,
+};
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};
 pub use formats::writing::listing::{Listing, ListingLine, SourceState};

@@ -62,6 +62,61 @@ impl Tree {
         self.own = own;
     }
 
+    /// The same stacks, leaf first. A node that costs less than `least` keeps the cost of its callers.
+    ///
+    /// `visit` is told, for each new node in turn, the nodes of this tree whose self cost it holds.
+    pub(crate) fn inverted(
+        &self,
+        least: i64,
+        mut visit: impl FnMut(&mut dyn Iterator<Item = usize>),
+    ) -> Self {
+        /// A stack, which has been followed from its leaf up to the node `at`.
+        #[derive(Clone, Copy)]
+        struct Walk {
+            leaf: u32,
+            at: u32,
+        }
+        let cost = |walks: &[Walk]| walks.iter().map(|walk| self.own[walk.leaf as usize]).sum::<i64>();
+        let leaves = (1..self.len() as u32).filter(|&node| self.own[node as usize] > 0);
+        let mut walks: Vec<Walk> = leaves.map(|leaf| Walk { leaf, at: leaf }).collect();
+        visit(&mut walks.iter().map(|walk| walk.leaf as usize));
+
+        let mut links = vec![(0, 0)];
+        let mut own = vec![0];
+        let mut pending = vec![(0, 0..walks.len())];
+        while let Some((parent, range)) = pending.pop() {
+            // Stacks that have reached the root come first, and end here.
+            let next_place = |walk: &Walk| (walk.at != 0).then(|| self.links[walk.at as usize].1);
+            let mut start = range.start;
+            walks[range.clone()].sort_unstable_by_key(next_place);
+            for alike in walks[range].chunk_by_mut(|a, b| next_place(a) == next_place(b)) {
+                let here = start..start + alike.len();
+                start = here.end;
+                let Some(place) = next_place(&alike[0]) else {
+                    own[parent] += cost(alike);
+                    continue;
+                };
+                visit(&mut alike.iter().map(|walk| walk.leaf as usize));
+                let is_followed = cost(alike) >= least;
+                own.push(if is_followed { 0 } else { cost(alike) });
+                links.push((parent as u32, place));
+                if is_followed {
+                    for walk in alike {
+                        walk.at = self.links[walk.at as usize].0;
+                    }
+                    pending.push((links.len() - 1, here));
+                }
+            }
+        }
+        Self {
+            inclusive: inclusive(&links, &own),
+            family: family(&links),
+            links,
+            own,
+            negative: self.negative,
+        }
+    }
+
     /// The number of nodes, the root included.
     pub(crate) fn len(&self) -> usize {
         self.links.len()

@@ -7,7 +7,7 @@ use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, 
 
 use crate::{
     ComparisonFormat, FileType, InvalidOption, Pattern, Preset, ReadOptions, Registry, RollUpKey,
-    ShapeOptions, SortKey,
+    ShapeOptions, SortKey, WriteOptions,
 };
 
 const EXAMPLES: &str = "\
@@ -129,9 +129,32 @@ pub(super) struct Convert {
     /// Where --list looks for source files [default: .]; given it, the HTML report holds source too
     #[arg(long, value_name = "DIR", help_heading = "Tables")]
     pub source_root: Vec<PathBuf>,
+    #[command(flatten)]
+    pub graphs: Graphs,
+}
+
+/// How graphs are drawn.
+#[derive(Debug, Args)]
+pub(super) struct Graphs {
     /// The title of a flame graph, a call graph or a report [default: the input's name]
     #[arg(long, value_name = "TEXT", help_heading = "Graphs")]
     pub title: Option<String>,
+    /// Start each stack at its leaf, in flame graphs and collapsed stacks
+    #[arg(long, help_heading = "Graphs")]
+    pub inverted: bool,
+    /// Draw a flame graph from the top down
+    #[arg(long, help_heading = "Graphs")]
+    pub icicle: bool,
+}
+
+impl Graphs {
+    pub(super) fn write_options(&self, default_title: &str) -> WriteOptions {
+        let mut options = WriteOptions::default();
+        options.title = self.title.as_deref().unwrap_or(default_title).into();
+        options.inverted = self.inverted;
+        options.icicle = self.icicle;
+        options
+    }
 }
 
 #[derive(Debug, Args)]
@@ -145,7 +168,7 @@ pub(super) struct Diff {
     /// A file, whose extension gives the format; a directory; or - for standard output
     #[arg(long, short, value_name = "PATH")]
     pub output: Option<PathBuf>,
-    /// Show N rows, or all with 0 [default: 25; 10 in Markdown]
+    /// Show N rows, or all with 0 [default: 25; 10 in Markdown; all in CSV]
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
     /// Replace a file that would be an input, and do not read it
@@ -163,6 +186,8 @@ pub(super) struct Diff {
     /// Take each child of BASE and NEW as one repeat of the same job
     #[arg(long, help_heading = "Gate")]
     pub runs: bool,
+    #[command(flatten)]
+    pub graphs: Graphs,
     #[command(flatten, next_help_heading = "Options")]
     pub common: Common,
 }

@@ -180,8 +180,7 @@ impl Run<'_, '_> {
     }
 
     fn write_options(&self) -> WriteOptions {
-        let mut options = WriteOptions::default();
-        options.title = self.args.title.as_ref().unwrap_or(&self.plan.stem).clone();
+        let mut options = self.args.graphs.write_options(&self.plan.stem);
         options.lines = self.args.common.lines;
         options.sort = self.args.sort.clone();
         options.top = self.args.top;
@@ -210,7 +209,7 @@ impl Run<'_, '_> {
             if self.args.each { PartNames::of_inputs(profile.account()) } else { PartNames::default() };
         for (index, part) in split.iter().enumerate() {
             let mut options = options.for_part(&part, index > 0 && matches!(target, Target::Single(_)));
-            if let Some(title) = &self.args.title {
+            if let Some(title) = &self.args.graphs.title {
                 options.title = format!("{title}: {}", options.title);
             }
             match target {

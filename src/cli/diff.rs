@@ -6,9 +6,7 @@ use super::Failure;
 use super::args::Diff;
 use super::plan::{Plan, Request, Target};
 use super::session::{Ending, Session};
-use crate::{
-    Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, Profile, Side, Verdict, WriteOptions,
-};
+use crate::{Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, Profile, Side, Verdict};
 
 pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
@@ -79,8 +77,7 @@ fn write(
     if let Some(directory) = &plan.directory {
         session.staging.make_directory(directory)?;
     }
-    let mut options = WriteOptions::default();
-    options.title = format!("{} → {}", args.base.display(), args.new.display());
+    let mut options = args.graphs.write_options(&format!("{} → {}", args.base.display(), args.new.display()));
     options.lines = args.common.lines;
     options.top = args.top;
     for (format, target) in &plan.outputs {

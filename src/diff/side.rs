@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::measure::sample_count;
 use crate::error::Error;
-use crate::ir::{Entry, Label, Map, Profile};
+use crate::ir::{Entry, Label, Map, Metric, Profile};
 
 /// The labels that say where a sample is from. No file's own label has a name like these.
 pub(super) const SIDE: &str = "\0side";
@@ -44,6 +45,12 @@ impl Side {
             runs.push(run);
         }
         Self { profile, runs, run_of_source }
+    }
+
+    /// About how many samples stand behind this much of its cost: a filter keeps its share of them.
+    pub(super) fn samples_in(&self, metric: &Metric, cost: f64) -> f64 {
+        let Some(metric) = self.profile.metrics.iter().position(|known| known == metric) else { return 0.0 };
+        sample_count(&self.profile, metric) * cost / self.profile.total(metric) as f64
     }
 }
 

@@ -102,6 +102,12 @@ impl Profile {
         self.about.short_paths.get(file).map_or(file, |short| short)
     }
 
+    /// What tells a function from every other, also in a copy of the profile that numbers them anew.
+    pub(crate) fn identity(&self, function: FunctionId) -> (&str, &str, &str, u32) {
+        let Function { system_name, line, .. } = self.functions[function.index()];
+        (self.name(function), self.strings.get(system_name), self.file(function), line)
+    }
+
     /// The leaf frame of a stack that is not the root.
     #[inline]
     pub(crate) fn frame_of(&self, stack: StackId) -> Frame {

@@ -155,6 +155,26 @@ pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)]) -> Profile 
     renamed
 }
 
+/// Makes the first function of each pair the second. Returns each pair's function in the result too.
+pub(crate) fn followed(profile: &Profile, pairs: &[[FunctionId; 2]]) -> (Profile, Vec<FunctionId>) {
+    let mut successors: Vec<FunctionId> = profile.function_ids().collect();
+    for &[old, new] in pairs {
+        successors[old.index()] = new;
+    }
+    let as_it_is = |shown: FunctionId| JoinedFunction {
+        shown,
+        name: profile.name(shown),
+        file: profile.file(shown),
+        line: profile.functions[shown.index()].line,
+    };
+    let joined = join(profile, &successors.into_iter().map(as_it_is).collect::<Vec<_>>(), false);
+    let in_result = {
+        let ids: Map<_, FunctionId> = joined.function_ids().map(|id| (joined.identity(id), id)).collect();
+        pairs.iter().map(|&[_, new]| ids[&profile.identity(new)]).collect()
+    };
+    (joined, in_result)
+}
+
 /// What a function becomes: one of the profile's, under a new name and at a new place.
 struct JoinedFunction<'a> {
     shown: FunctionId,

@@ -84,7 +84,7 @@ fn what_is_no_regression_does_not_fail() {
 fn new_cost_fails_but_moved_cost_does_not() {
     gate(run("/x", 1, &BASE), run("/x", 1, &changed("n", 200)), "").exits(3).shows("new");
     let renamed: Vec<_> = changed("c", 0).into_iter().chain([("n", 200)]).collect();
-    gate(run("/x", 1, &BASE), run("/x", 1, &renamed), "").exits(4).shows("under a new name");
+    gate(run("/x", 1, &BASE), run("/x", 1, &renamed), "").exits(0).shows("n (app.py), renamed from c");
     gate("m;a 5001\nm;b 4000\n".into(), "m;wrapper;a 5001\nm;wrapper;b 4000\n".into(), "").exits(0);
 }
 
@@ -92,8 +92,12 @@ fn new_cost_fails_but_moved_cost_does_not() {
 fn few_samples_cannot_tell() {
     let [few, many] = [1, 1000]
         .map(|n| [3, 6].map(|c| format!("m;a {}\nm;b {}\nm;c {}\n", 7 * n + 1, 5 * n, c * n).into_bytes()));
-    gate(few[0].clone(), few[1].clone(), "").exits(4);
-    gate(few[0].clone(), few[0].clone(), "").exits(4).shows("too few samples");
+    gate(few[0].clone(), few[1].clone(), "")
+        .exits(4)
+        .shows("too few samples")
+        .shows("samples a side (now 16)");
+    gate(few[0].clone(), few[0].clone(), "").exits(0);
+    gate("m;a 1\n".into(), "m;a 1\n".into(), "").exits(0);
     gate(many[0].clone(), many[1].clone(), "").exits(3);
 }
 
@@ -121,7 +125,8 @@ fn sides_with_different_numbers_of_runs_compare_per_run() {
     assert_eq!(verdict["total"], serde_json::json!({"base": 921 * MS, "new": 921 * MS}));
     dir.sh("tar cf noisy.tar noisy && profconv diff base noisy.tar --runs --fail-above 25")
         .exits(4)
-        .shows("from 3 and 4 runs");
+        .shows("from 3 and 4 runs")
+        .shows("runs a side (now 3) would tell");
 }
 
 #[test]

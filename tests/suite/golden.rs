@@ -45,9 +45,13 @@ fn every_writer_has_its_golden() {
             _ => check(&format!("runs{}", format.extension()), &bytes),
         }
     }
-    for (format, name) in
-        [("table", "diff.txt"), ("markdown", "diff.md"), ("json", "diff.json"), ("svg", "diff.svg")]
-    {
+    for (format, name) in [
+        ("table", "diff.txt"),
+        ("markdown", "diff.md"),
+        ("csv", "diff.csv"),
+        ("json", "diff.json"),
+        ("svg", "diff.svg"),
+    ] {
         check(name, &dir.run(&format!("diff runs new --to {format} -o -")).exits(0).bytes);
     }
     check("report.json", &dir.run("runs -o out.svg --report -").exits(0).bytes);

@@ -10,6 +10,8 @@ mod diff;
 mod estimates;
 mod fidelity;
 mod filters;
+mod gate;
+mod gate_simulation;
 mod golden;
 mod labels;
 mod layers;

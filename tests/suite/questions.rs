@@ -173,3 +173,29 @@ fn a_dot_graph_keeps_the_hot_spots_and_the_way_to_them() {
     dir.run("run --to dot --top 0 -o -").shows("tiny");
     dir.run("a.prof --to dot --title 'a \"b\"' -o -").shows("55.00 ms (55.0%)\\n4×").shows(r#"a \"b\"\n"#);
 }
+
+#[test]
+fn inverted_stacks_start_at_the_leaf() {
+    let dir = Dir::with("run", "main;a;x 5\nmain;b;x 3\nmain;a 2\nmain;a;a;x 1\nx 4\n");
+    let text = String::from_utf8(dir.run("run --to collapsed --inverted -o -").exits(0).bytes).unwrap();
+    assert_eq!(text, "a;main 2\nx 4\nx;a;a;main 1\nx;a;main 5\nx;b;main 3\n");
+    dir.run("run --to svg --inverted -o -").exits(0).shows("<title>x (13 samples, 86.67%)");
+}
+
+#[test]
+fn an_icicle_has_its_root_on_top_and_libraries_are_cool() {
+    let dir =
+        Dir::with("run", "main (/app/shop/cart.py:1);dumps (/usr/lib/python3.11/json/encoder.py:1) 5\n");
+    let boxes = |options: &str| {
+        let svg = String::from_utf8(dir.run(&format!("run --to svg -o - {options}")).exits(0).bytes).unwrap();
+        ["main", "dumps"].map(|name| {
+            let pattern = format!(r#"<title>{name} .*? y="(\d+)".*?rgb\((\d+),\d+,(\d+)"#);
+            let found = regex::Regex::new(&pattern).unwrap().captures(&svg).unwrap();
+            [1, 2, 3].map(|group| found[group].parse::<i32>().unwrap())
+        })
+    };
+    let [[main_y, main_red, main_blue], [dumps_y, dumps_red, dumps_blue]] = boxes("");
+    assert!(main_y > dumps_y && main_red > main_blue + 100 && dumps_blue >= dumps_red);
+    let [[main_y, ..], [dumps_y, ..]] = boxes("--icicle");
+    assert!(main_y < dumps_y);
+}

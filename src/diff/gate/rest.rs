@@ -1,173 +1,131 @@
 //! The rest of the run: the functions that moved together, which show how fast each machine was.
+//!
+//! | Self cost | Base | New | Factor |
+//! |---|--:|--:|--:|
+//! | `parse` | 300 | 600 | 2 |
+//! | `render` | 200 | 410 | 2.05 |
+//! | `tax` | 100 | 420 | 4.2 |
+//! | `load` | 100 | 190 | 1.9 |
+//!
+//! Every function has one vote, and the middle ones say 2. So the rest is all but `tax`. It took 600 and then
+//! 1,200, against which `tax` has grown by 110%.
 
-use super::{Data, STILL, means, spread};
+use super::spread::mean;
+use super::{Data, STILL};
+use crate::diff::measure::{BASE, NEW, Run};
 
-/// A function below this share of either side says little about speed or noise.
-const TELLING_SHARE: f64 = 0.002;
-/// The variance of a cost's logarithm is taken to be the noise over its share of the run, as for counts.
-/// These are the least noise, and the noise to assume where too few functions show it, for both sides together.
+/// A function below this share of a run, or with fewer samples, says too little to vote alone.
+const TELLING_SHARE: f64 = 0.005;
+const TELLING_SAMPLES: f64 = 5.0;
+/// The least noise, and that which is usual where samples are many or calls are traced.
 const LEAST_NOISE: f64 = 1e-4;
 const USUAL_NOISE: f64 = 5e-4;
-/// The median of a squared standard normal variable.
-const MEDIAN_SQUARE: f64 = 0.455;
+/// With this many voters, their scatter weighs as much as the noise that is to be expected.
+const VOTERS_OF_EQUAL_WEIGHT: f64 = 12.0;
+/// The mean of the smaller three quarters of squared standard normal variables.
+const TRIMMED_SQUARE: f64 = 0.369;
+/// A function this many standard errors from the middle has moved by itself.
+const APART: f64 = 2.0;
 
-/// One function that both sides have.
-#[derive(Clone, Copy)]
-struct Witness {
-    place: usize,
-    /// The logarithm of its new share over its old one.
+/// One function that both sides have, or all the small ones together.
+struct Voter {
+    places: Vec<usize>,
+    /// The logarithm of its new cost over its old one.
     change: f64,
-    /// The harmonic mean of its shares.
+    /// The harmonic mean of its two shares.
     share: f64,
 }
 
-/// How the shares of the functions that do not wait have changed.
-pub(super) struct Shares {
-    /// Sorted by change.
-    witnesses: Vec<Witness>,
-    /// The functions too small to be witnesses by themselves, which count as one.
-    small: Vec<usize>,
-    sampling: [f64; 2],
-    pub has_waiting: bool,
-}
-
-/// The place that stands for all small functions.
-const SMALL: usize = usize::MAX;
-
-/// A yardstick: the cost of some functions in each run.
+#[derive(Debug)]
 pub(super) struct Rest {
-    costs: [Vec<f64>; 2],
-    /// Their share of the run.
+    /// Its cost in each run of each side.
+    pub costs: [Vec<f64>; 2],
+    /// Its share of a run.
     pub share: f64,
-    pub witnesses: usize,
+    /// How many voters it holds, and how many there are.
+    pub members: usize,
+    pub voters: usize,
+    /// A share's variance between the sides, over that share. Sampling alone gives one over the samples of
+    /// the base plus one over those of the new side.
+    pub noise: f64,
 }
 
 impl Rest {
-    /// The yardstick that leaves costs as they are.
-    pub(super) fn clock(data: &Data) -> Self {
-        Self { costs: data.series(|_| 1.0), share: 1.0, witnesses: usize::MAX }
+    /// `None` if the sides have no function in common.
+    pub(super) fn find(data: &Data) -> Option<Self> {
+        let mut voters = voters(data);
+        voters.sort_by(|a, b| a.change.total_cmp(&b.change));
+        // Any factor in the middle third is possible. The likeliest is the one nearest to no change.
+        let lower = voters.get(voters.len() / 3)?;
+        let upper = &voters[voters.len() - 1 - voters.len() / 3];
+        let median = voters[voters.len() / 2].change;
+        let noise = noise(data, &voters, median);
+        let is_with = |voter: &Voter, middle: f64| {
+            let standard_error = (noise / voter.share).sqrt();
+            (voter.change - middle).abs() <= STILL.ln().max(APART * standard_error)
+        };
+        let middle = if is_with(lower, median) && is_with(upper, median) {
+            median
+        } else if lower.change.abs() < upper.change.abs() {
+            lower.change
+        } else {
+            upper.change
+        };
+
+        let members: Vec<&Voter> = voters.iter().filter(|voter| is_with(voter, middle)).collect();
+        let places = || members.iter().flat_map(|voter| &voter.places);
+        let costs = data.measured.series(|run| places().map(|&place| run.own[place]).sum());
+        let share = members.iter().map(|voter| voter.share).sum();
+        let is_in_every_run = costs.iter().flatten().all(|&cost| cost > 0.0);
+        is_in_every_run.then_some(Self { costs, share, members: members.len(), voters: voters.len(), noise })
     }
 
-    /// Each run's cost in units of this.
-    pub(super) fn divide(&self, costs: &[Vec<f64>; 2]) -> [Vec<f64>; 2] {
-        [0, 1].map(|side| costs[side].iter().zip(&self.costs[side]).map(|(cost, rest)| cost / rest).collect())
+    /// The factor by which it moved.
+    pub(super) fn speed(&self) -> f64 {
+        mean(&self.costs[NEW]) / mean(&self.costs[BASE])
     }
 }
 
-impl Shares {
-    pub(super) fn new(data: &Data) -> Self {
-        let totals = data.series(|run| run.own.iter().sum::<f64>().max(1.0));
-        let shares = |place: usize| {
-            let costs = data.series(|run| run.own[place]);
-            [0, 1].map(|side| {
-                spread::mean(
-                    &costs[side]
-                        .iter()
-                        .zip(&totals[side])
-                        .map(|(cost, total)| cost / total)
-                        .collect::<Vec<_>>(),
-                )
-            })
-        };
-        let witness = |place, [old, new]: [f64; 2]| Witness {
-            place,
-            change: (new / old).ln(),
-            share: 2.0 * old * new / (old + new),
-        };
-        let sampling = data.samples.map(|samples| 1.0 / samples.max(1.0));
-        // A function with a handful of samples is no witness either.
-        let telling = TELLING_SHARE.max(4.0 * sampling[0].max(sampling[1])).min(0.05);
-        let mut witnesses = Vec::new();
-        let mut small = Vec::new();
-        let mut of_small = [0.0; 2];
-        let mut waiting = 0.0;
-        for (place, [old, new]) in (0..data.is_waiting.len()).map(|place| (place, shares(place))) {
-            if data.is_waiting[place] {
-                waiting += old.max(new);
-            } else if old + new < 2.0 * telling {
-                small.push(place);
-                of_small = [of_small[0] + old, of_small[1] + new];
-            } else if old > 0.0 && new > 0.0 {
-                witnesses.push(witness(place, [old, new]));
-            }
+/// Waiting takes as long on a fast machine as on a slow one, so it has no vote.
+fn voters(data: &Data) -> Vec<Voter> {
+    let totals = data.measured.mean(Run::total);
+    let voter = |places: Vec<usize>| {
+        let [before, after] = data.measured.mean(|run| places.iter().map(|&place| run.own[place]).sum());
+        let share = 2.0 / (totals[BASE] / before + totals[NEW] / after);
+        (before > 0.0 && after > 0.0).then(|| Voter { places, change: (after / before).ln(), share })
+    };
+    let fewest_samples = data.samples[BASE].min(data.samples[NEW]);
+    let telling = (TELLING_SAMPLES / fewest_samples).clamp(TELLING_SHARE, 10.0 * TELLING_SHARE);
+
+    let mut voters = Vec::new();
+    let mut small = Vec::new();
+    for (place, role) in data.roles.iter().enumerate() {
+        if role.is_waiting || !role.is_function {
+            continue;
         }
-        witnesses.extend(of_small.iter().all(|&share| share > 0.0).then(|| witness(SMALL, of_small)));
-        witnesses.sort_by(|a, b| a.change.total_cmp(&b.change));
-        Self { witnesses, small, sampling, has_waiting: waiting > 0.01 }
+        let [before, after] = data.measured.own(place);
+        if (before / totals[BASE] + after / totals[NEW]) / 2.0 < telling {
+            small.push(place);
+        } else {
+            voters.extend(voter(vec![place]));
+        }
     }
+    voters.extend(voter(small));
+    voters
+}
 
-    fn others(&self, place: Option<usize>) -> impl Iterator<Item = &Witness> + Clone {
-        self.witnesses.iter().filter(move |witness| Some(witness.place) != place)
-    }
+/// That of sampling, or more if the functions scatter more. So a profiler that traces has a noise too.
+fn noise(data: &Data, voters: &[Voter], median: f64) -> f64 {
+    let sampling: f64 = data.samples.iter().map(|samples| 1.0 / samples.max(1.0)).sum();
+    let mut squares: Vec<f64> =
+        voters.iter().map(|voter| (voter.change - median).powi(2) * voter.share).collect();
+    // The largest quarter may be real changes.
+    squares.sort_by(f64::total_cmp);
+    squares.truncate((squares.len() * 3 / 4).max(1));
+    let scatter = (mean(&squares) / TRIMMED_SQUARE).max(LEAST_NOISE);
 
-    /// The witness below which this part of the others lies. Weights grow with the root of the share,
-    /// so that one large function does not outvote many.
-    fn quantile(&self, place: Option<usize>, part: f64) -> Option<&Witness> {
-        let mut left = part * self.others(place).map(|witness| witness.share.sqrt()).sum::<f64>();
-        self.others(place).find(|witness| {
-            left -= witness.share.sqrt();
-            left <= 1e-12
-        })
-    }
-
-    /// Each side's noise: from sampling, or more if the other functions scatter more than that explains.
-    pub(super) fn noise(&self, place: usize) -> [f64; 2] {
-        self.noise_without(Some(place))
-    }
-
-    fn noise_without(&self, place: Option<usize>) -> [f64; 2] {
-        let middle = self.quantile(place, 0.5).map_or(0.0, |witness| witness.change);
-        let mut squares: Vec<f64> =
-            self.others(place).map(|witness| (witness.change - middle).powi(2) * witness.share).collect();
-        squares.sort_by(f64::total_cmp);
-        let seen = if squares.len() >= 5 { squares[squares.len() / 2] / MEDIAN_SQUARE } else { USUAL_NOISE };
-        let more = (seen.max(LEAST_NOISE) - self.sampling[0] - self.sampling[1]).max(0.0);
-        self.sampling.map(|sampling| sampling + more / 2.0)
-    }
-
-    /// The others that moved as the one at a quantile did, within their noise.
-    fn rest(&self, data: &Data, place: Option<usize>, part: f64, noise: [f64; 2]) -> Option<Rest> {
-        let anchor = self.quantile(place, part)?;
-        let error =
-            |witness: &Witness| ((noise[0] + noise[1]) * (1.0 / witness.share + 1.0 / anchor.share)).sqrt();
-        let members: Vec<_> = self
-            .others(place)
-            .filter(|witness| (witness.change - anchor.change).abs() <= STILL.ln().max(3.0 * error(witness)))
-            .collect();
-        let cost = |run: &super::Run, witness: &Witness| match witness.place {
-            SMALL => {
-                self.small.iter().filter(|&&small| Some(small) != place).map(|&small| run.own[small]).sum()
-            }
-            place => run.own[place],
-        };
-        let costs = data.series(|run| members.iter().map(|witness| cost(run, witness)).sum());
-        let share = members.iter().map(|witness| witness.share).sum();
-        costs.iter().flatten().all(|&cost| cost > 0.0).then_some(Rest {
-            costs,
-            share,
-            witnesses: members.len(),
-        })
-    }
-
-    /// Two yardsticks for one function: a strict and a lenient one. They differ only where the rest of
-    /// the run did not move as one.
-    pub(super) fn rests(&self, data: &Data, place: usize, noise: [f64; 2]) -> Option<[Rest; 2]> {
-        Some([
-            self.rest(data, Some(place), 1.0 / 3.0, noise)?,
-            self.rest(data, Some(place), 2.0 / 3.0, noise)?,
-        ])
-    }
-
-    /// The factor by which most of the run moved.
-    pub(super) fn speed(&self, data: &Data) -> f64 {
-        // Of two ways to read the run, the one in which more of it stood still is likelier.
-        let speeds = [0.4, 0.6].map(|part| {
-            self.rest(data, None, part, self.noise_without(None)).map_or([1.0; 2], |rest| means(&rest.costs))
-        });
-        speeds
-            .map(|[old, new]| new / old)
-            .into_iter()
-            .min_by(|a, b| a.ln().abs().total_cmp(&b.ln().abs()))
-            .unwrap_or(1.0)
-    }
+    // A few functions show their scatter badly, so take a weighted geometric mean with what is to be expected.
+    let weight = voters.len() as f64 / (voters.len() as f64 + VOTERS_OF_EQUAL_WEIGHT);
+    let expected = sampling.max(USUAL_NOISE);
+    (scatter.powf(weight) * expected.powf(1.0 - weight)).max(sampling)
 }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::diff::{Comparison, Finding, Verdict};
-use crate::ir::FunctionId;
-use crate::ir::Metric;
+use super::in_percent;
+use crate::diff::{Basis, ComparedFunction, Comparison, Presence, Regression, Verdict};
+use crate::ir::{FunctionId, Metric};
 
 /// Two sets of profiles, compared. Costs are in the metric's unit, and are means per run, rounded.
 #[derive(Serialize, JsonSchema)]
@@ -31,6 +31,8 @@ pub(crate) struct Document<'a> {
     /// The factor by which most of the run moved, which a machine's speed may explain; null for
     /// metrics that compare directly.
     speed_factor: Option<f64>,
+    /// With an inconclusive verdict, what would settle it; null if more data would not.
+    needs: Option<String>,
     notes: Vec<String>,
     /// The functions that are beyond the limit, worst first.
     regressions: Vec<Suspect<'a>>,
@@ -55,7 +57,7 @@ impl From<[f64; 2]> for Pair {
 
 /// A function.
 #[derive(Serialize, JsonSchema)]
-struct Place<'a> {
+struct Function<'a> {
     /// Its name, with nothing added.
     function: &'a str,
     file: &'a str,
@@ -63,37 +65,26 @@ struct Place<'a> {
     line: u32,
 }
 
-/// Which sides have a function.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Presence {
-    Both,
-    New,
-    Removed,
-}
-
 /// A function's figures on both sides.
 #[derive(Serialize, JsonSchema)]
 struct Change<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    place: Function<'a>,
     status: Presence,
+    /// What a function that moved or was renamed was on the base side.
+    former: Option<Function<'a>>,
     #[serde(rename = "self")]
     own: Pair,
     inclusive: Pair,
+    /// The growth of the self cost, in percent, as the gate sees it: from the medians of the runs, and
+    /// against the rest of the run where speed matters. Null for a new cost.
+    self_percent: Option<f64>,
+    /// The same for the inclusive cost.
+    inclusive_percent: Option<f64>,
     /// Null if neither side recorded calls.
     calls: Option<Pair>,
     /// The caller through which most of the change came.
-    via: Option<Place<'a>>,
-}
-
-/// Which cost was judged.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Basis {
-    #[serde(rename = "self")]
-    Own,
-    Inclusive,
+    via: Option<Function<'a>>,
 }
 
 /// A function that is, or may be, beyond the limit.
@@ -101,6 +92,10 @@ enum Basis {
 struct Suspect<'a> {
     #[serde(flatten)]
     change: Change<'a>,
+    /// A callee in which the added cost is spent, such as a built-in.
+    time_goes_to: Option<Function<'a>>,
+    /// Whether `basis` and `percent` are those of that callee, and not of the function itself.
+    judged_by_callee: bool,
     basis: Basis,
     /// By how much that cost grew, against the rest of the run where speed matters; null for a new cost.
     percent: Option<f64>,
@@ -110,39 +105,47 @@ struct Suspect<'a> {
     doubt: Option<&'a str>,
 }
 
-fn in_percent(fraction: f64) -> f64 {
-    (fraction * 1e5).round() / 1e3
+fn function(comparison: &Comparison, id: FunctionId, line: u32) -> Function<'_> {
+    Function { function: comparison.profile.name(id), file: comparison.profile.short_file(id), line }
+}
+
+fn change<'a>(comparison: &'a Comparison, row: &'a ComparedFunction) -> Change<'a> {
+    let first_line = |id: FunctionId| comparison.profile.functions[id.index()].line;
+    Change {
+        place: function(comparison, row.function, row.line),
+        status: row.presence,
+        former: row.former.as_ref().map(|was| Function {
+            function: &was.name,
+            file: &was.file,
+            line: was.line,
+        }),
+        own: row.own.into(),
+        inclusive: row.inclusive.into(),
+        self_percent: row.own_growth.map(in_percent),
+        inclusive_percent: row.inclusive_growth.map(in_percent),
+        calls: (row.calls != [0.0; 2]).then(|| row.calls.into()),
+        via: row.via.map(|id| function(comparison, id, first_line(id))),
+    }
+}
+
+fn suspect<'a>(comparison: &'a Comparison, regression: Regression<'a>) -> Suspect<'a> {
+    Suspect {
+        change: change(comparison, regression.blamed),
+        time_goes_to: regression
+            .time_goes_to
+            .map(|callee| function(comparison, callee.function, callee.line)),
+        judged_by_callee: regression.judged.function != regression.blamed.function,
+        basis: regression.basis,
+        percent: regression.growth.map(in_percent),
+        added_share: in_percent(regression.added_share),
+        doubt: regression.doubt,
+    }
 }
 
 pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let Comparison { profile, judgement, limits, .. } = comparison;
-    let place =
-        |id: FunctionId, line| Place { function: profile.name(id), file: profile.short_file(id), line };
-    let change = |index: usize| {
-        let row = &comparison.rows[index];
-        Change {
-            place: place(row.function, row.line),
-            status: match row.is_present {
-                [false, _] => Presence::New,
-                [_, false] => Presence::Removed,
-                _ => Presence::Both,
-            },
-            own: row.own.into(),
-            inclusive: row.inclusive.into(),
-            calls: (row.calls != [0.0; 2]).then(|| row.calls.into()),
-            via: row.via.map(|id| place(id, profile.functions[id.index()].line)),
-        }
-    };
-    let suspect = |finding: &Finding| Suspect {
-        change: change(finding.place),
-        basis: if finding.is_inclusive { Basis::Inclusive } else { Basis::Own },
-        percent: finding.ratio.is_finite().then(|| in_percent(finding.ratio - 1.0)),
-        added_share: in_percent(finding.added),
-        doubt: (finding.verdict == Verdict::Inconclusive).then_some(finding.doubt),
-    };
-    let suspects = |verdict| {
-        judgement.findings.iter().filter(|finding| finding.verdict == verdict).map(suspect).collect()
-    };
+    let suspects = comparison.regressions().into_iter().map(|regression| suspect(comparison, regression));
+    let (regressions, undecided) = suspects.partition(|suspect| suspect.doubt.is_none());
     let document = Document {
         profconv_diff: 1,
         verdict: judgement.verdict,
@@ -155,9 +158,10 @@ pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<
         total: comparison.totals.into(),
         speed_factor: judgement.speed.map(|speed| (speed * 1e4).round() / 1e4),
         notes: comparison.notes(),
-        regressions: suspects(Verdict::Fail),
-        undecided: suspects(Verdict::Inconclusive),
-        functions: comparison.by_change().into_iter().map(change).collect(),
+        needs: super::verdict::needs(comparison),
+        regressions,
+        undecided,
+        functions: comparison.functions().into_iter().map(|row| change(comparison, row)).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

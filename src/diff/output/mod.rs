@@ -1,8 +1,10 @@
-//! A comparison as a table, Markdown, JSON, a differential flame graph or a pprof profile.
+//! A comparison as a table, Markdown, CSV, JSON, a report, a differential flame graph or a pprof profile.
 
+mod csv;
 pub(crate) mod json;
 mod stacks;
 mod text;
+mod verdict;
 
 use std::io::Write;
 
@@ -26,11 +28,13 @@ pub enum ComparisonFormat {
     Pprof,
     /// Every function and the verdict, for programs.
     Json,
+    /// Every function, for spreadsheets.
+    Csv,
 }
 
 impl ComparisonFormat {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Table, Self::Markdown, Self::Svg, Self::Pprof, Self::Json];
+    pub const ALL: &[Self] = &[Self::Table, Self::Markdown, Self::Csv, Self::Svg, Self::Pprof, Self::Json];
 }
 
 impl AsRef<FileType> for ComparisonFormat {
@@ -42,6 +46,7 @@ impl AsRef<FileType> for ComparisonFormat {
             Self::Svg => &svg::FILE_TYPE,
             Self::Pprof => &pprof::FILE_TYPE,
             Self::Json => &JSON,
+            Self::Csv => &table::CSV_TYPE,
         }
     }
 }
@@ -72,6 +77,7 @@ impl Comparison {
         match format {
             ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
             ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
+            ComparisonFormat::Csv => csv::write(self, options, out)?,
             ComparisonFormat::Json => json::write(self, out)?,
             ComparisonFormat::Table => text::write(self, false, options, out)?,
             ComparisonFormat::Markdown => text::write(self, true, options, out)?,
@@ -81,7 +87,7 @@ impl Comparison {
 
     /// The verdict in a few words; `None` without a gate.
     pub fn verdict_line(&self) -> Option<String> {
-        text::verdict_line(self)
+        verdict::line(self)
     }
 
     fn amount(&self, value: f64) -> String {
@@ -90,7 +96,8 @@ impl Comparison {
 
     /// What a reader of any output should know.
     pub fn notes(&self) -> Vec<String> {
-        let moved = self.judgement.speed.filter(|speed| !(1.0 / MOVED..MOVED).contains(speed)).map(|speed| {
+        let speed = self.judgement.speed.filter(|_| self.judgement.most_moved_together);
+        let moved = speed.filter(|speed| !(1.0 / MOVED..MOVED).contains(speed)).map(|speed| {
             let (machine, change) = if speed > 1.0 { ("slower", "slowdown") } else { ("faster", "speed-up") };
             format!(
                 "Most of the run moved together, by a factor of {speed:.2}. A {machine} machine and an even {change} look alike, \
@@ -106,8 +113,16 @@ impl Comparison {
                 Some(format!("The total is above its limit of +{}", limit(self.limits.fail_total_above)))
             }
         };
-        moved.into_iter().chain(total).chain(self.profile.notes().iter().cloned()).collect()
+        let estimated = self.profile.estimated_figures().any();
+        let estimated =
+            estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
+        moved.into_iter().chain(total).chain(estimated).chain(self.profile.notes().iter().cloned()).collect()
     }
+}
+
+/// To a thousandth of a percent.
+fn in_percent(fraction: f64) -> f64 {
+    (fraction * 1e5).round() / 1e3 + 0.0
 }
 
 fn limit(fraction: Option<f64>) -> String {

@@ -4,24 +4,24 @@ use std::io::{self, Write};
 
 use super::change;
 use crate::analysis::{Places, Tree};
-use crate::diff::{Comparison, RUN, SIDE, SIDE_NAMES};
+use crate::diff::{BASE, Comparison, NEW, RUN, SIDE, SIDE_NAMES};
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::WriteOptions;
-use crate::formats::writing::flame::{self, BoxStyle, Heading};
+use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::Profile;
 use crate::ir::{Copier, Group, Label};
 
-/// The indexes of a comparison's two sides.
-const BASE: usize = 0;
-const NEW: usize = 1;
+/// The weight of a change, as [`weight`] gives it, when a twentieth of the run doubles. Colours are relative to
+/// the heaviest change, but not to one lighter than this: a graph of mere noise stays pale.
+const LEAST_HEAVIEST: f64 = 0.05 * 0.05 / 0.15;
 
-fn side_of(group: &Group) -> usize {
+pub(super) fn side_of(group: &Group) -> usize {
     if group.label(SIDE) == Some(SIDE_NAMES[NEW]) { NEW } else { BASE }
 }
 
 /// Both sides' stacks, with the sum of each side's runs.
-fn by_side(comparison: &Comparison) -> Profile {
+pub(super) fn by_side(comparison: &Comparison) -> Profile {
     comparison.profile.clone().keep_labels(|label| &*label.key != RUN).stacks().clone()
 }
 
@@ -57,7 +57,29 @@ pub(super) fn signed(comparison: &Comparison) -> Profile {
     copier.finish()
 }
 
-/// Each stack is as wide as on the side where it is wider, so removed ones are there too.
+/// The stacks of both sides in one tree. Each is as wide as on the side where it is wider, so removed ones
+/// are there too.
+pub(super) struct Trees {
+    pub drawn: Tree,
+    /// Each side's own tree, which has the same nodes and the sum of its runs.
+    pub sides: [Tree; 2],
+}
+
+impl Trees {
+    /// `profile` is what [`by_side`] gives.
+    pub(super) fn new(comparison: &Comparison, profile: &Profile, places: &Places) -> Self {
+        let tree_of = |side| {
+            let samples = profile.samples.iter();
+            let of_side = samples.filter(|(group, ..)| side_of(&profile.groups[group.index()]) == side);
+            Tree::of(profile, places, of_side.map(|(_, stack, values)| (stack, values[comparison.metric])))
+        };
+        let sides = [BASE, NEW].map(tree_of);
+        let mut drawn = tree_of(BASE);
+        drawn.set_own(wider_of_both(comparison, &sides[BASE].own, &sides[NEW].own));
+        Self { drawn, sides }
+    }
+}
+
 /// Red has grown against the rest of the run, and blue has shrunk.
 pub(super) fn flame_graph(
     comparison: &Comparison,
@@ -65,27 +87,41 @@ pub(super) fn flame_graph(
     out: &mut dyn Write,
 ) -> io::Result<Vec<String>> {
     let profile = by_side(comparison);
-    let metric = comparison.metric;
     let places = Places::new(&profile, options.lines);
-    // These trees have the same nodes.
-    let tree_of = |side| {
-        let samples = profile.samples.iter();
-        let of_side = samples.filter(|(group, ..)| side_of(&profile.groups[group.index()]) == side);
-        Tree::of(&profile, &places, of_side.map(|(_, stack, values)| (stack, values[metric])))
-    };
-    let base = tree_of(BASE);
-    let new = tree_of(NEW);
-    let mut drawn = tree_of(BASE);
-    drawn.set_own(wider_of_both(comparison, &base.own, &new.own));
+    let Trees { mut drawn, sides } = Trees::new(comparison, &profile, &places);
+    // Each node's inclusive cost, summed over each side's runs.
+    let mut sums: Vec<[i64; 2]> = Vec::new();
+    if options.inverted {
+        drawn = drawn.inverted(drawn.inclusive[0] / flame::NARROWEST, |leaves| {
+            let add = |[base, new]: [i64; 2], leaf: usize| {
+                [base + sides[BASE].own[leaf], new + sides[NEW].own[leaf]]
+            };
+            sums.push(leaves.fold([0; 2], add));
+        });
+    } else {
+        sums.extend((0..drawn.len()).map(|node| sides.each_ref().map(|side| side.inclusive[node])));
+    }
+    let costs = |node: usize| [BASE, NEW].map(|side| per_run(comparison, side, sums[node][side]));
+    let weights: Vec<f64> = (0..drawn.len()).map(|node| weight(comparison, costs(node))).collect();
+    // Growth sets the scale, so that a large saving elsewhere does not make a regression pale.
+    let reddest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+    let heaviest = weights[reddest].max(LEAST_HEAVIEST);
 
     let labels = names::labels(&profile, &places);
-    let style = |node: usize| {
-        let label = if node == 0 { "all" } else { &labels[drawn.place(node)] };
-        box_style(comparison, label, base.inclusive[node], new.inclusive[node])
+    let style = |node: usize| BoxStyle {
+        label: if node == 0 { "all" } else { &labels[drawn.place(node)] },
+        figures: figures(comparison, costs(node)),
+        colour: colour(weights[node] / heaviest),
     };
-    let heading = Heading { title: &options.title, subtitle: &subtitle(comparison, &profile) };
-    flame::draw(&drawn, &heading, |node| &labels[drawn.place(node)], style, out)?;
-    Ok(negative_warning(&profile, metric, base.negative + new.negative).into_iter().collect())
+    let page = Page {
+        title: &options.title,
+        subtitle: &subtitle(comparison, &profile),
+        is_icicle: options.icicle,
+        opens_on: Some(reddest),
+    };
+    flame::draw(&drawn, &page, |node| &labels[drawn.place(node)], style, out)?;
+    let negative = sides[BASE].negative + sides[NEW].negative;
+    Ok(negative_warning(&profile, comparison.metric, negative).into_iter().collect())
 }
 
 fn per_run(comparison: &Comparison, side: usize, sum: i64) -> f64 {
@@ -104,17 +140,26 @@ fn wider_of_both(comparison: &Comparison, base: &[i64], new: &[i64]) -> Vec<i64>
     widths.iter().map(|width| (width * scale).round() as i64).collect()
 }
 
-/// The box of a stack that has these inclusive costs. The larger its change, the deeper its colour.
-fn box_style<'a>(comparison: &Comparison, label: &'a str, base: i64, new: i64) -> BoxStyle<'a> {
-    let before = per_run(comparison, BASE, base);
-    let after = per_run(comparison, NEW, new);
+/// How much a change matters: the share of the run that it adds, times its size relative to the stack. So a
+/// sliver that tripled weighs little, and so does `main`, which holds the same gain as the culprit below it.
+/// Negative for a saving.
+fn weight(comparison: &Comparison, [before, after]: [f64; 2]) -> f64 {
     let expected = comparison.at_new_speed(before);
-    let verdict = if after == 0.0 { "removed".into() } else { change(after / expected) };
-    let figures = format!("{} → {}, {verdict}", comparison.amount(before), comparison.amount(after));
-    let relative_change = (after - expected).abs() / after.max(expected);
-    let pale = (238.0 - 150.0 * relative_change.powf(0.7)) as u8;
-    let colour = if after > expected { [245, pale, pale] } else { [pale, pale / 2 + 119, 245] };
-    BoxStyle { label, figures, colour }
+    let gain = after - expected;
+    let total = comparison.totals[NEW].max(comparison.at_new_speed(comparison.totals[BASE]));
+    if gain == 0.0 || total <= 0.0 { 0.0 } else { gain / total * gain.abs() / (after + expected) }
+}
+
+/// From -1 for the deepest blue, through a pale grey, to 1 for the deepest red.
+fn colour(depth: f64) -> [u8; 3] {
+    let pale = (236.0 - 166.0 * depth.abs().min(1.0).powf(0.8)) as u8;
+    if depth > 0.0 { [245, pale, pale] } else { [pale, pale / 2 + 118, 240] }
+}
+
+fn figures(comparison: &Comparison, [before, after]: [f64; 2]) -> String {
+    let verdict =
+        if after == 0.0 { "removed".into() } else { change(after / comparison.at_new_speed(before)) };
+    format!("{} → {}, {verdict}", comparison.amount(before), comparison.amount(after))
 }
 
 fn subtitle(comparison: &Comparison, profile: &Profile) -> String {

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::{change, limit};
+use super::{change, verdict};
 use crate::analysis::Places;
-use crate::diff::{Comparison, Finding, Verdict};
+use crate::diff::{BASE, Comparison, NEW, Presence};
 use crate::formats::writing::WriteOptions;
 use crate::formats::writing::grid::{Grid, markdown, shortened};
 use crate::formats::writing::names;
@@ -16,29 +16,8 @@ const MARKDOWN_ROWS: usize = 10;
 const FINDINGS: usize = 5;
 /// In Markdown, longer names would wrap.
 const NAME_WIDTH: usize = 70;
-
-/// The verdict in a few words; `None` without a gate.
-pub(super) fn verdict_line(comparison: &Comparison) -> Option<String> {
-    let Comparison { judgement, limits, .. } = comparison;
-    let count = judgement.findings.iter().filter(|finding| finding.verdict == judgement.verdict).count();
-    let functions = if count == 1 { "1 function".into() } else { format!("{count} functions") };
-    limits.is_set().then(|| match judgement.verdict {
-        Verdict::Fail if count == 0 => {
-            format!("fail: the total grew by more than {}", limit(limits.fail_total_above))
-        }
-        Verdict::Fail => format!("fail: {functions} grew by more than {}", limit(limits.fail_above)),
-        Verdict::Inconclusive if count == 0 => "inconclusive: the data cannot tell for the total".into(),
-        Verdict::Inconclusive => {
-            format!("inconclusive: the data cannot tell for {functions}; more samples or --runs would help")
-        }
-        Verdict::Pass if limits.fail_above.is_none() => {
-            format!("pass: the total grew by no more than {}", limit(limits.fail_total_above))
-        }
-        Verdict::Pass => {
-            format!("pass: no function that matters grew by more than {}", limit(limits.fail_above))
-        }
-    })
-}
+/// A row names the caller through which its change came if that is this share of the run.
+const NOTABLE_CHANGE: f64 = 0.01;
 
 struct Page<'a> {
     comparison: &'a Comparison,
@@ -54,99 +33,30 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let profile = &comparison.profile;
-    let (labels, function_labels) =
-        (names::labels(profile, &comparison.places), names::labels(profile, &Places::new(profile, false)));
+    let labels = names::labels(profile, &comparison.places);
+    let function_labels = names::labels(profile, &Places::new(profile, false));
     let page = Page { comparison, labels, function_labels, is_markdown };
-    let safe = |text: &str| {
-        if is_markdown { markdown(&names::printable(text)) } else { names::printable(text).into() }
-    };
-
-    let verdict = verdict_line(comparison);
-    if is_markdown {
-        writeln!(
-            out,
-            "### Profile comparison{}\n",
-            verdict.as_ref().map_or(String::new(), |verdict| format!(", {verdict}"))
-        )?;
-    }
-    let [before, after] = comparison.totals;
-    let [old_runs, new_runs] = comparison.runs;
-    let runs = if old_runs + new_runs > 2 {
-        format!(" per run, from {old_runs} and {new_runs} runs")
-    } else {
-        String::new()
-    };
-    let [old, new] = [before, after].map(|total| comparison.amount(total));
-    writeln!(
-        out,
-        "{}",
-        safe(&format!(
-            "{}: {old} → {new} ({}){runs}",
-            profile.metric_name(comparison.metric),
-            change(after / before)
-        ))
-    )?;
-    comparison
-        .notes()
-        .iter()
-        .try_for_each(|note| writeln!(out, "{}{}.", if is_markdown { "\n" } else { "" }, safe(note)))?;
-    if let Some(verdict) = verdict.filter(|_| !is_markdown) {
-        writeln!(out, "\n{verdict}")?;
-    }
-    let findings = &comparison.judgement.findings;
-    if is_markdown && !findings.is_empty() {
-        writeln!(out)?;
-    }
-    findings
-        .iter()
-        .take(FINDINGS)
-        .try_for_each(|finding| writeln!(out, "- {}", safe(&page.finding(finding))))?;
-    if findings.len() > FINDINGS {
-        writeln!(out, "- and {} more, which --to json lists", findings.len() - FINDINGS)?;
-    }
+    page.write_head(out)?;
+    page.write_findings(out)?;
 
     let order = comparison.by_change();
     let top = options.top.unwrap_or(if is_markdown { MARKDOWN_ROWS } else { TEXT_ROWS });
     let (shown, hidden) = order.split_at(if top == 0 { order.len() } else { top.min(order.len()) });
-    let header = vec![
-        "self before",
-        "self after",
-        "change",
-        "vs rest",
-        "incl. before",
-        "incl. after",
-        "calls",
-        "function",
-    ];
-    let mut grid = Grid { header, rows: shown.iter().map(|&place| page.cells(place)).collect() };
-    if comparison.judgement.speed.is_none() {
-        grid.remove_column("vs rest");
-    }
-    if comparison.rows.iter().all(|row| row.calls == [0.0; 2]) {
-        grid.remove_column("calls");
-    }
-    for column in ["calls", "incl. before", "incl. after"] {
-        if !is_markdown && options.width.is_some_and(|width| grid.least_width() > width) {
-            grid.remove_column(column);
-        }
-    }
     writeln!(out)?;
-    if is_markdown { grid.write_markdown(out) } else { grid.write_text(options.width, out) }?;
-    if !hidden.is_empty() {
-        let count =
-            |side: usize| hidden.iter().filter(|&&place| !comparison.rows[place].is_present[side]).count();
-        let [before, after] = [0, 1].map(|side| {
-            comparison.amount(hidden.iter().map(|&place| comparison.rows[place].own[side]).sum())
-        });
-        writeln!(
-            out,
-            "\n{} more not shown ({} new, {} removed): self {before} → {after}; --top 0 shows all",
-            hidden.len(),
-            count(0),
-            count(1)
-        )?;
+    page.write_table(shown, options.width, out)?;
+    page.write_hidden(hidden, out)
+}
+
+/// The totals of both sides, such as `time: 2.10 s → 2.50 s (+19.0%)`.
+pub(super) fn totals(comparison: &Comparison) -> String {
+    let [before, after] = comparison.totals;
+    let metric = comparison.profile.metric_name(comparison.metric);
+    let [old, new] = comparison.totals.map(|total| comparison.amount(total));
+    let mut text = format!("{metric}: {old} → {new} ({})", change(after / before));
+    if comparison.runs != [1, 1] {
+        text += &format!(" per run, from {} and {} runs", comparison.runs[BASE], comparison.runs[NEW]);
     }
-    Ok(())
+    text
 }
 
 impl Page<'_> {
@@ -154,58 +64,148 @@ impl Page<'_> {
         if self.is_markdown { shortened(label, NAME_WIDTH) } else { label.into() }
     }
 
-    fn finding(&self, finding: &Finding) -> String {
+    fn safe(&self, text: &str) -> String {
+        let printable = names::printable(text);
+        if self.is_markdown { markdown(&printable) } else { printable.into() }
+    }
+
+    fn write_head(&self, out: &mut dyn Write) -> io::Result<()> {
+        let verdict = self.comparison.verdict_line();
+        if self.is_markdown {
+            let verdict = verdict.as_ref().map_or(String::new(), |verdict| format!(", {verdict}"));
+            writeln!(out, "### Profile comparison{verdict}\n")?;
+        }
+        writeln!(out, "{}", self.safe(&totals(self.comparison)))?;
+        let paragraph = if self.is_markdown { "\n" } else { "" };
+        for note in self.comparison.notes() {
+            writeln!(out, "{paragraph}{}.", self.safe(&note))?;
+        }
+        if let Some(verdict) = verdict.filter(|_| !self.is_markdown) {
+            writeln!(out, "\n{verdict}")?;
+        }
+        Ok(())
+    }
+
+    fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
+        let findings = &self.comparison.judgement.findings;
+        if self.is_markdown && !findings.is_empty() {
+            writeln!(out)?;
+        }
+        for finding in findings.iter().take(FINDINGS) {
+            let text =
+                verdict::finding(self.comparison, finding, &|place| self.name(&self.labels[place]), &|id| {
+                    self.name(&self.function_labels[id.index()])
+                });
+            writeln!(out, "- {}", self.safe(&text))?;
+        }
+        if findings.len() > FINDINGS {
+            writeln!(out, "- and {} more, which --to json lists", findings.len() - FINDINGS)?;
+        }
+        Ok(())
+    }
+
+    fn write_table(&self, places: &[usize], width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let comparison = self.comparison;
-        let row = &self.comparison.rows[finding.place];
-        let (basis, costs) =
-            if finding.is_inclusive { ("inclusive", row.inclusive) } else { ("self", row.own) };
-        let [before, after] = costs.map(|cost| comparison.amount(cost));
-        let against = if comparison.judgement.speed.is_some() && finding.ratio.is_finite() {
-            " against the rest"
-        } else {
-            ""
+        // Without a rest of the run, these columns differ from the plain change only for several runs.
+        let [own, inclusive] = match comparison.judgement.speed {
+            Some(_) => ["vs rest", "incl. vs rest"],
+            None if comparison.runs == [1, 1] => ["median", "incl. change"],
+            None => ["median", "incl. median"],
         };
-        let mut text = format!(
-            "{}: {basis} {before} → {after}, {}{against}",
-            self.name(&self.labels[finding.place]),
-            change(finding.ratio)
-        );
-        if let Some(via) = row.via {
-            text += &format!(", via {}", self.name(&self.function_labels[via.index()]));
+        let header = [
+            "self before",
+            "self after",
+            "change",
+            own,
+            "incl. before",
+            "incl. after",
+            inclusive,
+            "calls",
+            "function",
+        ];
+        let mut grid =
+            Grid { header: header.into(), rows: places.iter().map(|&place| self.cells(place)).collect() };
+        if comparison.runs == [1, 1] {
+            grid.remove_column("median");
         }
-        if finding.verdict == Verdict::Inconclusive {
-            text += &format!("; unsure, as {}", finding.doubt);
+        if comparison.rows.iter().all(|row| row.calls == [0.0; 2]) {
+            grid.remove_column("calls");
         }
-        text
+        if self.is_markdown {
+            return grid.write_markdown(out);
+        }
+        for column in ["calls", "incl. before", "incl. after", inclusive] {
+            if width.is_some_and(|width| grid.least_width() > width) {
+                grid.remove_column(column);
+            }
+        }
+        grid.write_text(width, out)
+    }
+
+    fn write_hidden(&self, places: &[usize], out: &mut dyn Write) -> io::Result<()> {
+        if places.is_empty() {
+            return Ok(());
+        }
+        let rows = || places.iter().map(|&place| &self.comparison.rows[place]);
+        let count = |presence| rows().filter(|row| row.presence == presence).count();
+        let mut kinds = format!("{} new, {} removed", count(Presence::New), count(Presence::Removed));
+        for presence in [Presence::Moved, Presence::Renamed] {
+            if count(presence) > 0 {
+                kinds += &format!(", {} {}", count(presence), presence.name());
+            }
+        }
+        let [before, after] =
+            [BASE, NEW].map(|side| self.comparison.amount(rows().map(|row| row.own[side]).sum()));
+        writeln!(
+            out,
+            "\n{} more not shown ({kinds}): self {before} → {after}; --top 0 shows all",
+            places.len()
+        )
     }
 
     fn cells(&self, place: usize) -> Vec<String> {
         let comparison = self.comparison;
-        let row = &self.comparison.rows[place];
-        let [own, inclusive] =
-            [row.own, row.inclusive].map(|costs| costs.map(|cost| comparison.amount(cost)));
-        let changes = match row.is_present {
-            [false, _] => ["new".into(), String::new()],
-            [_, false] => ["removed".into(), String::new()],
-            _ => [row.own[0], comparison.at_new_speed(row.own[0])]
-                .map(|before| if before == 0.0 { "-".into() } else { change(row.own[1] / before) }),
+        let row = &comparison.rows[place];
+        let is_on_both = !matches!(row.presence, Presence::New | Presence::Removed);
+        let growth = |growth: Option<f64>| match growth {
+            _ if !is_on_both => String::new(),
+            Some(growth) => change(1.0 + growth),
+            None => "-".into(),
         };
-        let calls = match row
-            .calls
-            .map(|calls| if calls == 0.0 { "-".into() } else { Unit::Count.format(calls.round() as i64) })
-        {
-            [before, after] if before == after => before,
-            [before, after] => format!("{before} → {after}"),
-        };
-        let is_changed = (row.inclusive[1] - comparison.at_new_speed(row.inclusive[0])).abs()
-            > 0.01 * comparison.totals[1].abs();
-        let via = row.via.filter(|_| is_changed).map_or(String::new(), |via| {
-            format!(" via {}", self.name(&names::printable(comparison.profile.name(via))))
+        let mut cells: Vec<String> = row.own.map(|cost| comparison.amount(cost)).into();
+        cells.push(match row.own {
+            _ if !is_on_both => row.presence.name().into(),
+            [0.0, _] => "-".into(),
+            [before, after] => change(after / before),
         });
-        own.into_iter()
-            .chain(changes)
-            .chain(inclusive)
-            .chain([calls, self.name(&self.labels[place]) + &via])
-            .collect()
+        cells.push(growth(row.own_growth));
+        cells.extend(row.inclusive.map(|cost| comparison.amount(cost)));
+        cells.push(growth(row.inclusive_growth));
+
+        let count =
+            |calls: f64| if calls == 0.0 { "-".into() } else { Unit::Count.format(calls.round() as i64) };
+        let [before, after] = row.calls.map(count);
+        cells.push(if before == after { before } else { format!("{before} → {after}") });
+        cells.push(self.name_cell(place));
+        cells
+    }
+
+    fn name_cell(&self, place: usize) -> String {
+        let comparison = self.comparison;
+        let row = &comparison.rows[place];
+        let mut text = self.name(&self.labels[place]);
+        if let Some(former) =
+            row.former.as_ref().filter(|_| matches!(row.presence, Presence::Moved | Presence::Renamed))
+        {
+            let was = if row.presence == Presence::Moved { &former.file } else { &former.name };
+            text += &format!(", {} from {}", row.presence.name(), self.name(&names::printable(was)));
+        }
+        let [_, inclusive] = comparison.judgement.changes[place];
+        if let Some(via) =
+            row.via.filter(|_| inclusive.gain().abs() > NOTABLE_CHANGE * comparison.totals[NEW].abs())
+        {
+            text += &format!(" via {}", self.name(&names::printable(comparison.profile.name(via))));
+        }
+        text
     }
 }

@@ -23,7 +23,10 @@ impl Writer for Collapsed {
         let profile = profile.stacks();
         check_depth(profile)?;
         let places = Places::new(profile, options.lines);
-        let tree = Tree::new(profile, &places, metric);
+        let mut tree = Tree::new(profile, &places, metric);
+        if options.inverted {
+            tree = tree.inverted(0, |_| {});
+        }
         let labels = names::labels_with(profile, &places, true, clean);
         write_lines(&tree, &labels, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())

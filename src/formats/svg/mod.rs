@@ -7,7 +7,7 @@ use super::writing::{Feature, FileType};
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
 use crate::formats::marks;
-use crate::formats::writing::flame::{self, BoxStyle, Heading};
+use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::{Metric, Profile};
@@ -35,12 +35,17 @@ impl Writer for Svg {
         let profile = profile.stacks();
         let places = Places::new(profile, options.lines);
         let is_large = profile.stacks.len() > 20_000;
-        let (tree, labels) = crate::parallel::join(
+        let (mut tree, (labels, packages)) = crate::parallel::join(
             is_large,
             || Tree::new(profile, &places, metric),
-            || names::labels(profile, &places),
+            || (names::labels(profile, &places), profile.packages()),
         );
         let total = tree.inclusive[0];
+        if options.inverted {
+            tree = tree.inverted(total / flame::NARROWEST, |_| {});
+        }
+        // Where no function has a source file, none can be told to be a library's.
+        let has_own_code = packages.iter().any(|package| package.is_own);
         let style = |node: usize| {
             let figures = figures(&profile.metrics[metric], tree.inclusive[node], total);
             if node == 0 {
@@ -48,12 +53,17 @@ impl Writer for Svg {
             }
             let place = tree.place(node);
             let (function, _) = places.list[place];
-            let colour = colour(profile.short_file(function), profile.name(function));
+            let package = &packages[function.index()];
+            let colour = colour(&package.name, package.is_own || !has_own_code, profile.name(function));
             BoxStyle { label: &labels[place], figures, colour }
         };
         let title = if options.title.is_empty() { "Flame graph" } else { &options.title };
-        let heading = Heading { title, subtitle: &subtitle(profile, metric, total) };
-        flame::draw(&tree, &heading, |node| &labels[tree.place(node)], style, out)?;
+        let mut subtitle = subtitle(profile, metric, total);
+        if options.inverted {
+            subtitle += "; inverted: each box is a caller of the one it rests on";
+        }
+        let page = Page { title, subtitle: &subtitle, is_icicle: options.icicle, opens_on: None };
+        flame::draw(&tree, &page, |node| &labels[tree.place(node)], style, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
     }
 }
@@ -73,10 +83,14 @@ fn figures(metric: &Metric, value: i64, total: i64) -> String {
     format!("{}, {share:.2}%", names::printable(&amount))
 }
 
-/// A warm colour: its hue follows the file and its shade the name, the same in every graph.
-fn colour(file: &str, name: &str) -> [u8; 3] {
-    let origin = if matches!(file, "" | "~") { name } else { file };
-    let [hue, ..] = crc32fast::hash(origin.as_bytes()).to_le_bytes();
+/// The user's own code is warm and bright, and libraries are cool and pale. The hue follows the package and
+/// the shade the name, the same in every graph.
+fn colour(package: &str, is_own: bool, name: &str) -> [u8; 3] {
+    let [hue, ..] = crc32fast::hash(package.as_bytes()).to_le_bytes();
     let [shade, ..] = crc32fast::hash(name.as_bytes()).to_le_bytes();
-    [235 + shade / 13, 115 + hue / 3 + shade / 10, 60 + shade / 6]
+    if is_own {
+        [235 + shade / 13, 115 + hue / 4 + shade / 6, 55 + shade / 6]
+    } else {
+        [160 + shade / 12, 190 + hue / 8 + shade / 12, 232 - hue / 5 + shade / 12]
+    }
 }

@@ -1,13 +1,12 @@
 //! The table as CSV, with values in the metric's base unit. An unknown figure is blank.
 
-use std::io::{self, Write};
-
-use csv::{QuoteStyle, WriterBuilder};
+use std::io::Write;
 
 use super::listing::Listings;
 use super::roll_up::RollUp;
 use super::rows::{Row, Table, estimated_columns, limit};
 use crate::error::Error;
+use crate::formats::writing::spreadsheet::{text, write_records};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::ir::{Figure, Profile};
 
@@ -154,28 +153,4 @@ fn per_call_fields(row: &Row) -> Vec<String> {
 
 fn number(figure: Figure<impl ToString>) -> String {
     figure.value().map_or_else(String::new, |value| value.to_string())
-}
-
-/// Users' text. A spreadsheet would run text that starts like a formula, so such text gets a `'` in front.
-fn text(text: &str) -> String {
-    let mut safe = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t'), "\u{fffd}");
-    let is_number = safe.parse::<f64>().is_ok_and(f64::is_finite);
-    if !is_number && safe.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        safe.insert(0, '\'');
-    }
-    safe
-}
-
-/// Spreadsheets may also split at `;` and at tabs, and would then run what follows, so those need quotes too.
-/// The crate quotes its comment character, and for a tab it has to quote everything.
-fn write_records(records: &[Vec<String>], out: &mut dyn Write) -> io::Result<()> {
-    let has_tab = records.iter().flatten().any(|field| field.contains('\t'));
-    let quoting = if has_tab { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
-    let mut writer = WriterBuilder::new().comment(Some(b';')).quote_style(quoting).from_writer(Vec::new());
-    for record in records {
-        writer.write_record(record)?;
-    }
-    // The crate's own error would hide that a pipe was closed.
-    writer.flush()?;
-    out.write_all(writer.get_ref())
 }

@@ -10,6 +10,7 @@ pub(crate) mod path;
 pub(crate) mod plain;
 mod sort_key;
 mod source_files;
+pub(crate) mod spreadsheet;
 mod writer;
 
 pub(crate) use file_type::fits_pattern;

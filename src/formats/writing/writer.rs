@@ -17,6 +17,10 @@ pub struct WriteOptions {
     pub title: String,
     /// Keep a function's lines apart.
     pub lines: bool,
+    /// In flame graphs and collapsed stacks, start each stack at its leaf.
+    pub inverted: bool,
+    /// Draw a flame graph from the top down.
+    pub icicle: bool,
     /// The keys that tables are sorted by, such as `inclusive` or `calls`; by default `self`.
     pub sort: Vec<String>,
     /// The most rows in a table, or 0 for all; by default 25, and all in CSV.

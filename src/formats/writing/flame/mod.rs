@@ -8,10 +8,17 @@ use std::io::{self, Write};
 
 use crate::analysis::{Tree, percent};
 
-/// The two lines above a graph.
-pub(crate) struct Heading<'a> {
+pub(crate) use prune::NARROWEST;
+
+/// What a graph has besides its boxes.
+#[derive(Default)]
+pub(crate) struct Page<'a> {
     pub title: &'a str,
     pub subtitle: &'a str,
+    /// Whether the root is at the top.
+    pub is_icicle: bool,
+    /// The node that a graph too deep for a window opens on; by default, one where most stacks end.
+    pub opens_on: Option<usize>,
 }
 
 /// What one box says, and its colour.
@@ -27,14 +34,14 @@ pub(crate) struct BoxStyle<'a> {
 /// Draws a tree, with siblings sorted by `order`. `style` is also asked for the root, which is node 0.
 pub(crate) fn draw<'a, K: Ord>(
     tree: &Tree,
-    heading: &Heading,
+    page: &Page,
     order: impl Fn(usize) -> K,
     style: impl Fn(usize) -> BoxStyle<'a> + Sync,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let total = tree.inclusive[0];
     if total == 0 {
-        return render::empty_page(heading, out);
+        return render::empty_page(page, out);
     }
     let boxes = prune::visible_boxes(tree, order);
     let styles = crate::parallel::map(&boxes, boxes.len() > 2_000, |visible| match visible.node {
@@ -45,5 +52,5 @@ pub(crate) fn draw<'a, K: Ord>(
             colour: [200, 200, 200],
         },
     });
-    render::page(&boxes, &styles, heading, out)
+    render::write(&boxes, &styles, page, out)
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::analysis::Tree;
 
 /// A box narrower than one part in this many is a tenth of a pixel wide.
-const NARROWEST: i64 = 10_000;
+pub(crate) const NARROWEST: i64 = 10_000;
 /// Each box costs time, in inferno and in the browser. Beyond this many, the narrowest are left out.
 const MOST_BOXES: usize = 7_000;
 /// Browsers crawl beyond this many rows.

@@ -9,12 +9,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use inferno::flamegraph::color::{Color, PaletteMap};
-use inferno::flamegraph::{self, Options, TextTruncateDirection, defaults};
+use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection, defaults};
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesText, Event};
 
 use super::prune::VisibleBox;
-use super::{BoxStyle, Heading};
+use super::{BoxStyle, Page};
 use crate::formats::writing::names::printable;
 
 /// A comment at the top of the page.
@@ -22,19 +22,23 @@ const NOTES: &str = "made by profconv";
 /// The characters that fit across inferno's 1,180 pixels, until the page's script fits them to the window.
 const COLUMNS: f64 = 1180.0 / (defaults::FONT_SIZE as f64 * defaults::FONT_WIDTH);
 
+/// So many rows fit any window.
+const ROWS_IN_A_WINDOW: usize = 30;
+
 /// Writes the page. The boxes come depth first from the root, and each has its style at the same index.
-pub(super) fn page(
+pub(super) fn write(
     boxes: &[VisibleBox],
     styles: &[BoxStyle],
-    heading: &Heading,
+    page: &Page,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut palette = palette(styles);
     let mut options = Options::default();
-    options.title = printable(heading.title).into();
-    options.subtitle = Some(printable(heading.subtitle).into());
+    options.title = printable(page.title).into();
+    options.subtitle = Some(printable(page.subtitle).into());
     options.notes = NOTES.into();
     options.min_width = 0.0;
+    options.direction = if page.is_icicle { Direction::Inverted } else { Direction::Straight };
     options.text_truncate_direction = TextTruncateDirection::Right;
     options.palette_map = Some(&mut palette);
     // A flame chart's lines are not sorted. They are drawn from the last to the first.
@@ -43,10 +47,43 @@ pub(super) fn page(
     let mut numbered = Vec::with_capacity(256 * boxes.len());
     flamegraph::from_lines(&mut options, collapsed(boxes).lines().rev(), &mut numbered)?;
     let numbered = String::from_utf8(numbered).map_err(io::Error::other)?;
-    replace_numbers(&numbered, boxes, styles, out).map_err(|error| match error {
+    let script = opening_box(boxes, page).map_or(String::new(), |number| scroll_script(&numbered, number));
+    replace_numbers(&numbered, boxes, styles, &script, out).map_err(|error| match error {
         quick_xml::Error::Io(error) => io::Error::new(error.kind(), error),
         other => io::Error::other(other),
     })
+}
+
+/// The box that a deep graph opens on. A window would otherwise show only the tips of a few towers.
+fn opening_box(boxes: &[VisibleBox], page: &Page) -> Option<usize> {
+    if boxes.iter().all(|visible| visible.row <= ROWS_IN_A_WINDOW) {
+        return None;
+    }
+    if let Some(asked) =
+        boxes.iter().position(|visible| visible.node.is_some() && visible.node == page.opens_on)
+    {
+        return Some(asked);
+    }
+    // The row up to which half of the cost has ended.
+    let mut by_row: Vec<usize> = (0..boxes.len()).collect();
+    by_row.sort_by_key(|&number| boxes[number].row);
+    let mut ended = 0;
+    by_row.into_iter().find(|&number| {
+        ended += boxes[number].own;
+        ended > boxes[0].width / 2
+    })
+}
+
+/// A script that scrolls to the box with this number in inferno's SVG, unless it is in view.
+fn scroll_script(svg: &str, number: usize) -> String {
+    let before = svg.split(&format!("<title>{number} (")).next().unwrap_or_default();
+    let position = before.matches("<title>").count();
+    format!(
+        r#"addEventListener("load", () => {{
+    const top = document.getElementById("frames").children[{position}]?.getBoundingClientRect().top;
+    if (top > 0.8 * innerHeight) scrollBy(0, top - innerHeight / 2);
+}});"#
+    )
 }
 
 /// Each box's colour by its number. inferno's name for the root is the empty one.
@@ -81,10 +118,12 @@ fn collapsed(boxes: &[VisibleBox]) -> String {
 }
 
 /// Copies inferno's SVG, with each box's own words in its `<title>` and in the `<text>` that follows that.
+/// `script` is added to the page's own.
 fn replace_numbers(
     svg: &str,
     boxes: &[VisibleBox],
     styles: &[BoxStyle],
+    script: &str,
     out: &mut dyn Write,
 ) -> quick_xml::Result<()> {
     let total = boxes[0].width;
@@ -104,6 +143,11 @@ fn replace_numbers(
             {
                 reader.read_to_end(tag.name())?;
                 (tag, caption(styles[number].label, boxes[number].width as f64 / total as f64))
+            }
+            Event::End(tag) if tag.name().0 == b"script" && !script.is_empty() => {
+                writer.write_event(Event::Text(BytesText::from_escaped(partial_escape(script))))?;
+                writer.write_event(Event::End(tag))?;
+                continue;
             }
             Event::Eof => break,
             other => {
@@ -138,8 +182,8 @@ fn caption(label: &str, share: f64) -> Cow<'_, str> {
 }
 
 /// The page of a profile without cost, which inferno takes for an error.
-pub(super) fn empty_page(heading: &Heading, out: &mut dyn Write) -> io::Result<()> {
-    let title = partial_escape(printable(heading.title));
+pub(super) fn empty_page(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+    let title = partial_escape(printable(page.title));
     writeln!(
         out,
         "<?xml version=\"1.0\" standalone=\"no\"?>\
@@ -165,7 +209,8 @@ mod tests {
             styles.push(BoxStyle { label, figures: format!("{width} ms"), colour: [index as u8, 0, 0] });
         }
         let mut svg = Vec::new();
-        page(&boxes, &styles, &Heading { title: "<t>", subtitle: "\u{1}" }, &mut svg).unwrap();
+        write(&boxes, &styles, &Page { title: "<t>", subtitle: "\u{1}", ..Page::default() }, &mut svg)
+            .unwrap();
         String::from_utf8(svg).unwrap()
     }
 

@@ -1,0 +1,188 @@
+//! The figures of every run, and the calls between functions, on both sides.
+
+use super::side::{RUN, SIDE, SIDE_NAMES};
+use crate::analysis::{Links, Places};
+use crate::ir::{FunctionId, Map, MetricKind, Profile};
+
+/// The indexes of the two sides, in every pair of figures.
+pub(crate) const BASE: usize = 0;
+pub(crate) const NEW: usize = 1;
+
+/// So many values have a common divisor only if they were counted in steps of it.
+const SHOWS_A_STEP: usize = 10;
+
+/// One run's cost, by place.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Run {
+    pub own: Vec<f64>,
+    pub inclusive: Vec<f64>,
+}
+
+impl Run {
+    pub(super) fn total(&self) -> f64 {
+        self.own.iter().sum()
+    }
+}
+
+/// The calls from one function to another. Figures are means per run.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge {
+    pub caller: usize,
+    pub callee: usize,
+    pub cost: [f64; 2],
+    /// 0 where calls were not recorded.
+    pub calls: [f64; 2],
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Measured {
+    pub runs: [Vec<Run>; 2],
+    /// By place, the mean number of calls per run.
+    pub calls: Vec<[f64; 2]>,
+    /// Between functions, without direct recursion. Sorted by caller and callee.
+    pub edges: Vec<Edge>,
+}
+
+impl Measured {
+    /// `profile` holds both sides, which have these numbers of runs.
+    pub(super) fn new(profile: &Profile, places: &Places, metric: usize, runs: [usize; 2]) -> Self {
+        let ids: Map<_, FunctionId> = profile.function_ids().map(|id| (profile.identity(id), id)).collect();
+        let empty = Run { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
+        let mut by_run = runs.map(|runs| vec![empty.clone(); runs]);
+        let mut calls = vec![[0.0; 2]; places.len()];
+        let mut edges = Map::<(usize, usize), Edge>::default();
+
+        for part in profile.split_by(&[SIDE, RUN]).iter() {
+            let side = if part.labels[0].1 == SIDE_NAMES[NEW] { NEW } else { BASE };
+            let run = &mut by_run[side][part.labels[1].1.parse().unwrap_or(0)];
+            let part = part.profile;
+            // A part numbers its functions anew.
+            let in_whole: Vec<FunctionId> = part.function_ids().map(|id| ids[&part.identity(id)]).collect();
+
+            let own_places = Places::new(&part, places.by_line);
+            for (&(function, line), totals) in own_places.list.iter().zip(part.totals(&own_places, metric)) {
+                let within = places.within(in_whole[function.index()]);
+                let found = places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
+                let place = within.start + found.unwrap_or(0);
+                run.own[place] += totals.own as f64;
+                run.inclusive[place] += totals.inclusive as f64;
+                calls[place][side] += totals.calls.total as f64 / runs[side] as f64;
+            }
+
+            let links = Links::new(&part, &Places::new(&part, false));
+            for (link, cost) in links.list.iter().zip(links.costs(metric)) {
+                let caller = in_whole[link.caller.index()].index();
+                let callee = in_whole[link.callee.index()].index();
+                if caller != callee {
+                    let unused = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
+                    let edge = edges.entry((caller, callee)).or_insert(unused);
+                    edge.cost[side] += cost.inclusive as f64 / runs[side] as f64;
+                    edge.calls[side] += link.calls.total as f64 / runs[side] as f64;
+                }
+            }
+        }
+
+        let mut edges: Vec<Edge> = edges.into_values().collect();
+        edges.sort_by_key(|edge| (edge.caller, edge.callee));
+        Self { runs: by_run, calls, edges }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.calls.len()
+    }
+
+    /// One value per run of each side.
+    pub(super) fn series(&self, of: impl Fn(&Run) -> f64) -> [Vec<f64>; 2] {
+        self.runs.each_ref().map(|runs| runs.iter().map(&of).collect())
+    }
+
+    /// Each side's mean per run.
+    pub(super) fn mean(&self, of: impl Fn(&Run) -> f64) -> [f64; 2] {
+        self.runs.each_ref().map(|runs| runs.iter().map(&of).sum::<f64>() / runs.len() as f64)
+    }
+
+    pub(super) fn own(&self, place: usize) -> [f64; 2] {
+        self.mean(|run| run.own[place])
+    }
+
+    pub(super) fn inclusive(&self, place: usize) -> [f64; 2] {
+        self.mean(|run| run.inclusive[place])
+    }
+
+    /// Which sides have a place.
+    pub(super) fn presence(&self, place: usize) -> [bool; 2] {
+        let has_cost = |run: &Run| run.own[place] != 0.0 || run.inclusive[place] != 0.0;
+        [BASE, NEW].map(|side| self.calls[place][side] != 0.0 || self.runs[side].iter().any(has_cost))
+    }
+
+    /// By place, the edges that lead to it.
+    pub(super) fn edges_by_callee(&self) -> Vec<Vec<Edge>> {
+        let mut lists = vec![Vec::new(); self.len()];
+        for edge in &self.edges {
+            lists[edge.callee].push(*edge);
+        }
+        lists
+    }
+
+    pub(super) fn edges_from(&self, caller: usize) -> &[Edge] {
+        let start = self.edges.partition_point(|edge| edge.caller < caller);
+        let end = self.edges.partition_point(|edge| edge.caller <= caller);
+        &self.edges[start..end]
+    }
+
+    /// The figures of lines, followed by those of the functions, each of which is made the caller of its lines.
+    /// So cost that only moves between the lines of a function is judged as cost that moves under a caller.
+    pub(super) fn with_functions(mut self, lines: &Places, functions: &Self) -> Self {
+        let first_function = self.len();
+        self.edges = Vec::new();
+        for (line, (function, _)) in lines.list.iter().enumerate() {
+            let caller = first_function + function.index();
+            self.edges.push(Edge { caller, callee: line, cost: self.inclusive(line), calls: [0.0; 2] });
+        }
+        for edge in &functions.edges {
+            let caller = first_function + edge.caller;
+            self.edges.push(Edge { caller, callee: first_function + edge.callee, ..*edge });
+        }
+        self.edges.sort_by_key(|edge| (edge.caller, edge.callee));
+        for (run, of_functions) in self.runs.iter_mut().flatten().zip(functions.runs.iter().flatten()) {
+            run.own.resize(first_function + functions.len(), 0.0);
+            run.inclusive.extend(&of_functions.inclusive);
+        }
+        self.calls.extend(&functions.calls);
+        self
+    }
+}
+
+/// About how many samples a profile's cost rests on: as recorded, or as the steps of its values suggest.
+/// For a profiler that traces, that is infinite or too large to matter.
+pub(super) fn sample_count(profile: &Profile, metric: usize) -> f64 {
+    let sources = &profile.about.sources;
+    let mut count = f64::INFINITY;
+    if let Some(recorded) = sources.iter().map(|source| source.samples).sum::<Option<u64>>() {
+        count = recorded as f64;
+    }
+    for (place, counter) in profile.metrics.iter().enumerate() {
+        if counter.kind == MetricKind::Samples && sources.iter().all(|source| source.has(counter)) {
+            count = count.min(profile.total(place) as f64);
+        }
+    }
+    // Traced times that happen to be round numbers are not samples.
+    let is_traced = profile.groups.iter().all(|group| group.counted);
+    // Nor do a few counts that happen to be round show a step.
+    let is_few_counts =
+        profile.metrics[metric].kind == MetricKind::Samples && profile.samples.len() < SHOWS_A_STEP;
+    if !is_traced && !is_few_counts {
+        let sampled = profile.recorded_values(metric).map(|(_, value)| value);
+        let in_graph = profile.graph.own.iter().map(|(_, _, values)| values[metric]);
+        let step = sampled.chain(in_graph).fold(0, greatest_common_divisor);
+        count = count.min(profile.total(metric) as f64 / step.max(1) as f64);
+    }
+    count
+}
+
+fn greatest_common_divisor(mut a: i64, mut b: i64) -> i64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a.abs()
+}

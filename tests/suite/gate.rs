@@ -1,0 +1,180 @@
+//! What the gate makes of refactorings, pseudo-frames and built-ins, and whom it blames.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// Work that never changes, which shows the machine's speed. With it, a run has about 10,000 samples.
+const REST: &str = "main;r1 2001\nmain;r2 1800\nmain;r3 1600\nmain;r4 1400\nmain;r5 1200\n";
+
+fn sides(base: &str, new: &str) -> Dir {
+    Dir::with("base", format!("{REST}{base}")).and("new", format!("{REST}{new}"))
+}
+
+#[track_caller]
+fn verdict(dir: &Dir, code: i32) -> Value {
+    let verdict = dir.run("diff base new --fail-above 25 --to json -o -").exits(code).json();
+    assert_valid("diff", &verdict);
+    verdict
+}
+
+fn blamed(verdict: &Value) -> Vec<&str> {
+    verdict["regressions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| found["function"].as_str().unwrap())
+        .collect()
+}
+
+/// The functions that are not plainly on both sides, as `name status`, sorted.
+fn statuses(verdict: &Value) -> Vec<String> {
+    let changed = verdict["functions"].as_array().unwrap().iter().filter(|row| row["status"] != "both");
+    let mut statuses: Vec<String> =
+        changed.map(|row| format!("{} {}", row["function"], row["status"]).replace('"', "")).collect();
+    statuses.sort();
+    statuses
+}
+
+#[test]
+fn a_function_that_moved_or_was_renamed_is_one_row() {
+    let base = "main;f (a.py:1) 900\nmain;f (a.py:1);g (a.py:9) 800\nmain;f (a.py:1);g (a.py:9);r1 700\n";
+    for (new, expected) in [
+        (base.replace("f (a.py", "f (b.py"), vec!["f moved"]),
+        (base.replace("g (", "h ("), vec!["h renamed"]),
+        (base.replace("f (a.py", "f (b.py").replace("g (", "h ("), vec!["f moved", "h renamed"]),
+    ] {
+        assert_eq!(statuses(&verdict(&sides(base, &new), 0)), expected);
+    }
+}
+
+#[test]
+fn a_function_that_moved_and_doubled_fails_against_its_old_cost() {
+    let verdict = verdict(&sides("main;f (a.py:1) 1000\n", "main;f (b.py:1) 2000\n"), 3);
+    let found = &verdict["regressions"][0];
+    assert_eq!((&found["percent"], &found["former"]["file"]), (&100.0.into(), &"a.py".into()));
+}
+
+#[test]
+fn a_new_function_elsewhere_is_no_rename() {
+    let verdict = verdict(&sides("main;r1;old 1500\n", "main;r2;young 1500\n"), 3);
+    assert_eq!(statuses(&verdict), ["old removed", "young new"]);
+    assert_eq!(blamed(&verdict), ["young"]);
+}
+
+#[test]
+fn extracting_and_inlining_pass_unless_the_caller_costs_more() {
+    let whole = "main;f 2000\nmain;f;g 500\n";
+    for parts in [
+        "main;f 200\nmain;f;part 1800\nmain;f;part;g 500\n",
+        "main;f 100\nmain;f;g 500\nmain;f;one 100\nmain;f;one;two 1800\n",
+        "main;f 200\nmain;f;g 500\nmain;f;r1 1800\n",
+    ] {
+        verdict(&sides(whole, parts), 0);
+        verdict(&sides(parts, whole), 0);
+    }
+    assert_eq!(
+        blamed(&verdict(&sides(whole, "main;f 2000\nmain;f;g 500\nmain;f;extra 1500\n"), 3)),
+        ["extra"]
+    );
+    assert_eq!(blamed(&verdict(&sides("main;f 1500\n", "main;wrapper;f 3000\n"), 3)), ["f"]);
+}
+
+#[test]
+fn a_pseudo_frame_never_fails() {
+    for frame in ["[no stack]", "main;r1;[kernel]"] {
+        let verdict = sides(&format!("{frame} 10\n"), &format!("{frame} 4000\n"))
+            .run("diff base new --fail-above 25 --to json -o -")
+            .json();
+        assert!(!blamed(&verdict).iter().any(|name| name.starts_with('[')), "{verdict}");
+    }
+    verdict(&sides("[no stack] 10\n", "[no stack] 4000\n"), 0);
+}
+
+#[test]
+fn the_cause_is_blamed_and_not_its_callers_or_callees() {
+    let base = "main;a 100\nmain;a;b 500\nmain;a;b;c 1000\n";
+    assert_eq!(blamed(&verdict(&sides(base, &base.replace("1000", "2500")), 3)), ["c"]);
+    // All that `b` does has doubled.
+    let doubled = base.replace("1000", "2000").replace("500", "1000");
+    assert_eq!(blamed(&verdict(&sides(base, &doubled), 3))[0], "b");
+}
+
+#[test]
+fn a_built_in_is_only_where_the_time_goes() {
+    let run = |own: i64, matches: i64| {
+        let under_main =
+            |name, cost: i64, inclusive: i64| (name, [("app.py:1:main", [1, 1, cost, inclusive])]);
+        let rows = [
+            under_main("app.py:10:scan", own, own + matches),
+            under_main("app.py:20:x", 300, 300),
+            under_main("app.py:30:y", 250, 250),
+            under_main("app.py:40:z", 200, 200),
+            ("~:0:<method 'match'>", [("app.py:10:scan", [matches, matches, matches, matches])]),
+        ];
+        let mut stats: Vec<Stat> = rows.iter().map(|(name, edges)| (*name, edges[0].1, &edges[..])).collect();
+        stats.push(("app.py:1:main", [1, 1, 0, 750 + own + matches], &[]));
+        pstats(&stats)
+    };
+    // With the larger self cost, `scan` as a whole stays below the limit.
+    for own in [10, 1000] {
+        let verdict = verdict(&Dir::with("base", run(own, 200)).and("new", run(own, 400)), 3);
+        assert_eq!(blamed(&verdict), ["scan"]);
+        assert_eq!(verdict["regressions"][0]["time_goes_to"]["function"], "<method 'match'>");
+    }
+}
+
+#[test]
+fn one_function_that_moves_alone_is_not_most_of_the_run() {
+    let dir =
+        Dir::with("base", "main;bake 1000\nmain;cool 300\n").and("new", "main;bake 3000\nmain;cool 300\n");
+    let text = String::from_utf8(dir.run("diff base new --fail-above 25").exits(3).bytes).unwrap();
+    assert!(!text.contains("moved together"), "{text}");
+    assert!(text.contains("bake: self 1,000 → 3,000, +200.0% against the rest"), "{text}");
+    assert!(text.contains("+200.0%  +200.0%"), "{text}");
+}
+
+#[test]
+fn a_count_compares_directly_whatever_its_name() {
+    let dir = Dir::with("base", "m;a 100\nm;b 100\n").and("new", "m;a 1000\nm;b 1000\n");
+    dir.run("diff base new --fail-above 25 --input-metric timeouts:count").exits(3);
+}
+
+#[test]
+fn every_output_gives_the_figure_of_the_verdict() {
+    let mut dir = Dir::new();
+    for (run, [before, after]) in [[1000, 2100], [1100, 1900], [700, 2600]].into_iter().enumerate() {
+        dir = dir.and(&format!("base/{run}"), format!("{REST}main;f {before}\n"));
+        dir = dir.and(&format!("new/{run}"), format!("{REST}main;f {after}\n"));
+    }
+    // The medians are 1,000 and 2,100.
+    dir.run("diff base new --runs --fail-above 25 --to table,json,csv -o out/").exits(3);
+    assert_eq!(dir.text("out/diff.txt").matches("+110.0%").count(), 3, "the finding, and two columns");
+    let json: Value = serde_json::from_str(&dir.text("out/diff.json")).unwrap();
+    assert_eq!([&json["regressions"][0]["percent"], &json["functions"][0]["self_percent"]], [110.0, 110.0]);
+    let row = &csv_rows(dir.text("out/diff.csv").as_bytes())[0];
+    assert_eq!([&row["function"], &row["self_percent"], &row["verdict"]], ["f", "110", "fail"]);
+}
+
+#[test]
+fn lines_that_only_shift_pass() {
+    let base = "main;f (a.py:3) 1500\nmain;f (a.py:4) 1500\n";
+    let run = |new: &str, code| sides(base, new).run("diff base new --lines --fail-above 25").exits(code);
+    run("main;f (a.py:13) 1500\nmain;f (a.py:14) 1500\n", 0);
+    run("main;f (a.py:3) 1500\nmain;f (a.py:4) 3000\n", 3).shows("f (a.py:4): self");
+}
+
+#[test]
+fn the_regression_is_the_reddest_box_and_a_new_sliver_is_pale() {
+    let dir = sides("main;a;slow 1000\nmain;a 500\n", "main;a;slow 2000\nmain;a 500\nmain;sliver 30\n");
+    for options in ["", "--inverted"] {
+        let svg =
+            String::from_utf8(dir.run(&format!("diff base new --to svg -o - {options}")).exits(0).bytes)
+                .unwrap();
+        let green = |name: &str| -> u8 {
+            let pattern = regex::Regex::new(&format!(r"<title>{name} \(.*?rgb\(\d+,(\d+)")).unwrap();
+            pattern.captures(&svg).unwrap()[1].parse().unwrap()
+        };
+        assert!(green("slow") < 100 && green("sliver") > 200 && green("r1") > 230, "{options}");
+    }
+}
