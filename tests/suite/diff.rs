@@ -147,12 +147,12 @@ fn a_gate_never_passes_on_what_it_could_not_read() {
 
 #[test]
 fn removed_stacks_are_in_the_flame_graph_and_pprof_is_the_difference() {
-    let dir = Dir::with("base", "m;kept 100\nm;gone 40\n").and("new", "m;kept 100\nm;added 25\n");
+    let dir = Dir::with("base", "m;kept 100\nm;gone 40\n").and("new", "m;kept 100\nm;added 15\n");
     dir.run("diff base new --to svg,pprof,markdown -o out/").exits(0);
     let svg = dir.text("out/diff.svg");
-    assert!(svg.contains("<title>gone (40 → 0, removed)") && svg.contains("<title>added (0 → 25, new)"));
+    assert!(svg.contains("<title>gone (40 → 0, removed)") && svg.contains("<title>added (0 → 15, new)"));
     assert_eq!(
         dir.table("out/diff.pb.gz").into_iter().map(|(name, row)| (name, row[0])).collect::<Vec<_>>(),
-        [("added".into(), 25), ("gone".into(), -40), ("m".into(), 0)]
+        [("added".into(), 15), ("gone".into(), -40), ("m".into(), 0)]
     );
 }
