@@ -1,37 +1,93 @@
 //! Profiles that profconv recognises but does not read, and how to get one that it does.
 
 use crate::formats::reading::Head;
+use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::json;
-
-/// Beside `meta`, any of these keys marks a Firefox profile.
-const FIREFOX_KEYS: [&str; 4] =
-    ["\"preprocessedProfileVersion\"", "\"stackwalk\"", "\"threads\"", "\"categories\""];
 
 /// What the file is, and what to do about it.
 pub(crate) fn advice_for(head: Head) -> Option<&'static str> {
-    let starts = |magic: &[u8]| head.bytes.starts_with(magic);
-    let has = |text| head.contains(text);
-    let is_json = json::start(head.bytes).is_some() || head.bytes.trim_ascii_start().starts_with(b"[");
-    Some(if starts(b"PERFILE2") || starts(b"2ELIFREP") {
-        "this is perf.data, which is not read; run `perf script -i perf.data > perf.txt` and convert that"
-    } else if starts(b"FLR\0") {
-        "this is a Java Flight Recorder (JFR) file, which is not read; run async-profiler's \
-         `jfrconv -o collapsed in.jfr out.folded` and convert that"
-    } else if starts(b"memray\0") {
-        "this is a memray capture, which is not read; memray has no export to a format that is, \
-         so use `memray flamegraph`"
-    } else if starts(b"Nettrace") {
-        "this is a .NET trace, which is not read; run `dotnet-trace convert --format speedscope` and convert that"
-    } else if is_json && has("\"meta\"") && FIREFOX_KEYS.into_iter().any(has) {
-        "this is a Firefox profile, which is not read; convert the recording it came from \
-         (`perf script`), or open it at profiler.firefox.com"
-    } else if is_json && (has("\"traceEvents\"") || has("\"ph\"") && has("\"pid\"")) {
-        "this is a Chrome trace, which is not read; open it in speedscope (`npx speedscope FILE`), \
-         choose Export, and convert that"
-    } else if is_json && has("\"selfSize\"") && has("\"callFrame\"") {
-        "this is a V8 heap profile, which is not read; open it in speedscope (`npx speedscope FILE`), \
-         choose Export, and convert that"
+    match json::object_start(head.bytes) {
+        Some(_) => advice_for_json(head),
+        None => advice_for_binary(head),
+    }
+}
+
+fn advice_for_json(head: Head) -> Option<&'static str> {
+    let has = |key| json::values_of(head.bytes, key).next().is_some();
+    Some(if has("\"run_id\"") && has("\"sample_interval_usec\"") {
+        "this is the --jsonl output of Python's sampler, which holds no stacks and is not read; record with \
+         --binary, --collapsed, --gecko or --pstats"
+    } else if has("\"sample_count\"") && has("\"root_frame\"") {
+        "this is pyinstrument's JSON report, which is not read; record with `pyinstrument -r speedscope`"
+    } else if has("\"frame_records\"") || has("\"sample_count\"") && has("\"start_call_stack\"") {
+        "this is a pyinstrument session, which is not read; run `pyinstrument --load FILE -r speedscope -o \
+         out.json` and convert that"
+    } else if has("\"alloc_samples\"") || has("\"n_cpu_percent_python\"") {
+        "this is a scalene profile, which is not read, and scalene writes no format that is; `scalene view` \
+         shows it"
+    } else if has("\"snapshot\"") && has("\"node_fields\"") {
+        "this is a V8 heap snapshot, a graph of objects, which is not read; `node --heap-prof` records \
+         allocations by stack"
+    } else if has("\"resourceProfiles\"") || has("\"resource_profiles\"") {
+        "this is an OpenTelemetry (OTLP) profile, which is not read, and no way to convert it is known"
     } else {
         return None;
     })
+}
+
+fn advice_for_binary(head: Head) -> Option<&'static str> {
+    let starts = |magic: &[u8]| head.bytes.starts_with(magic);
+    // A pickled object starts with its module and its class.
+    let start = Head { bytes: &head.bytes[..head.bytes.len().min(80)], ..head };
+    let is_pickle_of = |module, class| starts(b"\x80") && start.contains(module) && start.contains(class);
+    Some(if starts(b"Nettrace") {
+        "this is a .NET trace, which is not read; run `dotnet-trace convert --format speedscope` and convert that"
+    } else if starts(b"\xdc\xdfJSLB") {
+        "this is the binary form of a Firefox profile, which is not read; save the profile as JSON"
+    } else if is_pickle_of("line_profiler", "LineStats") {
+        "this is line_profiler's output, which is not read, and it writes no format that is; `kernprof` \
+         without -l records with cProfile"
+    } else if is_pickle_of("tracemalloc", "Snapshot") {
+        "this is a tracemalloc snapshot, which is not read, and tracemalloc writes no format that is; \
+         `memray run` records allocations by stack"
+    } else if starts(&[0; 64]) && head.bytes[64..].starts_with(b"\x28\xb5\x2f\xfd") {
+        "this looks like a capture of Python's sampler that was not finished, and so has no names; was the \
+         process killed?"
+    } else if is_perfetto(head) {
+        "this looks like a Perfetto trace, which is not read; have the program write Chrome's JSON instead"
+    } else {
+        return None;
+    })
+}
+
+/// A Perfetto trace has no magic number. It is a run of protobuf messages that are all field 1, and nearly
+/// each of them has a field 10 for its sequence.
+fn is_perfetto(head: Head) -> bool {
+    const PACKETS: usize = 8;
+    let mut bytes = Bytes::new(head.bytes, false);
+    let mut next_packet = || {
+        bytes.u8().filter(|&tag| tag == 0x0a)?;
+        let length = bytes.varint()?;
+        bytes.part(length).and_then(has_sequence)
+    };
+    let packets: Vec<bool> = std::iter::from_fn(&mut next_packet).take(PACKETS).collect();
+    packets.len() == PACKETS && packets.into_iter().filter(|&has_sequence| has_sequence).count() > PACKETS / 2
+}
+
+/// `None` if the packet is no protobuf message.
+fn has_sequence(mut packet: Bytes) -> Option<bool> {
+    let mut found = false;
+    while !packet.rest.is_empty() {
+        let tag = packet.varint()?;
+        found |= tag == 10 << 3;
+        let length = match tag & 7 {
+            0 => packet.varint().map(|_| 0)?,
+            1 => 8,
+            2 => packet.varint()?,
+            5 => 4,
+            _ => return None,
+        };
+        packet.take(length)?;
+    }
+    Some(found)
 }

@@ -110,3 +110,12 @@ pub(crate) fn parse_holdings(text: &[u8]) -> Option<Vec<Holding>> {
     }
     Some(holdings)
 }
+
+/// What is appended to a name that only its system name tells from another: ` [_Z4loadi]`. A Java method's
+/// system name is its name and its descriptor, so the descriptor is enough: ` (J)V`.
+pub(crate) fn system_name_suffix(name: &str, system_name: &str) -> String {
+    match system_name.strip_prefix(name) {
+        Some(descriptor) if descriptor.starts_with('(') => format!(" {descriptor}"),
+        _ => format!(" [{system_name}]"),
+    }
+}

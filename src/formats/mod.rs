@@ -7,15 +7,23 @@ pub(crate) mod callgrind;
 pub(crate) mod collapsed;
 pub(crate) mod cpuprofile;
 pub(crate) mod dot;
+pub(crate) mod firefox;
 pub(crate) mod gperftools;
+pub(crate) mod heapprofile;
 pub(crate) mod html;
+pub(crate) mod importtime;
+pub(crate) mod jfr;
 pub(crate) mod json;
+pub(crate) mod memray;
 pub(crate) mod perf;
+pub(crate) mod perfdata;
 pub(crate) mod pprof;
 pub(crate) mod pstats;
 pub(crate) mod speedscope;
 pub(crate) mod svg;
 pub(crate) mod table;
+pub(crate) mod tachyon;
+pub(crate) mod trace;
 
 pub(crate) mod foreign;
 mod format;
@@ -45,5 +53,13 @@ static FORMATS: &[Format] = &[
     collapsed::FORMAT,
     cpuprofile::FORMAT,
     perf::FORMAT,
+    tachyon::FORMAT,
+    trace::FORMAT,
+    firefox::FORMAT,
+    memray::FORMAT,
+    importtime::FORMAT,
+    perfdata::FORMAT,
+    jfr::FORMAT,
+    heapprofile::FORMAT,
     json::FORMAT,
 ];

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::unpack::{Bounded, over_limit};
-use crate::formats::reading::{Input, Seekable};
+use super::unpack::over_limit;
+use crate::formats::reading::{Bounded, Input, Seekable};
 use crate::limits::{self, Budget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

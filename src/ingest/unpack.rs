@@ -1,33 +1,17 @@
 //! Taking compression and text encodings off a stream, so that every reader sees plain UTF-8 or its own bytes.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use lz4_flex::frame::FrameDecoder;
 
-use crate::formats::reading::Input;
+use crate::formats::reading::{Bounded, Input};
 use crate::limits::{Budget, LAYERS};
 
 /// The error of a stream that exceeds a limit, which fails the file. A cut stream only shortens it.
 pub(super) fn over_limit(cause: impl Into<String>) -> io::Error {
     io::Error::other(cause.into())
-}
-
-/// Counts what a decoder gives against the file's budget.
-pub(super) struct Bounded<'a, R>(pub R, pub &'a Budget);
-
-impl<R: Read> Read for Bounded<'_, R> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let Self(decoder, budget) = self;
-        let length = decoder.read(into)?;
-        if !budget.unpack(&into[..length]) {
-            return Err(over_limit(
-                "it unpacks to more than the limit of 1 GiB plus 250 times its size; \
-                 if that is right, unpack it first",
-            ));
-        }
-        Ok(length)
-    }
 }
 
 /// Adds what a pipe gives to its budget.
@@ -47,6 +31,7 @@ impl<R: Read> Read for Metered<'_, R> {
 pub(super) enum Layer {
     Gzip,
     Zstd,
+    Lz4,
     /// What PowerShell's `>` writes.
     Utf16(&'static Encoding),
     /// Lines that end in CR alone.
@@ -60,6 +45,7 @@ impl Layer {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             // A frame of data, or one that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [0x04, 0x22, 0x4d, 0x18, ..] => Some(Self::Lz4),
             _ if let Some(encoding) = utf16_encoding(head) => Some(Self::Utf16(encoding)),
             _ if ends_lines_in_cr(head) => Some(Self::CarriageReturns),
             _ => None,
@@ -70,11 +56,26 @@ impl Layer {
         Ok(match self {
             Self::Gzip => Input::new(Bounded(flate2::bufread::MultiGzDecoder::new(input), budget)),
             Self::Zstd => Input::new(Bounded(zstd::Decoder::with_buffer(input)?, budget)),
+            Self::Lz4 => Input::new(Bounded(Lz4Frames(FrameDecoder::new(input)), budget)),
             Self::Utf16(encoding) => {
                 Input::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(input))
             }
             Self::CarriageReturns => Input::new(CarriageReturns(input)),
         })
+    }
+}
+
+/// All of a stream's LZ4 frames. The decoder reports an end after each.
+struct Lz4Frames<'a>(FrameDecoder<Input<'a>>);
+
+impl Read for Lz4Frames<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let length = self.0.read(into)?;
+            if length > 0 || into.is_empty() || self.0.get_mut().fill_buf()?.is_empty() {
+                return Ok(length);
+            }
+        }
     }
 }
 

@@ -144,7 +144,9 @@ impl Worker {
             return self.report(result, name, visit.job);
         }
         let labels = file.labels(visit.run);
-        let sink = Sink::new(&mut self.builder, &mut self.caches, &visit.run.context, visit.budget, &labels);
+        let mut sink =
+            Sink::new(&mut self.builder, &mut self.caches, &visit.run.context, visit.budget, &labels);
+        sink.path = Some(name.path()).filter(|path| !path.as_os_str().is_empty());
         let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
         self.outcomes.push(file.conclude(
             input,

@@ -1,13 +1,13 @@
 //! One binary, shared by all threads: its headers, its lazily loaded names and the answers given so far.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 
 use super::elf::{Elf, Headers};
 use super::search::{CandidateFile, Catalog};
 use super::sources::NameSources;
-use super::{Symbol, lock};
+use super::{Symbol, UnwindTables, lock};
 
 /// A binary whose headers were read.
 pub(super) struct Binary {
@@ -15,6 +15,7 @@ pub(super) struct Binary {
     pub headers: Headers,
     origin: CandidateFile,
     state: Mutex<State>,
+    unwind_tables: OnceLock<Option<Arc<UnwindTables>>>,
 }
 
 struct State {
@@ -30,7 +31,12 @@ impl Binary {
         let elf = origin.open()?;
         let headers = elf.headers.clone();
         let state = State { elf: Some(elf), sources: NameSources::default(), chains: HashMap::default() };
-        Ok(Self { headers, origin, state: Mutex::new(state) })
+        Ok(Self { headers, origin, state: Mutex::new(state), unwind_tables: OnceLock::new() })
+    }
+
+    pub(super) fn unwind_tables(&self) -> Option<Arc<UnwindTables>> {
+        let read = || UnwindTables::read(self.origin.open().ok()?).map(Arc::new);
+        self.unwind_tables.get_or_init(read).clone()
     }
 
     /// The chain of functions at each offset, and a description of where the names come from.

@@ -53,10 +53,25 @@ impl Headers {
             segment.address.checked_add(within)
         })
     }
+
+    /// The link-time address of the first segment.
+    pub(super) fn base_address(&self) -> u64 {
+        self.segments.first().map_or(0, |segment| segment.address)
+    }
+
+    /// Where in the file the byte is that lies `relative` bytes above the first segment's address.
+    pub(super) fn file_offset_of(&self, relative: u64) -> Option<u64> {
+        let address = self.base_address().checked_add(relative)?;
+        self.segments.iter().find_map(|segment| {
+            let within = address.checked_sub(segment.address).filter(|&n| n < segment.file_size)?;
+            segment.file_offset.checked_add(within)
+        })
+    }
 }
 
 struct Section {
     name: Vec<u8>,
+    address: u64,
     /// Offset and size, unless the section takes no room in the file.
     range: Option<(u64, u64)>,
     compressed: bool,
@@ -126,6 +141,13 @@ impl Elf {
         inflate(flate2::bufread::ZlibDecoder::new(stream), packed.len())
     }
 
+    /// The link-time addresses of a section.
+    pub(super) fn section_addresses(&self, name: &str) -> Option<std::ops::Range<u64>> {
+        let section = &self.sections[self.find(name)?];
+        let (_, size) = section.range?;
+        Some(section.address..section.address.checked_add(size)?)
+    }
+
     /// The contents of the section that `name` links to: the strings of a symbol table.
     pub(super) fn linked_section(&mut self, name: &str) -> Option<Vec<u8>> {
         self.contents(self.sections[self.find(name)?].link)
@@ -188,6 +210,7 @@ impl<H: FileHeader<Endian = Endianness>> HeaderTables<'_, H> {
             let name = from_name.iter().copied().take(MAX_SECTION_NAME_BYTES).take_while(|&byte| byte != 0);
             Section {
                 name: name.collect(),
+                address: header.sh_addr(self.endian).into(),
                 range: header.file_range(self.endian),
                 compressed: header.sh_flags(self.endian).contains(elf::SHF_COMPRESSED),
                 link: header.sh_link(self.endian) as usize,

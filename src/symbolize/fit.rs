@@ -39,8 +39,10 @@ pub(super) fn check(headers: &Headers, mapping: &Mapping) -> Result<(), String> 
     ))
 }
 
-/// Compares build ids, allowing for the zeros with which perf pads a short one to 20 bytes.
+/// Compares build ids, allowing for the zeros with which perf pads a short one to 20 bytes, and for
+/// Firefox, which keeps the first 16 bytes of a long one.
 pub(super) fn same_build_id(found: &str, recorded: &str) -> bool {
+    let found = if recorded.len() == 32 { found.get(..32).unwrap_or(found) } else { found };
     let Some((start, padding)) = recorded.split_at_checked(found.len()) else { return false };
     !found.is_empty() && start.eq_ignore_ascii_case(found) && padding.bytes().all(|digit| digit == b'0')
 }

@@ -17,6 +17,7 @@ mod sources;
 mod symbol_table;
 #[cfg(test)]
 mod tests;
+mod unwind_tables;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use binary::Binary;
 pub(crate) use demangle::symbol_named;
 use search::{CandidateFile, Catalog};
+pub(crate) use unwind_tables::UnwindTables;
 
 /// Where to look for binaries and debug files.
 pub(crate) enum SearchLocation {
@@ -115,13 +117,35 @@ impl Symbolizer {
 
     /// Names the code at `file_offsets` of `mapping`. Return addresses must be adjusted already.
     pub(crate) fn resolve(&self, mapping: &Mapping, file_offsets: &[u64]) -> Resolved {
-        let catalog = self.catalog.get_or_init(|| Catalog::new(&self.locations));
+        let catalog = self.catalog();
         let Some(Fitting { file, binary }) = self.choose(catalog, mapping) else {
             return Resolved { build_id: String::new(), chains: vec![Arc::default(); file_offsets.len()] };
         };
         let (chains, source) = binary.look_up(catalog, file_offsets);
         self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: file.name(), source });
         Resolved { build_id: binary.headers.build_id.clone(), chains }
+    }
+
+    /// Turns addresses that count from the binary's first segment into file offsets, if it is found.
+    pub(crate) fn to_file_offsets(&self, mapping: &Mapping, addresses: &mut [u64]) {
+        let Some(Fitting { binary, .. }) = self.choose(self.catalog(), mapping) else { return };
+        for address in addresses {
+            *address = binary.headers.file_offset_of(*address).unwrap_or(*address);
+        }
+    }
+
+    /// What unwinding through a mapping needs, if its binary is found and has it.
+    pub(crate) fn unwind_tables(&self, mapping: &Mapping) -> Option<Arc<UnwindTables>> {
+        self.choose(self.catalog(), mapping)?.binary.unwind_tables()
+    }
+
+    /// The first file on disk with this name in the locations to search.
+    pub(crate) fn file_named(&self, name: &str) -> Option<PathBuf> {
+        self.catalog().named_like(name).iter().find_map(|file| Some(file.directory()?.join(name)))
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| Catalog::new(&self.locations))
     }
 
     /// Everything found so far, sorted and without repeats.

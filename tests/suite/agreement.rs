@@ -17,6 +17,11 @@ type SelfCosts = BTreeMap<String, i64>;
 fn sum_by_name<'a>(costs: impl Iterator<Item = (&'a str, i64)>) -> SelfCosts {
     let mut sums = SelfCosts::new();
     for (name, cost) in costs {
+        // A format without system names keeps Java's overloads apart by a descriptor in the name.
+        static DESCRIPTOR: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r" \([^ ]*\)[A-Z\[][^ ]*$| \[[^ ]+\([^ ]*\)[A-Z\[][^ ]*\]$").unwrap()
+        });
+        let name = DESCRIPTOR.replace(name, "");
         *sums.entry(name.chars().filter(|c| c.is_alphanumeric()).collect()).or_default() += cost;
     }
     sums

@@ -1,17 +1,16 @@
 //! Every fixture, cut short and with bytes flipped: never a panic, and never more than the whole file.
 
-use std::io::Read;
-
 use profconv::{Profile, ShapeOptions, Status};
 
 use crate::support::*;
 
 fn unpacked() -> Vec<(String, Vec<u8>)> {
     let mut all = fixtures(&ALL_FOLDERS);
-    for (name, bytes) in all.clone().into_iter().filter(|(name, _)| name.ends_with(".gz")) {
-        let mut plain = Vec::new();
-        flate2::read::MultiGzDecoder::new(&bytes[..]).read_to_end(&mut plain).unwrap();
-        all.push((name + " unpacked", plain));
+    for (name, bytes) in all.clone() {
+        let plain = without_compression(&bytes);
+        if plain != bytes {
+            all.push((name + " unpacked", plain));
+        }
     }
     all.push(("stored".into(), fixture("stored/version-1.profconv.json")));
     all.push(("packed text".into(), gzip(&fixture("austin/memory.austin"))));
@@ -31,7 +30,9 @@ fn a_cut_file_never_yields_more_than_the_whole() {
             (0..bytes.len()).step_by(bytes.len() / 150 + 1).chain(bytes.len().saturating_sub(40)..bytes.len())
         {
             let cut = read(&bytes[..length]);
-            for metric in cut.metrics() {
+            // What was live at a cut, or at the peak before it, may have been freed later.
+            let is_live = |name: &str| name.starts_with("leaked_") || name == "peak_objects";
+            for metric in cut.metrics().iter().filter(|metric| !is_live(&metric.name)) {
                 assert!(
                     total(&cut, metric).abs() <= total(&whole, metric).abs(),
                     "{name} cut at {length}: {} {:?}",

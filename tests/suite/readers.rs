@@ -154,16 +154,3 @@ fn one_flame_graph_shows_every_clock() {
         .says("time is not recorded in ./d");
     dir.run(". --metric heat").exits(1).says("they have time, wall, cpu, samples, calls");
 }
-
-#[test]
-fn formats_that_are_not_read_are_named() {
-    for (content, advice) in [
-        (&b"PERFILE2h\0\0\0"[..], "perf script"),
-        (b"FLR\0\0\x02", "jfrconv"),
-        (b"memray\0\x0b", "memray"),
-        (br#"{"traceEvents":[{"ph":"X"}]}"#, "Chrome trace"),
-        (br#"{"meta":{"interval":1},"threads":[]}"#, "Firefox"),
-    ] {
-        Dir::with("d/x", content).and("d/y", "a;b 1\n").run("d").exits(0).says("d/x").says(advice);
-    }
-}

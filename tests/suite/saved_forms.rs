@@ -14,8 +14,19 @@ fn graph(profile: &profconv::Profile) -> Vec<String> {
 
 #[test]
 fn every_text_format_survives_every_way_of_saving() {
-    let mut samples =
-        fixtures(&["austin", "callgrind", "collapsed", "cpuprofile", "heap", "perf", "speedscope"]);
+    let mut samples = fixtures(&[
+        "austin",
+        "callgrind",
+        "collapsed",
+        "cpuprofile",
+        "firefox",
+        "heap",
+        "heapprofile",
+        "importtime",
+        "perf",
+        "speedscope",
+        "trace",
+    ]);
     samples.push(("json".into(), write(&read(&shop("/srv/größe", 0)), "json")));
     for (name, bytes) in samples {
         let text = String::from_utf8(bytes).unwrap().trim_start_matches('\u{feff}').replace("\r\n", "\n");

@@ -1,7 +1,7 @@
 //! Running the binary in a fresh directory, and making inputs.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -31,19 +31,27 @@ pub fn fixtures(folders: &[&str]) -> Vec<(String, Vec<u8>)> {
     all
 }
 
-pub const ALL_FOLDERS: [&str; 12] = [
+pub const ALL_FOLDERS: [&str; 20] = [
     "austin",
     "callgrind",
     "collapsed",
     "cpuprofile",
+    "firefox",
     "gperftools",
     "heap",
+    "heapprofile",
+    "importtime",
+    "jfr",
     "marshal",
+    "memray",
     "mojo",
     "perf",
+    "perfdata",
     "pickle",
     "pprof",
     "speedscope",
+    "tachyon",
+    "trace",
 ];
 
 pub struct Dir(tempfile::TempDir);
@@ -170,6 +178,18 @@ pub fn write(profile: &Profile, format: &str) -> Vec<u8> {
     out
 }
 
+/// The content of gzip or LZ4; any other bytes as they are.
+pub fn without_compression(bytes: &[u8]) -> Vec<u8> {
+    let mut decoder: Box<dyn Read> = match bytes {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
+        [0x04, 0x22, 0x4d, 0x18, ..] => Box::new(lz4_flex::frame::FrameDecoder::new(bytes)),
+        _ => Box::new(bytes),
+    };
+    let mut plain = Vec::new();
+    decoder.read_to_end(&mut plain).unwrap();
+    plain
+}
+
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -213,6 +233,15 @@ pub fn pstats(stats: &[Stat]) -> Vec<u8> {
     }
     bytes.push(b'0');
     bytes
+}
+
+/// A number of `size` bytes.
+pub fn sized_number(value: u64, size: usize, is_big_endian: bool) -> Vec<u8> {
+    if is_big_endian {
+        value.to_be_bytes()[8 - size..].to_vec()
+    } else {
+        value.to_le_bytes()[..size].to_vec()
+    }
 }
 
 pub const MS: i64 = 1_000_000;

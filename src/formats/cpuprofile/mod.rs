@@ -6,8 +6,8 @@
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
-use crate::formats::reading::v8::Tree;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::v8::{Sample, Tree, WRAPPERS, in_order_of_time, integers};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
 use crate::ir::{Map, StackId, TIME, Unit};
 
 pub(super) const FORMAT: Format = Format {
@@ -42,9 +42,6 @@ impl Reader for CpuProfile {
         document.stage(sink)
     }
 }
-
-/// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
-const WRAPPERS: [&str; 2] = ["result", "profile"];
 
 #[derive(Default)]
 struct Document {
@@ -106,44 +103,6 @@ impl Document {
     }
 }
 
-/// An array of numbers, each times `factor`.
-fn integers(walker: &mut Walker, sink: &Sink, factor: i64) -> Result<Vec<i64>, Fault> {
-    let mut values = Vec::new();
-    walker.array(|walker| {
-        values.push(walker.number()?.times(factor).ok_or_else(|| Fault::too_large(walker.position()))?);
-        sink.check_memory(40 * values.len())
-    })?;
-    Ok(values)
-}
-
-struct Sample {
-    node: i64,
-    time_ns: i64,
-}
-
-fn too_large() -> Fault {
-    Fault::too_large(Position::Whole)
-}
-
-/// Gives each sample its time, and sorts them by it: a delta can be negative.
-fn in_order_of_time(node_ids: Vec<i64>, times_ns: Vec<i64>, are_deltas: bool) -> Result<Vec<Sample>, Fault> {
-    if times_ns.len() < node_ids.len() {
-        return Err(Fault::whole(format!(
-            "it has {} samples but times for {}",
-            node_ids.len(),
-            times_ns.len()
-        )));
-    }
-    let mut samples = Vec::with_capacity(node_ids.len());
-    let mut time_ns: i64 = 0;
-    for (node, value) in node_ids.into_iter().zip(times_ns) {
-        time_ns = if are_deltas { time_ns.checked_add(value).ok_or_else(too_large)? } else { value };
-        samples.push(Sample { node, time_ns });
-    }
-    samples.sort_by_key(|sample| sample.time_ns);
-    Ok(samples)
-}
-
 fn stack_of(node: i64, stacks: &Map<i64, StackId>) -> Result<StackId, Fault> {
     let missing = || Fault::whole(format!("a sample names node {node}, which does not exist"));
     stacks.get(&node).copied().ok_or_else(missing)
@@ -170,11 +129,9 @@ fn stage_timed(samples: &[Sample], stacks: &Map<i64, StackId>, sink: &mut Sink) 
     let time = sink.metric(TIME, Unit::Nanoseconds)?;
     let count = sink.metric("samples", Unit::Count)?;
     let group = sink.group(Vec::new(), false);
-    for (index, sample) in samples.iter().enumerate() {
+    for sample in samples {
         let stack = stack_of(sample.node, stacks)?;
-        let next = samples.get(index + 1).unwrap_or(sample);
-        let duration = next.time_ns.checked_sub(sample.time_ns).ok_or_else(too_large)?;
-        sink.builder.add(group, stack, time, duration);
+        sink.builder.add(group, stack, time, sample.duration_ns);
         sink.builder.add(group, stack, count, 1);
     }
     sink.record(0)

@@ -273,6 +273,10 @@ impl<'a> Input<'a> {
 
 /// Whether text ends inside a line of frames, before any such line is complete.
 fn is_one_long_stack(text: &[u8]) -> bool {
+    // JSON is often one line, and may have a `;` in any string.
+    if text.starts_with(b"{\"") || text.starts_with(b"[{\"") {
+        return false;
+    }
     memchr::memchr(b';', text).is_some_and(|first| memchr::memchr2(b'\n', 0, &text[first..]).is_none())
 }
 

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
 
 use super::{Fault, Input, Position, Sink, text};
-use crate::limits::LINE_BYTES;
+use crate::limits::{LINE_BYTES, NESTING};
 
 /// The most lines of a banner above a document.
 const BANNER_LINES: usize = 200;
@@ -152,6 +152,18 @@ pub(crate) fn first<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Resu
     Ok((value, values.byte_offset()))
 }
 
+/// Text without a final `-`, `.` or `e`. Where it skips a number, serde_json takes those for bad syntax,
+/// though more may follow.
+#[inline]
+fn without_half_number(mut text: &[u8]) -> &[u8] {
+    for _ in 0..2 {
+        if let [front @ .., b'-' | b'+' | b'.' | b'e' | b'E'] = text {
+            text = front;
+        }
+    }
+    text
+}
+
 /// A place in a document. Its methods read the value that comes next.
 pub(crate) struct Walker<'a, 'b> {
     pub input: &'a mut Input<'b>,
@@ -176,6 +188,11 @@ impl<'a, 'b> Walker<'a, 'b> {
     fn cut(&self) -> Fault {
         let end = self.input.offset() + self.input.window().len() as u64;
         Fault::byte(end, "the JSON ends before it is complete; was the process killed?")
+    }
+
+    /// Whether a fault of this walker means that the document ends too soon, and not that it is invalid.
+    pub(crate) fn is_cut(&self, fault: &Fault) -> bool {
+        *fault == self.cut()
     }
 
     /// The next byte that is not blank.
@@ -267,9 +284,10 @@ impl<'a, 'b> Walker<'a, 'b> {
         let mut wanted = 4096;
         loop {
             let at_hand = self.input.fill(wanted).len();
-            match parse(self.input.window()) {
+            let text = without_half_number(self.input.window());
+            match parse(text) {
                 // A number that reaches the end of the window may go on.
-                Ok((value, length)) if length < at_hand || self.input.has_ended() => {
+                Ok((value, length)) if length < text.len() || self.input.has_ended() => {
                     self.input.advance(length);
                     return Ok(value);
                 }
@@ -305,9 +323,25 @@ impl<'a, 'b> Walker<'a, 'b> {
         Ok(Number::Integer(value))
     }
 
+    /// Passes over a value of any size.
     pub(crate) fn skip(&mut self) -> Result<(), Fault> {
-        self.value::<IgnoredAny>()?;
-        Ok(())
+        self.skip_nested(0)
+    }
+
+    /// An array or object that goes on beyond the window is walked through, so that it need not be held.
+    fn skip_nested(&mut self, depth: usize) -> Result<(), Fault> {
+        let opening = self.peek()?;
+        if !matches!(opening, b'[' | b'{') || depth == NESTING {
+            return self.value::<IgnoredAny>().map(drop);
+        }
+        if let Ok((IgnoredAny, length)) = first(self.input.window()) {
+            self.input.advance(length);
+            return Ok(());
+        }
+        match opening {
+            b'[' => self.array(|walker| walker.skip_nested(depth + 1)),
+            _ => self.object(|walker, _| walker.skip_nested(depth + 1)),
+        }
     }
 
     /// Looks at what follows the document. Log lines are harmless, but another document would be lost.
@@ -354,6 +388,22 @@ mod tests {
         };
         Walker::new(&mut input).array(|walker| walker.object(&mut member)).unwrap();
         assert_eq!(values, [Number::Integer(1), Number::Integer(2)]);
+    }
+
+    #[test]
+    fn a_long_value_is_skipped_wherever_the_window_ends_in_a_number() {
+        for padding in 0..9 {
+            let text = format!("[{}{}0] 7 ", " ".repeat(padding), "-1.5e-10,".repeat(40_000));
+            for skip in [
+                |walker: &mut Walker| walker.skip(),
+                |walker: &mut Walker| walker.value::<IgnoredAny>().map(drop),
+            ] {
+                let mut input = Input::new(text.as_bytes());
+                let mut walker = Walker::new(&mut input);
+                skip(&mut walker).unwrap();
+                assert_eq!(walker.value::<i64>(), Ok(7));
+            }
+        }
     }
 
     proptest! {

@@ -1,11 +1,14 @@
 //! What a reader is, and what several of them share.
 
+pub(crate) mod binary;
+mod bounded;
 mod fault;
 pub(crate) mod fractions;
 mod input;
 pub(crate) mod json;
 pub(crate) mod native;
 pub(crate) mod perf;
+pub(crate) mod places;
 pub(crate) mod prefix;
 pub(crate) mod pseudo;
 mod reader;
@@ -17,6 +20,7 @@ pub(crate) mod text;
 pub(crate) mod timeline;
 pub(crate) mod v8;
 
+pub(crate) use bounded::Bounded;
 pub(crate) use fault::{Fault, Position};
 pub(crate) use input::Input;
 pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, State};

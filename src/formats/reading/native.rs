@@ -44,7 +44,7 @@ impl Region {
         }
     }
 
-    fn for_symbolizer(&self, word_bytes: Option<u8>) -> symbolize::Mapping<'_> {
+    pub(crate) fn for_symbolizer(&self, word_bytes: Option<u8>) -> symbolize::Mapping<'_> {
         symbolize::Mapping {
             path: &self.path,
             build_id: &self.build_id,

@@ -57,9 +57,14 @@ impl Event {
     /// What one sample adds to each metric.
     #[inline]
     pub(crate) fn values(self, period: Option<i64>) -> impl Iterator<Item = (MetricId, i64)> {
-        let weight = period.unwrap_or(1);
-        let weighted = [self.own, self.share].into_iter().flatten().map(move |metric| (metric, weight));
-        weighted.chain([(self.samples, 1)])
+        self.sums(1, period.unwrap_or(1))
+    }
+
+    /// The same for so many samples, whose periods add up to `periods`.
+    #[inline]
+    pub(crate) fn sums(self, samples: i64, periods: i64) -> impl Iterator<Item = (MetricId, i64)> {
+        let weighted = [self.own, self.share].into_iter().flatten().map(move |metric| (metric, periods));
+        weighted.chain([(self.samples, samples)])
     }
 
     /// Stages one sample.

@@ -1,6 +1,7 @@
 //! Where a reader puts what it finds.
 
 use std::any::Any;
+use std::path::Path;
 
 use super::{Fault, Position};
 use crate::ir::{Builder, Estimated, Group, GroupId, Label, Metric, MetricId, Source, Timing, Unit};
@@ -89,6 +90,8 @@ pub(crate) struct Sink<'a> {
     pub context: &'a Context,
     pub budget: &'a Budget,
     pub findings: Findings,
+    /// The file on disk that is or holds the input.
+    pub path: Option<&'a Path>,
     caches: &'a mut Caches,
     /// The labels of the file as a whole.
     labels: &'a [Label],
@@ -111,6 +114,7 @@ impl<'a> Sink<'a> {
             context,
             budget,
             findings: Findings::default(),
+            path: None,
             caches,
             labels,
             metrics: Vec::new(),

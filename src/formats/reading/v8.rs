@@ -6,9 +6,12 @@ use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
 use super::text::line_number;
-use super::{Fault, Sink};
+use super::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, Function, Map, StackId};
 use crate::limits;
+
+/// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
+pub(crate) const WRAPPERS: [&str; 2] = ["result", "profile"];
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -86,6 +89,8 @@ pub(crate) struct Tree {
     parents: Map<i64, i64>,
     /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
     pub own_costs: Vec<(i64, i64)>,
+    /// Whether a nested node has no member `callFrame`, as in old CPU profiles.
+    pub lacks_call_frame: bool,
 }
 
 /// A node of the nested form, whose members are being read.
@@ -96,6 +101,7 @@ struct NestedNode {
     own_cost: Option<i64>,
     children: Vec<i64>,
     has_members: bool,
+    has_call_frame: bool,
 }
 
 impl NestedNode {
@@ -112,8 +118,14 @@ impl NestedNode {
                     }
                 }
                 "id" => self.id = walker.value()?,
-                "hitCount" | "selfSize" => self.own_cost = walker.number()?.times(1),
-                "callFrame" => walker.object(|walker, key| self.frame.read_member(walker, key))?,
+                "hitCount" | "selfSize" => {
+                    let cost = walker.number()?.times(1);
+                    self.own_cost = Some(cost.ok_or_else(|| Fault::too_large(walker.position()))?);
+                }
+                "callFrame" => {
+                    self.has_call_frame = true;
+                    walker.object(|walker, key| self.frame.read_member(walker, key))?;
+                }
                 key => self.frame.read_member(walker, key)?,
             }
         }
@@ -151,7 +163,8 @@ impl Tree {
         let mut ancestors = Vec::new();
         loop {
             if !node.read_until_child(walker)? {
-                let NestedNode { id, frame, children, own_cost, .. } = node;
+                let NestedNode { id, frame, children, own_cost, has_call_frame, .. } = node;
+                self.lacks_call_frame |= !has_call_frame;
                 // V8's own ids are positive.
                 let id = id.unwrap_or(-1 - self.frames.len() as i64);
                 self.own_costs.extend(own_cost.map(|cost| (id, cost)));
@@ -175,13 +188,23 @@ impl Tree {
 
     /// Each node's stack, without the root node.
     pub(crate) fn stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
-        let mut stacks = Map::default();
+        let is_orphan =
+            |(id, parent): &(&i64, &i64)| self.frames.contains_key(*id) && !self.frames.contains_key(*parent);
+        match self.parents.iter().filter(is_orphan).map(|(_, parent)| parent).min() {
+            Some(parent) => Err(Fault::whole(format!("a node's parent {parent} does not exist"))),
+            None => self.rooted_stacks(builder),
+        }
+    }
+
+    /// The same, without the nodes of which an ancestor is missing.
+    pub(crate) fn rooted_stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
+        let mut stacks: Map<i64, Option<StackId>> = Map::default();
         let mut ids: Vec<i64> = self.frames.keys().copied().collect();
         ids.sort_unstable();
         // The nodes from one node up to the first whose stack is known.
         let mut path = Vec::new();
         for id in ids {
-            let mut stack = StackId::ROOT;
+            let mut stack = Some(StackId::ROOT);
             let mut next = Some(id);
             while let Some(id) = next {
                 if let Some(&known) = stacks.get(&id) {
@@ -192,18 +215,64 @@ impl Tree {
                     return Err(Fault::whole(format!("node {id} is its own ancestor")));
                 }
                 let Some(&frame) = self.frames.get(&id) else {
-                    return Err(Fault::whole(format!("a node's parent {id} does not exist")));
+                    stack = None;
+                    break;
                 };
                 path.push((id, frame));
                 next = self.parents.get(&id).copied();
             }
             while let Some((id, frame)) = path.pop() {
                 if self.parents.contains_key(&id) || builder.name_of(frame) != "(root)" {
-                    stack = builder.push(stack, frame);
+                    stack = stack.map(|parent| builder.push(parent, frame));
                 }
                 stacks.insert(id, stack);
             }
         }
-        Ok(stacks)
+        Ok(stacks.into_iter().filter_map(|(id, stack)| Some((id, stack?))).collect())
     }
+}
+
+/// An array of numbers, each times `factor`.
+pub(crate) fn integers(walker: &mut Walker, sink: &Sink, factor: i64) -> Result<Vec<i64>, Fault> {
+    let mut values = Vec::new();
+    walker.array(|walker| {
+        values.push(walker.number()?.times(factor).ok_or_else(|| Fault::too_large(walker.position()))?);
+        sink.check_memory(40 * values.len())
+    })?;
+    Ok(values)
+}
+
+/// A sample lasts until the next one, and the last lasts 0.
+pub(crate) struct Sample {
+    pub node: i64,
+    time_ns: i64,
+    pub duration_ns: i64,
+}
+
+/// Gives each sample its time, and sorts them by it: a delta can be negative.
+pub(crate) fn in_order_of_time(
+    node_ids: Vec<i64>,
+    times_ns: Vec<i64>,
+    are_deltas: bool,
+) -> Result<Vec<Sample>, Fault> {
+    if times_ns.len() < node_ids.len() {
+        return Err(Fault::whole(format!(
+            "it has {} samples but times for {}",
+            node_ids.len(),
+            times_ns.len()
+        )));
+    }
+    let too_large = || Fault::too_large(Position::Whole);
+    let mut samples = Vec::with_capacity(node_ids.len());
+    let mut time_ns: i64 = 0;
+    for (node, value) in node_ids.into_iter().zip(times_ns) {
+        time_ns = if are_deltas { time_ns.checked_add(value).ok_or_else(too_large)? } else { value };
+        samples.push(Sample { node, time_ns, duration_ns: 0 });
+    }
+    samples.sort_by_key(|sample| sample.time_ns);
+    for next in 1..samples.len() {
+        let duration_ns = samples[next].time_ns.checked_sub(samples[next - 1].time_ns);
+        samples[next - 1].duration_ns = duration_ns.ok_or_else(too_large)?;
+    }
+    Ok(samples)
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::hash::Hash;
 
 use crate::analysis::Places;
+use crate::formats::marks;
 use crate::ir::{FunctionId, Map, Profile};
 
 /// Text with its control characters spelled out, so that it cannot break a line, a terminal or XML.
@@ -94,7 +95,7 @@ fn spelled<'a>(
     };
     let system_name = profile.strings.get(profile.functions[function.index()].system_name);
     if level == Level::SystemName && !system_name.is_empty() {
-        return format!("{text} [{system_name}]").into();
+        return format!("{text}{}", marks::system_name_suffix(name, system_name)).into();
     }
     text
 }

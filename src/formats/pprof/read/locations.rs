@@ -2,6 +2,7 @@
 
 use super::File;
 use super::wire::{self, Value};
+use crate::formats::marks::system_name_suffix;
 use crate::formats::reading::native::{Addresses, Region, without_deleted};
 use crate::formats::reading::suffix::without_place;
 use crate::formats::reading::text::line_number;
@@ -244,10 +245,13 @@ fn intern_strings(
 /// A function's name without the ` (file:line)` and ` [system name]` that profconv may have added.
 fn original_name(function: &Function, strings: &mut Strings) -> StrId {
     let name = strings.get(function.name);
-    if !name.ends_with([')', ']']) || name.len() >= 1 << 16 {
+    if !name.contains(' ') || name.len() >= 1 << 16 {
         return function.name;
     }
-    let name = name.strip_suffix(&format!(" [{}]", strings.get(function.system_name))).unwrap_or(name);
+    let system_name = strings.get(function.system_name);
+    let before_descriptor = system_name.split_once('(').map_or("", |(method, _)| method);
+    let name = name.strip_suffix(&system_name_suffix(before_descriptor, system_name)).unwrap_or(name);
+    let name = name.strip_suffix(&format!(" [{system_name}]")).unwrap_or(name);
     let (name, _) = without_place(name, strings.get(function.file));
     strings.intern(&String::from(name))
 }

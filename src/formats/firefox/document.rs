@@ -1,0 +1,227 @@
+//! The members of a profile. They come in any order, so all is kept until the end, but for the samples,
+//! which are added up by stack as each thread is read.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::table::{Meter, Table};
+use crate::formats::reading::json::Walker;
+use crate::formats::reading::{Fault, Sink};
+use crate::limits::NESTING;
+
+#[derive(Default)]
+pub(super) struct Meta {
+    /// Only the processed format has one.
+    pub processed_version: Option<i64>,
+    pub interval_ms: Option<f64>,
+    pub start_ms: Option<f64>,
+    pub product: String,
+    pub cpu_unit: String,
+    pub is_presymbolicated: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Library {
+    pub name: String,
+    pub path: String,
+    pub code_id: String,
+    pub breakpad_id: String,
+    /// In Gecko: the addresses that it was mapped at, and how far above its base they start.
+    pub start: u64,
+    pub end: u64,
+    pub offset: u64,
+}
+
+/// A thread's own tables, or those that all threads share.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub stacks: Option<Table>,
+    pub frames: Option<Table>,
+    pub functions: Option<Table>,
+    pub resources: Option<Table>,
+    pub sources: Option<Table>,
+    pub strings: Option<Vec<String>>,
+}
+
+/// What the samples of one stack add up to, in the file's units.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sums {
+    pub weight: f64,
+    pub cpu: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Thread {
+    pub name: String,
+    pub pid: String,
+    pub tid: String,
+    pub tables: Tables,
+    /// By row of the table of stacks.
+    pub sums: BTreeMap<Option<usize>, Sums>,
+    pub weight_type: Option<String>,
+    pub has_cpu: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Document {
+    pub meta: Meta,
+    pub libraries: Vec<Library>,
+    pub shared: Tables,
+    pub threads: Vec<Thread>,
+    /// Gecko's other processes.
+    pub processes: Vec<Self>,
+}
+
+impl Document {
+    pub(super) fn read(walker: &mut Walker, sink: &Sink) -> Result<Self, Fault> {
+        Self::read_nested(walker, &mut Meter { sink, bytes: 0 }, 0)
+    }
+
+    fn read_nested(walker: &mut Walker, meter: &mut Meter, depth: usize) -> Result<Self, Fault> {
+        if depth == NESTING {
+            return Err(walker.fault(format!("processes are nested beyond the limit of {NESTING} levels")));
+        }
+        let mut document = Self::default();
+        let mut has_meta = false;
+        let mut has_threads = false;
+        walker.object(|walker, key| {
+            has_meta |= key == "meta";
+            has_threads |= key == "threads";
+            match key {
+                "meta" => walker.object(|walker, key| document.meta.read_member(walker, key)),
+                "shared" => walker.object(|walker, key| document.shared.read_member(walker, key, meter)),
+                "libs" => read_all(walker, &mut document.libraries, meter, Library::read),
+                "threads" => read_all(walker, &mut document.threads, meter, Thread::read),
+                "processes" => read_all(walker, &mut document.processes, meter, |walker, meter| {
+                    Self::read_nested(walker, meter, depth + 1)
+                }),
+                _ => walker.skip(),
+            }
+        })?;
+        if !has_meta || !has_threads {
+            return Err(Fault::whole("a Firefox profile needs both `meta` and `threads`"));
+        }
+        Ok(document)
+    }
+}
+
+fn read_all<T>(
+    walker: &mut Walker,
+    items: &mut Vec<T>,
+    meter: &mut Meter,
+    read: impl Fn(&mut Walker, &mut Meter) -> Result<T, Fault>,
+) -> Result<(), Fault> {
+    walker.array(|walker| {
+        items.push(read(walker, meter)?);
+        meter.add(size_of::<T>())
+    })
+}
+
+fn read_string(walker: &mut Walker, meter: &mut Meter) -> Result<String, Fault> {
+    let text = if walker.peek()? == b'"' { walker.string()? } else { walker.value::<Value>()?.to_string() };
+    meter.add(text.len())?;
+    Ok(text)
+}
+
+impl Meta {
+    fn read_member(&mut self, walker: &mut Walker, key: &str) -> Result<(), Fault> {
+        match key {
+            "preprocessedProfileVersion" => self.processed_version = Some(walker.value()?),
+            "interval" => self.interval_ms = Some(walker.value()?),
+            "startTime" => self.start_ms = Some(walker.value()?),
+            "product" => self.product = walker.string()?,
+            "presymbolicated" => self.is_presymbolicated = walker.value()?,
+            "sampleUnits" => walker.object(|walker, key| match key {
+                "threadCPUDelta" => walker.string().map(|unit| self.cpu_unit = unit),
+                _ => walker.skip(),
+            })?,
+            _ => walker.skip()?,
+        }
+        Ok(())
+    }
+}
+
+impl Library {
+    fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
+        let mut library = Self::default();
+        let address = |walker: &mut Walker| {
+            let number: serde_json::Number = walker.value()?;
+            Ok::<_, Fault>(number.as_u64().unwrap_or_else(|| number.as_f64().unwrap_or(0.0) as u64))
+        };
+        walker.object(|walker, key| {
+            match key {
+                "name" => library.name = read_string(walker, meter)?,
+                "path" => library.path = read_string(walker, meter)?,
+                "codeId" => library.code_id = read_string(walker, meter)?,
+                "breakpadId" => library.breakpad_id = read_string(walker, meter)?,
+                "start" => library.start = address(walker)?,
+                "end" => library.end = address(walker)?,
+                "offset" => library.offset = address(walker)?,
+                _ => walker.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(library)
+    }
+}
+
+impl Tables {
+    fn read_member(&mut self, walker: &mut Walker, key: &str, meter: &mut Meter) -> Result<(), Fault> {
+        let table = match key {
+            "stackTable" => &mut self.stacks,
+            "frameTable" => &mut self.frames,
+            "funcTable" => &mut self.functions,
+            "resourceTable" => &mut self.resources,
+            "sources" => &mut self.sources,
+            "stringArray" | "stringTable" => {
+                return read_all(walker, self.strings.insert(Vec::new()), meter, read_string);
+            }
+            _ => return walker.skip(),
+        };
+        *table = Some(Table::read(walker, meter)?);
+        Ok(())
+    }
+}
+
+impl Thread {
+    fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
+        let mut thread = Self::default();
+        walker.object(|walker, key| {
+            match key {
+                "name" => thread.name = read_string(walker, meter)?,
+                "pid" => thread.pid = read_string(walker, meter)?,
+                "tid" => thread.tid = read_string(walker, meter)?,
+                "samples" => {
+                    let samples = Table::read(walker, meter)?;
+                    thread.add_samples(&samples)?;
+                    meter.bytes -= samples.footprint();
+                    meter.add(48 * thread.sums.len())?;
+                }
+                _ => thread.tables.read_member(walker, key, meter)?,
+            }
+            Ok(())
+        })?;
+        Ok(thread)
+    }
+
+    fn add_samples(&mut self, samples: &Table) -> Result<(), Fault> {
+        let stacks = samples.column("stack");
+        let weights = samples.column("weight");
+        let cpu = samples.column("threadCPUDelta");
+        if !stacks.exists() {
+            return Err(Fault::whole("a thread's samples have no column `stack`"));
+        }
+        self.weight_type.clone_from(&samples.weight_type);
+        self.has_cpu = cpu.len() > 0;
+        for row in 0..stacks.len() {
+            let sums = self.sums.entry(stacks.index(row)?).or_default();
+            sums.weight += weights.number(row)?.unwrap_or(1.0);
+            // The first value is what the thread used before it was sampled.
+            if row > 0 && self.has_cpu {
+                sums.cpu += cpu.number(row)?.unwrap_or(0.0);
+            }
+        }
+        Ok(())
+    }
+}

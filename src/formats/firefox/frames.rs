@@ -1,0 +1,89 @@
+//! What the rows of a table of frames stand for, with the addresses among them named by the symbolizer.
+
+use super::document::Library;
+use crate::formats::reading::native::Region;
+use crate::formats::reading::places::{Origin, Place, frames_at};
+use crate::formats::reading::{Fault, Sink};
+use crate::ir::{Builder, FrameId, MappingId};
+
+/// A row of a table of frames.
+#[derive(Clone, Copy)]
+pub(super) enum Row {
+    Named(FrameId),
+    /// Code in a library, whose region is the library's place in `libs`.
+    Address(Place),
+    /// The same, where a caller's address is that of the instruction after its call.
+    RawAddress(Place),
+}
+
+/// The frames that a row gives, outermost first.
+pub(super) struct Chains {
+    pub as_leaf: Vec<FrameId>,
+    pub as_caller: Vec<FrameId>,
+}
+
+pub(super) fn string(strings: &[String], index: usize) -> Result<&str, Fault> {
+    strings.get(index).map(String::as_str).ok_or_else(|| Fault::whole(format!("there is no string {index}")))
+}
+
+pub(super) fn region(library: &Library) -> Region {
+    let path = if library.path.is_empty() { &library.name } else { &library.path };
+    let build_id = match &*library.code_id {
+        "" => build_id_start(&library.breakpad_id).unwrap_or_default(),
+        code_id => code_id.into(),
+    };
+    Region { path: path.clone(), build_id, ..Region::default() }
+}
+
+/// A Breakpad id is the first 16 bytes of the build id as a GUID, whose first three fields are reversed,
+/// and one more digit.
+fn build_id_start(breakpad_id: &str) -> Option<String> {
+    let guid = breakpad_id.strip_suffix('0').filter(|guid| guid.len() == 32 && guid.is_ascii())?;
+    let order = [3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15];
+    let digits: String = order.iter().map(|byte| &guid[2 * byte..][..2]).collect();
+    digits.contains(|digit| digit != '0').then(|| digits.to_ascii_lowercase())
+}
+
+pub(super) fn mapping(region: &Region, builder: &mut Builder) -> MappingId {
+    let mapping = region.mapping(builder);
+    builder.mapping(mapping, 0)
+}
+
+/// Each row's frames.
+pub(super) fn resolve(rows: &[Row], regions: &[Region], sink: &mut Sink) -> Vec<Chains> {
+    let mut places = Vec::new();
+    for &row in rows {
+        match row {
+            Row::Named(_) => {}
+            Row::Address(place) => places.push(place),
+            Row::RawAddress(place) => {
+                places.extend([place, Place { offset: place.offset.saturating_sub(1), ..place }])
+            }
+        }
+    }
+    let mut found = frames_at(&places, Origin::FirstSegment, regions, sink).into_iter();
+    let mut next = || found.next().unwrap_or_default();
+    let is_unnamed =
+        |chain: &[FrameId]| chain.iter().all(|&frame| sink.builder.name_of(frame).contains("+0x"));
+    let mut chains = Vec::new();
+    for &row in rows {
+        let as_leaf = if let Row::Named(frame) = row { vec![frame] } else { next() };
+        let at_call = matches!(row, Row::RawAddress(_)).then(&mut next);
+        // An address without a name is shown as it was recorded.
+        let at_call = at_call.filter(|at_call| !is_unnamed(at_call) || !is_unnamed(&as_leaf));
+        chains.push(Chains { as_caller: at_call.unwrap_or_else(|| as_leaf.clone()), as_leaf });
+    }
+    chains
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_breakpad_id_gives_the_start_of_the_build_id() {
+        // samply wrote both for one binary, whose build id goes on with 465e3c5c.
+        let start = build_id_start("3DC208C69670234CB377DF78057FAD470");
+        assert_eq!(start.unwrap(), "c608c23d70964c23b377df78057fad47");
+    }
+}

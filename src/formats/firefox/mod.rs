@@ -1,0 +1,57 @@
+//! The Firefox Profiler's two JSON formats. The *processed* one is what the profiler saves, and what samply,
+//! Vernier and Python 3.15's `--gecko` write. The *Gecko* one comes from Firefox itself and from perf.
+//!
+//! A sample's weight adds to `samples`, and times the interval to `time`; a thread that is weighted in
+//! milliseconds or bytes gives `time` or `space`. `cpu` is the CPU time since the sample before. All threads
+//! add up, idle ones too. Markers, counters, allocations and the times of samples are lost.
+
+mod document;
+mod frames;
+mod gecko;
+mod processed;
+mod stage;
+mod table;
+
+use super::format::{Format, InputFormat};
+use crate::formats::reading::json::{self, Walker};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use document::Document;
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "firefox",
+        aliases: &["gecko", "samply"],
+        producers: "samply, Firefox, Python 3.15's --gecko, Vernier",
+        carries: "stacks: time, cpu, samples or space; process and thread",
+        file_names: &[],
+        reader: &Firefox,
+    }),
+    output: None,
+};
+
+/// Any member can come first and be long, so each is known by the keys inside it.
+const SIGNS: [(&str, &[&str]); 4] = [
+    ("\"meta\"", &["\"preprocessedProfileVersion\"", "\"stackwalk\"", "\"markerSchema\""]),
+    ("\"libs\"", &["\"breakpadId\""]),
+    ("\"threads\"", &["\"stackTable\"", "\"frameTable\"", "\"weightType\"", "\"processType\""]),
+    ("\"shared\"", &["\"stackTable\"", "\"frameTable\"", "\"funcTable\"", "\"stringArray\""]),
+];
+
+struct Firefox;
+
+impl Reader for Firefox {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        json::object_start(head.bytes)?;
+        let has = |key: &&str| json::values_of(head.bytes, key).next().is_some();
+        let fits = SIGNS.iter().any(|(member, keys)| has(member) && keys.iter().any(has));
+        fits.then_some(Confidence::Certain)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let mut walker = Walker::new(input);
+        let document = Document::read(&mut walker, sink)?;
+        walker.finish(sink)?;
+        stage::document(&document, sink)?;
+        sink.record(0)
+    }
+}

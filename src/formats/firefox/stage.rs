@@ -1,0 +1,172 @@
+//! From a document's tables and sums to stacks and metrics.
+
+use super::document::{Document, Meta, Tables, Thread};
+use super::frames::{self, Chains};
+use super::gecko::{self, Libraries};
+use super::processed;
+use super::table::Table;
+use crate::formats::reading::native::Region;
+use crate::formats::reading::text::{is_digits, rounded};
+use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::{Builder, FrameId, Label, Metric, Period, StackId, TIME, Unit};
+
+const OLDEST_VERSION: i64 = 41;
+const NEWEST_VERSION: i64 = 75;
+/// A start before 2001 is read off a clock that counts from the machine's boot.
+const EARLIEST_START_MS: f64 = 1e12;
+
+pub(super) fn document(document: &Document, sink: &mut Sink) -> Result<(), Fault> {
+    let meta = &document.meta;
+    check_version(meta, sink)?;
+    let timing = &mut sink.findings.timing;
+    if let Some(interval) = interval_ns(meta) {
+        timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
+    }
+    let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
+    timing.start_ns = timing.start_ns.or(start_ms.and_then(|start| rounded(start * 1e3)?.checked_mul(1000)));
+
+    let regions: Vec<Region> = document.libraries.iter().map(frames::region).collect();
+    let libraries = Libraries::new(&document.libraries);
+    let stacks_of = |tables: &Tables, sink: &mut Sink| {
+        let rows = match meta.processed_version {
+            Some(_) => processed::rows(tables, &document.shared, meta, &regions, sink.builder)?,
+            None => gecko::rows(tables, &libraries, sink.builder)?,
+        };
+        let chains = frames::resolve(&rows, &regions, sink);
+        tables.stacks.as_ref().map_or(Ok(Vec::new()), |table| stacks(table, &chains, sink))
+    };
+    let shared_stacks = stacks_of(&document.shared, sink)?;
+    for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
+        match thread.tables.stacks {
+            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, meta, sink)?,
+            None => stage_thread(thread, &shared_stacks, meta, sink)?,
+        }
+    }
+    for process in &document.processes {
+        self::document(process, sink)?;
+    }
+    Ok(())
+}
+
+fn check_version(meta: &Meta, sink: &mut Sink) -> Result<(), Fault> {
+    match meta.processed_version {
+        Some(version @ ..OLDEST_VERSION) => Err(Fault::whole(format!(
+            "it is of version {version} of the processed format, and the oldest that is read is \
+             {OLDEST_VERSION}; the Firefox Profiler saves what it has opened in the newest"
+        ))),
+        Some(version) if version > NEWEST_VERSION => {
+            sink.findings.warnings.push(format!(
+                "it is of version {version} of the processed format, and is read as if it were of {NEWEST_VERSION}"
+            ));
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Vernier and perf's script write an interval of 1 at any rate.
+fn interval_ns(meta: &Meta) -> Option<i64> {
+    let is_placeholder =
+        meta.product == "Ruby/Vernier" || meta.processed_version.is_none() && meta.is_presymbolicated;
+    rounded(meta.interval_ms? * 1e6).filter(|&interval| interval > 0 && !is_placeholder)
+}
+
+/// The stack of a sample at each row.
+fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<StackId>, Fault> {
+    let frames = table.column("frame");
+    let prefixes = table.column("prefix");
+    let offsets = table.column("prefixOffset");
+    if frames.len() > 0 && !prefixes.exists() && !offsets.exists() {
+        return Err(Fault::whole("the table of stacks has neither `prefix` nor `prefixOffset`"));
+    }
+    let mut as_leaf = Vec::new();
+    let mut as_caller: Vec<StackId> = Vec::new();
+    for row in 0..frames.len() {
+        let prefix = match offsets.index(row)? {
+            Some(0) => None,
+            Some(offset) => Some(row.wrapping_sub(offset)),
+            None => prefixes.index(row)?,
+        };
+        let parent = prefix.map_or(Some(StackId::ROOT), |prefix| as_caller.get(prefix).copied());
+        let parent = parent
+            .ok_or_else(|| Fault::whole(format!("the prefix of stack {row} does not come before it")))?;
+        let frame = frames.required(row)?;
+        let chain = chains.get(frame).ok_or_else(|| Fault::whole(format!("there is no frame {frame}")))?;
+        let is_root =
+            prefix.is_none() && chain.as_leaf.iter().all(|&frame| sink.builder.name_of(frame) == "(root)");
+        as_leaf.push(if is_root { parent } else { push_all(parent, &chain.as_leaf, sink.builder) });
+        as_caller.push(if is_root { parent } else { push_all(parent, &chain.as_caller, sink.builder) });
+        sink.check_memory(0)?;
+    }
+    Ok(as_leaf)
+}
+
+fn push_all(mut stack: StackId, frames: &[FrameId], builder: &mut Builder) -> StackId {
+    for &frame in frames {
+        stack = builder.push(stack, frame);
+    }
+    stack
+}
+
+fn stage_thread(thread: &Thread, stacks: &[StackId], meta: &Meta, sink: &mut Sink) -> Result<(), Fault> {
+    // Each metric that the weight adds to, and its factor.
+    let mut weighted = Vec::new();
+    match thread.weight_type.as_deref() {
+        None | Some("samples") => {
+            weighted.push((sink.metric("samples", Unit::Count)?, 1));
+            if let Some(interval) = interval_ns(meta) {
+                weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, interval));
+            }
+        }
+        Some("tracing-ms") => weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, 1_000_000)),
+        Some("bytes") => weighted.push((sink.metric("space", Unit::Bytes)?, 1)),
+        Some(other) => return Err(Fault::whole(format!("the weight type `{other:.40}` is unknown"))),
+    }
+    let cpu = match Unit::parse(&meta.cpu_unit) {
+        Some((Unit::Nanoseconds, factor)) if thread.has_cpu => {
+            Some((sink.metric("cpu", Unit::Nanoseconds)?, factor))
+        }
+        _ => None,
+    };
+    let group = sink.group(labels(thread), false);
+    for (&row, sums) in &thread.sums {
+        let stack = match row {
+            Some(row) => *stacks.get(row).ok_or_else(|| Fault::whole(format!("there is no stack {row}")))?,
+            None => StackId::ROOT,
+        };
+        for &(metric, factor) in &weighted {
+            sink.builder.add(group, stack, metric, times(sums.weight, factor)?);
+        }
+        if let Some((metric, factor)) = cpu {
+            sink.builder.add(group, stack, metric, times(sums.cpu, factor)?);
+        }
+    }
+    sink.check_memory(0)
+}
+
+/// Exact for a whole number.
+fn times(value: f64, factor: i64) -> Result<i64, Fault> {
+    let product = if value.fract() == 0.0 {
+        rounded(value).and_then(|value| value.checked_mul(factor))
+    } else {
+        rounded(value * factor as f64)
+    };
+    product.ok_or_else(|| Fault::too_large(Position::Whole))
+}
+
+fn labels(thread: &Thread) -> Vec<Label> {
+    let name = match (&*thread.name, without_reuse_mark(&thread.tid)) {
+        (only, "") | ("", only) => only.to_owned(),
+        (name, tid) => format!("{name} ({tid})"),
+    };
+    let labels = [("pid", without_reuse_mark(&thread.pid)), ("thread", &name)];
+    labels.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| Label::text(key, value)).collect()
+}
+
+/// samply writes `4711.1` for an id that is used again.
+fn without_reuse_mark(id: &str) -> &str {
+    match id.split_once('.') {
+        Some((number, mark)) if is_digits(number.as_bytes()) && is_digits(mark.as_bytes()) => number,
+        _ => id,
+    }
+}

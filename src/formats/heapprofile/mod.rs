@@ -1,0 +1,71 @@
+//! V8's `.heapprofile`, from `node --heap-prof` and Chrome's DevTools: a call tree with the bytes that were
+//! allocated at each node and had not been collected at the end.
+//!
+//! V8 has already scaled its samples up, so a node's `selfSize` is its `inuse_space`. The list of `samples`
+//! holds the same allocations again, and is not read.
+
+use super::format::{Format, InputFormat};
+use crate::formats::reading::json::{self, Walker};
+use crate::formats::reading::v8::{Tree, WRAPPERS};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::ir::Unit;
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "heapprofile",
+        aliases: &[],
+        producers: "node --heap-prof, Chrome",
+        carries: "stacks: inuse_space",
+        file_names: &["*.heapprofile"],
+        reader: &HeapProfile,
+    }),
+    output: None,
+};
+
+struct HeapProfile;
+
+impl Reader for HeapProfile {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        json::object_start(head.bytes)?;
+        let has = |key| json::values_of(head.bytes, key).next().is_some();
+        // Where the samples come first, the tree may begin beyond the head.
+        let fits = has("\"head\"") && has("\"selfSize\"") || has("\"nodeId\"") && has("\"ordinal\"");
+        fits.then_some(Confidence::Likely)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let mut walker = Walker::new(input);
+        let mut tree = Tree::default();
+        read_members(&mut walker, &mut tree, sink, &WRAPPERS)?;
+        walker.finish(sink)?;
+        if tree.own_costs.is_empty() {
+            return Err(Fault::whole("it has no `head` with a `selfSize`"));
+        }
+        if tree.lacks_call_frame {
+            return Err(Fault::whole("a node has no `callFrame`"));
+        }
+        let stacks = tree.stacks(sink.builder)?;
+        let metric = sink.metric("inuse_space", Unit::Bytes)?;
+        let group = sink.group(Vec::new(), false);
+        for (node, bytes) in tree.own_costs {
+            if bytes < 0 {
+                return Err(Fault::whole(format!("a node's `selfSize` is negative: {bytes}")));
+            }
+            sink.builder.add(group, stacks[&node], metric, bytes);
+        }
+        sink.record(0)
+    }
+}
+
+fn read_members(
+    walker: &mut Walker,
+    tree: &mut Tree,
+    sink: &mut Sink,
+    wrappers: &[&str],
+) -> Result<(), Fault> {
+    walker.object(|walker, key| match wrappers.iter().position(|&wrapper| wrapper == key) {
+        Some(at) => read_members(walker, tree, sink, &wrappers[at + 1..]),
+        None if key == "head" => tree.read_nested(walker, sink),
+        None => walker.skip(),
+    })
+}

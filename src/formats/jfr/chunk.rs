@@ -1,0 +1,141 @@
+//! One chunk: its header, and all that is needed of it once its bytes are gone.
+
+use super::MAGIC;
+use super::constants::Constants;
+use super::events::{Events, Kind, Tally, WantedLabels};
+use super::metadata::Metadata;
+use super::periods::Periods;
+use super::stacks::{Resolver, Stacks, class_name};
+use crate::formats::reading::binary::Bytes;
+use crate::ir::{Label, Map};
+
+pub(super) const HEADER_BYTES: usize = 68;
+pub(super) const CUT: &str = "a chunk is cut short, and is lost with its names; was the process killed?";
+
+pub(super) struct Header {
+    pub size: usize,
+    pub last_checkpoint: usize,
+    pub metadata: usize,
+    pub start_ns: i64,
+    pub duration_ns: i64,
+    pub ticks_per_second: u64,
+    pub is_finished: bool,
+}
+
+impl Header {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let bytes = bytes.first_chunk::<HEADER_BYTES>().ok_or(CUT)?;
+        if !bytes.starts_with(MAGIC) {
+            return Err("expected the start of a chunk".into());
+        }
+        let major = u16::from_be_bytes([bytes[4], bytes[5]]);
+        if major != 2 {
+            return Err(format!(
+                "it is of JFR's version {major}, and only 2 is read, which JDK 11 and later write"
+            ));
+        }
+        if bytes[67] & 1 == 0 {
+            return Err("its integers are not compressed, and such files are not read".into());
+        }
+        let number = |at: usize| Bytes::new(&bytes[at..], true).u64().unwrap_or_default();
+        let header = Self {
+            size: number(8) as usize,
+            last_checkpoint: number(16) as usize,
+            metadata: number(24) as usize,
+            start_ns: number(32) as i64,
+            duration_ns: number(40) as i64,
+            ticks_per_second: number(56),
+            is_finished: bytes[64] == 0,
+        };
+        if header.last_checkpoint == 0 || header.metadata == 0 {
+            return Err("a chunk was not finished, and has no names; was the process killed?".into());
+        }
+        if header.size < HEADER_BYTES || header.ticks_per_second == 0 {
+            return Err("a chunk's header is damaged".into());
+        }
+        Ok(header)
+    }
+}
+
+/// The events of one kind that have the same stack and labels.
+pub(super) struct Sample {
+    pub kind: Kind,
+    /// A place in [`Stacks::runs`].
+    pub stack: usize,
+    /// A place in [`Chunk::label_sets`].
+    pub labels: usize,
+    pub tally: Tally,
+}
+
+pub(super) struct LabelSet {
+    pub labels: Vec<Label>,
+    /// async-profiler gives its CPU samples no particular state.
+    pub has_default_state: bool,
+}
+
+pub(super) struct Chunk {
+    pub samples: Vec<Sample>,
+    pub stacks: Stacks,
+    pub label_sets: Vec<LabelSet>,
+    /// `None` if the chunk has no settings.
+    pub periods: Option<Periods>,
+    /// What is wrong with it, although it counts.
+    pub damage: Option<&'static str>,
+}
+
+impl Chunk {
+    pub(super) fn read(bytes: &[u8], header: &Header, wanted: WantedLabels) -> Result<Self, &'static str> {
+        let metadata =
+            Metadata::parse(bytes, header.metadata).ok_or("a chunk's table of types is damaged")?;
+        let constants = Constants::index(bytes, header.last_checkpoint, &metadata)
+            .ok_or("a chunk's constants are damaged")?;
+        let events = Events::read(&bytes[HEADER_BYTES..], &constants, header, wanted);
+        let chunk = Self::resolve(events, &constants, header).ok_or("a chunk's stacks are damaged");
+        if constants.is_exhausted() {
+            return Err("a chunk's constants exceed the limit on work for a chunk of this size");
+        }
+        chunk
+    }
+
+    fn resolve(events: Events, constants: &Constants, header: &Header) -> Option<Self> {
+        let unfinished =
+            "the last chunk was not finished, so its latest events are missing; was the process killed?";
+        let mut chunk = Self {
+            samples: Vec::new(),
+            stacks: Stacks::default(),
+            label_sets: Vec::new(),
+            periods: Periods::of(&events.settings, constants.metadata),
+            damage: events.damage.or((!header.is_finished).then_some(unfinished)),
+        };
+        let mut label_numbers = Map::default();
+        let mut stacks = Resolver::new(constants);
+        for (key, tally) in events.into_counted() {
+            let labels = *label_numbers.entry((key.thread, key.class, key.state)).or_insert_with(|| {
+                chunk.label_sets.push(LabelSet::resolve(key.thread, key.class, key.state, constants));
+                chunk.label_sets.len() - 1
+            });
+            chunk.samples.push(Sample { kind: key.kind, stack: stacks.number_of(key.stack)?, labels, tally });
+        }
+        chunk.stacks = stacks.finish();
+        Some(chunk)
+    }
+}
+
+impl LabelSet {
+    fn resolve(thread: Option<u64>, class: Option<u64>, state: Option<u64>, constants: &Constants) -> Self {
+        let thread = thread.and_then(|key| constants.entry_of("java.lang.Thread", key));
+        let thread_name = |field| thread?.field(field)?.text().filter(|name| !name.is_empty());
+        let thread = thread_name("javaName").or_else(|| thread_name("osName"));
+        let class = class.and_then(|key| constants.entry_of("java.lang.Class", key)?.field("name")?.text());
+        let class = class.map(|name| class_name(&name));
+        let state = state.and_then(|key| constants.entry_of("jdk.types.ThreadState", key)?.text());
+        let has_default_state = state.as_ref().is_none_or(|state| state == "STATE_DEFAULT");
+        let mut labels = Vec::new();
+        for (key, value) in [("thread", thread), ("class", class), ("state", state)] {
+            if let Some(value) = value {
+                labels.push(Label::text(key, &value));
+            }
+        }
+        Self { labels, has_default_state }
+    }
+}

@@ -1,0 +1,204 @@
+//! A chunk's events, added up by the keys of their stacks and labels.
+
+use super::chunk::Header;
+use super::constants::Constants;
+use super::metadata::{Class, Encoding, event, integer};
+use crate::formats::reading::binary::Bytes;
+use crate::ir::Map;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Execution,
+    CpuTime,
+    WallClock,
+    NativeMethod,
+    /// An allocation in a new thread-local buffer, or outside of one.
+    Tlab,
+    AllocationSample,
+    MonitorEnter,
+    Park,
+}
+
+impl Kind {
+    fn of(event_name: &str) -> Option<Self> {
+        Some(match event_name {
+            "jdk.ExecutionSample" => Self::Execution,
+            "jdk.CPUTimeSample" => Self::CpuTime,
+            "profiler.WallClockSample" => Self::WallClock,
+            "jdk.NativeMethodSample" => Self::NativeMethod,
+            "jdk.ObjectAllocationInNewTLAB" | "jdk.ObjectAllocationOutsideTLAB" => Self::Tlab,
+            "jdk.ObjectAllocationSample" => Self::AllocationSample,
+            "jdk.JavaMonitorEnter" => Self::MonitorEnter,
+            "jdk.ThreadPark" => Self::Park,
+            _ => return None,
+        })
+    }
+}
+
+/// Labels multiply the sums, so those that nobody asked for are not read.
+#[derive(Clone, Copy)]
+pub(super) struct WantedLabels {
+    pub thread: bool,
+    pub class: bool,
+}
+
+/// What a field means.
+#[derive(Clone, Copy)]
+enum Role {
+    Stack,
+    Thread,
+    Class,
+    State,
+    Amount,
+    /// The amount, unless that is 0.
+    ObjectSize,
+    Ticks,
+}
+
+impl Role {
+    fn of(kind: Kind, field_name: &str, wanted: WantedLabels) -> Option<Self> {
+        Some(match (kind, field_name) {
+            (_, "stackTrace") => Self::Stack,
+            (_, "sampledThread" | "eventThread") if wanted.thread => Self::Thread,
+            (_, "objectClass" | "monitorClass" | "parkedClass") if wanted.class => Self::Class,
+            (_, "state") => Self::State,
+            (Kind::WallClock, "samples") | (Kind::Tlab, "tlabSize") | (Kind::AllocationSample, "weight") => {
+                Self::Amount
+            }
+            (Kind::Tlab, "allocationSize") => Self::ObjectSize,
+            (Kind::CpuTime, "samplingPeriod") | (Kind::MonitorEnter | Kind::Park, "duration") => Self::Ticks,
+            _ => return None,
+        })
+    }
+}
+
+/// A kind of event, and keys into the pools.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Key {
+    pub stack: Option<u64>,
+    pub kind: Kind,
+    pub thread: Option<u64>,
+    pub class: Option<u64>,
+    pub state: Option<u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub events: i64,
+    /// Bytes, nanoseconds or samples, by the kind of event. No chunk can make it overflow.
+    pub amount: i128,
+}
+
+/// A `jdk.ActiveSetting`.
+pub(super) struct Setting {
+    pub time: u64,
+    /// The type of event that it is for.
+    pub class_id: u64,
+    pub name: String,
+    pub value: String,
+}
+
+/// How to read one type of event.
+struct Layout<'a> {
+    kind: Kind,
+    class: &'a Class,
+    roles: Vec<Option<Role>>,
+}
+
+#[derive(Default)]
+pub(super) struct Events {
+    tallies: Map<Key, Tally>,
+    pub settings: Vec<Setting>,
+    pub damage: Option<&'static str>,
+}
+
+impl Events {
+    pub(super) fn read(bytes: &[u8], constants: &Constants, header: &Header, wanted: WantedLabels) -> Self {
+        let metadata = constants.metadata;
+        let mut layouts = Map::default();
+        for class in &metadata.classes {
+            if let Some(kind) = Kind::of(&class.name) {
+                let roles = class.fields.iter().map(|field| Role::of(kind, &field.name, wanted)).collect();
+                layouts.insert(class.id, Layout { kind, class, roles });
+            }
+        }
+        let setting_class = metadata.by_name.get("jdk.ActiveSetting").map(|&place| &metadata.classes[place]);
+
+        let mut events = Self::default();
+        let mut bytes = Bytes::new(bytes, true);
+        while !bytes.rest.is_empty() {
+            let Some((id, fields)) = event(&mut bytes) else {
+                events.damage = Some("an event has an impossible size, so the rest of its chunk is lost");
+                break;
+            };
+            if let Some(layout) = layouts.get(&id) {
+                if events.count(layout, fields, constants, header).is_none() {
+                    events.damage = Some("an event is shorter than its fields, and is left out");
+                }
+            } else if let Some(class) = setting_class.filter(|class| class.id == id) {
+                events.settings.extend(Setting::parse(class, fields, constants));
+            }
+        }
+        events
+    }
+
+    #[inline]
+    fn count(
+        &mut self,
+        layout: &Layout,
+        mut bytes: Bytes,
+        constants: &Constants,
+        header: &Header,
+    ) -> Option<()> {
+        let mut key = Key { stack: None, kind: layout.kind, thread: None, class: None, state: None };
+        let mut amount = 0;
+        let mut object_size = 0;
+        for (field, role) in layout.class.fields.iter().zip(&layout.roles) {
+            let is_number = matches!(field.encoding, Encoding::Integer | Encoding::Key(_)) && !field.is_array;
+            let Some(role) = role.filter(|_| is_number) else {
+                constants.skip_field(field, &mut bytes, 1)?;
+                continue;
+            };
+            let value = integer(&mut bytes)?;
+            match role {
+                Role::Stack => key.stack = Some(value),
+                Role::Thread => key.thread = Some(value),
+                Role::Class => key.class = Some(value),
+                Role::State => key.state = Some(value),
+                Role::Amount => amount = i128::from(value as i64),
+                Role::ObjectSize => object_size = i128::from(value as i64),
+                Role::Ticks => {
+                    amount = i128::from(value as i64) * 1_000_000_000 / i128::from(header.ticks_per_second);
+                }
+            }
+        }
+        let tally = self.tallies.entry(key).or_default();
+        tally.events += 1;
+        tally.amount += if amount == 0 { object_size } else { amount };
+        Some(())
+    }
+
+    /// The sums in the order of their keys, without those that measure the same as others.
+    pub(super) fn into_counted(self) -> Vec<(Key, Tally)> {
+        let mut sums: Vec<(Key, Tally)> = self.tallies.into_iter().collect();
+        for (better, worse) in [(Kind::CpuTime, Kind::Execution), (Kind::Tlab, Kind::AllocationSample)] {
+            if sums.iter().any(|(key, _)| key.kind == better) {
+                sums.retain(|(key, _)| key.kind != worse);
+            }
+        }
+        sums.sort_unstable_by_key(|&(key, _)| key);
+        sums
+    }
+}
+
+impl Setting {
+    fn parse(class: &Class, fields: Bytes, constants: &Constants) -> Option<Self> {
+        let event = constants.value(class.encoding, fields);
+        Some(Self {
+            time: integer(&mut event.field("startTime")?.bytes)?,
+            class_id: integer(&mut event.field("id")?.bytes)?,
+            name: event.field("name")?.text()?,
+            value: event.field("value")?.text().unwrap_or_default(),
+        })
+    }
+}

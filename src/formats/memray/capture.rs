@@ -1,0 +1,283 @@
+//! What the records of one capture add up to.
+
+use super::heap::{Amount, Heap};
+use super::lines::Lines;
+use super::native::{CallPath, Native};
+use super::records::{Header, Operation, RecentAddresses, Record, Row};
+use crate::formats::reading::text::line_number;
+use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::{Builder, FrameId, FunctionId, Interner, Label, Map, Metric, StackId, Unit};
+use crate::limits;
+
+const UNDEFINED: &str = "a record refers to something that the capture has not defined";
+
+struct Code {
+    function: FunctionId,
+    lines: Lines,
+}
+
+#[derive(Default)]
+struct Thread {
+    id: u64,
+    name: Option<String>,
+    /// The frames at its root that are left out.
+    skipped_frames: usize,
+    /// The stack up to each of its frames.
+    path: Vec<StackId>,
+}
+
+/// A thread and a stack that allocated.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    thread: u32,
+    path: CallPath,
+}
+
+/// A node of an aggregated capture's tree of stacks.
+#[derive(Clone, Copy, Default)]
+struct StackNode {
+    depth: u64,
+    stack: StackId,
+    /// Without the frames that the main thread leaves out.
+    main_stack: StackId,
+}
+
+pub(super) struct Capture {
+    header: Header,
+    codes: Map<u64, Code>,
+    line_table_bytes: usize,
+    /// By code object and instruction offset.
+    frames: Map<(u64, i64), FrameId>,
+    threads: Vec<Thread>,
+    thread_numbers: Map<u64, u32>,
+    /// The thread that the records are of.
+    thread: u32,
+    open_frames: usize,
+    sites: Interner<Site>,
+    /// Allocations come in runs from one site.
+    last_site: Option<(Site, u32)>,
+    heap: Heap,
+    native: Native,
+    addresses: RecentAddresses,
+    last_first_line: i64,
+    last_native_node: u64,
+    numbered_frames: Map<u64, FrameId>,
+    stack_nodes: Vec<StackNode>,
+}
+
+impl Capture {
+    pub(super) fn new(header: Header) -> Self {
+        let mut capture = Self {
+            header,
+            codes: Map::default(),
+            line_table_bytes: 0,
+            frames: Map::default(),
+            threads: Vec::new(),
+            thread_numbers: Map::default(),
+            thread: 0,
+            open_frames: 0,
+            sites: Interner::default(),
+            last_site: None,
+            heap: Heap::default(),
+            native: Native::default(),
+            addresses: RecentAddresses::default(),
+            last_first_line: 0,
+            last_native_node: 0,
+            numbered_frames: Map::default(),
+            stack_nodes: vec![StackNode::default()],
+        };
+        capture.thread = capture.thread_number(0);
+        capture
+    }
+
+    pub(super) fn footprint(&self) -> usize {
+        let entries = self.codes.len() + self.frames.len() + self.numbered_frames.len() + self.sites.len();
+        let stacks = 4 * self.open_frames + 16 * self.stack_nodes.len() + 128 * self.threads.len();
+        64 * entries + stacks + 16 * self.line_table_bytes + self.heap.footprint() + self.native.footprint()
+    }
+
+    /// Takes a record into account, or says why it cannot be.
+    #[inline]
+    pub(super) fn apply(&mut self, record: Record, builder: &mut Builder) -> Result<(), &'static str> {
+        match record {
+            Record::Memory { operation, address, native_step, size } => {
+                let address = self.addresses.resolve(address);
+                self.last_native_node = self.last_native_node.wrapping_add_signed(native_step);
+                match operation {
+                    Operation::Allocate => {
+                        let site = self.running_site()?;
+                        self.heap.allocate(site, address, size);
+                    }
+                    Operation::Map => {
+                        let site = self.running_site()?;
+                        self.heap.map(site, address, size);
+                    }
+                    Operation::Free => self.heap.free(address),
+                    Operation::Unmap => self.heap.unmap(address, size),
+                    Operation::Object => {}
+                }
+            }
+            Record::Push { code, offset } => {
+                let frame = self.frame(code, offset, builder)?;
+                self.push(frame, builder)?;
+            }
+            Record::Pop(count) => {
+                let path = &mut self.threads[self.thread as usize].path;
+                path.truncate(
+                    path.len().checked_sub(count).ok_or("a thread leaves more frames than it has")?,
+                );
+                self.open_frames -= count;
+            }
+            Record::Thread(id) => self.thread = self.thread_number(id),
+            Record::ThreadName(name) => {
+                self.threads[self.thread as usize].name = Some(crate::text::decode(name).into_owned());
+            }
+            Record::Code { id, name, file, first_line_step, line_table } => {
+                self.last_first_line = self.last_first_line.wrapping_add(first_line_step);
+                let function = builder.named(name, file, line_number(self.last_first_line));
+                let lines = Lines::decode(line_table, self.last_first_line, self.header.python);
+                self.line_table_bytes += line_table.len();
+                self.codes.insert(id, Code { function, lines });
+            }
+            Record::NativeNode { address_step, parent_step } => {
+                self.last_native_node = self.last_native_node.wrapping_add_signed(parent_step);
+                self.native.add_node(address_step, self.last_native_node).ok_or(UNDEFINED)?;
+            }
+            Record::Generation => self.native.add_generation(),
+            Record::Image { path, base } => self.native.add_image(path, base).ok_or(UNDEFINED)?,
+            Record::Segment { address, size } => self.native.add_segment(address, size).ok_or(UNDEFINED)?,
+            Record::Frame { id, code, offset } => {
+                let frame = self.frame(code, offset, builder)?;
+                self.numbered_frames.insert(id, frame);
+            }
+            Record::StackNode { frame, parent } => self.add_stack_node(frame, parent, builder)?,
+            Record::Row(row) => self.add_row(&row)?,
+            Record::Unknown => return Err("a record is of an unknown kind, so the rest cannot be read"),
+            Record::Ignored | Record::End => {}
+        }
+        Ok(())
+    }
+
+    fn thread_number(&mut self, id: u64) -> u32 {
+        *self.thread_numbers.entry(id).or_insert_with(|| {
+            let skipped_frames =
+                if id == self.header.main_thread { self.header.skipped_frames as usize } else { 0 };
+            self.threads.push(Thread { id, skipped_frames, ..Thread::default() });
+            self.threads.len() as u32 - 1
+        })
+    }
+
+    #[inline]
+    fn frame(&mut self, code: u64, offset: i64, builder: &mut Builder) -> Result<FrameId, &'static str> {
+        if let Some(&frame) = self.frames.get(&(code, offset)) {
+            return Ok(frame);
+        }
+        let Code { function, lines } = self.codes.get(&code).ok_or(UNDEFINED)?;
+        let frame = builder.running(*function, lines.at(offset));
+        self.frames.insert((code, offset), frame);
+        Ok(frame)
+    }
+
+    #[inline]
+    fn push(&mut self, frame: FrameId, builder: &mut Builder) -> Result<(), &'static str> {
+        let thread = &mut self.threads[self.thread as usize];
+        if thread.path.len() == limits::STACK_DEPTH {
+            return Err("a stack is deeper than the limit on frames");
+        }
+        let parent = thread.path.last().copied().unwrap_or_default();
+        let is_skipped = thread.path.len() < thread.skipped_frames;
+        thread.path.push(if is_skipped { parent } else { builder.push(parent, frame) });
+        self.open_frames += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn running_site(&mut self) -> Result<u32, &'static str> {
+        let python_stack = self.threads[self.thread as usize].path.last().copied().unwrap_or_default();
+        let path = CallPath {
+            python_stack,
+            native_node: self.last_native_node,
+            generation: self.native.generation(),
+        };
+        self.site_number(Site { thread: self.thread, path })
+    }
+
+    #[inline]
+    fn site_number(&mut self, site: Site) -> Result<u32, &'static str> {
+        if let Some((last, number)) = self.last_site
+            && last == site
+        {
+            return Ok(number);
+        }
+        if !self.native.has_node(site.path.native_node) {
+            return Err(UNDEFINED);
+        }
+        let number = self.sites.intern(site);
+        self.last_site = Some((site, number));
+        Ok(number)
+    }
+
+    fn add_stack_node(&mut self, frame: u64, parent: u64, builder: &mut Builder) -> Result<(), &'static str> {
+        let &frame = self.numbered_frames.get(&frame).ok_or(UNDEFINED)?;
+        let &parent = self.stack_nodes.get(parent as usize).ok_or(UNDEFINED)?;
+        if parent.depth == limits::STACK_DEPTH as u64 {
+            return Err("a stack is deeper than the limit on frames");
+        }
+        let is_skipped = parent.depth < self.header.skipped_frames;
+        self.stack_nodes.push(StackNode {
+            depth: parent.depth + 1,
+            stack: builder.push(parent.stack, frame),
+            main_stack: if is_skipped { StackId::ROOT } else { builder.push(parent.main_stack, frame) },
+        });
+        Ok(())
+    }
+
+    fn add_row(&mut self, row: &Row) -> Result<(), &'static str> {
+        let node = self.stack_nodes.get(row.stack_node as usize).ok_or(UNDEFINED)?;
+        let python_stack = if row.thread == self.header.main_thread { node.main_stack } else { node.stack };
+        let path = CallPath { python_stack, native_node: row.native_node, generation: row.generation };
+        let thread = self.thread_number(row.thread);
+        let site = self.site_number(Site { thread, path })?;
+        let peak = Amount { bytes: row.peak_bytes, objects: row.peak_objects };
+        let leaked = Amount { bytes: row.leaked_bytes, objects: row.leaked_objects };
+        self.heap.add_sums(site, peak, leaked);
+        Ok(())
+    }
+
+    pub(super) fn stage(mut self, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {
+        if self.heap.has_overflowed() {
+            return Err(Fault::too_large(Position::Whole));
+        }
+        let kinds =
+            if self.header.is_aggregated { &["peak", "leaked"][..] } else { &["peak", "leaked", "alloc"] };
+        let mut metrics = Vec::new();
+        for kind in kinds {
+            let space = sink.metric(&format!("{kind}_space"), Unit::Bytes)?;
+            let objects = sink.metric(&format!("{kind}_objects"), Unit::Count)?;
+            metrics.push((space, objects));
+        }
+        sink.findings.prefer(Some(Metric::new("peak_space", Unit::Bytes)));
+        let nanoseconds = |ms: u64| i64::try_from(ms).ok()?.checked_mul(1_000_000).filter(|&ns| ns > 0);
+        sink.findings.timing.start_ns = nanoseconds(self.header.start_ms);
+        sink.findings.timing.duration_ns =
+            nanoseconds(self.header.end_ms.saturating_sub(self.header.start_ms));
+
+        let paths: Vec<CallPath> = self.sites.iter().map(|site| site.path).collect();
+        let stacks = self.native.stacks(&paths, file_bytes, sink)?;
+        let mut groups = vec![None; self.threads.len()];
+        for (number, (site, stack)) in self.sites.iter().zip(stacks).enumerate() {
+            let thread = &self.threads[site.thread as usize];
+            let group = *groups[site.thread as usize].get_or_insert_with(|| {
+                let name = thread.name.clone().unwrap_or_else(|| thread.id.to_string());
+                let pid = self.header.pid.to_string();
+                sink.group(vec![Label::text("pid", &pid), Label::text("thread", &name)], false)
+            });
+            let usage = self.heap.usage(number as u32);
+            for (&(space, objects), amount) in metrics.iter().zip([usage.peak, usage.live, usage.allocated]) {
+                let values = [(space, amount.bytes as i64), (objects, amount.objects as i64)];
+                sink.builder.add_each(group, stack, &values);
+            }
+        }
+        Ok(())
+    }
+}

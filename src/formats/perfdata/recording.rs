@@ -1,0 +1,253 @@
+//! What the records of one recording add up to.
+
+use super::VIA_TEXT;
+use super::attr::Attrs;
+use super::features::{Features, padded_text};
+use super::processes::Processes;
+use super::records::{Record, Sample, kind};
+use super::stacks::{Path, Stacks};
+use super::unwind::{Space, Unwinder};
+use crate::formats::reading::binary::Bytes;
+use crate::formats::reading::perf::{Event, thread_labels};
+use crate::formats::reading::text::Memo;
+use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::{Interner, Label, Map};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Thread {
+    pid: u32,
+    tid: u32,
+    /// A place in [`Processes::names`].
+    name: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    attr: u32,
+    thread: u32,
+    stack: u32,
+}
+
+#[derive(Default)]
+struct Sums {
+    samples: i64,
+    periods: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Recording {
+    pub is_big_endian: bool,
+    pub attrs: Attrs,
+    pub features: Features,
+    processes: Processes,
+    stacks: Stacks,
+    unwinder: Unwinder,
+    /// The stack of each call chain under each version of a process's mappings.
+    known_chains: Memo<u32>,
+    chain_key: Vec<u8>,
+    path: Path,
+    keeps_threads: bool,
+    threads: Interner<Thread>,
+    sums: Map<Key, Sums>,
+    /// The events in the order of their first samples, and the periods of those.
+    first_samples: Vec<(usize, Option<u64>)>,
+    is_sampled: Vec<bool>,
+    /// The last total of each id whose counts samples read.
+    totals: Map<u64, u64>,
+    /// As the kernel's buffers report it, and as the events do. Both may be of the same samples.
+    lost: [u64; 2],
+}
+
+impl Recording {
+    pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
+        let keeps_threads = sink.context.keeps("thread") || sink.context.keeps("pid");
+        Self { is_big_endian, keeps_threads, ..Self::default() }
+    }
+
+    pub(super) fn note_loss(&mut self, record: Record) {
+        let mut body = record.body;
+        if record.kind == kind::LOST {
+            let _id = body.u64();
+        }
+        let lost = &mut self.lost[usize::from(record.kind == kind::LOST_SAMPLES)];
+        *lost = lost.saturating_add(body.u64().unwrap_or(0));
+    }
+
+    /// Takes a record of the event `attr` into account.
+    #[inline]
+    pub(super) fn apply(&mut self, record: Record, attr: usize, sink: &mut Sink) -> Result<(), Fault> {
+        let applied = match record.kind {
+            kind::SAMPLE => self.count_sample(record, attr, sink),
+            _ => self.change_process(record),
+        };
+        if applied.is_none() {
+            sink.damage(
+                Position::Byte(record.offset),
+                "a record is shorter than its fields, and is left out",
+            )?;
+        }
+        let sums = 48 * (self.sums.len() + self.threads.len());
+        sink.check_memory(sums + self.stacks.footprint() + self.processes.footprint())
+    }
+
+    fn change_process(&mut self, record: Record) -> Option<()> {
+        let mut body = record.body;
+        match record.kind {
+            kind::COMM => {
+                let pid = body.u32()?;
+                let tid = body.u32()?;
+                if record.is_flagged() {
+                    self.processes.forget_mappings(pid);
+                }
+                self.processes.rename(tid, padded_text(body.rest));
+            }
+            kind::FORK => {
+                let [pid, parent_pid, tid, parent_tid] = [body.u32()?, body.u32()?, body.u32()?, body.u32()?];
+                self.processes.inherit_name(tid, parent_tid);
+                if pid != parent_pid && !record.is_flagged() {
+                    self.processes.inherit_mappings(pid, parent_pid);
+                }
+            }
+            _ if record.is_flagged() || record.is_of_kernel() => {}
+            _ => {
+                let (pid, region) = record.mapping()?;
+                self.processes.map(pid, region);
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn count_sample(&mut self, record: Record, attr: usize, sink: &mut Sink) -> Option<()> {
+        let sample = Sample::parse(record.body, &self.attrs.all[attr])?;
+        let stack = self.stack_of(&sample, record.is_of_kernel(), sink);
+        let mut thread = 0;
+        if self.keeps_threads {
+            let name = self.processes.name_of(sample.tid);
+            thread = self.threads.intern(Thread { pid: sample.pid, tid: sample.tid, name });
+        }
+        if let Some(time) = sample.time {
+            sink.findings.saw_time(time as i64);
+        }
+        sink.findings.records += 1;
+        let Some(counts) = sample.counts else {
+            self.add(Key { attr: attr as u32, thread, stack }, sample.period);
+            return Some(());
+        };
+        // As in perf, each event that has counted since the last sample gets a sample of its own.
+        for (id, total) in counts {
+            let Some(&attr) = self.attrs.by_id.get(&id) else { continue };
+            let period = total.saturating_sub(self.totals.insert(id, total).unwrap_or(0));
+            if period > 0 {
+                self.add(Key { attr: attr as u32, thread, stack }, Some(period));
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn add(&mut self, key: Key, period: Option<u64>) {
+        let attr = key.attr as usize;
+        if self.attrs.all[attr].is_dummy() {
+            return;
+        }
+        self.is_sampled.resize(self.attrs.all.len(), false);
+        if !std::mem::replace(&mut self.is_sampled[attr], true) {
+            self.first_samples.push((attr, period));
+        }
+        let sums = self.sums.entry(key).or_default();
+        sums.samples += 1;
+        sums.periods = sums.periods.saturating_add(period.unwrap_or(1));
+    }
+
+    #[inline]
+    fn stack_of(&mut self, sample: &Sample, is_in_kernel: bool, sink: &Sink) -> u32 {
+        let Self { path, processes, chain_key, .. } = self;
+        let process = processes.get(sample.pid);
+        let mut add_stack = || {
+            path.set_chain(Bytes::new(sample.chain, self.is_big_endian), is_in_kernel, sample.pid, process);
+            if is_in_kernel && path.locations.is_empty() {
+                path.push_kernel();
+            }
+            if let Some(state) = sample.user.filter(|_| !path.has_user_part()) {
+                let symbolizer = &sink.context.symbolizer;
+                let space =
+                    Space { process, regions: &processes.regions, features: &self.features, symbolizer };
+                self.unwinder.unwind(state, &space, |address| path.push_user(address, sample.pid, process));
+            }
+            if let Some(ip) = sample.ip.filter(|_| path.locations.is_empty()) {
+                path.push_user(ip, sample.pid, process);
+            }
+            self.stacks.add(path)
+        };
+        if sample.user.is_some() {
+            return add_stack();
+        }
+        chain_key.clear();
+        chain_key.extend(process.version.to_le_bytes());
+        chain_key.extend(sample.pid.to_le_bytes());
+        chain_key.extend(sample.ip.unwrap_or(0).to_le_bytes());
+        chain_key.push(is_in_kernel.into());
+        chain_key.extend_from_slice(sample.chain);
+        self.known_chains.get_or_insert(chain_key, add_stack)
+    }
+
+    pub(super) fn stage(self, sink: &mut Sink) -> Result<(), Fault> {
+        let regions: Vec<_> =
+            self.processes.regions.iter().map(|region| self.features.with_build_id(region)).collect();
+        let stacks = self.stacks.resolve(&regions, sink)?;
+        let too_large = |_| Fault::too_large(Position::Whole);
+        let names = self.event_names();
+        let mut events = Map::default();
+        for &(attr, period) in &self.first_samples {
+            let period = period.map(i64::try_from).transpose().map_err(too_large)?;
+            events.insert(attr as u32, Event::declare(&names[attr], period, sink)?);
+        }
+        let mut groups: Vec<_> =
+            self.threads.iter().map(|&thread| sink.group(self.labels(thread), false)).collect();
+        groups.push(sink.group(Vec::new(), false));
+        for (key, sums) in &self.sums {
+            let periods = i64::try_from(sums.periods).map_err(too_large)?;
+            let group = groups[key.thread as usize];
+            for (metric, value) in events[&key.attr].sums(sums.samples, periods) {
+                sink.builder.add(group, stacks[key.stack as usize], metric, value);
+            }
+        }
+
+        let warnings = &mut sink.findings.warnings;
+        if let lost @ 1.. = self.lost[0].max(self.lost[1]) {
+            warnings.push(format!(
+                "perf lost {lost} records while it ran; give it more room with -m, or lower -F"
+            ));
+        }
+        if self.path.has_met_deferral {
+            warnings.push(format!("deferred call chains are not joined, so callers are missing; {VIA_TEXT}"));
+        }
+        warnings.extend(self.unwinder.warnings());
+        Ok(())
+    }
+
+    fn event_names(&self) -> Vec<String> {
+        let stored = |attr: usize| self.features.names.get(attr).cloned();
+        let attrs = self.attrs.all.iter().enumerate();
+        let mut names: Vec<String> =
+            attrs.map(|(number, attr)| stored(number).unwrap_or_else(|| attr.usual_name())).collect();
+        for (id, name) in &self.features.names_by_id {
+            if let Some(&attr) = self.attrs.by_id.get(id) {
+                names[attr].clone_from(name);
+            }
+        }
+        names
+    }
+
+    /// A thread without a name is called as perf calls it. One that has ended has the id -1.
+    fn labels(&self, thread: Thread) -> Vec<Label> {
+        let tid = (thread.tid as i32).to_string();
+        let name = match thread.name {
+            Some(name) => self.processes.names[name as usize].clone(),
+            None if thread.tid == 0 => "swapper".into(),
+            None => format!(":{tid}"),
+        };
+        thread_labels(&name, &(thread.pid as i32).to_string(), &tid)
+    }
+}

@@ -1,0 +1,229 @@
+//! The binary capture of Python 3.15's sampler, `python -m profiling.sampling run --binary`.
+//!
+//! Each sample adds 1 to `samples`, and the interval to `wall`, or to `cpu` in that mode. As in Python's own
+//! reports, the frames of the sampler's launcher are left out, and so are samples that have no other frame.
+//! The samples' times, thread states, columns and opcodes are lost.
+//!
+//! The file is a header, the samples (perhaps one zstd stream), the strings, the frames, and a footer.
+
+mod samples;
+
+use std::io::Read;
+
+use super::format::{Format, InputFormat};
+use crate::formats::reading::binary::Bytes;
+use crate::formats::reading::text::{line_number, rounded};
+use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::ir::{Builder, FrameId, Function, Label, Metric, Period, StackId, Unit};
+use samples::Samples;
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "tachyon",
+        aliases: &[],
+        producers: "Python 3.15's profiling.sampling --binary",
+        carries: "stacks: wall or cpu, samples; thread and interpreter",
+        file_names: &[],
+        reader: &Tachyon,
+    }),
+    output: None,
+};
+
+const HEADER_BYTES: usize = 64;
+const FOOTER_BYTES: usize = 32;
+const VERSION: u32 = 1;
+/// The script that starts the profiled program.
+const LAUNCHER: &[u8] = b"_sync_coordinator.py";
+
+struct Header {
+    is_big_endian: bool,
+    version: u32,
+    interval_us: u64,
+    samples: u64,
+    strings_at: u64,
+    frames_at: u64,
+    compression: u32,
+    is_cpu_mode: bool,
+}
+
+impl Header {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let is_big_endian = bytes.starts_with(b"TACH");
+        let mut bytes = Bytes::new(bytes, is_big_endian);
+        let _magic = bytes.u32()?;
+        let version = bytes.u32()?;
+        let _python_and_start = bytes.take(12)?;
+        let interval_us = bytes.u64()?;
+        let samples = bytes.u64()?;
+        let _threads = bytes.u32()?;
+        Some(Self {
+            is_big_endian,
+            version,
+            interval_us,
+            samples,
+            strings_at: bytes.u64()?,
+            frames_at: bytes.u64()?,
+            compression: bytes.u32()?,
+            is_cpu_mode: bytes.u32()? & 7 == 2,
+        })
+    }
+}
+
+struct Tachyon;
+
+impl Reader for Tachyon {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        // The version's upper bytes tell the magic number from a word.
+        let fits =
+            matches!(head.bytes, [b'H', b'C', b'A', b'T', _, 0, 0, ..] | [b'T', b'A', b'C', b'H', 0, 0, ..]);
+        fits.then_some(Confidence::Certain)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let header = Header::parse(input.fill(HEADER_BYTES)).ok_or_else(|| cut(input))?;
+        if header.version != VERSION {
+            return Err(Fault::whole(format!(
+                "it is of format version {}, and only {VERSION} is read; run `python -m profiling.sampling \
+                 replay --collapsed -o out.folded FILE` with the Python that wrote it, and convert that",
+                header.version
+            )));
+        }
+        input.advance(HEADER_BYTES);
+        let samples = read_samples(input, &header, sink);
+        // A cut explains whatever is wrong with the samples.
+        if input.fill(1).is_empty() {
+            return Err(cut(input));
+        }
+        let samples = samples?;
+        let end = input.whole(sink.budget.whole_bytes())?;
+        let Some(footer) = Footer::parse(end, &header) else { return Err(cut(input)) };
+        let frames = read_frames(end, &header, footer.frames, sink.builder)
+            .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;
+        sink.findings.timing.duration_ns = duration_ns(end, &header);
+        stage(&samples, &frames, &header, sink)
+    }
+}
+
+fn cut(input: &Input) -> Fault {
+    let end = input.offset() + input.window().len() as u64;
+    Fault::byte(
+        end,
+        "the capture does not end in its tables of names; was it cut short, or joined to another?",
+    )
+}
+
+fn read_samples(input: &mut Input, header: &Header, sink: &Sink) -> Result<Samples, Fault> {
+    let stored = input.take(header.strings_at.saturating_sub(HEADER_BYTES as u64));
+    let mut stream = match header.compression {
+        _ if stored.limit() == 0 => Input::new(stored),
+        0 => Input::new(stored),
+        1 => {
+            let decoder =
+                zstd::Decoder::with_buffer(stored).map_err(|error| Fault::whole(error.to_string()))?;
+            Input::new(Bounded(decoder, sink.budget))
+        }
+        other => return Err(Fault::whole(format!("its compression, number {other}, is unknown"))),
+    };
+    let samples = Samples::read(&mut stream, header.is_big_endian, sink);
+    match &stream.error {
+        Some(error) => Err(Fault::whole(format!("its samples cannot be unpacked: {error}"))),
+        None => samples,
+    }
+}
+
+struct Footer {
+    frames: u32,
+}
+
+impl Footer {
+    /// `end` is the file from its strings on. The footer must state the file's true size.
+    fn parse(end: &[u8], header: &Header) -> Option<Self> {
+        let mut bytes = Bytes::new(end.last_chunk::<FOOTER_BYTES>()?, header.is_big_endian);
+        let _strings = bytes.u32()?;
+        let frames = bytes.u32()?;
+        (bytes.u64()? == header.strings_at.checked_add(end.len() as u64)?).then_some(Self { frames })
+    }
+}
+
+/// The duration is the first of the statistics, which end in a signature, a version and their size.
+fn duration_ns(end: &[u8], header: &Header) -> Option<i64> {
+    let before_footer = &end[..end.len() - FOOTER_BYTES];
+    let mut trailer =
+        Bytes::new(before_footer.last_chunk::<16>()?.strip_prefix(b"TACHSTAT")?, header.is_big_endian);
+    let _version = trailer.u32()?;
+    let start = before_footer.len().checked_sub(trailer.u32()? as usize)?;
+    let seconds = f64::from_bits(Bytes::new(&before_footer[start..], header.is_big_endian).u64()?);
+    rounded(seconds * 1e9).filter(|&duration| duration > 0)
+}
+
+/// Each frame of the table, or `None` for one of the launcher.
+fn read_frames(
+    end: &[u8],
+    header: &Header,
+    count: u32,
+    builder: &mut Builder,
+) -> Option<Vec<Option<FrameId>>> {
+    let mut bytes = Bytes::new(end, header.is_big_endian);
+    let mut table = bytes.part(header.frames_at.checked_sub(header.strings_at)?)?;
+    let mut strings = Vec::new();
+    while !table.rest.is_empty() {
+        let length = table.varint()?;
+        // `<GC>` and `<native>` have this in place of a file.
+        let text = Some(table.take(length)?).filter(|&text| text != b"~").unwrap_or_default();
+        strings.push((builder.strings.intern_bytes(text), text.ends_with(LAUNCHER)));
+    }
+    let mut frames = Vec::new();
+    for _ in 0..count {
+        let &(file, is_launcher) = strings.get(bytes.varint()? as usize)?;
+        let &(name, _) = strings.get(bytes.varint()? as usize)?;
+        let line = line_number(bytes.zigzag()?);
+        let _last_line_and_columns = [bytes.zigzag()?, bytes.zigzag()?, bytes.zigzag()?];
+        let _opcode = bytes.u8()?;
+        let function = builder.function(Function { name, file, ..Function::default() });
+        frames.push((!is_launcher).then(|| builder.running(function, line)));
+    }
+    Some(frames)
+}
+
+fn stage(
+    samples: &Samples,
+    frames: &[Option<FrameId>],
+    header: &Header,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
+    if samples.count != header.samples {
+        let cause = format!("it holds {} samples, and its header says {}", samples.count, header.samples);
+        return Err(Fault::whole(cause));
+    }
+    let too_large = || Fault::too_large(Position::Whole);
+    let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
+    let interval_ns = interval_ns.ok_or_else(too_large)?;
+    let clock = Metric::new(if header.is_cpu_mode { "cpu" } else { "wall" }, Unit::Nanoseconds);
+    let clock_id = sink.metric(&clock.name, clock.unit)?;
+    let samples_id = sink.metric("samples", Unit::Count)?;
+    sink.findings.timing.period = Some(Period::new(clock, interval_ns));
+
+    let mut stacks = vec![StackId::ROOT];
+    for node in 1..samples.stacks.len() as u32 {
+        let parent = stacks[samples.stacks.parent(node) as usize];
+        let index = samples.stacks.key(node);
+        stacks.push(match frames.get(index as usize) {
+            Some(&Some(frame)) => sink.builder.push(parent, frame),
+            Some(None) => parent,
+            None => return Err(Fault::whole(format!("a sample names frame {index}, which does not exist"))),
+        });
+    }
+    for (id, thread) in &samples.threads {
+        let thread_label = Label::text("thread", &id.thread.to_string());
+        let interpreter_label = Label::text("interpreter", &id.interpreter.to_string());
+        let group = sink.group(vec![thread_label, interpreter_label], false);
+        for (&node, &count) in &thread.counts {
+            let stack = stacks[node as usize];
+            if stack != StackId::ROOT {
+                let time = count.checked_mul(interval_ns).ok_or_else(too_large)?;
+                sink.builder.add_each(group, stack, &[(samples_id, count), (clock_id, time)]);
+            }
+        }
+    }
+    sink.record(0)
+}

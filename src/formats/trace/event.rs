@@ -1,0 +1,174 @@
+//! One event. Its `args` can hold anything, so they are parsed again for the few events that need them.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::formats::reading::json::{self, Text};
+use crate::formats::reading::text::{integer, line_number, split_first, split_last};
+use crate::ir::{Builder, FrameId};
+
+/// Ids can be numbers or text, and times have more digits than an `f64`, so both are kept as written.
+#[derive(Deserialize)]
+pub(super) struct Event<'a> {
+    #[serde(borrow)]
+    ph: Option<Text<'a>>,
+    #[serde(borrow)]
+    name: Option<Text<'a>>,
+    #[serde(borrow)]
+    cat: Option<Text<'a>>,
+    #[serde(borrow)]
+    pid: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tid: Option<&'a RawValue>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    ts: Option<&'a RawValue>,
+    #[serde(borrow)]
+    dur: Option<&'a RawValue>,
+}
+
+/// A number as written, or a string without its quotes.
+#[inline]
+fn unquoted(value: Option<&RawValue>) -> &str {
+    let text = value.map_or("", RawValue::get);
+    text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
+}
+
+impl Event<'_> {
+    pub(super) fn phase(&self) -> &[u8] {
+        json::bytes(&self.ph)
+    }
+
+    pub(super) fn name(&self) -> &[u8] {
+        match json::bytes(&self.name) {
+            b"" => b"(anonymous)",
+            name => name,
+        }
+    }
+
+    pub(super) fn category(&self) -> &[u8] {
+        json::bytes(&self.cat)
+    }
+
+    pub(super) fn pid(&self) -> &str {
+        unquoted(self.pid)
+    }
+
+    pub(super) fn tid(&self) -> &str {
+        unquoted(self.tid)
+    }
+
+    pub(super) fn id(&self) -> &str {
+        unquoted(self.id)
+    }
+
+    pub(super) fn time_ns(&self) -> Option<i64> {
+        nanoseconds(unquoted(self.ts).as_bytes())
+    }
+
+    pub(super) fn duration_ns(&self) -> Option<i64> {
+        nanoseconds(unquoted(self.dur).as_bytes())
+    }
+
+    /// Whether it only repeats other spans: clang's totals, PyTorch's one span over all, Bazel's critical path.
+    #[inline]
+    pub(super) fn is_summary(&self, text: &[u8]) -> bool {
+        #[derive(Deserialize)]
+        struct Total {
+            #[serde(rename = "avg ms")]
+            _average: IgnoredAny,
+        }
+        match self.category() {
+            b"Trace" if self.pid() == "Spans" => true,
+            b"critical path component" => true,
+            _ => self.name().starts_with(b"Total ") && arguments::<Total>(text).is_some(),
+        }
+    }
+}
+
+/// An event's `args`, if they have this shape.
+fn arguments<'a, T: Deserialize<'a>>(event: &'a [u8]) -> Option<T> {
+    #[derive(Deserialize)]
+    struct Holder<T> {
+        args: T,
+    }
+    serde_json::from_slice::<Holder<T>>(event).ok().map(|holder| holder.args)
+}
+
+pub(super) fn thread_name(event: &[u8]) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named<'a> {
+        #[serde(borrow)]
+        name: Text<'a>,
+    }
+    arguments::<Named>(event).map(|named| crate::text::decode(&named.name.0).into_owned())
+}
+
+pub(super) fn py_spy_frame(name: &[u8], event: &[u8], builder: &mut Builder) -> FrameId {
+    #[derive(Default, Deserialize)]
+    struct Location<'a> {
+        #[serde(borrow)]
+        filename: Option<Text<'a>>,
+        line: Option<i64>,
+    }
+    let location: Location = arguments(event).unwrap_or_default();
+    builder.frame_at(name, json::bytes(&location.filename), line_number(location.line.unwrap_or(0)))
+}
+
+/// `NAME (FILE:FIRST LINE)`, or for a C function the name alone.
+pub(super) fn viztracer_frame(text: &[u8], builder: &mut Builder) -> FrameId {
+    let parts = || {
+        let (name, position) = split_first(text.strip_suffix(b")")?, b" (")?;
+        let (file, line) = split_last(position, b':')?;
+        Some((name, file, line_number(integer(line)?)))
+    };
+    let (name, file, first_line) = parts().unwrap_or((text, b"", 0));
+    let function = builder.named(name, file, first_line);
+    builder.entry_frame(function)
+}
+
+/// Decimal microseconds as the nearest number of nanoseconds, without passing through an `f64`.
+#[inline]
+fn nanoseconds(text: &[u8]) -> Option<i64> {
+    let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
+    let (mantissa, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
+        Some(at) => (&text[..at], integer(text[at + 1..].strip_prefix(b"+").unwrap_or(&text[at + 1..]))?),
+        None => (text, 0),
+    };
+    let (whole, fraction) = split_last(mantissa, b'.').unwrap_or((mantissa, b""));
+    whole.first()?;
+    // So many digits stand before the point once the unit is nanoseconds.
+    let length = whole.len() as i64 + 3 + exponent.clamp(-400, 400);
+    let mut digits = whole.iter().chain(fraction).map(|&digit| char::from(digit).to_digit(10));
+    let mut value: i64 = 0;
+    for _ in 0..length {
+        value = value.checked_mul(10)?.checked_add(digits.next().unwrap_or(Some(0))?.into())?;
+    }
+    let rounds_up = length >= 0 && digits.next().unwrap_or(Some(0))? >= 5;
+    Some(sign * value.checked_add(rounds_up.into())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_keep_every_nanosecond() {
+        for (text, expected) in [
+            ("1760000000000010.001", Some(1_760_000_000_000_010_001)),
+            ("0.0005", Some(1)),
+            ("-2.0004", Some(-2000)),
+            ("4e1", Some(40_000)),
+            ("1.5E+3", Some(1_500_000)),
+            ("7e-4", Some(1)),
+            ("7e-5", Some(0)),
+            ("1e16", None),
+            ("soon", None),
+            ("", None),
+        ] {
+            assert_eq!(nanoseconds(text.as_bytes()), expected, "{text}");
+        }
+    }
+}

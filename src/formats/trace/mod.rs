@@ -1,0 +1,218 @@
+//! Chrome's Trace Event JSON, from Chrome, Node.js, viztracer, py-spy, PyTorch, clang and Bazel.
+//!
+//! Spans give `time` and `calls`. Threads add up, so the total can exceed the time that passed. A trace with
+//! JavaScript samples is read for those alone, as `time` and `samples`, since its spans cover the same time.
+//! Instants, counters, flows, async spans, the events' arguments and their order are lost.
+
+mod event;
+mod profiles;
+mod spans;
+mod threads;
+
+use super::format::{Format, InputFormat};
+use crate::formats::reading::json::{self, Walker};
+use crate::formats::reading::text::Memo;
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::ir::{CALLS, FrameId, TIME, Unit};
+use crate::limits;
+use event::Event;
+use profiles::{ChunkStart, Profiles};
+use spans::{Mark, Span, Unpaired};
+use threads::Threads;
+
+pub(super) const FORMAT: Format = Format {
+    input: Some(InputFormat {
+        name: "trace",
+        aliases: &["chrome"],
+        producers: "Chrome, viztracer, py-spy, PyTorch, clang, Bazel",
+        carries: "stacks: time, and calls or samples; process and thread",
+        file_names: &[],
+        reader: &ChromeTrace,
+    }),
+    output: None,
+};
+
+struct ChromeTrace;
+
+impl Reader for ChromeTrace {
+    fn recognizes(&self, head: Head) -> Option<Confidence> {
+        let start = json::start(head.bytes)?;
+        let has = |key, value: &[u8]| json::values_of(head.bytes, key).any(|text| text.starts_with(value));
+        if head.bytes[start] == b'[' {
+            let has_phase =
+                json::values_of(head.bytes, "\"ph\"").any(|text| matches!(text, [b'"', _, b'"', ..]));
+            return (has_phase && (has("\"ts\"", b"") || has("\"pid\"", b""))).then_some(Confidence::Certain);
+        }
+        if has("\"traceEvents\"", b"[") {
+            return Some(Confidence::Certain);
+        }
+        // PyTorch and the Performance panel can put more than the head before their events.
+        let is_pytorch = has("\"schemaVersion\"", b"") && has("\"deviceProperties\"", b"[");
+        let is_panel = has("\"metadata\"", b"{") && has("\"source\"", b"\"DevTools\"");
+        (is_pytorch || is_panel).then_some(Confidence::Likely)
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let mut walker = Walker::new(input);
+        let mut trace = Trace::default();
+        let read = match walker.peek()? {
+            b'[' => trace.read_bare_array(&mut walker, sink),
+            _ => trace.read_object(&mut walker, sink),
+        };
+        let file_bytes = walker.input.offset();
+        match read {
+            Ok(()) => walker.finish(sink)?,
+            Err(fault) if walker.is_cut(&fault) && trace.events > 0 => {
+                let cause = "the JSON ends before it is complete; was the process killed?";
+                sink.damage(Position::Byte(file_bytes), cause)?;
+            }
+            Err(fault) => return Err(fault),
+        }
+        trace.stage(file_bytes, sink)
+    }
+}
+
+/// Whether the rest of a file is at most a `]` and lines of a log.
+fn has_no_more_events(rest: Head) -> bool {
+    rest.is_whole && !rest.contains("\"ph\"")
+}
+
+#[derive(Default)]
+struct Trace {
+    events: u64,
+    /// The `X` and `B` events.
+    spans: u64,
+    threads: Threads,
+    profiles: Profiles,
+    plain_frames: Memo<FrameId>,
+    viztracer_frames: Memo<FrameId>,
+    /// The bytes that spans and marks take.
+    held: usize,
+}
+
+impl Trace {
+    fn read_object(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        let mut has_events = false;
+        walker.object(|walker, key| {
+            if key != "traceEvents" {
+                return walker.skip();
+            }
+            has_events = true;
+            walker.array(|walker| self.read_event(walker, sink))
+        })?;
+        if has_events { Ok(()) } else { Err(Fault::whole("it has no `traceEvents`")) }
+    }
+
+    /// So that a trace can be written as the program runs, it may lack its `]`, and may end in a comma.
+    fn read_bare_array(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        walker.expect(b'[')?;
+        let mut is_first = true;
+        loop {
+            match walker.has_more(b']', &mut is_first) {
+                Ok(false) => return Ok(()),
+                Ok(true) if walker.peek()? == b'{' => self.read_event(walker, sink)?,
+                _ if self.events > 0 && has_no_more_events(walker.input.head()) => return Ok(()),
+                Ok(true) => return walker.expect(b'{'),
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+
+    fn read_event(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        let at = walker.position();
+        // The walker stays at the event's start, so that samples can be walked through.
+        let (taken, length) = walker.parse(|bytes| {
+            let (event, length) = json::first::<Event>(bytes)?;
+            Ok(((self.take(&event, &bytes[..length], at, sink), length), 0))
+        })?;
+        match taken? {
+            Some(chunk) => self.profiles.read_chunk(chunk, walker, sink)?,
+            None => walker.input.advance(length),
+        }
+        self.events += 1;
+        sink.record(self.held + self.threads.footprint() + self.profiles.footprint())
+    }
+
+    /// Notes an event whose JSON is `text`. One with samples is returned, to be read further.
+    #[inline]
+    fn take(
+        &mut self,
+        event: &Event,
+        text: &[u8],
+        at: Position,
+        sink: &mut Sink,
+    ) -> Result<Option<ChunkStart>, Fault> {
+        match (event.phase(), event.name()) {
+            (b"X" | b"B" | b"E", _) if !event.is_summary(text) => self.take_span(event, text, at, sink)?,
+            (b"M", b"thread_name") => {
+                if let Some(name) = event::thread_name(text) {
+                    self.held += name.len();
+                    self.threads.of(event).name = Some(name);
+                }
+            }
+            (b"P", b"Profile") => self.profiles.start(event, self.threads.number_of(event)),
+            (b"P", b"ProfileChunk") => {
+                return Ok(Some(self.profiles.chunk_start(event, self.threads.number_of(event))));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn take_span(&mut self, event: &Event, text: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
+        let Some(start) = event.time_ns() else {
+            return sink.damage(at, "a span has no usable `ts`, and is left out");
+        };
+        let order = self.spans as u32;
+        self.held += size_of::<Span>();
+        if event.phase() == b"E" {
+            self.threads.of(event).timeline.marks.push(Mark { time: start, opens: None, order });
+            return Ok(());
+        }
+        let name = event.name();
+        let frame = if event.category().eq_ignore_ascii_case(b"fee") {
+            self.viztracer_frames.get_or_insert(name, || event::viztracer_frame(name, sink.builder))
+        } else if event.category() == b"py-spy" {
+            event::py_spy_frame(name, text, sink.builder)
+        } else {
+            self.plain_frames.get_or_insert(name, || sink.builder.frame_at(name, b"", 0))
+        };
+        let timeline = &mut self.threads.of(event).timeline;
+        if event.phase() == b"B" {
+            timeline.marks.push(Mark { time: start, opens: Some(frame), order });
+        } else if let Some(duration) = event.duration_ns().filter(|&duration| duration >= 0) {
+            let end = start.checked_add(duration).ok_or_else(|| Fault::too_large(at))?;
+            timeline.spans.push(Span { start, end, frame, order });
+        } else {
+            return Ok(());
+        }
+        self.spans += 1;
+        Ok(())
+    }
+
+    fn stage(mut self, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {
+        if self.profiles.has_samples() {
+            if self.spans > 0 {
+                let note = format!(
+                    "its samples are read, and its {} spans are not, as they cover the same time",
+                    self.spans
+                );
+                sink.findings.warnings.push(note);
+            }
+            return self.profiles.stage(&self.threads, sink);
+        }
+        let metrics = [sink.metric(TIME, Unit::Nanoseconds)?, sink.metric(CALLS, Unit::Count)?];
+        let mut work_left = limits::work(file_bytes);
+        let mut unpaired = Unpaired::default();
+        for thread in &mut self.threads.all {
+            let spans = std::mem::take(&mut thread.timeline).into_sorted_spans(&mut unpaired);
+            if !spans.is_empty() {
+                let group = sink.group(thread.labels(), true);
+                spans::stage(&spans, group, metrics, &mut work_left, sink)?;
+            }
+        }
+        sink.findings.warnings.extend(unpaired.note());
+        Ok(())
+    }
+}

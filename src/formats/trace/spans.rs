@@ -1,0 +1,170 @@
+//! Stacks from one thread's spans, which come in no order and need not nest.
+//!
+//! At any moment the stack is the spans that cover it, the earliest first. With `a` from 0 to 6 and `b` from
+//! 2 to 9, `a` has a time of 2, `a;b` of 4, and `b`, which goes on alone, of 3. No moment counts twice.
+
+use std::cmp::Reverse;
+
+use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::{FrameId, GroupId, MetricId, StackId};
+use crate::limits;
+
+/// Times are in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub start: i64,
+    pub end: i64,
+    pub frame: FrameId,
+    /// Its place in the file, which decides between spans of the same start and end.
+    pub order: u32,
+}
+
+/// A `B` event, which opens a frame, or an `E`.
+pub(super) struct Mark {
+    pub time: i64,
+    pub opens: Option<FrameId>,
+    pub order: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    pub spans: Vec<Span>,
+    pub marks: Vec<Mark>,
+}
+
+/// Marks without a partner. Tracing starts and stops in the midst of spans, so they are no damage.
+#[derive(Default)]
+pub(super) struct Unpaired {
+    starts: usize,
+    ends: usize,
+}
+
+impl Unpaired {
+    pub(super) fn note(&self) -> Option<String> {
+        let mut parts = Vec::new();
+        if self.starts > 0 {
+            parts
+                .push(format!("spans that never end last until their thread's last event ({})", self.starts));
+        }
+        if self.ends > 0 {
+            parts.push(format!("spans that began before the trace are left out ({})", self.ends));
+        }
+        (!parts.is_empty()).then(|| parts.join("; "))
+    }
+}
+
+impl Timeline {
+    /// All spans by their start, and of those that start together the longest first.
+    pub(super) fn into_sorted_spans(self, unpaired: &mut Unpaired) -> Vec<Span> {
+        let Self { mut spans, mut marks } = self;
+        marks.sort_by_key(|mark| mark.time);
+        let ends = spans.iter().map(|span| span.end);
+        let latest = ends.chain(marks.last().map(|mark| mark.time)).max().unwrap_or(0);
+        let mut open = Vec::new();
+        for Mark { time, opens, order } in marks {
+            if let Some(frame) = opens {
+                open.push(Span { start: time, end: latest, frame, order });
+            } else if let Some(span) = open.pop() {
+                spans.push(Span { end: time, ..span });
+            } else {
+                unpaired.ends += 1;
+            }
+        }
+        unpaired.starts += open.len();
+        spans.append(&mut open);
+        spans.sort_unstable_by_key(|span| (span.start, Reverse(span.end), span.order));
+        spans
+    }
+}
+
+struct OpenSpan {
+    frame: FrameId,
+    end: i64,
+    /// The earliest end of it and the spans around it.
+    first_end: i64,
+    stack: StackId,
+    /// What has not been staged yet.
+    own_ns: i64,
+    calls: i64,
+}
+
+struct Sweep<'a, 'b> {
+    open: Vec<OpenSpan>,
+    now: i64,
+    /// The frames and ends of spans that outlast one around them.
+    outlasting: Vec<(FrameId, i64)>,
+    group: GroupId,
+    /// Time and calls.
+    metrics: [MetricId; 2],
+    work_left: &'a mut u64,
+    sink: &'a mut Sink<'b>,
+}
+
+/// Stages sorted spans.
+pub(super) fn stage(
+    spans: &[Span],
+    group: GroupId,
+    metrics: [MetricId; 2],
+    work_left: &mut u64,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
+    let first = spans.first().map_or(0, |span| span.start);
+    let last = spans.iter().map(|span| span.end).max().unwrap_or(0);
+    // No difference of two times can overflow after this.
+    last.checked_sub(first).ok_or_else(|| Fault::too_large(Position::Whole))?;
+    sink.findings.saw_time(first);
+    sink.findings.saw_time(last);
+
+    let mut sweep =
+        Sweep { open: Vec::new(), now: first, outlasting: Vec::new(), group, metrics, work_left, sink };
+    for span in spans {
+        sweep.close_until(span.start)?;
+        sweep.advance_to(span.start);
+        sweep.open(span.frame, span.end, 1)?;
+    }
+    sweep.close_until(last)
+}
+
+impl Sweep<'_, '_> {
+    fn advance_to(&mut self, time: i64) {
+        if let Some(innermost) = self.open.last_mut() {
+            innermost.own_ns += time - self.now;
+        }
+        self.now = time;
+    }
+
+    fn open(&mut self, frame: FrameId, end: i64, calls: i64) -> Result<(), Fault> {
+        if self.open.len() == limits::STACK_DEPTH {
+            return Err(Fault::too_deep(Position::Whole));
+        }
+        let (parent, first_end) = match self.open.last() {
+            Some(around) => (around.stack, around.first_end.min(end)),
+            None => (StackId::ROOT, end),
+        };
+        let stack = self.sink.builder.push(parent, frame);
+        self.open.push(OpenSpan { frame, end, first_end, stack, own_ns: 0, calls });
+        self.sink.check_memory(0)
+    }
+
+    /// Closes the spans that end no later than `time`, in the order of their ends.
+    fn close_until(&mut self, time: i64) -> Result<(), Fault> {
+        let [time_metric, calls_metric] = self.metrics;
+        while let Some(end) = self.open.last().map(|innermost| innermost.first_end).filter(|&end| end <= time)
+        {
+            self.advance_to(end);
+            while let Some(span) = self.open.pop_if(|innermost| innermost.first_end == end) {
+                let values = [(time_metric, span.own_ns), (calls_metric, span.calls)];
+                self.sink.builder.add_each(self.group, span.stack, &values);
+                if span.end > end {
+                    self.outlasting.push((span.frame, span.end));
+                }
+            }
+            let work_left = self.work_left.checked_sub(self.outlasting.len() as u64);
+            *self.work_left = work_left.ok_or_else(|| Fault::too_much_work(Position::Whole))?;
+            while let Some((frame, end)) = self.outlasting.pop() {
+                self.open(frame, end, 0)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! A trace's threads, each known by its `pid` and `tid`.
+
+use super::event::Event;
+use super::spans::Timeline;
+use crate::formats::reading::perf::thread_labels;
+use crate::ir::{Label, Map};
+
+#[derive(Default)]
+pub(super) struct Thread {
+    /// As in the JSON, without quotes.
+    pid: String,
+    tid: String,
+    pub name: Option<String>,
+    pub timeline: Timeline,
+}
+
+impl Thread {
+    pub(super) fn labels(&self) -> Vec<Label> {
+        let unescaped =
+            |id: &str| serde_json::from_str(&format!("\"{id}\"")).unwrap_or_else(|_| id.to_owned());
+        thread_labels(self.name.as_deref().unwrap_or_default(), &unescaped(&self.pid), &unescaped(&self.tid))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Threads {
+    pub all: Vec<Thread>,
+    /// Places in `all`, by `pid` and then by `tid`.
+    numbers: Map<String, Map<String, usize>>,
+    /// Events come in runs from one thread.
+    last: usize,
+    id_bytes: usize,
+}
+
+impl Threads {
+    pub(super) fn footprint(&self) -> usize {
+        400 * self.all.len() + 2 * self.id_bytes
+    }
+
+    #[inline]
+    pub(super) fn number_of(&mut self, event: &Event) -> usize {
+        let pid = event.pid();
+        let tid = event.tid();
+        if !self.all.get(self.last).is_some_and(|last| last.tid == tid && last.pid == pid) {
+            self.last = *self.numbers.entry_ref(pid).or_default().entry_ref(tid).or_insert_with(|| {
+                self.id_bytes += pid.len() + tid.len();
+                self.all.push(Thread { pid: pid.into(), tid: tid.into(), ..Thread::default() });
+                self.all.len() - 1
+            });
+        }
+        self.last
+    }
+
+    #[inline]
+    pub(super) fn of(&mut self, event: &Event) -> &mut Thread {
+        let number = self.number_of(event);
+        &mut self.all[number]
+    }
+}

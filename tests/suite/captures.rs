@@ -1,0 +1,185 @@
+//! The readers of Python's sampler, memray and Java Flight Recorder.
+
+use std::io::Write;
+
+use crate::support::*;
+
+/// Three samples of `main;f`, one of `main`, and one of the launcher alone.
+fn tachyon(is_big_endian: bool, version: u64) -> Vec<u8> {
+    let number = |value: u64, size: usize| sized_number(value, size, is_big_endian);
+    let record = |rest: &[u8]| [&number(77, 8), &number(1, 4), rest].concat();
+    let samples = [
+        record(&[1, 0, 0, 3, 2, 1, 0]),
+        record(&[0, 2, 9, 0, 9, 0]),
+        record(&[3, 9, 0, 1, 0]),
+        record(&[2, 9, 0, 1, 0]),
+    ]
+    .concat();
+    let strings = b"\x14_sync_coordinator.py\x04a.py\x04main\x01f";
+    // The lines are 1, 3 and 7, stored doubled.
+    let frames = [[0, 2, 2, 0, 1, 0, 255], [1, 2, 6, 0, 1, 0, 255], [1, 3, 14, 0, 1, 0, 255]].concat();
+    let strings_at = 64 + samples.len() as u64;
+    let frames_at = strings_at + strings.len() as u64;
+    let size = frames_at + frames.len() as u64 + 32;
+    let header = [
+        (0x5441_4348, 4),
+        (version, 4),
+        (0, 4),
+        (0, 8),
+        (500, 8),
+        (5, 8),
+        (1, 4),
+        (strings_at, 8),
+        (frames_at, 8),
+        (0, 4),
+        (2, 4),
+    ];
+    let footer = [(4, 4), (3, 4), (size, 8), (0, 8), (0, 8)];
+    let fields =
+        |fields: &[(u64, usize)]| fields.iter().flat_map(|&(value, size)| number(value, size)).collect();
+    [fields(&header), samples, strings.to_vec(), frames, fields(&footer)].concat()
+}
+
+#[test]
+fn a_python_capture_reads_alike_in_both_byte_orders() {
+    for is_big_endian in [false, true] {
+        assert_eq!(
+            Dir::with("c", tachyon(is_big_endian, 1))
+                .collapsed("c --strict --lines --metric cpu --where interpreter=1 --group-by thread"),
+            "thread=77;main (a.py:3) 500000\nthread=77;main (a.py:3);f (a.py:7) 1500000\n"
+        );
+    }
+}
+
+#[test]
+fn a_python_capture_that_is_cut_joined_or_newer_fails() {
+    let whole = tachyon(false, 1);
+    let dir = Dir::with("cut", &whole[..100]).and("joined", whole.repeat(2)).and("newer", tachyon(false, 2));
+    dir.run("cut").exits(1).says("cut short");
+    dir.run("joined").exits(1).says("joined to another");
+    dir.run("newer").exits(1).says("format version 2");
+}
+
+/// Python's `replay` made the other forms from the capture.
+#[test]
+fn the_forms_of_one_python_capture_agree() {
+    let self_samples = |path: &str| {
+        let rows = csv_rows(
+            &Dir::with("p", fixture(path)).run("p --strict --metric samples --to csv").exits(0).bytes,
+        );
+        let mut rows: Vec<_> =
+            rows.iter().map(|row| [&row["function"], &row["self"]].map(String::clone)).collect();
+        rows.retain(|[_, own]| own != "0");
+        rows.sort();
+        rows
+    };
+    let capture = self_samples("tachyon/wall.bin");
+    assert!(capture.contains(&["Stone.turn".into(), "381".into()]));
+    for form in ["gecko", "collapsed", "pstats"] {
+        assert_eq!(self_samples(&format!("python315/wall.{form}")), capture, "{form}");
+    }
+    let stacks = |path: &str| Dir::with("p", fixture(path)).collapsed("p --metric samples --lines");
+    // That form has the base names of files only.
+    assert_eq!(stacks("python315/wall.gecko"), stacks("tachyon/wall.bin").replace("(json/", "("));
+}
+
+/// The program fills 5 MB and drops them. Then its thread `helper` keeps 2 MB, and it keeps 1 MB itself.
+#[test]
+fn memray_tells_the_peak_from_the_leaks() {
+    for name in ["memray/events.bin", "memray/sums.bin"] {
+        let dir = Dir::with("m", fixture(name));
+        assert_eq!(dir.collapsed("m --strict --lines"), "<module> (tray.py:12);fill (tray.py:4) 5000001\n");
+        assert_eq!(dir.total("m --metric leaked_space --focus fill"), 3_000_002);
+        assert_eq!(dir.total("m --metric leaked_space --focus fill --where thread=helper"), 2_000_001);
+    }
+    // These are the sums of the records that memray's own reader gives.
+    let dir = Dir::with("m", fixture("memray/events.bin"));
+    assert_eq!(dir.total("m --metric leaked_space"), 3_002_396);
+    assert_eq!(dir.total("m --metric alloc_space"), 8_019_221);
+}
+
+#[test]
+fn memrays_native_frames_hang_below_the_python_stack() {
+    let dir =
+        Dir::with("m", fixture("memray/native.bin")).and("bin/libpool.so", fixture("native/oven/libpool.so"));
+    let stacks = dir.collapsed("m --symbols bin");
+    let line = stacks.lines().find(|line| line.ends_with(";pool_grow;new_page 655360")).unwrap();
+    assert!(line.contains(";fill_pool (job.py);"), "{line}");
+
+    // A library of another size is not the one that ran.
+    let dir = dir.and("bin/libpool.so", fixture("native/symbols/libtables.so"));
+    dir.run("m --symbols bin").exits(0).says("is not used for");
+}
+
+#[test]
+fn a_memray_capture_without_its_end_is_partial_and_one_of_another_format_fails() {
+    let plain = without_compression(&fixture("memray/events.bin"));
+    let end = plain.iter().rposition(|&byte| byte != 0).unwrap();
+    let of_format = |version: u8| [&plain[..7], &[version], &plain[8..]].concat();
+    let dir = Dir::with("killed", [&plain[..end], &[0; 5000]].concat())
+        .and("old", of_format(11))
+        .and("new", of_format(14));
+    assert_eq!(dir.total("killed"), 5_000_001);
+    dir.run("killed --strict").exits(1).says("no end record");
+    dir.run("old").exits(1).says("format 11");
+    dir.run("new").exits(1).says("memray transform speedscope");
+}
+
+#[test]
+fn lz4_frames_are_a_layer_around_any_format() {
+    let frame = |text: &str| {
+        let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    let dir = Dir::with("a", [frame("a;b 1\n"), frame(""), frame("a;c 2\n")].concat());
+    assert_eq!(dir.collapsed("a --strict"), "a;b 1\na;c 2\n");
+}
+
+/// The counts are those of `jfr print`, and the period is 10 ms.
+#[test]
+fn a_jdk_recording_has_lines_threads_and_overloads() {
+    let dir = Dir::with("r", fixture("jfr/jdk17.jfr.gz"));
+    assert_eq!(
+        dir.collapsed("r --strict --lines --where thread=helper"),
+        "java.lang.Thread.run (:840);Oven$$Lambda.run;Oven.lambda$main$0 (:15);Oven.knead (:10) 110000000\n\
+         java.lang.Thread.run (:840);Oven$$Lambda.run;Oven.lambda$main$0 (:15);Oven.knead (:9) 10000000\n"
+    );
+    let stacks = dir.collapsed("r --metric samples");
+    assert!(stacks.contains("Oven.knead (I)J 18\n") && stacks.contains("Oven.knead (J)J 12\n"), "{stacks}");
+    dir.run("r -o r.pb.gz").exits(0);
+    assert_eq!(dir.collapsed("r.pb.gz --metric samples"), stacks);
+    assert_eq!(dir.run("r.pb.gz --to csv").stdout, dir.run("r --to csv").stdout);
+}
+
+/// It has async-profiler's settings for the default CPU interval and a wall interval of 20 ms, and two ticks
+/// to a nanosecond.
+#[test]
+fn each_kind_of_jfr_event_has_its_metric() {
+    let dir = Dir::with("r", fixture("jfr/cpu-and-wall.jfr"));
+    let java = "shop.Shop.main;shop.Shop.zählen";
+    for (args, expected) in [
+        ("cpu", format!("[truncated];Heap::collect 10000000\n{java} 30000000\n")),
+        ("cpu --where thread=GC", "[truncated];Heap::collect 10000000\n".into()),
+        ("wall --where thread=größe --where state=STATE_SLEEPING", format!("{java} 40000000\n")),
+        ("native_samples", "[no stack] 1\n".into()),
+        ("alloc_space --where class=shop.Shop", format!("{java} 4120\n")),
+        ("delay", format!("{java} 3000\n")),
+    ] {
+        assert_eq!(dir.collapsed(&format!("r --strict --metric {args}")), expected, "{args}");
+    }
+}
+
+#[test]
+fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
+    let chunk = fixture("jfr/cpu-and-wall.jfr");
+    let many = chunk.repeat(1000);
+    let of_version_3 = [&chunk[..5], &[3], &chunk[6..]].concat();
+    let dir = Dir::with("many", &many).and("cut", &many[..2 * chunk.len() - 1]).and("newer", of_version_3);
+    for threads in [1, 4] {
+        assert_eq!(dir.total(&format!("many --strict --metric samples -j {threads}")), 6000);
+    }
+    assert_eq!(dir.total("cut --metric samples"), 6);
+    dir.run("cut --strict").exits(1).says("a chunk is cut short");
+    dir.run("newer").exits(1).says("version 3");
+}

@@ -1,0 +1,176 @@
+//! perf.data: recordings of `tests/data/native/oven`, and files that are built here.
+
+use crate::support::*;
+
+fn with_oven(recording: &str) -> Dir {
+    Dir::with("perf.data", fixture(&format!("perfdata/{recording}.data")))
+        .and("bin/oven", fixture("native/oven/oven"))
+}
+
+#[test]
+fn a_recording_and_its_perf_script_text_agree() {
+    for (recording, metrics) in [
+        ("kernel", &["cpu-clock", "samples"][..]),
+        ("dwarf", &["cpu-clock", "samples"]),
+        ("pipe-compressed", &["cpu-clock", "samples"]),
+        ("group", &["cpu-clock", "samples", "page-faults"]),
+    ] {
+        let dir = with_oven(recording).and("text", fixture(&format!("native/oven/{recording}.txt.gz")));
+        for metric in metrics {
+            let args = format!("--strict --symbols bin --metric {metric} --group-by pid,thread --to csv");
+            let inclusive = |file: &str| {
+                let rows = csv_rows(&dir.run(&format!("{file} {args}")).exits(0).bytes);
+                let is_ours =
+                    |name: &str| name.contains('=') || ["_start", "bake", "knead", "fetch"].contains(&name);
+                let rows = rows.iter().filter(|row| is_ours(&row["function"]));
+                rows.map(|row| (row["function"].clone(), row["inclusive"].clone()))
+                    .collect::<std::collections::BTreeMap<_, _>>()
+            };
+            assert!(inclusive("text").contains_key("knead"));
+            assert_eq!(inclusive("perf.data"), inclusive("text"), "{recording}: {metric}");
+        }
+    }
+}
+
+#[test]
+fn dwarf_stacks_are_unwound_from_a_file_or_a_pipe() {
+    let dir = with_oven("dwarf");
+    let expected = "_start (oven.c:25);bake (oven.c:20);knead (oven.c:11) 12\n_start (oven.c:26);fetch (oven.c:15);[kernel] 9\n";
+    let args = "--symbols bin --metric samples --lines";
+    assert_eq!(dir.collapsed(&format!("perf.data {args}")), expected);
+    assert_eq!(dir.sh(&format!("cat perf.data | profconv - {args} --to collapsed -o -")).stdout, expected);
+}
+
+#[test]
+fn a_binary_of_another_build_neither_unwinds_nor_names() {
+    let dir = with_oven("dwarf").and("bin/oven", fixture("native/symbols/fixed"));
+    let done = dir.run("perf.data --symbols bin --metric samples --to collapsed -o -");
+    let stacks = done.exits(0).says("its build id is").says("stacks end at").stdout;
+    assert!(stacks.lines().all(|line| line.starts_with("oven+0x")), "{stacks}");
+}
+
+const KERNEL: u64 = -128i64 as u64;
+const USER: u64 = -512i64 as u64;
+
+/// Builds a recording of one event, whose samples have an address, ids, a time and a call chain.
+struct Recorder {
+    is_big_endian: bool,
+    records: Vec<u8>,
+}
+
+impl Recorder {
+    fn new(is_big_endian: bool) -> Self {
+        Self { is_big_endian, records: Vec::new() }
+    }
+
+    fn numbers(&self, size: usize, values: &[u64]) -> Vec<u8> {
+        values.iter().flat_map(|&value| sized_number(value, size, self.is_big_endian)).collect()
+    }
+
+    fn record(&mut self, kind: u64, misc: u64, parts: &[Vec<u8>]) {
+        let body = parts.concat();
+        let header = [self.numbers(4, &[kind]), self.numbers(2, &[misc, 8 + body.len() as u64])];
+        self.records.extend([header.concat(), body].concat());
+    }
+
+    fn trailer(&self, pid: u64, time: u64) -> Vec<u8> {
+        [self.numbers(4, &[pid, pid]), self.numbers(8, &[time])].concat()
+    }
+
+    fn exec(&mut self, time: u64, pid: u64, name: &str) {
+        let name = format!("{name:\0<16}").into_bytes();
+        self.record(3, 0x2002, &[self.numbers(4, &[pid, pid]), name, self.trailer(pid, time)]);
+    }
+
+    fn fork(&mut self, time: u64, pid: u64, parent: u64) {
+        let ids = self.numbers(4, &[pid, parent, pid, parent]);
+        self.record(7, 2, &[ids, self.numbers(8, &[time]), self.trailer(pid, time)]);
+    }
+
+    fn map(&mut self, time: u64, pid: u64, start: u64, length: u64, path: &str) {
+        let place = self.numbers(8, &[start, length, 0]);
+        let path = format!("{path:\0<16}").into_bytes();
+        self.record(1, 2, &[self.numbers(4, &[pid, pid]), place, path, self.trailer(pid, time)]);
+    }
+
+    fn sample(&mut self, time: u64, pid: u64, chain: &[u64]) {
+        let chain = [self.numbers(8, &[chain.len() as u64]), self.numbers(8, chain)].concat();
+        self.record(9, 2, &[self.numbers(8, &[0x1001]), self.trailer(pid, time), chain]);
+    }
+
+    /// The event is `page-faults`, with a period of 5.
+    fn file(&self) -> Vec<u8> {
+        let sample_id_all: u64 = if self.is_big_endian { 1 << (63 - 18) } else { 1 << 18 };
+        let magic = u64::from_le_bytes(*b"PERFILE2");
+        let header =
+            self.numbers(8, &[magic, 104, 80, 104, 80, 184, self.records.len() as u64, 0, 0, 0, 0, 0, 0]);
+        let attr =
+            [self.numbers(4, &[1, 64]), self.numbers(8, &[2, 5, 0b10_0111, 0, sample_id_all, 0, 0, 0, 0])];
+        [header, attr.concat(), self.records.clone()].concat()
+    }
+}
+
+#[test]
+fn each_sample_sees_the_mappings_of_its_time_in_both_byte_orders() {
+    for is_big_endian in [false, true] {
+        let mut perf = Recorder::new(is_big_endian);
+        // Another CPU's buffer has the mapping that this sample lies in, and is written a round later.
+        perf.sample(30, 7, &[KERNEL, 0xffff_0001, 0xffff_0002, USER, 0x1010, 0x1021]);
+        perf.record(68, 0, &[]);
+        perf.exec(10, 7, "parent");
+        perf.map(20, 7, 0x1000, 0x3000, "/absent/a");
+        perf.fork(40, 8, 7);
+        perf.map(50, 7, 0x2000, 0x1000, "/absent/b");
+        perf.record(68, 0, &[]);
+        perf.sample(60, 7, &[USER, 0x2010, 0x3011]);
+        perf.sample(61, 8, &[USER, 0x2010]);
+        perf.exec(70, 8, "child");
+        perf.sample(80, 8, &[]);
+        assert_eq!(
+            Dir::with("p", perf.file()).collapsed("p --strict --metric page-faults --group-by thread"),
+            "thread=child (8);0x1001 5\n\
+             thread=parent (7);a+0x2010;b+0x10 5\n\
+             thread=parent (7);a+0x20;a+0x10;[kernel] 5\n\
+             thread=parent (8);a+0x1010 5\n"
+        );
+    }
+}
+
+#[test]
+fn compiled_code_is_named_by_the_last_line_of_its_map() {
+    let pid = 2_000_000_007;
+    let mut perf = Recorder::new(false);
+    perf.map(1, pid, 0x1000, 0x1000, "//anon");
+    perf.sample(2, pid, &[USER, 0x1010, 0x1110, 0x1801]);
+    let map = "1000 20 stale\n1100 10 py::Cart.tax:/srv/cart.py\n0x1010 8 JS:*sum a.js:1\n";
+    let expected = "0x1800;Cart.tax (cart.py);JS:*sum a.js:1 5\n";
+    let dir = Dir::with("run/p", perf.file());
+    assert_eq!(dir.and(&format!("run/perf-{pid}.map"), map).collapsed("run --strict"), expected);
+    let dir = Dir::with("run/p", perf.file());
+    assert_eq!(dir.and(&format!("bin/perf-{pid}.map"), map).collapsed("run --symbols bin"), expected);
+}
+
+#[test]
+fn damage_losses_and_hardware_traces_are_told() {
+    let mut perf = Recorder::new(false);
+    perf.sample(1, 7, &[]);
+    perf.record(2, 0, &[perf.numbers(8, &[0, 12])]);
+    perf.sample(2, 7, &[]);
+    let whole = perf.file();
+    let mut killed = whole.clone();
+    killed[48..56].fill(0);
+    perf.record(71, 0, &[vec![0; 40]]);
+    let dir = Dir::with("whole", &whole)
+        .and("cut", &whole[..whole.len() - 1])
+        .and("killed", killed)
+        .and("joined", whole.repeat(2))
+        .and("traced", perf.file());
+    dir.run("whole --strict").exits(0).says("lost 12 records");
+    for (file, total, cause) in
+        [("cut", 5, "cut short"), ("killed", 10, "not finished"), ("joined", 10, "second")]
+    {
+        assert_eq!(dir.total(file), total);
+        dir.run(&format!("{file} --strict")).exits(1).says(cause);
+    }
+    dir.run("traced").exits(1).says("hardware trace").says("perf script");
+}

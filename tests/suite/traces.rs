@@ -1,0 +1,201 @@
+//! The readers of Chrome traces, Firefox profiles, V8 heap profiles and import times.
+
+use proptest::prelude::*;
+
+use crate::support::*;
+
+fn span(name: &str, start: i64, duration: i64) -> String {
+    format!(r#"{{"ph":"X","name":"{name}","pid":1,"tid":2,"ts":{start},"dur":{duration}}}"#)
+}
+
+fn trace(events: &[String]) -> String {
+    format!(r#"{{"traceEvents":[{}]}}"#, events.join(",\n"))
+}
+
+#[test]
+fn spans_come_in_any_order_and_may_outlast_their_parent() {
+    let dir = Dir::with("t", fixture("trace/unterminated.json"));
+    assert_eq!(
+        dir.collapsed("t --strict --where pid=api"),
+        "flush 15000\nrequest 39500\nrequest;flush 10000\nrequest;parse 20500\nrequest;query 20000\n\
+         request;query;query 10000\n"
+    );
+    assert_eq!(
+        dir.collapsed("t --where pid=2 --group-by thread"),
+        "thread=clerk 2 (7);loop 10000\nthread=clerk 2 (7);loop;query 40000\n"
+    );
+    assert_eq!(dir.table("t")["cache hit"], [0, 0, 1]);
+    dir.run("t --strict").exits(0).says("never end").says("began before the trace");
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+    #[test]
+    fn each_moment_goes_to_the_spans_that_cover_it(spans in prop::collection::vec((0..12i64, 1..9i64), 1..9)) {
+        let events: Vec<_> = spans.iter().enumerate().map(|(n, &(start, length))| span(&format!("f{n}"), start, length)).collect();
+        let mut sorted: Vec<_> = spans.iter().enumerate().map(|(n, &(start, length))| (start, -length, n)).collect();
+        sorted.sort_unstable();
+        let mut expected = std::collections::BTreeMap::new();
+        for moment in 0..21 {
+            let covering = sorted.iter().filter(|&&(start, less, _)| (start..start - less).contains(&moment));
+            let stack: Vec<_> = covering.map(|(_, _, n)| format!("f{n}")).collect();
+            if !stack.is_empty() {
+                *expected.entry(stack.join(";")).or_insert(0) += 1000;
+            }
+        }
+        let expected: String = expected.iter().map(|(stack, time)| format!("{stack} {time}\n")).collect();
+        prop_assert_eq!(String::from_utf8(write(&read(trace(&events).as_bytes()), "collapsed")).unwrap(), expected);
+    }
+}
+
+#[test]
+fn summary_rows_do_not_count_twice() {
+    let row = |fields: &str| format!(r#"{{"ph":"X","tid":9,"ts":0,"dur":50,{fields}}}"#);
+    let events = [
+        span("Total recall", 0, 5),
+        row(r#""pid":1,"name":"Total Frontend","args":{"count":1,"avg ms":0}"#),
+        row(r#""pid":"Spans","cat":"Trace","name":"PyTorch Profiler (0)""#),
+        row(r#""pid":1,"cat":"critical path component","name":"action""#),
+    ];
+    assert_eq!(Dir::with("t", trace(&events)).collapsed("t --strict"), "Total recall 5000\n");
+}
+
+#[test]
+fn python_tracers_give_files_and_lines() {
+    let events = r#"[{"ph":"X","cat":"FEE","name":"f (/a (2)/b.py:7)","pid":1,"tid":1,"ts":0,"dur":1},
+        {"ph":"B","cat":"py-spy","name":"g","args":{"filename":"c.py","line":9},"pid":1,"tid":1,"ts":1},
+        {"ph":"E","pid":1,"tid":1,"ts":3},]"#;
+    assert_eq!(Dir::with("t", events).collapsed("t --strict --lines"), "f (b.py:7) 1000\ng (c.py:9) 2000\n");
+}
+
+fn chunk(time: i64, nodes: &str, samples: &str, deltas: &str) -> String {
+    let data = format!(r#"{{"timeDeltas":{deltas},"cpuProfile":{{"nodes":[{nodes}],"samples":{samples}}}}}"#);
+    format!(
+        r#"{{"args":{{"data":{data}}},"ph":"P","name":"ProfileChunk","id":"0x1","pid":1,"tid":99,"ts":{time}}}"#
+    )
+}
+
+#[test]
+fn javascript_samples_replace_the_spans() {
+    let root = r#"{"id":1,"callFrame":{"functionName":"(root)"}}"#;
+    let node = |id, parent, name| {
+        format!(r#"{{"id":{id},"parent":{parent},"callFrame":{{"functionName":"{name}"}}}}"#)
+    };
+    // The samples are at 10, 30, 35 and 36 microseconds, and the second chunk is written first.
+    let mut events = vec![
+        span("RunTask", 0, 100),
+        chunk(60, &node(3, 2, "b"), "[3,2]", "[5,1]"),
+        r#"{"ph":"P","name":"Profile","id":"0x1","pid":1,"tid":2,"ts":0}"#.into(),
+        chunk(50, &format!("{root},{}", node(2, 1, "a")), "[2,2]", "[10,20]"),
+    ];
+    let dir = Dir::with("t", trace(&events));
+    assert_eq!(dir.collapsed("t --strict --group-by thread"), "thread=2;a 25000\nthread=2;a;b 1000\n");
+    dir.run("t").says("spans");
+
+    events.push(chunk(70, &node(5, 4, "orphan"), "[5]", "[2]"));
+    let dir = Dir::with("t", trace(&events));
+    assert_eq!(dir.collapsed("t --metric samples"), "[no stack] 1\na 3\na;b 1\n");
+    dir.run("t --strict").exits(1).says("nodes that the trace lacks");
+
+    events.push(chunk(80, "", "[2]", "[]"));
+    Dir::with("t", trace(&events)).run("t").exits(1).says("more samples than `timeDeltas`");
+}
+
+#[test]
+fn a_cut_trace_keeps_its_complete_events_and_an_invalid_one_fails() {
+    let whole = trace(&[span("a", 0, 1), span("b", 1, 2)]);
+    let dir = Dir::with("cut", &whole[..whole.len() - 5]).and("invalid", whole.replace("\"b\"", "b"));
+    assert_eq!(dir.collapsed("cut"), "a 1000\n");
+    dir.run("cut --strict").exits(1).says("ends before it is complete");
+    dir.run("invalid").exits(1).says("invalid JSON");
+}
+
+#[test]
+fn a_panel_trace_is_known_by_the_metadata_before_its_events() {
+    let metadata = format!(r#"{{"metadata":{{"source":"DevTools","maps":[{}0]}},"#, "0,".repeat(300_000));
+    let text = metadata + &trace(&[span("a", 0, 1)])[1..];
+    assert_eq!(Dir::with("t", text).collapsed("t --strict"), "a 1000\n");
+}
+
+#[test]
+fn a_processed_profile_has_weights_lines_and_threads() {
+    let dir = Dir::with("p", fixture("firefox/v75-shared.json"));
+    assert_eq!(
+        dir.collapsed("p --strict --metric samples --lines --where 'thread=main (41)'"),
+        "[no stack] 1\n\
+         main (shop.js:4) 1\n\
+         main (shop.js:4);libqueue.so+0x2a40 2\n\
+         main (shop.js:4);priceOrder (shop.js:12) 3\n\
+         main (shop.js:4);priceOrder (shop.js:12);fib (shop.js:21);fib (shop.js:21) 2\n\
+         main (shop.js:4);priceOrder (shop.js:13);checksum (sum.c:9);mix (sum.c:3) 4\n"
+    );
+    assert_eq!(dir.total("p --metric time"), 59 * MS / 2);
+    assert_eq!(dir.total("p --metric cpu --where pid=41"), 7_650_000);
+}
+
+#[test]
+fn a_processed_profile_of_an_unknown_version_says_so() {
+    let text = String::from_utf8(fixture("firefox/v75-shared.json")).unwrap();
+    let of_version = |version: u32| text.replace("Version\":75", &format!("Version\":{version}"));
+    let dir = Dir::with("new", of_version(99)).and("old", of_version(40));
+    dir.run("new").exits(0).says("version 99");
+    dir.run("old").exits(1).says("version 40");
+}
+
+/// lld puts the code at the address 0x1288, and at the offset 0x288 of the file.
+#[test]
+fn firefox_addresses_count_from_the_first_segment() {
+    let expected = String::from_utf8(fixture("native/symbols/lld.expected")).unwrap();
+    assert!(expected.starts_with("648 stir "));
+    let gecko = |address: u64| {
+        format!(
+            r#"{{"meta":{{"stackwalk":1}},"libs":[{{"name":"lld","start":65536,"end":99999,"offset":0}}],
+            "threads":[{{"stringTable":["{address:#x}"],"frameTable":{{"schema":{{"location":0}},"data":[[0]]}},
+            "stackTable":{{"schema":{{"prefix":0,"frame":1}},"data":[[null,0]]}},
+            "samples":{{"schema":{{"stack":0}},"data":[[0]]}}}}]}}"#
+        )
+    };
+    let dir = Dir::with("p", gecko(65536 + 0x1288)).and("bin/lld", fixture("native/symbols/lld"));
+    assert_eq!(dir.collapsed("p"), "lld+0x1288 1\n");
+    assert!(dir.collapsed("p --symbols bin").ends_with("stir 1\n"));
+}
+
+#[test]
+fn a_gecko_profile_adds_its_processes() {
+    let dir = Dir::with("p", fixture("firefox/gecko-processes.json"));
+    assert_eq!(
+        dir.collapsed("p --strict --metric samples --where pid=52"),
+        "priceOrder (app.js) 1\npriceOrder (app.js);0x1234 1\npriceOrder (app.js);libqueue.so+0x1a40 2\n"
+    );
+    assert_eq!(dir.total("p"), 20 * MS);
+}
+
+#[test]
+fn a_heap_profile_counts_its_tree_and_not_its_samples() {
+    let node = |name: &str, size: i64, children: &str| {
+        format!(r#"{{"callFrame":{{"functionName":"{name}"}},"selfSize":{size},"children":[{children}]}}"#)
+    };
+    let profile =
+        |head: String| format!(r#"{{"samples":[{{"size":9,"nodeId":1,"ordinal":1}}],"head":{head}}}"#);
+    let dir = Dir::with("sound", profile(node("(root)", 1, &node("a", 20, &node("", 300, "")))))
+        .and("negative", profile(node("(root)", -1, "")))
+        .and("nameless", profile(node("(root)", 1, r#"{"selfSize":2}"#)));
+    assert_eq!(dir.collapsed("sound --metric inuse_space"), "[no stack] 1\na 20\na;(anonymous) 300\n");
+    dir.run("negative").exits(1).says("is negative");
+    dir.run("nameless").exits(1).says("no `callFrame`");
+}
+
+#[test]
+fn a_module_follows_those_that_it_imports() {
+    let text = "import time: self [us] | cumulative | imported package\n\
+        import time:         1 |          1 |     c\n\
+        import time: cached    | cached     |     os\n\
+        progress...import time:         2 |          3 |   b\n\
+        a warning\n\
+        import time:         4 |          4 |   d\n\
+        import time:         8 |         15 | a\n";
+    let dir = Dir::with("log", text).and("cut", &text[..text.rfind("import time").unwrap()]);
+    assert_eq!(dir.collapsed("log --strict"), "a 8000\na;b 2000\na;b;c 1000\na;d 4000\n");
+    assert_eq!(dir.collapsed("cut"), "b 2000\nb;c 1000\nd 4000\n");
+    dir.run("cut --strict").exits(1).says("an import did not finish");
+}
