@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read files, directories and archives into one [`Profile`] | [`read`], [`read_bytes`] |
+//! | Read on many machines, and send a profile to another process | [`batches`], [`Profile::to_bytes`] |
 //! | Build one, or add several up | [`ProfileBuilder`], [`Profile::merge`] |
 //! | Match functions across checkouts, and filter | [`Profile::shape`] |
 //! | Read and shape exactly as the command does | [`Pipeline`] |
@@ -96,7 +97,7 @@ pub use formats::writing::names::printable;
 pub use formats::writing::{Feature, FileType, SortKey, WriteOptions, Writer};
 pub use formats::{InputFormat, Output, Registry};
 pub use ingest::{
-    InputFiles, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, read, read_bytes,
+    InputFiles, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, batches, read, read_bytes,
 };
 pub use ir::{Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Status, Timing, Unit};
 pub use pattern::Pattern;

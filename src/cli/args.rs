@@ -1,5 +1,6 @@
 //! The one definition of the arguments, from which help, completions and the man page are made.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -50,18 +51,19 @@ impl Cli {
 
     /// Exits on wrong usage. Setting up every command takes a tenth of a small conversion, so that is
     /// done only if the arguments are not plainly a conversion.
-    pub(super) fn from_arguments(registry: &Registry) -> Self {
+    pub(super) fn from_arguments(arguments: &[OsString], registry: &Registry) -> Self {
         #[derive(Parser)]
         struct Plain {
             #[command(flatten)]
             convert: Convert,
         }
         let names_command =
-            std::env::args_os().any(|argument| argument.to_str().is_some_and(Command::has_subcommand));
-        if !names_command && let Ok(Plain { convert }) = Plain::try_parse() {
+            arguments.iter().any(|argument| argument.to_str().is_some_and(Command::has_subcommand));
+        if !names_command && let Ok(Plain { convert }) = Plain::try_parse_from(arguments) {
             return Self { command: None, convert };
         }
-        Self::from_arg_matches(&Self::definition(registry).get_matches()).unwrap_or_else(|error| error.exit())
+        Self::from_arg_matches(&Self::definition(registry).get_matches_from(arguments))
+            .unwrap_or_else(|error| error.exit())
     }
 }
 

@@ -21,6 +21,7 @@ mod summary;
 mod temporary;
 mod view;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -73,7 +74,15 @@ impl From<InvalidOption> for Failure {
 ///
 /// The binary calls it with the default registry; yours can add a format of its own.
 pub fn run(registry: &Registry) -> ExitCode {
-    let cli = Cli::from_arguments(registry);
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    ExitCode::from(run_with(&arguments, registry))
+}
+
+/// The same on these arguments, of which the first is the program's name. Returns the exit code.
+///
+/// It is a program's `main`: it handles the process's signals, and after `--help` or wrong usage it exits.
+pub fn run_with(arguments: &[OsString], registry: &Registry) -> u8 {
+    let cli = Cli::from_arguments(arguments, registry);
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),
@@ -86,10 +95,10 @@ pub fn run(registry: &Registry) -> ExitCode {
         }),
         Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::definition(registry)).render(out)),
     };
-    ExitCode::from(result.unwrap_or_else(|failure| {
+    result.unwrap_or_else(|failure| {
         Messages::error(failure.message());
         failure.code()
-    }))
+    })
 }
 
 fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<u8, Failure> {

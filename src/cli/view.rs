@@ -13,6 +13,7 @@ use super::server::Server;
 use super::session::{Ending, Session};
 use super::summary::TotalsRead;
 use super::{Failure, print};
+use crate::platform::URL_OPENER;
 use crate::{Pipeline, Registry, WriteOptions};
 
 #[derive(Debug, Args)]
@@ -75,10 +76,12 @@ fn bind_failure(port: u16, error: &io::Error) -> Failure {
 }
 
 fn open_browser(url: &str) -> Result<(), String> {
-    let system = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let program =
-        std::env::var_os("BROWSER").filter(|name| !name.is_empty()).unwrap_or_else(|| system.into());
-    match Command::new(&program).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).status() {
+    let (program, arguments) = match std::env::var_os("BROWSER").filter(|name| !name.is_empty()) {
+        Some(browser) => (browser, &[][..]),
+        None => (URL_OPENER[0].into(), &URL_OPENER[1..]),
+    };
+    match Command::new(&program).args(arguments).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).status()
+    {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("{}: {status}", program.display())),
         Err(error) => Err(format!("{}: {error}", program.display())),

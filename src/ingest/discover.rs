@@ -13,7 +13,7 @@ use super::name::Name;
 use super::outcome::Outcome;
 use crate::error::Error;
 use crate::ir::{Map, Set, Status};
-use crate::platform::FileId;
+use crate::platform::{FileId, identify};
 
 /// Where a job's bytes are.
 #[derive(Clone)]
@@ -23,10 +23,13 @@ pub(super) enum Origin {
     Pipe(Option<Arc<Path>>),
     Memory(Arc<[u8]>),
     Zip(ZipMember),
+    /// Not here yet: the job's name is a URL.
+    Remote,
 }
 
 /// A file for one worker to look at.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(from = "super::packing::PackedJob", into = "super::packing::PackedJob")]
 pub(super) struct Job {
     pub name: Name,
     pub origin: Origin,
@@ -99,8 +102,7 @@ pub(super) struct Found {
 }
 
 pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions) -> Found {
-    let replaced: Set<FileId> =
-        options.replaced.iter().filter_map(|path| Some(FileId::of(&path.metadata().ok()?))).collect();
+    let replaced: Set<FileId> = options.replaced.iter().filter_map(|path| FileId::at(path)).collect();
     let mut found = Found::default();
     let mut candidates = Vec::new();
     let mut inputs = inputs.to_vec();
@@ -120,17 +122,16 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions)
     }
     // Of several paths to one file, a named one is kept, or else the first.
     candidates.sort_by(|a, b| (!a.is_named, &a.text).cmp(&(!b.is_named, &b.text)));
-    let metadata = crate::parallel::map(&candidates, candidates.len() > 500, |name| name.path().metadata());
+    let metadata = crate::parallel::map(&candidates, candidates.len() > 500, |name| identify(name.path()));
     let mut first_paths: Map<FileId, Arc<str>> = Map::default();
     for (mut name, metadata) in candidates.into_iter().zip(metadata) {
-        let metadata = match metadata {
-            Ok(metadata) => metadata,
+        let (id, metadata) = match metadata {
+            Ok(identified) => identified,
             Err(error) => {
                 found.outcomes.push(unreadable(name, &error));
                 continue;
             }
         };
-        let id = FileId::of(&metadata);
         name.id = metadata.is_file().then_some(id);
         let first = first_paths.get(&id).filter(|_| !options.keep_all);
         let (status, reason) = if replaced.contains(&id) {
@@ -188,8 +189,7 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
             let is_excluded =
                 entry.depth() > 0 && (is_never_input(entry.file_name()) || filter.excludes(&below, path));
             if entry.file_type().is_dir() || entry.depth() == 0 {
-                if is_excluded || !path.metadata().is_ok_and(|metadata| entered.insert(FileId::of(&metadata)))
-                {
+                if is_excluded || !FileId::at(path).is_some_and(|id| entered.insert(id)) {
                     entries.skip_current_dir();
                 } else {
                     found.directories.push(path.to_owned());
@@ -205,6 +205,6 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
     }
 }
 
-fn is_never_input(name: &std::ffi::OsStr) -> bool {
+pub(super) fn is_never_input(name: &std::ffi::OsStr) -> bool {
     name == ".git" || name.as_encoded_bytes().starts_with(super::TEMPORARY_PREFIX.as_bytes())
 }

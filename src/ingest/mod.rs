@@ -1,11 +1,13 @@
 //! From paths to one profile: walking, unpacking, detection, the parallel fold, and the account of every file.
 
 mod archive;
+pub mod batches;
 mod custom;
 mod discover;
 mod name;
 mod options;
 mod outcome;
+mod packing;
 mod pieces;
 mod recognised;
 mod repeats;
@@ -20,11 +22,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::Error;
-use crate::formats::InputFormat;
-use crate::formats::reading::Context;
 use crate::ir::{Account, Entry, Map, Profile, Status};
 use crate::platform::FileId;
-use crate::symbolize::Symbolizer;
 pub use custom::ProfileBuilder;
 use discover::{Filter, Found, Job};
 pub use options::ReadOptions;
@@ -78,7 +77,7 @@ impl InputFiles {
 
     /// The entry of the input that a path leads to, through any links.
     pub fn at(&self, path: &Path) -> Option<&Entry> {
-        self.0.get(&FileId::of(&path.metadata().ok()?))
+        self.0.get(&FileId::at(path)?)
     }
 }
 
@@ -120,27 +119,13 @@ fn fold(
     progress: Option<Progress>,
 ) -> Result<Reading, Error> {
     let Found { mut jobs, mut outcomes, directories } = found;
-    let context = Context {
-        named_labels: options.labels.clone(),
-        all_labels: options.all_labels,
-        drops_lines: options.drops_lines,
-        input_metric: options.parsed_input_metric()?,
-        symbolizer: Symbolizer::new(symbols::search_locations(&options.symbols)?),
-    };
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
-    let mut run = Run {
-        context,
-        format: options.format.as_deref().map(InputFormat::named).transpose()?,
-        filter,
-        keep_all: options.keep_all,
-        sidecars: Map::default(),
-        zips_found: 0.into(),
-        progress: &|bytes| {
-            if let Some(tell) = progress {
-                tell(bytes, total_bytes);
-            }
-        },
+    let advance = |bytes| {
+        if let Some(tell) = progress {
+            tell(bytes, total_bytes);
+        }
     };
+    let mut run = Run::new(options, filter, &advance)?;
     let mut workers = vec![Worker::default()];
     // A round can leave more to do: the members of a zip file, and files that waited for a decision.
     let mut waiting = Vec::new();

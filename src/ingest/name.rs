@@ -3,20 +3,29 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::packing;
 use crate::formats::InputFormat;
 use crate::platform::FileId;
 
 /// A file, or a member of an archive.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Name {
     /// As messages show it: `runs/a.prof`, `run.zip:prof/a.prof`.
+    #[serde(with = "packing::text")]
     pub text: Arc<str>,
-    /// The file on disk that is or holds it.
-    disk: Option<Arc<Path>>,
+    /// The file that is or holds it, or the empty path. A URL stands as a path: `/s3/bucket/a.prof`.
+    #[serde(with = "packing::path")]
+    file: Arc<Path>,
+    /// Whether that file is on no disk, and has to be fetched.
+    pub is_remote: bool,
     pub id: Option<FileId>,
     /// Its path below the directory that was named, with archives as directories.
+    #[serde(with = "packing::path")]
     pub inner: PathBuf,
     /// For a member, its path below the file on disk.
+    #[serde(with = "packing::path")]
     member: PathBuf,
     pub is_named: bool,
 }
@@ -32,7 +41,8 @@ impl Name {
     pub(super) fn given(text: &str) -> Self {
         Self {
             text: text.into(),
-            disk: None,
+            file: Path::new("").into(),
+            is_remote: false,
             id: None,
             inner: text.trim_matches(['<', '>']).into(),
             member: PathBuf::new(),
@@ -43,12 +53,18 @@ impl Name {
     pub(super) fn on_disk(path: &Path, inner: &Path, is_named: bool) -> Self {
         Self {
             text: shown(path).into(),
-            disk: Some(path.into()),
+            file: path.into(),
+            is_remote: false,
             id: None,
             inner: inner.into(),
             member: PathBuf::new(),
             is_named,
         }
+    }
+
+    pub(super) fn remote(url: &str, inner: &Path, is_named: bool) -> Self {
+        let file = Path::new("/").join(url.replace(':', "/"));
+        Self { text: url.into(), is_remote: true, ..Self::on_disk(&file, inner, is_named) }
     }
 
     pub(super) fn member(&self, path: &Path) -> Self {
@@ -58,7 +74,8 @@ impl Name {
         let inner = if self.is_named { path.clone() } else { self.inner.join(&path) };
         Self {
             text,
-            disk: self.disk.clone(),
+            file: self.file.clone(),
+            is_remote: self.is_remote,
             id: self.id,
             inner,
             member: self.member.join(path),
@@ -68,7 +85,13 @@ impl Name {
 
     /// The file on disk that is or holds it, or the empty path.
     pub(super) fn path(&self) -> &Path {
-        self.disk.as_deref().unwrap_or(Path::new(""))
+        &self.file
+    }
+
+    /// Makes it lead to its file from any working directory. Messages show it as before.
+    pub(super) fn anchor(&mut self) -> std::io::Result<()> {
+        self.file = std::path::absolute(&self.file)?.into();
+        Ok(())
     }
 
     pub(super) fn is_member(&self) -> bool {
@@ -80,16 +103,19 @@ impl Name {
         let path = self.path();
         let directory =
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let file =
-            directory.canonicalize().unwrap_or_default().join(path.file_name().unwrap_or("-".as_ref()));
+        let file = match self.is_remote {
+            true => path.to_owned(),
+            false => {
+                directory.canonicalize().unwrap_or_default().join(path.file_name().unwrap_or("-".as_ref()))
+            }
+        };
         if self.is_member() { file.join(&self.member) } else { file }
     }
 
     /// Its last component, without the extension of a compressed file.
     pub(super) fn base(&self) -> &str {
-        let base =
-            if self.is_member() { self.text.rsplit(['/', ':']).next() } else { self.text.rsplit('/').next() };
-        let base = base.unwrap_or_default();
+        let separates = |letter| std::path::is_separator(letter) || letter == ':' && self.is_member();
+        let base = self.text.rsplit(separates).next().unwrap_or_default();
         base.strip_suffix(".gz").or(base.strip_suffix(".zst")).unwrap_or(base)
     }
 

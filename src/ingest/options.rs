@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::symbols::search_locations;
 use crate::error::Error;
 use crate::formats::InputFormat;
+use crate::formats::reading::Context;
 use crate::ir::Metric;
+use crate::symbolize::Symbolizer;
 
 /// How to read the inputs.
 #[derive(Clone, Debug, Default)]
@@ -40,8 +43,19 @@ impl ReadOptions {
         self
     }
 
+    /// What the readers are told.
+    pub(super) fn context(&self) -> Result<Context, Error> {
+        Ok(Context {
+            named_labels: self.labels.clone(),
+            all_labels: self.all_labels,
+            drops_lines: self.drops_lines,
+            input_metric: self.parsed_input_metric()?,
+            symbolizer: Symbolizer::new(search_locations(&self.symbols)?),
+        })
+    }
+
     /// What collapsed stacks count, and the factor to its base unit.
-    pub(super) fn parsed_input_metric(&self) -> Result<(Metric, i64), Error> {
+    fn parsed_input_metric(&self) -> Result<(Metric, i64), Error> {
         let text = self.input_metric.as_deref().unwrap_or("samples:count");
         Metric::parse(text).ok_or_else(|| {
             Error::Option(format!(

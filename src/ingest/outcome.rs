@@ -4,16 +4,21 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::name::Name;
+use super::packing::{self, FormatName};
 use super::{Reading, unnamed};
 use crate::error::Error;
 use crate::ir::{Account, Entry, Profile, Source, Status};
 use crate::symbolize::Finding;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Outcome {
     pub name: Name,
     pub status: Status,
-    pub format: Option<&'static str>,
+    #[serde(deserialize_with = "packing::format_name")]
+    pub format: Option<FormatName>,
     pub messages: Vec<String>,
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,

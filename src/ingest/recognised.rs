@@ -2,10 +2,12 @@
 
 use std::io;
 
+use serde::{Deserialize, Serialize};
+
 use super::name::Name;
 use super::outcome::Outcome;
-use super::sidecar;
 use super::worker::Run;
+use super::{packing, sidecar};
 use crate::formats::reading::{Fault, Findings, Input, Position, Repeats, Sink};
 use crate::formats::{InputFormat, marks};
 use crate::ir::{Builder, Holding, Label, Metric, Source, Status};
@@ -14,8 +16,10 @@ use crate::limits;
 /// The bytes that a fingerprint is of.
 const FINGERPRINT_BYTES: usize = 64 << 10;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Recognised {
     pub name: Name,
+    #[serde(with = "packing::format")]
     pub format: &'static InputFormat,
     /// How its content says that it may repeat other inputs.
     pub repeats: Option<Repeats>,
@@ -56,7 +60,7 @@ impl Recognised {
     pub(super) fn labels(&self, run: &Run) -> Vec<Label> {
         let mut labels = if !sidecar::is_wanted_for(&self.name, &run.context) {
             Vec::new()
-        } else if self.name.is_member() {
+        } else if self.name.is_member() || self.name.is_remote {
             run.sidecars.get(sidecar::stem(&self.name)).cloned().unwrap_or_default()
         } else {
             sidecar::beside(&self.name)

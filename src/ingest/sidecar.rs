@@ -12,6 +12,7 @@ use crate::limits::Budget;
 use crate::text::decode;
 
 const ENDING: &str = ".json";
+const COMPRESSIONS: [&str; 3] = ["", ".gz", ".zst"];
 const KEYS: [&str; 4] = ["host", "task", "task_uuid", "play"];
 
 #[derive(Deserialize)]
@@ -57,9 +58,18 @@ pub(super) fn beside(name: &Name) -> Vec<Label> {
         let mut path = plain.clone().into_os_string();
         path.push(format!("{ENDING}{ending}"));
         std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
-        let file = std::fs::File::open(path).ok()?.take(1 << 20);
-        let budget = Budget::default();
-        parse(unpack::plain(Input::new(file), &budget, &mut 0).ok()?.head()).ok()
+        labels_in(std::fs::File::open(path).ok()?)
     };
-    ["", ".gz", ".zst"].into_iter().find_map(read).unwrap_or_default()
+    COMPRESSIONS.into_iter().find_map(read).unwrap_or_default()
+}
+
+/// The URLs at which the sidecar of a remote profile may be, in the order to try them.
+pub(super) fn urls_beside(name: &Name) -> [String; 3] {
+    COMPRESSIONS.map(|ending| format!("{}{ENDING}{ending}", stem(name)))
+}
+
+/// The labels in a sidecar, which may be compressed.
+pub(super) fn labels_in(file: impl Read) -> Option<Vec<Label>> {
+    let budget = Budget::default();
+    parse(unpack::plain(Input::new(file.take(1 << 20)), &budget, &mut 0).ok()?.head()).ok()
 }

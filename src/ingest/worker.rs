@@ -12,8 +12,9 @@ use super::name::Name;
 use super::outcome::Outcome;
 use super::recognised::{Recognised, findings, stream_failure};
 use super::repeats::{self, Reason, Waiting};
-use super::sidecar;
 use super::unpack::{self, Metered};
+use super::{ReadOptions, sidecar};
+use crate::error::Error;
 use crate::formats::reading::{Caches, Context, Input, Seekable, Sink};
 use crate::formats::{InputFormat, foreign};
 use crate::ir::{Builder, Label, Map, Status};
@@ -21,7 +22,7 @@ use crate::limits::Budget;
 
 /// The members of this many zip files are shared among the threads, and each of those files stays open until
 /// they are read. Further ones are read by the thread that finds them, so that a run needs few open files.
-const SHARED_ZIPS: usize = 8;
+pub(super) const SHARED_ZIPS: usize = 8;
 /// How much is read of a file that claims to be empty, as those in /proc do.
 const UNSIZED_BYTES: u64 = 1 << 20;
 
@@ -32,10 +33,28 @@ pub(super) struct Run<'a> {
     pub format: Option<&'static InputFormat>,
     pub filter: Filter,
     pub keep_all: bool,
-    /// The labels from sidecars in archives, by the name of their profile.
+    /// The labels from sidecars in archives and at URLs, by the name of their profile.
     pub sidecars: Map<String, Vec<Label>>,
     pub zips_found: AtomicUsize,
     pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        options: &ReadOptions,
+        filter: Filter,
+        progress: &'a (dyn Fn(u64) + Sync),
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            context: options.context()?,
+            format: options.format.as_deref().map(InputFormat::named).transpose()?,
+            filter,
+            keep_all: options.keep_all,
+            sidecars: Map::default(),
+            zips_found: 0.into(),
+            progress,
+        })
+    }
 }
 
 #[derive(Default)]
@@ -81,6 +100,7 @@ impl Worker {
             Origin::Memory(bytes) => Input::from_seekable(Seekable::memory(bytes.clone())),
             Origin::Pipe(None) => Input::new(Metered(io::stdin(), visit.budget)),
             Origin::Pipe(Some(path)) => Input::new(Metered(File::open(path)?, visit.budget)),
+            Origin::Remote => return Err(io::Error::other("it was not fetched")),
             Origin::Zip(member) => {
                 return member
                     .open(|input| self.unpack(input, &job.name, Visit { layers: member.layers, ..visit }))?;

@@ -126,7 +126,7 @@ pub(crate) struct Stack {
     pub frame: FrameId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Label {
     pub key: Box<str>,
     pub value: Box<str>,

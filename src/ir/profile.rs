@@ -70,6 +70,11 @@ impl Profile {
         &self.about.details
     }
 
+    /// Whether any sample or call graph has this label.
+    pub fn has_label(&self, key: &str) -> bool {
+        self.groups.iter().any(|group| group.label(key).is_some())
+    }
+
     pub(crate) fn has_graph(&self) -> bool {
         self.graph.nodes.len() > 0
     }

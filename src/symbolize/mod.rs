@@ -76,7 +76,7 @@ pub(crate) struct Resolved {
 }
 
 /// What happened in the search for a mapping's binary.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Finding {
     /// `binary` gave the names, from `source`: "DWARF in app.debug", ".symtab" and so on.
     Used { mapping: String, binary: String, source: String },

@@ -6,6 +6,8 @@ mod stage;
 mod write;
 
 pub(crate) use read::listed_sources;
+pub(crate) use stage::stage;
+pub(crate) use write::document;
 
 use super::format::{Format, InputFormat};
 use super::writing::{Feature, FileType};

@@ -4,7 +4,7 @@ use super::document::{self, Document};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::*;
 
-pub(super) fn stage(document: Document, sink: &mut Sink) -> Result<(), Fault> {
+pub(crate) fn stage(document: Document, sink: &mut Sink) -> Result<(), Fault> {
     let ids = Ids::new(&document, sink)?;
     stage_samples(&document, &ids, sink)?;
     stage_graph(&document.graph, &ids, sink)?;

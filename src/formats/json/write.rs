@@ -13,14 +13,14 @@ pub(super) struct Json;
 impl Writer for Json {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &document(&profile.without_stacks_of_graph()))
-            .map_err(io::Error::from)?;
+        serde_json::to_writer(&mut out, &document(profile)).map_err(io::Error::from)?;
         writeln!(out).and_then(|()| out.flush())?;
         Ok(Vec::new())
     }
 }
 
-fn document(profile: &Profile) -> Document {
+pub(crate) fn document(profile: &Profile) -> Document {
+    let profile = &profile.without_stacks_of_graph();
     let text = |id| profile.strings.get(id).to_owned();
     let function = |f: &crate::ir::Function| doc::Function {
         name: text(f.name),

@@ -24,7 +24,7 @@ impl<'a> Head<'a> {
 }
 
 /// How a file may repeat other inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Repeats {
     /// It bears profconv's mark, so it was made from recordings.
     Converted,

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -57,7 +56,7 @@ impl Read for Seekable {
         }
         let from = self.start + self.position;
         let length = match &self.storage {
-            Storage::File(file) => file.read_at(&mut into[..wanted], from)?,
+            Storage::File(file) => crate::platform::read_at(file, &mut into[..wanted], from)?,
             Storage::Memory(bytes) => (&bytes[from as usize..]).read(&mut into[..wanted])?,
         };
         self.position += length as u64;

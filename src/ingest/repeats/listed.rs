@@ -14,7 +14,7 @@ use crate::ir::{Holding, Map, Source};
 const BY_FIDELITY: [&str; 6] = ["json", "pprof", "callgrind", "speedscope", "austin", "pstats"];
 
 /// A recording that a file holds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) struct Held {
     pub holding: Holding,
     /// The path that it was read from, which only a shard tells. It keeps two recordings of equal content apart.

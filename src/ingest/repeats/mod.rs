@@ -10,6 +10,8 @@ mod unlisted;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::discover::Job;
 use super::name::Name;
 use super::outcome::Outcome;
@@ -20,7 +22,7 @@ use crate::ir::{Set, Status};
 use listed::Held;
 
 /// Why a file waits, in the order in which the waiting files are decided.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Reason {
     /// It is in an archive, where its labels may come after it.
     Sidecar,
@@ -50,6 +52,7 @@ fn is_named_merged(name: &Name) -> bool {
     name.base().starts_with("merged.")
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Waiting {
     file: Recognised,
     reason: Reason,

@@ -4,6 +4,8 @@
 //! nearly all of the file, are encoded a batch at a time, so that they are never all in memory.
 
 mod locations;
+#[cfg(any(test, not(unix)))]
+mod messages;
 mod samples;
 mod tables;
 

@@ -2,9 +2,13 @@
 
 use std::borrow::Cow;
 
-use pprof::protos::{self, Message};
+#[cfg(unix)]
+use pprof::protos;
+use prost::Message;
 
 use super::locations::Locations;
+#[cfg(not(unix))]
+use super::messages as protos;
 use super::open_field;
 use crate::formats::marks;
 use crate::formats::writing::names;

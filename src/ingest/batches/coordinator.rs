@@ -1,0 +1,237 @@
+//! The one process that knows all files: it cuts the batches, decides on repeats, and makes the account.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::Batch;
+use super::tally::{Ledger, Tally};
+use crate::error::Error;
+use crate::formats::reading::Context;
+use crate::ingest::discover::{self, Filter, Found, Job, Origin};
+use crate::ingest::name::Name;
+use crate::ingest::outcome::{self, Outcome};
+use crate::ingest::packing::{pack, unpack};
+use crate::ingest::repeats::{self, Waiting};
+use crate::ingest::worker::Run;
+use crate::ingest::{ReadOptions, Reading, archive, sidecar};
+use crate::ir::{Label, Profile, Set, Status};
+use crate::symbolize::Finding;
+
+/// A file in a listing of yours, such as an object in a bucket. You fetch it for the batch that has it.
+#[derive(Clone, Debug)]
+pub struct RemoteFile {
+    url: String,
+    bytes: u64,
+    role: Role,
+}
+
+#[derive(Clone, Debug)]
+enum Role {
+    Named,
+    /// With its path below the directory that was named.
+    Listed(PathBuf),
+    Beside,
+}
+
+impl RemoteFile {
+    /// A file that was named as an input.
+    pub fn named(url: &str, bytes: u64) -> Self {
+        Self { url: url.into(), bytes, role: Role::Named }
+    }
+
+    /// A file at the path `below` a directory that was named. `include` and `exclude` apply to it.
+    pub fn listed(url: &str, bytes: u64, below: &str) -> Self {
+        Self { url: url.into(), bytes, role: Role::Listed(below.into()) }
+    }
+
+    /// A file that is no input, but may be the sidecar of one that was named.
+    pub fn beside(url: &str) -> Self {
+        Self { url: url.into(), bytes: 0, role: Role::Beside }
+    }
+}
+
+/// A run that is read in batches.
+pub struct Coordinator {
+    context: Context,
+    /// What the next round reads.
+    jobs: Vec<Job>,
+    outcomes: Vec<Outcome>,
+    waiting: Vec<Waiting>,
+    directories: Vec<PathBuf>,
+    /// The remote files that are named like sidecars.
+    sidecar_urls: Set<String>,
+    /// The labels from sidecars in archives, by the name of their profile.
+    sidecars: BTreeMap<String, Vec<Label>>,
+    findings: BTreeSet<Finding>,
+    /// The sum of the tallies so far.
+    profile: Option<Profile>,
+    /// The batches whose tallies have not been added.
+    outstanding: usize,
+}
+
+impl Coordinator {
+    /// Finds the files of a run. `paths` are walked as [`read`](crate::read) walks them, and whoever reads a
+    /// batch must find them, and the options' `symbols`, at the same absolute paths.
+    ///
+    /// # Errors
+    /// If an option is wrong, or an input is a pipe.
+    pub fn new(
+        paths: &[impl AsRef<Path>],
+        remote: Vec<RemoteFile>,
+        options: &ReadOptions,
+    ) -> Result<Self, Error> {
+        let Run { context, filter, .. } = Run::new(options, Filter::new(options)?, &|_| {})?;
+        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        let mut found = discover::discover(&paths, &filter, options);
+        for job in &mut found.jobs {
+            if matches!(job.origin, Origin::Pipe(_)) {
+                return Err(Error::Option(format!(
+                    "{} is a pipe, which no other process can read",
+                    job.name.text
+                )));
+            }
+            job.name.anchor()?;
+        }
+        let sidecar_urls = add_remote(remote, &filter, options, &mut found);
+        Ok(Self {
+            context,
+            jobs: found.jobs,
+            outcomes: found.outcomes,
+            waiting: Vec::new(),
+            directories: found.directories,
+            sidecar_urls,
+            sidecars: BTreeMap::new(),
+            findings: BTreeSet::new(),
+            profile: None,
+            outstanding: 0,
+        })
+    }
+
+    /// The batches to read next, or `None` when the run is complete. A batch holds neighbouring files: at
+    /// most `most_files`, and at most `most_bytes` unless it is a single file.
+    ///
+    /// # Errors
+    /// If a tally of the last round has not been added.
+    pub fn next_round(&mut self, most_files: usize, most_bytes: u64) -> Result<Option<Vec<Vec<u8>>>, Error> {
+        if self.outstanding > 0 {
+            return Err(Error::Missing(format!("{} batches have not been read", self.outstanding)));
+        }
+        if self.jobs.is_empty() {
+            self.jobs = repeats::decide(&mut self.waiting, &mut self.outcomes);
+        }
+        let mut round = Vec::new();
+        let mut jobs = std::mem::take(&mut self.jobs).into_iter().peekable();
+        while let Some(first) = jobs.next() {
+            let mut bytes = first.bytes;
+            let mut batch = Batch::default();
+            self.put(first, &mut batch);
+            while batch.jobs.len() < most_files
+                && let Some(job) = jobs.next_if(|job| bytes.saturating_add(job.bytes) <= most_bytes)
+            {
+                bytes += job.bytes;
+                self.put(job, &mut batch);
+            }
+            round.push(pack(&batch)?);
+        }
+        self.outstanding = round.len();
+        Ok((!round.is_empty()).then_some(round))
+    }
+
+    /// Puts a file into a batch, with the sidecars that it needs.
+    fn put(&self, job: Job, batch: &mut Batch) {
+        if job.name.is_remote && sidecar::is_wanted_for(&job.name, &self.context) {
+            let mut urls = sidecar::urls_beside(&job.name).into_iter();
+            if let Some(url) = urls.find(|url| self.sidecar_urls.contains(url)) {
+                batch.sidecar_urls.insert(sidecar::stem(&job.name).into(), url);
+            }
+        }
+        if job.only.is_some() {
+            let archive = format!("{}:", job.name.text);
+            let inside =
+                self.sidecars.range(archive.clone()..).take_while(|(name, _)| name.starts_with(&archive));
+            batch.sidecars.extend(inside.map(|(name, labels)| (name.clone(), labels.clone())));
+        }
+        batch.jobs.push(job);
+    }
+
+    /// Adds the tally of one or more batches of this round. Each must be added exactly once.
+    ///
+    /// # Errors
+    /// If the bytes are no tally, if it has more batches than are outstanding, or if a sum overflows.
+    pub fn add(&mut self, tally: &[u8]) -> Result<(), Error> {
+        let Tally { profile, ledgers } = Tally::unpack(tally)?;
+        let outstanding = self.outstanding.checked_sub(ledgers.len());
+        let outstanding = outstanding.ok_or(Error::Option("a tally was added twice".into()))?;
+        let ledgers = crate::parallel::map(&ledgers, ledgers.len() > 4, |bytes| unpack::<Ledger>(bytes));
+        let ledgers: Vec<Ledger> = ledgers.into_iter().collect::<Result<_, _>>()?;
+        if let Some(profile) = profile {
+            self.profile = Some(match &self.profile {
+                Some(earlier) => Profile::merge([earlier, &profile])?,
+                None => profile,
+            });
+        }
+        for ledger in ledgers {
+            self.outcomes.extend(ledger.outcomes);
+            self.waiting.extend(ledger.waiting);
+            self.sidecars.extend(ledger.sidecars);
+            self.findings.extend(ledger.findings);
+        }
+        self.outstanding = outstanding;
+        Ok(())
+    }
+
+    /// The profile and the account of the whole run.
+    ///
+    /// # Errors
+    /// If there are batches left to read.
+    pub fn finish(mut self) -> Result<Reading, Error> {
+        if self.next_round(usize::MAX, u64::MAX)?.is_some() {
+            return Err(Error::Missing("another round of batches has not been read".into()));
+        }
+        repeats::mark_stale_outputs(&mut self.outcomes);
+        let profile = self.profile.map_or_else(|| Profile::merge([]), Ok);
+        Ok(outcome::conclude(profile, self.outcomes, self.directories, self.findings.into_iter().collect()))
+    }
+}
+
+/// Adds the remote files that a walk would have taken. Returns the URLs of all sidecars, taken or not.
+fn add_remote(
+    mut files: Vec<RemoteFile>,
+    filter: &Filter,
+    options: &ReadOptions,
+    found: &mut Found,
+) -> Set<String> {
+    // Of two mentions of one URL, the one that names it is kept.
+    files.sort_by(|a, b| a.url.cmp(&b.url));
+    files.sort_by_key(|file| !matches!(file.role, Role::Named));
+    let mut sidecar_urls = Set::default();
+    let mut taken = Set::default();
+    for RemoteFile { url, bytes, role } in files {
+        let name = match &role {
+            Role::Listed(below) => Name::remote(&url, below, false),
+            _ => Name::remote(&url, url.rsplit('/').next().unwrap_or_default().as_ref(), true),
+        };
+        if sidecar::is_named_like_one(&name) {
+            sidecar_urls.insert(url.clone());
+        }
+        if matches!(role, Role::Beside) || !name.is_named && !is_walked_to(&name, filter) {
+            continue;
+        }
+        if taken.insert(name.text.clone()) || options.keep_all {
+            found.jobs.push(Job { name, origin: Origin::Remote, bytes, only: None });
+        } else {
+            found.outcomes.push(Outcome::ended(
+                name,
+                Status::LeftOut,
+                format!("it is the same file as {url}"),
+            ));
+        }
+    }
+    sidecar_urls
+}
+
+fn is_walked_to(name: &Name, filter: &Filter) -> bool {
+    let whole = Path::new(&*name.text);
+    let is_excluded = name.inner.iter().any(discover::is_never_input) || filter.excludes(&name.inner, whole);
+    !is_excluded && (filter.includes(&name.inner, whole) || archive::is_named_like_one(whole))
+}

@@ -1,0 +1,118 @@
+//! One run, read by many processes or machines, with the result that [`read`](crate::read) would give.
+//!
+//! A [`Coordinator`] lists the files and cuts them into *batches*. Any process can [`read`] a batch into a
+//! *tally*, and [`merge`] tallies. Both are bytes, which you carry as you like between processes of the same
+//! release. Reading and merging have no effects, so work that was lost can be done again.
+//!
+//! A file that may repeat other inputs waits, as in a local run. The coordinator decides on it once it has
+//! all tallies, and what counts after all is read in another round.
+//!
+//! ```
+//! use profconv::ReadOptions;
+//! use profconv::batches::{self, Coordinator};
+//!
+//! let options = ReadOptions::default();
+//! let mut coordinator = Coordinator::new(&["examples/recordings"], Vec::new(), &options)?;
+//! while let Some(round) = coordinator.next_round(2, 1 << 20)? {
+//!     for batch in round {
+//!         // This could be on another machine, which has the files at the same paths.
+//!         let tally = batches::read(&batch, Vec::new(), &options)?;
+//!         coordinator.add(&tally)?;
+//!     }
+//! }
+//! let profile = coordinator.finish()?.into_profile(false)?;
+//! assert_eq!(profile.account(), profconv::read(&["examples/recordings"], &options)?.account());
+//! # Ok::<(), profconv::Error>(())
+//! ```
+
+mod coordinator;
+mod tally;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use coordinator::{Coordinator, RemoteFile};
+use serde::{Deserialize, Serialize};
+pub use tally::merge;
+use tally::{Ledger, Tally};
+
+use super::discover::{Filter, Job, Origin};
+use super::outcome::Outcome;
+use super::packing::unpack;
+use super::worker::{Run, SHARED_ZIPS, Worker};
+use super::{ReadOptions, schedule, sidecar};
+use crate::error::Error;
+use crate::ir::{Label, Status};
+
+#[derive(Default, Serialize, Deserialize)]
+struct Batch {
+    jobs: Vec<Job>,
+    /// The URL of each sidecar that is wanted, by the name of its profile.
+    sidecar_urls: BTreeMap<String, String>,
+    /// The labels that an earlier round found in archives, likewise.
+    sidecars: Vec<(String, Vec<Label>)>,
+}
+
+/// The URLs whose content [`read`] needs. A batch of files on disk has none.
+///
+/// # Errors
+/// If the bytes are no batch.
+pub fn urls(batch: &[u8]) -> Result<Vec<String>, Error> {
+    let batch: Batch = unpack(batch)?;
+    let files = batch.jobs.iter().filter(|job| job.name.is_remote).map(|job| job.name.text.to_string());
+    Ok(files.chain(batch.sidecar_urls.into_values()).collect())
+}
+
+/// Reads a batch into a tally, with the options that the coordinator has.
+///
+/// `fetched` has, for each of the batch's [`urls`] in their order, its content or why there is none.
+///
+/// # Errors
+/// If the bytes are no batch, if `fetched` is too short, if an option is wrong, or if a sum overflows.
+pub fn read(
+    batch: &[u8],
+    fetched: Vec<Result<Arc<[u8]>, String>>,
+    options: &ReadOptions,
+) -> Result<Vec<u8>, Error> {
+    let batch: Batch = unpack(batch)?;
+    let mut fetched = fetched.into_iter();
+    let mut next_fetched =
+        || fetched.next().ok_or(Error::Option("not every URL of a batch was fetched".into()));
+    let mut ledger = Ledger::default();
+    let mut jobs = Vec::new();
+    for job in batch.jobs {
+        if !job.name.is_remote {
+            jobs.push(job);
+            continue;
+        }
+        match next_fetched()? {
+            Ok(bytes) => jobs.push(Job { bytes: bytes.len() as u64, origin: Origin::Memory(bytes), ..job }),
+            Err(cause) => {
+                let reason = format!("cannot be fetched: {cause}");
+                ledger.outcomes.push(Outcome::ended(job.name, Status::Failed, reason));
+            }
+        }
+    }
+
+    let mut run = Run::new(options, Filter::new(options)?, &|_| {})?;
+    // No member of a zip file becomes a job of its own, since another machine could not reach it.
+    run.zips_found = SHARED_ZIPS.into();
+    run.sidecars.extend(batch.sidecars);
+    for profile_name in batch.sidecar_urls.into_keys() {
+        // A sidecar that is lost or damaged is reported by the batch that has it as a file.
+        let labels = next_fetched()?.ok().and_then(|bytes| sidecar::labels_in(&*bytes));
+        run.sidecars.insert(profile_name, labels.unwrap_or_default());
+    }
+
+    let mut workers = vec![Worker::default()];
+    schedule::run_round(jobs, &mut workers, &run);
+    let mut builders = Vec::new();
+    for mut worker in workers {
+        ledger.outcomes.append(&mut worker.outcomes);
+        ledger.waiting.append(&mut worker.waiting);
+        ledger.sidecars.append(&mut worker.sidecars);
+        builders.push(worker.builder);
+    }
+    ledger.findings = run.context.symbolizer.findings();
+    Tally::pack_one(schedule::merge(builders)?, &ledger)
+}
