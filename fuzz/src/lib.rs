@@ -8,6 +8,10 @@ pub fn convert(format: Option<&str>, bytes: &[u8]) {
     let mut reading = ReadOptions::default();
     reading.format = format.map(String::from);
     reading.all_labels = bytes.len() % 2 == 1;
+    if format == Some("perfdata") {
+        // Unwinding needs the binary that the seeds were recorded from.
+        reading.symbols.push(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/native/oven/oven").into());
+    }
     let Ok(profile) = profconv::read_bytes("input", bytes, &reading) else { return };
     if profile.account().verdict(false).is_err() {
         return;

@@ -199,3 +199,19 @@ fn a_module_follows_those_that_it_imports() {
     assert_eq!(dir.collapsed("cut"), "b 2000\nb;c 1000\nd 4000\n");
     dir.run("cut --strict").exits(1).says("an import did not finish");
 }
+
+#[test]
+fn many_threads_over_one_large_table_of_frames_are_refused() {
+    let thread = r#"{"samples":{"stack":[0]},"stackTable":{"frame":[0],"prefix":[null]}}"#;
+    let shared = format!(
+        r#"{{"frameTable":{{"func":[{}0]}},"funcTable":{{"name":[0]}},"stringArray":["f"]}}"#,
+        "0,".repeat(2000)
+    );
+    let profile = |threads: usize| {
+        let threads = vec![thread; threads].join(",");
+        format!(r#"{{"meta":{{"preprocessedProfileVersion":60}},"shared":{shared},"threads":[{threads}]}}"#)
+    };
+    let dir = Dir::with("few", profile(3)).and("many", profile(400));
+    assert_eq!(dir.collapsed("few"), "f 3\n");
+    dir.run("many").exits(1).says("limit on work");
+}

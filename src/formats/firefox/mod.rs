@@ -15,6 +15,7 @@ mod table;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::limits;
 use document::Document;
 
 pub(super) const FORMAT: Format = Format {
@@ -50,8 +51,9 @@ impl Reader for Firefox {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let mut walker = Walker::new(input);
         let document = Document::read(&mut walker, sink)?;
+        let mut work_left = limits::work(walker.input.offset());
         walker.finish(sink)?;
-        stage::document(&document, sink)?;
+        stage::document(&document, &mut work_left, sink)?;
         sink.record(0)
     }
 }

@@ -9,13 +9,18 @@ use crate::formats::reading::native::Region;
 use crate::formats::reading::text::{is_digits, rounded};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, Label, Metric, Period, StackId, TIME, Unit};
+use crate::limits;
 
 const OLDEST_VERSION: i64 = 41;
 const NEWEST_VERSION: i64 = 75;
+/// Looking a frame up in all its tables costs about this many of the steps that the limit on work counts.
+const STEPS_PER_ROW: u64 = 50;
 /// A start before 2001 is read off a clock that counts from the machine's boot.
 const EARLIEST_START_MS: f64 = 1e12;
 
-pub(super) fn document(document: &Document, sink: &mut Sink) -> Result<(), Fault> {
+/// Each thread with a table of stacks goes through the frames and libraries, which all may share. That is
+/// counted against `work_left`.
+pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink) -> Result<(), Fault> {
     let meta = &document.meta;
     check_version(meta, sink)?;
     let timing = &mut sink.findings.timing;
@@ -27,11 +32,13 @@ pub(super) fn document(document: &Document, sink: &mut Sink) -> Result<(), Fault
 
     let regions: Vec<Region> = document.libraries.iter().map(frames::region).collect();
     let libraries = Libraries::new(&document.libraries);
-    let stacks_of = |tables: &Tables, sink: &mut Sink| {
+    let mut stacks_of = |tables: &Tables, sink: &mut Sink| {
         let rows = match meta.processed_version {
             Some(_) => processed::rows(tables, &document.shared, meta, &regions, sink.builder)?,
             None => gecko::rows(tables, &libraries, sink.builder)?,
         };
+        let work = STEPS_PER_ROW * (rows.len() + regions.len()) as u64;
+        *work_left = work_left.checked_sub(work).ok_or_else(|| Fault::too_much_work(Position::Whole))?;
         let chains = frames::resolve(&rows, &regions, sink);
         tables.stacks.as_ref().map_or(Ok(Vec::new()), |table| stacks(table, &chains, sink))
     };
@@ -43,7 +50,7 @@ pub(super) fn document(document: &Document, sink: &mut Sink) -> Result<(), Fault
         }
     }
     for process in &document.processes {
-        self::document(process, sink)?;
+        self::document(process, work_left, sink)?;
     }
     Ok(())
 }
@@ -79,6 +86,7 @@ fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<Stack
     if frames.len() > 0 && !prefixes.exists() && !offsets.exists() {
         return Err(Fault::whole("the table of stacks has neither `prefix` nor `prefixOffset`"));
     }
+    let mut depths = Vec::new();
     let mut as_leaf = Vec::new();
     let mut as_caller: Vec<StackId> = Vec::new();
     for row in 0..frames.len() {
@@ -90,6 +98,10 @@ fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<Stack
         let parent = prefix.map_or(Some(StackId::ROOT), |prefix| as_caller.get(prefix).copied());
         let parent = parent
             .ok_or_else(|| Fault::whole(format!("the prefix of stack {row} does not come before it")))?;
+        depths.push(prefix.map_or(1, |prefix| depths[prefix] + 1));
+        if depths[row] > limits::STACK_DEPTH {
+            return Err(Fault::too_deep(Position::Whole));
+        }
         let frame = frames.required(row)?;
         let chain = chains.get(frame).ok_or_else(|| Fault::whole(format!("there is no frame {frame}")))?;
         let is_root =

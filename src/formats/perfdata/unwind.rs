@@ -99,9 +99,9 @@ impl Unwinder {
     pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for path in &self.missing {
-            warnings.push(format!(
-                "stacks end at {path}, since unwinding needs that binary; pass it with --symbols"
-            ));
+            // The kernel's own code, such as `[vdso]`, is in no file.
+            let advice = if path.starts_with('[') { "" } else { "; pass it with --symbols" };
+            warnings.push(format!("stacks end at {path}, since unwinding needs that binary{advice}"));
         }
         if self.has_met_other_architecture {
             let via_text = super::VIA_TEXT;
