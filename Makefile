@@ -11,13 +11,17 @@ SECONDS ?= 300
 # The gate's constants were not chosen on these.
 GATE_LIBRARIES ?= jinja2 mistune packaging tabulate
 
+MODULE_BIN := $(TOOLS)/module-venv/bin
+WHEELS ?= target/wheels
+
 FILES = git ls-files --cached --others --exclude-standard
-PYTHON_DIRECTORIES = $(sort $(dir $(shell $(FILES) '*.py' '*.pyi')))
+# python/ is checked in the module's environment, which has Dask.
+PYTHON_DIRECTORIES = $(filter-out python/%,$(sort $(dir $(shell $(FILES) '*.py' '*.pyi'))))
 SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
 LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
 
 .PHONY: help build test lint $(LINTS) golden interop interop-consumers interop-browser \
-	install check-install dist fuzz bench bench-report fidelity gate-rates
+	test-python install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -28,18 +32,32 @@ build: ## Build target/release/profconv
 test: ## Run the tests; needs only Rust
 	cargo test --locked
 
+# $(call install-wheel,PROFILE) puts a wheel of that cargo profile into the module's environment.
+define install-wheel
+@$(NEED) python-module
+rm -rf $(TOOLS)/wheel
+$(MODULE_BIN)/maturin build --profile $(1) --interpreter $(MODULE_BIN)/python --out $(TOOLS)/wheel
+$(MODULE_BIN)/pip install --quiet --no-index --no-deps --force-reinstall $(TOOLS)/wheel/*.whl
+endef
+
+test-python: ## Test the Python module, also on Dask and S3; installs its tools
+	@$(NEED) chromium
+	$(call install-wheel,dev)
+	$(MODULE_BIN)/pytest python/tests $(PYTEST_FLAGS)
+
 lint: $(LINTS) ## Check formatting, lints, types and licences; installs its tools
 
 lint-rust:
-	cargo fmt --check
+	cargo fmt --all --check
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 
 lint-python:
-	@$(NEED) python-packages
+	@$(NEED) python-packages python-module
 	ruff check
 	ruff format --check
 	for directory in $(PYTHON_DIRECTORIES); do mypy $$directory || exit; done
+	$(MODULE_BIN)/mypy --cache-dir $(TOOLS)/cache/module-mypy python/profconv python/benches
 
 lint-shell:
 	@$(NEED) shellcheck
@@ -51,11 +69,11 @@ lint-js:
 
 lint-workflow:
 	@$(NEED) shellcheck actionlint
-	actionlint examples/recipes/github-actions.yml
+	actionlint examples/recipes/github-actions.yml .github/workflows/*.yml
 
 lint-licences:
 	@$(NEED) cargo-deny
-	cargo-deny --locked check licenses
+	cargo-deny --locked --workspace check licenses
 
 golden: ## Rewrite schemas/ and golden/ from the current code
 	UPDATE_GOLDEN=1 cargo test --locked --lib schemas
@@ -74,8 +92,17 @@ interop-browser: $(BUILD)
 install: ## Install profconv with cargo
 	cargo install --path . --locked
 
-check-install: ## Install from git and from the packaged crate, and try both
+wheel: ## Build the wheel and the sdist into target/wheels/
+	@$(NEED) python-module
+	python3 tools/dist.py --wheel-licences
+	$(MODULE_BIN)/maturin build --interpreter $(MODULE_BIN)/python --out $(WHEELS)
+	$(MODULE_BIN)/maturin sdist --out $(WHEELS)
+
+check-install: ## Install from the wheel, the sdist, the crate and git, and try each
 	tools/check-install
+
+check-windows: ## Build for Windows, and do the main job under Wine
+	tools/check-windows
 
 dist: ## Pack a release archive into target/dist/
 	python3 tools/dist.py
@@ -85,6 +112,10 @@ fuzz: ## Fuzz each parser for SECONDS (300)
 
 bench: $(BUILD) ## Race against other converters; takes BENCH_FLAGS
 	python3 benches/race.py $(BENCH_FLAGS)
+
+bench-python: ## Time the wheel's start, and 100,000 files on Dask
+	$(call install-wheel,wheel)
+	$(MODULE_BIN)/python python/benches/fleet.py
 
 bench-report: $(BUILD) ## Time a large HTML report in Chromium
 	@$(NEED) node-modules chromium

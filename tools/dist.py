@@ -23,14 +23,14 @@ Package = dict[str, Any]
 
 
 def output(*command: str | Path) -> str:
-    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
 
 
-def linked_packages(metadata: dict[str, Any]) -> list[Package]:
-    """Return profconv, then its dependencies without those of tests, build scripts and macros."""
+def linked_packages(metadata: dict[str, Any], name: str) -> list[Package]:
+    """Return one of our packages, then its dependencies without those of tests, build scripts and macros."""
     packages = {package["id"]: package for package in metadata["packages"]}
     dependencies = {node["id"]: node["deps"] for node in metadata["resolve"]["nodes"]}
-    found = [metadata["resolve"]["root"]]
+    found = [each for each in metadata["workspace_members"] if packages[each]["name"] == name]
     for parent in found:
         for dependency in dependencies[parent]:
             child = dependency["pkg"]
@@ -89,7 +89,7 @@ def build(target: str, target_directory: Path) -> Path:
     command = ["cargo", "build", "--release", "--locked"]
     if not target.endswith("-musl"):
         output(*command)
-        return target_directory / "release/profconv"
+        return target_directory / "release" / ("profconv.exe" if "-windows-" in target else "profconv")
     output(ROOT / ".ci/install-tools", "musl-gcc")
     output(*command, "--target", target)
     return target_directory / target / "release/profconv"
@@ -116,13 +116,21 @@ def pack(directory: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="pack this binary instead of building one")
-    given = parser.parse_args().binary
+    parser.add_argument("--wheel-licences", action="store_true", help="only write the licences for the wheel")
+    arguments = parser.parse_args()
+    given = arguments.binary
 
     target = choose_target()
     metadata = json.loads(
         output("cargo", "metadata", "--locked", "--format-version=1", "--filter-platform", target)
     )
-    own, *dependencies = linked_packages(metadata)
+    if arguments.wheel_licences:
+        directory = ROOT / "python/profconv/third-party"
+        shutil.rmtree(directory, ignore_errors=True)
+        linked = linked_packages(metadata, "profconv-python")
+        write_licences([package for package in linked if package["source"]], directory)
+        return
+    own, *dependencies = linked_packages(metadata, "profconv")
     binary = given.resolve() if given else build(target, Path(metadata["target_directory"]))
 
     stage = ROOT / "target/dist" / f"profconv-{own['version']}-{target}"

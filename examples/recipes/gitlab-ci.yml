@@ -1,9 +1,11 @@
 # Profiles a sharded test suite, and fails a merge request that makes a function slower.
-# Include it in .gitlab-ci.yml. The image in PROFILE_IMAGE needs Python, curl and profconv.
+# Include it in .gitlab-ci.yml. Set PROFILE_IMAGE to an image with Python and curl, and PROFCONV_WHEEL to a URL
+# at which you keep profconv's wheel.
 profile-shard:
   image: $PROFILE_IMAGE
   parallel: 4
   script:
+    - pip install --no-index "${PROFCONV_WHEEL:?}"
     - pip install . pytest pytest-profiling pytest-split
     - pytest --profile --splits "$CI_NODE_TOTAL" --group "$CI_NODE_INDEX"
     - |
@@ -17,8 +19,9 @@ profile-gate:
   image: $PROFILE_IMAGE
   needs: [profile-shard]
   script:
+    - pip install --no-index "${PROFCONV_WHEEL:?}"
     - |
-      # The baseline is this job's result on the default branch. Only "not found" means that there is none.
+      # The baseline is this job's result on the default branch.
       if [ "$CI_COMMIT_BRANCH" != "$CI_DEFAULT_BRANCH" ]; then
         url="$CI_API_V4_URL/projects/$CI_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH/raw/report/profile.json?job=profile-gate"
         status=$(curl --silent --location --header "JOB-TOKEN: $CI_JOB_TOKEN" --write-out '%{http_code}' \
@@ -30,9 +33,13 @@ profile-gate:
       mkdir -p report
       profconv shards/ --strict -o report/profile.json
       profconv report/profile.json -o report/profile.html
+      if [ "$CI_COMMIT_BRANCH" = "$CI_DEFAULT_BRANCH" ]; then exit 0; fi
+      # GitLab also answers 404 for an expired artifact, a renamed job or a token that may not read it.
       if [ ! -f baseline/report/profile.json ]; then
         echo "There is no baseline, so nothing was compared."
-        exit 0
+        if [ "$ALLOW_NO_BASELINE" = true ]; then exit 0; fi
+        echo "Run the pipeline on $CI_DEFAULT_BRANCH, or set the variable ALLOW_NO_BASELINE to true."
+        exit 1
       fi
       verdict=0
       profconv diff baseline/report/profile.json report/profile.json --fail-above 25 \

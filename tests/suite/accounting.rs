@@ -115,7 +115,7 @@ fn globs_choose_files_below_a_directory() {
 fn odd_directory_entries_neither_hang_nor_stop_the_run() {
     let dir = Dir::with("d/with space", "a;b 1\n");
     let make = r#"cp 'd/with space' "d/$(printf 'caf\351')" && mkfifo d/pipe && ln -s nowhere d/dangling && ln -s self d/self && ln -s . d/loop"#;
-    dir.sh(&format!("{make} && timeout 60 profconv d"))
+    dir.sh(&format!("{make} && perl -e 'alarm 60; exec @ARGV' profconv d"))
         .exits(0)
         .shows("samples: 2")
         .says("d/pipe: skipped")

@@ -74,7 +74,7 @@ fn a_path_in_a_profile_is_opened_only_if_it_is_a_regular_file() {
     let dir = Dir::new();
     let pipe = dir.path("pipe").display().to_string();
     let dir = dir.and("a", profile(0, &pipe, &[(1, &[0x10])]));
-    dir.sh("mkfifo pipe && timeout 60 profconv a").exits(0).shows("pipe+0x10");
+    dir.sh("mkfifo pipe && perl -e 'alarm 60; exec @ARGV' profconv a").exits(0).shows("pipe+0x10");
 }
 
 #[test]

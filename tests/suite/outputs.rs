@@ -97,7 +97,9 @@ fn devices_pipes_and_links_are_written_through() {
     assert_eq!(dir.sh("mkfifo p && { cat p & profconv runs --to collapsed -o p; wait; }").stdout, expected);
     dir.sh("ln -s real/old.folded link.folded && profconv runs -o link.folded").exits(0);
     assert!(dir.path("link.folded").is_symlink() && dir.text("real/old.folded") == expected);
-    dir.run("runs --to collapsed -o /dev/full").exits(1).says("cannot write");
+    if cfg!(target_os = "linux") {
+        dir.run("runs --to collapsed -o /dev/full").exits(1).says("cannot write");
+    }
 }
 
 #[test]

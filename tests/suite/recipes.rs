@@ -28,7 +28,7 @@ fn the_makefile_rebuilds_when_an_input_changes_comes_or_goes() {
     let make = |change: &str| {
         // Times are set, so that the test does not depend on the clock's resolution.
         let done = dir
-            .sh(&format!("find . -exec touch -d '1 hour ago' {{}} + && {change} && make PROFCONV=profconv reports/web.folded"))
+            .sh(&format!("find . -exec touch -t 202001010000 {{}} + && {change} && make PROFCONV=profconv reports/web.folded"))
             .exits(0);
         (done.stdout.contains("profconv "), dir.text("reports/web.folded"))
     };
@@ -53,23 +53,28 @@ fn the_workflows_merge_their_shards_and_gate() {
         let workflow = recipe(name);
         let [convert, gate] =
             ["# Convert this shard.", "# Merge, compare and gate."].map(|marker| script(&workflow, marker));
-        let job = |dir: Dir, cost: i64| {
+        let job = |dir: Dir, cost: i64, variables: &str| {
             let dir = [1, 2].into_iter().fold(dir, |dir, shard| {
                 let dir =
                     dir.and("prof/test.folded", format!("m;a 900{shard}\nm;b 8000\nm;d 7000\nm;c {cost}\n"));
                 dir.sh(&format!("SHARD={shard} CI_NODE_INDEX={shard}\n{convert}")).exits(0);
                 dir
             });
-            let done = dir.sh(&format!("GITHUB_STEP_SUMMARY=step.md\n{gate}"));
+            let done =
+                dir.sh(&format!("GITHUB_STEP_SUMMARY=step.md CI_DEFAULT_BRANCH=main {variables}\n{gate}"));
             (dir, done)
         };
-        // The first run has no baseline; it leaves one.
-        let (dir, done) = job(Dir::new(), 5000);
+        let on_main = "GITHUB_EVENT_NAME=push CI_COMMIT_BRANCH=main";
+        let on_branch = "GITHUB_EVENT_NAME=pull_request CI_COMMIT_BRANCH=topic ALLOW_NO_BASELINE=";
+        job(Dir::new(), 5000, on_branch).1.exits(1).shows("There is no baseline");
+        job(Dir::new(), 5000, &format!("{on_branch}true")).1.exits(0).shows("There is no baseline");
+        // The main branch needs no baseline; it leaves one.
+        let (dir, done) = job(Dir::new(), 5000, on_main);
         done.exits(0);
         assert_eq!(dir.total("report/profile.json"), 58_003);
         let baseline = dir.read("report/profile.json");
-        job(Dir::with("baseline/report/profile.json", &baseline), 5001).1.exits(0);
-        let (dir, done) = job(Dir::with("baseline/report/profile.json", &baseline), 15_000);
+        job(Dir::with("baseline/report/profile.json", &baseline), 5001, on_branch).1.exits(0);
+        let (dir, done) = job(Dir::with("baseline/report/profile.json", &baseline), 15_000, on_branch);
         done.exits(3);
         assert!(dir.text("report/diff.md").contains("- c: self 10,000 → 30,000"), "{name}");
     }

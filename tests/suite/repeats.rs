@@ -119,7 +119,9 @@ fn filtered_outputs_add_up_to_their_recordings() {
 #[test]
 fn a_damaged_output_does_not_stand_in_for_a_sound_one() {
     let dir = runs();
-    dir.sh("profconv runs --to json,pstats -o out/ && head -c -20 out/runs.profconv.json > cut && mv cut out/runs.profconv.json").exits(0);
+    dir.run("runs --to json,pstats -o out/").exits(0);
+    let shard = dir.read("out/runs.profconv.json");
+    let dir = dir.and("out/runs.profconv.json", &shard[..shard.len() - 20]);
     assert_eq!(dir.total("out"), BOTH);
 }
 

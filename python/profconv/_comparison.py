@@ -1,0 +1,100 @@
+"""Two profiles, compared and judged."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Literal
+
+from . import _files, _native
+from ._errors import warn
+from ._options import Path, ShapeOptions, WriteOptions, complete
+from ._profile import Profile, Row, with_common_steps
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Comparison:
+    """What changed between two profiles. `diff` makes one. Costs are means per run."""
+
+    def __init__(self, native: _native.Comparison, base: Profile, new: Profile, lines: bool) -> None:
+        self._native = native
+        self._inputs = [base._read, new._read]
+        self._defaults = {"title": f"{base._title} → {new._title}", "lines": lines}
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "inconclusive"]:
+        """The command's exit codes 0, 3 and 4. Without a limit, it is a pass."""
+        return self._native.verdict()
+
+    @property
+    def totals(self) -> tuple[float, float]:
+        """The total cost before and after."""
+        return self._native.totals()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the numbers should know, such as that the whole run was slower."""
+        return self._native.notes()
+
+    def functions(self) -> list[Row]:
+        """Return a dict for each function, with the columns of the CSV, the largest change first."""
+        return self._native.functions()
+
+    def regressions(self) -> list[Row]:
+        """Return the functions that are above the limit, the worst first."""
+        return self._native.regressions()
+
+    def render(self, to: str, **options: Unpack[WriteOptions]) -> bytes:
+        """Return the comparison in one of the formats of `profconv diff --to`."""
+        return self._render(to, "", options)
+
+    def write(
+        self, path: Path, to: str | None = None, *, force: bool = False, **options: Unpack[WriteOptions]
+    ) -> None:
+        """Write a file, as `Profile.write` does."""
+        path = os.fspath(path)
+        if not force:
+            _files.protect(path, self._inputs)
+        _files.write(path, self._render(to, path, options))
+
+    def __str__(self) -> str:
+        return self.render("table").decode().rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<profconv.Comparison: {self._native.verdict_line() or 'no limit was set'}>"
+
+    def _render(self, to: str | None, path: str, options: WriteOptions) -> bytes:
+        content, warnings = self._native.render(
+            to, path, complete(WriteOptions, {**self._defaults, **options})
+        )
+        warn(warnings)
+        return content
+
+
+def diff(
+    base: Profile,
+    new: Profile,
+    *,
+    fail_above: float | None = None,
+    fail_total_above: float | None = None,
+    min_share: float = 5,
+    runs: bool = False,
+    lines: bool = False,
+    **shaping: Unpack[ShapeOptions],
+) -> Comparison:
+    """Compare two profiles, and judge the second by limits in percent, as `profconv diff` does.
+
+    With `runs`, each child of the directory or archive that a profile was read from is one repeat of the
+    same job. That needs `labels=["source"]` in `read`.
+    """
+    sides = [side._with_step(shaping) if shaping else side for side in (base, new)]
+    if runs:
+        for side in sides:
+            side._check_labels(["source"])
+    (before, after), steps = with_common_steps(sides, 1)
+    gate = {"fail_above": fail_above, "fail_total_above": fail_total_above, "min_share": min_share}
+    step = steps[0] if steps else complete(ShapeOptions, {})
+    native = _native.compare(before, after, step, {**gate, "runs": runs, "lines": lines})
+    warn(native.warnings())
+    return Comparison(native, base, new, lines)
