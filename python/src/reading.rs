@@ -15,7 +15,7 @@ use crate::work::{self, InputError};
 const FILES_NAMED: usize = 20;
 
 /// A profile, or the account and why it cannot be used.
-pub(crate) type Checked = Result<profconv::Profile, (Error, Account)>;
+pub(crate) type Checked = Result<profconv::Profile, (Error, Box<Account>)>;
 
 #[pyfunction]
 pub(crate) fn read(py: Python<'_>, paths: Vec<PathBuf>, options: options::Read) -> PyResult<Profile> {
@@ -48,14 +48,14 @@ pub(crate) fn read_bytes(
         let profile = profconv::read_bytes(&name, &bytes, &options.options())?;
         Ok(match profile.account().check(strict) {
             Ok(()) => Ok(profile),
-            Err(reason) => Err((reason.into(), profile.account().clone())),
+            Err(reason) => Err((reason.into(), profile.account().clone().into())),
         })
     })?)
 }
 
 pub(crate) fn check(reading: Reading, strict: bool) -> Checked {
     let unusable = reading.account().check(strict).is_err().then(|| reading.account().clone());
-    reading.into_profile(strict).map_err(|error| (error, unusable.unwrap_or_default()))
+    reading.into_profile(strict).map_err(|error| (error, unusable.unwrap_or_default().into()))
 }
 
 /// The exception has the lines that the command prints: those of the damaged files, and then the reason.
