@@ -1,6 +1,6 @@
 """Read many small recordings locally and on Dask clusters of one and two workers, and count what travels.
 
-Each worker has one thread. The files are on the local disk, and have been read once before any run is timed.
+Each worker has one thread, and so has the client. The files are on the local disk, and have been read once before any run is timed.
 """
 
 import argparse

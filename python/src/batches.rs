@@ -88,7 +88,7 @@ pub(crate) enum Fetched {
 
 #[pyfunction]
 pub(crate) fn batch_urls(py: Python<'_>, batch: PyBackedBytes) -> PyResult<Vec<String>> {
-    work::run(py, move || batches::urls(&batch))
+    work::run_task(py, move || batches::urls(&batch))
 }
 
 #[pyfunction]
@@ -98,7 +98,7 @@ pub(crate) fn read_batch(
     fetched: Vec<Fetched>,
     options: options::Read,
 ) -> PyResult<Vec<u8>> {
-    work::run(py, move || {
+    work::run_task(py, move || {
         let fetched = fetched.into_iter().map(|file| match file {
             Fetched::Content(bytes) => Ok(Arc::from(&*bytes)),
             Fetched::Failure(cause) => Err(cause),
@@ -109,5 +109,5 @@ pub(crate) fn read_batch(
 
 #[pyfunction]
 pub(crate) fn merge_tallies(py: Python<'_>, tallies: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
-    work::run(py, move || batches::merge(&tallies))
+    work::run_task(py, move || batches::merge(&tallies))
 }

@@ -54,6 +54,22 @@ def test_python_runs_while_a_file_is_read():
     assert python(script) == "7\n"
 
 
+def test_calls_that_wait_hold_up_no_others():
+    script = """
+        import concurrent.futures, os, profconv
+        os.environ["RAYON_NUM_THREADS"] = "1"
+        os.mkfifo("pipe")
+        with concurrent.futures.ThreadPoolExecutor(8) as threads:
+            waiting = threads.submit(profconv.read, "pipe")
+            with open("pipe", "w") as pipe:
+                shared = profconv.read(b"m;a 1\\n")
+                print(set(threads.map(shared.render, ["collapsed"] * 50)))
+                pipe.write("m;a 7\\n")
+            print(waiting.result().total())
+    """
+    assert python(script) == "{b'm;a 1\\n'}\n7\n"
+
+
 def test_a_forked_child_can_read_in_parallel():
     for number in range(200):
         make(f"runs/{number}", "m;a 1\n")
