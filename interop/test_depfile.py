@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import PROFCONV
 
 NAMES = ["a", "test[1-2]", "c d", "e#f", "g$h", "100%", "k:l", "é"]

@@ -6,7 +6,7 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
 
@@ -31,7 +31,7 @@ export function scratchFile(name, content) {
 
 /**
  * Runs profconv and returns the URL of its output.
- * @param {"html" | "svg"} format
+ * @param {"html" | "svg" | "pb.gz"} format
  * @param {string[]} args
  */
 export function convert(format, ...args) {
@@ -40,8 +40,10 @@ export function convert(format, ...args) {
   return pathToFileURL(output).href;
 }
 
-/** Starts the Chromium that CHROMIUM names, or the one on PATH. */
+/** Starts the Firefox that FIREFOX names; or else the Chromium that CHROMIUM names, or the one on PATH. */
 export function launch() {
+  if (process.env.FIREFOX)
+    return firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX });
   const directories = (process.env.PATH ?? "").split(delimiter);
   const onPath = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
     directories.map((directory) => join(directory, name)),
@@ -65,7 +67,10 @@ export async function visit(browser, url, use, options = {}) {
   const document = (/** @type {string} */ address) => address.split(/[#?]/)[0];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(String(error.stack)));
-  page.on("request", (request) => document(request.url()) !== document(url) && problems.push(request.url()));
+  // The filter's worker is a blob of the page's own.
+  const isOwn = (/** @type {string} */ address) =>
+    document(address) === document(url) || /^(blob|data):/.test(address);
+  page.on("request", (request) => isOwn(request.url()) || problems.push(request.url()));
   page.setDefaultTimeout(20_000);
   try {
     await page.goto(url);

@@ -7,62 +7,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { convert, launch, PROFCONV, RECORDINGS, scratchFile, visit } from "./harness.js";
+import { back, names, pointAt, rows, selection, SHOP, SMALL, text } from "./report.js";
 
 /** @import { Page } from "playwright-core" */
 
 const browser = await launch();
 after(() => browser.close());
-
-/** 100 samples. `walk` is recursive, and `alloc` has two callers. */
-const SMALL = scratchFile(
-  "small.folded",
-  "main;parse;lex 25\nmain;parse;alloc 15\nmain;render;walk;walk;alloc 20\nmain;render;walk 38\nmain 2\n",
-);
-const SHOP = join(RECORDINGS, "shop.prof");
-
-/**
- * A table's rows, each as its name and its values without their shares.
- * @param {Page} page
- * @param {string} [id]
- */
-function rows(page, id = "functions") {
-  return page.$$eval(`#${id} .body .row`, (rows) =>
-    rows.map((row) =>
-      [...row.children].map((cell) => (cell.querySelector("a") ?? cell.firstChild)?.textContent),
-    ),
-  );
-}
-
-const names = async (/** @type {Page} */ page) => (await rows(page)).map(([name]) => name);
-const text = (/** @type {Page} */ page, /** @type {string} */ selector) => page.locator(selector).innerText();
-const selection = async (/** @type {Page} */ page) => (await text(page, "#selection")).replace(/\s+/g, " ");
-
-/**
- * The point of the flame graph in row `depth`, at `share` of its width.
- * @param {Page} page
- * @param {number} depth
- * @param {number} share
- * @returns {Promise<[number, number]>}
- */
-async function pointAt(page, depth, share) {
-  const box = await page.locator("#canvas").boundingBox();
-  assert(box);
-  return [box.x + share * box.width, box.y + 21 * depth + 10];
-}
-
-/**
- * Goes back, and waits until the page has handled it.
- * @param {Page} page
- */
-function back(page) {
-  return page.evaluate(
-    () =>
-      new Promise((resolve) => {
-        addEventListener("hashchange", () => resolve(null), { once: true });
-        history.back();
-      }),
-  );
-}
 
 /** @param {Page} page A report of `SMALL`. */
 async function tour(page) {
@@ -87,6 +37,8 @@ async function tour(page) {
 
   await page.getByRole("link", { name: "alloc" }).click();
   await page.locator("#function-name", { hasText: "alloc" }).waitFor();
+  assert.deepEqual(await rows(page, "callers"), [["walk", "20", "20"]], "the filter holds for the lists");
+  await page.locator("#filter").fill("");
   assert.deepEqual(await rows(page, "callers"), [
     ["walk", "20", "20"],
     ["parse", "15", "15"],
@@ -98,8 +50,7 @@ async function tour(page) {
     ["alloc", "15", "15"],
   ]);
 
-  await back(page);
-  await back(page);
+  for (let steps = 0; steps < 3; steps++) await back(page);
   assert.deepEqual(await names(page), ["alloc", "walk"]);
   await back(page);
   assert.equal(await page.locator("#filter").inputValue(), "", "typing makes one history entry");

@@ -27,6 +27,12 @@ pub(super) struct View {
     /// Open the report in a browser
     #[arg(long)]
     open: bool,
+    /// Keep these labels for the report's selector, such as source or thread; several with commas
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    by: Vec<String>,
+    /// Show the source of functions, from the files below this directory
+    #[arg(long, value_name = "DIR")]
+    source_root: Vec<PathBuf>,
     #[command(flatten)]
     common: Common,
 }
@@ -35,7 +41,9 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
     let mut server = None;
     let mut page = Vec::new();
     Session::run(&args.common, |session| {
-        let pipeline = Pipeline::new(&args.common.read_options(), &args.common.shape_options())?;
+        let mut reading = args.common.read_options();
+        reading.labels = args.by.clone();
+        let pipeline = Pipeline::new(&reading, &args.common.shape_options())?;
         // A taken port should not cost the time that reading takes.
         server = Some(Server::bind(args.port).map_err(|error| bind_failure(args.port, &error))?);
         let read = session.load(&pipeline, &args.inputs, false)?;
@@ -45,6 +53,7 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
         session.report.set_totals(&profile);
         let mut options = WriteOptions::default();
         options.title = stem_of(&args.inputs);
+        options.source_roots = args.source_root.clone();
         Registry::default().get("html")?.write(&profile, &options, &mut page)?;
         Ok(Ending {
             exit_code: 0,

@@ -14,8 +14,8 @@ use crate::matching::{Origin, classify};
 use crate::transform::{self, Preset};
 
 pub use gate::{Basis, Gate, Verdict};
-use gate::{Finding, Judgement, Owner, Role};
-use measure::{BASE, Measured, NEW, Run};
+use gate::{Change, Finding, Judgement, Owner, Role};
+use measure::{BASE, Edge, Measured, NEW, Run};
 pub use output::ComparisonFormat;
 pub use rows::{ComparedFunction, FormerFunction, Presence, Regression};
 pub use side::Side;
@@ -41,6 +41,9 @@ pub struct Comparison {
     places: Places,
     /// By place.
     rows: Vec<ComparedFunction>,
+    /// Where the places are lines, the rows of the functions and their changes.
+    by_function: Option<(Vec<ComparedFunction>, Vec<[Change; 2]>)>,
+    edges: Vec<Edge>,
     runs: [usize; 2],
     /// In all runs of each side; infinite for traced ones.
     samples: [f64; 2],
@@ -99,25 +102,44 @@ impl Comparison {
             by_function = measure(&profile, &Places::new(&profile, false));
         }
 
-        let places = Places::new(&profile, options.lines);
         let edges = by_function.edges.clone();
-        let mut roles: Vec<Role> =
-            places.list.iter().map(|&(function, _)| role(&profile, function)).collect();
-        let measured = match options.lines {
-            true => measure(&profile, &places).with_functions(&places, &by_function),
-            false => by_function,
+        let judge = |places: &Places, measured: Measured, limits: &Gate| {
+            let mut roles: Vec<Role> =
+                places.list.iter().map(|&(function, _)| role(&profile, function)).collect();
+            roles.resize(measured.len(), Role::default());
+            let depends_on_speed = compared.kind.depends_on_speed();
+            let data = gate::Data {
+                measured,
+                roles,
+                samples,
+                depends_on_speed,
+                has_inclusive: !compared.is_calls(),
+            };
+            let judgement = gate::judge(&data, limits);
+            (rows::all(&profile, places, &data.measured, &edges, &judgement, &former), judgement)
         };
-        roles.resize(measured.len(), Role::default());
-        let data = gate::Data {
-            measured,
-            roles,
+        let places = Places::new(&profile, options.lines);
+        let (measured, by_function) = if options.lines {
+            let by_line = measure(&profile, &places).with_functions(&places, &by_function);
+            let (rows, judgement) = judge(&Places::new(&profile, false), by_function, &Gate::default());
+            (by_line, Some((rows, judgement.changes)))
+        } else {
+            (by_function, None)
+        };
+        let (rows, judgement) = judge(&places, measured, &limits);
+        Ok(Self {
+            profile,
+            metric,
+            places,
+            rows,
+            by_function,
+            edges,
+            runs,
             samples,
-            depends_on_speed: compared.kind.depends_on_speed(),
-            has_inclusive: !compared.is_calls(),
-        };
-        let judgement = gate::judge(&data, &limits);
-        let rows = rows::all(&profile, &places, &data.measured, &edges, &judgement, &former);
-        Ok(Self { profile, metric, places, rows, runs, samples, totals, limits, judgement })
+            totals,
+            limits,
+            judgement,
+        })
     }
 
     /// A value of the base side, as it would be at the new side's speed.

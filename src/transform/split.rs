@@ -87,10 +87,33 @@ impl<'a> Split<'a> {
 
     /// Every part.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Part> {
-        self.parts.iter().map(|(values, groups)| self.part(values, groups))
+        (0..self.len()).map(|index| self.part(index))
     }
 
-    fn part(&self, values: &[String], groups: &[usize]) -> Part {
+    /// The number of parts.
+    pub fn len(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// Whether there is no part.
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// A part's values, without making the part.
+    ///
+    /// # Panics
+    /// If there are not that many parts.
+    pub fn values(&self, index: usize) -> &[String] {
+        &self.parts[index].0
+    }
+
+    /// One part. Several threads can make parts at once.
+    ///
+    /// # Panics
+    /// If there are not that many parts.
+    pub fn part(&self, index: usize) -> Part {
+        let (values, groups) = &self.parts[index];
         let labels: Vec<(String, String)> = self.keys.iter().cloned().zip(values.iter().cloned()).collect();
         let rows = |by_group: &[Vec<usize>]| -> Vec<usize> {
             groups.iter().flat_map(|&group| &by_group[group]).copied().collect()

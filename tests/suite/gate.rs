@@ -175,6 +175,6 @@ fn the_regression_is_the_reddest_box_and_a_new_sliver_is_pale() {
             let pattern = regex::Regex::new(&format!(r"<title>{name} \(.*?rgb\(\d+,(\d+)")).unwrap();
             pattern.captures(&svg).unwrap()[1].parse().unwrap()
         };
-        assert!(green("slow") < 100 && green("sliver") > 200 && green("r1") > 230, "{options}");
+        assert!(green("slow") < 100 && green("sliver") > 190 && green("r1") > 220, "{options}");
     }
 }

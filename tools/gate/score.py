@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Count the gate's verdicts on what record.py wrote, and print the table of docs/diff.md.
 
-    score.py PROFCONV DIRECTORY [LIBRARY...]
+score.py PROFCONV DIRECTORY [LIBRARY...]
 """
 
 from __future__ import annotations

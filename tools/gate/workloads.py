@@ -9,7 +9,12 @@ from typing import Any
 
 def records(count: int) -> list[dict[str, Any]]:
     return [
-        {"id": n, "name": f"item number {n} of the catalogue", "price": n * 1.25, "tags": ["new", f"shelf-{n % 7}"]}
+        {
+            "id": n,
+            "name": f"item number {n} of the catalogue",
+            "price": n * 1.25,
+            "tags": ["new", f"shelf-{n % 7}"],
+        }
         for n in range(count)
     ]
 
@@ -56,7 +61,8 @@ def jinja2_job(jinja2: Any) -> None:
 
 def mistune_job(mistune: Any) -> None:
     sections = [
-        f"## {item['name']}\n\nSome *stressed* and **strong** text, `code` and a [link](/item/{item['id']} 'to it').\n\n"
+        f"## {item['name']}\n\nSome *stressed* and **strong** text, `code` "
+        f"and a [link](/item/{item['id']} 'to it').\n\n"
         f"- one & another\n- {item['price']}\n\n> A quotation <b>in bold</b>\n"
         for item in records(50)
     ]

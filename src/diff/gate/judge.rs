@@ -4,8 +4,8 @@ use super::rest::Rest;
 use super::{Basis, Change, Data, Finding, Gate, STILL, Verdict, moved_cost, spread};
 use crate::diff::measure::{BASE, NEW, Run};
 
-/// Chance gives a gain of this many standard errors once in 4,000 costs, and a comparison judges some tens.
-const SURE: f64 = 3.5;
+/// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
+const SURE: f64 = 3.3;
 /// A gain of fewer is what chance gives in most comparisons.
 const SUSPECT: f64 = 1.5;
 /// A time must gain this part of `min_share`. Unchanged functions of real programs gain less.

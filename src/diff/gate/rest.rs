@@ -22,8 +22,8 @@ const LEAST_NOISE: f64 = 1e-4;
 const USUAL_NOISE: f64 = 5e-4;
 /// With this many voters, their scatter weighs as much as the noise that is to be expected.
 const VOTERS_OF_EQUAL_WEIGHT: f64 = 12.0;
-/// The mean of the smaller three quarters of squared standard normal variables.
-const TRIMMED_SQUARE: f64 = 0.369;
+/// The mean of the smaller nine tenths of squared standard normal variables.
+const TRIMMED_SQUARE: f64 = 0.623;
 /// A function this many standard errors from the middle has moved by itself.
 const APART: f64 = 2.0;
 
@@ -45,8 +45,8 @@ pub(super) struct Rest {
     /// How many voters it holds, and how many there are.
     pub members: usize,
     pub voters: usize,
-    /// A share's variance between the sides, over that share. Sampling alone gives one over the samples of
-    /// the base plus one over those of the new side.
+    /// A share's variance between the sides, over that share. Sampling alone gives two over the number of
+    /// samples on a side.
     pub noise: f64,
 }
 
@@ -116,12 +116,13 @@ fn voters(data: &Data) -> Vec<Voter> {
 
 /// That of sampling, or more if the functions scatter more. So a profiler that traces has a noise too.
 fn noise(data: &Data, voters: &[Voter], median: f64) -> f64 {
-    let sampling: f64 = data.samples.iter().map(|samples| 1.0 / samples.max(1.0)).sum();
+    // A side with more samples of the same job was mostly kept waiting, so it is no more precise.
+    let sampling = 2.0 / data.samples[BASE].min(data.samples[NEW]).max(1.0);
     let mut squares: Vec<f64> =
         voters.iter().map(|voter| (voter.change - median).powi(2) * voter.share).collect();
-    // The largest quarter may be real changes.
+    // The largest tenth may be real changes.
     squares.sort_by(f64::total_cmp);
-    squares.truncate((squares.len() * 3 / 4).max(1));
+    squares.truncate((squares.len() * 9 / 10).max(1));
     let scatter = (mean(&squares) / TRIMMED_SQUARE).max(LEAST_NOISE);
 
     // A few functions show their scatter badly, so take a weighted geometric mean with what is to be expected.

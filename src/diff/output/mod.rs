@@ -1,6 +1,7 @@
 //! A comparison as a table, Markdown, CSV, JSON, a report, a differential flame graph or a pprof profile.
 
 mod csv;
+mod html;
 pub(crate) mod json;
 mod stacks;
 mod text;
@@ -30,11 +31,14 @@ pub enum ComparisonFormat {
     Json,
     /// Every function, for spreadsheets.
     Csv,
+    /// The report, with before, after and change.
+    Html,
 }
 
 impl ComparisonFormat {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Table, Self::Markdown, Self::Csv, Self::Svg, Self::Pprof, Self::Json];
+    pub const ALL: &[Self] =
+        &[Self::Table, Self::Markdown, Self::Csv, Self::Html, Self::Svg, Self::Pprof, Self::Json];
 }
 
 impl AsRef<FileType> for ComparisonFormat {
@@ -47,6 +51,7 @@ impl AsRef<FileType> for ComparisonFormat {
             Self::Pprof => &pprof::FILE_TYPE,
             Self::Json => &JSON,
             Self::Csv => &table::CSV_TYPE,
+            Self::Html => &crate::formats::html::FILE_TYPE,
         }
     }
 }
@@ -77,6 +82,7 @@ impl Comparison {
         match format {
             ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
             ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
+            ComparisonFormat::Html => html::write(self, options, out)?,
             ComparisonFormat::Csv => csv::write(self, options, out)?,
             ComparisonFormat::Json => json::write(self, out)?,
             ComparisonFormat::Table => text::write(self, false, options, out)?,

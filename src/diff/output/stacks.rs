@@ -152,8 +152,9 @@ fn weight(comparison: &Comparison, [before, after]: [f64; 2]) -> f64 {
 
 /// From -1 for the deepest blue, through a pale grey, to 1 for the deepest red.
 fn colour(depth: f64) -> [u8; 3] {
-    let pale = (236.0 - 166.0 * depth.abs().min(1.0).powf(0.8)) as u8;
-    if depth > 0.0 { [245, pale, pale] } else { [pale, pale / 2 + 118, 240] }
+    let pale = (226.0 - 156.0 * depth.abs().min(1.0).powf(0.8)) as u8;
+    let strong = (226.0 + 24.0 * depth.abs().min(1.0).powf(0.3)) as u8;
+    if depth > 0.0 { [strong, pale, pale] } else { [pale, pale / 2 + 113, strong] }
 }
 
 fn figures(comparison: &Comparison, [before, after]: [f64; 2]) -> String {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::{change, verdict};
 use crate::analysis::Places;
-use crate::diff::{BASE, Comparison, NEW, Presence};
+use crate::diff::{BASE, ComparedFunction, Comparison, NEW, Presence};
 use crate::formats::writing::WriteOptions;
 use crate::formats::writing::grid::{Grid, markdown, shortened};
 use crate::formats::writing::names;
@@ -57,6 +57,15 @@ pub(super) fn totals(comparison: &Comparison) -> String {
         text += &format!(" per run, from {} and {} runs", comparison.runs[BASE], comparison.runs[NEW]);
     }
     text
+}
+
+/// Such as `new`, `moved from shop/cart.py` or `renamed from pay`.
+pub(super) fn status(row: &ComparedFunction) -> String {
+    match (row.presence, &row.former) {
+        (Presence::Moved, Some(former)) => format!("moved from {}", former.file),
+        (Presence::Renamed, Some(former)) => format!("renamed from {}", former.name),
+        (presence, _) => presence.name().into(),
+    }
 }
 
 impl Page<'_> {
@@ -194,11 +203,8 @@ impl Page<'_> {
         let comparison = self.comparison;
         let row = &comparison.rows[place];
         let mut text = self.name(&self.labels[place]);
-        if let Some(former) =
-            row.former.as_ref().filter(|_| matches!(row.presence, Presence::Moved | Presence::Renamed))
-        {
-            let was = if row.presence == Presence::Moved { &former.file } else { &former.name };
-            text += &format!(", {} from {}", row.presence.name(), self.name(&names::printable(was)));
+        if matches!(row.presence, Presence::Moved | Presence::Renamed) {
+            text += &format!(", {}", self.name(&names::printable(&status(row))));
         }
         let [_, inclusive] = comparison.judgement.changes[place];
         if let Some(via) =

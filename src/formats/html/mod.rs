@@ -3,8 +3,12 @@
 //! The page's sources are in `page/`. Its scripts are ES modules, so that editors and `tsc` follow their
 //! imports; here they are joined into one, which spares the build a bundler.
 
+pub(crate) mod comparison;
 mod data;
+mod figures;
 mod pack;
+mod selections;
+mod source;
 mod stacks;
 
 use std::io::{self, Write};
@@ -22,8 +26,8 @@ pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE,
 
 pub(crate) const FILE_TYPE: FileType = FileType {
     other_names: &["*.htm"],
-    carries: "tables, callers and callees, flame graphs, all metrics, the account of inputs",
-    loses: "running lines, labels; in very large profiles the least costly frames",
+    carries: "tables, callers and callees, flame graphs, all metrics, labels that were kept, the account of inputs",
+    loses: "running lines without --source-root; in very large profiles the least costly frames",
     features: &[Feature::Stacks],
     ..FileType::new("html", ".html")
 };
@@ -37,7 +41,7 @@ impl Writer for Html {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        write_report(profile, &options.title, out)?;
+        write_page(&data::Report::new(profile, options)?, out)?;
         // What the page leaves out, it says itself.
         Ok(Vec::new())
     }
@@ -47,36 +51,41 @@ const TEMPLATE: &str = include_str!("page/page.html");
 const STYLES: [&str; 3] =
     [include_str!("page/base.css"), include_str!("page/panels.css"), include_str!("page/table.css")];
 /// Each comes after those that it imports. They end up in one scope, so top-level names must be unique.
-const MODULES: [&str; 13] = [
+const MODULES: [&str; 19] = [
     include_str!("page/data.js"),
     include_str!("page/format.js"),
     include_str!("page/dom.js"),
     include_str!("page/route.js"),
+    include_str!("page/filter.js"),
     include_str!("page/functions.js"),
+    include_str!("page/order.js"),
     include_str!("page/table.js"),
     include_str!("page/columns.js"),
     include_str!("page/tree.js"),
+    include_str!("page/changes.js"),
     include_str!("page/canvas.js"),
     include_str!("page/flame.js"),
+    include_str!("page/roll-up.js"),
+    include_str!("page/listing.js"),
     include_str!("page/function-page.js"),
     include_str!("page/inputs.js"),
+    include_str!("page/header.js"),
     include_str!("page/main.js"),
 ];
 
-/// Writes the report of `profile`. The title may be empty.
-fn write_report(profile: &Profile, title: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
     // Browsers hash a script after turning CRLF into LF, which `lines` does too.
     let style: String = STYLES.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect();
     let script = script();
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
-         base-uri 'none'; form-action 'none'",
+         worker-src blob:; base-uri 'none'; form-action 'none'",
         hash(&script),
         hash(&style),
     );
     // Without a `<`, no text of the profile can end the element that holds it.
-    let data = serde_json::to_string(&data::Report::new(profile, title)?)?.replace('<', "\\u003c");
+    let data = serde_json::to_string(report)?.replace('<', "\\u003c");
 
     let mut rest = TEMPLATE;
     for (slot, text) in

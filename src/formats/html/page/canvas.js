@@ -4,6 +4,7 @@ import { byId, isDark } from "./dom.js";
 import { formatShare } from "./format.js";
 import { ALL, OMITTED } from "./tree.js";
 
+/** @import { FrameChanges } from "./changes.js" */
 /** @import { Functions } from "./functions.js" */
 /** @import { FlameTree, Frame } from "./tree.js" */
 
@@ -13,6 +14,8 @@ const FRAME_FONT = '12px ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans 
 const MIN_FRAME_WIDTH = 1;
 /** Frames with more of the whole than this say little about where the cost is. */
 const TRUNK_SHARE = 0.85;
+/** A zoom shows so many rows below its frame, where there is room. */
+const ROWS_BELOW_ZOOM = 6;
 const PALETTES = {
   light: { text: "#1f2023", plain: "#e6e5e1", faint: "#5d5f65", match: "#cba6fa", outline: "#1f2023" },
   dark: { text: "#111214", plain: "#303237", faint: "#a6a9b0", match: "#b48cf0", outline: "#ffffff" },
@@ -26,6 +29,8 @@ const PALETTES = {
  * @property {number | null} pointed The function to outline wherever it occurs.
  * @property {Uint8Array | null} matches
  * @property {number} whole The cost that shares refer to.
+ * @property {boolean} estimated
+ * @property {FrameChanges | null} changes In a comparison.
  */
 
 /**
@@ -52,7 +57,7 @@ export class FlameCanvas {
     this.functions = functions;
   }
 
-  /** @param {MouseEvent} event */
+  /** @param {{ offsetX: number, offsetY: number }} point */
   frameAt({ offsetX, offsetY }) {
     const depth = Math.floor((offsetY + this.scroller.scrollTop) / FRAME_HEIGHT);
     const box = this.#boxes.find((b) => b.frame.depth === depth && b.x <= offsetX && offsetX < b.x + b.width);
@@ -60,16 +65,27 @@ export class FlameCanvas {
   }
 
   /**
-   * Scrolls as little as shows a frame and some of the rows below it.
-   * @param {Frame} frame
+   * Scrolls, also to where nothing has been painted yet.
+   * @param {number} top
    */
-  reveal({ depth }) {
-    const { scrollTop, clientHeight } = this.scroller;
+  scrollTo(top) {
     const extent = byId("flame-extent");
-    const bottom = (depth + 2) * FRAME_HEIGHT;
-    if (extent.offsetHeight < bottom) extent.style.height = `${bottom + clientHeight}px`;
-    const hidden = bottom - FRAME_HEIGHT > scrollTop + clientHeight;
-    this.scroller.scrollTop = hidden ? bottom - clientHeight / 2 : Math.min(scrollTop, depth * FRAME_HEIGHT);
+    const bottom = top + this.scroller.clientHeight;
+    if (extent.offsetHeight < bottom) extent.style.height = `${bottom}px`;
+    this.scroller.scrollTop = top;
+  }
+
+  /**
+   * Scrolls only if a frame is out of view, or for a zoom the rows below it.
+   * @param {Frame} frame
+   * @param {boolean} [isZoom]
+   */
+  reveal({ depth }, isZoom = false) {
+    const { scrollTop, clientHeight } = this.scroller;
+    const top = depth * FRAME_HEIGHT;
+    const room = Math.min((1 + (isZoom ? ROWS_BELOW_ZOOM : 0)) * FRAME_HEIGHT, clientHeight / 2);
+    if (top < scrollTop) this.scrollTo(top);
+    else if (top + room > scrollTop + clientHeight) this.scrollTo(top - clientHeight / (isZoom ? 4 : 2));
   }
 
   /**
@@ -143,7 +159,7 @@ export class FlameCanvas {
    * @param {number} x
    * @param {number} width
    */
-  #paintFrame({ zoomed, selected, pointed, matches, whole }, frame, x, width) {
+  #paintFrame({ zoomed, selected, pointed, matches, whole, estimated, changes }, frame, x, width) {
     const context = this.#context;
     const palette = PALETTES[isDark() ? "dark" : "light"];
     const { fn } = frame;
@@ -153,7 +169,11 @@ export class FlameCanvas {
     this.#boxes.push({ frame, x, width });
 
     context.globalAlpha = frame.depth < zoomed.depth ? 0.6 : 1;
-    context.fillStyle = plain ? palette.plain : matches ? palette.match : this.functions.color(fn);
+    context.fillStyle = plain
+      ? palette.plain
+      : matches
+        ? palette.match
+        : (changes?.color(frame) ?? this.functions.color(fn));
     if (width > 8) {
       context.beginPath();
       context.roundRect(x, y, inner, FRAME_HEIGHT - 1, 2.5);
@@ -171,7 +191,8 @@ export class FlameCanvas {
     const middle = y + FRAME_HEIGHT / 2;
     context.fillStyle = plain ? palette.faint : palette.text;
     context.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, x + 5, middle, width - 8);
-    const share = formatShare(frame.value, whole);
+    const about = estimated && fn !== ALL ? "≈" : "";
+    const share = about + (changes?.growth(frame) ?? formatShare(frame.value, whole));
     if (name.length + share.length + 2 > room) return;
     context.globalAlpha = 0.7;
     context.fillText(share, x + width - 6 - share.length * this.#letterWidth, middle);

@@ -1,6 +1,6 @@
 // The report's data, as `src/formats/html/data.rs` embeds it. Columns of numbers arrive packed.
 
-/** @typedef {"nanoseconds" | "bytes" | "count"} Unit */
+/** @typedef {"nanoseconds" | "bytes" | "count" | "other"} Unit */
 /** @typedef {{ path: string, status: string, format: string | null, messages: string[] }} Entry */
 
 /**
@@ -9,6 +9,7 @@
  * @property {string[]} names By function.
  * @property {string[]} systemNames By function; empty unless mangled.
  * @property {[string, string][]} files Each file's short and full path.
+ * @property {[string, boolean][]} packages Each package's name, and whether it is the user's own.
  * @property {string} summary
  * @property {Entry[]} entries
  * @property {string[]} warnings
@@ -17,43 +18,115 @@
  */
 
 /**
- * The stacks of one metric, by node in depth-first order. Node 0 is the root.
+ * The costs of the nodes of a tree.
  * @template Column
- * @typedef {object} Stacks
- * @property {Column} fn
- * @property {Column} climb How many levels above the previous node this node's parent is.
+ * @typedef {object} NodeCosts
  * @property {Column} own
  * @property {Column} rest The cost of the node's children that were left out.
  * @property {Column} omittedOwn By function: its self cost in the nodes that were left out.
  */
 
 /**
+ * The stacks of one metric, by node in depth-first order. Node 0 is the root. `climb` is how many levels above
+ * the previous node a node's parent is.
  * @template Column
- * @typedef {object} MetricOf
+ * @typedef {NodeCosts<Column> & Record<"fn" | "climb", Column>} Stacks
+ */
+
+/**
+ * @typedef {object} MetricFacts
  * @property {string} name
  * @property {Unit} unit
  * @property {number} total
  * @property {number} negative The sum of the negative costs, which stacks leave out.
+ * @property {boolean} estimated Whether some of its stacks are estimates.
+ * @property {[number, number]} lacking How many inputs do not record it, and how many there are.
  * @property {number} omittedFrames
- * @property {Record<"own" | "inclusive" | "uncountedOwn" | "uncountedInclusive", Column>} functions
- *   The uncounted parts come from inputs that recorded no calls.
- * @property {Record<"own" | "inclusive", Column>} links
- * @property {Stacks<Column>} stacks
+ */
+
+/** @typedef {"own" | "inclusive" | "marks"} CostKey */
+/** @typedef {"calls" | "primitive"} CallKey */
+/** @typedef {Record<CostKey | CallKey, Float64Array>} Rows */
+
+/**
+ * The numbers of the profile, or of one value of a label, as they arrive.
+ * @typedef {object} PackedFigures
+ * @property {Record<CallKey, string>} calls
+ * @property {Record<"caller" | "callee" | CallKey, string>} links
+ * @property {number} omittedLinks
+ * @property {(PackedMetric | null)[]} metrics Null where no input of the selection has the metric.
+ */
+
+/** @typedef {MetricFacts & Record<"functions" | "links", Record<CostKey, string>> & { stacks: Stacks<string> }} PackedMetric */
+
+/**
+ * One value of a label. `ids` has the report's number for each of its functions.
+ * @typedef {PackedFigures & { label: string, value: string, ids: string }} LabelValue
  */
 
 /**
- * @template Column
- * @typedef {object} ReportOf
- * @property {boolean} estimated
- * @property {number} defaultMetric
+ * All that the views show of one metric.
+ * @typedef {object} MetricColumns
+ * @property {Rows} functions
+ * @property {Rows & Record<"caller" | "callee", Float64Array>} links
  * @property {number} omittedLinks
- * @property {Record<"file" | "line" | "calls" | "primitive", Column>} functions
- * @property {Record<"caller" | "callee" | "calls" | "primitive", Column>} links
- * @property {MetricOf<Column>[]} metrics
+ * @property {Stacks<Float64Array>} stacks
  */
 
-/** @typedef {MetricOf<Float64Array>} Metric */
-/** @typedef {ReportOf<Float64Array> & { texts: Texts }} Report */
+/** @typedef {MetricFacts & MetricColumns} Metric */
+
+/** @typedef {"own" | "inclusive" | "calls" | "ownGain" | "inclusiveGain" | "ownGrowth" | "inclusiveGrowth"} BaseKey */
+
+/**
+ * The base side of a comparison, whose new side is the report's one metric. See `comparison.rs`.
+ * @template Column
+ * @typedef {object} ComparisonOf
+ * @property {string} summary
+ * @property {[number, number]} totals
+ * @property {[number, number]} runs
+ * @property {number | null} speed
+ * @property {[string, string] | null} verdict
+ * @property {[number, string][]} findings
+ * @property {string[]} notes
+ * @property {[number, string][]} statuses
+ * @property {Record<BaseKey, Column>} functions
+ * @property {Record<BaseKey, Column>} links
+ * @property {NodeCosts<Column>[]} stacks Each side's, summed over its runs.
+ */
+
+/** @typedef {ComparisonOf<Float64Array>} Comparison */
+
+/**
+ * Each line has its number, its self and inclusive cost, whether those are estimates, and its text.
+ * @typedef {{ remarks: string[], lines: [number, number, number, boolean, string][] }} Listing
+ */
+
+/**
+ * @typedef {object} ReportFacts
+ * @property {number} defaultMetric
+ * @property {string[]} sort
+ * @property {boolean} inverted
+ * @property {LabelValue[]} selections
+ * @property {number} omittedSelections
+ */
+
+/**
+ * @typedef {object} ReportColumns
+ * @property {Texts} texts
+ * @property {Record<"file" | "line" | "package", Float64Array>} functions
+ * @property {Metric[]} metrics
+ * @property {Record<number, Listing | undefined>[] | null} listings By metric and function.
+ * @property {Comparison | null} comparison
+ */
+
+/** @typedef {ReportFacts & ReportColumns} Report */
+
+/** The bits of a row's `marks`. */
+export const MARKS = {
+  estimated: { own: 1, inclusive: 2, calls: 4 },
+  unknown: { own: 8, inclusive: 16 },
+  hasCostPerCall: 32,
+};
 
 /** @param {string} packed Base64 of a zlib stream. */
 async function inflate(packed) {
@@ -89,25 +162,106 @@ async function unpackColumns(packed) {
   return columns;
 }
 
+/** @param {string} packed */
+async function unpackJson(packed) {
+  return JSON.parse(new TextDecoder().decode(await inflate(packed)));
+}
+
+/**
+ * @param {PackedFigures} figures
+ * @returns {Promise<(Metric | null)[]>}
+ */
+async function unpackMetrics(figures) {
+  const calls = await unpackColumns(figures.calls);
+  const links = await unpackColumns(figures.links);
+  const unpack = async (/** @type {PackedMetric} */ metric) => ({
+    ...metric,
+    functions: { ...calls, ...(await unpackColumns(metric.functions)) },
+    links: { ...links, ...(await unpackColumns(metric.links)) },
+    omittedLinks: figures.omittedLinks,
+    stacks: await unpackColumns(metric.stacks),
+  });
+  return Promise.all(figures.metrics.map((metric) => metric && unpack(metric)));
+}
+
+/**
+ * A metric of the report, for a selection none of whose inputs has it.
+ * @param {Metric} metric
+ * @returns {Metric}
+ */
+function withoutCost({ name, unit }) {
+  const none = new Float64Array(0);
+  const root = new Float64Array(1);
+  const rows = { own: none, inclusive: none, marks: none, calls: none, primitive: none };
+  return {
+    ...{
+      name,
+      unit,
+      total: 0,
+      negative: 0,
+      estimated: false,
+      lacking: [1, 1],
+      omittedFrames: 0,
+      omittedLinks: 0,
+    },
+    functions: rows,
+    links: { ...rows, caller: none, callee: none },
+    stacks: { fn: root, climb: root, own: root, rest: root, omittedOwn: none },
+  };
+}
+
+/**
+ * The metrics of one value of a label, with its functions under the report's numbers.
+ * @param {Report} report
+ * @param {LabelValue} selection
+ * @returns {Promise<Metric[]>}
+ */
+export async function loadSelection(report, selection) {
+  const ids = decodeNumbers(await inflate(selection.ids));
+  const renumbered = (/** @type {Float64Array} */ functions) => functions.map((fn) => ids[fn] ?? 0);
+  const spread = (/** @type {Float64Array} */ values) => {
+    const column = new Float64Array(report.texts.names.length);
+    values.forEach((value, fn) => (column[ids[fn]] = value));
+    return column;
+  };
+  return (await unpackMetrics(selection)).map((found, position) => {
+    const metric = found ?? withoutCost(report.metrics[position]);
+    const { functions, links, stacks } = metric;
+    const columns = Object.entries(functions).map(([key, values]) => [key, spread(values)]);
+    return {
+      ...metric,
+      functions: /** @type {Rows} */ (Object.fromEntries(columns)),
+      links: { ...links, caller: renumbered(links.caller), callee: renumbered(links.callee) },
+      stacks: { ...stacks, fn: renumbered(stacks.fn), omittedOwn: spread(stacks.omittedOwn) },
+    };
+  });
+}
+
+/**
+ * @param {ComparisonOf<string>} packed
+ * @returns {Promise<Comparison>}
+ */
+async function unpackComparison(packed) {
+  return {
+    ...packed,
+    functions: await unpackColumns(packed.functions),
+    links: await unpackColumns(packed.links),
+    stacks: await Promise.all(packed.stacks.map((side) => unpackColumns(side))),
+  };
+}
+
 /**
  * @param {string} json
  * @returns {Promise<Report>}
  */
 export async function loadReport(json) {
-  /** @type {ReportOf<string> & { texts: Texts | string }} */
   const packed = JSON.parse(json);
-  const metrics = packed.metrics.map(async (metric) => ({
-    ...metric,
-    functions: await unpackColumns(metric.functions),
-    links: await unpackColumns(metric.links),
-    stacks: await unpackColumns(metric.stacks),
-  }));
-  const { texts } = packed;
   return {
     ...packed,
-    texts: typeof texts === "string" ? JSON.parse(new TextDecoder().decode(await inflate(texts))) : texts,
+    texts: typeof packed.texts === "string" ? await unpackJson(packed.texts) : packed.texts,
     functions: await unpackColumns(packed.functions),
-    links: await unpackColumns(packed.links),
-    metrics: await Promise.all(metrics),
+    metrics: await unpackMetrics(packed),
+    listings: packed.listings && (await unpackJson(packed.listings)),
+    comparison: packed.comparison && (await unpackComparison(packed.comparison)),
   };
 }

@@ -1,10 +1,11 @@
 // The flame graph's panel: its buttons, pointer and keyboard, tooltip and status line.
 
 import { FlameCanvas, frameName } from "./canvas.js";
+import { FrameChanges } from "./changes.js";
 import { byId, element, showText } from "./dom.js";
-import { formatCount, formatShare, formatValue } from "./format.js";
+import { formatCount, formatShare, formatValue, shortened } from "./format.js";
 import { navigate } from "./route.js";
-import { ALL, FlameTree, StackIndex } from "./tree.js";
+import { ALL, FlameTree, indexOf } from "./tree.js";
 
 /** @import { Scene } from "./canvas.js" */
 /** @import { Metric } from "./data.js" */
@@ -12,9 +13,16 @@ import { ALL, FlameTree, StackIndex } from "./tree.js";
 /** @import { Route } from "./route.js" */
 /** @import { Frame } from "./tree.js" */
 
+/** @typedef {Record<"offsetX" | "offsetY" | "clientX" | "clientY", number>} Pointer */
+
+/** A longer name would push the numbers out of the tooltip. */
+const LONGEST_NAME = 240;
+
 export class Flame {
-  /** @type {Map<Metric, StackIndex>} */
-  #indexes = new Map();
+  /** The frame of the last single click, and whether that zoomed. The click may have scrolled it away. */
+  #clicked = { frame: /** @type {Frame | null} */ (null), hasZoomed: false };
+  /** Where the pointer is over the graph. @type {Pointer | null} */
+  #pointer = null;
   /** @type {(Scene & { metric: Metric }) | null} */
   #scene = null;
   #paintRequest = 0;
@@ -24,16 +32,26 @@ export class Flame {
     this.functions = functions;
     this.view = new FlameCanvas(functions);
     const { canvas, scroller } = this.view;
-    byId("estimated").hidden = !functions.report.estimated;
-    byId("top-down").onclick = () => navigate({ inverted: "", zoom: "" });
+    byId("top-down").onclick = () => navigate({ inverted: functions.report.inverted ? "0" : "", zoom: "" });
     byId("inverted").onclick = () => navigate({ inverted: "1", zoom: "" });
     byId("reset").onclick = () => navigate({ zoom: "" });
-    canvas.onmousemove = (event) => this.#hover(this.view.frameAt(event), event);
-    canvas.onmouseleave = (event) => this.#hover(null, event);
-    canvas.onclick = (event) => this.#zoom(this.view.frameAt(event));
-    canvas.ondblclick = (event) => this.#open(this.view.frameAt(event));
+    canvas.onmousemove = ({ offsetX, offsetY, clientX, clientY }) =>
+      this.#hover({ offsetX, offsetY, clientX, clientY });
+    canvas.onmouseleave = () => this.#hover(null);
+    canvas.onclick = (event) => {
+      if (event.detail > 1) return;
+      const frame = this.view.frameAt(event);
+      const before = location.hash;
+      this.#zoom(frame);
+      this.#clicked = { frame, hasZoomed: location.hash !== before };
+    };
+    // The function's page takes the place of the first click's zoom in the history.
+    canvas.ondblclick = () => this.#open(this.#clicked.frame, this.#clicked.hasZoomed);
     scroller.onkeydown = (event) => this.#onKey(event);
-    scroller.onscroll = () => this.#paint();
+    scroller.onscroll = () => {
+      this.#paint();
+      if (this.#pointer) this.#hover(this.#pointer);
+    };
     new ResizeObserver(() => this.#paint()).observe(scroller);
   }
 
@@ -41,40 +59,57 @@ export class Flame {
    * @param {Route} route
    * @param {Metric} metric
    * @param {number} root The function at the root, or `ALL`.
+   * @param {Uint8Array | null} matches
    */
-  show(route, metric, root) {
-    const index = this.#indexes.get(metric) ?? new StackIndex(metric.stacks);
-    this.#indexes.set(metric, index);
-    const inverted = route.inverted !== "";
+  show(route, metric, root, matches) {
+    const { report } = this.functions;
+    const index = indexOf(metric);
+    const inverted = route.inverted === "" ? report.inverted && root === ALL : route.inverted !== "0";
     let tree = this.#scene?.tree;
+    let changes = this.#scene?.changes ?? null;
     if (tree?.index !== index || tree.root.fn !== root || tree.inverted !== inverted) {
       tree = new FlameTree(index, root, inverted);
+      changes = report.comparison && new FrameChanges(tree, metric, report.comparison);
+      this.#pointer = null;
     }
     const zoomed = tree.descend(route.zoom ? route.zoom.split(".").map(Number) : []);
-    const { matches } = this.functions.filter(route.filter);
     const whole = index.inclusive[0];
     const moved = zoomed !== this.#scene?.zoomed;
     const searched = matches !== this.#scene?.matches;
-    this.#scene = { tree, zoomed, selected: zoomed, pointed: null, matches, whole, metric };
+    const { estimated } = metric;
+    this.#scene = {
+      tree,
+      zoomed,
+      selected: zoomed,
+      pointed: null,
+      matches,
+      whole,
+      metric,
+      estimated,
+      changes,
+    };
 
     byId("top-down").textContent = root === ALL ? "Top down" : "Callees";
     byId("inverted").textContent = root === ALL ? "Inverted" : "Callers";
     byId("top-down").setAttribute("aria-pressed", String(!inverted));
     byId("inverted").setAttribute("aria-pressed", String(inverted));
     byId("reset").toggleAttribute("disabled", zoomed === tree.root);
+    byId("estimated").hidden = !estimated;
     const omissions = [];
     if (metric.omittedFrames) omissions.push(`${formatCount(metric.omittedFrames, "smaller frame")} joined`);
     if (metric.negative) omissions.push(`${formatValue(metric.negative, metric.unit)} not drawn`);
     showText("omitted", omissions.join(", "));
-    const matched = matches ? `${this.#amount(index.matchedCost(matches))} of all` : "";
+    const matched = matches && !changes ? `${this.#amount(index.matchedCost(matches))} of all` : "";
     showText("matched", matched && `Matched: ${metric.omittedFrames ? "at least " : ""}${matched}`);
     if (moved && zoomed === tree.root) {
       if (root === ALL && !inverted) this.view.skipTrunk(tree);
       else this.view.scroller.scrollTop = 0;
+      if (changes && root === ALL) this.view.reveal(changes.reddest, true);
     }
+    if (moved && zoomed !== tree.root) this.view.reveal(zoomed, true);
     const found = searched && matches && !inverted ? tree.widestMatch(zoomed, matches) : null;
     if (found) this.view.reveal(found);
-    this.#select(zoomed, moved && zoomed !== tree.root);
+    this.#select(zoomed, false);
   }
 
   /**
@@ -96,8 +131,15 @@ export class Flame {
   /** @param {number} cost */
   #amount(cost) {
     if (!this.#scene) return "";
-    const about = this.functions.report.estimated && cost !== this.#scene.whole ? "≈ " : "";
+    const about = this.#scene.estimated && cost !== this.#scene.whole ? "≈ " : "";
     return `${about}${formatValue(cost, this.#scene.metric.unit)}, ${formatShare(cost, this.#scene.whole) || "0%"}`;
+  }
+
+  /** @param {Frame} frame */
+  #figures(frame) {
+    const changes = this.#scene?.changes;
+    if (!changes) return this.#amount(frame.value);
+    return `${this.#scene?.estimated && frame.fn !== ALL ? "≈ " : ""}${changes.describe(frame)}`;
   }
 
   /**
@@ -111,7 +153,7 @@ export class Flame {
     byId("selection").replaceChildren(
       fn >= 0 ? this.functions.link(fn) : element("span", { class: "name" }, frameName(this.functions, fn)),
       element("span", { class: "file" }, fn >= 0 ? this.functions.place(fn) : ""),
-      element("span", {}, frame.value > 0 ? this.#amount(frame.value) : "No stacks to draw in this metric"),
+      element("span", {}, frame.value > 0 ? this.#figures(frame) : "No stacks to draw in this metric"),
     );
     if (reveal) this.view.reveal(frame);
     this.#paint();
@@ -123,33 +165,36 @@ export class Flame {
     if (path) navigate({ zoom: path.map(({ fn }) => fn).join(".") });
   }
 
-  /** @param {Frame | null} frame */
-  #open(frame) {
-    if (frame && frame.fn >= 0) navigate(this.functions.route(frame.fn));
-  }
-
   /**
    * @param {Frame | null} frame
-   * @param {MouseEvent} event
+   * @param {boolean} [replace]
    */
-  #hover(frame, { clientX, clientY }) {
+  #open(frame, replace = false) {
+    if (frame && frame.fn >= 0) navigate(this.functions.route(frame.fn), replace);
+  }
+
+  /** @param {Pointer | null} pointer */
+  #hover(pointer) {
+    this.#pointer = pointer;
+    const frame = pointer && this.view.frameAt(pointer);
     const tooltip = byId("tooltip");
     tooltip.hidden = !frame;
     this.view.canvas.style.cursor = frame ? "pointer" : "";
     this.point(frame && frame.fn >= 0 ? frame.fn : null);
-    if (!frame || !this.#scene) return;
-    const { tree, metric } = this.#scene;
+    if (!pointer || !frame || !this.#scene) return;
+    const { clientX, clientY } = pointer;
+    const { tree, metric, changes } = this.#scene;
     const { fn } = frame;
     const lines = [
-      element("p", { class: "name" }, frameName(this.functions, fn)),
-      element("p", { class: "file" }, fn >= 0 ? this.functions.place(fn) : ""),
-      element("p", {}, `Here: ${this.#amount(frame.value)}`),
+      element("p", { class: "name" }, shortened(frameName(this.functions, fn), LONGEST_NAME)),
+      element("p", { class: "file" }, fn >= 0 ? shortened(this.functions.place(fn), LONGEST_NAME) : ""),
+      element("p", {}, `Here: ${this.#figures(frame)}`),
     ];
-    if (fn >= 0 && !tree.inverted) {
+    if (fn >= 0 && !tree.inverted && !changes) {
       const own = tree.children(frame).reduce((rest, child) => rest - child.value, frame.value);
       lines.push(element("p", {}, `Self here: ${this.#amount(own)}`));
     }
-    if (fn >= 0) {
+    if (fn >= 0 && !changes) {
       const [own, all] = [metric.functions.own, metric.functions.inclusive].map((c) =>
         formatValue(c[fn], metric.unit),
       );

@@ -13,8 +13,8 @@ const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 }
  * @param {Unit} [unit]
  */
 export function formatValue(value, unit = "count") {
-  if (Number.isNaN(value)) return "–";
-  if (unit === "count" || value === 0) return COUNT_FORMAT.format(value);
+  if (Number.isNaN(value)) return "";
+  if (unit === "count" || unit === "other" || value === 0) return COUNT_FORMAT.format(value);
   const { step, names } = SCALES[unit];
   let level = 0;
   for (; Math.abs(value) >= step - 0.005 && level + 1 < names.length; level++) value /= step;
@@ -27,6 +27,26 @@ export function formatValue(value, unit = "count") {
  */
 export function formatShare(part, whole) {
   return whole === 0 ? "" : `${((100 * part) / whole).toFixed(1)}%`;
+}
+
+/**
+ * A change by this fraction, such as `+12.5%`.
+ * @param {number} growth Infinite for a cost that is new, and NaN for none at all.
+ */
+export function formatGrowth(growth) {
+  if (Number.isNaN(growth)) return "";
+  if (!Number.isFinite(growth)) return "new";
+  const percent = Math.round(1000 * growth) / 10;
+  return `${percent < 0 ? "" : "+"}${(percent + 0).toFixed(1)}%`;
+}
+
+/**
+ * `text`, without its middle if it is longer than `most`.
+ * @param {string} text
+ * @param {number} most
+ */
+export function shortened(text, most) {
+  return text.length > most ? `${text.slice(0, most * 0.7)}…${text.slice(-most * 0.3)}` : text;
 }
 
 /**

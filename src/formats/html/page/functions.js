@@ -1,12 +1,14 @@
-// The functions of a report: their names, colours and addresses in the URL, and the filter over them.
+// The functions of a report: their names, places, colours and addresses in the URL.
 
 import { element, isDark } from "./dom.js";
 import { hrefWith } from "./route.js";
 
 /** @import { Report } from "./data.js" */
+/** @import { Item } from "./table.js" */
 
-/** The files with the most cost get these hues in turn. Violet is kept for what the filter matches. */
-const HUES = [26, 205, 135, 46, 352, 175, 85, 228, 10, 155];
+/** The packages with the most cost get these hues in turn. Violet is kept for what the filter matches. */
+const OWN_HUES = [26, 46, 8, 36, 352];
+const LIBRARY_HUES = [205, 150, 228, 180, 110];
 
 /** @param {string} text */
 function hashOf(text) {
@@ -15,20 +17,7 @@ function hashOf(text) {
   return hash >>> 8;
 }
 
-/** @param {string} pattern Case matters only if it has a capital letter. */
-function compilePattern(pattern) {
-  try {
-    return new RegExp(pattern, /[A-Z]/.test(pattern.replace(/\\./g, "")) ? "" : "i");
-  } catch {
-    return null;
-  }
-}
-
-/** @typedef {{ pattern: string, matches: Uint8Array | null, hint: string }} Filter */
-
 export class Functions {
-  /** @type {Filter} */
-  #filter = { pattern: "", matches: null, hint: "" };
   /** @type {Map<string, number>} */
   #byKey = new Map();
 
@@ -36,6 +25,7 @@ export class Functions {
   constructor(report) {
     this.report = report;
     this.names = report.texts.names;
+    this.statuses = new Map(report.comparison?.statuses);
     /** What stands for each function in the URL: as much as tells it from the others. */
     this.keys = this.names;
     for (const lengthen of [
@@ -48,17 +38,39 @@ export class Functions {
     }
     this.keys.forEach((key, fn) => this.#byKey.set(key, fn));
 
-    const costs = report.texts.files.map(() => 0);
+    const { packages } = report.texts;
+    const costs = packages.map(() => 0);
     const own = report.metrics[report.defaultMetric].functions.own;
-    own.forEach((cost, fn) => (costs[report.functions.file[fn]] += cost));
-    this.hues = costs.map(() => 0);
+    own.forEach((cost, fn) => (costs[report.functions.package[fn]] += cost));
     const ranked = [...costs.keys()].sort((a, b) => costs[b] - costs[a]);
-    ranked.forEach((file, rank) => (this.hues[file] = HUES[rank % HUES.length]));
+    // Where no function has a source file, none can be told to be a library's.
+    const hasOwnCode = packages.some(([, isOwn]) => isOwn);
+    this.hues = costs.map(() => 0);
+    for (const [hues, isOwn] of /** @type {const} */ ([
+      [OWN_HUES, true],
+      [LIBRARY_HUES, false],
+    ])) {
+      const ofKind = ranked.filter((id) => (packages[id][1] || !hasOwnCode) === isOwn);
+      ofKind.forEach((id, rank) => (this.hues[id] = hues[rank % hues.length]));
+    }
   }
 
-  /** @param {string} key */
+  /**
+   * The function that a link means. A link from another report may have another line or file in its key;
+   * it then leads to the only function of that name, or to the nearest in that file.
+   * @param {string} key
+   */
   find(key) {
-    return this.#byKey.get(key);
+    const exact = this.#byKey.get(key);
+    if (exact !== undefined) return exact;
+    const [, name, file, line] = /^(.*) \((.*?)(?::(\d+))?\)(?: #\d+)?$/s.exec(key) ?? [];
+    const namesakes = [...this.names.keys()].filter((fn) => this.names[fn] === name);
+    const distance = (/** @type {number} */ fn) =>
+      Math.abs(this.report.functions.line[fn] - Number(line ?? 0));
+    const inFile = namesakes
+      .filter((fn) => this.group("file", fn) === file)
+      .sort((a, b) => distance(a) - distance(b));
+    return namesakes.length === 1 ? namesakes[0] : inFile[0];
   }
 
   /**
@@ -71,6 +83,19 @@ export class Functions {
     // pstats puts built-in functions in the file `~`.
     if (file === "~") return "";
     return file && line ? `${file}:${line}` : file;
+  }
+
+  /**
+   * The name of a function's package or file.
+   * @param {"package" | "file"} kind
+   * @param {number} fn
+   */
+  group(kind, fn) {
+    const { texts, functions } = this.report;
+    return (
+      (kind === "package" ? texts.packages[functions.package[fn]] : texts.files[functions.file[fn]])[0] ||
+      "(none)"
+    );
   }
 
   /**
@@ -87,48 +112,32 @@ export class Functions {
   }
 
   /**
-   * One hue per file, and a shade of it per function.
+   * A function as the first cell of a row.
+   * @param {number} fn
+   * @returns {Item}
+   */
+  item(fn) {
+    const name = this.names[fn];
+    return {
+      fn,
+      name,
+      place: this.place(fn),
+      title: `${name}\n${this.place(fn, true)}`,
+      status: this.statuses.get(fn),
+      color: this.color(fn),
+      route: this.route(fn),
+    };
+  }
+
+  /**
+   * One hue per package, and a shade of it per function. The user's own code is warm, and libraries are cool.
    * @param {number} fn
    */
   color(fn) {
     const hash = hashOf(this.names[fn]);
-    const hue = this.hues[this.report.functions.file[fn]] + (hash % 15) - 7;
-    const shade = (hash >> 4) % 10;
-    const [saturation, lightness] = isDark() ? [hue < 60 ? 66 : 40, 58] : [hue < 60 ? 88 : 56, 70];
-    return `hsl(${hue} ${saturation}% ${lightness + shade}%)`;
-  }
-
-  /**
-   * Which functions match `pattern`, by name or place; `matches` is null for an empty pattern.
-   * @param {string} pattern
-   */
-  filter(pattern) {
-    if (pattern !== this.#filter.pattern) this.#filter = { pattern, ...this.#search(pattern) };
-    return this.#filter;
-  }
-
-  /** @param {string} pattern */
-  #search(pattern) {
-    /** @param {RegExp | null} regex */
-    const run = (regex) => {
-      const matches = new Uint8Array(this.names.length);
-      this.names.forEach(
-        (name, fn) => (matches[fn] = regex?.test(name) || regex?.test(this.place(fn)) ? 1 : 0),
-      );
-      return matches;
-    };
-    if (pattern === "") return { matches: null, hint: "" };
-    const regex = compilePattern(pattern);
-    if (regex) return { matches: run(regex), hint: "" };
-    // What is no regex is either plain text, like `operator(`, or a regex that is still being typed.
-    const literal = run(compilePattern(pattern.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")));
-    if (literal.includes(1)) return { matches: literal, hint: "Not a regex: matching it as plain text" };
-    for (let end = pattern.length; end > 0; end--) {
-      const closed = ["", ")", "]", "])", "))"].map((closer) => pattern.slice(0, end) + closer);
-      const repaired = closed.find((text) => !text.includes("[]") && compilePattern(text));
-      if (repaired)
-        return { matches: run(compilePattern(repaired)), hint: `Unfinished regex: using ${repaired}` };
-    }
-    return { matches: null, hint: "Unfinished regex" };
+    const base = this.hues[this.report.functions.package[fn]];
+    const isWarm = OWN_HUES.includes(base);
+    const [saturation, lightness] = isDark() ? [isWarm ? 70 : 26, 58] : [isWarm ? 92 : 40, isWarm ? 66 : 74];
+    return `hsl(${base + (hash % 15) - 7} ${saturation}% ${lightness + ((hash >> 4) % 10)}%)`;
   }
 }

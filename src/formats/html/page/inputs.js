@@ -35,9 +35,13 @@ function listSection(title, lines) {
  * What the page leaves out or estimates.
  * @param {Report} report
  */
-function caveats({ estimated, metrics, omittedLinks }) {
+function caveats({ metrics, omittedSelections }) {
+  const { omittedLinks } = metrics[0];
   const lines = [];
-  if (estimated) lines.push("Stacks are estimated where an input recorded only callers and callees.");
+  if (omittedSelections)
+    lines.push(`The selector lacks the ${formatCount(omittedSelections, "least costly value")}.`);
+  if (metrics.some(({ estimated }) => estimated))
+    lines.push("Stacks are estimated where an input recorded only callers and callees.");
   for (const { name, unit, omittedFrames, negative } of metrics) {
     const frames = formatCount(omittedFrames, "frame");
     if (omittedFrames)
@@ -51,15 +55,13 @@ function caveats({ estimated, metrics, omittedLinks }) {
 }
 
 /**
- * Fills the inputs' page, the badge on its tab and the line of notes under the header.
+ * Fills the inputs' page and the badge on its tab.
  * @param {Report} report
  */
 export function showInputs(report) {
   const { entries, summary, warnings, notes, details } = report.texts;
   const damaged = entries.filter(({ status }) => status === "failed" || status === "partial").length;
   showText("problems", damaged + warnings.length > 0 ? String(damaged + warnings.length) : "");
-  showText("notice", notes.join(" · "));
-  byId("notice").title = notes.join("\n");
 
   const rank = (/** @type {Entry} */ entry) =>
     STATUS_ORDER.indexOf(entry.status) - (entry.messages.length ? 0.5 : 0);

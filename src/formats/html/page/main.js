@@ -1,14 +1,17 @@
 // Starts the page, and shows what the route asks for whenever it changes.
 
-import { functionColumns } from "./columns.js";
-import { loadReport } from "./data.js";
+import { functionColumns, functionTexts } from "./columns.js";
+import { loadReport, loadSelection } from "./data.js";
 import { byId, showText } from "./dom.js";
+import { Filter } from "./filter.js";
 import { Flame } from "./flame.js";
 import { formatCount, formatValue } from "./format.js";
 import { FunctionPage } from "./function-page.js";
 import { Functions } from "./functions.js";
+import { followTheme, Header, selectionKey } from "./header.js";
 import { showInputs } from "./inputs.js";
-import { currentRoute, hrefWith, navigate } from "./route.js";
+import { rollUp } from "./roll-up.js";
+import { currentRoute, entryId, navigate } from "./route.js";
 import { Table } from "./table.js";
 import { ALL } from "./tree.js";
 
@@ -20,41 +23,86 @@ const VIEWS = new Map([
   ["overview", ["flame", "functions"]],
   ["flame", ["flame"]],
   ["table", ["functions"]],
+  ["packages", ["functions"]],
+  ["files", ["functions"]],
   ["function", ["function", "flame"]],
   ["inputs", ["inputs"]],
 ]);
 
 class Page {
-  filter = /** @type {HTMLInputElement} */ (byId("filter"));
-  metricSwitch = /** @type {HTMLSelectElement} */ (byId("metric"));
-  /** What the table's rows were made for. While that holds, it keeps its place. */
-  #tableKey = "";
+  filterBox = /** @type {HTMLInputElement} */ (byId("filter"));
+  /** What the table's rows were made for. While that holds, it keeps its place. @type {unknown[]} */
+  #tableKey = [];
   /** @type {number | undefined} */
   #shownFunction;
   /** Whether the history's current entry was made by typing, so that further typing replaces it. */
   #typing = false;
+  /** The history's entry that is shown, and for each that was left, what puts the user back in place. */
+  #entry = 0;
+  /** @type {Map<number, () => void>} */
+  #waysBack = new Map();
+  /** The selection that was loaded last, and its metrics. */
+  #selected = { where: "", metrics: /** @type {Metric[]} */ ([]) };
 
   /** @param {Report} report */
   constructor(report) {
+    const point = (/** @type {number | null} */ fn) => this.flame.point(fn);
     this.report = report;
     this.functions = new Functions(report);
+    this.filter = new Filter(this.functions, () => this.show());
+    this.header = new Header(this.functions);
     this.flame = new Flame(this.functions);
-    this.table = new Table(byId("functions"), this.functions, (fn) => this.flame.point(fn));
-    this.functionPage = new FunctionPage(this.functions, (fn) => this.flame.point(fn));
+    this.table = new Table(byId("functions"), point);
+    this.functionPage = new FunctionPage(this.functions, point);
     showInputs(report);
-    showText("title", report.texts.title);
-    this.metricSwitch.append(...report.metrics.map(({ name }) => new Option(name, name)));
-    this.metricSwitch.onchange = () => navigate({ metric: this.metricSwitch.value });
     this.#listenToFilter();
-    this.#followTheme();
-    addEventListener("hashchange", () => this.show());
+    followTheme(() => this.show());
+    addEventListener("hashchange", () => {
+      this.#typing = false;
+      this.show();
+    });
+    // In a frame, the browser would take a bare fragment to be one of the page around it.
+    addEventListener("click", (event) => {
+      const href = event.target instanceof HTMLAnchorElement && event.target.getAttribute("href");
+      if (!href || location.protocol !== "about:") return;
+      event.preventDefault();
+      location.hash = href;
+    });
   }
 
-  show() {
+  async show() {
     const route = currentRoute();
-    const { metrics, defaultMetric, texts } = this.report;
-    const metric = metrics.find(({ name }) => name === route.metric) ?? metrics[defaultMetric];
+    const selection = this.report.selections.find((known) => selectionKey(known) === route.where);
+    if (selection && this.#selected.where !== route.where) {
+      this.#selected = { where: route.where, metrics: await loadSelection(this.report, selection) };
+      // The route may have changed meanwhile.
+      return void this.show();
+    }
+    const metrics = selection ? this.#selected.metrics : this.report.metrics;
+    const metric = metrics.find(({ name }) => name === route.metric) ?? metrics[this.report.defaultMetric];
+    const notices =
+      route.where && !selection ? [`This report has no ${route.where}, so it shows everything`] : [];
+
+    const entry = entryId();
+    const wayBack = entry === this.#entry ? undefined : this.#waysBack.get(entry);
+    if (entry !== this.#entry) this.#waysBack.set(this.#entry, this.#wayBack());
+    this.#entry = entry;
+    this.#showView(route, metric, notices);
+    wayBack?.();
+  }
+
+  /**
+   * @param {Route} route
+   * @param {Metric} metric
+   * @param {string[]} notices
+   */
+  #showView(route, metric, notices) {
     const fn = route.view === "function" ? this.functions.find(route.fn) : undefined;
+    if (route.view === "function" && (fn === undefined || this.functions.keys[fn] !== route.fn)) {
+      const instead =
+        fn === undefined ? "" : `; this is the one at ${this.functions.place(fn) || "another place"}`;
+      notices.push(`This report has no function ${route.fn}${instead}`);
+    }
     const known = route.view === "function" ? fn !== undefined : VIEWS.has(route.view);
     const view = known ? route.view : "overview";
     const sections = VIEWS.get(view) ?? [];
@@ -62,96 +110,103 @@ class Page {
       section.toggleAttribute("hidden", !sections.includes(section.id));
     }
     byId("tooltip").hidden = true;
-    this.#typing = false;
-    this.#showHeader(route, view, metric);
-    document.title = `${fn === undefined ? "" : `${route.fn} · `}${texts.title} · profconv`;
+    const listed = this.#listedFunctions(metric);
+    this.header.show(route, view, metric, listed.length, notices);
+    document.title = `${fn === undefined ? "" : `${route.fn} · `}${this.report.texts.title} · profconv`;
+    if (this.filterBox.value !== route.filter) this.filterBox.value = route.filter;
+    const { matches, hint } = this.filter.find(route.filter);
+    byId("filter-hint").textContent = hint;
 
-    if (fn !== undefined) this.functionPage.show(fn, metric);
-    if (sections.includes("functions")) this.#showTable(route, metric);
-    if (sections.includes("flame")) this.flame.show(route, metric, fn ?? ALL);
+    if (fn !== undefined) this.functionPage.show(route, fn, metric, matches);
+    if (sections.includes("functions")) this.#showTable(route, metric, listed, matches);
+    if (sections.includes("flame")) this.flame.show(route, metric, fn ?? ALL, matches);
     // The link that had the focus is gone, so the keyboard needs a new place.
-    if (fn !== this.#shownFunction && document.activeElement !== this.filter) {
+    if (fn !== this.#shownFunction && document.activeElement !== this.filterBox) {
       if (fn !== undefined) byId("function-name").focus();
       else if (sections.includes("functions")) this.table.focus();
     }
     this.#shownFunction = fn;
   }
 
+  /** What restores the scroll positions and the focus as they are now. */
+  #wayBack() {
+    const tables = [this.table, ...this.functionPage.tables].map((table) => ({ table, saved: table.save() }));
+    const scrolled = byId("loading").parentElement;
+    const top = scrolled?.scrollTop ?? 0;
+    const flameTop = this.flame.view.scroller.scrollTop;
+    const focused = document.activeElement;
+    return () => {
+      if (focused instanceof HTMLElement && focused.isConnected) focused.focus();
+      for (const { table, saved } of tables) table.restore(saved);
+      this.flame.view.scrollTo(flameTop);
+      scrolled?.scrollTo(0, top);
+    };
+  }
+
   /**
-   * @param {Route} route
-   * @param {string} view
+   * The functions that have figures in a metric. Calls count only if every input records the metric.
    * @param {Metric} metric
    */
-  #showHeader(route, view, metric) {
-    const total = formatValue(metric.total, metric.unit) + (metric.unit === "count" ? ` ${metric.name}` : "");
-    showText("summary", `${total} · ${formatCount(this.functions.names.length, "function")}`);
-    const leaving = view === "function" ? { fn: "", zoom: "", inverted: "" } : {};
-    for (const tab of document.querySelectorAll(/** @type {"a"} */ ("nav a"))) {
-      tab.href = hrefWith({ ...leaving, view: tab.dataset.view });
-      tab.setAttribute("aria-current", tab.dataset.view === view ? "page" : "false");
-    }
-    this.metricSwitch.value = metric.name;
-    if (this.filter.value !== route.filter) this.filter.value = route.filter;
-    byId("filter-hint").textContent = this.functions.filter(route.filter).hint;
+  #listedFunctions({ functions: { own, inclusive, calls }, lacking }) {
+    const base = this.report.comparison?.functions;
+    const hasFigures = (/** @type {number} */ fn) =>
+      own[fn] || inclusive[fn] || base?.own[fn] || base?.inclusive[fn] || (calls[fn] && lacking[0] === 0);
+    return [...own.keys()].filter(hasFigures);
   }
 
   /**
    * @param {Route} route
    * @param {Metric} metric
+   * @param {number[]} listed
+   * @param {Uint8Array | null} matches
    */
-  #showTable({ filter, sort }, metric) {
-    const key = JSON.stringify([metric.name, filter, sort]);
-    if (key === this.#tableKey) return this.table.refresh();
+  #showTable({ view, sort }, metric, listed, matches) {
+    const kind = view === "packages" ? "package" : view === "files" ? "file" : null;
+    const key = [kind, metric, matches, sort];
+    if (key.every((part, i) => part === this.#tableKey[i])) return this.table.refresh();
     this.#tableKey = key;
-    const { names } = this.functions;
-    const { matches } = this.functions.filter(filter);
-    const rows = [...names.keys()].filter((fn) => !matches || matches[fn]);
+    const { functions, report } = this;
+    const order = {
+      sort: sort ? [sort] : report.sort,
+      usualSort: report.comparison ? "self-change" : "self",
+      onSort: (/** @type {string} */ sort) => navigate({ sort }),
+    };
+    if (kind) return this.table.show({ ...order, ...rollUp(kind, functions, metric, matches) });
+    const rows = listed.filter((fn) => !matches || matches[fn]);
     this.table.show({
+      ...order,
       title: "Function",
       rows,
-      fn: (row) => row,
-      columns: functionColumns(this.report, metric),
-      sort,
-      onSort: (sort) => navigate({ sort }),
+      item: (fn) => functions.item(fn),
+      texts: functionTexts(functions, (fn) => fn),
+      columns: functionColumns(metric, report.comparison),
       empty: matches ? "No function matches the filter" : "The profile is empty",
-      footer: `${matches ? `${formatValue(rows.length)} of ` : ""}${formatCount(names.length, "function")}`,
+      footer: `${matches ? `${formatValue(rows.length)} of ` : ""}${formatCount(listed.length, "function")}`,
     });
   }
 
   #listenToFilter() {
-    this.filter.oninput = () => {
+    this.filterBox.oninput = () => {
       const away = currentRoute().view === "inputs" ? { view: "overview" } : {};
-      navigate({ ...away, filter: this.filter.value }, this.#typing);
+      navigate({ ...away, filter: this.filterBox.value }, this.#typing);
       this.#typing = true;
     };
-    this.filter.onkeydown = (event) => {
+    this.filterBox.onkeydown = (event) => {
       if (event.key !== "Enter" && event.key !== "ArrowDown") return;
       event.preventDefault();
       (byId("functions").hidden ? byId("flame-scroller") : this.table).focus();
     };
     addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target === this.filter) return;
+      if (event.key !== "/" || event.target === this.filterBox) return;
       event.preventDefault();
-      this.filter.focus();
-      this.filter.select();
+      this.filterBox.focus();
+      this.filterBox.select();
     });
-  }
-
-  #followTheme() {
-    const { classList } = document.documentElement;
-    const system = matchMedia("(prefers-color-scheme: dark)");
-    const setDark = (/** @type {boolean} */ dark) => {
-      classList.toggle("dark", dark);
-      this.show();
-    };
-    classList.toggle("dark", system.matches);
-    system.onchange = () => setDark(system.matches);
-    byId("theme").onclick = () => setDark(!classList.contains("dark"));
   }
 }
 
 try {
-  new Page(await loadReport(byId("data").textContent)).show();
+  await new Page(await loadReport(byId("data").textContent)).show();
 } catch (error) {
   showText("loading", `This report cannot be shown: ${error}`);
   throw error;

@@ -1,14 +1,20 @@
 // What the page shows, kept in the URL's fragment so that links and the back button work.
 
 const DEFAULT_ROUTE = {
-  /** `overview`, `flame`, `table`, `function` or `inputs`. */
+  /** `overview`, `flame`, `table`, `packages`, `files`, `function` or `inputs`. */
   view: "overview",
   metric: "",
+  /** `LABEL=VALUE`, to show only the samples that have it. */
+  where: "",
   /** The key of the function whose page is shown. */
   fn: "",
   filter: "",
-  /** A column's key; a leading `-` reverses its usual order. */
-  sort: "self",
+  /** A column's key; a leading `-` reverses its usual order. Empty for the report's own order. */
+  sort: "",
+  /** The same for the lists on a function's page. */
+  callers: "",
+  callees: "",
+  /** `1` or `0`; empty for the report's own direction. */
   inverted: "",
   /** The functions from the root down to the zoomed frame, joined by dots. */
   zoom: "",
@@ -40,6 +46,14 @@ export function hrefWith(changes) {
 export function navigate(changes, replace = false) {
   const href = hrefWith(changes);
   if (href === hrefWith({})) return;
-  history[replace ? "replaceState" : "pushState"](null, "", href);
+  // In a frame, a bare fragment would refer to the page around it.
+  if (replace) history.replaceState(history.state, "", location.href.split("#")[0] + href);
+  else history.pushState(null, "", location.href.split("#")[0] + href);
   dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** A number for the history's current entry, which is the same when the user comes back to it. */
+export function entryId() {
+  if (!history.state?.id) history.replaceState({ id: Math.random() }, "");
+  return /** @type {number} */ (history.state.id);
 }

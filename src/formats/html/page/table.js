@@ -1,16 +1,20 @@
-// A sortable table of functions that keeps only its visible rows in the document.
+// A sortable table that keeps only its visible rows in the document.
 
 import { element } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
-import { navigate } from "./route.js";
+import { sortRows } from "./order.js";
+import { hrefWith, navigate } from "./route.js";
 
 /** @import { Unit } from "./data.js" */
-/** @import { Functions } from "./functions.js" */
+/** @import { Route } from "./route.js" */
 
 /** As in `table.css`. */
 const ROW_HEIGHT = 26;
 const HEAD_AND_FOOT_HEIGHT = 60;
 const SPARE_ROWS = 8;
+/** No digit of the page's font is wider, in bold either. */
+const DIGIT_WIDTH = 9;
+const CELL_PADDING = 22;
 
 /**
  * @typedef {object} Column
@@ -20,28 +24,72 @@ const SPARE_ROWS = 8;
  * @property {(row: number) => number} value NaN where nothing was recorded.
  * @property {Unit} [unit]
  * @property {number} [whole] If given, values show as shares of it too.
+ * @property {(row: number) => boolean} [isEstimate]
+ * @property {(row: number) => string} [growth] For a column of changes, each one in percent.
  * @property {boolean} [adds] Whether a sum of the column means something.
+ */
+
+/**
+ * What a row stands for.
+ * @typedef {object} Item
+ * @property {number | null} fn
+ * @property {string} name
+ * @property {string} place
+ * @property {string} title
+ * @property {string} [status]
+ * @property {string} color
+ * @property {Partial<Route>} route Where it leads.
  */
 
 /**
  * @typedef {object} Content
  * @property {string} title The heading of the column of names.
  * @property {number[]} rows
- * @property {(row: number) => number} fn
+ * @property {(row: number) => Item} item
+ * @property {Record<string, (row: number) => string | number>} texts What else rows sort by, such as `name`.
  * @property {Column[]} columns
- * @property {string} sort A column's key or `name`; a leading `-` reverses the order.
+ * @property {string[]} sort Keys of columns or texts; a leading `-` reverses the order.
+ * @property {string} usualSort The key to use if the table has none of those.
  * @property {(sort: string) => void} onSort
  * @property {string} empty What to say if there are no rows.
  * @property {string} [footer] If given, a last row starts with it and has the sums.
  */
 
 /**
+ * A value as a cell shows it, with its share or its growth.
  * @param {Column} column
  * @param {number} value
+ * @param {number} [row] Absent for a sum.
  */
-export function valueWithShare({ unit, whole }, value) {
-  const share = whole === undefined ? [] : [element("span", { class: "share" }, formatShare(value, whole))];
-  return [formatValue(value, unit), ...share];
+export function valueWithShare({ unit, whole, isEstimate, growth }, value, row) {
+  if (Number.isNaN(value)) return [];
+  const about = row !== undefined && isEstimate?.(row) ? "≈ " : "";
+  const text = `${about}${growth && value > 0 ? "+" : ""}${formatValue(value, unit)}`;
+  if (growth) return [text, element("span", { class: "growth" }, row === undefined ? "" : growth(row))];
+  return whole === undefined
+    ? [text]
+    : [text, element("span", { class: "share" }, formatShare(value, whole))];
+}
+
+/**
+ * A column's width, which fits its longest value.
+ * @param {Column} column
+ * @param {number[]} rows
+ */
+function columnWidth({ value, unit, whole, growth, adds, isEstimate }, rows) {
+  let largest = 0;
+  for (const row of rows) {
+    const size = Math.abs(value(row)) || 0;
+    largest = adds ? largest + size : Math.max(largest, size);
+  }
+  // A time or a size is never longer than `999.99 ms`. A sign or a `≈` may stand before any value.
+  const isScaled = unit === "nanoseconds" || unit === "bytes";
+  const length = isScaled
+    ? 8
+    : formatValue(Math.ceil(largest)).length + (rows.some((row) => value(row) % 1) ? 3 : 0);
+  const marks = growth || (isEstimate && rows.some(isEstimate)) ? 1.5 : 0.5;
+  const beside = growth ? "var(--growth-width)" : whole === undefined ? "0px" : "var(--share-width)";
+  return `max(var(--least-width), ${Math.ceil((length + marks) * DIGIT_WIDTH + CELL_PADDING)}px + ${beside})`;
 }
 
 export class Table {
@@ -57,12 +105,10 @@ export class Table {
 
   /**
    * @param {HTMLElement} panel
-   * @param {Functions} functions
    * @param {(fn: number | null) => void} onPoint Told which function the pointer or keyboard is on.
    */
-  constructor(panel, functions, onPoint) {
+  constructor(panel, onPoint) {
     this.id = panel.id;
-    this.functions = functions;
     this.onPoint = onPoint;
     panel.append(this.#grid);
     this.#grid.addEventListener("scroll", () => this.#draw());
@@ -76,13 +122,11 @@ export class Table {
   show(content) {
     const hadFocus = this.#head.contains(document.activeElement);
     const { columns, rows, title } = content;
-    const sort = this.#sort(content);
+    const sort = sortRows(content);
     this.#content = content;
-    const widths = columns.map(({ whole }) =>
-      whole === undefined ? "var(--count-width, 108px)" : "var(--cost-width, 148px)",
-    );
+    const widths = columns.map((column) => columnWidth(column, rows));
     this.#grid.style.setProperty("--columns", `minmax(0, 1fr) ${widths.join(" ")}`);
-    this.#grid.style.setProperty("--width", `calc(var(--name-width, 220px) + ${widths.join(" + ")})`);
+    this.#grid.style.setProperty("--width", `calc(var(--name-width) + ${widths.join(" + ")})`);
     this.#grid.setAttribute("aria-label", title);
     this.#grid.setAttribute("aria-rowcount", String(rows.length + (content.footer ? 2 : 1)));
 
@@ -125,24 +169,21 @@ export class Table {
     this.#grid.focus();
   }
 
-  /**
-   * Sorts the rows: numbers from the largest, names from A, and unrecorded numbers last either way.
-   * @param {Content} content
-   */
-  #sort({ rows, columns, sort, fn }) {
-    const reversed = sort.startsWith("-");
-    const sign = reversed ? -1 : 1;
-    const key = sort.slice(reversed ? 1 : 0);
-    if (key === "name") {
-      const names = this.functions.names.map((name) => name.toLowerCase());
-      rows.sort((a, b) => sign * (Number(names[fn(a)] > names[fn(b)]) - Number(names[fn(a)] < names[fn(b)])));
-      return { key, reversed };
-    }
-    const column = columns.find((column) => column.key === key) ?? columns[0];
-    const keyed = rows.map((row) => ({ row, value: sign * column.value(row) }));
-    for (const item of keyed) if (Number.isNaN(item.value)) item.value = -Number.MAX_VALUE;
-    keyed.sort((a, b) => b.value - a.value).forEach(({ row }, position) => (rows[position] = row));
-    return { key: column.key, reversed };
+  /** Where the table is scrolled to, and where its keyboard is. */
+  save() {
+    return {
+      top: this.#grid.scrollTop,
+      active: this.#active,
+      hasFocus: this.#grid.contains(document.activeElement),
+    };
+  }
+
+  /** @param {ReturnType<Table["save"]>} saved */
+  restore({ top, active, hasFocus }) {
+    this.#active = active;
+    this.#grid.scrollTop = top;
+    this.refresh();
+    if (hasFocus) this.focus();
   }
 
   #draw() {
@@ -169,34 +210,35 @@ export class Table {
    * @param {number} position
    */
   #row(content, row, position) {
-    const fn = content.fn(row);
+    const item = content.item(row);
     const swatch = element("span", { class: "swatch" });
-    swatch.style.background = this.functions.color(fn);
-    const link = this.functions.link(fn);
-    link.tabIndex = -1;
-    const place = element("span", { class: "file" }, element("bdi", {}, this.functions.place(fn)));
-    const title = `${this.functions.names[fn]}\n${this.functions.place(fn, true)}`;
+    swatch.style.background = item.color;
+    const link = element("a", { class: "name", href: hrefWith(item.route), tabindex: "-1" }, item.name);
+    const status = item.status
+      ? [element("span", { class: "badge", title: item.status }, item.status.split(" ")[0])]
+      : [];
+    const place = element("span", { class: "file" }, element("bdi", {}, item.place));
     const cells = content.columns.map((column) => {
       const value = column.value(row);
-      const cell = element("div", { role: "gridcell" }, ...valueWithShare(column, value));
+      const cell = element("div", { role: "gridcell" }, ...valueWithShare(column, value, row));
       if (column.whole) {
-        cell.className = `bar ${column.key}`;
-        cell.style.setProperty("--share", String(Math.min(1, Math.abs(value / column.whole))));
+        cell.className = column.growth ? `bar ${value > 0 ? "grown" : "shrunk"}` : `bar ${column.key}`;
+        cell.style.setProperty("--share", String(Math.min(1, Math.abs(value / column.whole)) || 0));
       }
       return cell;
     });
     const made = element(
       "div",
       { id: `${this.id}-${position}`, class: "row", role: "row", "aria-rowindex": String(position + 2) },
-      element("div", { role: "gridcell", title }, swatch, link, place),
+      element("div", { role: "gridcell", title: item.title }, swatch, link, ...status, place),
       ...cells,
     );
     made.classList.toggle("odd", position % 2 === 1);
     made.classList.toggle("active", position === this.#active);
-    made.onmouseenter = () => this.onPoint(fn);
+    made.onmouseenter = () => this.onPoint(item.fn);
     made.onclick = (event) => {
       this.#active = position;
-      if (event.target !== link && getSelection()?.isCollapsed) navigate(this.functions.route(fn));
+      if (event.target !== link && getSelection()?.isCollapsed) navigate(item.route);
     };
     return made;
   }
@@ -205,7 +247,7 @@ export class Table {
   #onKey(event) {
     const content = this.#content;
     if (event.target !== this.#grid || !content?.rows.length) return;
-    if (event.key === "Enter") return navigate(this.functions.route(content.fn(content.rows[this.#active])));
+    if (event.key === "Enter") return navigate(content.item(content.rows[this.#active]).route);
     const room = this.#grid.clientHeight - HEAD_AND_FOOT_HEIGHT;
     const page = Math.floor(room / ROW_HEIGHT);
     /** @type {Record<string, number | undefined>} */
@@ -224,6 +266,6 @@ export class Table {
     const top = this.#active * ROW_HEIGHT;
     this.#grid.scrollTop = Math.min(top, Math.max(this.#grid.scrollTop, top + ROW_HEIGHT - room));
     this.refresh();
-    this.onPoint(content.fn(content.rows[this.#active]));
+    this.onPoint(content.item(content.rows[this.#active]).fn);
   }
 }

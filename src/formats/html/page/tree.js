@@ -1,7 +1,7 @@
 // The frames of a flame graph. All four graphs (top down or inverted, of everything or of one function)
 // are groupings of the same stacks, made a level at a time when a frame is first drawn.
 
-/** @import { Stacks } from "./data.js" */
+/** @import { Comparison, Metric, Stacks } from "./data.js" */
 
 /** In place of a function: the root of everything, and the frames that the report left out. */
 export const ALL = -1;
@@ -87,6 +87,29 @@ export class StackIndex {
   matchedCost(matches) {
     return this.outermost((fn) => matches[fn] === 1).reduce((sum, node) => sum + this.inclusive[node], 0);
   }
+}
+
+/** @type {WeakMap<object, StackIndex>} */
+const INDEXES = new WeakMap();
+
+/**
+ * The index of a metric's stacks, or of the same nodes with other costs. Each is made once.
+ * @param {Metric} metric
+ * @param {Comparison["stacks"][number]} [costs]
+ */
+export function indexOf({ stacks }, costs = stacks) {
+  const index = INDEXES.get(costs) ?? new StackIndex({ ...stacks, ...costs });
+  INDEXES.set(costs, index);
+  return index;
+}
+
+/**
+ * The indexes of a comparison's two sides.
+ * @param {Metric} metric
+ * @param {Comparison} comparison
+ */
+export function sideIndexes(metric, comparison) {
+  return comparison.stacks.map((side) => indexOf(metric, side));
 }
 
 export class FlameTree {

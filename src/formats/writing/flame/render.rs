@@ -8,7 +8,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection, defaults};
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesText, Event};
@@ -38,6 +38,8 @@ pub(super) fn write(
     options.subtitle = Some(printable(page.subtitle).into());
     options.notes = NOTES.into();
     options.min_width = 0.0;
+    // Pale boxes would be lost on inferno's yellow.
+    options.bgcolors = Some(BackgroundColor::Flat(Color::from([255, 255, 255])));
     options.direction = if page.is_icicle { Direction::Inverted } else { Direction::Straight };
     options.text_truncate_direction = TextTruncateDirection::Right;
     options.palette_map = Some(&mut palette);

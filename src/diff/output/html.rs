@@ -1,0 +1,74 @@
+//! A comparison as the HTML report, which is by function.
+
+use std::io::Write;
+
+use super::stacks::{Trees, by_side};
+use super::{text, verdict};
+use crate::analysis::Places;
+use crate::diff::{BASE, Comparison, NEW, Presence};
+use crate::error::Error;
+use crate::formats::html::comparison::{ComparisonPage, Heading, PairedCosts};
+use crate::formats::writing::{WriteOptions, names};
+use crate::ir::FunctionId;
+
+pub(super) fn write(
+    comparison: &Comparison,
+    options: &WriteOptions,
+    out: &mut dyn Write,
+) -> Result<(), Error> {
+    let (rows, changes) = match &comparison.by_function {
+        Some((rows, changes)) => (rows, changes),
+        None => (&comparison.rows, &comparison.judgement.changes),
+    };
+    let mut functions = Vec::new();
+    let mut statuses = Vec::new();
+    for (row, changes) in rows.iter().zip(changes) {
+        let judged = changes.map(|change| [change.before, change.after]);
+        functions.push(PairedCosts { own: row.own, inclusive: row.inclusive, calls: row.calls, judged });
+        if row.presence != Presence::Both {
+            statuses.push((row.function.index(), text::status(row)));
+        }
+    }
+    let mut links = Vec::new();
+    for edge in &comparison.edges {
+        let judged = [[0.0; 2], [comparison.at_new_speed(edge.cost[BASE]), edge.cost[NEW]]];
+        let costs = PairedCosts { inclusive: edge.cost, calls: edge.calls, judged, ..PairedCosts::default() };
+        links.push(([edge.caller, edge.callee].map(|function| FunctionId(function as u32)), costs));
+    }
+
+    let stacks = by_side(comparison);
+    let Trees { drawn, sides } = Trees::new(comparison, &stacks, &Places::new(&stacks, false));
+    let page = ComparisonPage {
+        profile: &comparison.profile,
+        metric: comparison.metric,
+        heading: heading(comparison, statuses),
+        functions,
+        links,
+        drawn: &drawn,
+        sides: &sides,
+    };
+    page.write(options, out)
+}
+
+fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>) -> Heading {
+    let profile = &comparison.profile;
+    let labels = names::labels(profile, &comparison.places);
+    let mut findings = Vec::new();
+    for finding in &comparison.judgement.findings {
+        let text = verdict::finding(comparison, finding, &|place| labels[place].to_string(), &|id| {
+            profile.name(id).into()
+        });
+        findings.push((comparison.rows[finding.blamed].function.index(), text));
+    }
+    let word = |line: &str| line.split(':').next().unwrap_or_default().to_owned();
+    Heading {
+        summary: text::totals(comparison),
+        totals: comparison.totals,
+        runs: comparison.runs,
+        speed: comparison.judgement.speed,
+        verdict: comparison.verdict_line().map(|line| (word(&line), line)),
+        findings,
+        notes: comparison.notes(),
+        statuses,
+    }
+}

@@ -1,0 +1,204 @@
+//! The numbers of a profile, or of a part of one: by function, by caller and callee, and by stack.
+
+use serde::Serialize;
+
+use super::pack::Column;
+use super::stacks::Stacks;
+use crate::analysis::{CallEdge, Costs, Places, Tree};
+use crate::ir::{Figure, Profile, Unit};
+
+/// How much of what can run into the millions is kept. Each takes about 5 bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    /// Frames of all metrics together.
+    pub frames: usize,
+    /// Caller-callee pairs times one more than the number of metrics.
+    pub link_cells: usize,
+}
+
+impl Budget {
+    pub(super) const ALL: Self = Self { frames: 800_000, link_cells: 500_000 };
+
+    /// One of so many equal parts.
+    pub(super) fn part(self, parts: usize) -> Self {
+        Self { frames: self.frames / parts, link_cells: self.link_cells / parts }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Figures {
+    /// By function. Calls are the same under every metric.
+    pub calls: CallColumns,
+    pub links: LinkColumns,
+    pub omitted_links: usize,
+    /// `None` for a metric that this part of the profile does not have.
+    pub metrics: Vec<Option<MetricData>>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct CallColumns {
+    pub calls: Column,
+    pub primitive: Column,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct LinkColumns {
+    pub caller: Column,
+    pub callee: Column,
+    #[serde(flatten)]
+    pub calls: CallColumns,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct MetricData {
+    pub name: String,
+    pub unit: Unit,
+    pub total: i64,
+    pub negative: i64,
+    /// Whether some of its stacks are estimates.
+    pub estimated: bool,
+    /// How many inputs do not record it, and how many there are.
+    pub lacking: [usize; 2],
+    pub omitted_frames: usize,
+    pub functions: CostColumns,
+    pub links: CostColumns,
+    pub stacks: Stacks,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct CostColumns {
+    pub own: Column,
+    pub inclusive: Column,
+    /// Which figures of a row are not plainly recorded: the bits of `MARKS` in `page/data.js`.
+    pub marks: Column,
+}
+
+impl Figures {
+    /// `part` is `whole`, or a part of it. `shown` are the places of metrics in `whole`.
+    pub(super) fn new(whole: &Profile, part: &Profile, shown: &[usize], budget: Budget) -> Self {
+        let in_part = |&metric: &usize| part.metrics.iter().position(|own| *own == whole.metrics[metric]);
+        let metrics: Vec<Option<usize>> = shown.iter().map(in_part).collect();
+        let edges: Vec<(usize, Vec<CallEdge>)> =
+            metrics.iter().flatten().map(|&metric| (metric, part.edges(metric))).collect();
+        let any_edges = edges.first().map_or(&[][..], |(_, edges)| edges);
+        let kept = costliest(&shares(part, &edges), budget.link_cells / (shown.len() + 1));
+
+        let mut figures = Self {
+            calls: CallColumns::default(),
+            links: LinkColumns::default(),
+            omitted_links: any_edges.len() - kept.len(),
+            metrics: shown.iter().map(|_| None).collect(),
+        };
+        for edge in kept.iter().map(|&link| &any_edges[link]) {
+            figures.links.caller.push(edge.caller.0.into());
+            figures.links.callee.push(edge.callee.0.into());
+            figures.links.calls.push(&edge.costs);
+        }
+
+        let stacks = part.stacks();
+        let places = Places::new(stacks, false);
+        let positions = (0..shown.len()).filter(|&position| metrics[position].is_some());
+        for (nth, (position, (metric, edges))) in positions.zip(&edges).enumerate() {
+            let functions = part.functions(*metric);
+            if nth == 0 {
+                for (_, costs) in &functions {
+                    figures.calls.push(costs);
+                }
+            }
+            let tree = Tree::new(stacks, &places, *metric);
+            // The metric that the page opens with gets a double share.
+            let shares = if shown[position] == whole.default_metric() { 2 } else { 1 };
+            let (frames, omitted_frames) =
+                Stacks::new(&tree, places.len(), budget.frames * shares / (shown.len() + 1));
+            figures.metrics[position] = Some(MetricData {
+                name: whole.metric_name(shown[position]),
+                negative: tree.negative,
+                omitted_frames,
+                functions: functions.iter().map(|(_, costs)| costs).collect(),
+                links: kept.iter().map(|&link| &edges[link].costs).collect(),
+                stacks: frames,
+                ..MetricData::without_rows(part, *metric)
+            });
+        }
+        figures
+    }
+}
+
+impl MetricData {
+    pub(super) fn without_rows(profile: &Profile, metric: usize) -> Self {
+        let stacks = profile.stacks();
+        let mut samples = stacks.samples.iter();
+        let recordings = profile.about.sources.iter().filter(|source| !source.metrics.is_empty());
+        let lacking = recordings.clone().filter(|source| !source.has(&profile.metrics[metric]));
+        Self {
+            name: profile.metric_name(metric),
+            unit: profile.metrics[metric].unit,
+            total: profile.total(metric),
+            negative: 0,
+            estimated: samples.any(|(group, _, values)| {
+                values[metric] != 0 && stacks.groups[group.index()].estimated.any()
+            }),
+            lacking: [lacking.count(), recordings.count()],
+            omitted_frames: 0,
+            functions: CostColumns::default(),
+            links: CostColumns::default(),
+            stacks: Stacks::default(),
+        }
+    }
+}
+
+impl CallColumns {
+    fn push(&mut self, costs: &Costs) {
+        self.calls.push(costs.calls.value().unwrap_or(0));
+        self.primitive.push(costs.primitive_calls.value().unwrap_or(0));
+    }
+}
+
+impl<'a> FromIterator<&'a Costs> for CostColumns {
+    fn from_iter<I: IntoIterator<Item = &'a Costs>>(rows: I) -> Self {
+        let mut columns = Self::default();
+        for costs in rows {
+            columns.own.push(costs.own.value().unwrap_or(0));
+            columns.inclusive.push(costs.inclusive.value().unwrap_or(0));
+            columns.marks.push(marks(costs));
+        }
+        columns
+    }
+}
+
+pub(super) fn marks(costs: &Costs) -> i64 {
+    let bits = [
+        costs.own.is_estimated(),
+        costs.inclusive.is_estimated(),
+        costs.calls.is_estimated(),
+        costs.own == Figure::Unknown,
+        costs.inclusive == Figure::Unknown,
+        costs.own_per_call != Figure::Unknown,
+    ];
+    (0..).zip(bits).map(|(bit, is_set)| i64::from(is_set) << bit).sum()
+}
+
+/// Each link's largest share of any metric. `edges` has the same links under each metric.
+fn shares(profile: &Profile, edges: &[(usize, Vec<CallEdge>)]) -> Vec<f64> {
+    let mut shares = vec![0.0f64; edges.first().map_or(0, |(_, edges)| edges.len())];
+    for (metric, edges) in edges {
+        let whole = profile.total(*metric).unsigned_abs().max(1) as f64;
+        for (share, edge) in shares.iter_mut().zip(edges) {
+            *share = share.max(edge.costs.inclusive.value().unwrap_or(0).unsigned_abs() as f64 / whole);
+        }
+    }
+    shares
+}
+
+/// The places of the `most` largest weights, in their order.
+pub(super) fn costliest(weights: &[f64], most: usize) -> Vec<usize> {
+    let mut kept: Vec<usize> = (0..weights.len()).collect();
+    if kept.len() > most {
+        kept.select_nth_unstable_by(most, |&a, &b| weights[b].total_cmp(&weights[a]).then(a.cmp(&b)));
+        kept.truncate(most);
+        kept.sort_unstable();
+    }
+    kept
+}
