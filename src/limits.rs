@@ -28,17 +28,26 @@ pub(crate) fn work(bytes: u64) -> u64 {
     bytes.saturating_mul(200).saturating_add(20_000_000)
 }
 
+/// How the message of a limit ends that [`Budget::lifted`] lifts.
+pub(crate) const HOW_TO_LIFT: &str = "if the file is sound, --no-limits reads it";
+
 /// What one file on disk may cost. The bounds grow with its size, so they stop only what is out of proportion.
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     packed: AtomicU64,
     unpacked: AtomicU64,
     members: AtomicU64,
+    is_lifted: bool,
 }
 
 impl Budget {
     pub(crate) fn new(file_bytes: u64) -> Self {
         Self { packed: file_bytes.into(), ..Self::default() }
+    }
+
+    /// The same, or if `is_lifted` one without bounds.
+    pub(crate) fn lifted(self, is_lifted: bool) -> Self {
+        Self { is_lifted, ..self }
     }
 
     /// For a pipe, whose size shows as it is read.
@@ -47,22 +56,25 @@ impl Budget {
     }
 
     fn allowance(&self, base: u64, per_byte: u64) -> u64 {
+        if self.is_lifted {
+            return u64::MAX;
+        }
         self.packed.load(Relaxed).saturating_mul(per_byte).saturating_add(base)
     }
 
     /// Counts unpacked bytes, and says whether they are within the bound. Short lines are slow to read,
-    /// so a line break counts for more.
+    /// so a line break counts for more. A long Austin recording packs 400 to 1 with zstd.
     pub(crate) fn unpack(&self, bytes: &[u8]) -> bool {
         let cost = bytes.len() + 16 * memchr::memchr_iter(b'\n', bytes).count();
-        self.unpacked.fetch_add(cost as u64, Relaxed) <= self.allowance(1024 * MIB, 250)
+        self.unpacked.fetch_add(cost as u64, Relaxed) <= self.allowance(1024 * MIB, 2000)
     }
 
     /// Counts a member of an archive, and says whether it is within the bound.
     pub(crate) fn add_member(&self) -> bool {
-        self.members.fetch_add(1, Relaxed) < MEMBERS
+        self.members.fetch_add(1, Relaxed) < MEMBERS || self.is_lifted
     }
 
-    /// The most bytes of a format that has to be held whole.
+    /// The most bytes of a format that has to be held whole. For a pipe it grows as that is read.
     pub(crate) fn whole_bytes(&self) -> usize {
         usize::try_from(self.allowance(128 * MIB, 16)).unwrap_or(usize::MAX)
     }

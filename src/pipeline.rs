@@ -4,7 +4,7 @@
 //! read and merge -> select -> choose the metric -> drop labels -> match -> rename -> filter -> group
 //! ```
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::diff::{self, Comparison, DiffOptions, Side};
 use crate::error::Error;
@@ -12,7 +12,7 @@ use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Progress, ReadOptions, Reading};
 use crate::ir::{Label, Profile};
 use crate::pattern::Pattern;
-use crate::transform::{self, Filters, ShapeOptions};
+use crate::transform::{self, Filters, JoinLog, ShapeOptions};
 
 /// Options of reading and shaping, checked once, and the steps that use them.
 ///
@@ -107,6 +107,10 @@ impl Pipeline {
     /// # Errors
     /// If no input has the metric.
     pub fn shape_for(&self, profile: Profile, output: &FileType) -> Result<Profile, Error> {
+        self.shape_logged(profile, output, &mut JoinLog::default())
+    }
+
+    fn shape_logged(&self, profile: Profile, output: &FileType, log: &mut JoinLog) -> Result<Profile, Error> {
         let mut profile = transform::select(profile, &self.shaping.select);
         if let Some(name) = &self.shaping.metric {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
@@ -115,8 +119,8 @@ impl Pipeline {
         let profile = profile.keep_labels(|label| output.has(Feature::AllLabels) || self.keeps(label));
         // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
         let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);
-        let profile = transform::matched(profile, &self.shaping.map_paths, infers);
-        let profile = transform::renamed(profile, &self.renames);
+        let profile = transform::matched(profile, &self.shaping.map_paths, infers, log);
+        let profile = transform::renamed(profile, &self.renames, log);
         let profile = self.filters.apply(profile);
         let mut profile = transform::group_by(profile, &self.shaping.group_by);
         profile.about.warnings.extend(transform::unknown_labels(&profile, "--split-by", &self.split_by));
@@ -142,7 +146,20 @@ impl Pipeline {
         let sides = [base, new];
         let selects = |label: &Label| self.shaping.select.iter().any(|(key, _)| **key == *label.key);
         let both = diff::combine(&sides, |label| self.keeps(label) || selects(label))?;
-        Comparison::new(self.shape(both)?, &sides, options)
+        let mut log = JoinLog::kept_if(sides.iter().any(|side| !side.files_of_runs.is_empty()));
+        let shaped = self.shape_logged(both, &FileType::new("", ""), &mut log)?;
+        let short_paths = shaped.about.short_paths.clone();
+
+        // One run by itself, with its functions joined as they were among all.
+        let read_run = |files: &[PathBuf]| {
+            let profile = self.read(files, None)?.into_profile(false)?;
+            let profile =
+                transform::select(profile, &self.shaping.select).keep_labels(|label| self.keeps(label));
+            let mut profile = log.repeat_on(profile);
+            profile.about.short_paths = short_paths.clone();
+            Ok(transform::group_by(self.filters.apply(profile), &self.shaping.group_by))
+        };
+        Comparison::new(shaped, &sides, options, &read_run)
     }
 }
 

@@ -237,6 +237,9 @@ pub(super) struct Common {
     /// Also read files that repeat other inputs, such as combined.prof
     #[arg(long, help_heading = "Reading")]
     pub keep_all: bool,
+    /// Lift the limits on how much a file may unpack to, and on its memory; for files that you trust
+    #[arg(long, help_heading = "Reading")]
+    pub no_limits: bool,
 
     /// The metric to show [default: time]
     #[arg(long, short, value_name = "NAME", help_heading = "Shaping")]
@@ -330,6 +333,7 @@ impl Common {
         options.symbols = self.symbols.clone();
         options.input_metric = self.input_metric.clone();
         options.keep_all = self.keep_all;
+        options.no_limits = self.no_limits;
         options
     }
 

@@ -1,6 +1,7 @@
 //! The main command: read once, shape, and write every output.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::args::Convert;
@@ -9,9 +10,10 @@ use super::plan::{Plan, Request, Target, stem_of};
 use super::session::{Ending, Session};
 use super::staging::{self, Destination};
 use super::summary::TotalsRead;
-use super::{Failure, depfile};
+use super::{Failure, depfile, parts};
 use crate::{
-    Account, Feature, FileType, Output, Pattern, Pipeline, Profile, Registry, RollUpKey, Status, WriteOptions,
+    Account, Error, Feature, FileType, Output, Part, Pattern, Pipeline, Profile, Registry, RollUpKey, Status,
+    WriteOptions,
 };
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
@@ -171,7 +173,9 @@ impl Run<'_, '_> {
         for (format, target) in batch {
             match target {
                 Target::Single(destination) if !self.plan.is_split => {
-                    self.write(format, destination, &profile, options.clone())?
+                    let mut options = options.clone();
+                    options.width = destination.terminal_width();
+                    self.write(destination, |out| format.write(&profile, &options, out))?;
                 }
                 _ => self.write_parts(format, target, &profile, &options)?,
             }
@@ -207,34 +211,44 @@ impl Run<'_, '_> {
         };
         let mut names =
             if self.args.each { PartNames::of_inputs(profile.account()) } else { PartNames::default() };
-        for (index, part) in split.iter().enumerate() {
-            let mut options = options.for_part(&part, index > 0 && matches!(target, Target::Single(_)));
-            if let Some(title) = &self.args.graphs.title {
+        let title = self.args.graphs.title.as_ref();
+        let width =
+            if let Target::Single(destination) = target { destination.terminal_width() } else { None };
+        let for_part = |part: &Part, index: usize| {
+            let mut options = options.for_part(part, index > 0 && matches!(target, Target::Single(_)));
+            if let Some(title) = title {
                 options.title = format!("{title}: {}", options.title);
             }
-            match target {
-                Target::Single(destination) => self.write(format, destination, &part.profile, options)?,
+            options.width = width;
+            options
+        };
+        for part in parts::written(&split, format, for_part) {
+            let destination = match target {
+                Target::Single(destination) => destination.clone(),
                 Target::Directory(directory) => {
                     let mut path = directory.join(names.next(&part.labels));
                     path.as_mut_os_string().push(format.extension());
                     if let Some(parent) = path.parent() {
                         self.session.staging.make_directory(parent)?;
                     }
-                    self.write(format, &Destination::of(&path), &part.profile, options)?;
+                    Destination::of(&path)
                 }
-            }
+            };
+            self.write(&destination, |out| {
+                let warnings = part.result?;
+                out.write_all(&part.bytes)?;
+                Ok(warnings)
+            })?;
         }
         Ok(())
     }
 
+    /// `write` returns its warnings.
     fn write(
         &mut self,
-        format: &Output,
         to: &Destination,
-        profile: &Profile,
-        mut options: WriteOptions,
+        write: impl FnOnce(&mut dyn Write) -> Result<Vec<String>, Error>,
     ) -> Result<(), Failure> {
-        options.width = to.terminal_width();
         if let Destination::File(path) = to
             && self.files.last() != Some(path)
         {
@@ -245,7 +259,7 @@ impl Run<'_, '_> {
             }
             self.files.push(path.clone());
         }
-        let warnings = self.session.staging.write(to, |out| format.write(profile, &options, out))?;
+        let warnings = self.session.staging.write(to, write)?;
         self.session.messages.warn_all(&warnings);
         Ok(())
     }

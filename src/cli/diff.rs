@@ -21,7 +21,10 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
         let pipeline = Pipeline::new(&reading, &args.common.shape_options())?;
         let options = diff_options(args);
 
-        let for_sides = if args.runs { pipeline.clone().splitting_by(&["source"]) } else { pipeline.clone() };
+        // The runs of a directory are read again one by one, which an archive or a pipe does not allow.
+        let holds_runs_apart = args.runs && !(args.base.is_dir() && args.new.is_dir());
+        let for_sides =
+            if holds_runs_apart { pipeline.clone().splitting_by(&["source"]) } else { pipeline.clone() };
         let base = load(session, &for_sides, "base", &args.base, &options)?;
         let new = load(session, &for_sides, "new", &args.new, &options)?;
         for path in plan.files() {

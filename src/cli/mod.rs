@@ -12,6 +12,7 @@ mod diff;
 mod formats;
 mod messages;
 mod part_names;
+mod parts;
 mod plan;
 mod report;
 mod server;

@@ -16,13 +16,15 @@ pub(super) struct PartNames<'a> {
     inner_paths: HashMap<&'a str, &'a Path>,
     /// In lower case, since some file systems ignore it.
     taken: HashSet<String>,
+    /// For each stem, how many parts have asked for it.
+    uses: HashMap<String, usize>,
 }
 
 impl<'a> PartNames<'a> {
     /// Names that mirror the tree of the inputs.
     pub(super) fn of_inputs(account: &'a Account) -> Self {
         let inner_paths = account.entries.iter().map(|entry| (&*entry.path, &*entry.inner_path)).collect();
-        Self { inner_paths, taken: HashSet::new() }
+        Self { inner_paths, ..Self::default() }
     }
 
     /// The name of the part that has these labels.
@@ -32,9 +34,14 @@ impl<'a> PartNames<'a> {
             Some(inner) => self.of_input(inner),
             None => of_values(labels),
         };
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
-        let mut candidates = std::iter::once(stem.clone()).chain(numbered);
-        candidates.find(|name| self.taken.insert(name.to_lowercase())).unwrap_or_default().into()
+        let uses = self.uses.entry(stem.to_lowercase()).or_default();
+        loop {
+            *uses += 1;
+            let name = if *uses == 1 { stem.clone() } else { format!("{stem}-{uses}") };
+            if self.taken.insert(name.to_lowercase()) {
+                return name.into();
+            }
+        }
     }
 
     /// The input's own path, with its extension only where two would have the same name.
@@ -48,7 +55,13 @@ impl<'a> PartNames<'a> {
 fn of_values(labels: &[(String, String)]) -> String {
     let words: Vec<String> = labels.iter().map(|(_, value)| safe(value)).collect();
     let stem = words.join("-");
-    stem[..stem.floor_char_boundary(STEM_BYTES)].into()
+    if stem.len() <= STEM_BYTES {
+        return stem;
+    }
+    // Long paths and the names of tests mostly differ in their ends.
+    let front = &stem[..stem.floor_char_boundary(STEM_BYTES / 4)];
+    let back = &stem[stem.ceil_char_boundary(stem.len() - (STEM_BYTES - front.len() - 2))..];
+    format!("{front}..{back}")
 }
 
 /// Label values are anyone's text, so only letters, digits and a few signs are kept.

@@ -71,7 +71,7 @@ pub(super) struct Staging {
     paths: Vec<PathBuf>,
     /// The same, made absolute and with links followed.
     targets: HashSet<PathBuf>,
-    /// The deepest first.
+    /// Each after the one that it is in.
     made_directories: Vec<PathBuf>,
     /// Kept open, since a pipe's reader stops when it is closed.
     streams: Vec<(PathBuf, File)>,
@@ -82,8 +82,11 @@ pub(super) struct Staging {
 impl Staging {
     /// Makes a directory and those above it.
     pub(super) fn make_directory(&mut self, path: &Path) -> Result<(), Failure> {
+        if path.is_dir() {
+            return Ok(());
+        }
         let missing = path.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
-        self.made_directories.splice(..0, missing.map(PathBuf::from));
+        self.made_directories.extend(missing.map(PathBuf::from).collect::<Vec<_>>().into_iter().rev());
         fs::create_dir_all(path).map_err(|error| cannot_write(&path.display().to_string(), error))
     }
 
@@ -149,7 +152,7 @@ impl Staging {
         self.paths.clear();
         self.targets.clear();
         temporary::remove_all();
-        for directory in self.made_directories.drain(..) {
+        for directory in self.made_directories.drain(..).rev() {
             // One that has got other files meanwhile stays.
             let _ = fs::remove_dir(directory);
         }

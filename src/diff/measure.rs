@@ -1,7 +1,10 @@
 //! The figures of every run, and the calls between functions, on both sides.
 
+use std::path::PathBuf;
+
 use super::side::{RUN, SIDE, SIDE_NAMES};
-use crate::analysis::{Links, Places};
+use crate::analysis::{Links, Places, Totals};
+use crate::error::Error;
 use crate::ir::{FunctionId, Map, MetricKind, Profile};
 
 /// The indexes of the two sides, in every pair of figures.
@@ -10,6 +13,8 @@ pub(crate) const NEW: usize = 1;
 
 /// So many values have a common divisor only if they were counted in steps of it.
 const SHOWS_A_STEP: usize = 10;
+
+const RUNS_AT_ONCE: usize = 4;
 
 /// One run's cost, by place.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,7 +51,7 @@ pub(super) struct Measured {
 impl Measured {
     /// `profile` holds both sides, which have these numbers of runs.
     pub(super) fn new(profile: &Profile, places: &Places, metric: usize, runs: [usize; 2]) -> Self {
-        let ids: Map<_, FunctionId> = profile.function_ids().map(|id| (profile.identity(id), id)).collect();
+        let ids = ids_of(profile);
         let empty = Run { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
         let mut by_run = runs.map(|runs| vec![empty.clone(); runs]);
         let mut calls = vec![[0.0; 2]; places.len()];
@@ -56,14 +61,8 @@ impl Measured {
             let side = if part.labels[0].1 == SIDE_NAMES[NEW] { NEW } else { BASE };
             let run = &mut by_run[side][part.labels[1].1.parse().unwrap_or(0)];
             let part = part.profile;
-            // A part numbers its functions anew.
-            let in_whole: Vec<FunctionId> = part.function_ids().map(|id| ids[&part.identity(id)]).collect();
-
-            let own_places = Places::new(&part, places.by_line);
-            for (&(function, line), totals) in own_places.list.iter().zip(part.totals(&own_places, metric)) {
-                let within = places.within(in_whole[function.index()]);
-                let found = places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
-                let place = within.start + found.unwrap_or(0);
+            let in_whole = in_whole(&ids, &part);
+            for (place, totals) in totals_by_place(&part, &in_whole, places, metric) {
                 run.own[place] += totals.own as f64;
                 run.inclusive[place] += totals.inclusive as f64;
                 calls[place][side] += totals.calls.total as f64 / runs[side] as f64;
@@ -71,9 +70,10 @@ impl Measured {
 
             let links = Links::new(&part, &Places::new(&part, false));
             for (link, cost) in links.list.iter().zip(links.costs(metric)) {
-                let caller = in_whole[link.caller.index()].index();
-                let callee = in_whole[link.callee.index()].index();
-                if caller != callee {
+                let ends = in_whole[link.caller.index()].zip(in_whole[link.callee.index()]);
+                if let Some((caller, callee)) =
+                    ends.map(|(a, b)| (a.index(), b.index())).filter(|(a, b)| a != b)
+                {
                     let unused = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
                     let edge = edges.entry((caller, callee)).or_insert(unused);
                     edge.cost[side] += cost.inclusive as f64 / runs[side] as f64;
@@ -85,6 +85,36 @@ impl Measured {
         let mut edges: Vec<Edge> = edges.into_values().collect();
         edges.sort_by_key(|edge| (edge.caller, edge.callee));
         Self { runs: by_run, calls, edges }
+    }
+
+    /// Replaces the runs of a side, which `profile` holds only as their sum. `read_run` gives each one's profile.
+    pub(super) fn read_runs(
+        &mut self,
+        side: usize,
+        files_of_runs: &[Vec<PathBuf>],
+        (profile, places, metric): (&Profile, &Places, usize),
+        read_run: &(dyn Fn(&[PathBuf]) -> Result<Profile, Error> + Sync),
+    ) -> Result<(), Error> {
+        let ids = ids_of(profile);
+        self.runs[side].clear();
+        let measure = |files: &Vec<PathBuf>| -> Result<Run, Error> {
+            let part = read_run(files)?;
+            let mut run = Run { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
+            if let Some(metric) = part.metrics.iter().position(|known| *known == profile.metrics[metric]) {
+                for (place, totals) in totals_by_place(&part, &in_whole(&ids, &part), places, metric) {
+                    run.own[place] += totals.own as f64;
+                    run.inclusive[place] += totals.inclusive as f64;
+                }
+            }
+            Ok(run)
+        };
+        // Reading a run uses threads too. One that waits for them would start further runs, and hold them all.
+        for batch in files_of_runs.chunks(RUNS_AT_ONCE) {
+            for run in crate::parallel::map(batch, true, measure) {
+                self.runs[side].push(run?);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn len(&self) -> usize {
@@ -151,6 +181,35 @@ impl Measured {
         self.calls.extend(&functions.calls);
         self
     }
+}
+
+type Ids<'a> = Map<(&'a str, &'a str, &'a str, u32), FunctionId>;
+
+fn ids_of(profile: &Profile) -> Ids<'_> {
+    profile.function_ids().map(|id| (profile.identity(id), id)).collect()
+}
+
+/// A part numbers its functions anew. One that was filtered by itself can have a few that the whole has not.
+fn in_whole(ids: &Ids, part: &Profile) -> Vec<Option<FunctionId>> {
+    part.function_ids().map(|id| ids.get(&part.identity(id)).copied()).collect()
+}
+
+/// A part's totals, each with its place among those of the whole.
+fn totals_by_place(
+    part: &Profile,
+    in_whole: &[Option<FunctionId>],
+    places: &Places,
+    metric: usize,
+) -> Vec<(usize, Totals)> {
+    let own_places = Places::new(part, places.by_line);
+    let mut placed = Vec::with_capacity(own_places.len());
+    for (&(function, line), totals) in own_places.list.iter().zip(part.totals(&own_places, metric)) {
+        let Some(function) = in_whole[function.index()] else { continue };
+        let within = places.within(function);
+        let found = places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
+        placed.push((within.start + found.unwrap_or(0), totals));
+    }
+    placed
 }
 
 /// About how many samples a profile's cost rests on: as recorded, or as the steps of its values suggest.

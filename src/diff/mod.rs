@@ -7,11 +7,13 @@ pub(crate) mod output;
 mod rows;
 mod side;
 
+use std::path::PathBuf;
+
 use crate::analysis::Places;
 use crate::error::Error;
 use crate::ir::{FunctionId, Metric, Profile};
 use crate::matching::{Origin, classify};
-use crate::transform::{self, Preset};
+use crate::transform::{self, JoinLog, Preset};
 
 pub use gate::{Basis, Gate, Verdict};
 use gate::{Change, Finding, Judgement, Owner, Role};
@@ -75,7 +77,13 @@ impl Comparison {
     }
 
     /// `profile` is what [`combine`] made of the sides, shaped. With limits, anything missing is an error.
-    pub(crate) fn new(mut profile: Profile, sides: &[Side; 2], options: &DiffOptions) -> Result<Self, Error> {
+    /// `read_run` reads and shapes the files of one run, for a side that does not hold its runs apart.
+    pub(crate) fn new(
+        mut profile: Profile,
+        sides: &[Side; 2],
+        options: &DiffOptions,
+        read_run: &(dyn Fn(&[PathBuf]) -> Result<Profile, Error> + Sync),
+    ) -> Result<Self, Error> {
         let limits = options.gate;
         let metric = profile.default_metric();
         let compared = profile.metrics[metric].clone();
@@ -84,22 +92,37 @@ impl Comparison {
         let runs = sides.each_ref().map(|side| side.runs.len().max(1));
         let measure = |profile: &Profile, places: &Places| Measured::new(profile, places, metric, runs);
         let mut by_function = measure(&profile, &Places::new(&profile, false));
-        if limits.is_set() {
-            check_runs(sides, &by_function, &compared)?;
-        }
         let totals = by_function.mean(Run::total);
         let samples =
             [BASE, NEW].map(|side| sides[side].samples_in(&compared, totals[side] * runs[side] as f64));
 
         let pairs = follow::moved_and_renamed(&profile, &by_function, samples);
         let mut former = vec![None; profile.functions.len()];
+        let mut log = JoinLog::kept_if(sides.iter().any(|side| !side.files_of_runs.is_empty()));
         if !pairs.is_empty() {
-            let (joined, ids) = transform::followed(&profile, &pairs);
+            let (joined, ids) = transform::followed(&profile, &pairs, &mut log);
             for (id, &[old, _]) in ids.into_iter().zip(&pairs) {
                 former[id.index()] = Some(FormerFunction::new(&profile, old));
             }
             profile = joined;
             by_function = measure(&profile, &Places::new(&profile, false));
+        }
+
+        let with_runs = |mut measured: Measured, places: &Places| -> Result<Measured, Error> {
+            let read_run = |files: &[PathBuf]| Ok(log.repeat_on(read_run(files)?));
+            for side in [BASE, NEW].into_iter().filter(|&side| !sides[side].files_of_runs.is_empty()) {
+                measured.read_runs(
+                    side,
+                    &sides[side].files_of_runs,
+                    (&profile, places, metric),
+                    &read_run,
+                )?;
+            }
+            Ok(measured)
+        };
+        let by_function = with_runs(by_function, &Places::new(&profile, false))?;
+        if limits.is_set() {
+            check_runs(sides, &by_function, &compared)?;
         }
 
         let edges = by_function.edges.clone();
@@ -120,7 +143,8 @@ impl Comparison {
         };
         let places = Places::new(&profile, options.lines);
         let (measured, by_function) = if options.lines {
-            let by_line = measure(&profile, &places).with_functions(&places, &by_function);
+            let by_line =
+                with_runs(measure(&profile, &places), &places)?.with_functions(&places, &by_function);
             let (rows, judgement) = judge(&Places::new(&profile, false), by_function, &Gate::default());
             (by_line, Some((rows, judgement.changes)))
         } else {

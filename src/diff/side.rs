@@ -1,7 +1,7 @@
 //! One side of a comparison, and both sides as one profile.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use super::measure::sample_count;
 use crate::error::Error;
@@ -19,32 +19,47 @@ pub struct Side {
     /// The names of its runs, and the run of each value of the label `source`. Empty for a single run.
     pub(super) runs: Vec<String>,
     run_of_source: Map<Box<str>, usize>,
+    /// If the profile does not hold its runs apart, each one's files, which are read again.
+    pub(crate) files_of_runs: Vec<Vec<PathBuf>>,
 }
 
 impl Side {
     /// One run. The profile should be as it was read, and not shaped.
     pub fn new(profile: Profile) -> Self {
-        Self { profile, runs: Vec::new(), run_of_source: Map::default() }
+        Self { profile, runs: Vec::new(), run_of_source: Map::default(), files_of_runs: Vec::new() }
     }
 
     /// Several runs: each child of the directory or archive that was read is one. An archive may have all
-    /// of them in one directory. The profile must have been read with the label `source`.
+    /// of them in one directory.
+    ///
+    /// An archive must have been read with the label `source`. A directory need not: [`Pipeline::compare`] then
+    /// reads each run again by itself, which takes far less memory than holding them all apart.
+    ///
+    /// [`Pipeline::compare`]: crate::Pipeline::compare
     pub fn of_runs(profile: Profile) -> Self {
         let account = profile.account();
         let entries: Vec<&Entry> = account.entries.iter().filter(|entry| entry.counts()).collect();
         let depth = if account.directories.is_empty() { wrapping_directories(&entries) } else { 0 };
-        let mut sources_by_run = BTreeMap::<String, Vec<&str>>::new();
+        let mut entries_by_run = BTreeMap::<String, Vec<&Entry>>::new();
         for entry in entries {
             let run = entry.inner_path.iter().nth(depth).unwrap_or_default().to_string_lossy();
-            sources_by_run.entry(run.into_owned()).or_default().push(&entry.path);
+            entries_by_run.entry(run.into_owned()).or_default().push(entry);
         }
+        let is_apart = profile.groups.iter().any(|group| group.label("source").is_some());
         let mut runs = Vec::new();
         let mut run_of_source = Map::default();
-        for (run, sources) in sources_by_run {
-            run_of_source.extend(sources.into_iter().map(|source| (source.into(), runs.len())));
+        let mut files_of_runs = Vec::new();
+        for (run, entries) in entries_by_run {
+            run_of_source.extend(entries.iter().map(|entry| (entry.path.as_str().into(), runs.len())));
             runs.push(run);
+            if !is_apart && !account.directories.is_empty() {
+                // The members of an archive share one file.
+                let files: BTreeSet<PathBuf> =
+                    entries.iter().filter_map(|entry| entry.file.clone()).collect();
+                files_of_runs.push(files.into_iter().collect());
+            }
         }
-        Self { profile, runs, run_of_source }
+        Self { profile, runs, run_of_source, files_of_runs }
     }
 
     /// About how many samples stand behind this much of its cost: a filter keeps its share of them.

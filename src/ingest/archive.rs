@@ -54,7 +54,11 @@ fn count_member(budget: &Budget) -> io::Result<()> {
     if budget.add_member() {
         Ok(())
     } else {
-        Err(over_limit(format!("it has more than the limit of {} members", limits::MEMBERS)))
+        Err(over_limit(format!(
+            "it has more than the limit of {} members; {}",
+            limits::MEMBERS,
+            limits::HOW_TO_LIFT
+        )))
     }
 }
 

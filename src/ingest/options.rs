@@ -29,6 +29,8 @@ pub struct ReadOptions {
     pub all_labels: bool,
     /// Also read files that repeat other inputs, such as pytest-profiling's `combined.prof`.
     pub keep_all: bool,
+    /// Lift the limits on how much a file may unpack to, and on the memory that it may take.
+    pub no_limits: bool,
     /// Files that outputs are about to replace. They are left out, whatever path leads to them.
     pub replaced: Vec<PathBuf>,
     /// No output shows running lines, so sampled formats need not keep them.

@@ -48,7 +48,7 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
     let starts_record = |line: &[u8]| format.starts_record(state, line);
     let Some(bounds) = bounds(&file, job.bytes, workers.len(), starts_record) else { return false };
     let pieces =
-        Pieces { file, bounds, format, labels: recognised.labels(run), budget: Budget::new(job.bytes), run };
+        Pieces { file, bounds, format, labels: recognised.labels(run), budget: run.budget(job.bytes), run };
     let Some(findings) = pieces.read(head, workers) else { return false };
 
     let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.builder).collect();

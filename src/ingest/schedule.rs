@@ -10,13 +10,15 @@ use crate::ir::{Builder, Profile};
 
 /// Below this much input, starting threads costs more than it saves.
 const PARALLEL_BYTES: u64 = 400 << 10;
+/// So many workers are used for any load that is read in parallel, if there are as many threads.
+const ALWAYS_USEFUL: usize = 4;
 /// What opening a file costs, in bytes read.
 const BYTES_PER_FILE: u64 = 4 << 10;
 
 pub(super) fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
     let load: u64 = jobs.iter().map(weight).sum();
     if load >= PARALLEL_BYTES && (jobs.len() > 1 || load >= pieces::LEAST_BYTES) {
-        workers.resize_with(rayon::current_num_threads().max(workers.len()), Worker::default);
+        workers.resize_with(useful_workers(load).max(workers.len()), Worker::default);
     }
     if let [worker] = &mut workers[..] {
         for job in &jobs {
@@ -36,6 +38,17 @@ pub(super) fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run
             }
         }
     });
+}
+
+/// Each worker has tables of its own, which cost memory and have to be merged. Reading takes load / workers,
+/// and merging grows with the workers, so the best number grows with the square root of the load.
+fn useful_workers(load: u64) -> usize {
+    let threads = rayon::current_num_threads();
+    if threads <= ALWAYS_USEFUL {
+        return threads;
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    ((load >> 20).isqrt() as usize).min(2 * cores).clamp(ALWAYS_USEFUL, threads)
 }
 
 /// The jobs in the order to take them. Large files go first, so that no thread is left alone with one at

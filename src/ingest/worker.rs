@@ -33,6 +33,7 @@ pub(super) struct Run<'a> {
     pub format: Option<&'static InputFormat>,
     pub filter: Filter,
     pub keep_all: bool,
+    no_limits: bool,
     /// The labels from sidecars in archives and at URLs, by the name of their profile.
     pub sidecars: Map<String, Vec<Label>>,
     pub zips_found: AtomicUsize,
@@ -50,10 +51,16 @@ impl<'a> Run<'a> {
             format: options.format.as_deref().map(InputFormat::named).transpose()?,
             filter,
             keep_all: options.keep_all,
+            no_limits: options.no_limits,
             sidecars: Map::default(),
             zips_found: 0.into(),
             progress,
         })
+    }
+
+    /// What a file of this size may cost.
+    pub(super) fn budget(&self, file_bytes: u64) -> Budget {
+        Budget::new(file_bytes).lifted(self.no_limits)
     }
 }
 
@@ -80,7 +87,7 @@ impl Worker {
     pub(super) fn run(&mut self, job: &Job, run: &Run) {
         let budget = match &job.origin {
             Origin::Zip(member) => member.budget.clone(),
-            _ => Arc::new(Budget::new(job.bytes)),
+            _ => Arc::new(run.budget(job.bytes)),
         };
         let result = self.open(Visit { job, run, budget: &budget, layers: 0 });
         self.report(result, &job.name, job);

@@ -7,15 +7,24 @@ use super::graph::Table;
 use super::rows::add_columns;
 use super::*;
 
-/// Translations from old ids to new ones. Zeroed memory means "not yet", which costs nothing to set up.
-struct Ids(Vec<u32>);
+/// Translations from old ids to new ones, each stored as one more than it is. So 0 means "not yet".
+enum Ids {
+    /// By old id. Zeroed memory costs little to set up.
+    Dense(Vec<u32>),
+    /// For a copy of a small part of a large profile, which must not pay for the whole.
+    Sparse(Map<u32, u32>),
+}
 
 impl Ids {
     const DROPPED: u32 = u32::MAX;
 
     #[inline]
     fn get(&self, old: usize) -> Option<Option<u32>> {
-        match self.0[old] {
+        let stored = match self {
+            Self::Dense(ids) => ids[old],
+            Self::Sparse(ids) => ids.get(&(old as u32)).copied().unwrap_or(0),
+        };
+        match stored {
             0 => None,
             Self::DROPPED => Some(None),
             new => Some(Some(new - 1)),
@@ -24,9 +33,16 @@ impl Ids {
 
     #[inline]
     fn set(&mut self, old: usize, new: Option<u32>) {
-        self.0[old] = new.map_or(Self::DROPPED, |new| new + 1);
+        let stored = new.map_or(Self::DROPPED, |new| new + 1);
+        match self {
+            Self::Dense(ids) => ids[old] = stored,
+            Self::Sparse(ids) => drop(ids.insert(old as u32, stored)),
+        }
     }
 }
+
+/// A hash map is quicker than a table of more than this many ids for each row that is copied.
+const SPARSE_FROM: usize = 256;
 
 pub(crate) struct Copier<'a> {
     from: &'a Profile,
@@ -44,21 +60,27 @@ pub(crate) struct Copier<'a> {
 impl<'a> Copier<'a> {
     /// A copier into a new profile whose metrics have the same numbers.
     pub(crate) fn new(from: &'a Profile) -> Self {
-        Self::keeping(from, |_| true)
+        Self::for_rows(from, usize::MAX, |_| true)
     }
 
-    /// The same, but the finished profile has only some of the metrics.
-    pub(crate) fn keeping(from: &'a Profile, keep: impl Fn(&Metric) -> bool) -> Self {
+    /// The same for about so many rows. The finished profile has only the metrics to `keep`.
+    pub(crate) fn for_rows(from: &'a Profile, rows: usize, keep: impl Fn(&Metric) -> bool) -> Self {
         let mut to = Builder::default();
         for metric in &from.metrics {
             let id = to.intern_metric(metric).expect("a profile is within the limit on metrics");
             to.magnitudes[id.index()] = keep(metric).then_some(0);
         }
-        Self::with_columns(from, to, (0..from.metrics.len()).map(|metric| (metric, metric)).collect())
+        Self::sized(from, to, (0..from.metrics.len()).map(|metric| (metric, metric)).collect(), rows)
     }
 
     pub(super) fn with_columns(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>) -> Self {
-        let ids = |len| Ids(vec![0; len]);
+        Self::sized(from, to, columns, usize::MAX)
+    }
+
+    fn sized(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>, rows: usize) -> Self {
+        let ids = |len: usize| {
+            if len / SPARSE_FROM > rows { Ids::Sparse(Map::default()) } else { Ids::Dense(vec![0; len]) }
+        };
         let mut stacks = ids(from.stacks.len().max(1));
         stacks.set(0, Some(0));
         Self {
@@ -165,7 +187,7 @@ impl<'a> Copier<'a> {
 
     /// Puts the stacks that are copied from now on below `root`.
     pub(crate) fn reroot(&mut self, root: StackId) {
-        self.stacks = Ids(vec![0; self.from.stacks.len()]);
+        self.stacks = Ids::Dense(vec![0; self.from.stacks.len()]);
         self.stacks.set(0, Some(root.0));
     }
 
@@ -292,5 +314,12 @@ impl<'a> Copier<'a> {
     pub(crate) fn finish(self) -> Profile {
         let about = self.from.about.clone();
         Profile { about, ..self.into_builder().finish_bounded() }
+    }
+
+    /// The same where all its functions are known to be distinct: they are of one input, or have been matched.
+    /// That spares a look at every input's cohorts.
+    pub(crate) fn finish_as_one_input(mut self) -> Profile {
+        self.to.hold_all_apart();
+        Profile { about: self.from.about.clone(), ..self.to.finish_bounded() }
     }
 }

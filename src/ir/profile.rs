@@ -18,6 +18,8 @@ pub(crate) struct About {
     pub details: Vec<String>,
     /// The metric that was asked for.
     pub chosen: Option<Metric>,
+    /// Whether the functions that are the same code have been joined.
+    pub is_matched: bool,
     /// The path to show for each recorded path, once functions have been matched.
     pub short_paths: Arc<Map<Box<str>, Box<str>>>,
 }

@@ -8,11 +8,16 @@ use crate::matching::{self, Evidence, FileId, IdVec, Matching, RecordedFunction}
 use crate::pattern::Pattern;
 
 /// Joins the functions that are the same code on another machine or in another commit.
-pub(crate) fn matched(mut profile: Profile, overrides: &[(String, String)], infer: bool) -> Profile {
+pub(crate) fn matched(
+    mut profile: Profile,
+    overrides: &[(String, String)],
+    infer: bool,
+    log: &mut JoinLog,
+) -> Profile {
     if !infer && overrides.is_empty() {
         return profile;
     }
-    if infer && let Some(plain) = without_places_in_names(&profile) {
+    if infer && let Some(plain) = without_places_in_names(&profile, log) {
         profile = plain;
     }
     let evidence = evidence(&profile, overrides, infer);
@@ -25,9 +30,10 @@ pub(crate) fn matched(mut profile: Profile, overrides: &[(String, String)], infe
     if joins_functions || changes_paths {
         // Only an override can join two functions that one input holds apart, and so a caller with its callee.
         let may_nest = !overrides.is_empty();
-        profile = join(&profile, &matched_targets(&evidence, &found), may_nest);
+        profile = join(&profile, &matched_targets(&evidence, &found), may_nest, log);
     }
 
+    profile.about.is_matched |= infer;
     for old in &resolved.unused {
         profile.about.warnings.push(format!("--map-path {old} matches no path"));
     }
@@ -72,7 +78,7 @@ fn evidence<'a>(profile: &'a Profile, overrides: &'a [(String, String)], infer: 
 
 /// yappi's callgrind files call a function `fib /app/shop.py:3`. Where there is another input to match with,
 /// it becomes `fib` at line 3, as in yappi's pstats. `None` if nothing changes.
-fn without_places_in_names(profile: &Profile) -> Option<Profile> {
+fn without_places_in_names(profile: &Profile, log: &mut JoinLog) -> Option<Profile> {
     let sources = &profile.about.sources;
     if sources.len() < 2 || sources.iter().all(|source| source.format != "callgrind") {
         return None;
@@ -84,9 +90,9 @@ fn without_places_in_names(profile: &Profile) -> Option<Profile> {
         let split = split_place(profile.name(shown), file);
         has_changes |= split.is_some();
         let (name, line) = split.unwrap_or((profile.name(shown), profile.functions[shown.index()].line));
-        targets.push(JoinedFunction { shown, name, file, line });
+        targets.push(JoinedFunction { name, line, ..JoinedFunction::of(profile.identity(shown)) });
     }
-    has_changes.then(|| join(profile, &targets, false))
+    has_changes.then(|| join(profile, &targets, false, log))
 }
 
 /// The name and the line of `NAME FILE:LINE`.
@@ -108,7 +114,7 @@ fn matched_targets<'a>(evidence: &Evidence<'a>, found: &'a Matching) -> Vec<Join
     let target = |&shown: &FunctionId| {
         let function = &evidence.functions[shown];
         JoinedFunction {
-            shown,
+            system_name: function.system_name,
             name: function.name,
             file: &found.files[function.file].full,
             line: lines[shown],
@@ -118,7 +124,7 @@ fn matched_targets<'a>(evidence: &Evidence<'a>, found: &'a Matching) -> Vec<Join
 }
 
 /// Rewrites names. The functions of one file that had different names, and now have the same, become one.
-pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)]) -> Profile {
+pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)], log: &mut JoinLog) -> Profile {
     if rules.is_empty() {
         return profile;
     }
@@ -143,31 +149,25 @@ pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)]) -> Profile 
     let target = |id: FunctionId| {
         let (first, is_mixed) = classes[&(profile.file(id), &names[id.index()])];
         let shown = if is_mixed { first } else { id };
-        JoinedFunction {
-            shown,
-            name: &names[id.index()],
-            file: profile.file(id),
-            line: profile.functions[shown.index()].line,
-        }
+        JoinedFunction { name: &names[id.index()], ..JoinedFunction::of(profile.identity(shown)) }
     };
-    let mut renamed = join(&profile, &profile.function_ids().map(target).collect::<Vec<_>>(), true);
+    let mut renamed = join(&profile, &profile.function_ids().map(target).collect::<Vec<_>>(), true, log);
     renamed.about.warnings.extend(warnings);
     renamed
 }
 
 /// Makes the first function of each pair the second. Returns each pair's function in the result too.
-pub(crate) fn followed(profile: &Profile, pairs: &[[FunctionId; 2]]) -> (Profile, Vec<FunctionId>) {
+pub(crate) fn followed(
+    profile: &Profile,
+    pairs: &[[FunctionId; 2]],
+    log: &mut JoinLog,
+) -> (Profile, Vec<FunctionId>) {
     let mut successors: Vec<FunctionId> = profile.function_ids().collect();
     for &[old, new] in pairs {
         successors[old.index()] = new;
     }
-    let as_it_is = |shown: FunctionId| JoinedFunction {
-        shown,
-        name: profile.name(shown),
-        file: profile.file(shown),
-        line: profile.functions[shown.index()].line,
-    };
-    let joined = join(profile, &successors.into_iter().map(as_it_is).collect::<Vec<_>>(), false);
+    let as_it_is = |id| JoinedFunction::of(profile.identity(id));
+    let joined = join(profile, &successors.into_iter().map(as_it_is).collect::<Vec<_>>(), false, log);
     let in_result = {
         let ids: Map<_, FunctionId> = joined.function_ids().map(|id| (joined.identity(id), id)).collect();
         pairs.iter().map(|&[_, new]| ids[&profile.identity(new)]).collect()
@@ -175,21 +175,71 @@ pub(crate) fn followed(profile: &Profile, pairs: &[[FunctionId; 2]]) -> (Profile
     (joined, in_result)
 }
 
-/// What a function becomes: one of the profile's, under a new name and at a new place.
+/// What a function becomes.
+#[derive(Clone, Copy)]
 struct JoinedFunction<'a> {
-    shown: FunctionId,
     name: &'a str,
+    system_name: &'a str,
     file: &'a str,
     line: u32,
 }
 
-fn join(profile: &Profile, targets: &[JoinedFunction], may_nest: bool) -> Profile {
+impl<'a> JoinedFunction<'a> {
+    fn of((name, system_name, file, line): (&'a str, &'a str, &'a str, u32)) -> Self {
+        Self { name, system_name, file, line }
+    }
+
+    fn owned(self) -> OwnedFunction {
+        ([self.name, self.system_name, self.file].map(Box::from), self.line)
+    }
+}
+
+/// A name, a system name, a file and a line.
+type OwnedFunction = ([Box<str>; 3], u32);
+
+/// The joins that were made in a profile, to make them again in a part of it that is read by itself.
+/// The default one notes nothing.
+#[derive(Default)]
+pub(crate) struct JoinLog {
+    is_kept: bool,
+    /// Of each join, what its functions became, and whether a caller may have been joined with its callee.
+    joins: Vec<(Map<OwnedFunction, OwnedFunction>, bool)>,
+}
+
+impl JoinLog {
+    pub(crate) fn kept_if(is_kept: bool) -> Self {
+        Self { is_kept, joins: Vec::new() }
+    }
+
+    pub(crate) fn repeat_on(&self, mut profile: Profile) -> Profile {
+        for (changes, may_nest) in &self.joins {
+            let target = |id| {
+                let function = JoinedFunction::of(profile.identity(id));
+                match changes.get(&function.owned()) {
+                    Some(([name, system_name, file], line)) => {
+                        JoinedFunction::of((name, system_name, file, *line))
+                    }
+                    None => function,
+                }
+            };
+            let targets: Vec<_> = profile.function_ids().map(target).collect();
+            profile = join(&profile, &targets, *may_nest, &mut Self::default());
+        }
+        profile
+    }
+}
+
+fn join(profile: &Profile, targets: &[JoinedFunction], may_nest: bool, log: &mut JoinLog) -> Profile {
+    if log.is_kept {
+        let sources = profile.function_ids().map(|id| JoinedFunction::of(profile.identity(id)).owned());
+        log.joins.push((sources.zip(targets.iter().map(|target| target.owned())).collect(), may_nest));
+    }
     let mut copier = Copier::new(profile);
     let mut new_ids = Vec::with_capacity(targets.len());
-    for (id, &JoinedFunction { shown, name, file, line }) in profile.function_ids().zip(targets) {
-        let name = copier.to.strings.intern(name);
-        let file = copier.to.strings.intern(file);
-        let function = Function { name, file, line, ..copier.function_text(shown) };
+    for (id, target) in profile.function_ids().zip(targets) {
+        let [name, system_name, file] =
+            [target.name, target.system_name, target.file].map(|text| copier.to.strings.intern(text));
+        let function = Function { name, system_name, file, line: target.line };
         new_ids.push(copier.to.function(function));
         copier.set_function(id, new_ids.last().copied());
     }

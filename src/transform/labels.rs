@@ -36,16 +36,18 @@ pub(super) fn is_of_source(key: &str) -> bool {
 pub(super) fn copy_of_sources(
     profile: &Profile,
     sources: Vec<Source>,
+    rows: usize,
     copy: impl FnOnce(&mut Copier),
 ) -> Profile {
     let has_any = sources.iter().any(|source| !source.metrics.is_empty());
-    let mut copier = Copier::keeping(profile, |metric| {
+    let mut copier = Copier::for_rows(profile, rows, |metric| {
         !has_any
             || sources.iter().any(|source| source.has(metric))
             || profile.about.chosen.as_ref() == Some(metric)
     });
     copy(&mut copier);
-    let mut part = copier.finish();
+    let is_distinct = profile.about.is_matched || sources.len() == 1;
+    let mut part = if is_distinct { copier.finish_as_one_input() } else { copier.finish() };
     if !sources.is_empty() {
         part.about.sources = Arc::new(sources);
     }
@@ -93,7 +95,7 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
         is_selected(wanted, |key, value| of_source(source, key).is_none_or(|own| own == value))
     };
     let sources = profile.about.sources.iter().filter(may_be_in).cloned().collect();
-    let mut selected = copy_of_sources(&profile, sources, |copier| {
+    let mut selected = copy_of_sources(&profile, sources, usize::MAX, |copier| {
         for (id, group) in profile.group_ids().zip(&profile.groups) {
             if !is_selected(wanted, |key, value| has_label(group, key, value)) {
                 copier.set_group(id, None);

@@ -13,7 +13,7 @@ mod roll_up;
 mod split;
 
 pub(crate) use filter::Filters;
-pub(crate) use join::{followed, matched, renamed};
+pub(crate) use join::{JoinLog, followed, matched, renamed};
 pub(crate) use labels::{group_by, select, unknown_labels};
 pub use options::ShapeOptions;
 pub use packages::Package;

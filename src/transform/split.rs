@@ -1,9 +1,10 @@
 //! One profile per value of some labels.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::labels::{self, copy_of_sources};
-use crate::ir::{Profile, Source};
+use crate::ir::{Account, Entry, Map, Profile, Source};
 
 /// The samples with one combination of values.
 #[derive(Clone, Debug)]
@@ -39,6 +40,8 @@ pub struct Split<'a> {
     edges: Vec<Vec<usize>>,
     /// The recordings, by their values for those of the keys that a recording has as a whole.
     sources: BTreeMap<Vec<&'a str>, Vec<&'a Source>>,
+    /// The account's entries by their paths, if the keys have `source`.
+    entries: Map<&'a str, &'a Entry>,
 }
 
 impl Profile {
@@ -68,6 +71,8 @@ impl<'a> Split<'a> {
             let values: Vec<&str> = keys.iter().filter_map(|key| labels::of_source(source, key)).collect();
             sources.entry(values).or_default().push(source);
         }
+        let entries = profile.account().entries.iter().filter(|_| keys.iter().any(|key| key == "source"));
+        let entries = entries.map(|entry| (&*entry.path, entry)).collect();
         let groups = profile.groups.len();
         Self {
             profile,
@@ -82,6 +87,7 @@ impl<'a> Split<'a> {
             nodes: profile.graph.nodes.by_group(groups),
             edges: profile.graph.edges.by_group(groups),
             sources,
+            entries,
         }
     }
 
@@ -118,10 +124,18 @@ impl<'a> Split<'a> {
         let rows = |by_group: &[Vec<usize>]| -> Vec<usize> {
             groups.iter().flat_map(|&group| &by_group[group]).copied().collect()
         };
-        let mut profile = copy_of_sources(self.profile, self.sources_of(&labels), |copier| {
-            copier.samples(rows(&self.samples));
-            copier.graph_rows(rows(&self.own), rows(&self.nodes), rows(&self.edges));
+        let [samples, own, nodes, edges] =
+            [&self.samples, &self.own, &self.nodes, &self.edges].map(|table| rows(table));
+        let count = samples.len() + own.len() + nodes.len() + edges.len();
+        let mut profile = copy_of_sources(self.profile, self.sources_of(&labels), count, |copier| {
+            copier.samples(samples);
+            copier.graph_rows(own, nodes, edges);
         });
+        // The account of one input's part is of that input alone.
+        let source = labels.iter().find(|(key, _)| key == "source");
+        if let Some(&entry) = source.and_then(|(_, path)| self.entries.get(path.as_str())) {
+            profile.about.account = Arc::new(Account { entries: vec![entry.clone()], ..Account::default() });
+        }
         profile.restrict_sources(&labels::conditions(&labels));
         Part { labels, profile, whole: self.provenance }
     }

@@ -178,3 +178,23 @@ fn the_regression_is_the_reddest_box_and_a_new_sliver_is_pale() {
         assert!(green("slow") < 100 && green("sliver") > 190 && green("r1") > 220, "{options}");
     }
 }
+
+/// The runs of a directory are read one by one, and those of an archive all at once.
+#[test]
+fn runs_in_a_directory_and_in_an_archive_compare_alike() {
+    let mut dir = Dir::new();
+    for run in 0..3 {
+        for (side, root, name, cost) in [("base", "/one", "f", 1000), ("new", "/ci/two", "g", 1100)] {
+            let below = format!("main;{name} ({root}/app/a.py:{}) {}\n", 3 + run, cost + run);
+            let stacks = format!("{REST}{below}main;h ({root}/app/b.py:1);r1 {}\n", cost * cost / 900);
+            dir = dir.and(&format!("{side}/{run}/a"), stacks).and(&format!("{side}/{run}/b"), "main;r2 7\n");
+        }
+    }
+    dir.sh("tar cf base.tar base && tar cf new.tar new").exits(0);
+    for options in ["", "--hide ^r1$ --rename ^r[23]=r", "--lines", "--focus h --group-by format"] {
+        let [of_directories, of_archives] = ["base new", "base.tar new.tar"]
+            .map(|sides| dir.run(&format!("diff {sides} --runs --to json -o - {options}")).exits(0).json());
+        assert!(of_directories["functions"].as_array().unwrap().len() > 2);
+        assert_eq!(of_directories, of_archives, "{options}");
+    }
+}

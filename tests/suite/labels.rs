@@ -76,3 +76,11 @@ fn workers_merge_unless_a_label_is_asked_for() {
     dir.run("a --to json,pprof -o both/").exits(0);
     assert!(dir.read("both/a.pb.gz") == dir.run("a --to pprof -o -").bytes);
 }
+
+#[test]
+fn parts_of_a_long_common_path_keep_the_end_that_tells_them_apart() {
+    let deep = "a-long-directory-name/".repeat(9);
+    let dir = Dir::with(&format!("{deep}first"), "m;a 1\n").and(&format!("{deep}second"), "m;a 2\n");
+    dir.run("a-long-directory-name --split-by source --to collapsed -o out/").exits(0);
+    dir.sh("cat out/*_second.*").exits(0).shows("m;a 2");
+}

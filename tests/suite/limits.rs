@@ -105,3 +105,18 @@ fn output_that_grows_with_the_square_of_the_depth_is_refused() {
     dir.run("a -o out.folded").exits(1).says("exceeds the limit");
     dir.run("a --to svg,callgrind,table").exits(0).shows("199,999");
 }
+
+/// JSON may end in any amount of blank space, which makes a shard large without making it slow to read.
+#[test]
+fn a_pipe_may_be_as_large_as_a_file_and_an_option_lifts_the_limit() {
+    let dir = Dir::with("run", "a;b 7\n");
+    let shard = dir.run("run --to json -o -").exits(0).bytes;
+    let (front, back) = shard.split_at(shard.iter().rposition(|&byte| byte == b'}').unwrap());
+    let large = [front, &vec![b' '; 70 << 20], back].concat();
+    let dir = dir.and("large.json.zst", zstd::encode_all(&large[..], 1).unwrap()).and("large.json", large);
+    dir.sh("cat large.json | profconv -").exits(0).says("samples 7");
+    for command in ["profconv large.json.zst", "cat large.json.zst | profconv -"] {
+        dir.sh(command).exits(1).says("--no-limits reads it");
+        dir.sh(&format!("{command} --no-limits")).exits(0).says("samples 7");
+    }
+}

@@ -10,7 +10,9 @@
 //! Every function has one vote, and the middle ones say 2. So the rest is all but `tax`. It took 600 and then
 //! 1,200, against which `tax` has grown by 110%.
 
-use super::spread::mean;
+use std::f64::consts::FRAC_PI_2;
+
+use super::spread::{self, mean};
 use super::{Data, STILL};
 use crate::diff::measure::{BASE, NEW, Run};
 
@@ -60,11 +62,11 @@ impl Rest {
         let upper = &voters[voters.len() - 1 - voters.len() / 3];
         let median = voters[voters.len() / 2].change;
         let noise = noise(data, &voters, median);
-        let is_with = |voter: &Voter, middle: f64| {
-            let standard_error = (noise / voter.share).sqrt();
+        let is_with = |voter: &Voter, middle: f64, variance_of_middle: f64| {
+            let standard_error = (noise / voter.share + variance_of_middle).sqrt();
             (voter.change - middle).abs() <= STILL.ln().max(APART * standard_error)
         };
-        let middle = if is_with(lower, median) && is_with(upper, median) {
+        let middle = if is_with(lower, median, 0.0) && is_with(upper, median, 0.0) {
             median
         } else if lower.change.abs() < upper.change.abs() {
             lower.change
@@ -72,7 +74,17 @@ impl Rest {
             upper.change
         };
 
-        let members: Vec<&Voter> = voters.iter().filter(|voter| is_with(voter, middle)).collect();
+        // The vote of a small function is rough. So weigh those near the middle by their shares, and ask again.
+        let variances: Vec<f64> = voters.iter().map(|voter| noise / voter.share).collect();
+        let variance_of_median = FRAC_PI_2 * spread::median(variances) / voters.len() as f64;
+        let near = || voters.iter().filter(|voter| is_with(voter, middle, variance_of_median));
+        let weighed: f64 = near().map(|voter| voter.change * voter.share).sum();
+        let middle = weighed / near().map(|voter| voter.share).sum::<f64>();
+        let mut members: Vec<&Voter> = voters.iter().filter(|voter| is_with(voter, middle, 0.0)).collect();
+        if members.is_empty() {
+            members = near().collect();
+        }
+
         let places = || members.iter().flat_map(|voter| &voter.places);
         let costs = data.measured.series(|run| places().map(|&place| run.own[place]).sum());
         let share = members.iter().map(|voter| voter.share).sum();

@@ -16,6 +16,7 @@ mod stage;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::limits::HOW_TO_LIFT;
 use crate::parallel;
 use chunk::{Chunk, HEADER_BYTES, Header};
 use events::WantedLabels;
@@ -90,7 +91,7 @@ fn gather(input: &mut Input, limit: usize, headers: &mut Vec<(usize, Header)>) -
     while start < BATCH_BYTES && input.fill(start + HEADER_BYTES).len() > start {
         let header = Header::parse(&input.window()[start..])?;
         if header.size > limit {
-            return Err(format!("a chunk is larger than the limit of {} MiB", limit >> 20));
+            return Err(format!("a chunk is larger than the limit of {} MiB; {HOW_TO_LIFT}", limit >> 20));
         }
         let end = start + header.size;
         if input.fill(end).len() < end {

@@ -39,7 +39,7 @@ impl Reader for Json {
         let walker = Walker::new(input);
         // A document takes several times its text, so it has less room than other formats.
         let start = walker.input.offset();
-        let bytes = walker.input.whole(sink.budget.whole_bytes() - (64 << 20))?;
+        let bytes = walker.input.whole_within(|| sink.budget.whole_bytes() - (64 << 20))?;
         let text = decode(bytes);
         let parsed = json::first::<Document>(text.as_bytes());
         let (document, length) = parsed.map_err(|error| malformed(&error, start + bytes.len() as u64))?;

@@ -83,7 +83,7 @@ pub(super) fn read(input: &mut Input, recording: &mut Recording, sink: &mut Sink
     let needs_features = recording.attrs.all.iter().any(|attr| attr.has(attr::STACK_USER));
     if needs_features && !was_killed {
         let mut end = Input::new(ahead.seek(header.data.end())?);
-        read_features(&header, end.whole(sink.budget.whole_bytes())?, recording);
+        read_features(&header, end.whole(sink.budget)?, recording);
     }
     drop(ahead);
 
@@ -96,7 +96,7 @@ pub(super) fn read(input: &mut Input, recording: &mut Recording, sink: &mut Sink
     } else if !was_killed {
         pass(input, data_end.unwrap_or(0).saturating_sub(input.offset()));
         let at = Position::Byte(input.offset());
-        let end = input.whole(sink.budget.whole_bytes())?;
+        let end = input.whole(sink.budget)?;
         match read_features(&header, end, recording) {
             Some(length) if has_magic(&end[length..]) => {
                 sink.damage(at, "a second recording follows, which is not read")?

@@ -5,11 +5,13 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use super::{Fault, Head, Seekable};
-use crate::limits::{Budget, LINE_BYTES};
+use crate::limits::{Budget, HOW_TO_LIFT, LINE_BYTES};
 use crate::text::bom_length;
 
 /// Small enough to stay in a core's cache.
 const BUFFER_BYTES: usize = 256 << 10;
+/// A larger buffer is not kept for the next file.
+const KEPT_BYTES: usize = 16 * BUFFER_BYTES;
 const HEAD_BYTES: usize = 64 << 10;
 const END_BYTES: usize = 1 << 10;
 
@@ -183,18 +185,38 @@ impl<'a> Input<'a> {
     }
 
     /// All that is left, for formats that cannot be streamed.
-    pub(crate) fn whole(&mut self, limit: usize) -> Result<&[u8], Fault> {
-        if self.fill(limit.saturating_add(1)).len() > limit {
-            let cause =
-                format!("larger than the limit of {} MiB for a format that is held whole", limit >> 20);
-            return Err(Fault::whole(cause));
+    pub(crate) fn whole(&mut self, budget: &Budget) -> Result<&[u8], Fault> {
+        self.whole_within(|| budget.whole_bytes())
+    }
+
+    /// The same within a limit, which for a pipe grows as that is read.
+    pub(crate) fn whole_within(&mut self, limit: impl Fn() -> usize) -> Result<&[u8], Fault> {
+        loop {
+            let before = limit();
+            if self.fill(before.saturating_add(1)).len() <= before {
+                return Ok(self.window());
+            }
+            if limit() == before {
+                let cause =
+                    format!("larger than the limit of {} MiB for a format that is held whole", before >> 20);
+                return Err(Fault::whole(format!("{cause}; {HOW_TO_LIFT}")));
+            }
         }
-        Ok(self.window())
+    }
+
+    /// Gives back the memory of a large file that was held whole, once a reader has no more use for its bytes.
+    pub(crate) fn release(&mut self) {
+        if self.ended && self.buffer.len() > KEPT_BYTES {
+            self.passed += self.end as u64;
+            self.start = 0;
+            self.end = 0;
+            self.buffer = vec![0; BUFFER_BYTES];
+        }
     }
 
     /// A copy of all that is left, if that is within the budget and the stream is sound.
     pub(crate) fn hold(&mut self, budget: &Budget) -> io::Result<Arc<[u8]>> {
-        self.whole(budget.whole_bytes()).map_err(|fault| io::Error::other(fault.to_string()))?;
+        self.whole(budget).map_err(|fault| io::Error::other(fault.to_string()))?;
         self.check_stream()?;
         Ok(self.window().into())
     }
@@ -305,7 +327,7 @@ impl BufRead for Input<'_> {
 
 impl Drop for Input<'_> {
     fn drop(&mut self) {
-        if self.buffer.len() <= 16 * BUFFER_BYTES {
+        if self.buffer.len() <= KEPT_BYTES {
             SPARE_BUFFERS.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.buffer)));
         }
     }

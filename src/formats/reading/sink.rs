@@ -168,9 +168,10 @@ impl<'a> Sink<'a> {
     #[inline]
     pub(crate) fn check_memory(&self, held: usize) -> Result<(), Fault> {
         if self.builder.footprint() - self.footprint_before + held > self.budget.footprint() {
-            return Err(Fault::whole(
-                "its distinct stacks and names exceed the limit on memory for a file of this size",
-            ));
+            return Err(Fault::whole(format!(
+                "its distinct stacks and names exceed the limit on memory for a file of this size; {}",
+                limits::HOW_TO_LIFT
+            )));
         }
         Ok(())
     }

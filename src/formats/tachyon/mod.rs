@@ -95,7 +95,7 @@ impl Reader for Tachyon {
             return Err(cut(input));
         }
         let samples = samples?;
-        let end = input.whole(sink.budget.whole_bytes())?;
+        let end = input.whole(sink.budget)?;
         let Some(footer) = Footer::parse(end, &header) else { return Err(cut(input)) };
         let frames = read_frames(end, &header, footer.frames, sink.builder)
             .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;

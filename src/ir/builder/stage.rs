@@ -110,6 +110,12 @@ impl Builder {
         self.stage.cohorts = Some(cohorts);
     }
 
+    /// Records all functions so far as those of one input.
+    pub(crate) fn hold_all_apart(&mut self) {
+        let all: Vec<FunctionId> = (0..self.functions.len() as u32).map(FunctionId).collect();
+        self.cohorts.record(&all, &self.functions, &self.strings);
+    }
+
     /// Names every function of the staged samples, which saves finding them in the stacks.
     pub(crate) fn hold(&mut self, functions: impl Iterator<Item = FunctionId>) {
         self.stage.held.extend(functions);

@@ -63,7 +63,7 @@ impl Reader for Pprof {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let bytes = input.whole(sink.budget.whole_bytes())?;
+        let bytes = input.whole(sink.budget)?;
         let file = File::split(bytes, sink)?;
         let types = file.sample_types(sink)?;
         sink.findings.timing = file.timing()?;

@@ -27,8 +27,8 @@ impl Reader for Pstats {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let bytes = input.whole(sink.budget.whole_bytes())?;
         sink.with_cache(|sink, stats: &mut Stats| {
+            let bytes = input.whole(sink.budget)?;
             let end = match bytes.first() {
                 // A dictionary, with or without a slot in marshal's memo.
                 Some(b'{' | 0xfb) => marshal::parse(bytes, stats)?,
@@ -41,8 +41,10 @@ impl Reader for Pstats {
                 let cause = "a second profile follows, which is not read; keep one to a file";
                 sink.damage(Position::Byte(end as u64), cause)?;
             }
+            input.release();
+            stats.finish_parsing();
             stage(stats, end, sink)?;
-            stats.release_if_small();
+            stats.release();
             Ok(())
         })
     }

@@ -21,6 +21,10 @@ pub(super) const TOO_DEEP: &str = "objects are nested deeper than the limit of 1
 pub(super) const NO_OBJECT: &str = "a reference to an object that does not exist";
 const NO_ENTRY: &str = "a function's value is not (calls, calls, time, time, callers)";
 
+/// The numbers of callers in a small file and in a large one.
+const SMALL: usize = 1 << 12;
+const LARGE: usize = 1 << 18;
+
 /// What pyinstrument writes for a count.
 pub(super) const UNKNOWN_CALLS: i64 = -1;
 
@@ -121,9 +125,20 @@ impl Stats {
         self.text.reserve(24 * functions);
     }
 
-    /// Small tables cost little to make again, and their memory spares a short run many fresh pages.
-    pub(super) fn release_if_small(&mut self) {
-        if self.callers.capacity() < 1 << 12 {
+    /// Gives back the memory of a large file's tables that only parsing needs.
+    pub(super) fn finish_parsing(&mut self) {
+        if self.callers.len() > LARGE {
+            self.memo = Vec::new();
+            self.numbers = Vec::new();
+            self.loose_entries = Vec::new();
+            self.dicts = Vec::new();
+        }
+    }
+
+    /// Keeps the tables for the next file only if they are of a middle size. Small ones cost little to make
+    /// again, and their memory spares a short run many fresh pages.
+    pub(super) fn release(&mut self) {
+        if !(SMALL..=LARGE).contains(&self.callers.capacity()) {
             *self = Self::default();
         }
     }
