@@ -1,111 +1,142 @@
 #!/usr/bin/env python3
-"""Times profconv on generated inputs, beside the peers that are on PATH, and checks its totals."""
+"""Races profconv against its peers, checks its totals, and prints the tables of docs/performance.md.
+
+`make bench` installs the peers and puts them on PATH. The environment's PROFCONV names the binary.
+"""
 
 import argparse
 import json
-import resource
-import shutil
+import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
-from random import Random
 from typing import NamedTuple
 
 import inputs
+import recordings
+from measuring import Maker, fastest, made
 
-ROOT = Path(__file__).resolve().parent.parent
-MERGE = "import pstats,sys; pstats.Stats(*sys.argv[2:]).dump_stats(sys.argv[1])"
+MERGE_PSTATS = "import pstats,sys; pstats.Stats(*sys.argv[2:]).dump_stats(sys.argv[1])"
+OUR_SCRIPT = "A Python script of ours", f'python3 "{Path(__file__).with_name("peers")}/self_times.py" "$1"'
+INFERNO = "inferno", 'inferno-flamegraph "$1"'
+# Reads the same bytes, and does nothing with them.
+FLOOR = 'find "$1" -type f -exec cat {} + > /dev/null'
 
 
 class Job(NamedTuple):
-    make: Callable[[Path, int, Random], int]
+    title: str
+    make: Maker
     size: int
     to: str
-    peer: str = ""
-    # For sh, with the input as $1 and an output as $2.
-    command: str = ""
+    # Its name, and a script as `measure` takes one.
+    peer: tuple[str, str]
+    # The metric whose total the maker gives.
+    metric: str = "time"
 
 
 JOBS = {
-    "pstats-dir": Job(inputs.pstats_dir, 160, "callgrind", "pyprof2calltree",
-                      f'python3 -c "{MERGE}" "$2.prof" "$1"/* && pyprof2calltree -i "$2.prof" -o "$2"'),
-    "estimate-2500": Job(inputs.pstats_file, 2_500, "svg", "flameprof", 'flameprof "$1" > "$2"'),
-    "estimate-50000": Job(inputs.pstats_file, 50_000, "svg", "flameprof", 'flameprof "$1" > "$2"'),
-    "austin": Job(inputs.austin, 50, "pprof", "austin2pprof", 'austin2pprof "$1" "$2"'),
-    "austin-svg": Job(inputs.austin, 900, "svg", "inferno-flamegraph", 'inferno-flamegraph "$1" > "$2"'),
-    "evented-dir": Job(inputs.evented_dir, 400, "table"),
-    "tiny-files": Job(inputs.tiny_files, 20_000, "table", "cat", 'find "$1" -type f -exec cat {} + > "$2"'),
-    "startup": Job(inputs.pstats_file, 600, "callgrind", "pyprof2calltree",
-                   'pyprof2calltree -i "$1" -o "$2"'),
+    "pstats-dir": Job("160 pstats files to callgrind", inputs.pstats_dir, 160, "callgrind",
+                      ("pstats and pyprof2calltree",
+                       f'python3 -c "{MERGE_PSTATS}" "$2.prof" "$1"/* && '
+                       'pyprof2calltree -i "$2.prof" -o "$2"')),
+    "startup": Job("One small pstats file to callgrind", inputs.pstats_file, 600, "callgrind",
+                   ("pyprof2calltree", 'pyprof2calltree -i "$1" -o "$2"')),
+    "pstats-svg": Job("2,500 functions to a flame graph", inputs.pstats_file, 2500, "svg",
+                      ("flameprof", 'flameprof "$1"')),
+    "austin": Job("Austin to pprof", inputs.austin, 50, "pprof", ("austin2pprof", 'austin2pprof "$1" "$2"')),
+    "austin-svg": Job("Austin to a flame graph", inputs.austin, 900, "svg", INFERNO),
+    "collapsed-svg": Job("Collapsed stacks to a flame graph", inputs.collapsed, 60, "svg",
+                         INFERNO, "samples"),
+    "evented-dir": Job("400 evented speedscope files to collapsed", inputs.evented_dir, 400, "collapsed",
+                       OUR_SCRIPT),
+    "speedscope": Job("Sampled speedscope to collapsed", inputs.sampled, 1_000_000, "collapsed", OUR_SCRIPT),
+    "gperftools-dir": Job("240 gperftools files to pprof", inputs.gperftools_dir, 240, "pprof",
+                          ("Go's pprof", 'GOGC=400 pprof -proto -output "$2" "${1%/*}/program" "$1"/*')),
+    "pprof-dir": Job("700 pprof files merged", inputs.pprof_dir, 700, "pprof",
+                     ("Go's pprof", 'GOGC=400 pprof -proto -symbolize=none -output "$2" "$1"/*')),
+    "perfdata": Job("perf.data to pprof", recordings.perf_data, 300, "pprof",
+                    ("`perf report`", 'perf report -i "$1" --stdio --no-children --no-inline '
+                                      "-g folded,0,caller,period --sort sym")),
+    "jfr": Job("JFR to pprof", recordings.jfr, 60, "pprof",
+               ("JDK 25's `jfr view`", 'ln -s "$1" "$2.jfr" && jfr view allocation-by-site "$2.jfr"'),
+               "alloc_space"),
+    "memray": Job("memray to pprof", recordings.memray, 1, "pprof",
+                  ("`memray transform`", 'memray transform speedscope -o "$2" "$1"'), "peak_space"),
+    "trace": Job("viztracer to pprof", recordings.viztracer, 27, "pprof", OUR_SCRIPT, "calls"),
 }  # fmt: skip
 
 
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
+class Corner(NamedTuple):
+    """A job that could grow faster than its input. It is run at a size, and at ten times that."""
+
+    title: str
+    make: Maker
+    size: int
+    unit: str
+    arguments: str
 
 
-def measure(command: list[str], out: Path) -> Cost:
-    out.unlink(missing_ok=True)
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Cost(wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+# The gate's verdict, which is the exit code, is of no interest here.
+ANY_VERDICT = "|| test $? -ge 3"
+CORNERS = {
+    "each": Corner("`--each`", inputs.tests_dir, 3000, "files", '"$1" --each --to collapsed -o "$2/"'),
+    "split": Corner("`--split-by source`", inputs.tests_dir, 3000, "files",
+                    '"$1" --split-by source --to csv'),
+    "gate": Corner("`diff --fail-above 25 --min-share 0`", inputs.sides, 5000, "functions",
+                   f'diff "$1/base" "$1/new" --fail-above 25 --min-share 0 {ANY_VERDICT}'),
+    "runs": Corner("`diff --runs`", inputs.sides_of_runs, 10, "runs a side",
+                   f'diff "$1/base" "$1/new" --runs --fail-above 25 {ANY_VERDICT}'),
+    "large-pstats": Corner("One pstats file to a table", inputs.pstats_file, 130_000, "functions", '"$1"'),
+    "estimate": Corner("Estimating stacks", inputs.pstats_file, 5000, "functions", '"$1" --to svg -o "$2"'),
+    "tiny-files": Corner("Files of one line", inputs.tiny_files, 2000, "files", '"$1"'),
+}  # fmt: skip
 
 
-def fastest(commands: list[list[str]], out: Path) -> list[Cost]:
-    """Each command's best of up to 20 rounds, in which they take turns; fewer after ten seconds."""
-    rounds: list[list[Cost]] = []
-    start = time.perf_counter()
-    while len(rounds) < 20 and time.perf_counter() - start < 10:
-        rounds.append([measure(command, out) for command in commands])
-    return [min(costs) for costs in zip(*rounds, strict=True)]
+def check_total(name: str, source: Path, expected: int) -> None:
+    command = [os.environ["PROFCONV"], str(source), "-qq", "-o", os.devnull, "--to", "table", "--report", "-"]
+    report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    totals = {total["name"]: total["total"] for total in report["totals"]}
+    if totals.get(JOBS[name].metric) != expected:
+        sys.exit(f"{name}: the totals are {totals}, but {JOBS[name].metric} should be {expected}")
 
 
-def generated(name: str, job: Job, scale: int) -> tuple[Path, int]:
-    folder = ROOT / "target" / "bench" / f"{name}-{job.size * scale}"
-    if not (folder / "total").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        (folder / "total").write_text(str(job.make(folder / "input", job.size * scale, Random(name))))
-    return folder / "input", int((folder / "total").read_text())
-
-
-def race(name: str, profconv: str, scale: int) -> str:
+def race(name: str) -> str:
     job = JOBS[name]
-    source, expected = generated(name, job, scale)
-    out = source.with_name("output")
-    convert = [profconv, str(source), "--to", job.to, "-o", str(out)]
-    report = subprocess.run([*convert, "-q", "--report", "-"], check=True, capture_output=True).stdout
-    if (total := json.loads(report)["totals"][0]["total"]) != expected:
-        sys.exit(f"{name}: the total is {total}, but {expected} was generated")
-    ours, one, two = fastest([convert, [*convert, "-j", "1"], [*convert, "-j", "2"]], out)
-    # Work that is done while the other thread has none.
-    serial = min(1.0, max(0.0, 2 * two.wall - two.cpu) / two.cpu)
-    row = f"{name:16}{ours.wall * 1000:9.1f}{one.wall / two.wall:12.2f}x{serial:8.0%}  "
-    if not job.peer or not shutil.which(job.peer):
-        return row + (f"({job.peer} is not installed)" if job.peer else "")
-    try:
-        peer = ["timeout", "120", "sh", "-c", job.command, "peer", str(source), str(out)]
-        [theirs] = fastest([peer], out)
-    except subprocess.CalledProcessError as error:
-        return row + f"({job.peer} failed or timed out, with status {error.returncode})"
-    return row + f"{theirs.wall / ours.wall:.1f}x as fast as {job.peer}"
+    source, expected = made(job.make, job.size)
+    check_total(name, source, expected)
+    peer, script = job.peer
+    floor, theirs, ours = fastest([FLOOR, script, f'exec "$PROFCONV" "$1" --to {job.to} -o "$2"'], source)
+    size = sum(file.stat().st_size for file in (source.iterdir() if source.is_dir() else [source])) / 1e6
+    cells = [job.title, f"{size:.{int(size < 10)}f} MB", peer, f"{theirs.seconds / ours.seconds:.1f}x"]
+    cells += [
+        f"{ours.seconds / floor.seconds:.1f}x",
+        f"{ours.megabytes:.0f} MB",
+        f"{theirs.megabytes:.0f} MB",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def growth(name: str) -> str:
+    corner = CORNERS[name]
+    sources = [made(corner.make, size)[0] for size in (corner.size, 10 * corner.size)]
+    small, large = (fastest([f'"$PROFCONV" {corner.arguments}'], source)[0] for source in sources)
+    cells = [corner.title, f"{10 * corner.size:,} {corner.unit}", f"{large.seconds / small.seconds:.1f}x"]
+    return f"| {' | '.join(cells)} | {large.megabytes:.0f} MB |"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="jobs: " + " ".join(JOBS))
+    parser = argparse.ArgumentParser(description=__doc__, epilog="jobs: " + " ".join([*JOBS, *CORNERS]))
     parser.add_argument("jobs", nargs="*", metavar="JOB", help="default: all")
-    parser.add_argument("--scale", type=int, default=1, help="inputs this many times as large")
-    parser.add_argument("--profconv", default=str(ROOT / "target" / "release" / "profconv"))
-    args = parser.parse_args()
-    if unknown := set(args.jobs) - set(JOBS):
+    names = parser.parse_args().jobs or [*JOBS, *CORNERS]
+    if unknown := set(names) - set(JOBS) - set(CORNERS):
         parser.error(f"no such job: {' '.join(sorted(unknown))}")
-    print(f"{'job':16}{'ms':>9}{'two threads':>13}{'serial':>8}  peer")
-    for name in args.jobs or JOBS:
-        print(race(name, args.profconv, args.scale), flush=True)
+    print("| Job | Input | Peer | Speed-up | Against reading | Memory | Peer's memory |")
+    print("|---|--:|---|--:|--:|--:|--:|")
+    for name in filter(JOBS.__contains__, names):
+        print(race(name), flush=True)
+    print("\n| Job | Larger input | Time against a tenth of it | Memory |\n|---|--:|--:|--:|")
+    for name in filter(CORNERS.__contains__, names):
+        print(growth(name), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { convert, launch, scratchFile, visit } from "./harness.js";
-import { back, names, pointAt, rows, selection, SHOP, SMALL, text } from "./report.js";
+import { back, doubleClick, names, pointAt, rows, selection, SHOP, SMALL, text } from "./report.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -32,7 +32,7 @@ test("large counts fit their cells with their shares", () =>
 test("a double click on the lowest row opens that function, and leaves no zoom behind", () =>
   visit(browser, convert("html", DEEP), async (page) => {
     const lowest = Math.floor(((await page.locator("#canvas").boundingBox())?.height ?? 0) / 21) - 1;
-    await page.mouse.dblclick(...(await pointAt(page, lowest, 0.2)));
+    await doubleClick(page, await pointAt(page, lowest, 0.2));
     assert.equal(await text(page, "#function-name"), `d${lowest - 1}`);
     await back(page);
     assert.equal(await selection(page), "all 800, 100.0%");

@@ -58,3 +58,15 @@ export function back(page) {
       }),
   );
 }
+
+/**
+ * Playwright gives Firefox two single clicks, so there the events of the second are made here.
+ * @param {Page} page
+ * @param {[number, number]} point
+ */
+export async function doubleClick(page, [clientX, clientY]) {
+  if (!process.env.FIREFOX) return page.mouse.dblclick(clientX, clientY);
+  await page.mouse.click(clientX, clientY);
+  for (const type of ["click", "dblclick"])
+    await page.dispatchEvent("#canvas", type, { clientX, clientY, detail: 2 });
+}

@@ -7,7 +7,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { convert, launch, PROFCONV, RECORDINGS, scratchFile, visit } from "./harness.js";
-import { back, names, pointAt, rows, selection, SHOP, SMALL, text } from "./report.js";
+import { back, doubleClick, names, pointAt, rows, selection, SHOP, SMALL, text } from "./report.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -87,7 +87,7 @@ test("the inverted graph starts from self cost, and a frame leads to its functio
     // walk has the first 38%. Under alloc, its caller walk takes 38-58% and parse 58-73%.
     await page.mouse.click(...(await pointAt(page, 2, 0.65)));
     assert.equal(await selection(page), "parse 15, 15.0%");
-    await page.mouse.dblclick(...(await pointAt(page, 1, 0.5)));
+    await doubleClick(page, await pointAt(page, 1, 0.5));
     assert.equal(await text(page, "#function-name"), "alloc");
   }));
 
@@ -195,6 +195,8 @@ test("a narrow dark window has no sideways scroll", () =>
     browser,
     convert("html", RECORDINGS),
     async (page) => {
+      // Playwright cannot set the system's theme for Firefox.
+      if (process.env.FIREFOX) await page.locator("#theme").click();
       assert.equal(await page.evaluate(() => getComputedStyle(document.body).colorScheme), "dark");
       for (const fragment of ["view=overview", "view=function&fn=voucher_value", "view=inputs"]) {
         await page.goto(`${page.url().split("#")[0]}#${fragment}`);

@@ -57,7 +57,6 @@ impl Rest {
     pub(super) fn find(data: &Data) -> Option<Self> {
         let mut voters = voters(data);
         voters.sort_by(|a, b| a.change.total_cmp(&b.change));
-        // Any factor in the middle third is possible. The likeliest is the one nearest to no change.
         let lower = voters.get(voters.len() / 3)?;
         let upper = &voters[voters.len() - 1 - voters.len() / 3];
         let median = voters[voters.len() / 2].change;
@@ -66,12 +65,13 @@ impl Rest {
             let standard_error = (noise / voter.share + variance_of_middle).sqrt();
             (voter.change - middle).abs() <= STILL.ln().max(APART * standard_error)
         };
-        let middle = if is_with(lower, median, 0.0) && is_with(upper, median, 0.0) {
-            median
-        } else if lower.change.abs() < upper.change.abs() {
-            lower.change
-        } else {
-            upper.change
+        // Where the middle third does not agree, go with the most voters, and then with the least change.
+        let support = |middle: f64| voters.iter().filter(|voter| is_with(voter, middle, 0.0)).count();
+        let by_likelihood =
+            |a: &f64, b: &f64| support(*a).cmp(&support(*b)).then(b.abs().total_cmp(&a.abs()));
+        let middle = match is_with(lower, median, 0.0) && is_with(upper, median, 0.0) {
+            true => median,
+            false => [lower.change, median, upper.change].into_iter().max_by(by_likelihood).unwrap_or(median),
         };
 
         // The vote of a small function is rough. So weigh those near the middle by their shares, and ask again.

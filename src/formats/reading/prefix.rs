@@ -46,7 +46,7 @@ impl Prefix {
 
 /// The length of the start that both share. Large blocks are compared first, and then smaller ones.
 #[inline]
-fn common_length(a: &[u8], b: &[u8]) -> usize {
+pub(crate) fn common_length(a: &[u8], b: &[u8]) -> usize {
     /// The bytes in the leading blocks of `N` that are equal.
     #[inline]
     fn blocks<const N: usize>(a: &[u8], b: &[u8]) -> usize {

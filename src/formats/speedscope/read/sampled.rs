@@ -3,6 +3,7 @@
 use super::{Cost, NOT_AN_INDEX, Stacks, frame_index};
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{Number, Walker, plain_integer};
+use crate::formats::reading::prefix::common_length;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::Map;
 use crate::limits;
@@ -28,22 +29,20 @@ impl Samples {
         stacks: &mut Stacks,
     ) -> Result<(), Fault> {
         let mut frames = Vec::new();
-        // The previous sample's frames, each with the stack up to it. The next sample usually shares most.
-        let mut previous: Vec<(u32, u32)> = Vec::new();
+        let mut previous = Previous::default();
         walker.array(|walker| {
-            frames.clear();
-            match plain_stack(walker.input.fill(4096), &mut frames) {
-                Some(length) => walker.input.advance(length),
-                None => any_stack(walker, &mut frames)?,
-            }
-            let shared =
-                previous.iter().zip(&frames).take_while(|((known, _), frame)| known == *frame).count();
-            previous.truncate(shared);
-            let mut stack = previous.last().map_or(0, |&(_, stack)| stack);
-            for &frame in &frames[shared..] {
-                stack = stacks.child(stack, frame);
-                previous.push((frame, stack));
-            }
+            let stack = match previous
+                .plain_stack(walker.input.fill(4096), |parent, frame| stacks.child(parent, frame))
+            {
+                Some((stack, length)) => {
+                    walker.input.advance(length);
+                    stack
+                }
+                None => {
+                    any_stack(walker, &mut frames)?;
+                    frames.iter().fold(0, |parent, &frame| stacks.child(parent, frame))
+                }
+            };
             self.stacks.push(stack);
             sink.check_memory(stacks.footprint() + 8 * self.stacks.len())
         })
@@ -92,24 +91,46 @@ impl Samples {
     }
 }
 
-/// Reads `[1,2,3]` or `[1, 2, 3]` if all of it is at hand, and returns its length.
-/// With serde_json in its place, converting a file of 120 MB takes twice as long.
-#[inline]
-fn plain_stack(bytes: &[u8], frames: &mut Vec<u32>) -> Option<usize> {
-    if !bytes.starts_with(b"[") {
-        return None;
-    }
-    let mut at = 1;
-    while frames.len() < limits::STACK_DEPTH {
-        let (index, end) = plain_integer(bytes, at)?;
-        frames.push(index.try_into().ok()?);
-        match bytes[end] {
-            b',' => at = end + 1 + usize::from(bytes.get(end + 1) == Some(&b' ')),
-            b']' => return Some(end + 1),
-            _ => break,
+/// The previous sample. The next one usually starts with most of its text, which is then not parsed again.
+#[derive(Default)]
+struct Previous {
+    text: Vec<u8>,
+    /// Where each index ends in the text, and the stack up to there.
+    marks: Vec<(usize, u32)>,
+    /// The indexes that follow the common start, and where each ends.
+    further: Vec<(usize, u32)>,
+}
+
+impl Previous {
+    /// Reads `[1,2,3]` or `[1, 2, 3]` if all of it is at hand, and returns its stack and its length.
+    /// With serde_json in its place, converting a file of 120 MB takes over twice as long.
+    #[inline]
+    fn plain_stack(&mut self, bytes: &[u8], mut child: impl FnMut(u32, u32) -> u32) -> Option<(u32, usize)> {
+        if !bytes.starts_with(b"[") {
+            return None;
         }
+        // An index is the same only if the comma or bracket after it is too.
+        let common = common_length(&self.text, bytes);
+        while self.marks.pop_if(|&mut (end, _)| end >= common).is_some() {}
+        let (mut end, mut stack) = self.marks.last().copied().unwrap_or_default();
+        self.further.clear();
+        while bytes[end] != b']' {
+            if end > 0 && bytes[end] != b',' || self.marks.len() + self.further.len() == limits::STACK_DEPTH {
+                return None;
+            }
+            let start = end + 1 + usize::from(bytes.get(end + 1) == Some(&b' '));
+            let (index, index_end) = plain_integer(bytes, start)?;
+            end = index_end;
+            self.further.push((end, index.try_into().ok()?));
+        }
+        for &(end, frame) in &self.further {
+            stack = child(stack, frame);
+            self.marks.push((end, stack));
+        }
+        self.text.truncate(common.min(end + 1));
+        self.text.extend_from_slice(&bytes[self.text.len()..=end]);
+        Some((stack, end + 1))
     }
-    None
 }
 
 /// Reads a stack in any layout and of any length.
@@ -134,10 +155,16 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn the_fast_path_agrees_with_serde_json(text in "\\[([0-9]{1,3}, ?){0,4}[-0-9.]{0,3},?\\]?") {
-            let mut frames = Vec::new();
-            if let Some(length) = plain_stack(text.as_bytes(), &mut frames) {
-                prop_assert_eq!(serde_json::from_str::<Vec<u32>>(&text[..length]).ok(), Some(frames));
+        fn the_fast_path_agrees_with_serde_json(
+            texts in prop::collection::vec("\\[([0-2]{1,2}, ?){0,4}[-0-2.]{0,2},?\\]?", 1..20),
+        ) {
+            let mut previous = Previous::default();
+            let mut trie = crate::ir::Trie::default();
+            for text in texts {
+                if let Some((stack, length)) = previous.plain_stack(text.as_bytes(), |a, b| trie.child(a, b)) {
+                    let frames: Vec<u32> = serde_json::from_str(&text[..length]).unwrap();
+                    prop_assert_eq!(stack, frames.into_iter().fold(0, |parent, frame| trie.child(parent, frame)));
+                }
             }
         }
     }
