@@ -100,14 +100,39 @@ impl Recorder {
 
     /// The event is `page-faults`, with a period of 5.
     fn file(&self) -> Vec<u8> {
+        self.file_with_registers(0)
+    }
+
+    /// The same, where samples end in these registers and a copy of the stack, unless there are none.
+    fn file_with_registers(&self, mask: u64) -> Vec<u8> {
+        let sample_type = if mask == 0 { 0x27 } else { 0x3027 };
         let sample_id_all: u64 = if self.is_big_endian { 1 << (63 - 18) } else { 1 << 18 };
         let magic = u64::from_le_bytes(*b"PERFILE2");
-        let header =
-            self.numbers(8, &[magic, 104, 80, 104, 80, 184, self.records.len() as u64, 0, 0, 0, 0, 0, 0]);
-        let attr =
-            [self.numbers(4, &[1, 64]), self.numbers(8, &[2, 5, 0b10_0111, 0, sample_id_all, 0, 0, 0, 0])];
-        [header, attr.concat(), self.records.clone()].concat()
+        let header = [magic, 104, 112, 104, 112, 216, self.records.len() as u64, 0, 0, 0, 0, 0, 0];
+        let attr = [2, 5, sample_type, 0, sample_id_all, 0, 0, 0, 0, mask, 0, 0, 0];
+        [self.numbers(8, &header), self.numbers(4, &[1, 96]), self.numbers(8, &attr), self.records.clone()]
+            .concat()
     }
+}
+
+/// `knead` has its return address in the link register, and `bake` has saved its own on the stack.
+#[test]
+fn aarch64_stacks_are_unwound() {
+    let code = 0x7000_1000;
+    let mut perf = Recorder::new(false);
+    perf.map(1, 7, code - 0x1000, 0x2000, "/oven-aarch64");
+    let mut registers = [0; 33];
+    registers[30..].copy_from_slice(&[code + 0x10, 0x9000, code + 0x1c]);
+    let empty_chain_and_abi = perf.numbers(8, &[0, 2]);
+    let stack = perf.numbers(8, &[16, code + 4, 0, 16]);
+    let start = [perf.numbers(8, &[code + 0x1c]), perf.trailer(7, 2)].concat();
+    perf.record(9, 2, &[start, empty_chain_and_abi, perf.numbers(8, &registers), stack]);
+    let dir = Dir::with("p", perf.file_with_registers(0x1_ffff_ffff))
+        .and("bin/oven-aarch64", fixture("native/oven/oven-aarch64"));
+    assert_eq!(dir.collapsed("p --strict --symbols bin"), "_start;bake;knead 5\n");
+
+    let dir = dir.and("p", perf.file_with_registers(0x3_ffff_fffe));
+    dir.run("p --symbols bin").exits(0).says("only x86-64 and AArch64");
 }
 
 #[test]
