@@ -6,9 +6,9 @@ import os
 from typing import TYPE_CHECKING, Literal
 
 from . import _files, _native
-from ._errors import warn
+from ._errors import InputError, warn
 from ._options import Path, ShapeOptions, WriteOptions, complete
-from ._profile import Profile, Row, with_common_steps
+from ._profile import Profile, Row, in_frame, with_common_steps
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -64,6 +64,9 @@ class Comparison:
     def __repr__(self) -> str:
         return f"<profconv.Comparison: {self._native.verdict_line() or 'no limit was set'}>"
 
+    def _repr_html_(self) -> str:
+        return in_frame(self.render("html"))
+
     def _render(self, to: str | None, path: str, options: WriteOptions) -> bytes:
         content, warnings = self._native.render(
             to, path, complete(WriteOptions, {**self._defaults, **options})
@@ -93,6 +96,8 @@ def diff(
         for side in sides:
             side._check_labels(["source"])
     (before, after), steps = with_common_steps(sides, 1)
+    if runs and not (before.has_label("source") and after.has_label("source")):
+        raise InputError("a side holds no cost, so it has no runs")
     gate = {"fail_above": fail_above, "fail_total_above": fail_total_above, "min_share": min_share}
     step = steps[0] if steps else complete(ShapeOptions, {})
     native = _native.compare(before, after, step, {**gate, "runs": runs, "lines": lines})

@@ -24,6 +24,7 @@ class ReadOptions(TypedDict, total=False):
     labels: Texts
     all_labels: bool
     keep_all: bool
+    no_limits: bool
     strict: bool
 
 
@@ -94,4 +95,4 @@ def complete(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 _PAIRS = {"where", "map_path", "rename"}
 _SINGLE = {"format", "input_metric", "metric", "paths", "title", "top", "width", "callers", "callees", "list"}
-_FLAGS = {"all_labels", "keep_all", "strict", "lines", "inverted", "icicle"}
+_FLAGS = {"all_labels", "keep_all", "no_limits", "strict", "lines", "inverted", "icicle"}

@@ -16,6 +16,7 @@ pub(crate) struct Read {
     labels: Vec<String>,
     all_labels: bool,
     keep_all: bool,
+    no_limits: bool,
     pub strict: bool,
 }
 
@@ -30,6 +31,7 @@ impl Read {
         options.labels = self.labels;
         options.all_labels = self.all_labels;
         options.keep_all = self.keep_all;
+        options.no_limits = self.no_limits;
         options
     }
 }

@@ -34,6 +34,7 @@ def test_a_regression_names_its_function():
     assert (regression["function"], regression["verdict"], regression["basis"]) == ("c", "fail", "self")
     assert regression["percent"] == pytest.approx(200)
     assert comparison.totals == (290000, 390000)
+    assert comparison._repr_html_().startswith('<iframe title="profconv" sandbox="allow-scripts"')
     comparison.write("diff.md")
     with open("diff.md", encoding="utf-8") as file:
         assert "50,000 → 150,000" in file.read()

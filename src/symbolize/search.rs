@@ -85,7 +85,7 @@ impl CandidateFile {
 
     /// The parts of the path from the last to the first. In `run.zip:app` the colon separates too.
     fn parts_reversed(&self) -> Vec<String> {
-        let separates = |c| c == '/' || (c == ':' && self.bytes.is_some());
+        let separates = |c| std::path::is_separator(c) || (c == ':' && self.bytes.is_some());
         self.name().rsplit(separates).map(str::to_owned).collect()
     }
 }
