@@ -1,6 +1,6 @@
 """Read many small recordings locally and on Dask clusters of one and two workers, and count what travels.
 
-Each worker has one thread, and so has the client. The files are on the local disk, and have been read once before any run is timed.
+Each worker has one thread, and so has the client. The files are local, and have just been written.
 """
 
 import argparse
@@ -26,55 +26,61 @@ RECORDING = Path(__file__).resolve().parents[2] / "examples/recordings/shop.prof
 VARIANTS = 100
 
 
-def make_fleet(directory: Path, files: int) -> int:
-    """Write variants of the example's cProfile recording, each with other times. Return their size."""
-    stats = marshal.loads(RECORDING.read_bytes())
+def make_fleet(directory: Path, files: int) -> tuple[int, int]:
+    """Write variants of shop.py's part of the example's recording. Return their size and their calls."""
+    recorded = marshal.loads(RECORDING.read_bytes())
+    stats = {function: figures for function, figures in recorded.items() if function[0].endswith("shop.py")}
     variants = []
     for seed in range(VARIANTS):
         factor = random.Random(seed).uniform(0.5, 2)
         scaled = {}
         for function, (*counts, own, inclusive, callers) in stats.items():
-            edges = {
-                caller: (*edge[:2], edge[2] * factor, edge[3] * factor) for caller, edge in callers.items()
-            }
-            scaled[function] = (*counts, own * factor, inclusive * factor, edges)
+            edges = {}
+            for caller in callers.keys() & stats.keys():
+                *edge_counts, edge_own, edge_inclusive = callers[caller]
+                edges[caller] = (*edge_counts, edge_own * factor, edge_inclusive * factor)
+            scaled[function] = (*counts, own * factor, inclusive * factor, dict(sorted(edges.items())))
         variants.append(marshal.dumps(scaled))
     size = 0
     for number in range(files):
         path = directory / f"host-{number // 1000:03}" / f"{number}.prof"
         path.parent.mkdir(exist_ok=True)
         size += path.write_bytes(variants[number % VARIANTS])
-    return size
+    return size, files * sum(calls for _, calls, *_ in stats.values())
 
 
-def timed(read: Callable[[], profconv.Profile], total: int, repeats: int) -> str:
+def timed(read: Callable[[], profconv.Profile], calls: int, repeats: int) -> str:
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
         profile = read()
         seconds.append(time.perf_counter() - start)
-        if profile.total() != total:
-            sys.exit(f"fleet: the total is {profile.total()}, and not {total}")
+        if profile.total("calls") != calls:
+            sys.exit(f"fleet: {profile.total('calls')} calls were read, and not {calls}")
     return f"{statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
 
 
-def report_traffic(directory: str, client: Any) -> None:
-    """Read once more, and keep every task's argument and result to see their sizes."""
-    levels = []
-    submit = client.map
+class Watched:
+    """A client that keeps the arguments and the results of the tasks, level by level, to see their sizes."""
 
-    def submit_and_keep(function: Any, inputs: Any, **options: Any) -> Any:
-        futures = submit(function, inputs, **options)
-        levels.append((inputs, futures))
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.levels: list[tuple[Any, Any]] = []
+
+    def map(self, function: Any, inputs: Any, **options: Any) -> Any:
+        if isinstance(inputs[0], bytes):
+            # Batches begin a run.
+            self.levels.clear()
+        futures = self.client.map(function, inputs, **options)
+        self.levels.append((inputs, list(futures)))
         return futures
 
-    client.map = submit_and_keep
-    profconv.dask.read(directory, client)
-    batches = levels[0][0]
-    sizes = [sum(len(future.result()) for future in futures) for _, futures in levels]
-    print(f"{len(batches)} batches to the workers: {sum(map(len, batches)) / 1e6:.2f} MB")
-    print(f"tallies into merges, if each came from another worker: {sum(sizes[:-1]) / 1e6:.2f} MB")
-    print(f"the last tally to the client: {sizes[-1] / 1e6:.2f} MB")
+    def report(self) -> None:
+        batches = self.levels[0][0]
+        sizes = [sum(len(future.result()) for future in futures) for _, futures in self.levels]
+        print(f"  {len(batches)} batches to the workers: {sum(map(len, batches)) / 1e6:.2f} MB")
+        print(f"  tallies into merges, if each came from another worker: {sum(sizes[:-1]) / 1e6:.2f} MB")
+        print(f"  the last tally to the client: {sizes[-1] / 1e6:.2f} MB")
 
 
 def report_start() -> None:
@@ -96,19 +102,18 @@ def main() -> None:
     print(f"{os.cpu_count()} cores, with a load of {os.getloadavg()[0]:.1f} before the start")
     report_start()
     with tempfile.TemporaryDirectory() as directory:
-        size = make_fleet(Path(directory), arguments.files)
+        size, calls = make_fleet(Path(directory), arguments.files)
         print(f"{arguments.files:,} files: {size / 1e6:.0f} MB")
-        total = profconv.read(directory).total()
-        print("local, one thread:", timed(lambda: profconv.read(directory), total, arguments.repeats))
+        print("local, one thread:", timed(lambda: profconv.read(directory), calls, arguments.repeats))
         for workers in 1, 2:
             cluster = LocalCluster(
                 n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
             )
             with cluster, Client(cluster) as client:
-                read = functools.partial(profconv.dask.read, directory, client)
-                print(f"workers: {workers}:", timed(read, total, arguments.repeats))
-                if workers == 2:
-                    report_traffic(directory, client)
+                watched: Any = Watched(client)
+                read = functools.partial(profconv.dask.read, directory, watched)
+                print(f"workers: {workers}:", timed(read, calls, arguments.repeats))
+                watched.report()
     print(f"the client's peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
