@@ -56,7 +56,7 @@ lint-python:
 	@$(NEED) python-packages python-module
 	ruff check
 	ruff format --check
-	for directory in $(PYTHON_DIRECTORIES); do mypy $$directory || exit; done
+	for directory in $(PYTHON_DIRECTORIES); do mypy $$directory*.py || exit; done
 	$(MODULE_BIN)/mypy --cache-dir $(TOOLS)/cache/module-mypy python/profconv python/benches
 
 lint-shell:

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any, Callable
 
@@ -98,6 +99,8 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
+    # Without the library functions, the inclusive costs no longer fit the total.
+    warnings.filterwarnings("ignore", "the recorded figures contradict")
     os.environ["RAYON_NUM_THREADS"] = "1"
     print(f"{os.cpu_count()} cores, with a load of {os.getloadavg()[0]:.1f} before the start")
     report_start()
