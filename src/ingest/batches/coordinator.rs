@@ -71,7 +71,8 @@ pub struct Coordinator {
 
 impl Coordinator {
     /// Finds the files of a run. `paths` are walked as [`read`](crate::read) walks them, and whoever reads a
-    /// batch must find them, and the options' `symbols`, at the same absolute paths.
+    /// batch must find them, and the options' `symbols`, at the same absolute paths. So
+    /// [`Entry::file`](crate::Entry::file) is absolute in the account.
     ///
     /// # Errors
     /// If an option is wrong, or an input is a pipe.

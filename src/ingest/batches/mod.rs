@@ -21,7 +21,9 @@
 //!     }
 //! }
 //! let profile = coordinator.finish()?.into_profile(false)?;
-//! assert_eq!(profile.account(), profconv::read(&["examples/recordings"], &options)?.account());
+//! let local = profconv::read(&["examples/recordings"], &options)?;
+//! assert_eq!(profile.total(profile.default_metric()), local.total(local.default_metric()));
+//! assert_eq!(profile.account().summary(), "4 files read, 1 skipped");
 //! # Ok::<(), profconv::Error>(())
 //! ```
 
