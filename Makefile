@@ -110,8 +110,10 @@ dist: ## Pack a release archive into target/dist/
 fuzz: ## Fuzz each parser for SECONDS (300)
 	fuzz/run $(SECONDS)
 
-bench: $(BUILD) ## Race against other converters; takes BENCH_FLAGS
-	python3 benches/race.py $(BENCH_FLAGS)
+bench: $(BUILD) ## Race against other converters; installs them, and takes job names in BENCH_FLAGS
+	@$(NEED) pprof inferno
+	benches/install-peers
+	PATH="$(CURDIR)/target/bench/venv/bin:$(CURDIR)/target/bench/jdk/bin:$$PATH" python3 benches/race.py $(BENCH_FLAGS)
 
 bench-python: ## Time the wheel's start, and 100,000 files on Dask
 	$(call install-wheel,wheel)

@@ -200,8 +200,10 @@ test("a narrow dark window has no sideways scroll", () =>
       assert.equal(await page.evaluate(() => getComputedStyle(document.body).colorScheme), "dark");
       for (const fragment of ["view=overview", "view=function&fn=voucher_value", "view=inputs"]) {
         await page.goto(`${page.url().split("#")[0]}#${fragment}`);
-        const widths = await page.$$eval("html, main", (all) => all.map((box) => box.scrollWidth));
-        assert.deepEqual(widths, [380, 380], fragment);
+        const hidden = await page.$$eval("html, main", (all) =>
+          all.map((box) => box.scrollWidth - box.clientWidth),
+        );
+        assert.deepEqual(hidden, [0, 0], fragment);
       }
     },
     { viewport: { width: 380, height: 700 }, colorScheme: "dark" },
