@@ -65,7 +65,7 @@ impl Budget {
     /// Counts unpacked bytes, and says whether they are within the bound. Short lines are slow to read,
     /// so a line break counts for more. A long Austin recording packs 400 to 1 with zstd.
     pub(crate) fn unpack(&self, bytes: &[u8]) -> bool {
-        let cost = bytes.len() + 16 * memchr::memchr_iter(b'\n', bytes).count();
+        let cost = bytes.len() + 128 * memchr::memchr_iter(b'\n', bytes).count();
         self.unpacked.fetch_add(cost as u64, Relaxed) <= self.allowance(1024 * MIB, 2000)
     }
 

@@ -35,7 +35,7 @@ fn compression_bombs() {
         "unpacks to more than the limit",
     );
     refused([frame(&shop("/srv", 0)), frame(&comment).repeat(4096)].concat(), "held whole");
-    refused(bomb(b"# austin: 3.7.0\n", &b"#\n".repeat(1 << 19), 1024), "unpacks to more than the limit");
+    refused(bomb(b"# austin: 3.7.0\n", &b"#\n".repeat(1 << 19), 256), "unpacks to more than the limit");
     let distinct = gzip(format!("{} 1\n", ";a".repeat(900_000)).as_bytes());
     refused(
         (0..99)

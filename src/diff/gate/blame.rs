@@ -93,8 +93,12 @@ impl Blame<'_> {
         callees_first.sort_by(|&a, &b| inclusive(a).after.total_cmp(&inclusive(b).after));
         let mut below = vec![None; self.suspects.len()];
         for _ in 0..PASSES {
+            let before = below.clone();
             for &place in &callees_first {
                 below[place] = self.cause_below(place, &below);
+            }
+            if below == before {
+                break;
             }
         }
         below

@@ -25,12 +25,13 @@ pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Ve
 
     let is_new = |edge: &Edge| edge.cost[BASE] == 0.0 && edge.cost[NEW] > 0.0;
     let mut gains: Vec<f64> = changes.iter().map(|[_, inclusive]| inclusive.gain()).collect();
-    let mut callers_first: Vec<usize> = (0..gains.len()).collect();
+    let may_have_moved_cost = |&place: &usize| callers[place].is_empty() || callers[place].iter().any(is_new);
+    let mut callers_first: Vec<usize> = (0..gains.len()).filter(may_have_moved_cost).collect();
     callers_first.sort_by(|&a, &b| changes[b][1].after.total_cmp(&changes[a][1].after));
     for _ in 0..PASSES {
         for &place in &callers_first {
             let edges = &callers[place];
-            if edges.iter().any(is_new) {
+            if !edges.is_empty() {
                 let through = |edge: &Edge| match is_new(edge) {
                     true => gains[edge.caller].min(edge.cost[NEW] - given_up[edge.caller]),
                     false => edge.cost[NEW] - speed * edge.cost[BASE],
@@ -42,7 +43,7 @@ pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Ve
                     [BASE, NEW].map(|side| (measured.inclusive(place)[side] - called(side)).max(0.0));
                 let as_outermost = (outermost[NEW] - speed * outermost[BASE]).max(0.0);
                 gains[place] = gains[place].min(through_callers + as_outermost);
-            } else if edges.is_empty() && changes[place][1].before == 0.0 {
+            } else if changes[place][1].before == 0.0 {
                 gains[place] = gains[place].min(gain_of_total);
             }
         }
