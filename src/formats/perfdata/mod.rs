@@ -13,11 +13,13 @@ mod features;
 mod file;
 mod jit;
 mod order;
+mod path;
 mod processes;
 mod recording;
 mod records;
 mod stacks;
 mod stream;
+mod sums;
 mod unwind;
 
 use super::format::{Format, InputFormat};

@@ -3,13 +3,14 @@
 use super::VIA_TEXT;
 use super::attr::Attrs;
 use super::features::{Features, padded_text};
+use super::path::Path;
 use super::processes::Processes;
 use super::records::{Record, Sample, kind};
-use super::stacks::{Path, Stacks};
+use super::stacks::Stacks;
+use super::sums::{Key, Row, Sums};
 use super::unwind::{Space, Unwinder};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::perf::{Event, thread_labels};
-use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Interner, Label, Map};
 
@@ -21,19 +22,6 @@ struct Thread {
     name: Option<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
-    attr: u32,
-    thread: u32,
-    stack: u32,
-}
-
-#[derive(Default)]
-struct Sums {
-    samples: i64,
-    periods: u64,
-}
-
 #[derive(Default)]
 pub(super) struct Recording {
     pub is_big_endian: bool,
@@ -42,13 +30,10 @@ pub(super) struct Recording {
     processes: Processes,
     stacks: Stacks,
     unwinder: Unwinder,
-    /// The stack of each call chain under each version of a process's mappings.
-    known_chains: Memo<u32>,
-    chain_key: Vec<u8>,
     path: Path,
     keeps_threads: bool,
     threads: Interner<Thread>,
-    sums: Map<Key, Sums>,
+    sums: Sums,
     /// The events in the order of their first samples, and the periods of those.
     first_samples: Vec<(usize, Option<u64>)>,
     is_sampled: Vec<bool>,
@@ -86,8 +71,8 @@ impl Recording {
                 "a record is shorter than its fields, and is left out",
             )?;
         }
-        let sums = 48 * (self.sums.len() + self.threads.len());
-        sink.check_memory(sums + self.stacks.footprint() + self.processes.footprint())
+        let sums = 48 * (self.sums.rows.len() + self.threads.len());
+        sink.check_memory(sums + self.path.footprint() + self.stacks.footprint() + self.processes.footprint())
     }
 
     fn change_process(&mut self, record: Record) -> Option<()> {
@@ -155,47 +140,32 @@ impl Recording {
         if !std::mem::replace(&mut self.is_sampled[attr], true) {
             self.first_samples.push((attr, period));
         }
-        let sums = self.sums.entry(key).or_default();
-        sums.samples += 1;
-        sums.periods = sums.periods.saturating_add(period.unwrap_or(1));
+        self.sums.add(key, period.unwrap_or(1));
     }
 
     #[inline]
     fn stack_of(&mut self, sample: &Sample, is_in_kernel: bool, sink: &Sink) -> u32 {
-        let Self { path, processes, chain_key, .. } = self;
+        let Self { path, processes, .. } = self;
         let process = processes.get(sample.pid);
-        let mut add_stack = || {
-            path.set_chain(Bytes::new(sample.chain, self.is_big_endian), is_in_kernel, sample.pid, process);
-            if is_in_kernel && path.locations.is_empty() {
-                path.push_kernel();
-            }
-            if let Some(state) = sample.user.filter(|_| !path.has_user_part()) {
-                let symbolizer = &sink.context.symbolizer;
-                let space =
-                    Space { process, regions: &processes.regions, features: &self.features, symbolizer };
-                self.unwinder.unwind(state, &space, |address| path.push_user(address, sample.pid, process));
-            }
-            if let Some(ip) = sample.ip.filter(|_| path.locations.is_empty()) {
-                path.push_user(ip, sample.pid, process);
-            }
-            self.stacks.add(path)
-        };
-        if sample.user.is_some() {
-            return add_stack();
+        path.set_chain(Bytes::new(sample.chain, self.is_big_endian), is_in_kernel, sample.pid, process);
+        if is_in_kernel && path.leaf_first.is_empty() {
+            path.push_kernel();
         }
-        chain_key.clear();
-        chain_key.extend(process.version.to_le_bytes());
-        chain_key.extend(sample.pid.to_le_bytes());
-        chain_key.extend(sample.ip.unwrap_or(0).to_le_bytes());
-        chain_key.push(is_in_kernel.into());
-        chain_key.extend_from_slice(sample.chain);
-        self.known_chains.get_or_insert(chain_key, add_stack)
+        if let Some(state) = sample.user.filter(|_| !path.has_user_part()) {
+            let symbolizer = &sink.context.symbolizer;
+            let space = Space { process, regions: &processes.regions, features: &self.features, symbolizer };
+            self.unwinder.unwind(state, &space, |address| path.push_user(address, sample.pid, process));
+        }
+        if let Some(ip) = sample.ip.filter(|_| path.leaf_first.is_empty()) {
+            path.push_user(ip, sample.pid, process);
+        }
+        self.stacks.add(&path.leaf_first)
     }
 
     pub(super) fn stage(self, sink: &mut Sink) -> Result<(), Fault> {
         let regions: Vec<_> =
             self.processes.regions.iter().map(|region| self.features.with_build_id(region)).collect();
-        let stacks = self.stacks.resolve(&regions, sink)?;
+        let stacks = self.stacks.resolve(&self.path.frames(&regions, sink), sink)?;
         let too_large = |_| Fault::too_large(Position::Whole);
         let names = self.event_names();
         let mut events = Map::default();
@@ -206,10 +176,10 @@ impl Recording {
         let mut groups: Vec<_> =
             self.threads.iter().map(|&thread| sink.group(self.labels(thread), false)).collect();
         groups.push(sink.group(Vec::new(), false));
-        for (key, sums) in &self.sums {
-            let periods = i64::try_from(sums.periods).map_err(too_large)?;
+        for &Row { key, samples, periods } in &self.sums.rows {
+            let periods = i64::try_from(periods).map_err(too_large)?;
             let group = groups[key.thread as usize];
-            for (metric, value) in events[&key.attr].sums(sums.samples, periods) {
+            for (metric, value) in events[&key.attr].sums(samples, periods) {
                 sink.builder.add(group, stacks[key.stack as usize], metric, value);
             }
         }

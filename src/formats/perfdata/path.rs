@@ -1,0 +1,149 @@
+//! A sample's addresses as locations, which are terms that do not depend on where a process loaded its code.
+
+use std::collections::BTreeMap;
+
+use super::jit;
+use super::processes::{Code, Process};
+use crate::formats::reading::Sink;
+use crate::formats::reading::binary::Bytes;
+use crate::formats::reading::native::Region;
+use crate::formats::reading::places::{Origin, Place, frames_at};
+use crate::ir::{FrameId, Interner};
+
+/// Values from here up are markers, which say whose addresses follow.
+const FIRST_MARKER: u64 = -4095i64 as u64;
+const USER: u64 = -512i64 as u64;
+const GUEST_USER: u64 = -2560i64 as u64;
+/// No addresses follow: the user's part comes in a later record.
+const USER_DEFERRED: u64 = -640i64 as u64;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Location {
+    Kernel,
+    InFile(Place),
+    /// Perhaps the code of a JIT compiler.
+    Elsewhere {
+        pid: u32,
+        address: u64,
+    },
+}
+
+/// An address of a process, under one version of its mappings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Address {
+    pid: u32,
+    version: u64,
+    address: u64,
+}
+
+/// A table of 2 to this power addresses stays in a core's cache.
+const RECENT_BITS: u32 = 12;
+
+/// One sample's locations, and the numbers of all that there have been.
+pub(super) struct Path {
+    /// Places in `locations`.
+    pub leaf_first: Vec<u32>,
+    /// Whether any chain has had its user's part deferred.
+    pub has_met_deferral: bool,
+    locations: Interner<Location>,
+    /// By the hash of an address, the last one met and its location. It spares a search of the mappings.
+    recent: Vec<Option<(Address, u32)>>,
+}
+
+impl Default for Path {
+    fn default() -> Self {
+        Self {
+            leaf_first: Vec::new(),
+            has_met_deferral: false,
+            locations: Interner::default(),
+            recent: vec![None; 1 << RECENT_BITS],
+        }
+    }
+}
+
+impl Path {
+    pub(super) fn footprint(&self) -> usize {
+        256 * self.locations.len()
+    }
+
+    fn is_kernel(&self, number: u32) -> bool {
+        self.locations[number as usize] == Location::Kernel
+    }
+
+    pub(super) fn push_kernel(&mut self) {
+        if !self.leaf_first.last().is_some_and(|&last| self.is_kernel(last)) {
+            self.leaf_first.push(self.locations.intern(Location::Kernel));
+        }
+    }
+
+    #[inline]
+    pub(super) fn push_user(&mut self, address: u64, pid: u32, process: &Process) {
+        let key = Address { pid, version: process.version, address };
+        let hash = address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS);
+        let slot = &mut self.recent[hash as usize];
+        let number = match *slot {
+            Some((known, number)) if known == key => number,
+            _ => {
+                let number = self.locations.intern(match process.code_at(address) {
+                    Code::InFile(place) => Location::InFile(place),
+                    Code::Anonymous | Code::Unmapped => Location::Elsewhere { pid, address },
+                });
+                *slot = Some((key, number));
+                number
+            }
+        };
+        self.leaf_first.push(number);
+    }
+
+    pub(super) fn has_user_part(&self) -> bool {
+        self.leaf_first.iter().any(|&number| !self.is_kernel(number))
+    }
+
+    /// Starts anew with a call chain.
+    pub(super) fn set_chain(&mut self, mut chain: Bytes, mut is_kernel: bool, pid: u32, process: &Process) {
+        self.leaf_first.clear();
+        let mut is_first = true;
+        while let Some(entry) = chain.u64() {
+            if entry == USER_DEFERRED {
+                self.has_met_deferral = true;
+                break;
+            }
+            if entry >= FIRST_MARKER {
+                is_kernel = !matches!(entry, USER | GUEST_USER);
+            } else if is_kernel {
+                self.push_kernel();
+            } else {
+                // All but the first are return addresses, which follow their calls.
+                self.push_user(if is_first { entry } else { entry.saturating_sub(1) }, pid, process);
+            }
+            is_first = entry >= FIRST_MARKER;
+        }
+    }
+
+    /// The frames at each location, outermost first.
+    pub(super) fn frames(&self, regions: &[Region], sink: &mut Sink) -> Vec<Vec<FrameId>> {
+        let mut frames = vec![Vec::new(); self.locations.len()];
+        let mut in_files = Vec::new();
+        let mut places = Vec::new();
+        let mut elsewhere: BTreeMap<u32, BTreeMap<u64, usize>> = BTreeMap::new();
+        for (number, &location) in self.locations.iter().enumerate() {
+            match location {
+                Location::Kernel => frames[number].push(sink.builder.frame_at(b"[kernel]", b"", 0)),
+                Location::InFile(place) => {
+                    in_files.push(number);
+                    places.push(place);
+                }
+                Location::Elsewhere { pid, address } => {
+                    _ = elsewhere.entry(pid).or_default().insert(address, number)
+                }
+            }
+        }
+        for (number, chain) in in_files.into_iter().zip(frames_at(&places, Origin::File, regions, sink)) {
+            frames[number] = chain;
+        }
+        for (pid, addresses) in elsewhere {
+            jit::name(pid, addresses, sink, |number, frame| frames[number].push(frame));
+        }
+        frames
+    }
+}
