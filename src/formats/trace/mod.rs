@@ -4,6 +4,7 @@
 //! JavaScript samples is read for those alone, as `time` and `samples`, since its spans cover the same time.
 //! Instants, counters, flows, async spans, the events' arguments and their order are lost.
 
+mod batch;
 mod event;
 mod profiles;
 mod spans;
@@ -15,6 +16,7 @@ use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::ir::{CALLS, FrameId, TIME, Unit};
 use crate::limits;
+use batch::BATCH_BYTES;
 use event::Event;
 use profiles::{ChunkStart, Profiles};
 use spans::{Mark, Span, Unpaired};
@@ -88,6 +90,8 @@ struct Trace {
     viztracer_frames: Memo<FrameId>,
     /// The bytes that spans and marks take.
     held: usize,
+    /// Where the last batch of events began.
+    last_batch: u64,
 }
 
 impl Trace {
@@ -129,6 +133,32 @@ impl Trace {
             Some(chunk) => self.profiles.read_chunk(chunk, walker, sink)?,
             None => walker.input.advance(length),
         }
+        self.count_event(sink)?;
+        // A batch that ends early is wasted work, so the next must be well ahead. A small file has none.
+        if walker.input.offset() > self.last_batch + BATCH_BYTES as u64 / 2 {
+            self.read_batch(walker.input, sink)?;
+        }
+        Ok(())
+    }
+
+    /// Reads many of the events that follow, up to any with samples.
+    fn read_batch(&mut self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        self.last_batch = input.offset();
+        let window = input.fill(BATCH_BYTES);
+        let text = &window[..window.len().min(BATCH_BYTES)];
+        let mut done = 0;
+        for (event, place) in batch::following_events(text).take_while(|(event, _)| event.phase() != b"P") {
+            let at = Position::Byte(self.last_batch + place.start as u64);
+            done = place.end;
+            self.take(&event, &text[place], at, sink)?;
+            self.count_event(sink)?;
+        }
+        input.advance(done);
+        Ok(())
+    }
+
+    #[inline]
+    fn count_event(&mut self, sink: &mut Sink) -> Result<(), Fault> {
         self.events += 1;
         sink.record(self.held + self.threads.footprint() + self.profiles.footprint())
     }
