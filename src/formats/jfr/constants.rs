@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::metadata::{Encoding, Field, Metadata, Stored, event, integer};
+use super::metadata::{Encoding, Field, Metadata, Stored, event, integer, skip_integers};
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 
@@ -76,6 +76,12 @@ impl<'a> Constants<'a> {
     #[inline]
     pub(super) fn skip_field(&self, field: &Field, bytes: &mut Bytes, depth: usize) -> Option<()> {
         let count = if field.is_array { integer(bytes)? } else { 1 };
+        // Most of a chunk is the frames of its stacks.
+        if let (true, Encoding::Fields(class)) = (field.is_array, field.encoding)
+            && let Some(each) = self.metadata.classes[class].integer_count()
+        {
+            return skip_integers(bytes, count.checked_mul(each as u64)?);
+        }
         for _ in 0..count {
             match field.encoding {
                 Encoding::Integer | Encoding::Key(_) => _ = integer(bytes)?,

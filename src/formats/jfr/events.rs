@@ -2,7 +2,7 @@
 
 use super::chunk::Header;
 use super::constants::Constants;
-use super::metadata::{Class, Encoding, event, integer};
+use super::metadata::{Class, event, integer};
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 
@@ -154,8 +154,7 @@ impl Events {
         let mut amount = 0;
         let mut object_size = 0;
         for (field, role) in layout.class.fields.iter().zip(&layout.roles) {
-            let is_number = matches!(field.encoding, Encoding::Integer | Encoding::Key(_)) && !field.is_array;
-            let Some(role) = role.filter(|_| is_number) else {
+            let Some(role) = role.filter(|_| field.is_one_integer()) else {
                 constants.skip_field(field, &mut bytes, 1)?;
                 continue;
             };

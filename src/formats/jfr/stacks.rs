@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::constants::{Constants, Value};
-use super::metadata::{Encoding, Field, integer};
+use super::metadata::{Encoding, Field, integer, packed_integers};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::text::line_number;
 use crate::ir::Map;
@@ -62,6 +62,10 @@ pub(super) struct Resolver<'a> {
     stacks: Stacks,
     stack_numbers: Map<Option<u64>, usize>,
     frame_numbers: Map<FrameKey, u32>,
+    /// The same by a frame's bytes, which then need no decoding.
+    packed_frame_numbers: Map<u128, u32>,
+    /// The integers in a frame, if it has nothing else.
+    frame_integers: Option<usize>,
     method_numbers: Map<u64, usize>,
     is_inlined: Map<u64, bool>,
     frame_fields: Vec<(&'a Field, FrameField)>,
@@ -86,6 +90,8 @@ impl<'a> Resolver<'a> {
             stacks: Stacks::default(),
             stack_numbers: Map::default(),
             frame_numbers: Map::default(),
+            packed_frame_numbers: Map::default(),
+            frame_integers: class.and_then(|class| class.integer_count()),
             method_numbers: Map::default(),
             is_inlined: Map::default(),
             frame_fields,
@@ -112,8 +118,7 @@ impl<'a> Resolver<'a> {
             }
             let before = frames.rest.len();
             for _ in 0..count {
-                let key = self.read_frame(&mut frames)?;
-                let number = self.frame_number(key);
+                let number = self.next_frame(&mut frames)?;
                 self.stacks.frame_numbers.push(number);
             }
             self.constants.spend(count + before - frames.rest.len())?;
@@ -124,7 +129,24 @@ impl<'a> Resolver<'a> {
         Some(number)
     }
 
+    /// Reads a frame, and returns its place in [`Stacks::frames`].
     #[inline]
+    fn next_frame(&mut self, bytes: &mut Bytes) -> Option<u32> {
+        let packed = self.frame_integers.and_then(|count| packed_integers(bytes.rest, count));
+        if let Some((word, length)) = packed
+            && let Some(&number) = self.packed_frame_numbers.get(&word)
+        {
+            bytes.take(length as u64)?;
+            return Some(number);
+        }
+        let before = bytes.rest.len();
+        let number = self.frame_number(self.read_frame(bytes)?);
+        if let Some((word, _)) = packed.filter(|&(_, length)| length == before - bytes.rest.len()) {
+            self.packed_frame_numbers.insert(word, number);
+        }
+        Some(number)
+    }
+
     fn read_frame(&self, bytes: &mut Bytes) -> Option<FrameKey> {
         let mut key = FrameKey::default();
         for &(field, meaning) in &self.frame_fields {
@@ -138,7 +160,6 @@ impl<'a> Resolver<'a> {
         Some(key)
     }
 
-    #[inline]
     fn frame_number(&mut self, key: FrameKey) -> u32 {
         let Self { constants, stacks, .. } = self;
         *self.frame_numbers.entry(key).or_insert_with(|| {
