@@ -1,6 +1,6 @@
 //! What the records of one capture add up to.
 
-use super::heap::{Amount, Heap};
+use super::heap::{Amount, Change, Heap};
 use super::lines::Lines;
 use super::native::{CallPath, Native};
 use super::records::{Header, Operation, RecentAddresses, Record, Row};
@@ -56,7 +56,10 @@ pub(super) struct Capture {
     sites: Interner<Site>,
     /// Allocations come in runs from one site.
     last_site: Option<(Site, u32)>,
-    heap: Heap,
+    /// What the records have done to the heap since this was last emptied.
+    pub changes: Vec<Change>,
+    /// Each site of an aggregated capture, with what it held at the peak and at the end.
+    sums: Vec<(u32, Amount, Amount)>,
     native: Native,
     addresses: RecentAddresses,
     last_first_line: i64,
@@ -78,7 +81,8 @@ impl Capture {
             open_frames: 0,
             sites: Interner::default(),
             last_site: None,
-            heap: Heap::default(),
+            changes: Vec::new(),
+            sums: Vec::new(),
             native: Native::default(),
             addresses: RecentAddresses::default(),
             last_first_line: 0,
@@ -93,7 +97,11 @@ impl Capture {
     pub(super) fn footprint(&self) -> usize {
         let entries = self.codes.len() + self.frames.len() + self.numbered_frames.len() + self.sites.len();
         let stacks = 4 * self.open_frames + 16 * self.stack_nodes.len() + 128 * self.threads.len();
-        64 * entries + stacks + 16 * self.line_table_bytes + self.heap.footprint() + self.native.footprint()
+        64 * entries
+            + stacks
+            + 16 * self.line_table_bytes
+            + size_of_val(&self.sums[..])
+            + self.native.footprint()
     }
 
     /// Takes a record into account, or says why it cannot be.
@@ -103,19 +111,9 @@ impl Capture {
             Record::Memory { operation, address, native_step, size } => {
                 let address = self.addresses.resolve(address);
                 self.last_native_node = self.last_native_node.wrapping_add_signed(native_step);
-                match operation {
-                    Operation::Allocate => {
-                        let site = self.running_site()?;
-                        self.heap.allocate(site, address, size);
-                    }
-                    Operation::Map => {
-                        let site = self.running_site()?;
-                        self.heap.map(site, address, size);
-                    }
-                    Operation::Free => self.heap.free(address),
-                    Operation::Unmap => self.heap.unmap(address, size),
-                    Operation::Object => {}
-                }
+                let is_new_block = matches!(operation, Operation::Allocate | Operation::Map);
+                let site = if is_new_block { self.running_site()? } else { 0 };
+                self.changes.push(Change { operation, site, address, size });
             }
             Record::Push { code, offset } => {
                 let frame = self.frame(code, offset, builder)?;
@@ -240,12 +238,16 @@ impl Capture {
         let site = self.site_number(Site { thread, path })?;
         let peak = Amount { bytes: row.peak_bytes, objects: row.peak_objects };
         let leaked = Amount { bytes: row.leaked_bytes, objects: row.leaked_objects };
-        self.heap.add_sums(site, peak, leaked);
+        self.sums.push((site, peak, leaked));
         Ok(())
     }
 
-    pub(super) fn stage(mut self, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {
-        if self.heap.has_overflowed() {
+    pub(super) fn stage(mut self, mut heap: Heap, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {
+        heap.apply(&mut self.changes);
+        for &(site, peak, leaked) in &self.sums {
+            heap.add_sums(site, peak, leaked);
+        }
+        if heap.has_overflowed() {
             return Err(Fault::too_large(Position::Whole));
         }
         let kinds =
@@ -272,7 +274,7 @@ impl Capture {
                 let pid = self.header.pid.to_string();
                 sink.group(vec![Label::text("pid", &pid), Label::text("thread", &name)], false)
             });
-            let usage = self.heap.usage(number as u32);
+            let usage = heap.usage(number as u32);
             for (&(space, objects), amount) in metrics.iter().zip([usage.peak, usage.live, usage.allocated]) {
                 let values = [(space, amount.bytes as i64), (objects, amount.objects as i64)];
                 sink.builder.add_each(group, stack, &values);

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use super::records::Operation;
 use crate::ir::Map;
 
 /// Sums are unsigned and wrap. They are checked against [`Heap::has_overflowed`] before they are used.
@@ -30,7 +31,18 @@ struct Block {
     size: u64,
 }
 
+/// What a record does to the heap. Only a new block has a site, and a freed one has no size.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub operation: Operation,
+    pub site: u32,
+    pub address: u64,
+    pub size: u64,
+}
+
+/// It has a thread to itself, and so shares no cache line with the parser's state.
 #[derive(Default)]
+#[repr(align(128))]
 pub(super) struct Heap {
     sites: Vec<Usage>,
     blocks: Map<u64, Block>,
@@ -51,6 +63,19 @@ impl Heap {
 
     pub(super) fn has_overflowed(&self) -> bool {
         self.magnitude > i64::MAX as u64
+    }
+
+    /// Makes the changes, and leaves their list empty.
+    pub(super) fn apply(&mut self, changes: &mut Vec<Change>) {
+        for Change { operation, site, address, size } in changes.drain(..) {
+            match operation {
+                Operation::Allocate => self.allocate(site, address, size),
+                Operation::Free => self.free(address),
+                Operation::Map => self.map(site, address, size),
+                Operation::Unmap => self.unmap(address, size),
+                Operation::Object => {}
+            }
+        }
     }
 
     /// A site that is about to change.
@@ -93,7 +118,7 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn allocate(&mut self, site: u32, address: u64, size: u64) {
+    fn allocate(&mut self, site: u32, address: u64, size: u64) {
         let block = Block { site, size };
         // The address is given out again, so its last block was freed unseen.
         if let Some(earlier) = self.blocks.insert(address, block) {
@@ -103,14 +128,14 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn free(&mut self, address: u64) {
+    fn free(&mut self, address: u64) {
         if let Some(block) = self.blocks.remove(&address) {
             self.release(block);
         }
     }
 
     /// A mapping replaces what it overlaps.
-    pub(super) fn map(&mut self, site: u32, address: u64, size: u64) {
+    fn map(&mut self, site: u32, address: u64, size: u64) {
         let block = Block { site, size };
         self.unmap(address, size);
         if let Some(earlier) = self.ranges.insert(address, block) {
@@ -120,7 +145,7 @@ impl Heap {
     }
 
     /// Each piece that is left of a mapping is one object.
-    pub(super) fn unmap(&mut self, start: u64, size: u64) {
+    fn unmap(&mut self, start: u64, size: u64) {
         let end = start.saturating_add(size);
         while start < end
             && let Some((&first, &block)) = self.ranges.range(..end).next_back()

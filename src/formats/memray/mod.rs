@@ -14,8 +14,11 @@ mod records;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::ir::Builder;
 use crate::limits::LINE_BYTES;
+use crate::parallel;
 use capture::Capture;
+use heap::Heap;
 use records::{Header, Record};
 
 pub(super) const FORMAT: Format = Format {
@@ -32,6 +35,10 @@ pub(super) const FORMAT: Format = Format {
 
 const MAGIC: &[u8] = b"memray\0";
 const CUT: &str = "the capture has no end record, so `leaked` is what was live here; was the process killed?";
+/// So much is parsed at a time.
+const WINDOW_BYTES: usize = 256 << 10;
+/// Fewer changes to the heap are not worth another thread.
+const HEAVY_CHANGES: usize = 10_000;
 
 struct Memray;
 
@@ -43,7 +50,8 @@ impl Reader for Memray {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let header = read_header(input)?;
         let mut capture = Capture::new(header);
-        if let Some((offset, cause)) = read_records(input, header, &mut capture, sink)? {
+        let mut heap = Heap::default();
+        if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
             if header.is_aggregated {
                 let cause = if cause == CUT {
                     "the capture ends before its last row; was it cut short?"
@@ -54,7 +62,7 @@ impl Reader for Memray {
             }
             sink.damage(Position::Byte(offset), cause)?;
         }
-        capture.stage(input.offset(), sink)
+        capture.stage(heap, input.offset(), sink)
     }
 }
 
@@ -95,7 +103,7 @@ fn widen(input: &mut Input) -> Result<bool, Fault> {
         return Err(input.too_long());
     }
     let had_ended = input.has_ended();
-    input.fill(2 * at_hand + 1);
+    input.fill(WINDOW_BYTES.max(2 * at_hand));
     Ok(!had_ended)
 }
 
@@ -104,39 +112,86 @@ fn read_records(
     input: &mut Input,
     header: Header,
     capture: &mut Capture,
+    heap: &mut Heap,
     sink: &mut Sink,
 ) -> Result<Option<(u64, &'static str)>, Fault> {
+    let mut changes = Vec::new();
     loop {
+        // The heap follows one window's changes while the next window is parsed.
+        std::mem::swap(&mut changes, &mut capture.changes);
         let window = input.window();
-        let mut bytes = Bytes::new(window, false);
-        let mut done = 0;
-        while let Some(record) = Record::parse(&mut bytes, header) {
-            let offset = input.offset() + done as u64;
-            let end = window.len() - bytes.rest.len();
-            // A killed process leaves zeros, which may seem to complete a record that it had begun.
-            let is_last = match bytes.rest.first() {
-                Some(&next) => next == 0,
-                None if input.has_ended() => true,
-                None => break,
-            };
-            if is_last && window[end - 1] == 0 {
-                return Ok(Some((offset, CUT)));
-            }
-            if matches!(record, Record::End) {
-                input.advance(end);
+        let has_ended = input.has_ended();
+        let builder = &mut *sink.builder;
+        let (progress, ()) = parallel::join(
+            changes.len() > HEAVY_CHANGES,
+            || read_window(window, has_ended, header, capture, builder),
+            || heap.apply(&mut changes),
+        );
+        sink.findings.records += progress.records;
+        input.advance(progress.bytes);
+        let offset = input.offset();
+        match progress.stop {
+            Stop::Window => {}
+            Stop::Damage(cause) => return Ok(Some((offset, cause))),
+            Stop::End => {
+                input.advance(1);
                 let is_joined = memchr::memmem::find(input.head().bytes, MAGIC).is_some();
                 return Ok(is_joined.then_some((offset, "a second capture follows, which is not read")));
             }
-            if let Err(cause) = capture.apply(record, sink.builder) {
-                return Ok(Some((offset, cause)));
-            }
-            sink.findings.records += 1;
-            done = end;
         }
-        input.advance(done);
-        sink.check_memory(capture.footprint())?;
+        sink.check_memory(capture.footprint() + heap.footprint())?;
         if !widen(input)? {
             return Ok(Some((input.offset(), CUT)));
         }
     }
+}
+
+/// The records of a window that have been applied.
+struct Progress {
+    records: u64,
+    bytes: usize,
+    stop: Stop,
+}
+
+/// What comes after them.
+enum Stop {
+    /// The end of the window, perhaps inside a record.
+    Window,
+    /// The end record, which has one byte.
+    End,
+    Damage(&'static str),
+}
+
+fn read_window(
+    window: &[u8],
+    has_ended: bool,
+    header: Header,
+    capture: &mut Capture,
+    builder: &mut Builder,
+) -> Progress {
+    let mut bytes = Bytes::new(window, false);
+    let mut records = 0;
+    let mut done = 0;
+    let stop = loop {
+        let Some(record) = Record::parse(&mut bytes, header) else { break Stop::Window };
+        let end = window.len() - bytes.rest.len();
+        // A killed process leaves zeros, which may seem to complete a record that it had begun.
+        let is_last = match bytes.rest.first() {
+            Some(&next) => next == 0,
+            None if has_ended => true,
+            None => break Stop::Window,
+        };
+        if is_last && window[end - 1] == 0 {
+            break Stop::Damage(CUT);
+        }
+        if matches!(record, Record::End) {
+            break Stop::End;
+        }
+        if let Err(cause) = capture.apply(record, builder) {
+            break Stop::Damage(cause);
+        }
+        records += 1;
+        done = end;
+    };
+    Progress { records, bytes: done, stop }
 }

@@ -58,7 +58,7 @@ impl<'a> Bytes<'a> {
     }
 
     /// An unsigned LEB128 number. It ends at its tenth byte at the latest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn varint(&mut self) -> Option<u64> {
         let mut value = 0;
         for index in 0..10 {
