@@ -60,37 +60,68 @@ enum Lines {
     Callees,
 }
 
-/// Writes the lines in the order of their stacks' text, without making all that text first.
+/// So much text is made at a time.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Writes one batch of lines while the next is made.
 fn write_lines(tree: &Tree, labels: &[Cow<str>], out: &mut dyn Write) -> io::Result<()> {
-    let ranks = ranks(labels);
-    let mut line = Vec::new();
-    // A node, which of its lines are meant, and the length of the text before its label.
-    let mut pending = vec![(0, Lines::Callees, 0)];
-    while let Some((node, lines, length)) = pending.pop() {
-        line.truncate(length);
-        if node != 0 {
-            line.extend_from_slice(labels[tree.place(node)].as_bytes());
-            line.push(if lines == Lines::Own { b' ' } else { b';' });
-        }
-        if lines == Lines::Own {
-            push_decimal(&mut line, tree.own[node]);
-            line.push(b'\n');
-            out.write_all(&line)?;
-            continue;
-        }
-        let first = pending.len();
-        for child in tree.children(node) {
-            if tree.own[child] > 0 {
-                pending.push((child, Lines::Own, line.len()));
-            }
-            if tree.inclusive[child] > tree.own[child] {
-                pending.push((child, Lines::Callees, line.len()));
-            }
-        }
-        pending[first..]
-            .sort_unstable_by_key(|&(child, lines, _)| Reverse(ranks[tree.place(child)][lines as usize]));
+    let pending = vec![(0, Lines::Callees, 0)];
+    let mut walk = Walk { tree, labels, ranks: ranks(labels), line: Vec::new(), pending };
+    let mut batch = Vec::new();
+    let mut next = Vec::new();
+    walk.fill(&mut batch);
+    while !walk.pending.is_empty() {
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| walk.fill(&mut next));
+            out.write_all(&batch)
+        })?;
+        std::mem::swap(&mut batch, &mut next);
     }
-    Ok(())
+    out.write_all(&batch)
+}
+
+/// Makes the lines in the order of their stacks' text, without making all that text first.
+struct Walk<'a> {
+    tree: &'a Tree,
+    labels: &'a [Cow<'a, str>],
+    ranks: Vec<[usize; 2]>,
+    line: Vec<u8>,
+    /// A node, which of its lines are meant, and the length of the text before its label.
+    pending: Vec<(usize, Lines, usize)>,
+}
+
+impl Walk<'_> {
+    /// Replaces the batch with the next lines.
+    fn fill(&mut self, batch: &mut Vec<u8>) {
+        let Self { tree, labels, ranks, line, pending } = self;
+        batch.clear();
+        while batch.len() < BATCH_BYTES
+            && let Some((node, lines, length)) = pending.pop()
+        {
+            line.truncate(length);
+            if node != 0 {
+                line.extend_from_slice(labels[tree.place(node)].as_bytes());
+                line.push(if lines == Lines::Own { b' ' } else { b';' });
+            }
+            if lines == Lines::Own {
+                batch.extend_from_slice(line);
+                push_decimal(batch, tree.own[node]);
+                batch.push(b'\n');
+                continue;
+            }
+            let first = pending.len();
+            for child in tree.children(node) {
+                if tree.own[child] > 0 {
+                    pending.push((child, Lines::Own, line.len()));
+                }
+                if tree.inclusive[child] > tree.own[child] {
+                    pending.push((child, Lines::Callees, line.len()));
+                }
+            }
+            pending[first..]
+                .sort_unstable_by_key(|&(child, lines, _)| Reverse(ranks[tree.place(child)][lines as usize]));
+        }
+    }
 }
 
 /// For each label, where its two kinds of [`Lines`] sort. They need not be neighbours: `f2` comes after

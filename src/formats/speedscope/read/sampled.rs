@@ -50,13 +50,15 @@ impl Samples {
 
     pub(super) fn read_weights(&mut self, walker: &mut Walker, sink: &Sink) -> Result<(), Fault> {
         walker.array(|walker| {
+            let (repeats, length) = repeated_items(walker.input.window());
+            walker.input.advance(length);
             let weight = walker.number()?;
             if weight.as_f64() < 0.0 {
                 return Err(walker.fault("a weight is negative"));
             }
             match self.weights.last_mut() {
-                Some((last, count)) if *last == weight => *count += 1,
-                _ => self.weights.push((weight, 1)),
+                Some((last, count)) if *last == weight => *count += repeats + 1,
+                _ => self.weights.push((weight, repeats + 1)),
             }
             sink.check_memory(48 * self.weights.len())
         })
@@ -89,6 +91,17 @@ impl Samples {
         costs.sort_unstable_by_key(|cost| cost.stack);
         Ok(costs)
     }
+}
+
+/// How often the number at the start of a list's text is repeated straight after it, and the bytes before
+/// the last repeat. Text that equals itself moved by one item consists of that item: `5,5,5,7` gives 2 and 4.
+fn repeated_items(text: &[u8]) -> (usize, usize) {
+    let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'e');
+    let digits = text.iter().take_while(is_in_number).count();
+    let Some(after_comma) = text[digits..].strip_prefix(b",") else { return (0, 0) };
+    let item_bytes = text.len() - after_comma.trim_ascii_start().len();
+    let repeats = common_length(text, &text[item_bytes..]) / item_bytes;
+    (repeats, repeats * item_bytes)
 }
 
 /// The previous sample. The next one usually starts with most of its text, which is then not parsed again.
@@ -154,6 +167,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_items_that_are_passed_over_equal_the_next(text in "(1{1,2}(\\.5)?, ?){0,8}1{1,2}\\]") {
+            let all: Vec<f64> = serde_json::from_str(&format!("[{text}")).unwrap();
+            let (repeats, length) = repeated_items(text.as_bytes());
+            let rest: Vec<f64> = serde_json::from_str(&format!("[{}", &text[length..])).unwrap();
+            prop_assert_eq!([vec![rest[0]; repeats], rest].concat(), all);
+        }
+
         #[test]
         fn the_fast_path_agrees_with_serde_json(
             texts in prop::collection::vec("\\[([0-2]{1,2}, ?){0,4}[-0-2.]{0,2},?\\]?", 1..20),
