@@ -70,7 +70,9 @@ pub(crate) fn line_number(value: i64) -> u32 {
 /// The nearest integer, unless it does not fit.
 #[inline]
 pub(crate) fn rounded(value: f64) -> Option<i64> {
-    (value.abs() < i64::MAX as f64).then(|| value.round() as i64)
+    // This is `f64::round`, which on x86-64 is a call into the maths library.
+    let nearly_half = 0.5f64.next_down().copysign(value);
+    (value.abs() < i64::MAX as f64).then_some((value + nearly_half) as i64)
 }
 
 #[inline]
@@ -147,5 +149,22 @@ impl<T: Copy> Memo<T> {
         table.insert_unique(hash, entry, |&(start, length, _)| {
             hasher.hash_one(&text[start..][..length as usize])
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_is_that_of_the_standard_library() {
+        for half in [0.5f64, 1.5, 2.5, 1e9 + 0.5, 4_503_599_627_370_495.5, 4_503_599_627_370_497.0] {
+            for value in
+                [half.next_down(), half, half.next_up()].into_iter().flat_map(|value| [value, -value])
+            {
+                assert_eq!(rounded(value), Some(value.round() as i64), "{value}");
+            }
+        }
+        assert_eq!([f64::NAN, 1e19].map(rounded), [None, None]);
     }
 }

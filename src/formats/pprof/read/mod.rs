@@ -54,7 +54,9 @@ impl Reader for Pprof {
         // A large profile may start with its samples, so that its types lie beyond the head.
         let is_convincing = has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS;
         let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
-        (is_convincing && !is_text()).then_some(Confidence::Likely)
+        let is_certain = has_type && fields >= CONVINCING_FIELDS;
+        let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
+        (is_convincing && !is_text()).then_some(confidence)
     }
 
     /// profconv starts a file with two strings: the empty one, and its name.
