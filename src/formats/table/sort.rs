@@ -11,9 +11,9 @@ use crate::ir::Figure;
 const TIE_BREAKERS: [SortKey; 3] = [SortKey::Own, SortKey::Inclusive, SortKey::NameFileLine];
 
 pub(super) fn sort(rows: &mut [Row], keys: &[SortKey]) {
-    rows.sort_by(|a, b| {
+    rows.sort_unstable_by(|a, b| {
         let mut orders = keys.iter().chain(&TIE_BREAKERS).map(|&key| compare(key, a, b));
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        orders.find(|order| order.is_ne()).unwrap_or(a.place.cmp(&b.place))
     });
 }
 
