@@ -21,7 +21,7 @@ class Program:
 
     def __init__(self, functions: int, rng: Random) -> None:
         self.keys: list[Key] = [
-            (f"/srv/site/package_{n % 23}/module_{n // 12}.py", 10 + n % 12 * 20, f"function_{n}")
+            (f"/srv/site/package_{n // 12 % 23}/module_{n // 12}.py", 10 + n % 12 * 20, f"function_{n}")
             for n in range(functions)
         ]
         self.callees: list[list[int]] = [[] for _ in range(functions)]

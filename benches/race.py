@@ -54,10 +54,10 @@ JOBS = {
                           ("Go's pprof", 'GOGC=400 pprof -proto -output "$2" "${1%/*}/program" "$1"/*')),
     "pprof-dir": Job("700 pprof files merged", inputs.pprof_dir, 700, "pprof",
                      ("Go's pprof", 'GOGC=400 pprof -proto -symbolize=none -output "$2" "$1"/*')),
-    "perfdata": Job("perf.data to pprof", recordings.perf_data, 300, "pprof",
+    "perfdata": Job("perf.data to pprof", recordings.perf_data, 150, "pprof",
                     ("`perf report`", 'perf report -i "$1" --stdio --no-children --no-inline '
                                       "-g folded,0,caller,period --sort sym")),
-    "jfr": Job("JFR to pprof", recordings.jfr, 60, "pprof",
+    "jfr": Job("JFR to pprof", recordings.jfr, 75, "pprof",
                ("JDK 25's `jfr view`", 'ln -s "$1" "$2.jfr" && jfr view allocation-by-site "$2.jfr"'),
                "alloc_space"),
     "memray": Job("memray to pprof", recordings.memray, 1, "pprof",
