@@ -99,6 +99,24 @@ fn memray_tells_the_peak_from_the_leaks() {
 }
 
 #[test]
+fn a_memray_capture_of_many_windows_loses_no_allocation() {
+    // Format 12, and zeros for all else that a header holds.
+    let header = [&b"memray\0\x0c"[..], &[0; 65]].concat();
+    let allocate_10_bytes_at_next_address = [0xfe, 2, 10];
+    let free_newest = [0x81];
+    let round = [&allocate_10_bytes_at_next_address.repeat(2), &free_newest[..]].concat();
+    let end = vec![1];
+    let dir = Dir::with("m", [header, round.repeat(200_000), end].concat());
+    for threads in [1, 4] {
+        let total = |metric| dir.total(&format!("m --strict -j {threads} --metric {metric}"));
+        assert_eq!(
+            ["alloc_space", "leaked_space", "peak_space"].map(total),
+            [4_000_000, 2_000_000, 2_000_010]
+        );
+    }
+}
+
+#[test]
 fn memrays_native_frames_hang_below_the_python_stack() {
     let dir =
         Dir::with("m", fixture("memray/native.bin")).and("bin/libpool.so", fixture("native/oven/libpool.so"));

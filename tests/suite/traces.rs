@@ -28,6 +28,20 @@ fn spans_come_in_any_order_and_may_outlast_their_parent() {
     dir.run("t --strict").exits(0).says("never end").says("began before the trace");
 }
 
+#[test]
+fn a_large_trace_is_read_in_batches_whatever_its_names_hold() {
+    let names = ["plain", "looks},{}like events"];
+    let events: Vec<_> = (0..60_000).map(|n| span(names[n as usize % 2], 10 * n, 3)).collect();
+    let whole = trace(&events);
+    let inside_last_event = whole.len() - 10;
+    let dir = Dir::with("whole", &whole).and("cut", &whole[..inside_last_event]);
+    for threads in [1, 4] {
+        let stacks = dir.collapsed(&format!("whole --strict -j {threads}"));
+        assert_eq!(stacks, "looks},{}like events 90000000\nplain 90000000\n");
+        assert_eq!(dir.total(&format!("cut -j {threads}")), 179_997_000);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
     #[test]
