@@ -41,7 +41,8 @@ class Program:
             yield stack
 
     def pstats(self, path: Path, rng: Random) -> int:
-        own = [rng.randrange(1, 10**6) / 1e9 for _ in self.keys]
+        # As in real programs, a few functions have most of the self time.
+        own = [min(int(1000 * rng.paretovariate(0.8)), 10**9) / 1e9 for _ in self.keys]
         callers: list[list[int]] = [[] for _ in self.keys]
         for caller, callees in enumerate(self.callees):
             for callee in callees:
