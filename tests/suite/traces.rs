@@ -29,6 +29,19 @@ fn spans_come_in_any_order_and_may_outlast_their_parent() {
 }
 
 #[test]
+fn a_span_with_an_unusable_time_is_not_lost_in_silence() {
+    for (key, sound) in [("ts", "5"), ("dur", "2")] {
+        for unusable in [r#""n/a""#, r#""""#, "1e30", "[]"] {
+            let damaged =
+                span("b", 5, 2).replace(&format!(r#""{key}":{sound}"#), &format!(r#""{key}":{unusable}"#));
+            let dir = Dir::with("t", trace(&[span("a", 0, 3), damaged]));
+            assert_eq!(dir.total("t"), 3000);
+            dir.run("t --strict").exits(1).says(&format!("`{key}`"));
+        }
+    }
+}
+
+#[test]
 fn a_large_trace_is_read_in_batches_whatever_its_names_hold() {
     let names = ["plain", "looks},{}like events"];
     let events: Vec<_> = (0..60_000).map(|n| span(names[n as usize % 2], 10 * n, 3)).collect();

@@ -72,6 +72,10 @@ impl Event<'_> {
         nanoseconds(unquoted(self.dur).as_bytes())
     }
 
+    pub(super) fn has_duration(&self) -> bool {
+        self.dur.is_some()
+    }
+
     /// Whether it only repeats other spans: clang's totals, PyTorch's one span over all, Bazel's critical path.
     #[inline]
     pub(super) fn is_summary(&self, text: &[u8]) -> bool {

@@ -214,7 +214,10 @@ impl Trace {
         } else if let Some(duration) = event.duration_ns().filter(|&duration| duration >= 0) {
             let end = start.checked_add(duration).ok_or_else(|| Fault::too_large(at))?;
             timeline.spans.push(Span { start, end, frame, order });
+        } else if event.has_duration() && event.duration_ns().is_none() {
+            return sink.damage(at, "a span's `dur` is no usable time, and the span is left out");
         } else {
+            // Producers give a span that never ended no `dur`, or a negative one.
             return Ok(());
         }
         self.spans += 1;
