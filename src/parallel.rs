@@ -53,3 +53,27 @@ pub(crate) fn join<A: Send, B: Send>(
 ) -> (A, B) {
     if heavy { rayon::join(a, b) } else { (a(), b()) }
 }
+
+/// The same, where this thread does the second, which so may use what cannot be sent to another.
+pub(crate) fn beside<A: Send, B>(
+    heavy: bool,
+    elsewhere: impl FnOnce() -> A + Send,
+    here: impl FnOnce() -> B,
+) -> (A, B) {
+    if !heavy {
+        return (elsewhere(), here());
+    }
+    let mut first = None;
+    let second = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| first = Some(elsewhere()));
+        here()
+    });
+    (first.expect("a scope waits for its work"), second)
+}
+
+/// Starts work that nothing waits for, or leaves it undone if there is only one thread.
+pub(crate) fn detached(work: impl FnOnce() + Send + 'static) {
+    if rayon::current_num_threads() > 1 {
+        rayon::spawn(work);
+    }
+}

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Failure, temporary};
 use crate::Error;
 
-const BUFFER_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 /// As many links in a row as Linux follows.
 const MOST_LINKS: usize = 40;
 

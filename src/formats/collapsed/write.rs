@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, negative_warning};
 use crate::ir::Profile;
+use crate::parallel;
 
 pub(super) struct Collapsed;
 
@@ -71,10 +72,8 @@ fn write_lines(tree: &Tree, labels: &[Cow<str>], out: &mut dyn Write) -> io::Res
     let mut next = Vec::new();
     walk.fill(&mut batch);
     while !walk.pending.is_empty() {
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| walk.fill(&mut next));
-            out.write_all(&batch)
-        })?;
+        let ((), written) = parallel::beside(true, || walk.fill(&mut next), || out.write_all(&batch));
+        written?;
         std::mem::swap(&mut batch, &mut next);
     }
     out.write_all(&batch)
@@ -127,10 +126,14 @@ impl Walk<'_> {
 /// For each label, where its two kinds of [`Lines`] sort. They need not be neighbours: `f2` comes after
 /// `f`, but before `f;g`.
 fn ranks(labels: &[Cow<str>]) -> Vec<[usize; 2]> {
+    let text: String = labels.iter().flat_map(|label| [label, ";"]).collect();
     let mut keys = Vec::with_capacity(2 * labels.len());
+    let mut start = 0;
     for (place, label) in labels.iter().enumerate() {
-        keys.push((label.to_string(), place, Lines::Own as usize));
-        keys.push((format!("{label};"), place, Lines::Callees as usize));
+        let end = start + label.len();
+        keys.push((&text[start..end], place, Lines::Own as usize));
+        keys.push((&text[start..=end], place, Lines::Callees as usize));
+        start = end + 1;
     }
     keys.sort_unstable();
     let mut ranks = vec![[0; 2]; labels.len()];

@@ -49,6 +49,10 @@ impl Locations {
         self.ids[chain as usize]
     }
 
+    pub(super) fn last_id(&self) -> u32 {
+        self.ids.iter().copied().max().unwrap_or(0)
+    }
+
     /// The stack without its leaf location.
     #[inline]
     pub(super) fn above(&self, stack: u32) -> u32 {

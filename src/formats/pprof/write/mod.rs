@@ -36,18 +36,16 @@ impl Writer for Pprof {
         );
         let tables = tables?;
         let mut samples = SampleEncoder::new(profile, &locations, &tables);
-        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        let mut gzip = GzEncoder::new(out, Compression::fast());
         let mut batch = tables.encode(profile, &locations);
         // One batch is compressed while the next is encoded.
         while !batch.is_empty() {
-            let (compressed, next) =
-                parallel::join(is_large, || gzip.write_all(&batch), || samples.next_batch());
-            compressed?;
-            out.write_all(gzip.get_ref())?;
-            gzip.get_mut().clear();
+            let (next, written) =
+                parallel::beside(is_large, || samples.next_batch(), || gzip.write_all(&batch));
+            written?;
             batch = next;
         }
-        out.write_all(&gzip.finish()?)?;
+        gzip.finish()?;
         Ok(Vec::new())
     }
 }

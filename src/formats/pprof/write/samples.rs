@@ -20,6 +20,8 @@ pub(super) struct SampleEncoder<'a> {
     profile: &'a Profile,
     locations: &'a Locations,
     tables: &'a Tables,
+    /// By location id; see [`encoded_backwards`].
+    encoded_ids: Vec<([u8; 7], u8)>,
     next_row: usize,
     /// The current stack's encoded ids, last byte first: pprof lists the leaf first, but what one stack
     /// shares with the next is at the root.
@@ -33,6 +35,7 @@ impl<'a> SampleEncoder<'a> {
             profile,
             locations,
             tables,
+            encoded_ids: (0..=locations.last_id()).map(encoded_backwards).collect(),
             next_row: 0,
             ids_backwards: PathText::default(),
             values: Vec::new(),
@@ -41,7 +44,7 @@ impl<'a> SampleEncoder<'a> {
 
     /// The next samples, as fields of a profile; empty after the last.
     pub(super) fn next_batch(&mut self) -> Vec<u8> {
-        let mut batch = Vec::new();
+        let mut batch = Vec::with_capacity(2 * BATCH_BYTES);
         while self.next_row < self.profile.samples.len() && batch.len() < BATCH_BYTES {
             self.encode(self.next_row, &mut batch);
             self.next_row += 1;
@@ -52,9 +55,10 @@ impl<'a> SampleEncoder<'a> {
     fn encode(&mut self, row: usize, batch: &mut Vec<u8>) {
         let (group, stack, all_values) = self.profile.samples.get(row);
         let append_id = |stack, bytes: &mut Vec<u8>| {
+            let (padded, length) = self.encoded_ids[self.locations.id(stack) as usize];
             let start = bytes.len();
-            encode_varint(self.locations.id(stack).into(), bytes);
-            bytes[start..].reverse();
+            bytes.extend_from_slice(&padded);
+            bytes.truncate(start + usize::from(length));
         };
         let ids = self.ids_backwards.of(stack.0, |stack| self.locations.above(stack), append_id);
         self.values.clear();
@@ -71,4 +75,13 @@ impl<'a> SampleEncoder<'a> {
         batch.extend_from_slice(&self.values);
         batch.extend_from_slice(labels);
     }
+}
+
+/// The bytes of a location's id, last first and padded, and how many they are.
+fn encoded_backwards(id: u32) -> ([u8; 7], u8) {
+    let mut bytes = [0; 7];
+    let length = prost::encoding::encoded_len_varint(id.into());
+    encode_varint(id.into(), &mut &mut bytes[..]);
+    bytes[..length].reverse();
+    (bytes, length as u8)
 }
