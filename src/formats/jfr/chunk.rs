@@ -6,12 +6,14 @@ use super::events::{Events, Kind, Tally, WantedLabels};
 use super::metadata::Metadata;
 use super::periods::Periods;
 use super::stacks::{Resolver, Stacks, class_name};
+use super::traces::Traces;
 use crate::formats::reading::binary::Bytes;
 use crate::ir::{Label, Map};
 
 pub(super) const HEADER_BYTES: usize = 68;
 pub(super) const CUT: &str = "a chunk is cut short, and is lost with its names; was the process killed?";
 
+#[derive(Clone, Copy)]
 pub(super) struct Header {
     pub size: usize,
     pub last_checkpoint: usize,
@@ -74,6 +76,7 @@ pub(super) struct LabelSet {
 }
 
 pub(super) struct Chunk {
+    pub header: Header,
     pub samples: Vec<Sample>,
     pub stacks: Stacks,
     pub label_sets: Vec<LabelSet>,
@@ -84,23 +87,25 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn read(bytes: &[u8], header: &Header, wanted: WantedLabels) -> Result<Self, &'static str> {
+    pub(super) fn read(bytes: &[u8], header: Header, wanted: WantedLabels) -> Result<Self, &'static str> {
         let metadata =
             Metadata::parse(bytes, header.metadata).ok_or("a chunk's table of types is damaged")?;
-        let constants = Constants::index(bytes, header.last_checkpoint, &metadata)
+        let mut traces = Traces::new(&metadata);
+        let constants = Constants::index(bytes, header.last_checkpoint, &metadata, &mut traces)
             .ok_or("a chunk's constants are damaged")?;
-        let events = Events::read(&bytes[HEADER_BYTES..], &constants, header, wanted);
-        let chunk = Self::resolve(events, &constants, header).ok_or("a chunk's stacks are damaged");
+        let events = Events::read(&bytes[HEADER_BYTES..], &constants, &header, wanted);
+        let chunk = Self::resolve(events, &constants, &traces, header);
         if constants.is_exhausted() {
             return Err("a chunk's constants exceed the limit on work for a chunk of this size");
         }
-        chunk
+        Ok(chunk)
     }
 
-    fn resolve(events: Events, constants: &Constants, header: &Header) -> Option<Self> {
+    fn resolve(events: Events, constants: &Constants, traces: &Traces, header: Header) -> Self {
         let unfinished =
             "the last chunk was not finished, so its latest events are missing; was the process killed?";
         let mut chunk = Self {
+            header,
             samples: Vec::new(),
             stacks: Stacks::default(),
             label_sets: Vec::new(),
@@ -108,16 +113,16 @@ impl Chunk {
             damage: events.damage.or((!header.is_finished).then_some(unfinished)),
         };
         let mut label_numbers = Map::default();
-        let mut stacks = Resolver::new(constants);
+        let mut stacks = Resolver::new(constants, traces);
         for (key, tally) in events.into_counted() {
             let labels = *label_numbers.entry((key.thread, key.class, key.state)).or_insert_with(|| {
                 chunk.label_sets.push(LabelSet::resolve(key.thread, key.class, key.state, constants));
                 chunk.label_sets.len() - 1
             });
-            chunk.samples.push(Sample { kind: key.kind, stack: stacks.number_of(key.stack)?, labels, tally });
+            chunk.samples.push(Sample { kind: key.kind, stack: stacks.number_of(key.stack), labels, tally });
         }
         chunk.stacks = stacks.finish();
-        Some(chunk)
+        chunk
     }
 }
 
@@ -127,7 +132,7 @@ impl LabelSet {
         let thread_name = |field| thread?.field(field)?.text().filter(|name| !name.is_empty());
         let thread = thread_name("javaName").or_else(|| thread_name("osName"));
         let class = class.and_then(|key| constants.entry_of("java.lang.Class", key)?.field("name")?.text());
-        let class = class.map(|name| class_name(&name));
+        let class = class.map(|name| class_name(&name).into());
         let state = state.and_then(|key| constants.entry_of("jdk.types.ThreadState", key)?.text());
         let has_default_state = state.as_ref().is_none_or(|state| state == "STATE_DEFAULT");
         let mut labels = Vec::new();

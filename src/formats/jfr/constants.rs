@@ -1,8 +1,10 @@
 //! A chunk's pools of constants. They are only indexed at first; an entry is decoded when it is asked for.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
-use super::metadata::{Encoding, Field, Metadata, Stored, event, integer, skip_integers};
+use super::metadata::{Encoding, Field, Metadata, Stored, event, integer};
+use super::traces::Traces;
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 
@@ -29,8 +31,13 @@ pub(super) struct Value<'a> {
 }
 
 impl<'a> Constants<'a> {
-    /// Goes through the checkpoints, from the last to the first.
-    pub(super) fn index(chunk: &'a [u8], last_checkpoint: usize, metadata: &'a Metadata) -> Option<Self> {
+    /// Goes through the checkpoints, from the last to the first. Stack traces go into `traces`.
+    pub(super) fn index(
+        chunk: &'a [u8],
+        last_checkpoint: usize,
+        metadata: &'a Metadata,
+        traces: &mut Traces,
+    ) -> Option<Self> {
         let mut constants = Self {
             metadata,
             pools: vec![Map::default(); metadata.classes.len()],
@@ -44,7 +51,7 @@ impl<'a> Constants<'a> {
             let to_previous = integer(&mut bytes)? as i64;
             let _purpose = bytes.u8()?;
             for _ in 0..integer(&mut bytes)? {
-                constants.index_pool(&mut bytes)?;
+                constants.index_pool(&mut bytes, traces)?;
             }
             match to_previous {
                 0 => return Some(constants),
@@ -54,12 +61,17 @@ impl<'a> Constants<'a> {
         }
     }
 
-    fn index_pool(&mut self, bytes: &mut Bytes<'a>) -> Option<()> {
+    fn index_pool(&mut self, bytes: &mut Bytes<'a>, traces: &mut Traces) -> Option<()> {
         let id = integer(bytes)?;
         for _ in 0..integer(bytes)? {
             let &class = self.metadata.by_id.get(&id)?;
-            self.pools[class].entry(integer(bytes)?).or_insert(bytes.rest);
-            self.skip(self.metadata.classes[class].encoding, bytes, 0)?;
+            let key = integer(bytes)?;
+            if traces.class == Some(class) {
+                traces.read(key, bytes, self)?;
+            } else {
+                self.pools[class].entry(key).or_insert(bytes.rest);
+                self.skip(self.metadata.classes[class].encoding, bytes, 0)?;
+            }
         }
         Some(())
     }
@@ -76,12 +88,6 @@ impl<'a> Constants<'a> {
     #[inline]
     pub(super) fn skip_field(&self, field: &Field, bytes: &mut Bytes, depth: usize) -> Option<()> {
         let count = if field.is_array { integer(bytes)? } else { 1 };
-        // Most of a chunk is the frames of its stacks.
-        if let (true, Encoding::Fields(class)) = (field.is_array, field.encoding)
-            && let Some(each) = self.metadata.classes[class].integer_count()
-        {
-            return skip_integers(bytes, count.checked_mul(each as u64)?);
-        }
         for _ in 0..count {
             match field.encoding {
                 Encoding::Integer | Encoding::Key(_) => _ = integer(bytes)?,
@@ -126,6 +132,12 @@ impl<'a> Constants<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// If it is a key, the place of its pool's class and the key.
+    pub(super) fn key(mut self) -> Option<(usize, u64)> {
+        let Encoding::Key(class) = self.encoding else { return None };
+        Some((class, integer(&mut self.bytes)?))
+    }
+
     /// What a key stands for; any other value is itself.
     fn followed(mut self) -> Option<Self> {
         match self.encoding {
@@ -151,7 +163,7 @@ impl<'a> Value<'a> {
     }
 
     /// A string, or the string in a type that only wraps one, such as a symbol.
-    pub(super) fn text(mut self) -> Option<String> {
+    pub(super) fn text(mut self) -> Option<Cow<'a, str>> {
         let constants = self.constants;
         for _ in 0..DEPTH {
             self = match self.encoding {

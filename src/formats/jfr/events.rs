@@ -196,8 +196,8 @@ impl Setting {
         Some(Self {
             time: integer(&mut event.field("startTime")?.bytes)?,
             class_id: integer(&mut event.field("id")?.bytes)?,
-            name: event.field("name")?.text()?,
-            value: event.field("value")?.text().unwrap_or_default(),
+            name: event.field("name")?.text()?.into(),
+            value: event.field("value")?.text().unwrap_or_default().into(),
         })
     }
 }

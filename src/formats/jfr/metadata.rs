@@ -1,5 +1,7 @@
 //! A chunk's description of its own types, and the encodings of integers, strings and events.
 
+use std::borrow::Cow;
+
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 use crate::limits::NESTING;
@@ -16,36 +18,6 @@ pub(super) fn integer(bytes: &mut Bytes) -> Option<u64> {
         }
     }
     Some(value | u64::from(bytes.u8()?) << 56)
-}
-
-/// Of bytes in a word, the top bit of each that ends an integer, unless that has nine bytes.
-#[inline]
-fn integer_ends(word: u128) -> u128 {
-    !word & u128::from_le_bytes([0x80; 16])
-}
-
-/// Steps over so many integers, and over all that end in the next eight bytes at once.
-pub(super) fn skip_integers(bytes: &mut Bytes, mut count: u64) -> Option<()> {
-    while count >= 8
-        && let Some(&word) = bytes.rest.first_chunk()
-    {
-        let ends = integer_ends(u64::from_le_bytes(word).into()) as u64;
-        let length = if ends == 0 { 9 } else { 8 - ends.leading_zeros() / 8 };
-        bytes.take(length.into())?;
-        count -= u64::from(ends.count_ones().max(1));
-    }
-    (0..count).try_for_each(|_| integer(bytes).map(drop))
-}
-
-/// The bytes of the next `count` integers as one word, and their length, if they fit. The length is wrong
-/// if one of them has nine bytes.
-#[inline]
-pub(super) fn packed_integers(bytes: &[u8], count: usize) -> Option<(u128, usize)> {
-    let word = u128::from_le_bytes(*bytes.first_chunk()?);
-    let without_lowest = |ends: u128, _| ends & ends.wrapping_sub(1);
-    let ends = (1..count).fold(integer_ends(word), without_lowest);
-    let up_to_last_end = ends ^ ends.checked_sub(1)?;
-    Some((word & up_to_last_end, ends.trailing_zeros() as usize / 8 + 1))
 }
 
 /// A string as it is stored.
@@ -80,16 +52,16 @@ impl<'a> Stored<'a> {
     }
 
     /// The text, if it is stored here.
-    pub(super) fn decode(&self) -> Option<String> {
+    pub(super) fn decode(&self) -> Option<Cow<'a, str>> {
         match *self {
             Self::Null | Self::Pooled(_) => None,
-            Self::Utf8(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
-            Self::Latin1(bytes) => Some(bytes.iter().copied().map(char::from).collect()),
+            Self::Utf8(bytes) => Some(String::from_utf8_lossy(bytes)),
+            Self::Latin1(bytes) => Some(encoding_rs::mem::decode_latin1(bytes)),
             Self::Utf16(units) => {
                 let mut units = Bytes::new(units, true);
                 let units: Vec<u16> =
                     std::iter::from_fn(|| integer(&mut units)).map(|unit| unit as u16).collect();
-                Some(String::from_utf16_lossy(&units))
+                Some(String::from_utf16_lossy(&units).into())
             }
         }
     }
@@ -138,14 +110,6 @@ pub(super) struct Class {
     pub fields: Vec<Field>,
 }
 
-impl Class {
-    /// The number of its fields, if it has a few and each is one integer, as in a stack's frames.
-    pub(super) fn integer_count(&self) -> Option<usize> {
-        ((1..=8).contains(&self.fields.len()) && self.fields.iter().all(Field::is_one_integer))
-            .then_some(self.fields.len())
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Metadata {
     pub classes: Vec<Class>,
@@ -173,7 +137,7 @@ impl<'a> Element<'a> {
     /// Reads a node and all below it, and gathers the classes among them.
     fn parse(
         bytes: &mut Bytes,
-        strings: &'a [String],
+        strings: &'a [Cow<str>],
         classes: &mut Vec<Self>,
         depth: usize,
     ) -> Option<Self> {
@@ -243,34 +207,5 @@ impl Metadata {
             }
         }
         Some(metadata)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn skipping_integers_ends_where_reading_them_does(
-            bytes in prop::collection::vec(prop_oneof![1 => 0..0x80u8, 3 => 0x80..=0xffu8], 0..200),
-            count in 0..40u64,
-        ) {
-            let [mut skipped, mut read] = [Bytes::new(&bytes, true); 2];
-            let by_skipping = skip_integers(&mut skipped, count).map(|()| skipped.rest);
-            let by_reading = (0..count).try_for_each(|_| integer(&mut read).map(drop)).map(|()| read.rest);
-            prop_assert_eq!(by_skipping, by_reading);
-        }
-    }
-
-    #[test]
-    fn packed_integers_leave_out_what_follows() {
-        let mut bytes = [0x85; 16];
-        bytes[..5].copy_from_slice(&[0x81, 0x02, 0x03, 0x00, 0x04]);
-        assert_eq!(packed_integers(&bytes, 3), Some((0x0003_0281, 4)));
-        assert_eq!(packed_integers(&bytes, 5), None);
     }
 }

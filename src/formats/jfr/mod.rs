@@ -6,6 +6,7 @@
 //!
 //! A file is a run of chunks, each with its own types and constants, so several are read side by side.
 
+mod batches;
 mod chunk;
 mod constants;
 mod events;
@@ -13,14 +14,14 @@ mod metadata;
 mod periods;
 mod stacks;
 mod stage;
+mod traces;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
-use crate::limits::HOW_TO_LIFT;
 use crate::parallel;
-use chunk::{Chunk, HEADER_BYTES, Header};
+use batches::Batches;
 use events::WantedLabels;
-use periods::Periods;
+use stage::Stage;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -35,10 +36,6 @@ pub(super) const FORMAT: Format = Format {
 };
 
 const MAGIC: &[u8] = b"FLR\0";
-/// Chunks are gathered until they have this many bytes, and are then read side by side.
-const BATCH_BYTES: usize = 16 << 20;
-/// A smaller batch is not worth other threads.
-const HEAVY_BYTES: usize = 1 << 20;
 
 struct Jfr;
 
@@ -50,55 +47,25 @@ impl Reader for Jfr {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let wanted =
             WantedLabels { thread: sink.context.keeps("thread"), class: sink.context.keeps("class") };
-        let mut periods = Periods::default();
-        let mut metrics = stage::Metrics::default();
-        while !input.fill(1).is_empty() {
-            let mut headers = Vec::new();
-            let gathered = gather(input, sink.budget.whole_bytes(), &mut headers);
-            let window = input.window();
-            let length = headers.last().map_or(0, |(start, header)| start + header.size);
-            let chunks = parallel::map(&headers, length > HEAVY_BYTES, |(start, header)| {
-                Chunk::read(&window[*start..][..header.size], header, wanted)
-            });
-            for ((start, header), chunk) in headers.iter().zip(chunks) {
-                let at = Position::Byte(input.offset() + *start as u64);
-                let damage = match chunk {
-                    Ok(chunk) => {
-                        periods = chunk.periods.unwrap_or(periods);
-                        stage::chunk(&chunk, header, periods, &mut metrics, sink)?;
-                        chunk.damage
-                    }
-                    Err(cause) => Some(cause),
-                };
-                if let Some(cause) = damage {
-                    sink.damage(at, cause)?;
-                }
-            }
-            input.advance(length);
-            if let Err(cause) = gathered {
-                sink.damage(Position::Byte(input.offset()), &cause)?;
-                break;
-            }
+        let mut batches = Batches::new(input, sink.budget.whole_bytes());
+        let mut stage = Stage::default();
+        let mut batch = batches.next_batch();
+        let mut parsed = Vec::new();
+        // While other threads parse one batch, this one adds up the last and fetches the next.
+        while !batch.is_empty() {
+            let (newly_parsed, next) = parallel::beside(
+                batch.is_heavy(),
+                || batch.parse(wanted),
+                || stage.add_all(parsed, sink).map(|()| batches.next_batch()),
+            );
+            parsed = newly_parsed;
+            batches.reuse(std::mem::replace(&mut batch, next?));
         }
-        metrics.choose_default(sink);
+        stage.add_all(parsed, sink)?;
+        if let Some((offset, cause)) = batches.damage {
+            sink.damage(Position::Byte(offset), &cause)?;
+        }
+        stage.choose_default_metric(sink);
         Ok(())
     }
-}
-
-/// Gets a batch of whole chunks into the window, and notes where each starts. An error is about the next.
-fn gather(input: &mut Input, limit: usize, headers: &mut Vec<(usize, Header)>) -> Result<(), String> {
-    let mut start = 0;
-    while start < BATCH_BYTES && input.fill(start + HEADER_BYTES).len() > start {
-        let header = Header::parse(&input.window()[start..])?;
-        if header.size > limit {
-            return Err(format!("a chunk is larger than the limit of {} MiB; {HOW_TO_LIFT}", limit >> 20));
-        }
-        let end = start + header.size;
-        if input.fill(end).len() < end {
-            return Err(chunk::CUT.into());
-        }
-        headers.push((start, header));
-        start = end;
-    }
-    Ok(())
 }

@@ -1,21 +1,20 @@
-//! Stack traces and methods, from a chunk's constants.
+//! The stacks that a chunk's events refer to, with their methods' names.
 
 use std::ops::Range;
 
 use super::constants::{Constants, Value};
-use super::metadata::{Encoding, Field, integer, packed_integers};
-use crate::formats::reading::binary::Bytes;
+use super::traces::{StoredFrame, Traces};
 use crate::formats::reading::text::line_number;
 use crate::ir::Map;
-use crate::limits;
 
+/// Parts of [`Stacks::text`].
 #[derive(Default)]
 pub(super) struct Method {
-    pub name: String,
+    pub name: Range<usize>,
     /// With the descriptor, which keeps overloads apart; empty for native code.
-    pub system_name: String,
+    pub system_name: Range<usize>,
     /// The binary of native code, or empty.
-    pub library: String,
+    pub library: Range<usize>,
 }
 
 pub(super) struct JavaFrame {
@@ -25,76 +24,62 @@ pub(super) struct JavaFrame {
     pub is_inlined: bool,
 }
 
+/// A stack, told by how it differs from the one before it. After `main;load;parse`, the stack `main;load;check`
+/// shares 2 frames and adds `check`.
 pub(super) struct Run {
-    /// Its part of [`Stacks::frame_numbers`].
-    pub frames: Range<usize>,
     pub is_truncated: bool,
+    pub shared_frames: usize,
+    /// Its part of [`Stacks::frame_numbers`].
+    pub added_frames: Range<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct Stacks {
+    pub text: String,
     pub methods: Vec<Method>,
     pub frames: Vec<JavaFrame>,
-    /// Places in `frames`, each stack's leaf first.
+    /// Places in `frames`, root first.
     pub frame_numbers: Vec<u32>,
     pub runs: Vec<Run>,
 }
 
-/// A frame as it is stored.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct FrameKey {
-    method: u64,
-    line: u64,
-    frame_type: u64,
+impl Stacks {
+    /// Adds the parts to the text, and returns where they are.
+    fn write(&mut self, parts: &[&str]) -> Range<usize> {
+        let start = self.text.len();
+        self.text.extend(parts.iter().copied());
+        start..self.text.len()
+    }
 }
 
-#[derive(Clone, Copy)]
-enum FrameField {
-    Method,
-    Line,
-    Type,
-    Other,
-}
-
-/// Decodes each stack, frame and method once.
+/// Looks up each frame, method and class once.
 pub(super) struct Resolver<'a> {
     constants: &'a Constants<'a>,
+    traces: &'a Traces<'a>,
     stacks: Stacks,
-    stack_numbers: Map<Option<u64>, usize>,
-    frame_numbers: Map<FrameKey, u32>,
-    /// The same by a frame's bytes, which then need no decoding.
-    packed_frame_numbers: Map<u128, u32>,
-    /// The integers in a frame, if it has nothing else.
-    frame_integers: Option<usize>,
+    /// The key of the latest run, and its trace.
+    last_key: Option<Option<u64>>,
+    last_trace: (&'a [u32], bool),
+    /// The place in [`Stacks::frames`] of each stored frame that is in use.
+    frame_numbers: Vec<Option<u32>>,
     method_numbers: Map<u64, usize>,
+    /// As Java spells them, by their pool and key.
+    class_names: Map<(usize, u64), String>,
     is_inlined: Map<u64, bool>,
-    frame_fields: Vec<(&'a Field, FrameField)>,
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(constants: &'a Constants<'a>) -> Self {
-        let metadata = constants.metadata;
-        let class = metadata.by_name.get("jdk.types.StackFrame").map(|&place| &metadata.classes[place]);
-        let mut frame_fields = Vec::new();
-        for field in class.iter().flat_map(|class| &class.fields) {
-            let meaning = match (&*field.name, field.encoding) {
-                ("method", Encoding::Key(_)) => FrameField::Method,
-                ("lineNumber", Encoding::Integer) => FrameField::Line,
-                ("type", Encoding::Key(_)) => FrameField::Type,
-                _ => FrameField::Other,
-            };
-            frame_fields.push((field, meaning));
-        }
+    pub(super) fn new(constants: &'a Constants<'a>, traces: &'a Traces<'a>) -> Self {
         Self {
             constants,
+            traces,
             stacks: Stacks::default(),
-            stack_numbers: Map::default(),
-            frame_numbers: Map::default(),
-            packed_frame_numbers: Map::default(),
-            frame_integers: class.and_then(|class| class.integer_count()),
-            method_numbers: Map::default(),
+            last_key: None,
+            last_trace: (&[], false),
+            frame_numbers: vec![None; traces.frames.len()],
+            method_numbers: Map::with_capacity_and_hasher(traces.frames.len(), Default::default()),
+            class_names: Map::default(),
             is_inlined: Map::default(),
-            frame_fields,
         }
     }
 
@@ -102,95 +87,85 @@ impl<'a> Resolver<'a> {
         self.stacks
     }
 
-    /// The place in [`Stacks::runs`] of the stack with this key. `None` means damage.
-    pub(super) fn number_of(&mut self, key: Option<u64>) -> Option<usize> {
-        if let Some(&number) = self.stack_numbers.get(&key) {
-            return Some(number);
+    /// The place in [`Stacks::runs`] of the stack with this key. Keys must come in order, which is that
+    /// of their first use, so that neighbours have much in common.
+    pub(super) fn number_of(&mut self, key: Option<u64>) -> usize {
+        if self.last_key != Some(key) {
+            self.add_run(key);
+            self.last_key = Some(key);
+        }
+        self.stacks.runs.len() - 1
+    }
+
+    fn add_run(&mut self, key: Option<u64>) {
+        let (frames, is_truncated) = self.traces.get(key);
+        let (last_frames, was_truncated) = std::mem::replace(&mut self.last_trace, (frames, is_truncated));
+        let root_first = frames.iter().rev();
+        let mut shared_frames = 0;
+        if is_truncated == was_truncated {
+            shared_frames =
+                root_first.clone().zip(last_frames.iter().rev()).take_while(|(a, b)| a == b).count();
         }
         let start = self.stacks.frame_numbers.len();
-        let mut is_truncated = false;
-        if let Some(trace) = key.and_then(|key| self.constants.entry_of("jdk.types.StackTrace", key)) {
-            is_truncated = trace.field("truncated")?.bytes.u8()? != 0;
-            let mut frames = trace.field("frames")?.bytes;
-            let count = integer(&mut frames)? as usize;
-            if count > limits::STACK_DEPTH.min(frames.rest.len()) {
-                return None;
-            }
-            let before = frames.rest.len();
-            for _ in 0..count {
-                let number = self.next_frame(&mut frames)?;
-                self.stacks.frame_numbers.push(number);
-            }
-            self.constants.spend(count + before - frames.rest.len())?;
+        for &stored in root_first.skip(shared_frames) {
+            let number =
+                self.frame_numbers[stored as usize].unwrap_or_else(|| self.add_frame(stored as usize));
+            self.stacks.frame_numbers.push(number);
         }
-        let number = self.stacks.runs.len();
-        self.stacks.runs.push(Run { frames: start..self.stacks.frame_numbers.len(), is_truncated });
-        self.stack_numbers.insert(key, number);
-        Some(number)
+        self.stacks.runs.push(Run {
+            is_truncated: is_truncated && !frames.is_empty(),
+            shared_frames,
+            added_frames: start..self.stacks.frame_numbers.len(),
+        });
     }
 
-    /// Reads a frame, and returns its place in [`Stacks::frames`].
-    #[inline]
-    fn next_frame(&mut self, bytes: &mut Bytes) -> Option<u32> {
-        let packed = self.frame_integers.and_then(|count| packed_integers(bytes.rest, count));
-        if let Some((word, length)) = packed
-            && let Some(&number) = self.packed_frame_numbers.get(&word)
-        {
-            bytes.take(length as u64)?;
-            return Some(number);
-        }
-        let before = bytes.rest.len();
-        let number = self.frame_number(self.read_frame(bytes)?);
-        if let Some((word, _)) = packed.filter(|&(_, length)| length == before - bytes.rest.len()) {
-            self.packed_frame_numbers.insert(word, number);
-        }
-        Some(number)
+    fn add_frame(&mut self, stored: usize) -> u32 {
+        let StoredFrame { method, line, frame_type } = self.traces.frames[stored];
+        let method = self.method_number(method);
+        let is_inlined = *self.is_inlined.entry(frame_type).or_insert_with(|| {
+            let frame_type = self.constants.entry_of("jdk.types.FrameType", frame_type);
+            frame_type.and_then(Value::text).is_some_and(|text| text == "Inlined")
+        });
+        let number = self.stacks.frames.len() as u32;
+        self.stacks.frames.push(JavaFrame { method, line: line_number((line as i32).into()), is_inlined });
+        self.frame_numbers[stored] = Some(number);
+        number
     }
 
-    fn read_frame(&self, bytes: &mut Bytes) -> Option<FrameKey> {
-        let mut key = FrameKey::default();
-        for &(field, meaning) in &self.frame_fields {
-            match meaning {
-                FrameField::Method => key.method = integer(bytes)?,
-                FrameField::Line => key.line = integer(bytes)?,
-                FrameField::Type => key.frame_type = integer(bytes)?,
-                FrameField::Other => self.constants.skip_field(field, bytes, 1)?,
-            }
+    fn method_number(&mut self, key: u64) -> usize {
+        let new = self.stacks.methods.len();
+        let number = *self.method_numbers.entry(key).or_insert(new);
+        if number == new {
+            let method = self
+                .read_method(key)
+                .unwrap_or_else(|| Method { name: self.stacks.write(&["[unknown]"]), ..Method::default() });
+            self.stacks.methods.push(method);
         }
-        Some(key)
+        number
     }
 
-    fn frame_number(&mut self, key: FrameKey) -> u32 {
-        let Self { constants, stacks, .. } = self;
-        *self.frame_numbers.entry(key).or_insert_with(|| {
-            let method = *self.method_numbers.entry(key.method).or_insert_with(|| {
-                let method = constants.entry_of("jdk.types.Method", key.method).and_then(Method::read);
-                stacks
-                    .methods
-                    .push(method.unwrap_or_else(|| Method { name: "[unknown]".into(), ..Method::default() }));
-                stacks.methods.len() - 1
-            });
-            let is_inlined = *self.is_inlined.entry(key.frame_type).or_insert_with(|| {
-                let frame_type = constants.entry_of("jdk.types.FrameType", key.frame_type);
-                frame_type.and_then(Value::text).is_some_and(|text| text == "Inlined")
-            });
-            stacks.frames.push(JavaFrame { method, line: line_number((key.line as i32).into()), is_inlined });
-            stacks.frames.len() as u32 - 1
-        })
-    }
-}
-
-impl Method {
-    fn read(method: Value) -> Option<Self> {
+    fn read_method(&mut self, key: u64) -> Option<Method> {
+        let method = self.constants.entry_of("jdk.types.Method", key)?;
         let name = method.field("name")?.text()?;
         let descriptor = method.field("descriptor").and_then(Value::text).unwrap_or_default();
-        let class = method.field("type").and_then(|class| class.field("name")?.text()).unwrap_or_default();
+        let class = method.field("type");
+        let stored_class = || class.and_then(|class| class.field("name")?.text()).unwrap_or_default();
         // async-profiler marks C, C++ and kernel code so, and puts its binary in place of the class.
-        if matches!(&*descriptor, "()L;" | "(Lk;)L;") || class.is_empty() {
-            return Some(Self { name, system_name: String::new(), library: class });
+        if matches!(&*descriptor, "()L;" | "(Lk;)L;") {
+            let library = self.stacks.write(&[&stored_class()]);
+            return Some(Method { name: self.stacks.write(&[&name]), library, ..Method::default() });
         }
-        let name = format!("{}.{name}", class_name(&class));
-        Some(Self { system_name: format!("{name}{descriptor}"), name, library: String::new() })
+        let class = match class.and_then(Value::key) {
+            Some(key) => self.class_names.entry(key).or_insert_with(|| class_name(&stored_class())),
+            None => &class_name(&stored_class()),
+        };
+        if class.is_empty() {
+            return Some(Method { name: self.stacks.write(&[&name]), ..Method::default() });
+        }
+        self.constants.spend(class.len())?;
+        let system_name = self.stacks.write(&[class, ".", &name, &descriptor]);
+        let name = system_name.start..system_name.end - descriptor.len();
+        Some(Method { name, system_name, ..Method::default() })
     }
 }
 

@@ -1,9 +1,12 @@
 //! From a chunk's sums to metrics and stacks.
 
-use super::chunk::{Chunk, Header, Sample};
+use std::ops::Range;
+
+use super::batches::Parsed;
+use super::chunk::{Chunk, Sample};
 use super::events::{Kind, Tally};
 use super::periods::{Clock, Periods};
-use super::stacks::{Method, Stacks};
+use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
@@ -37,7 +40,7 @@ const COLUMNS: [(&str, Unit); 9] = [
 
 /// The metrics that an event has added to.
 #[derive(Default)]
-pub(super) struct Metrics([Option<MetricId>; COLUMNS.len()]);
+struct Metrics([Option<MetricId>; COLUMNS.len()]);
 
 impl Metrics {
     fn id(&mut self, column: Column, sink: &mut Sink) -> Result<MetricId, Fault> {
@@ -47,9 +50,36 @@ impl Metrics {
             unknown => Ok(*unknown.insert(sink.metric(name, unit)?)),
         }
     }
+}
 
-    pub(super) fn choose_default(&self, sink: &mut Sink) {
-        let first = COLUMNS.iter().zip(self.0).find(|(_, id)| id.is_some());
+/// What one file's chunks pass on to the next.
+#[derive(Default)]
+pub(super) struct Stage {
+    /// Those of the latest chunk that had settings.
+    periods: Periods,
+    metrics: Metrics,
+}
+
+impl Stage {
+    pub(super) fn add_all(&mut self, chunks: Vec<Parsed>, sink: &mut Sink) -> Result<(), Fault> {
+        for (offset, chunk) in chunks {
+            let damage = match chunk {
+                Ok(chunk) => {
+                    self.periods = chunk.periods.unwrap_or(self.periods);
+                    add_chunk(&chunk, self.periods, &mut self.metrics, sink)?;
+                    chunk.damage
+                }
+                Err(cause) => Some(cause),
+            };
+            if let Some(cause) = damage {
+                sink.damage(Position::Byte(offset), cause)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn choose_default_metric(&self, sink: &mut Sink) {
+        let first = COLUMNS.iter().zip(self.metrics.0).find(|(_, id)| id.is_some());
         sink.findings.prefer(first.map(|(&(name, unit), _)| Metric::new(name, unit)));
     }
 }
@@ -79,13 +109,7 @@ fn values(sample: &Sample, has_default_state: bool, periods: Periods) -> [Option
     }
 }
 
-pub(super) fn chunk(
-    chunk: &Chunk,
-    header: &Header,
-    periods: Periods,
-    metrics: &mut Metrics,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
+fn add_chunk(chunk: &Chunk, periods: Periods, metrics: &mut Metrics, sink: &mut Sink) -> Result<(), Fault> {
     let stacks = sink.with_cache(|sink, shortcuts: &mut Shortcuts| stacks(&chunk.stacks, shortcuts, sink))?;
     let groups: Vec<_> = chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
     for sample in &chunk.samples {
@@ -96,9 +120,9 @@ pub(super) fn chunk(
             sink.builder.add(groups[sample.labels], stacks[sample.stack], metric, value);
         }
     }
-    sink.findings.add_duration(header.duration_ns.max(0));
+    sink.findings.add_duration(chunk.header.duration_ns.max(0));
     let timing = &mut sink.findings.timing;
-    timing.start_ns.get_or_insert(header.start_ns);
+    timing.start_ns.get_or_insert(chunk.header.start_ns);
     let has_cpu_time = chunk.samples.iter().any(|sample| sample.kind == Kind::CpuTime);
     for (clock, period) in [("wall", periods.wall_ns), ("cpu", periods.cpu_ns.filter(|_| !has_cpu_time))] {
         if let Some(period) = period {
@@ -112,13 +136,19 @@ fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result
     let frames = frames(stacks, sink.builder);
     let truncated = sink.builder.frame_at(b"[truncated]", b"", 0);
     let mut ids = Vec::with_capacity(stacks.runs.len());
+    let mut step = |from, frame: FrameId, builder: &mut Builder| {
+        shortcuts.step(from, frame.0, |parent| builder.push(parent, frame))
+    };
+    let truncated_root = step(Cursor::default(), truncated, sink.builder);
+    // The latest stack, up to each of its frames.
+    let mut path: Vec<Cursor> = Vec::new();
     for run in &stacks.runs {
-        let root = (run.is_truncated && !run.frames.is_empty()).then_some(truncated);
-        let stored =
-            stacks.frame_numbers[run.frames.clone()].iter().rev().map(|&number| frames[number as usize]);
-        let mut cursor = Cursor::default();
-        for frame in root.into_iter().chain(stored) {
-            cursor = shortcuts.step(cursor, frame.0, |parent| sink.builder.push(parent, frame));
+        path.truncate(run.shared_frames);
+        let root = if run.is_truncated { truncated_root } else { Cursor::default() };
+        let mut cursor = path.last().copied().unwrap_or(root);
+        for &number in &stacks.frame_numbers[run.added_frames.clone()] {
+            cursor = step(cursor, frames[number as usize], sink.builder);
+            path.push(cursor);
         }
         ids.push(cursor.stack);
         sink.check_memory(0)?;
@@ -127,22 +157,32 @@ fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result
 }
 
 fn frames(stacks: &Stacks, builder: &mut Builder) -> Vec<FrameId> {
-    let functions: Vec<_> = stacks.methods.iter().map(|method| function(method, builder)).collect();
-    let mut frames = Vec::with_capacity(stacks.frames.len());
-    for frame in &stacks.frames {
-        let (function, mapping) = functions[frame.method];
-        let line = if builder.drops_lines { 0 } else { frame.line };
-        frames.push(builder.frame(Frame { function, line, mapping, address: 0, inlined: frame.is_inlined }));
-    }
-    frames
+    let functions = functions(stacks, builder);
+    let mappings: Vec<_> =
+        stacks.methods.iter().map(|method| mapping(&stacks.text[method.library.clone()], builder)).collect();
+    let frames = stacks.frames.iter().map(|frame| Frame {
+        function: functions[frame.method],
+        line: if builder.drops_lines { 0 } else { frame.line },
+        mapping: mappings[frame.method],
+        address: 0,
+        inlined: frame.is_inlined,
+    });
+    builder.frames(frames.collect())
 }
 
-fn function(method: &Method, builder: &mut Builder) -> (FunctionId, Option<MappingId>) {
-    let name = builder.strings.intern(&method.name);
-    let system_name = builder.strings.intern(&method.system_name);
-    let mapping = (!method.library.is_empty()).then(|| {
-        let path = builder.strings.intern(&method.library);
+/// Each method's function.
+fn functions(stacks: &Stacks, builder: &mut Builder) -> Vec<FunctionId> {
+    let text = |range: &Range<usize>| stacks.text[range.clone()].as_bytes();
+    let names = builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.name)));
+    let system_names =
+        builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.system_name)));
+    let function = |(name, system_name)| Function { name, system_name, ..Function::default() };
+    builder.functions(names.into_iter().zip(system_names).map(function).collect())
+}
+
+fn mapping(library: &str, builder: &mut Builder) -> Option<MappingId> {
+    (!library.is_empty()).then(|| {
+        let path = builder.strings.intern(library);
         builder.mapping(Mapping { path, build_id: StrId::default(), file_offset: 0, size: 0 }, 0)
-    });
-    (builder.function(Function { name, system_name, ..Function::default() }), mapping)
+    })
 }

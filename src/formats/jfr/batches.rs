@@ -1,0 +1,99 @@
+//! Cutting a file into batches of whole chunks, which are parsed side by side.
+
+use std::io::Read;
+
+use super::chunk::{CUT, Chunk, HEADER_BYTES, Header};
+use super::events::WantedLabels;
+use crate::formats::reading::Input;
+use crate::limits::HOW_TO_LIFT;
+use crate::parallel;
+
+/// A batch takes chunks until it has this many bytes, and an even number of them.
+const BATCH_BYTES: usize = 8 << 20;
+/// A smaller batch is not worth other threads.
+const HEAVY_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Batch {
+    /// Where it starts in the file.
+    offset: u64,
+    bytes: Vec<u8>,
+    /// Where each chunk starts in `bytes`, and its header.
+    chunks: Vec<(usize, Header)>,
+}
+
+/// A chunk's place in the file, and the chunk or what is wrong with it.
+pub(super) type Parsed = (u64, Result<Chunk, &'static str>);
+
+impl Batch {
+    pub(super) fn is_empty(&self) -> bool {
+        self.chunks.is_empty()
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes.len() >= BATCH_BYTES && self.chunks.len().is_multiple_of(2)
+    }
+
+    pub(super) fn is_heavy(&self) -> bool {
+        self.bytes.len() > HEAVY_BYTES
+    }
+
+    pub(super) fn parse(&self, wanted: WantedLabels) -> Vec<Parsed> {
+        parallel::map(&self.chunks, self.is_heavy(), |&(start, header)| {
+            let bytes = &self.bytes[start..][..header.size];
+            (self.offset + start as u64, Chunk::read(bytes, header, wanted))
+        })
+    }
+}
+
+pub(super) struct Batches<'a, 'b> {
+    input: &'a mut Input<'b>,
+    /// The most bytes of one chunk.
+    limit: usize,
+    /// The memory of an earlier batch.
+    spare: Vec<u8>,
+    /// The place and cause of what ended the reading early.
+    pub damage: Option<(u64, String)>,
+}
+
+impl<'a, 'b> Batches<'a, 'b> {
+    pub(super) fn new(input: &'a mut Input<'b>, limit: usize) -> Self {
+        Self { input, limit, spare: Vec::new(), damage: None }
+    }
+
+    /// The next chunks; none after the last sound one.
+    pub(super) fn next_batch(&mut self) -> Batch {
+        let bytes = std::mem::take(&mut self.spare);
+        let mut batch = Batch { offset: self.input.offset(), bytes, chunks: Vec::new() };
+        while !batch.is_full() && self.damage.is_none() && !self.input.fill(1).is_empty() {
+            let offset = self.input.offset();
+            if let Err(cause) = self.add_chunk(&mut batch) {
+                self.damage = Some((offset, cause));
+            }
+        }
+        batch
+    }
+
+    fn add_chunk(&mut self, batch: &mut Batch) -> Result<(), String> {
+        let header = Header::parse(self.input.fill(HEADER_BYTES))?;
+        if header.size > self.limit {
+            return Err(format!(
+                "a chunk is larger than the limit of {} MiB; {HOW_TO_LIFT}",
+                self.limit >> 20
+            ));
+        }
+        let start = batch.bytes.len();
+        let read = self.input.take(header.size as u64).read_to_end(&mut batch.bytes);
+        if read.ok() != Some(header.size) {
+            return Err(CUT.into());
+        }
+        batch.chunks.push((start, header));
+        Ok(())
+    }
+
+    /// Takes back a batch that has been parsed.
+    pub(super) fn reuse(&mut self, batch: Batch) {
+        self.spare = batch.bytes;
+        self.spare.clear();
+    }
+}
