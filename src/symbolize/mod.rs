@@ -104,7 +104,7 @@ type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 /// Names addresses for all worker threads, opening each binary and looking up each address once.
 pub(crate) struct Symbolizer {
     locations: Vec<SearchLocation>,
-    catalog: OnceLock<Catalog>,
+    catalog: OnceLock<Arc<Catalog>>,
     binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
     findings: Mutex<BTreeSet<Finding>>,
 }
@@ -126,6 +126,17 @@ impl Symbolizer {
         Resolved { build_id: binary.headers.build_id.clone(), chains }
     }
 
+    /// Has another thread load the names of the binary that [`Self::resolve`] will probably choose.
+    /// That changes no answer and no finding, so the mapping's build id need not be known yet.
+    pub(crate) fn load_ahead(&self, mapping: &Mapping) {
+        let catalog = Arc::clone(self.catalog());
+        let at_recorded_path = CandidateFile::on_disk(mapping.path.as_ref());
+        let files = catalog.named_like(mapping.path).into_iter().chain(at_recorded_path);
+        if let Some(Fitting { binary, .. }) = self.first_fitting(files, mapping, &mut Vec::new()) {
+            crate::parallel::detached(move || drop(binary.look_up(&catalog, &[])));
+        }
+    }
+
     /// Turns addresses that count from the binary's first segment into file offsets, if it is found.
     pub(crate) fn to_file_offsets(&self, mapping: &Mapping, addresses: &mut [u64]) {
         let Some(Fitting { binary, .. }) = self.choose(self.catalog(), mapping) else { return };
@@ -144,8 +155,8 @@ impl Symbolizer {
         self.catalog().named_like(name).iter().find_map(|file| Some(file.directory()?.join(name)))
     }
 
-    fn catalog(&self) -> &Catalog {
-        self.catalog.get_or_init(|| Catalog::new(&self.locations))
+    fn catalog(&self) -> &Arc<Catalog> {
+        self.catalog.get_or_init(|| Arc::new(Catalog::new(&self.locations)))
     }
 
     /// Everything found so far, sorted and without repeats.

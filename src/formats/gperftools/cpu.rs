@@ -108,13 +108,14 @@ fn read_records(
         if count == 0 && words == [0] {
             return Ok(true);
         }
-        let leaf = words.first().copied();
-        let is_leaf_repeated = words.get(1) == words.first();
-        let callers = words.iter().skip(if is_leaf_repeated { 2 } else { 1 });
+        let is_leaf_repeated = matches!(words[..], [leaf, next, ..] if leaf == next);
+        let stack = &mut words[usize::from(is_leaf_repeated)..];
         // The callers are return addresses, which can be the first byte of the next function.
-        let stack = callers.rev().map(|address| address.saturating_sub(1)).chain(leaf);
+        for caller in stack.iter_mut().skip(1) {
+            *caller = caller.saturating_sub(1);
+        }
         let count = i64::try_from(count).map_err(|_| Fault::too_large(at))?;
-        recording.add(stack, [count]).ok_or_else(|| Fault::too_large(at))?;
+        recording.add(stack.iter().rev().copied(), [count]).ok_or_else(|| Fault::too_large(at))?;
         sink.record(recording.footprint())?;
     }
 }

@@ -1,13 +1,8 @@
 //! One file's stacks of addresses, held until its memory map says what they mean.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use crate::formats::reading::native::{Addresses, Chain, Region};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
+use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Builder, Interner, StackId};
 
@@ -15,13 +10,8 @@ use crate::ir::{Builder, Interner, StackId};
 pub(super) struct Recording<const N: usize> {
     /// The distinct addresses, numbered.
     addresses: Interner<u64>,
-    /// The numbers of each stack's addresses, root first.
-    numbers: Vec<u32>,
-    /// Each stack's run of `numbers`, and its sums.
-    stacks: Vec<(Range<usize>, [i64; N])>,
-    /// Finds a run of numbers in `stacks`.
-    index: HashTable<usize>,
-    hasher: RandomState,
+    /// Each is the numbers of its addresses, root first.
+    stacks: StackSums<(), N>,
     /// By the hash of an address, the number of the last one met. It is quicker than the interner.
     recent: Vec<u32>,
 }
@@ -32,10 +22,7 @@ impl<const N: usize> Recording<N> {
     pub(super) fn new() -> Self {
         Self {
             addresses: Interner::with_capacity(1 << 11),
-            numbers: Vec::new(),
-            stacks: Vec::new(),
-            index: HashTable::with_capacity(1 << 10),
-            hasher: RandomState::default(),
+            stacks: StackSums::default(),
             recent: vec![0; 1 << RECENT_BITS],
         }
     }
@@ -47,37 +34,20 @@ impl<const N: usize> Recording<N> {
         addresses_root_first: impl Iterator<Item = u64>,
         values: [i64; N],
     ) -> Option<()> {
-        let Self { addresses, numbers, stacks, index, hasher, recent } = self;
-        let start = numbers.len();
-        numbers.extend(addresses_root_first.map(|address| {
+        let Self { addresses, stacks, recent } = self;
+        let numbers = addresses_root_first.map(|address| {
             let hash = address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS);
             let slot = &mut recent[hash as usize];
             if addresses.get(*slot as usize) != Some(&address) {
                 *slot = addresses.intern(address);
             }
             *slot
-        }));
-        let new = &numbers[start..];
-        let known = |&stack: &usize| &numbers[stacks[stack].0.clone()];
-        let entry = index.entry(
-            hasher.hash_one(new),
-            |stack| known(stack) == new,
-            |stack| hasher.hash_one(known(stack)),
-        );
-        let stack = *entry.or_insert(stacks.len()).get();
-        if stack == stacks.len() {
-            stacks.push((start..numbers.len(), [0; N]));
-        } else {
-            numbers.truncate(start);
-        }
-        for (sum, value) in stacks[stack].1.iter_mut().zip(values) {
-            *sum = sum.checked_add(value)?;
-        }
-        Some(())
+        });
+        stacks.add((), numbers, values)
     }
 
     pub(super) fn footprint(&self) -> usize {
-        8 * self.numbers.len() + (64 + 16 * N) * self.stacks.len() + 256 * self.addresses.len()
+        self.stacks.footprint() + 256 * self.addresses.len()
     }
 
     /// Names the addresses, and calls `sample` with each stack and its sums. The functions of the `handler`
@@ -97,9 +67,8 @@ impl<const N: usize> Recording<N> {
             let push = |builder: &mut Builder, above: StackId, chain: &Chain| {
                 known.frames(chain).iter().fold(above, |stack, &frame| builder.push(stack, frame))
             };
-            for (run, sums) in self.stacks.iter().filter(|(_, sums)| *sums != [0; N]) {
+            for ((), numbers, sums) in self.stacks.iter().filter(|(.., sums)| *sums != [0; N]) {
                 let builder = &mut *sink.builder;
-                let numbers = &self.numbers[run.clone()];
                 let mut callers = StackId::ROOT;
                 let mut cursor = Cursor::default();
                 for &number in numbers {
@@ -112,7 +81,7 @@ impl<const N: usize> Recording<N> {
                     let callers = without_handler(builder, callers, handler);
                     stack = push(builder, callers, &chains[leaf as usize]);
                 }
-                sample(builder, stack, *sums)?;
+                sample(builder, stack, sums)?;
                 sink.check_memory(self.footprint())?;
             }
             Ok(())
@@ -176,8 +145,8 @@ mod tests {
                 *plain.entry(record).or_insert(0) += 1;
             }
             let mut found: Vec<(Vec<u64>, i64)> = Vec::new();
-            for (run, [sum]) in recording.stacks {
-                let addresses = recording.numbers[run].iter().map(|&number| recording.addresses[number as usize]);
+            for ((), numbers, [sum]) in recording.stacks.iter() {
+                let addresses = numbers.iter().map(|&number| recording.addresses[number as usize]);
                 found.push((addresses.collect(), sum));
             }
             found.sort();

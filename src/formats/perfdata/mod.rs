@@ -19,7 +19,6 @@ mod recording;
 mod records;
 mod stacks;
 mod stream;
-mod sums;
 mod unwind;
 
 use super::format::{Format, InputFormat};

@@ -1,6 +1,6 @@
 //! A sample's addresses as locations, which are terms that do not depend on where a process loaded its code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::jit;
 use super::processes::{Code, Process};
@@ -48,6 +48,8 @@ pub(super) struct Path {
     locations: Interner<Location>,
     /// By the hash of an address, the last one met and its location. It spares a search of the mappings.
     recent: Vec<Option<(Address, u32)>>,
+    /// How many of the locations [`Path::take_new_regions`] has gone through.
+    taken: usize,
 }
 
 impl Default for Path {
@@ -57,6 +59,7 @@ impl Default for Path {
             has_met_deferral: false,
             locations: Interner::default(),
             recent: vec![None; 1 << RECENT_BITS],
+            taken: 0,
         }
     }
 }
@@ -64,6 +67,18 @@ impl Default for Path {
 impl Path {
     pub(super) fn footprint(&self) -> usize {
         256 * self.locations.len()
+    }
+
+    /// The regions of the locations that are new since the last call.
+    pub(super) fn take_new_regions(&mut self) -> BTreeSet<u32> {
+        let mut regions = BTreeSet::new();
+        for location in &self.locations[self.taken..] {
+            if let Location::InFile(place) = location {
+                regions.insert(place.region);
+            }
+        }
+        self.taken = self.locations.len();
+        regions
     }
 
     fn is_kernel(&self, number: u32) -> bool {

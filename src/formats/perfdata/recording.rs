@@ -6,13 +6,24 @@ use super::features::{Features, padded_text};
 use super::path::Path;
 use super::processes::Processes;
 use super::records::{Record, Sample, kind};
-use super::stacks::Stacks;
-use super::sums::{Key, Row, Sums};
+use super::stacks::StackNamer;
 use super::unwind::{Space, Unwinder};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::perf::{Event, thread_labels};
+use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Interner, Label, Map};
+use crate::parallel;
+
+/// After each so many samples, other threads start to load the names of the binaries that were met.
+const SAMPLES_PER_LOAD: u64 = 10_000;
+
+/// What keeps the samples of one stack apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    attr: u32,
+    thread: u32,
+}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Thread {
@@ -28,12 +39,13 @@ pub(super) struct Recording {
     pub attrs: Attrs,
     pub features: Features,
     processes: Processes,
-    stacks: Stacks,
     unwinder: Unwinder,
     path: Path,
     keeps_threads: bool,
     threads: Interner<Thread>,
-    sums: Sums,
+    /// The samples and periods of each stack of locations, root first.
+    sums: StackSums<Key, 2>,
+    has_overflowed: bool,
     /// The events in the order of their first samples, and the periods of those.
     first_samples: Vec<(usize, Option<u64>)>,
     is_sampled: Vec<bool>,
@@ -71,8 +83,10 @@ impl Recording {
                 "a record is shorter than its fields, and is left out",
             )?;
         }
-        let sums = 48 * (self.sums.rows.len() + self.threads.len());
-        sink.check_memory(sums + self.path.footprint() + self.stacks.footprint() + self.processes.footprint())
+        let threads = 48 * self.threads.len();
+        sink.check_memory(
+            threads + self.sums.footprint() + self.path.footprint() + self.processes.footprint(),
+        )
     }
 
     fn change_process(&mut self, record: Record) -> Option<()> {
@@ -105,7 +119,7 @@ impl Recording {
     #[inline]
     fn count_sample(&mut self, record: Record, attr: usize, sink: &mut Sink) -> Option<()> {
         let sample = Sample::parse(record.body, &self.attrs.all[attr])?;
-        let stack = self.stack_of(&sample, record.is_of_kernel(), sink);
+        self.set_path(&sample, record.is_of_kernel(), sink);
         let mut thread = 0;
         if self.keeps_threads {
             let name = self.processes.name_of(sample.tid);
@@ -115,8 +129,11 @@ impl Recording {
             sink.findings.saw_time(time as i64);
         }
         sink.findings.records += 1;
+        if sink.findings.records.is_multiple_of(SAMPLES_PER_LOAD) {
+            self.load_names_ahead(sink);
+        }
         let Some(counts) = sample.counts else {
-            self.add(Key { attr: attr as u32, thread, stack }, sample.period);
+            self.add(Key { attr: attr as u32, thread }, sample.period);
             return Some(());
         };
         // As in perf, each event that has counted since the last sample gets a sample of its own.
@@ -124,12 +141,20 @@ impl Recording {
             let Some(&attr) = self.attrs.by_id.get(&id) else { continue };
             let period = total.saturating_sub(self.totals.insert(id, total).unwrap_or(0));
             if period > 0 {
-                self.add(Key { attr: attr as u32, thread, stack }, Some(period));
+                self.add(Key { attr: attr as u32, thread }, Some(period));
             }
         }
         Some(())
     }
 
+    fn load_names_ahead(&mut self, sink: &Sink) {
+        for region in self.path.take_new_regions() {
+            let region = self.features.with_build_id(&self.processes.regions[region as usize]);
+            sink.context.symbolizer.load_ahead(&region.for_symbolizer(None));
+        }
+    }
+
+    /// Adds a sample of the current path.
     #[inline]
     fn add(&mut self, key: Key, period: Option<u64>) {
         let attr = key.attr as usize;
@@ -140,11 +165,14 @@ impl Recording {
         if !std::mem::replace(&mut self.is_sampled[attr], true) {
             self.first_samples.push((attr, period));
         }
-        self.sums.add(key, period.unwrap_or(1));
+        let root_first = self.path.leaf_first.iter().rev().copied();
+        let period = i64::try_from(period.unwrap_or(1)).ok();
+        let added = period.and_then(|period| self.sums.add(key, root_first, [1, period]));
+        self.has_overflowed |= added.is_none();
     }
 
     #[inline]
-    fn stack_of(&mut self, sample: &Sample, is_in_kernel: bool, sink: &Sink) -> u32 {
+    fn set_path(&mut self, sample: &Sample, is_in_kernel: bool, sink: &Sink) {
         let Self { path, processes, .. } = self;
         let process = processes.get(sample.pid);
         path.set_chain(Bytes::new(sample.chain, self.is_big_endian), is_in_kernel, sample.pid, process);
@@ -159,13 +187,17 @@ impl Recording {
         if let Some(ip) = sample.ip.filter(|_| path.leaf_first.is_empty()) {
             path.push_user(ip, sample.pid, process);
         }
-        self.stacks.add(&path.leaf_first)
     }
 
     pub(super) fn stage(self, sink: &mut Sink) -> Result<(), Fault> {
+        if self.has_overflowed {
+            return Err(Fault::too_large(Position::Whole));
+        }
+        let mut rows: Vec<_> = self.sums.iter().map(|(key, stack, sums)| (stack, key, sums)).collect();
+        parallel::sort(&mut rows);
         let regions: Vec<_> =
             self.processes.regions.iter().map(|region| self.features.with_build_id(region)).collect();
-        let stacks = self.stacks.resolve(&self.path.frames(&regions, sink), sink)?;
+        let mut namer = StackNamer::new(self.path.frames(&regions, sink));
         let too_large = |_| Fault::too_large(Position::Whole);
         let names = self.event_names();
         let mut events = Map::default();
@@ -176,12 +208,13 @@ impl Recording {
         let mut groups: Vec<_> =
             self.threads.iter().map(|&thread| sink.group(self.labels(thread), false)).collect();
         groups.push(sink.group(Vec::new(), false));
-        for &Row { key, samples, periods } in &self.sums.rows {
-            let periods = i64::try_from(periods).map_err(too_large)?;
+        for (locations, key, [samples, periods]) in rows {
+            let stack = namer.stack_of(locations, sink.builder);
             let group = groups[key.thread as usize];
             for (metric, value) in events[&key.attr].sums(samples, periods) {
-                sink.builder.add(group, stacks[key.stack as usize], metric, value);
+                sink.builder.add(group, stack, metric, value);
             }
+            sink.check_memory(0)?;
         }
 
         let warnings = &mut sink.findings.warnings;

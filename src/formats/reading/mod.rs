@@ -15,6 +15,7 @@ mod reader;
 mod seekable;
 pub(crate) mod shortcut;
 mod sink;
+pub(crate) mod stack_sums;
 pub(crate) mod suffix;
 pub(crate) mod text;
 pub(crate) mod timeline;
