@@ -54,8 +54,8 @@ pub(super) struct Capture {
     thread: u32,
     open_frames: usize,
     sites: Interner<Site>,
-    /// Allocations come in runs from one site.
-    last_site: Option<(Site, u32)>,
+    /// By Python stack, the number of its latest site. Most stacks have only one.
+    latest_sites: Vec<u32>,
     /// What the records have done to the heap since this was last emptied.
     pub changes: Vec<Change>,
     /// Each site of an aggregated capture, with what it held at the peak and at the end.
@@ -80,7 +80,7 @@ impl Capture {
             thread: 0,
             open_frames: 0,
             sites: Interner::default(),
-            last_site: None,
+            latest_sites: Vec::new(),
             changes: Vec::new(),
             sums: Vec::new(),
             native: Native::default(),
@@ -200,19 +200,24 @@ impl Capture {
         self.site_number(Site { thread: self.thread, path })
     }
 
-    #[inline]
+    #[inline(always)]
     fn site_number(&mut self, site: Site) -> Result<u32, &'static str> {
-        if let Some((last, number)) = self.last_site
-            && last == site
-        {
-            return Ok(number);
+        match self.latest_sites.get(site.path.python_stack.index()) {
+            Some(&number) if self.sites.get(number as usize) == Some(&site) => Ok(number),
+            _ => self.look_up_site(site),
         }
+    }
+
+    fn look_up_site(&mut self, site: Site) -> Result<u32, &'static str> {
         if !self.native.has_node(site.path.native_node) {
             return Err(UNDEFINED);
         }
-        let number = self.sites.intern(site);
-        self.last_site = Some((site, number));
-        Ok(number)
+        let stack = site.path.python_stack.index();
+        if self.latest_sites.len() <= stack {
+            self.latest_sites.resize(stack + 1, 0);
+        }
+        self.latest_sites[stack] = self.sites.intern(site);
+        Ok(self.latest_sites[stack])
     }
 
     fn add_stack_node(&mut self, frame: u64, parent: u64, builder: &mut Builder) -> Result<(), &'static str> {

@@ -35,8 +35,8 @@ pub(super) const FORMAT: Format = Format {
 
 const MAGIC: &[u8] = b"memray\0";
 const CUT: &str = "the capture has no end record, so `leaked` is what was live here; was the process killed?";
-/// So much is parsed at a time.
-const WINDOW_BYTES: usize = 256 << 10;
+/// So much is parsed at a time. It evens out the phases in which a program mostly calls or mostly frees.
+const WINDOW_BYTES: usize = 1 << 20;
 /// Fewer changes to the heap are not worth another thread.
 const HEAVY_CHANGES: usize = 10_000;
 
@@ -119,18 +119,18 @@ fn read_records(
     loop {
         // The heap follows one window's changes while the next window is parsed.
         std::mem::swap(&mut changes, &mut capture.changes);
-        let window = input.window();
-        let has_ended = input.has_ended();
-        let builder = &mut *sink.builder;
-        let (progress, ()) = parallel::join(
-            changes.len() > HEAVY_CHANGES,
-            || read_window(window, has_ended, header, capture, builder),
-            || heap.apply(&mut changes),
-        );
+        let is_heavy = changes.len() > HEAVY_CHANGES;
+        let parse_next = || {
+            widen(input)
+                .map(|_| read_window(input.window(), input.has_ended(), header, capture, sink.builder))
+        };
+        let ((), parsed) = parallel::beside(is_heavy, || heap.apply(&mut changes), parse_next);
+        let progress = parsed?;
         sink.findings.records += progress.records;
         input.advance(progress.bytes);
         let offset = input.offset();
         match progress.stop {
+            Stop::Window if input.has_ended() => return Ok(Some((offset, CUT))),
             Stop::Window => {}
             Stop::Damage(cause) => return Ok(Some((offset, cause))),
             Stop::End => {
@@ -140,9 +140,6 @@ fn read_records(
             }
         }
         sink.check_memory(capture.footprint() + heap.footprint())?;
-        if !widen(input)? {
-            return Ok(Some((input.offset(), CUT)));
-        }
     }
 }
 

@@ -230,7 +230,7 @@ impl<'a> Record<'a> {
 }
 
 impl Address {
-    #[inline]
+    #[inline(always)]
     fn parse(entry: u8, bytes: &mut Bytes) -> Option<Self> {
         Some(if entry == 15 { Self::Step(bytes.zigzag()?) } else { Self::Recent(entry) })
     }

@@ -72,7 +72,7 @@ impl<'a> Bytes<'a> {
     }
 
     /// A signed number, of which 0, -1, 1, -2 are stored as 0, 1, 2, 3.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn zigzag(&mut self) -> Option<i64> {
         let stored = self.varint()?;
         Some((stored >> 1) as i64 ^ -((stored & 1) as i64))
