@@ -61,7 +61,7 @@ impl Timeline {
     }
 
     /// Moves on to the time of the next event. `offset` is that event's place in the file, in bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance_to(&mut self, time: Number, offset: u64, sink: &mut Sink) -> Result<(), Fault> {
         // Subtracting first keeps epoch times exact, and differences of rounded times cannot drift.
         let elapsed = time.minus(*self.first_time.get_or_insert(time));
@@ -115,7 +115,9 @@ impl Timeline {
             _ => {
                 *row = self.rows.len() as u32;
                 self.rows.push((stack, 1));
-                self.times.resize(self.rows.len() * self.clocks.len(), 0);
+                for _ in &self.clocks {
+                    self.times.push(0);
+                }
             }
         }
         *row

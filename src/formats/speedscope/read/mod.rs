@@ -5,6 +5,7 @@
 
 mod evented;
 mod exporters;
+mod layout;
 mod sampled;
 mod stage;
 

@@ -31,11 +31,12 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
                     overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
                 sink.group(labels, profile.is_evented || has_calls)
             });
-            fractions.add(sink.builder, group, stack, metric, cost.amount);
-            if let Some(calls) = calls
-                && stack != StackId::ROOT
-            {
-                sink.builder.add(group, stack, calls, cost.calls);
+            match calls.filter(|_| stack != StackId::ROOT) {
+                // The times of events have been rounded already.
+                Some(calls) => {
+                    sink.builder.add_each(group, stack, &[(metric, cost.amount.whole), (calls, cost.calls)])
+                }
+                None => fractions.add(sink.builder, group, stack, metric, cost.amount),
             }
         }
     }
