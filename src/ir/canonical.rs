@@ -150,26 +150,20 @@ impl Orders {
     }
 
     /// The graph's edges, which are most of it.
-    fn edges(&self, old: &Graph, metrics: &[usize]) -> Rows<Edge> {
+    fn edges(&self, old: Rows<Edge>, metrics: &[usize]) -> Rows<Edge> {
         let edge =
             |edge: Edge| Edge { site: self.frame(edge.site), callee: self.function(edge.callee), ..edge };
-        sort_rows(
-            &old.edges,
-            &self.groups,
-            edge,
-            |edge| edge.site.index(),
-            &kept_columns(Table::Edges, metrics),
-        )
+        sort_rows(old, &self.groups, edge, |edge| edge.site.index(), &kept_columns(Table::Edges, metrics))
     }
 
-    fn graph_without_edges(&self, old: &Graph, metrics: &[usize]) -> Graph {
+    fn graph_without_edges(&self, old: Graph, metrics: &[usize]) -> Graph {
         let node_columns = kept_columns(Table::Nodes, metrics);
         let new_key =
             |(group, id): (GroupId, FunctionId)| (GroupId(self.groups.new[group.index()]), self.function(id));
         Graph {
-            own: sort_rows(&old.own, &self.groups, |id| self.frame(id), FrameId::index, metrics),
+            own: sort_rows(old.own, &self.groups, |id| self.frame(id), FrameId::index, metrics),
             nodes: sort_rows(
-                &old.nodes,
+                old.nodes,
                 &self.groups,
                 |id| self.function(id),
                 FunctionId::index,
@@ -200,16 +194,20 @@ fn kept_columns(table: Table, metrics: &[usize]) -> Vec<usize> {
     table.columns(&pairs).into_iter().map(|(old, _)| old).collect()
 }
 
-fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Profile {
+fn sort_once(mut old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Profile {
     let forests = forest::prune(forests, &old);
     let live = Live::of(&old, &forests);
     let orders = Orders::new(&old, &live);
     metrics.sort_unstable_by_key(|&id| old.metrics[id].rank());
 
     let ranks = Ranks { frames: &orders.frames.new, groups: &orders.groups.new, metrics: &metrics };
-    let largest = || (forest::sort(forests, &ranks), orders.edges(&old.graph, &metrics));
-    let others = || (orders.cohorts(&old.cohorts, &live), orders.graph_without_edges(&old.graph, &metrics));
-    let (largest, others) = crate::parallel::join(old.functions.len() > 5_000, largest, others);
+    let mut graph = std::mem::take(&mut old.graph);
+    let edges = std::mem::take(&mut graph.edges);
+    // A table is held twice while it is sorted, so huge ones take turns.
+    let is_parallel = old.functions.len() > 5_000 && edges.len() < 1_000_000;
+    let largest = || (forest::sort(forests, &ranks), orders.edges(edges, &metrics));
+    let others = || (orders.cohorts(&old.cohorts, &live), orders.graph_without_edges(graph, &metrics));
+    let (largest, others) = crate::parallel::join(is_parallel, largest, others);
     let (Sorted { stacks, samples }, edges) = largest;
     let (cohorts, graph) = others;
 
@@ -233,18 +231,22 @@ fn sort_once(old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) -> Pro
 
 /// `key` renumbers a key, and `leading` is the number by which new keys are ordered first.
 fn sort_rows<K: Copy + Ord + Send>(
-    rows: &Rows<K>,
+    mut rows: Rows<K>,
     groups: &Order,
     key: impl Fn(K) -> K,
     leading: impl Fn(K) -> usize,
     columns: &[usize],
 ) -> Rows<K> {
-    let keys: Vec<_> =
-        rows.keys.iter().map(|&(group, old)| (GroupId(groups.new[group.index()]), key(old))).collect();
+    let mut keys = std::mem::take(&mut rows.keys);
+    for (group, old) in &mut keys {
+        *group = GroupId(groups.new[group.index()]);
+        *old = key(*old);
+    }
     let is_one_group = keys.iter().all(|key| key.0 == keys[0].0);
     let bucket = |row: usize| if is_one_group { leading(keys[row].1) } else { keys[row].0.index() };
     let buckets = (0..keys.len()).map(bucket).max().map_or(0, |last| last + 1);
     let order = sorted(0..keys.len(), (buckets, bucket), |row| keys[row]);
     let pairs: Vec<_> = columns.iter().copied().zip(0..).collect();
-    rows.select(order.iter().map(|&row| keys[row as usize]).collect(), &order, &pairs, columns.len())
+    keys = order.iter().map(|&row| keys[row as usize]).collect();
+    rows.select(keys, &order, &pairs, columns.len())
 }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::{Function, FunctionId, Set, StrId, Strings};
+use super::{Function, FunctionId, Map, Set, StrId, Strings};
 
 /// Distinct sets only, so that equal inputs cost nothing. Each set is sorted.
 #[derive(Clone, Debug, Default)]
@@ -13,34 +13,38 @@ pub(crate) struct Cohorts {
     pub file_sets: Set<Vec<StrId>>,
     /// Per input and source file, its functions.
     pub layouts: Set<Vec<FunctionId>>,
-    /// Digests of the sets of functions that were recorded.
-    recorded: Set<(u64, u64)>,
+    /// Those of the layouts that were recorded.
+    recorded: Set<Digest>,
 }
+
+/// Two sums of the hashes of a set's members.
+type Digest = [u64; 2];
 
 impl Cohorts {
     /// Records the distinct functions that one input holds.
     pub(super) fn record(&mut self, held: &[FunctionId], functions: &[Function], strings: &Strings) {
-        let sum = |seed| {
-            held.iter().fold(0u64, |sum, id| sum.wrapping_add(FixedState::with_seed(seed).hash_one(id)))
-        };
-        if !self.recorded.insert((sum(1), sum(2))) {
-            return;
-        }
-        let mut by_file: Vec<_> = held.iter().map(|&id| (functions[id.index()].file, id)).collect();
-        by_file.sort_unstable();
-        let mut files = Vec::new();
-        let mut layout = Vec::new();
-        for run in
-            by_file.chunk_by(|a, b| a.0 == b.0).filter(|run| !matches!(strings.get(run[0].0), "" | "~"))
-        {
-            files.push(run[0].0);
-            layout.clear();
-            layout.extend(run.iter().map(|&(_, id)| id));
-            if !self.layouts.contains(&layout) {
-                self.layouts.insert(layout.clone());
+        // Inputs of one program mostly agree on each file. A digest tells that without sorting anything.
+        let file_of = |id: FunctionId| functions[id.index()].file;
+        let mut digests = Map::<StrId, Digest>::default();
+        for &id in held {
+            let digest = digests.entry(file_of(id)).or_default();
+            for (sum, seed) in digest.iter_mut().zip(1..) {
+                *sum = sum.wrapping_add(FixedState::with_seed(seed).hash_one(id));
             }
         }
-        self.add_files(files);
+        digests.retain(|&file, _| !matches!(strings.get(file), "" | "~"));
+        self.add_files(digests.keys().copied().collect());
+
+        digests.retain(|_, digest| self.recorded.insert(*digest));
+        if digests.is_empty() {
+            return;
+        }
+        let with_files = held.iter().map(|&id| (file_of(id), id));
+        let mut in_new_layouts: Vec<_> = with_files.filter(|(file, _)| digests.contains_key(file)).collect();
+        in_new_layouts.sort_unstable();
+        for layout in in_new_layouts.chunk_by(|a, b| a.0 == b.0) {
+            self.layouts.insert(layout.iter().map(|&(_, id)| id).collect());
+        }
     }
 
     pub(crate) fn add_files(&mut self, files: Vec<StrId>) {

@@ -312,14 +312,7 @@ impl<'a> Copier<'a> {
 
     /// The new profile, which tells the same story of its inputs as the old one.
     pub(crate) fn finish(self) -> Profile {
-        self.finish_later()()
-    }
-
-    /// The same in two steps. The second sorts the copy, and the old profile can be freed before that.
-    pub(crate) fn finish_later(self) -> impl FnOnce() -> Profile + use<> {
-        let about = self.from.about.clone();
-        let builder = self.into_builder();
-        move || Profile { about, ..builder.finish_bounded() }
+        Profile { about: self.from.about.clone(), ..self.into_builder().finish_bounded() }
     }
 
     /// The same where all its functions are known to be distinct: they are of one input, or have been matched.

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::graph::StagedRows;
 use super::intern::guesses;
 use super::{Edge, FrameId, FunctionId, GroupId, Rows, StackId};
 
@@ -97,6 +98,37 @@ impl<K: Key> Sums<K> {
         }
     }
 
+    /// The same for a staged table. A large one is added from its end and shrinks meanwhile, so that its
+    /// rows are never all held twice.
+    pub(super) fn add_staged(
+        &mut self,
+        group: GroupId,
+        mut staged: StagedRows<K>,
+        columns: &[(usize, usize)],
+    ) {
+        const BLOCK_ROWS: usize = if cfg!(test) { 16 } else { 1 << 18 };
+        let width = staged.cells.len() / staged.keys.len().max(1);
+        self.reserve_index(staged.keys.iter().copied());
+        while !staged.keys.is_empty() {
+            let kept = staged.keys.len().saturating_sub(BLOCK_ROWS);
+            let keys = staged.keys[kept..].iter().map(|&key| (group, key));
+            self.add_all(keys, &staged.cells[kept * width..], columns);
+            staged.keys.truncate(kept);
+            staged.keys.shrink_to_fit();
+            staged.cells.truncate(kept * width);
+            staged.cells.shrink_to_fit();
+        }
+    }
+
+    /// Makes room for the first keys that need hashing.
+    fn reserve_index(&mut self, mut keys: impl ExactSizeIterator<Item = K>) {
+        let count = keys.len();
+        if self.others.is_empty() && keys.next().is_some_and(|key| key.slot().is_none()) {
+            // The table is empty, so nothing is hashed again.
+            self.others.reserve(count, |_| 0);
+        }
+    }
+
     /// Each key's row, found more quickly than one by one: see [`guesses`].
     fn numbers(&mut self, keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone) -> Vec<u32> {
         let has_slots = keys.clone().next().is_some_and(|(_, key)| key.slot().is_some());
@@ -104,10 +136,7 @@ impl<K: Key> Sums<K> {
             let first_row = |key: K| self.first.get(key.slot()?).copied();
             keys.clone().map(|(_, key)| first_row(key).unwrap_or(0)).collect()
         } else {
-            if self.others.is_empty() {
-                // The table is empty, so nothing is hashed again.
-                self.others.reserve(keys.len(), |_| 0);
-            }
+            self.reserve_index(keys.clone().map(|(_, key)| key));
             guesses(&self.others, keys.clone().map(|key| self.hasher.hash_one(key)))
         };
         for (row, (group, key)) in rows.iter_mut().zip(keys) {
@@ -145,6 +174,14 @@ impl<K: Key> Sums<K> {
         keys.push(key);
         others.insert_unique(hash, row, |&row| hasher.hash_one(keys[row as usize]));
         row
+    }
+
+    /// Adds one column to another in every row.
+    pub(super) fn add_column(&mut self, from: usize, to: usize) {
+        let values = &mut self.rows.values;
+        for row in values.cells.chunks_exact_mut(values.width) {
+            row[to] = row[to].wrapping_add(row[from]);
+        }
     }
 
     pub(super) fn set_width(&mut self, width: usize) {

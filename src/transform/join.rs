@@ -30,10 +30,7 @@ pub(crate) fn matched(
     if joins_functions || changes_paths {
         // Only an override can join two functions that one input holds apart, and so a caller with its callee.
         let may_nest = !overrides.is_empty();
-        let finish = copied(&profile, &matched_targets(&evidence, &found), may_nest, log).finish_later();
-        drop(evidence);
-        drop(profile);
-        profile = finish();
+        profile = join(&profile, &matched_targets(&evidence, &found), may_nest, log);
     }
 
     profile.about.is_matched |= infer;
@@ -233,16 +230,6 @@ impl JoinLog {
 }
 
 fn join(profile: &Profile, targets: &[JoinedFunction], may_nest: bool, log: &mut JoinLog) -> Profile {
-    copied(profile, targets, may_nest, log).finish()
-}
-
-/// All of a profile, with each function as its target.
-fn copied<'a>(
-    profile: &'a Profile,
-    targets: &[JoinedFunction],
-    may_nest: bool,
-    log: &mut JoinLog,
-) -> Copier<'a> {
     if log.is_kept {
         let sources = profile.function_ids().map(|id| JoinedFunction::of(profile.identity(id)).owned());
         log.joins.push((sources.zip(targets.iter().map(|target| target.owned())).collect(), may_nest));
@@ -260,5 +247,5 @@ fn copied<'a>(
     if may_nest {
         nesting::take_out(profile, &new_ids, &mut copier);
     }
-    copier
+    copier.finish()
 }

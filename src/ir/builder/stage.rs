@@ -168,8 +168,9 @@ impl Builder {
         }
         let is_empty = parts.iter().all(|part| part.stage.magnitudes.iter().all(|&sum| sum == 0));
         let held = crate::parallel::map_mut(parts, |index, part| {
+            let held = part.staged_functions();
             part.commit_values(derived[index]);
-            part.staged_functions()
+            held
         });
         Self::record_cohorts(parts, held);
         Ok(Committed { metrics, is_empty })
@@ -221,23 +222,29 @@ impl Builder {
 
     /// Moves the staged values to the sums. `derived` is a clock, and the `time` that repeats it.
     fn commit_values(&mut self, derived: Option<(MetricId, MetricId)>) {
-        let stage = std::mem::take(&mut self.stage);
+        let mut stage = std::mem::take(&mut self.stage);
         let declared = stage.metrics.iter().map(|&(id, _)| (id.index(), id));
         let pairs = column_pairs(declared, derived);
         for &(from, to) in &pairs {
             let kind = stage.metrics.iter().find(|(id, _)| id.index() == to).map(|&(_, kind)| kind);
             self.establish(to, kind.unwrap_or(MetricKind::Clock), stage.magnitudes[from]);
         }
-        self.samples.add_all(stage.samples.rows.keys.iter().copied(), stage.samples.rows.cells(), &pairs);
-        for StagedGraph { group, metrics, own, nodes, edges, estimates } in &stage.graphs {
-            let pairs = column_pairs(metrics.iter().copied().enumerate(), derived);
-            self.own.add_all(own.keys.iter().map(|&key| (*group, key)), &own.cells, &pairs);
-            let keys = nodes.keys.iter().map(|&key| (*group, key));
-            self.nodes.add_all(keys, &nodes.cells, &Table::Nodes.columns(&pairs));
-            let keys = edges.keys.iter().map(|&key| (*group, key));
-            self.edges.add_all(keys, &edges.cells, &Table::Edges.columns(&pairs));
-            for &(function, estimated) in estimates {
-                self.mark(*group, function, estimated);
+        if self.samples.rows.len() == 0 {
+            // The first samples need no adding up, so a single large file is never held twice.
+            std::mem::swap(&mut self.samples, &mut stage.samples);
+            if let Some((clock, time)) = derived {
+                self.samples.add_column(clock.index(), time.index());
+            }
+        } else {
+            self.samples.add_all(stage.samples.rows.keys.iter().copied(), stage.samples.rows.cells(), &pairs);
+        }
+        for StagedGraph { group, metrics, own, nodes, edges, estimates } in stage.graphs.drain(..) {
+            let pairs = column_pairs(metrics.into_iter().enumerate(), derived);
+            self.own.add_staged(group, own, &pairs);
+            self.nodes.add_staged(group, nodes, &Table::Nodes.columns(&pairs));
+            self.edges.add_staged(group, edges, &Table::Edges.columns(&pairs));
+            for (function, estimated) in estimates {
+                self.mark(group, function, estimated);
             }
         }
         for &(mapping, start) in &stage.starts {

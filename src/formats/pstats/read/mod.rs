@@ -91,7 +91,7 @@ impl FunctionSet {
     }
 }
 
-fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
+fn stage(stats: &mut Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
     // A file can give every function the same large dictionary of callers.
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
         return Err(Fault::too_much_work(Position::Whole));
@@ -119,6 +119,7 @@ fn stage(stats: &Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault>
     };
     sink.findings.default_metric = Some(metric);
     let functions = stats.intern(sink.builder);
+    stats.release_names();
     for (key, entry) in &stats.entries {
         rows.add_function(functions[*key], entry.numbers)?;
     }

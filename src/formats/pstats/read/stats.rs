@@ -135,6 +135,16 @@ impl Stats {
         }
     }
 
+    /// The same for its names, once they have been interned.
+    pub(super) fn release_names(&mut self) {
+        if self.callers.len() > LARGE {
+            self.mark = None;
+            self.keys = Vec::new();
+            self.texts = Vec::new();
+            self.text = Vec::new();
+        }
+    }
+
     /// Keeps the tables for the next file only if they are of a middle size. Small ones cost little to make
     /// again, and their memory spares a short run many fresh pages.
     pub(super) fn release(&mut self) {
