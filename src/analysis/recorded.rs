@@ -122,12 +122,18 @@ impl Profile {
         }
     }
 
-    /// Whether the inclusive cost of a node row is an estimate.
-    pub(super) fn is_inclusive_estimated(&self, row: usize, metric: usize, costs: &RecordedCosts) -> bool {
+    /// Whether the inclusive cost of a node row is an estimate. Only calls need their `costs` for that.
+    pub(super) fn is_inclusive_estimated(
+        &self,
+        row: usize,
+        metric: usize,
+        costs: Option<&RecordedCosts>,
+    ) -> bool {
         let node = self.graph.node(row);
         let estimated =
             self.groups[node.group.index()].estimated | self.graph.estimated(node.group, node.function);
-        estimated.inclusive || self.metrics[metric].is_calls() && costs.inclusive[row] != costs.own[row]
+        let calls = costs.filter(|_| self.metrics[metric].is_calls());
+        estimated.inclusive || calls.is_some_and(|calls| calls.inclusive[row] != calls.own[row])
     }
 
     /// How certain the figures of an edge row are. A cost that the format lacks is known only if the edge

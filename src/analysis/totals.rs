@@ -68,9 +68,11 @@ impl Profile {
         let mut totals = vec![Totals::default(); places.len()];
         self.add_sampled(&mut totals, places, metric);
         self.mark_estimated_samples(&mut totals, places, metric);
-        let costs = self.recorded_costs(metric, &self.graph_shape());
-        self.add_recorded(&mut totals, places, metric, &costs);
-        if places.by_line {
+        // The edges matter only to lines, and to the calls below a function.
+        let needs_edges = places.by_line || self.metrics[metric].is_calls();
+        let costs = needs_edges.then(|| self.recorded_costs(metric, &self.graph_shape()));
+        self.add_recorded(&mut totals, places, metric, costs.as_ref());
+        if let Some(costs) = costs.filter(|_| places.by_line) {
             self.add_inclusive_of_lines(&mut totals, places, metric, &costs);
         }
         totals
@@ -78,16 +80,20 @@ impl Profile {
 
     fn add_sampled(&self, totals: &mut [Totals], places: &Places, metric: usize) {
         let place = |stack: usize| places.of(self.stacks[stack].frame);
-        let outermost = self.outermost(places.len(), place);
-        for counted in [false, true] {
-            if !self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph) {
-                continue;
-            }
-            let values = self.values_of_groups(metric, move |group| group.counted == counted);
-            for (stack, value) in values.clone() {
+        let has_samples = |&counted: &bool| {
+            self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph)
+        };
+        let values = |counted| self.values_of_groups(metric, move |group| group.counted == counted);
+        let with_sums = |counted| (counted, self.subtree_sums(values(counted)));
+        let (outermost, all_sums) = crate::parallel::join(
+            self.stacks.len() > 20_000,
+            || self.outermost(places.len(), place),
+            || [false, true].into_iter().filter(has_samples).map(with_sums).collect::<Vec<_>>(),
+        );
+        for (counted, sums) in all_sums {
+            for (stack, value) in values(counted) {
                 totals[place(stack.index())].add_own(value, counted);
             }
-            let sums = self.subtree_sums(values);
             for stack in (1..sums.len()).filter(|&stack| outermost[stack]) {
                 totals[place(stack)].add_inclusive(sums[stack], counted);
             }
@@ -113,7 +119,13 @@ impl Profile {
         }
     }
 
-    fn add_recorded(&self, totals: &mut [Totals], places: &Places, metric: usize, costs: &RecordedCosts) {
+    fn add_recorded(
+        &self,
+        totals: &mut [Totals],
+        places: &Places,
+        metric: usize,
+        costs: Option<&RecordedCosts>,
+    ) {
         for (id, frame, values) in self.graph.own.iter() {
             let group = &self.groups[id.index()];
             let function = self.frames[frame.index()].function;
@@ -124,7 +136,8 @@ impl Profile {
         for (row, node) in self.graph.node_rows().enumerate() {
             // The calls and inclusive cost of a function belong to none of its lines, unless it has just one.
             if let [totals] = &mut totals[places.within(node.function)] {
-                totals.add_inclusive(costs.inclusive[row], self.groups[node.group.index()].counted);
+                let inclusive = costs.map_or(node.inclusive()[metric], |costs| costs.inclusive[row]);
+                totals.add_inclusive(inclusive, self.groups[node.group.index()].counted);
                 totals.calls += node.calls();
                 totals.estimated.inclusive |= self.is_inclusive_estimated(row, metric, costs);
             }

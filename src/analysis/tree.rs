@@ -48,12 +48,42 @@ impl Tree {
             for (stack, value) in values {
                 own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
             }
-            let negative = own.iter_mut().filter(|value| **value < 0).map(std::mem::take).sum();
+            let negative = take_negatives(&mut own);
             (inclusive(&links, &own), own, negative)
         };
         let ((inclusive, own, negative), family) =
             crate::parallel::join(links.len() > 20_000, costs, || family(&links));
         Self { links, own, inclusive, negative, family }
+    }
+
+    /// A tree that has at least the nodes with one in so many `parts` of the total. The cost of a node that
+    /// is left out is in its parent's self cost.
+    pub(crate) fn of_wide_nodes(profile: &Profile, places: &Places, metric: usize, parts: i64) -> Self {
+        // Stacks that share a node may be wide only together.
+        if !places.keep_frames_apart() {
+            return Self::new(profile, places, metric);
+        }
+        let mut widths = vec![0; profile.stacks.len()];
+        for (_, stack, values) in profile.samples.iter() {
+            widths[stack.index()] += values[metric];
+        }
+        let negative = take_negatives(&mut widths);
+        for (id, stack) in profile.stacks.iter().enumerate().skip(1).rev() {
+            widths[stack.parent.index()] += widths[id];
+        }
+        let least = widths[0] / parts;
+        let wide: Vec<usize> = (0..widths.len()).filter(|&id| widths[id] >= least).collect();
+        let inclusive: Vec<i64> = wide.iter().map(|&id| widths[id]).collect();
+
+        let mut own = inclusive.clone();
+        let mut links = vec![(0, 0)];
+        for &id in &wide[1..] {
+            let stack = profile.stacks[id];
+            let parent = wide.partition_point(|&other| other < stack.parent.index());
+            own[parent] -= widths[id];
+            links.push((parent as u32, places.of(stack.frame) as u32));
+        }
+        Self { family: family(&links), links, own, inclusive, negative }
     }
 
     /// Replaces the self costs, which must not be negative.
@@ -134,6 +164,11 @@ impl Tree {
         .take_while(|&child| child != 0)
         .filter(|&child| self.inclusive[child] > 0)
     }
+}
+
+/// Makes the negative costs 0, and returns their sum.
+fn take_negatives(costs: &mut [i64]) -> i64 {
+    costs.iter_mut().filter(|cost| **cost < 0).map(std::mem::take).sum()
 }
 
 fn inclusive(links: &[(u32, u32)], own: &[i64]) -> Vec<i64> {

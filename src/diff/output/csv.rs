@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::in_percent;
 use crate::diff::Comparison;
 use crate::formats::writing::WriteOptions;
-use crate::formats::writing::spreadsheet::{text, write_records};
+use crate::formats::writing::spreadsheet::{self, write_records};
 use crate::ir::Map;
 
 const COLUMNS: [&str; 15] = [
@@ -33,6 +33,7 @@ pub(super) fn write(comparison: &Comparison, options: &WriteOptions, out: &mut d
         let verdict = if regression.doubt.is_some() { "inconclusive" } else { "fail" };
         verdicts.entry((regression.blamed.function, regression.blamed.line)).or_insert(verdict);
     }
+    let text = |field: &str| spreadsheet::text(field).into_owned();
     let cost = |mean: f64| (mean.round() as i64).to_string();
     let calls = |mean: f64| if mean == 0.0 { String::new() } else { cost(mean) };
     let percent = |growth: Option<f64>| growth.map_or(String::new(), |growth| in_percent(growth).to_string());
@@ -51,5 +52,5 @@ pub(super) fn write(comparison: &Comparison, options: &WriteOptions, out: &mut d
         record.extend(row.former.as_ref().map_or(["", ""], |former| [&former.name, &former.file]).map(text));
         records.push(record);
     }
-    write_records(&records, out)
+    write_records(records.iter(), out)
 }

@@ -37,7 +37,10 @@ impl Writer for Svg {
         let is_large = profile.stacks.len() > 20_000;
         let (mut tree, (labels, packages)) = crate::parallel::join(
             is_large,
-            || Tree::new(profile, &places, metric),
+            || match options.inverted {
+                true => Tree::new(profile, &places, metric),
+                false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
+            },
             || (names::labels(profile, &places), profile.packages()),
         );
         let total = tree.inclusive[0];

@@ -6,7 +6,7 @@ use super::listing::Listings;
 use super::roll_up::RollUp;
 use super::rows::{Row, Table, estimated_columns, limit};
 use crate::error::Error;
-use crate::formats::writing::spreadsheet::{text, write_records};
+use crate::formats::writing::spreadsheet::{Fields, text, write_records};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::ir::{Figure, Profile};
 
@@ -22,8 +22,10 @@ pub(super) struct Csv;
 #[derive(Default)]
 struct Sheet {
     header: Vec<String>,
-    /// Each row's fields, and the names of those that are estimates.
-    rows: Vec<(Vec<String>, Vec<&'static str>)>,
+    /// As many for each row as the header has.
+    fields: Fields,
+    /// For each row, the names of its figures that are estimates.
+    estimated: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -35,26 +37,27 @@ impl Writer for Csv {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let most = limit(options.top, 0);
-        let Sheet { mut header, rows, warnings } = match &options.list {
+        let Sheet { mut header, fields, estimated, warnings } = match &options.list {
             Some(pattern) => of_listings(Listings::new(profile, pattern, options)?, most),
             None if !options.by.is_empty() => of_roll_up(RollUp::new(profile, options)?, most),
-            None => of_functions(Table::new(profile, options)?, most),
+            None => of_functions(Table::new(profile, options, most)?, most),
         };
-        let marks_estimates = may_parts_have_estimates(profile, options)
-            || rows.iter().any(|(_, estimated)| !estimated.is_empty());
-        header.extend(options.part.iter().map(|(key, _)| text(key)));
+        let marks_estimates =
+            may_parts_have_estimates(profile, options) || estimated.iter().any(|names| !names.is_empty());
+        let width = header.len();
+        header.extend(options.part.iter().map(|(key, _)| text(key).into()));
         if marks_estimates {
             header.push("estimated".into());
         }
-        let mut records = if options.continues { Vec::new() } else { vec![header] };
-        for (mut record, estimated) in rows {
-            record.extend(options.part.iter().map(|(_, value)| text(value)));
-            if marks_estimates {
-                record.push(estimated.join(" "));
-            }
-            records.push(record);
+        let part: Vec<_> = options.part.iter().map(|(_, value)| text(value)).collect();
+        let records = estimated.iter().enumerate().map(|(row, names)| {
+            let marks = marks_estimates.then_some(&**names);
+            fields.row(row, width).chain(part.iter().map(|value| &**value)).chain(marks)
+        });
+        if !options.continues {
+            write_records([header].iter(), out)?;
         }
-        write_records(&records, out)?;
+        write_records(records, out)?;
         Ok(warnings)
     }
 }
@@ -75,13 +78,14 @@ fn names(columns: &[&[&str]]) -> Vec<String> {
 
 fn of_functions(table: Table, most: usize) -> Sheet {
     let mut sheet = Sheet::default();
-    let mut add = |row: &Row, more: Vec<String>| {
-        sheet.rows.push(([function_fields(row), more].concat(), estimated_columns(&row.figures())))
-    };
+    let to_thousandths = |mean: f64| (mean * 1000.0).round() / 1000.0;
     let more_columns = match &table.neighbours {
         None => {
             for row in table.rows.iter().take(most) {
-                add(row, per_call_fields(row));
+                sheet.start_function_row(row);
+                for mean in [row.costs.own_per_call, row.costs.inclusive_per_call] {
+                    sheet.fields.push_number(mean.value().map(to_thousandths));
+                }
             }
             &PER_CALL_COLUMNS[..]
         }
@@ -89,10 +93,9 @@ fn of_functions(table: Table, most: usize) -> Sheet {
             for list in lists {
                 let of = &table.rows[list.of];
                 for row in list.rows.iter().take(most) {
-                    add(
-                        row,
-                        vec![list.relation.name().into(), text(of.name), text(of.file), of.line.to_string()],
-                    );
+                    sheet.start_function_row(row);
+                    sheet.fields.push_text(list.relation.name());
+                    sheet.push_place(of.name, of.file, Some(of.line));
                 }
             }
             &NEIGHBOUR_COLUMNS[..]
@@ -102,13 +105,14 @@ fn of_functions(table: Table, most: usize) -> Sheet {
 }
 
 fn of_roll_up(roll_up: RollUp, most: usize) -> Sheet {
-    let mut header: Vec<String> = roll_up.keys.iter().map(|key| text(key)).collect();
+    let mut header: Vec<String> = roll_up.keys.iter().map(|key| text(key).into()).collect();
     header.extend(["self".into(), "inclusive".into()]);
-    let mut sheet = Sheet { header, warnings: roll_up.warnings, rows: Vec::new() };
+    let mut sheet = Sheet { header, warnings: roll_up.warnings, ..Sheet::default() };
     for row in roll_up.rows.iter().take(most) {
-        let figures = [row.own, row.inclusive];
-        let fields = row.values.iter().map(|value| text(value)).chain(figures.map(number));
-        sheet.rows.push((fields.collect(), estimated_columns(&figures)));
+        for value in &row.values {
+            sheet.fields.push_text(value);
+        }
+        sheet.push_figures(&[row.own, row.inclusive]);
     }
     sheet
 }
@@ -117,40 +121,44 @@ fn of_roll_up(roll_up: RollUp, most: usize) -> Sheet {
 /// so they become warnings.
 fn of_listings(listings: Listings, most: usize) -> Sheet {
     let mut sheet =
-        Sheet { header: names(&[&LISTING_COLUMNS]), warnings: listings.warnings, rows: Vec::new() };
+        Sheet { header: names(&[&LISTING_COLUMNS]), warnings: listings.warnings, ..Sheet::default() };
     for listing in listings.functions.iter().take(most) {
         let function = listing.function;
-        let mut add = |line: String, figures: [Figure; 2], source: &str| {
-            let [own, inclusive] = figures.map(number);
-            let fields = vec![text(function.name), text(function.file), line, own, inclusive, text(source)];
-            sheet.rows.push((fields, estimated_columns(&figures)));
+        let mut add = |line: Option<u32>, figures: [Figure; 2], source: &str| {
+            sheet.push_place(function.name, function.file, line);
+            sheet.push_figures(&figures);
+            sheet.fields.push_text(source);
         };
         if listing.lines.is_empty() {
-            add(String::new(), [listing.costs.own, listing.costs.inclusive], "");
+            add(None, [listing.costs.own, listing.costs.inclusive], "");
         }
         for line in &listing.lines {
-            add(
-                line.number.to_string(),
-                [line.own, line.inclusive],
-                line.text.as_deref().unwrap_or_default(),
-            );
+            add(Some(line.number), [line.own, line.inclusive], line.text.as_deref().unwrap_or_default());
         }
         sheet.warnings.extend(listing.remarks().iter().map(|remark| format!("{}: {remark}", function.name)));
     }
     sheet
 }
 
-fn function_fields(Row { name, file, line, costs, .. }: &Row) -> Vec<String> {
-    let mut fields = vec![text(name), text(file), line.to_string()];
-    fields.extend([costs.own, costs.inclusive, costs.calls, costs.primitive_calls].map(number));
-    fields
-}
+impl Sheet {
+    /// Adds the fields of [`FUNCTION_COLUMNS`].
+    fn start_function_row(&mut self, row: &Row) {
+        self.push_place(row.name, row.file, Some(row.line));
+        self.push_figures(&row.figures());
+        self.fields.push_number(row.costs.primitive_calls.value());
+    }
 
-fn per_call_fields(row: &Row) -> Vec<String> {
-    let to_thousandths = |mean: f64| (mean * 1000.0).round() / 1000.0;
-    [row.costs.own_per_call, row.costs.inclusive_per_call].map(|mean| number(mean.map(to_thousandths))).into()
-}
+    fn push_place(&mut self, name: &str, file: &str, line: Option<u32>) {
+        self.fields.push_text(name);
+        self.fields.push_text(file);
+        self.fields.push_number(line);
+    }
 
-fn number(figure: Figure<impl ToString>) -> String {
-    figure.value().map_or_else(String::new, |value| value.to_string())
+    /// Adds self cost, inclusive cost and perhaps calls. Each row has them once.
+    fn push_figures(&mut self, figures: &[Figure]) {
+        for figure in figures {
+            self.fields.push_number(figure.value());
+        }
+        self.estimated.push(estimated_columns(figures).join(" "));
+    }
 }

@@ -5,17 +5,20 @@ use std::io::{self, Write};
 
 use super::listing::Listings;
 use super::roll_up::RollUp;
-use super::rows::{Neighbours, Row, Table, limit};
+use super::rows::{Hidden, Neighbours, Row, Table, limit};
 use crate::analysis::{Costs, percent};
 use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::grid::{Grid, markdown};
 use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
 use crate::formats::writing::{WriteOptions, Writer, names};
-use crate::ir::{Figure, Profile, Unit};
+use crate::ir::{Figure, Map, Profile, Unit};
 use crate::transform::RollUpRow;
 
 const DEFAULT_ROWS: usize = 25;
+
+/// By place.
+type Labels<'a> = Map<usize, Cow<'a, str>>;
 
 pub(super) struct Text;
 pub(super) struct Markdown;
@@ -60,7 +63,7 @@ fn write(
     match &options.list {
         Some(pattern) => page.listings(Listings::new(profile, pattern, options)?),
         None if !options.by.is_empty() => page.roll_up(RollUp::new(profile, options)?),
-        None => page.table(Table::new(profile, options)?),
+        None => page.table(Table::new(profile, options, limit(options.top, DEFAULT_ROWS))?),
     }
 }
 
@@ -122,7 +125,9 @@ impl Page<'_> {
     }
 
     fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
-        let labels = names::labels(self.profile, &table.places);
+        let neighbours = table.neighbours.iter().flatten().flat_map(|list| &list.rows);
+        let places = table.rows.iter().chain(neighbours).map(|row| row.place);
+        let labels = names::labels_of_some(self.profile, &table.places, places);
         let thing = if table.places.by_line { "line" } else { "function" };
         match &table.neighbours {
             Some(lists) => {
@@ -133,7 +138,7 @@ impl Page<'_> {
                 self.start(&self.extent(table.all_rows, table.rows.len(), thing), table.has_estimates())?;
                 if !table.rows.is_empty() {
                     writeln!(self.out)?;
-                    self.rows(&table.rows, &labels, thing, true)?;
+                    self.rows(&table.rows, table.hidden, &labels, thing, true)?;
                 }
             }
         }
@@ -146,7 +151,11 @@ impl Page<'_> {
         if rows.is_empty() {
             return Ok(roll_up.warnings);
         }
-        let (shown, hidden) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        let (shown, rest) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        let mut hidden = Hidden::default();
+        for row in rest {
+            hidden.add_own(row.own);
+        }
         let cells = |row: &RollUpRow| {
             let mut cells = self.cost_cells(row.own, row.inclusive);
             cells.push(names::printable(&row.values.join(" - ")).into());
@@ -159,7 +168,7 @@ impl Page<'_> {
         };
         writeln!(self.out)?;
         self.grid(&grid)?;
-        self.not_shown(&hidden.iter().map(|row| row.own).collect::<Vec<_>>(), "row")?;
+        self.not_shown(hidden, "row")?;
         Ok(roll_up.warnings)
     }
 
@@ -261,13 +270,13 @@ impl Page<'_> {
         }))
     }
 
-    fn neighbours(&mut self, lists: &[Neighbours], functions: &[Row], labels: &[Cow<str>]) -> io::Result<()> {
+    fn neighbours(&mut self, lists: &[Neighbours], functions: &[Row], labels: &Labels) -> io::Result<()> {
         let most = limit(self.options.top, DEFAULT_ROWS);
         for list in lists.iter().take(most) {
             let Row { place, costs, .. } = &functions[list.of];
             let relation = list.relation.name();
             writeln!(self.out)?;
-            self.line(&self.totals(&format!("{relation}s of {}", labels[*place]), costs))?;
+            self.line(&self.totals(&format!("{relation}s of {}", labels[place]), costs))?;
             if list.rows.is_empty() {
                 self.line("(none)")?;
                 continue;
@@ -275,7 +284,7 @@ impl Page<'_> {
             if self.is_markdown {
                 writeln!(self.out)?;
             }
-            self.rows(&list.rows, labels, relation, false)?;
+            self.rows(&list.rows, Hidden::default(), labels, relation, false)?;
         }
         self.more_matches(lists.len(), most)
     }
@@ -289,11 +298,15 @@ impl Page<'_> {
     fn rows(
         &mut self,
         rows: &[Row],
-        labels: &[Cow<str>],
+        mut hidden: Hidden,
+        labels: &Labels,
         thing: &str,
         with_per_call: bool,
     ) -> io::Result<()> {
-        let (shown, hidden) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        let (shown, rest) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
+        for row in rest {
+            hidden.add(row);
+        }
         let cells = |Row { place, costs, .. }: &Row| {
             let mut cells = self.cost_cells(costs.own, costs.inclusive);
             cells.extend([
@@ -301,12 +314,12 @@ impl Page<'_> {
                 self.per_call(costs.own_per_call),
                 self.per_call(costs.inclusive_per_call),
             ]);
-            cells.push(labels[*place].to_string());
+            cells.push(labels[place].to_string());
             cells
         };
         let header = vec!["self", "self%", "inclusive", "incl%", "calls", "self/call", "incl/call", thing];
         let mut grid = Grid { header, rows: shown.iter().map(cells).collect() };
-        let has_calls = rows.iter().any(|row| row.costs.calls != Figure::Unknown);
+        let has_calls = hidden.has_calls || shown.iter().any(|row| row.costs.calls != Figure::Unknown);
         for column in ["self/call", "incl/call", "calls"] {
             let is_cramped =
                 !self.is_markdown && self.options.width.is_some_and(|width| grid.least_width() > width);
@@ -315,7 +328,7 @@ impl Page<'_> {
             }
         }
         self.grid(&grid)?;
-        self.not_shown(&hidden.iter().map(|row| row.costs.own).collect::<Vec<_>>(), thing)
+        self.not_shown(hidden, thing)
     }
 
     fn grid(&mut self, grid: &Grid) -> io::Result<()> {
@@ -327,13 +340,13 @@ impl Page<'_> {
     }
 
     /// Says how much self cost is in the rows beyond `--top`.
-    fn not_shown(&mut self, own_costs: &[Figure], thing: &str) -> io::Result<()> {
-        if own_costs.is_empty() {
+    fn not_shown(&mut self, hidden: Hidden, thing: &str) -> io::Result<()> {
+        if hidden.count == 0 {
             return Ok(());
         }
-        let mut rest = format!("{} not shown", counted(own_costs.len(), thing));
-        if let Some(own) = own_costs.iter().map(|own| own.value()).sum() {
-            let mark = if own_costs.iter().any(Figure::is_estimated) { "≈" } else { "" };
+        let mut rest = format!("{} not shown", counted(hidden.count, thing));
+        if let Some(own) = hidden.own().value() {
+            let mark = if hidden.own().is_estimated() { "≈" } else { "" };
             rest += &format!(": {mark}{} self ({})", self.unit.format(own), percent(own, self.total));
         }
         writeln!(self.out)?;

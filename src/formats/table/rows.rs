@@ -38,12 +38,49 @@ pub(super) struct Neighbours<'a> {
     pub rows: Vec<Row<'a>>,
 }
 
+/// What a table says of the rows beyond `--top`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Hidden {
+    pub count: usize,
+    own: i64,
+    is_own_unknown: bool,
+    is_own_estimated: bool,
+    pub has_calls: bool,
+    has_estimates: bool,
+}
+
+impl Hidden {
+    pub(super) fn add_own(&mut self, own: Figure) {
+        self.count += 1;
+        self.own += own.value().unwrap_or(0);
+        self.is_own_unknown |= own == Figure::Unknown;
+        self.is_own_estimated |= own.is_estimated();
+    }
+
+    pub(super) fn add(&mut self, row: &Row) {
+        self.add_own(row.costs.own);
+        self.has_calls |= row.costs.calls != Figure::Unknown;
+        self.has_estimates |= row.figures().iter().any(Figure::is_estimated);
+    }
+
+    /// Their self cost.
+    pub(super) fn own(self) -> Figure {
+        match (self.is_own_unknown, self.is_own_estimated) {
+            (true, _) => Figure::Unknown,
+            (false, true) => Figure::Estimated(self.own),
+            (false, false) => Figure::Recorded(self.own),
+        }
+    }
+}
+
 pub(super) struct Table<'a> {
     profile: &'a Profile,
     pub metric: usize,
     pub places: Places,
     /// Sorted.
     pub rows: Vec<Row<'a>>,
+    /// The rows that were dropped early, since they could not be among the top ones.
+    pub hidden: Hidden,
     /// How many rows there are without `--rows`.
     pub all_rows: usize,
     /// With `--callers` or `--callees`, what to show in place of the rows.
@@ -52,7 +89,8 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(profile: &'a Profile, options: &WriteOptions) -> Result<Self, Error> {
+    /// A table of which the first `most` rows will be shown.
+    pub(super) fn new(profile: &'a Profile, options: &WriteOptions, most: usize) -> Result<Self, Error> {
         let keys: Vec<SortKey> = options.sort.iter().map(|key| key.parse()).collect::<Result<_, _>>()?;
         let asks_neighbours = options.callers.is_some() || options.callees.is_some();
         let places = Places::new(profile, options.lines && !asks_neighbours);
@@ -62,13 +100,14 @@ impl<'a> Table<'a> {
             metric,
             places,
             rows: Vec::new(),
+            hidden: Hidden::default(),
             all_rows: 0,
             neighbours: None,
             warnings: Vec::new(),
         };
-        table.rows = table.rows_of_places();
-        table.all_rows = table.rows.len();
-        sort::sort(&mut table.rows, &keys);
+        let needs_every_row = asks_neighbours || !options.rows.is_empty();
+        table.add_rows(if needs_every_row { usize::MAX } else { most }, &keys);
+        table.all_rows = table.rows.len() + table.hidden.count;
 
         // Without a key, neighbours go by inclusive cost.
         let keys = if keys.is_empty() { &[SortKey::Inclusive, SortKey::NameFileLine] } else { &keys[..] };
@@ -102,7 +141,9 @@ impl<'a> Table<'a> {
         Row { place, name: self.profile.name(function), file: self.profile.short_file(function), line, costs }
     }
 
-    fn rows_of_places(&self) -> Vec<Row<'a>> {
+    /// Adds and sorts the places' rows, of which only the first `most` must be kept.
+    fn add_rows(&mut self, most: usize, keys: &[SortKey]) {
+        const SPARE_ROWS: usize = 1_000;
         // A function of a call graph is listed even if it was never seen to run, as pstats lists it.
         let mut is_listed = vec![false; self.places.len()];
         if !self.places.by_line {
@@ -112,7 +153,16 @@ impl<'a> Table<'a> {
         }
         let all = self.profile.totals(&self.places, self.metric).into_iter().enumerate();
         let shown = all.filter(|(place, totals)| *totals != Totals::default() || is_listed[*place]);
-        shown.map(|(place, totals)| self.row(place, totals.costs())).collect()
+        for (place, totals) in shown {
+            self.rows.push(self.row(place, totals.costs()));
+            if self.rows.len() / 2 > most.saturating_add(SPARE_ROWS) {
+                sort::put_first(&mut self.rows, most, keys);
+                for row in self.rows.drain(most..) {
+                    self.hidden.add(&row);
+                }
+            }
+        }
+        sort::sort(&mut self.rows, keys);
     }
 
     /// Adds a list for each row that matches. The places must be functions.
@@ -149,7 +199,8 @@ impl<'a> Table<'a> {
     /// Whether any figure is an estimate.
     pub(super) fn has_estimates(&self) -> bool {
         let neighbours = self.neighbours.iter().flatten().flat_map(|list| &list.rows);
-        self.rows.iter().chain(neighbours).any(|row| row.figures().iter().any(Figure::is_estimated))
+        let mut rows = self.rows.iter().chain(neighbours);
+        self.hidden.has_estimates || rows.any(|row| row.figures().iter().any(Figure::is_estimated))
     }
 }
 

@@ -11,10 +11,17 @@ use crate::ir::Figure;
 const TIE_BREAKERS: [SortKey; 3] = [SortKey::Own, SortKey::Inclusive, SortKey::NameFileLine];
 
 pub(super) fn sort(rows: &mut [Row], keys: &[SortKey]) {
-    rows.sort_unstable_by(|a, b| {
-        let mut orders = keys.iter().chain(&TIE_BREAKERS).map(|&key| compare(key, a, b));
-        orders.find(|order| order.is_ne()).unwrap_or(a.place.cmp(&b.place))
-    });
+    rows.sort_unstable_by(|a, b| order(keys, a, b));
+}
+
+/// Moves the `count` rows that sort first to the front, in any order. There must be more than that.
+pub(super) fn put_first(rows: &mut [Row], count: usize, keys: &[SortKey]) {
+    rows.select_nth_unstable_by(count, |a, b| order(keys, a, b));
+}
+
+fn order(keys: &[SortKey], a: &Row, b: &Row) -> Ordering {
+    let mut orders = keys.iter().chain(&TIE_BREAKERS).map(|&key| compare(key, a, b));
+    orders.find(|order| order.is_ne()).unwrap_or(a.place.cmp(&b.place))
 }
 
 /// Figures fall, by magnitude, with unknown ones last. Names rise.

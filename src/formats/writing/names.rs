@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use crate::analysis::Places;
 use crate::formats::marks;
-use crate::ir::{FunctionId, Map, Profile};
+use crate::ir::{FunctionId, Map, Profile, Set};
 
 /// Text with its control characters spelled out, so that it cannot break a line, a terminal or XML.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -135,6 +135,20 @@ pub(crate) fn labels<'a>(profile: &'a Profile, places: &Places) -> Vec<Cow<'a, s
     labels_with(profile, places, false, printable)
 }
 
+/// The labels of some places, by place. Only their namesakes are looked at besides.
+pub(crate) fn labels_of_some<'a>(
+    profile: &'a Profile,
+    places: &Places,
+    wanted: impl Iterator<Item = usize>,
+) -> Map<usize, Cow<'a, str>> {
+    let name = |place: usize| profile.functions[places.list[place].0.index()].name;
+    let names: Set<_> = wanted.map(name).collect();
+    let namesakes: Vec<usize> = (0..places.len()).filter(|&place| names.contains(&name(place))).collect();
+    let label = labeller(profile, places, false, printable);
+    let labels = distinct(namesakes.len(), |item, level| label(namesakes[item], level), |_| ());
+    namesakes.into_iter().zip(labels).collect()
+}
+
 impl Profile {
     /// What tables and flame graphs call each function, by [`FunctionId::index`]: `name (file)`, with more
     /// where two would be alike. The names are [`printable`].
@@ -151,11 +165,21 @@ pub(crate) fn labels_with<'a>(
     keep_tilde: bool,
     clean: impl Fn(&str) -> Cow<str>,
 ) -> Vec<Cow<'a, str>> {
+    distinct(places.len(), labeller(profile, places, keep_tilde, clean), |_| ())
+}
+
+/// Spells a place's label, at a level or a higher one.
+fn labeller<'a>(
+    profile: &'a Profile,
+    places: &Places,
+    keep_tilde: bool,
+    clean: impl Fn(&str) -> Cow<str>,
+) -> impl Fn(usize, Level) -> Cow<'a, str> {
     let mut is_native = vec![false; profile.functions.len()];
     for frame in &profile.frames {
         is_native[frame.function.index()] |= frame.mapping.is_some();
     }
-    let text = |place: usize, level: Level| {
+    move |place: usize, level: Level| {
         let (function, line) = places.list[place];
         let file = profile.short_file(function);
         let least = if places.by_line && line > 0 {
@@ -166,6 +190,5 @@ pub(crate) fn labels_with<'a>(
             Level::File
         };
         cleaned(spelled(profile, function, file, line, level.max(least)), &clean)
-    };
-    distinct(places.len(), text, |_| ())
+    }
 }

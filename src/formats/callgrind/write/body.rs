@@ -8,6 +8,9 @@ use super::text::{Names, Text};
 use crate::analysis::{Links, Places};
 use crate::ir::FunctionId;
 
+/// The text of so many chunks is held at a time.
+const CHUNKS_AT_ONCE: usize = 8;
+
 pub(super) struct Body<'a> {
     pub places: &'a Places,
     pub links: &'a Links<'a>,
@@ -24,15 +27,17 @@ impl Body<'_> {
     pub(super) fn write(&self, names: &Names, calls_per_chunk: usize, out: &mut dyn Write) -> io::Result<()> {
         let mut chunks = self.chunks(names, calls_per_chunk);
         let last = chunks.len() - 1;
-        crate::parallel::map_mut(&mut chunks, |index, (places, text)| {
-            text.bytes.reserve(64 * (places.len() + self.links_of(places).len()));
-            self.functions(places.clone(), text);
-            if index == last {
-                self.root(text);
+        for (batch, chunks) in chunks.chunks_mut(CHUNKS_AT_ONCE).enumerate() {
+            crate::parallel::map_mut(chunks, |index, (places, text)| {
+                text.bytes.reserve(64 * (places.len() + self.links_of(places).len()));
+                self.functions(places.clone(), text);
+                if batch * CHUNKS_AT_ONCE + index == last {
+                    self.root(text);
+                }
+            });
+            for (_, text) in chunks {
+                out.write_all(&std::mem::take(&mut text.bytes))?;
             }
-        });
-        for (_, text) in &chunks {
-            out.write_all(&text.bytes)?;
         }
         Ok(())
     }
