@@ -149,7 +149,7 @@ impl<'a> Input<'a> {
     pub(crate) fn length_and_end(&mut self) -> (u64, Vec<u8>) {
         if let Some(mut file) = self.seekable.clone() {
             let length = file.seek(SeekFrom::End(0)).unwrap_or(0);
-            let mut end = Vec::new();
+            let mut end = Vec::with_capacity(END_BYTES);
             // A file that cannot be read any more has had its error from the reader.
             let _ = file.after(length.saturating_sub(END_BYTES as u64)).read_to_end(&mut end);
             return (length, end);

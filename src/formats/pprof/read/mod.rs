@@ -30,6 +30,7 @@ impl Reader for Pprof {
         let mut has_type = false;
         let mut first_string = None;
         let mut fields = 0;
+        let mut confidence = Confidence::Likely;
         while !rest.is_empty() {
             let fits = match wire::field(&mut rest) {
                 Ok((number @ (1 | 11), Value::Bytes(kind))) => {
@@ -48,14 +49,13 @@ impl Reader for Pprof {
             }
             fields += 1;
             if has_type && fields >= CONVINCING_FIELDS {
+                confidence = Confidence::Certain;
                 break;
             }
         }
         // A large profile may start with its samples, so that its types lie beyond the head.
         let is_convincing = has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS;
         let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
-        let is_certain = has_type && fields >= CONVINCING_FIELDS;
-        let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
         (is_convincing && !is_text()).then_some(confidence)
     }
 
