@@ -128,36 +128,20 @@ impl<'de> Deserialize<'de> for Number {
     }
 }
 
-/// An unsigned integer of up to 16 digits at `start`, and where it ends. `None` leaves the number to
+/// An unsigned integer of up to 18 digits at `start`, and where it ends. `None` leaves the number to
 /// serde_json.
 #[inline(always)]
 pub(crate) fn plain_integer(bytes: &[u8], start: usize) -> Option<(i64, usize)> {
-    const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
-    let text: &[u8; 17] = bytes.get(start..)?.first_chunk()?;
-    let (words, _) = text.as_chunks::<8>();
-    let (mut value, mut length) = leading_digits(words[0]);
-    if length == 8 {
-        let (low, more) = leading_digits(words[1]);
-        value = value * POWERS[more] + low;
-        length += more;
+    let mut value: i64 = 0;
+    let mut end = start;
+    while let digit @ b'0'..=b'9' = *bytes.get(end)? {
+        value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+        end += 1;
     }
-    let has_leading_zero = length > 1 && text[0] == b'0';
-    let goes_on = matches!(text[length], b'0'..=b'9' | b'.' | b'e' | b'E');
-    (length > 0 && !has_leading_zero && !goes_on).then_some((value as i64, start + length))
-}
-
-/// The value of the digits that eight bytes start with, and how many they are. All are worked on at once:
-/// `1234,"at` becomes the bytes 0 0 0 0 1 2 3 4, then the pairs 0 0 12 34, then 0 and 1234.
-#[inline(always)]
-fn leading_digits(text: [u8; 8]) -> (u64, usize) {
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let values = u64::from_le_bytes(text) ^ each(b'0');
-    let above_nine = (values.wrapping_add(each(0x80 - 10)) | values) & each(0x80);
-    let count = above_nine.trailing_zeros() / 8;
-    let digits = values.unbounded_shl(8 * (8 - count));
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    ((fours * 10_000 + (fours >> 32)) & 0xffff_ffff, count as usize)
+    let length = end - start;
+    let has_leading_zero = length > 1 && bytes[start] == b'0';
+    let is_float = matches!(bytes[end], b'.' | b'e' | b'E');
+    ((1..=18).contains(&length) && !has_leading_zero && !is_float).then_some((value, end))
 }
 
 /// The first value in `bytes`, and its length.
@@ -428,7 +412,6 @@ mod tests {
         fn numbers_are_read_as_serde_json_reads_them(
             text in "-?[0-9]{1,21}(\\.[0-9]{0,3})?(e-?[0-9]{0,2})?,",
         ) {
-            let text = text + " 0, 0, 0, 0, 0, 0]";
             let mut input = Input::new(text.as_bytes());
             input.fill(1);
             let plain = first::<Number>(text.as_bytes()).ok().map(|(number, _)| number);

@@ -70,9 +70,7 @@ pub(crate) fn line_number(value: i64) -> u32 {
 /// The nearest integer, unless it does not fit.
 #[inline]
 pub(crate) fn rounded(value: f64) -> Option<i64> {
-    // This is `f64::round`, which on x86-64 is a call into the maths library.
-    let nearly_half = 0.5f64.next_down().copysign(value);
-    (value.abs() < i64::MAX as f64).then_some((value + nearly_half) as i64)
+    (value.abs() < i64::MAX as f64).then(|| value.round() as i64)
 }
 
 #[inline]

@@ -19,19 +19,8 @@ pub(super) enum Value<'a> {
 /// The most bytes of a number.
 const VARINT_BYTES: usize = 10;
 
-/// Nearly every tag, length and id has one byte or two, and is not worth a call.
 #[inline(always)]
 fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
-    let (value, rest) = match **bytes {
-        [only @ ..0x80, ref rest @ ..] => (u64::from(only), rest),
-        [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
-        _ => return long_varint(bytes),
-    };
-    *bytes = rest;
-    Ok(value)
-}
-
-fn long_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
     let failure = if bytes.len() < VARINT_BYTES { Malformed::Cut } else { Malformed::WireType };
     prost::encoding::decode_varint(bytes).map_err(|_| failure)
 }
