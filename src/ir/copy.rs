@@ -213,6 +213,7 @@ impl<'a> Copier<'a> {
     /// Copies the call graph, less the dropped functions and their edges.
     pub(crate) fn graph(&mut self) {
         let Graph { own, nodes, edges, .. } = &self.from.graph;
+        self.to.edges.reserve_index(edges.keys.iter().map(|&(_, edge)| edge));
         self.graph_rows(0..own.len(), 0..nodes.len(), 0..edges.len());
     }
 

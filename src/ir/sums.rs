@@ -121,7 +121,7 @@ impl<K: Key> Sums<K> {
     }
 
     /// Makes room for the first keys that need hashing.
-    fn reserve_index(&mut self, mut keys: impl ExactSizeIterator<Item = K>) {
+    pub(super) fn reserve_index(&mut self, mut keys: impl ExactSizeIterator<Item = K>) {
         let count = keys.len();
         if self.others.is_empty() && keys.next().is_some_and(|key| key.slot().is_none()) {
             // The table is empty, so nothing is hashed again.

@@ -25,41 +25,47 @@ pub(super) struct Body<'a> {
 impl Body<'_> {
     /// Writes the text in chunks of whole functions, side by side. Their size changes no byte.
     pub(super) fn write(&self, names: &Names, calls_per_chunk: usize, out: &mut dyn Write) -> io::Result<()> {
-        let mut chunks = self.chunks(names, calls_per_chunk);
-        let last = chunks.len() - 1;
-        for (batch, chunks) in chunks.chunks_mut(CHUNKS_AT_ONCE).enumerate() {
-            crate::parallel::map_mut(chunks, |index, (places, text)| {
+        let mut text = Text::new(names);
+        for batch in self.chunks(calls_per_chunk).chunks(CHUNKS_AT_ONCE) {
+            // Each chunk's text starts out knowing which names the chunks before it spell out.
+            let mut chunks = Vec::new();
+            for places in batch {
+                chunks.push((places.clone(), text.clone()));
+                self.skip(places, &mut text);
+            }
+            crate::parallel::map_mut(&mut chunks, |_, (places, text)| {
                 text.bytes.reserve(64 * (places.len() + self.links_of(places).len()));
                 self.functions(places.clone(), text);
-                if batch * CHUNKS_AT_ONCE + index == last {
-                    self.root(text);
-                }
             });
             for (_, text) in chunks {
-                out.write_all(&std::mem::take(&mut text.bytes))?;
+                out.write_all(&text.bytes)?;
             }
         }
-        Ok(())
+        self.root(&mut text);
+        out.write_all(&text.bytes)
     }
 
-    /// Each chunk's places, and an empty text that knows which names the chunks before it spell out.
-    fn chunks<'a>(&self, names: &'a Names, calls_per_chunk: usize) -> Vec<(Range<usize>, Text<'a>)> {
+    /// Each chunk's places.
+    fn chunks(&self, calls_per_chunk: usize) -> Vec<Range<usize>> {
         let mut chunks = Vec::new();
-        let mut text = Text::new(names);
         let mut start = 0;
         for link in self.links.list.iter().step_by(calls_per_chunk).skip(1) {
-            let places = start..self.places.within(link.caller).start;
-            chunks.push((places.clone(), text.clone()));
-            for &(function, _) in &self.places.list[places.clone()] {
-                text.skip(function);
-            }
-            for link in &self.links.list[self.links_of(&places)] {
-                text.skip(link.callee);
-            }
-            start = places.end;
+            let end = self.places.within(link.caller).start;
+            chunks.push(start..end);
+            start = end;
         }
-        chunks.push((start..self.places.len(), text));
+        chunks.push(start..self.places.len());
         chunks
+    }
+
+    /// Notes the names that the text of these places has.
+    fn skip(&self, places: &Range<usize>, text: &mut Text) {
+        for &(function, _) in &self.places.list[places.clone()] {
+            text.skip(function);
+        }
+        for link in &self.links.list[self.links_of(places)] {
+            text.skip(link.callee);
+        }
     }
 
     /// The links whose calls are made at these places.
