@@ -186,3 +186,39 @@ fn family(links: &[(u32, u32)]) -> Vec<(u32, u32)> {
     }
     family
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The place, the cost and the depth of each node that has at least this cost, depth first.
+    fn wide_nodes(tree: &Tree, least: i64) -> Vec<(usize, i64, usize)> {
+        let mut found = Vec::new();
+        let mut pending = vec![(0, 0)];
+        while let Some((node, depth)) = pending.pop() {
+            found.push((tree.place(node), tree.inclusive[node], depth));
+            let wide = tree.children(node).filter(|&child| tree.inclusive[child] >= least);
+            pending.extend(wide.map(|child| (child, depth + 1)));
+        }
+        found
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn leaving_out_narrow_nodes_keeps_the_wide_ones_and_the_total(
+            stacks in "(([a-c];){0,4}[a-c] [1-9]0?\n){1,20}",
+            parts in 1..20i64,
+        ) {
+            let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
+            let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
+            let places = Places::new(&profile, false);
+            let wide = Tree::of_wide_nodes(&profile, &places, 0, parts);
+            let least = profile.total(0) / parts;
+            prop_assert_eq!(wide_nodes(&wide, 0), wide_nodes(&Tree::new(&profile, &places, 0), least));
+            prop_assert_eq!(wide.own.iter().sum::<i64>(), profile.total(0));
+        }
+    }
+}

@@ -106,12 +106,12 @@ fn a_memray_capture_of_many_windows_loses_no_allocation() {
     let free_newest = [0x81];
     let round = [&allocate_10_bytes_at_next_address.repeat(2), &free_newest[..]].concat();
     let end = vec![1];
-    let dir = Dir::with("m", [header, round.repeat(200_000), end].concat());
+    let dir = Dir::with("m", [header, round.repeat(400_000), end].concat());
     for threads in [1, 4] {
         let total = |metric| dir.total(&format!("m --strict -j {threads} --metric {metric}"));
         assert_eq!(
             ["alloc_space", "leaked_space", "peak_space"].map(total),
-            [4_000_000, 2_000_000, 2_000_010]
+            [8_000_000, 4_000_000, 4_000_010]
         );
     }
 }
@@ -191,13 +191,17 @@ fn each_kind_of_jfr_event_has_its_metric() {
 #[test]
 fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
     let chunk = fixture("jfr/cpu-and-wall.jfr");
-    let many = chunk.repeat(1000);
+    // These are 18 MB, and so more than two batches.
+    let many = chunk.repeat(10_000);
     let of_version_3 = [&chunk[..5], &[3], &chunk[6..]].concat();
     let dir = Dir::with("many", &many).and("cut", &many[..2 * chunk.len() - 1]).and("newer", of_version_3);
     for threads in [1, 4] {
-        assert_eq!(dir.total(&format!("many --strict --metric samples -j {threads}")), 6000);
+        assert_eq!(dir.total(&format!("many --strict --metric samples -j {threads}")), 60_000);
     }
     assert_eq!(dir.total("cut --metric samples"), 6);
     dir.run("cut --strict").exits(1).says("a chunk is cut short");
+    let late_cut = Dir::with("cut", &many[..many.len() - 1]);
+    assert_eq!(late_cut.total("cut --metric samples"), 59_994);
+    late_cut.run("cut --strict").exits(1).says(&format!("byte {}", many.len() - chunk.len()));
     dir.run("newer").exits(1).says("version 3");
 }

@@ -135,6 +135,24 @@ fn aarch64_stacks_are_unwound() {
     dir.run("p --symbols bin").exits(0).says("only x86-64 and AArch64");
 }
 
+/// It is long enough for other threads to load the binary while it is read.
+#[test]
+fn a_long_recording_gives_the_same_names_and_messages_on_any_number_of_threads() {
+    let [knead, fetch, in_bake] = [0x40_017c, 0x40_01a8, 0x40_01e3];
+    let mut perf = Recorder::new(false);
+    perf.map(1, 7, 0x40_0000, 0x1000, "/absent/oven");
+    for time in 2..24_002 {
+        perf.sample(time, 7, &[USER, if time % 3 == 0 { fetch } else { knead }, in_bake]);
+    }
+    let dir = Dir::with("p", perf.file()).and("bin/oven", fixture("native/oven/oven"));
+    let [one, four] = [1, 4].map(|threads| {
+        dir.run(&format!("p --strict --symbols bin --metric samples -v -j {threads} --to collapsed -o -"))
+            .exits(0)
+    });
+    assert_eq!(four.stdout, "bake;fetch 8000\nbake;knead 16000\n");
+    assert_eq!((one.stdout, one.stderr), (four.stdout, four.stderr));
+}
+
 #[test]
 fn each_sample_sees_the_mappings_of_its_time_in_both_byte_orders() {
     for is_big_endian in [false, true] {

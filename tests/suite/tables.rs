@@ -25,6 +25,25 @@ fn pstats_figures_are_shown_as_python_shows_them() {
 }
 
 #[test]
+fn the_top_of_a_long_table_has_the_costliest_rows_and_counts_all_others() {
+    // 7 and 5,000 have no common divisor, so the costs are 1 to 5,000, shuffled.
+    let stacks: String = (0..5000).map(|n| format!("f{n} {}\n", n * 7 % 5000 + 1)).collect();
+    let dir = Dir::with("a", stacks);
+    let rows = csv_rows(&dir.run("a --from collapsed --to csv --top 3").exits(0).bytes);
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["self"])), ["5000", "4999", "4998"]);
+    // The sum of 1 to 4,997.
+    let rest = "4,997 functions not shown: 12,487,503 self";
+    dir.run("a --from collapsed --top 3").exits(0).shows("in 5,000 functions").shows(rest);
+}
+
+#[test]
+fn a_label_tells_a_function_from_a_namesake_that_is_not_shown() {
+    let keys: Vec<String> = (0..5000).map(|n| format!("a.py:{}:f{}", n + 1, n % 4999)).collect();
+    let stats: Vec<Stat> = keys.iter().zip(1..).map(|(key, ms)| (&**key, [1, 1, ms, ms], &[][..])).collect();
+    Dir::with("a.prof", pstats(&stats)).run("a.prof --top 2").shows("f0 (a.py:5000)").shows("f4998 (a.py)");
+}
+
+#[test]
 fn later_sort_keys_break_ties() {
     let dir = Dir::with("a.prof", shop("/srv", 0));
     for (keys, expected) in [

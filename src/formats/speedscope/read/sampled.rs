@@ -182,7 +182,6 @@ mod tests {
             let mut previous = Previous::default();
             let mut trie = crate::ir::Trie::default();
             for text in texts {
-                let text = format!("{text:40}");
                 if let Some((stack, length)) = previous.plain_stack(text.as_bytes(), |a, b| trie.child(a, b)) {
                     let frames: Vec<u32> = serde_json::from_str(&text[..length]).unwrap();
                     prop_assert_eq!(stack, frames.into_iter().fold(0, |parent, frame| trie.child(parent, frame)));
