@@ -13,29 +13,38 @@ pub(crate) struct Cohorts {
     pub file_sets: Set<Vec<StrId>>,
     /// Per input and source file, its functions.
     pub layouts: Set<Vec<FunctionId>>,
-    /// Those of the layouts that were recorded.
-    recorded: Set<Digest>,
+    recorded_inputs: Set<Digest>,
+    recorded_layouts: Set<Digest>,
 }
 
-/// Two sums of the hashes of a set's members.
-type Digest = [u64; 2];
+/// Stands for a set of functions, whatever their order: two sums of their hashes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Digest(u64, u64);
+
+impl Digest {
+    fn with(self, function: FunctionId) -> Self {
+        let hash = |seed| FixedState::with_seed(seed).hash_one(function);
+        Self(self.0.wrapping_add(hash(1)), self.1.wrapping_add(hash(2)))
+    }
+}
 
 impl Cohorts {
     /// Records the distinct functions that one input holds.
     pub(super) fn record(&mut self, held: &[FunctionId], functions: &[Function], strings: &Strings) {
-        // Inputs of one program mostly agree on each file. A digest tells that without sorting anything.
+        if !self.recorded_inputs.insert(held.iter().fold(Digest::default(), |digest, &id| digest.with(id))) {
+            return;
+        }
+        // Other inputs of one program still agree on most files. Digests tell which without any sorting.
         let file_of = |id: FunctionId| functions[id.index()].file;
         let mut digests = Map::<StrId, Digest>::default();
         for &id in held {
             let digest = digests.entry(file_of(id)).or_default();
-            for (sum, seed) in digest.iter_mut().zip(1..) {
-                *sum = sum.wrapping_add(FixedState::with_seed(seed).hash_one(id));
-            }
+            *digest = digest.with(id);
         }
         digests.retain(|&file, _| !matches!(strings.get(file), "" | "~"));
         self.add_files(digests.keys().copied().collect());
 
-        digests.retain(|_, digest| self.recorded.insert(*digest));
+        digests.retain(|_, digest| self.recorded_layouts.insert(*digest));
         if digests.is_empty() {
             return;
         }

@@ -210,18 +210,29 @@ fn merged_numbers(a: &[Stack], b: &[Stack]) -> (Vec<StackId>, Vec<StackId>) {
     let mut of_a = 1;
     let mut of_b = 1;
     let mut id = 0;
-    while let first @ 1.. = of_a.max(of_b) {
-        if of_a == first {
-            new_a.push(StackId(id));
-            of_a = next(a, &new_a);
+    while of_a.max(of_b) > 0 {
+        match of_a.cmp(&of_b) {
+            Ordering::Greater => id = number_subtree(a, &mut new_a, id),
+            Ordering::Less => id = number_subtree(b, &mut new_b, id),
+            Ordering::Equal => {
+                new_a.push(StackId(id));
+                new_b.push(StackId(id));
+                id += 1;
+            }
         }
-        if of_b == first {
-            new_b.push(StackId(id));
-            of_b = next(b, &new_b);
-        }
-        id += 1;
+        of_a = next(a, &new_a);
+        of_b = next(b, &new_b);
     }
     (new_a, new_b)
+}
+
+/// Numbers a tree's next stack, which the other tree lacks, and all below it. Returns the next free number.
+fn number_subtree(old: &[Stack], new: &mut Vec<StackId>, first_id: u32) -> u32 {
+    let top = new.len();
+    let below = old[top + 1..].iter().take_while(|stack| stack.parent.index() >= top).count();
+    let end = first_id + 1 + below as u32;
+    new.extend((first_id..end).map(StackId));
+    end
 }
 
 /// The first tree's stacks only move back, so it grows in place.

@@ -1,6 +1,8 @@
 //! Protocol buffers' wire format, read in place. Generated messages would refuse a string that is not
 //! UTF-8, and would hold every sample's stack in memory at eight bytes a frame before any limit is checked.
 
+use crate::formats::reading::binary::Bytes;
+
 /// The bytes are cut short, or are not a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Malformed {
@@ -16,13 +18,12 @@ pub(super) enum Value<'a> {
     Fixed,
 }
 
-/// The most bytes of a number.
-const VARINT_BYTES: usize = 10;
-
 #[inline(always)]
 fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
-    let failure = if bytes.len() < VARINT_BYTES { Malformed::Cut } else { Malformed::WireType };
-    prost::encoding::decode_varint(bytes).map_err(|_| failure)
+    let mut reader = Bytes::new(bytes, false);
+    let value = reader.varint().ok_or(Malformed::Cut)?;
+    *bytes = reader.rest;
+    Ok(value)
 }
 
 /// The next field's number and value.
