@@ -1,9 +1,11 @@
 //! Cutting a file into batches of whole chunks, which are parsed side by side.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use super::chunk::{CUT, Chunk, HEADER_BYTES, Header};
 use super::events::WantedLabels;
+use super::metadata::Metadata;
 use crate::formats::reading::Input;
 use crate::limits::HOW_TO_LIFT;
 use crate::parallel;
@@ -18,8 +20,15 @@ pub(super) struct Batch {
     /// Where it starts in the file.
     offset: u64,
     bytes: Vec<u8>,
-    /// Where each chunk starts in `bytes`, and its header.
-    chunks: Vec<(usize, Header)>,
+    chunks: Vec<Unparsed>,
+}
+
+struct Unparsed {
+    /// In [`Batch::bytes`].
+    start: usize,
+    header: Header,
+    /// `None` if it is damaged.
+    metadata: Option<Arc<Metadata>>,
 }
 
 /// A chunk's place in the file, and the chunk or what is wrong with it.
@@ -39,9 +48,11 @@ impl Batch {
     }
 
     pub(super) fn parse(&self, wanted: WantedLabels) -> Vec<Parsed> {
-        parallel::map(&self.chunks, self.is_heavy(), |&(start, header)| {
-            let bytes = &self.bytes[start..][..header.size];
-            (self.offset + start as u64, Chunk::read(bytes, header, wanted))
+        parallel::map(&self.chunks, self.is_heavy(), |Unparsed { start, header, metadata }| {
+            let bytes = &self.bytes[*start..][..header.size];
+            let metadata = metadata.as_ref().ok_or("a chunk's table of types is damaged");
+            let chunk = metadata.and_then(|metadata| Chunk::read(bytes, *header, metadata, wanted));
+            (self.offset + *start as u64, chunk)
         })
     }
 }
@@ -52,13 +63,16 @@ pub(super) struct Batches<'a, 'b> {
     limit: usize,
     /// The memory of an earlier batch.
     spare: Vec<u8>,
+    /// The latest description of the types, and what it says. One recording's chunks mostly repeat it.
+    description: Vec<u8>,
+    metadata: Option<Arc<Metadata>>,
     /// The place and cause of what ended the reading early.
     pub damage: Option<(u64, String)>,
 }
 
 impl<'a, 'b> Batches<'a, 'b> {
     pub(super) fn new(input: &'a mut Input<'b>, limit: usize) -> Self {
-        Self { input, limit, spare: Vec::new(), damage: None }
+        Self { input, limit, spare: Vec::new(), description: Vec::new(), metadata: None, damage: None }
     }
 
     /// The next chunks; none after the last sound one.
@@ -87,7 +101,12 @@ impl<'a, 'b> Batches<'a, 'b> {
         if read.ok() != Some(header.size) {
             return Err(CUT.into());
         }
-        batch.chunks.push((start, header));
+        let description = Metadata::find(&batch.bytes[start..], header.metadata).unwrap_or_default();
+        if description != self.description {
+            self.metadata = Metadata::parse(description).map(Arc::new);
+            description.clone_into(&mut self.description);
+        }
+        batch.chunks.push(Unparsed { start, header, metadata: self.metadata.clone() });
         Ok(())
     }
 

@@ -87,11 +87,14 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn read(bytes: &[u8], header: Header, wanted: WantedLabels) -> Result<Self, &'static str> {
-        let metadata =
-            Metadata::parse(bytes, header.metadata).ok_or("a chunk's table of types is damaged")?;
-        let mut traces = Traces::new(&metadata);
-        let constants = Constants::index(bytes, header.last_checkpoint, &metadata, &mut traces)
+    pub(super) fn read(
+        bytes: &[u8],
+        header: Header,
+        metadata: &Metadata,
+        wanted: WantedLabels,
+    ) -> Result<Self, &'static str> {
+        let mut traces = Traces::new(metadata);
+        let constants = Constants::index(bytes, header.last_checkpoint, metadata, &mut traces)
             .ok_or("a chunk's constants are damaged")?;
         let events = Events::read(&bytes[HEADER_BYTES..], &constants, &header, wanted);
         let chunk = Self::resolve(events, &constants, &traces, header);

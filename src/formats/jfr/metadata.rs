@@ -7,7 +7,7 @@ use crate::ir::Map;
 use crate::limits::NESTING;
 
 /// LEB128, except that a ninth byte gives all of its 8 bits.
-#[inline]
+#[inline(always)]
 pub(super) fn integer(bytes: &mut Bytes) -> Option<u64> {
     let mut value = 0;
     for index in 0..8 {
@@ -171,10 +171,15 @@ impl<'a> Element<'a> {
 }
 
 impl Metadata {
-    /// Reads the event at `offset` in the chunk.
-    pub(super) fn parse(chunk: &[u8], offset: usize) -> Option<Self> {
+    /// The description in the event at `offset` in the chunk.
+    pub(super) fn find(chunk: &[u8], offset: usize) -> Option<&[u8]> {
         let (0, mut bytes) = event(&mut Bytes::new(chunk.get(offset..)?, true))? else { return None };
         let _start_duration_and_id = [integer(&mut bytes)?, integer(&mut bytes)?, integer(&mut bytes)?];
+        Some(bytes.rest)
+    }
+
+    pub(super) fn parse(description: &[u8]) -> Option<Self> {
+        let mut bytes = Bytes::new(description, true);
         let mut strings = Vec::new();
         for _ in 0..integer(&mut bytes)? {
             strings.push(Stored::parse(&mut bytes)?.decode().unwrap_or_default());
