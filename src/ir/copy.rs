@@ -60,7 +60,9 @@ pub(crate) struct Copier<'a> {
 impl<'a> Copier<'a> {
     /// A copier into a new profile whose metrics have the same numbers.
     pub(crate) fn new(from: &'a Profile) -> Self {
-        Self::for_rows(from, usize::MAX, |_| true)
+        let mut copier = Self::for_rows(from, usize::MAX, |_| true);
+        copier.to.expect_copy_of(from);
+        copier
     }
 
     /// The same for about so many rows. The finished profile has only the metrics to `keep`.
@@ -73,7 +75,8 @@ impl<'a> Copier<'a> {
         Self::sized(from, to, (0..from.metrics.len()).map(|metric| (metric, metric)).collect(), rows)
     }
 
-    pub(super) fn with_columns(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>) -> Self {
+    pub(super) fn with_columns(from: &'a Profile, mut to: Builder, columns: Vec<(usize, usize)>) -> Self {
+        to.expect_copy_of(from);
         Self::sized(from, to, columns, usize::MAX)
     }
 

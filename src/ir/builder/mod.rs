@@ -50,6 +50,13 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
+    /// Makes room for a copy of a whole profile's names, if they are the first.
+    pub(super) fn expect_copy_of(&mut self, profile: &Profile) {
+        self.strings.expect(profile.strings.len());
+        self.functions.expect(profile.functions.len());
+        self.frames.expect(profile.frames.len());
+    }
+
     #[inline]
     pub(crate) fn function(&mut self, function: Function) -> FunctionId {
         FunctionId(self.functions.intern(function))
