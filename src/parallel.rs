@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+const MANY_TO_SORT: usize = 5_000;
+
 /// Maps items in order, in parallel if the caller finds them `heavy` enough.
 pub(crate) fn map<T: Sync, U: Send>(
     items: &[T],
@@ -42,7 +44,15 @@ pub(crate) fn map_mut<T: Send, U: Send>(
 }
 
 pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
-    if items.len() > 5_000 { items.par_sort_unstable() } else { items.sort_unstable() }
+    if items.len() > MANY_TO_SORT { items.par_sort_unstable() } else { items.sort_unstable() }
+}
+
+pub(crate) fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    if items.len() > MANY_TO_SORT {
+        items.par_sort_unstable_by_key(key)
+    } else {
+        items.sort_unstable_by_key(key)
+    }
 }
 
 /// Does two things, side by side if they are `heavy`.

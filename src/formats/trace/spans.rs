@@ -72,7 +72,7 @@ impl Timeline {
         }
         unpaired.starts += open.len();
         spans.append(&mut open);
-        spans.sort_unstable_by_key(|span| (span.start, Reverse(span.end), span.order));
+        crate::parallel::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), span.order));
         spans
     }
 }
