@@ -22,6 +22,10 @@ pub(super) enum Value<'a> {
 fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
     let mut reader = Bytes::new(bytes, false);
     let value = reader.varint().ok_or(Malformed::Cut)?;
+    // A tenth byte has room for only the last of 64 bits.
+    if bytes.len() - reader.rest.len() == 10 && bytes[9] > 1 {
+        return Err(Malformed::WireType);
+    }
     *bytes = reader.rest;
     Ok(value)
 }
@@ -78,6 +82,15 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_number_of_more_than_64_bits_is_malformed() {
+        let with_tenth = |last: u8| varint(&mut &[&[0xff; 9][..], &[last, 0]].concat()[..]);
+        assert_eq!(
+            [1, 2, 0x81].map(with_tenth),
+            [Ok(u64::MAX), Err(Malformed::WireType), Err(Malformed::WireType)]
+        );
+    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
