@@ -189,6 +189,16 @@ fn each_kind_of_jfr_event_has_its_metric() {
 }
 
 #[test]
+fn a_jfr_chunk_whose_stack_traces_lack_a_field_fails() {
+    for field in ["frames", "truncated"] {
+        let mut chunk = fixture("jfr/cpu-and-wall.jfr");
+        let at = chunk.windows(field.len()).position(|bytes| bytes == field.as_bytes()).unwrap();
+        chunk[at] = b'_';
+        Dir::with("a", chunk).run("a").exits(1).says("constants are damaged");
+    }
+}
+
+#[test]
 fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
     let chunk = fixture("jfr/cpu-and-wall.jfr");
     // These are 18 MB, and so more than two batches.

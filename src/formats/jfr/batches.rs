@@ -10,8 +10,10 @@ use crate::formats::reading::Input;
 use crate::limits::HOW_TO_LIFT;
 use crate::parallel;
 
-/// A batch takes chunks until it has this many bytes, and an even number of them.
+/// A batch takes chunks until it has this many bytes.
 const BATCH_BYTES: usize = 8 << 20;
+/// Up to this size it takes one more to have an even number, which two threads share equally.
+const PAIRED_BYTES: usize = 32 << 20;
 /// A smaller batch is not worth other threads.
 const HEAVY_BYTES: usize = 1 << 20;
 
@@ -40,7 +42,8 @@ impl Batch {
     }
 
     fn is_full(&self) -> bool {
-        self.bytes.len() >= BATCH_BYTES && self.chunks.len().is_multiple_of(2)
+        let is_even = self.chunks.len().is_multiple_of(2);
+        self.bytes.len() >= if is_even { BATCH_BYTES } else { PAIRED_BYTES }
     }
 
     pub(super) fn is_heavy(&self) -> bool {

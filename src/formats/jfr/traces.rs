@@ -9,6 +9,9 @@ use crate::formats::reading::binary::Bytes;
 use crate::ir::{Interner, Map};
 use crate::limits;
 
+/// A frame has a method, a line, a bytecode index and a type. So its number never takes more room than it did.
+const FRAME_FIELDS: usize = 4;
+
 /// A frame as it is stored. Its method and type are keys into their pools.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct StoredFrame {
@@ -81,23 +84,24 @@ impl<'a> Traces<'a> {
 
     /// Reads an entry of the pool. `None` means damage.
     pub(super) fn read(&mut self, key: u64, bytes: &mut Bytes, constants: &Constants) -> Option<()> {
-        let start = self.frame_numbers.len();
-        let mut is_truncated = false;
+        let mut frames = None;
+        let mut is_truncated = None;
         for field in self.trace_fields {
             match &*field.name {
-                "truncated" => is_truncated = bytes.u8()? != 0,
-                "frames" => self.read_frames(bytes, constants)?,
+                "truncated" => is_truncated = Some(bytes.u8()? != 0),
+                "frames" => frames = Some(self.read_frames(bytes, constants)?),
                 _ => constants.skip_field(field, bytes, 1)?,
             }
         }
-        self.by_key.entry(key).or_insert(Trace { frames: start..self.frame_numbers.len(), is_truncated });
+        self.by_key.entry(key).or_insert(Trace { frames: frames?, is_truncated: is_truncated? });
         Some(())
     }
 
-    fn read_frames(&mut self, bytes: &mut Bytes, constants: &Constants) -> Option<()> {
+    /// Returns their part of `frame_numbers`.
+    fn read_frames(&mut self, bytes: &mut Bytes, constants: &Constants) -> Option<Range<usize>> {
+        let start = self.frame_numbers.len();
         let count = integer(bytes)?;
-        // Frames that take no room could be repeated without end.
-        if count > limits::STACK_DEPTH as u64 || count > 0 && self.frame_fields.is_empty() {
+        if count > limits::STACK_DEPTH as u64 || count > 0 && self.frame_fields.len() < FRAME_FIELDS {
             return None;
         }
         let mut rest = *bytes;
@@ -106,7 +110,7 @@ impl<'a> Traces<'a> {
             self.frame_numbers.push(number);
         }
         *bytes = rest;
-        Some(())
+        Some(start..self.frame_numbers.len())
     }
 
     /// Reads a frame, and returns its place in `frames`.
