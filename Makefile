@@ -111,7 +111,7 @@ fuzz: ## Fuzz each parser for SECONDS (300)
 	fuzz/run $(SECONDS)
 
 bench: $(BUILD) ## Race against other converters; installs them, and takes job names in BENCH_FLAGS
-	@$(NEED) pprof inferno
+	@$(NEED) pprof inferno node
 	benches/install-peers
 	PATH="$(CURDIR)/target/bench/venv/bin:$(CURDIR)/target/bench/jdk/bin:$$PATH" python3 benches/race.py $(BENCH_FLAGS)
 

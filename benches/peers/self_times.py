@@ -1,8 +1,8 @@
-"""Our own peer for JSON that no other tool converts from a shell: self time by stack, as collapsed stacks.
+"""Our own peer for speedscope's JSON, which no other tool converts from a shell. It prints collapsed stacks.
 
     self_times.py FILE_OR_DIRECTORY
 
-It takes speedscope's sampled and evented profiles, and a trace's complete events. Files are read in parallel.
+It takes sampled and evented profiles. Files are read in parallel.
 """
 
 import json
@@ -10,12 +10,12 @@ import multiprocessing
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 Costs = Counter[tuple[str, ...]]
 
 
-def of_speedscope(document: dict[str, Any]) -> Costs:
+def of_file(path: Path) -> Costs:
+    document = json.loads(path.read_bytes())
     by_index: Counter[tuple[int, ...]] = Counter()
     for profile in document["profiles"]:
         for sample, weight in zip(profile.get("samples", []), profile.get("weights", []), strict=True):
@@ -28,29 +28,6 @@ def of_speedscope(document: dict[str, Any]) -> Costs:
             stack = (*stack, event["frame"]) if event["type"] == "O" else stack[:-1]
     names = [frame["name"] for frame in document["shared"]["frames"]]
     return Counter({tuple(names[index] for index in stack): cost for stack, cost in by_index.items()})
-
-
-def of_trace(document: dict[str, Any]) -> Costs:
-    costs: Costs = Counter()
-    spans = sorted(
-        (event["ts"], -event["dur"], event["name"]) for event in document["traceEvents"] if "dur" in event
-    )
-    ends: list[float] = []
-    stack: tuple[str, ...] = ()
-    for start, minus_length, name in spans:
-        while ends and ends[-1] <= start:
-            ends.pop()
-            stack = stack[:-1]
-        costs[stack] += minus_length
-        ends.append(start - minus_length)
-        stack = (*stack, name)
-        costs[stack] -= minus_length
-    return costs
-
-
-def of_file(path: Path) -> Costs:
-    document = json.loads(path.read_bytes())
-    return of_trace(document) if "traceEvents" in document else of_speedscope(document)
 
 
 def main() -> None:
