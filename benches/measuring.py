@@ -58,10 +58,10 @@ def measure(script: str, source: Path) -> Cost:
     return Cost(seconds, int((work / "memory").read_text()) * 1024 / 1e6)
 
 
-def fastest(scripts: list[str], source: Path) -> list[Cost]:
-    """Each script's best round. They take turns, so that a slow minute slows them all."""
+def fastest(runs: list[tuple[str, Path]]) -> list[Cost]:
+    """The best round of each script on its input. They take turns, so that a slow minute slows them all."""
     rounds: list[list[Cost]] = []
     start = time.perf_counter()
     while len(rounds) < 2 or len(rounds) < MOST_ROUNDS and time.perf_counter() - start < PATIENCE:
-        rounds.append([measure(script, source) for script in scripts])
+        rounds.append([measure(script, source) for script, source in runs])
     return [min(costs) for costs in zip(*rounds, strict=True)]

@@ -109,7 +109,8 @@ def race(name: str) -> str:
     source, expected = made(job.make, job.size)
     check_total(name, source, expected)
     peer, script = job.peer
-    floor, theirs, ours = fastest([FLOOR, script, f'exec "$PROFCONV" "$1" --to {job.to} -o "$2"'], source)
+    convert = f'exec "$PROFCONV" "$1" --to {job.to} -o "$2"'
+    floor, theirs, ours = fastest([(FLOOR, source), (script, source), (convert, source)])
     size = sum(file.stat().st_size for file in (source.iterdir() if source.is_dir() else [source])) / 1e6
     cells = [job.title, f"{size:.{int(size < 10)}f} MB", peer, f"{theirs.seconds / ours.seconds:.1f}x"]
     cells += [
@@ -123,7 +124,7 @@ def race(name: str) -> str:
 def growth(name: str) -> str:
     corner = CORNERS[name]
     sources = [made(corner.make, size)[0] for size in (corner.size, 10 * corner.size)]
-    small, large = (fastest([f'"$PROFCONV" {corner.arguments}'], source)[0] for source in sources)
+    small, large = fastest([(f'"$PROFCONV" {corner.arguments}', source) for source in sources])
     cells = [corner.title, f"{10 * corner.size:,} {corner.unit}", f"{large.seconds / small.seconds:.1f}x"]
     return f"| {' | '.join(cells)} | {large.megabytes:.0f} MB |"
 
