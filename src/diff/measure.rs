@@ -6,6 +6,7 @@ use super::side::{RUN, SIDE, SIDE_NAMES};
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
 use crate::ir::{FunctionId, Map, MetricKind, Profile};
+use crate::{Part, parallel};
 
 /// The indexes of the two sides, in every pair of figures.
 pub(crate) const BASE: usize = 0;
@@ -15,6 +16,8 @@ pub(crate) const NEW: usize = 1;
 const SHOWS_A_STEP: usize = 10;
 
 const RUNS_AT_ONCE: usize = 4;
+/// With more edges and stacks than this, runs are measured side by side.
+const LARGE: usize = 10_000;
 
 /// One run's cost, by place.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,33 +60,29 @@ impl Measured {
         let mut calls = vec![[0.0; 2]; places.len()];
         let mut edges = Map::<(usize, usize), Edge>::default();
 
-        for part in profile.split_by(&[SIDE, RUN]).iter() {
-            let side = if part.labels[0].1 == SIDE_NAMES[NEW] { NEW } else { BASE };
-            let run = &mut by_run[side][part.labels[1].1.parse().unwrap_or(0)];
-            let part = part.profile;
-            let in_whole = in_whole(&ids, &part);
-            for (place, totals) in totals_by_place(&part, &in_whole, places, metric) {
+        let parts = profile.split_by(&[SIDE, RUN]);
+        let numbers: Vec<usize> = (0..parts.len()).collect();
+        let is_large = profile.graph.edges.len() + profile.stacks.len() > LARGE;
+        let measure = |&number: &usize| PartFigures::new(&parts.part(number), &ids, places, metric);
+        for part in numbers.chunks(RUNS_AT_ONCE).flat_map(|batch| parallel::map(batch, is_large, measure)) {
+            let side = part.side;
+            let run = &mut by_run[side][part.run];
+            for (place, totals) in part.totals {
                 run.own[place] += totals.own as f64;
                 run.inclusive[place] += totals.inclusive as f64;
                 calls[place][side] += totals.calls.total as f64 / runs[side] as f64;
             }
-
-            let links = Links::new(&part, &Places::new(&part, false));
-            for (link, cost) in links.list.iter().zip(links.costs(metric)) {
-                let ends = in_whole[link.caller.index()].zip(in_whole[link.callee.index()]);
-                if let Some((caller, callee)) =
-                    ends.map(|(a, b)| (a.index(), b.index())).filter(|(a, b)| a != b)
-                {
-                    let unused = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
-                    let edge = edges.entry((caller, callee)).or_insert(unused);
-                    edge.cost[side] += cost.inclusive as f64 / runs[side] as f64;
-                    edge.calls[side] += link.calls.total as f64 / runs[side] as f64;
-                }
+            edges.reserve(part.edges.len().saturating_sub(edges.len()));
+            for PartEdge { caller, callee, cost, calls } in part.edges {
+                let unused = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
+                let edge = edges.entry((caller, callee)).or_insert(unused);
+                edge.cost[side] += cost as f64 / runs[side] as f64;
+                edge.calls[side] += calls as f64 / runs[side] as f64;
             }
         }
 
         let mut edges: Vec<Edge> = edges.into_values().collect();
-        edges.sort_by_key(|edge| (edge.caller, edge.callee));
+        parallel::sort_by_key(&mut edges, |edge| (edge.caller, edge.callee));
         Self { runs: by_run, calls, edges }
     }
 
@@ -110,7 +109,7 @@ impl Measured {
         };
         // Reading a run uses threads too. One that waits for them would start further runs, and hold them all.
         for batch in files_of_runs.chunks(RUNS_AT_ONCE) {
-            for run in crate::parallel::map(batch, true, measure) {
+            for run in parallel::map(batch, true, measure) {
                 self.runs[side].push(run?);
             }
         }
@@ -180,6 +179,45 @@ impl Measured {
         }
         self.calls.extend(&functions.calls);
         self
+    }
+}
+
+/// The figures of one run, in the numbers that the whole profile has for its places and functions.
+struct PartFigures {
+    side: usize,
+    run: usize,
+    totals: Vec<(usize, Totals)>,
+    /// Without direct recursion.
+    edges: Vec<PartEdge>,
+}
+
+struct PartEdge {
+    caller: usize,
+    callee: usize,
+    cost: i64,
+    calls: i64,
+}
+
+impl PartFigures {
+    fn new(Part { labels, profile, .. }: &Part, ids: &Ids, places: &Places, metric: usize) -> Self {
+        let in_whole = in_whole(ids, profile);
+        let links = Links::new(profile, &Places::new(profile, false));
+        let mut edges = Vec::with_capacity(links.list.len());
+        for (link, cost) in links.list.iter().zip(links.costs(metric)) {
+            if let Some(caller) = in_whole[link.caller.index()]
+                && let Some(callee) = in_whole[link.callee.index()]
+                && caller != callee
+            {
+                let [caller, callee] = [caller, callee].map(FunctionId::index);
+                edges.push(PartEdge { caller, callee, cost: cost.inclusive, calls: link.calls.total });
+            }
+        }
+        Self {
+            side: if labels[0].1 == SIDE_NAMES[NEW] { NEW } else { BASE },
+            run: labels[1].1.parse().unwrap_or(0),
+            totals: totals_by_place(profile, &in_whole, places, metric),
+            edges,
+        }
     }
 }
 
