@@ -6,7 +6,8 @@ use super::side::{RUN, SIDE, SIDE_NAMES};
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
 use crate::ir::{FunctionId, Map, MetricKind, Profile};
-use crate::{Part, parallel};
+use crate::parallel;
+use crate::transform::Part;
 
 /// The indexes of the two sides, in every pair of figures.
 pub(crate) const BASE: usize = 0;
