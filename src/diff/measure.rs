@@ -17,8 +17,6 @@ pub(crate) const NEW: usize = 1;
 const SHOWS_A_STEP: usize = 10;
 
 const RUNS_AT_ONCE: usize = 4;
-/// With more edges and stacks than this, runs are measured side by side.
-const LARGE: usize = 10_000;
 
 /// One run's cost, by place.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,7 +61,7 @@ impl Measured {
 
         let parts = profile.split_by(&[SIDE, RUN]);
         let numbers: Vec<usize> = (0..parts.len()).collect();
-        let is_large = profile.graph.edges.len() + profile.stacks.len() > LARGE;
+        let is_large = profile.has_many_calls();
         let measure = |&number: &usize| PartFigures::new(&parts.part(number), &ids, places, metric);
         for part in numbers.chunks(RUNS_AT_ONCE).flat_map(|batch| parallel::map(batch, is_large, measure)) {
             let side = part.side;

@@ -81,6 +81,11 @@ impl Profile {
         self.graph.nodes.len() > 0
     }
 
+    /// Whether work on all its edges and stacks is worth other threads.
+    pub(crate) fn has_many_calls(&self) -> bool {
+        self.graph.edges.len() + self.stacks.len() > 10_000
+    }
+
     /// The samples that do not repeat the call graph.
     pub(crate) fn recorded_samples(&self) -> impl Iterator<Item = (GroupId, StackId, &[i64])> + Clone {
         self.samples.iter().filter(|(group, ..)| !self.groups[group.index()].repeats_graph)

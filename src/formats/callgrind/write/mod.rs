@@ -40,7 +40,7 @@ fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Resu
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
     let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
     let profile = &*profile;
-    let is_large = profile.graph.edges.len() + profile.stacks.len() > 10_000;
+    let is_large = profile.has_many_calls();
     let places = Places::new(profile, true);
     let calls = || {
         let links = Links::new(profile, &places);
