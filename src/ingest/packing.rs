@@ -43,8 +43,8 @@ pub(super) fn misfit(cause: impl std::fmt::Display) -> Error {
 }
 
 #[derive(Serialize, Deserialize)]
-struct PackedProfile {
-    document: Document,
+struct PackedProfile<D> {
+    document: D,
     entries: Vec<PackedEntry>,
     warnings: Vec<String>,
     details: Vec<String>,
@@ -60,7 +60,7 @@ impl Profile {
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let account = self.account();
         pack(&PackedProfile {
-            document: json::document(self),
+            document: json::AsDocument(self),
             entries: account.entries.iter().cloned().map(PackedEntry).collect(),
             warnings: account.warnings.clone(),
             details: account.details.clone(),
@@ -74,7 +74,8 @@ impl Profile {
     /// # Errors
     /// If they are damaged, or of another release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let PackedProfile { document, entries, warnings, details, directories } = unpack(bytes)?;
+        let PackedProfile { document, entries, warnings, details, directories } =
+            unpack::<PackedProfile<Document>>(bytes)?;
         let labels = vec!["source".into(), "format".into()];
         let context = ReadOptions { labels, all_labels: true, ..ReadOptions::default() }.context()?;
         let mut builder = Builder::default();

@@ -26,7 +26,7 @@ pub(crate) use cohorts::Cohorts;
 pub(crate) use copy::Copier;
 pub use figure::Figure;
 pub(crate) use figure::{Certainty, Estimated};
-pub(crate) use graph::{Calls, Cost, EdgeRow, EdgeSums, Graph, NodeSums, StagedGraph};
+pub(crate) use graph::{Calls, Cost, EdgeRow, EdgeSums, Graph, NodeRow, NodeSums, StagedGraph};
 pub(crate) use holding::{Condition, Holding};
 pub(crate) use intern::{Interner, Strings};
 pub(crate) use metric::{AUSTIN_NAMES, CALLS, TIME};

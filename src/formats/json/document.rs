@@ -15,9 +15,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// Merged profiles, before functions are matched and stacks are estimated. Entries refer to each other
 /// by their place in a list, counted from 0. Every list of costs has one integer per metric, in its unit.
+// The long lists are type parameters, so that the writer need not hold them.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "profconv profile")]
-pub(crate) struct Document {
+pub(crate) struct Document<Functions = Vec<Function>, Samples = Vec<Row>, Graphs = Graph> {
     /// The version of the format. It is the first key that profconv writes.
     pub profconv: u64,
     /// The recordings that were merged.
@@ -29,7 +30,7 @@ pub(crate) struct Document {
     /// What was measured.
     pub metrics: Vec<Metric>,
     /// Every function.
-    pub functions: Vec<Function>,
+    pub functions: Functions,
     /// The parts of binaries that native frames are in.
     pub mappings: Vec<Mapping>,
     /// Every frame.
@@ -39,12 +40,15 @@ pub(crate) struct Document {
     /// The sets of labels.
     pub groups: Vec<Group>,
     /// Each sample's group, stack and costs.
-    pub samples: Vec<(u32, u32, Vec<i64>)>,
+    pub samples: Samples,
     /// The call graphs of pstats and callgrind inputs, as recorded. Their cost is not in the samples.
-    pub graph: Graph,
+    pub graph: Graphs,
     /// What was seen together in one input, which matching must keep apart.
     pub cohorts: Cohorts,
 }
+
+/// A group, a stack or a frame, and costs.
+type Row = (u32, u32, Vec<i64>);
 
 /// A function.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -153,13 +157,13 @@ pub(crate) struct Label {
 
 /// Recorded call graphs, one per group.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Graph {
+pub(crate) struct Graph<Lines = Vec<Row>, Nodes = Vec<Node>, Edges = Vec<Edge>> {
     /// Self cost per line: a group, a frame and costs.
-    pub lines: Vec<(u32, u32, Vec<i64>)>,
+    pub lines: Lines,
     /// Every function that a line or an edge of the group names.
-    pub nodes: Vec<Node>,
+    pub nodes: Nodes,
     /// Who called whom.
-    pub edges: Vec<Edge>,
+    pub edges: Edges,
 }
 
 /// A function in a call graph.

@@ -2,27 +2,45 @@
 
 use std::io::{self, Write};
 
+use serde::{Serialize, Serializer};
+
 use crate::error::Error;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Writer};
-use crate::ir::Profile;
-use crate::ir::{Detail, Map};
+use crate::ir::{Detail, EdgeRow, Map, NodeRow, Profile};
 
 pub(super) struct Json;
 
 impl Writer for Json {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &document(profile)).map_err(io::Error::from)?;
+        serde_json::to_writer(&mut out, &AsDocument(profile)).map_err(io::Error::from)?;
         writeln!(out).and_then(|()| out.flush())?;
         Ok(Vec::new())
     }
 }
 
-pub(crate) fn document(profile: &Profile) -> Document {
-    let profile = &profile.without_stacks_of_graph();
-    let text = |id| profile.strings.get(id).to_owned();
-    let function = |f: &crate::ir::Function| doc::Function {
+/// A profile that is serialized as a [`Document`].
+pub(crate) struct AsDocument<'a>(pub &'a Profile);
+
+impl Serialize for AsDocument<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        document(&self.0.without_stacks_of_graph()).serialize(serializer)
+    }
+}
+
+/// A list whose items are made while it is written.
+struct Streamed<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+fn document(profile: &Profile) -> impl Serialize {
+    let text = move |id| profile.strings.get(id).to_owned();
+    let function = move |f: &crate::ir::Function| doc::Function {
         name: text(f.name),
         system_name: text(f.system_name),
         file: text(f.file),
@@ -60,7 +78,7 @@ pub(crate) fn document(profile: &Profile) -> Document {
         notes: profile.about.notes.clone(),
         estimated: profile.groups.iter().any(|group| group.estimated.any()),
         metrics: profile.metrics.clone(),
-        functions: profile.functions.iter().map(function).collect(),
+        functions: Streamed(profile.functions.iter().map(function)),
         mappings: profile.mappings.iter().zip(&profile.starts).map(mapping).collect(),
         frames: profile.frames.iter().map(frame).collect(),
         // The document has no entry for the root.
@@ -71,46 +89,45 @@ pub(crate) fn document(profile: &Profile) -> Document {
             .map(|stack| (stack.parent.0.checked_sub(1), stack.frame.0))
             .collect(),
         groups: profile.groups.iter().map(group).collect(),
-        samples: profile
-            .samples
-            .iter()
-            .map(|(group, stack, values)| (group.0, stack.0 - 1, values.to_vec()))
-            .collect(),
+        samples: Streamed(
+            profile.samples.iter().map(|(group, stack, values)| (group.0, stack.0 - 1, values)),
+        ),
         graph: graph(profile),
         cohorts: cohorts(profile),
     }
 }
 
-fn graph(profile: &Profile) -> doc::Graph {
+fn graph(profile: &Profile) -> impl Serialize {
     let graph = &profile.graph;
-    let mut document = doc::Graph { lines: Vec::new(), nodes: Vec::new(), edges: Vec::new() };
-    document.lines.extend(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values.to_vec())));
-    for node in graph.node_rows() {
-        document.nodes.push(doc::Node {
-            group: node.group.0,
-            function: node.function.0,
-            calls: node.calls().total as u64,
-            primitive_calls: node.calls().primitive as u64,
-            inclusive: node.inclusive().to_vec(),
-            estimated: graph.estimated(node.group, node.function).into(),
-        });
+    let node = move |row: NodeRow| doc::Node {
+        group: row.group.0,
+        function: row.function.0,
+        calls: row.calls().total as u64,
+        primitive_calls: row.calls().primitive as u64,
+        inclusive: row.inclusive().to_vec(),
+        estimated: graph.estimated(row.group, row.function).into(),
+    };
+    doc::Graph {
+        lines: Streamed(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values))),
+        nodes: Streamed(graph.node_rows().map(node)),
+        edges: Streamed(graph.edge_rows().map(|row| edge(row, profile.metrics.len()))),
     }
-    for row in graph.edge_rows() {
-        let costs = (0..profile.metrics.len()).map(|metric| row.cost(metric));
-        let detail = row.edge.detail;
-        document.edges.push(doc::Edge {
-            group: row.group.0,
-            site: row.edge.site.0,
-            callee: row.edge.callee.0,
-            calls: row.calls().total as u64,
-            primitive_calls: row.calls().primitive as u64,
-            own: matches!(detail, Detail::Full | Detail::Estimated)
-                .then(|| costs.clone().map(|cost| cost.own).collect()),
-            inclusive: (detail != Detail::Calls).then(|| costs.map(|cost| cost.inclusive).collect()),
-            estimated: detail == Detail::Estimated,
-        });
+}
+
+fn edge(row: EdgeRow, metrics: usize) -> doc::Edge {
+    let costs = (0..metrics).map(|metric| row.cost(metric));
+    let detail = row.edge.detail;
+    doc::Edge {
+        group: row.group.0,
+        site: row.edge.site.0,
+        callee: row.edge.callee.0,
+        calls: row.calls().total as u64,
+        primitive_calls: row.calls().primitive as u64,
+        own: matches!(detail, Detail::Full | Detail::Estimated)
+            .then(|| costs.clone().map(|cost| cost.own).collect()),
+        inclusive: (detail != Detail::Calls).then(|| costs.map(|cost| cost.inclusive).collect()),
+        estimated: detail == Detail::Estimated,
     }
-    document
 }
 
 fn cohorts(profile: &Profile) -> doc::Cohorts {
