@@ -33,15 +33,15 @@ impl<'a> Links<'a> {
         let (sampled, mut of_stack) = sampled_ends(profile, places);
         let recorded =
             profile.graph.edges.keys.iter().map(|(_, edge)| (places.of(edge.site) as u32, edge.callee));
-        let mut numbered: Vec<(Ends, usize)> = sampled.iter().copied().chain(recorded).zip(0..).collect();
+        let mut numbered: Vec<(Ends, u32)> = sampled.iter().copied().chain(recorded).zip(0..).collect();
         numbered.sort();
 
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(numbered.len());
         let mut link_of_number = vec![0; numbered.len()];
         for run in numbered.chunk_by(|a, b| a.0 == b.0) {
             let ((site, callee), _) = run[0];
             for &(_, number) in run {
-                link_of_number[number] = list.len() as u32;
+                link_of_number[number as usize] = list.len() as u32;
             }
             let site = site as usize;
             list.push(Link { site, caller: places.list[site].0, callee, calls: Calls::default() });

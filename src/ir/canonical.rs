@@ -202,9 +202,9 @@ fn sort_once(mut old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) ->
 
     let ranks = Ranks { frames: &orders.frames.new, groups: &orders.groups.new, metrics: &metrics };
     let mut graph = std::mem::take(&mut old.graph);
+    // A table is held twice while it is sorted.
+    let is_parallel = old.functions.len() > 5_000 && !graph.is_huge();
     let edges = std::mem::take(&mut graph.edges);
-    // A table is held twice while it is sorted, so huge ones take turns.
-    let is_parallel = old.functions.len() > 5_000 && edges.len() < 1_000_000;
     let largest = || (forest::sort(forests, &ranks), orders.edges(edges, &metrics));
     let others = || (orders.cohorts(&old.cohorts, &live), orders.graph_without_edges(graph, &metrics));
     let (largest, others) = crate::parallel::join(is_parallel, largest, others);

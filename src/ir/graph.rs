@@ -63,6 +63,11 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    /// Whether memory counts for more than time, so that steps with tables of its size should take turns.
+    pub(crate) fn is_huge(&self) -> bool {
+        self.edges.len() >= 1_000_000
+    }
+
     #[inline]
     pub(crate) fn node(&self, row: usize) -> NodeRow<'_> {
         let (group, function, cells) = self.nodes.get(row);

@@ -1,7 +1,10 @@
 //! What functions are called in outputs. Two functions never get one name.
 
 use std::borrow::Cow;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::hash_table::{Entry, HashTable};
 
 use crate::analysis::Places;
 use crate::formats::marks;
@@ -64,11 +67,18 @@ fn distinct<'a, S: Hash + Eq>(
 
 /// Those of `items` that share their scope and name with another, in order.
 fn clashes<S: Hash + Eq>(items: &[usize], names: &[Cow<str>], scope: impl Fn(usize) -> S) -> Vec<usize> {
-    let mut seen: Map<(S, &str), usize> = Map::with_capacity_and_hasher(items.len(), Default::default());
+    let key = |item: usize| (scope(item), &*names[item]);
+    let hasher = RandomState::default();
+    // The first item of each key. With the keys themselves, the table would be eight times as large.
+    let mut firsts: HashTable<u32> = HashTable::with_capacity(items.len());
     let mut clashes = Vec::new();
     for &item in items {
-        if let Some(other) = seen.insert((scope(item), &names[item]), item) {
-            clashes.extend([other, item]);
+        let wanted = key(item);
+        let is_alike = |&first: &u32| key(first as usize) == wanted;
+        match firsts.entry(hasher.hash_one(&wanted), is_alike, |&first| hasher.hash_one(key(first as usize)))
+        {
+            Entry::Occupied(first) => clashes.extend([*first.get() as usize, item]),
+            Entry::Vacant(place) => _ = place.insert(item as u32),
         }
     }
     clashes.sort_unstable();

@@ -18,8 +18,8 @@ pub(super) struct Body<'a> {
     pub own: Vec<i64>,
     /// One for each metric.
     pub fitted: Vec<Fitted>,
-    /// How often the root calls each function, if it does.
-    pub root_calls: Vec<Option<i64>>,
+    /// How often the root calls each function.
+    pub root_calls: Vec<i64>,
 }
 
 impl Body<'_> {
@@ -98,15 +98,15 @@ impl Body<'_> {
     /// Without a root, a function that is both outermost and called would lose its outermost cost.
     fn root(&self, text: &mut Text) {
         let mut has_root = false;
-        for (function, calls) in (0..).map(FunctionId).zip(&self.root_calls) {
+        for (function, &calls) in (0..).map(FunctionId).zip(&self.root_calls) {
             let costs = self.fitted.iter().map(|fitted| fitted.roots[function.index()]);
-            if calls.is_some() || costs.clone().any(|cost| cost != 0) {
+            if calls > 0 || costs.clone().any(|cost| cost != 0) {
                 if !has_root {
                     has_root = true;
                     text.function(None);
                     text.costs(0, self.fitted.iter().map(|_| 0));
                 }
-                text.call(function, calls.unwrap_or(0));
+                text.call(function, calls);
                 text.costs(0, costs);
             }
         }

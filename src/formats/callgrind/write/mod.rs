@@ -18,8 +18,9 @@ use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, plain};
 use crate::ir::Detail;
 use crate::ir::Profile;
+use crate::parallel;
 use body::Body;
-use fit::Fitter;
+use fit::{Fitted, Fitter};
 use text::Names;
 
 /// The calls in a chunk of the body, unless that makes more chunks than [`MOST_CHUNKS`].
@@ -40,19 +41,26 @@ fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Resu
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
     let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
     let profile = &*profile;
-    let is_large = profile.has_many_calls();
+    let side_by_side = profile.has_many_calls() && !profile.graph.is_huge();
     let places = Places::new(profile, true);
+    let fit_graph = || {
+        let fitter = Fitter::new(profile);
+        let graphs = parallel::map(&metrics, side_by_side, |&metric| fitter.fit(metric));
+        (graphs, fitter.root_calls())
+    };
     let calls = || {
-        let links = Links::new(profile, &places);
-        let fitter = Fitter::new(profile, &links);
-        let fitted = crate::parallel::map(&metrics, is_large, |&metric| fitter.fit(metric));
-        (fitter.root_calls(), fitted, links)
+        let ((graphs, root_calls), links) =
+            parallel::join(side_by_side, fit_graph, || Links::new(profile, &places));
+        let is_first = profile.first_of_function();
+        let fitted =
+            parallel::map_owned(graphs, side_by_side, |graph| Fitted::new(profile, &links, &is_first, graph));
+        (root_calls, fitted, links)
     };
     let others = || {
         let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
         (Names::new(profile), own_costs(profile, &places, &metrics), totals)
     };
-    let ((root_calls, fitted, links), (names, own, totals)) = crate::parallel::join(is_large, calls, others);
+    let ((root_calls, fitted, links), (names, own, totals)) = parallel::join(side_by_side, calls, others);
     let body = Body { places: &places, links: &links, own, fitted, root_calls };
 
     header(profile, &metrics, out)?;

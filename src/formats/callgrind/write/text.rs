@@ -7,8 +7,9 @@ use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::names;
 use crate::ir::{FunctionId, Profile};
 
-struct FunctionName<'a> {
-    name: Cow<'a, str>,
+/// Where a function is defined.
+#[derive(Clone, Copy)]
+struct Definition {
     /// In [`Names::files`].
     file: u32,
     first_line: u32,
@@ -16,7 +17,8 @@ struct FunctionName<'a> {
 
 pub(super) struct Names<'a> {
     /// The last is the root.
-    functions: Vec<FunctionName<'a>>,
+    functions: Vec<Cow<'a, str>>,
+    definitions: Vec<Definition>,
     /// The first stands for no file.
     files: Vec<Cow<'a, str>>,
 }
@@ -25,20 +27,21 @@ impl<'a> Names<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
         // KCachegrind tells functions apart by their name and the base name of their file.
         let base_name = |function| profile.file(function).rsplit('/').next();
-        let names = names::field_names(profile, base_name, names::printable);
-        let mut functions = Vec::with_capacity(names.len() + 1);
+        let mut functions = names::field_names(profile, base_name, names::printable);
+        let mut definitions = Vec::with_capacity(functions.len() + 1);
         let mut files = vec!["???"];
-        for (function, name) in profile.function_ids().zip(names) {
+        for function in profile.function_ids() {
             // The functions of one file come together.
             let path = profile.file(function);
             if !path.is_empty() && files.last() != Some(&path) {
                 files.push(path);
             }
             let file = if path.is_empty() { 0 } else { files.len() as u32 - 1 };
-            functions.push(FunctionName { name, file, first_line: profile.functions[function.index()].line });
+            definitions.push(Definition { file, first_line: profile.functions[function.index()].line });
         }
-        functions.push(FunctionName { name: ROOT_FUNCTION.into(), file: 0, first_line: 0 });
-        Self { functions, files: files.into_iter().map(names::printable).collect() }
+        functions.push(ROOT_FUNCTION.into());
+        definitions.push(Definition { file: 0, first_line: 0 });
+        Self { functions, definitions, files: files.into_iter().map(names::printable).collect() }
     }
 }
 
@@ -62,7 +65,7 @@ impl<'a> Text<'a> {
     /// Notes that text before this one names a function.
     pub(super) fn skip(&mut self, function: FunctionId) {
         self.known_functions[function.index()] = true;
-        self.known_files[self.names.functions[function.index()].file as usize] = true;
+        self.known_files[self.names.definitions[function.index()].file as usize] = true;
     }
 
     /// Writes `fn=(7) main` or `fn=(7)`. The key includes the opening parenthesis.
@@ -88,19 +91,19 @@ impl<'a> Text<'a> {
     #[inline(always)]
     fn function_name(&mut self, key: &[u8], function: usize) {
         let is_new = !std::mem::replace(&mut self.known_functions[function], true);
-        self.name(key, function, is_new.then(|| &*self.names.functions[function].name));
+        self.name(key, function, is_new.then(|| &*self.names.functions[function]));
     }
 
     /// Starts a function's block; `None` is the root.
     pub(super) fn function(&mut self, function: Option<FunctionId>) {
         let index = function.map_or(self.names.functions.len() - 1, FunctionId::index);
-        self.current_file = self.names.functions[index].file;
+        self.current_file = self.names.definitions[index].file;
         self.file(b"\nfl=(", self.current_file as usize);
         self.function_name(b"fn=(", index);
     }
 
     pub(super) fn call(&mut self, callee: FunctionId, calls: i64) {
-        let FunctionName { file, first_line, .. } = self.names.functions[callee.index()];
+        let Definition { file, first_line } = self.names.definitions[callee.index()];
         if file != self.current_file {
             self.file(b"cfl=(", file as usize);
         }
