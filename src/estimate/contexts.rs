@@ -11,6 +11,7 @@ use super::flows::Flow;
 use super::network::Network;
 use super::pairing::{self, Callee, Caller, Calls};
 use super::weights::Weights;
+use crate::ir::Map;
 
 /// The share of the total below which calls get no context of their own.
 const SMALLEST_CONTEXT: f64 = 3e-4;
@@ -95,8 +96,8 @@ struct Splitter<'a> {
     smallest_branch: f64,
     pairs_left: usize,
     contexts: Contexts,
-    /// Per arc whose caller is done.
-    large_branches: Vec<Vec<LargeBranch>>,
+    /// By arc, once its caller is done. Few arcs have any.
+    large_branches: Map<usize, Vec<LargeBranch>>,
     /// The contexts of the function that is being split.
     callers: Vec<Caller>,
     /// What that function calls.
@@ -126,7 +127,7 @@ pub(super) fn split(
             starts: vec![0],
             branches: Vec::new(),
         },
-        large_branches: (0..arcs).map(|_| Vec::new()).collect(),
+        large_branches: Map::default(),
         callers: Vec::new(),
         callees: Vec::new(),
     };
@@ -212,7 +213,8 @@ impl Splitter<'_> {
     /// Takes from the budget what splitting a function with these arcs needs, and says whether there was enough.
     fn spend_pairs(&mut self, incoming: &[usize]) -> bool {
         let large = incoming.iter().filter(|&&arc| self.flows[arc].total() >= self.smallest_context);
-        let most_contexts: usize = large.map(|&arc| 2 + self.large_branches[arc].len()).sum();
+        let most_contexts: usize =
+            large.map(|arc| 2 + self.large_branches.get(arc).map_or(0, Vec::len)).sum();
         let pairs = most_contexts * self.callees.len().max(1);
         let Some(left) = self.pairs_left.checked_sub(pairs) else { return false };
         self.pairs_left = left;
@@ -221,7 +223,7 @@ impl Splitter<'_> {
 
     fn open_arc(&mut self, index: usize) {
         let arc = &self.network.arcs[index];
-        let large_branches = std::mem::take(&mut self.large_branches[index]);
+        let large_branches = self.large_branches.remove(&index).unwrap_or_default();
         if arc.forwards {
             let all = Calls { cost: self.flows[index].total(), count: arc.calls };
             self.open_calls(index, false, all, &large_branches);
@@ -324,7 +326,7 @@ impl Splitter<'_> {
                 if paired.cost >= self.smallest_context {
                     let large =
                         LargeBranch { branch: last, nested: callee.nested, calls: paired, from: *caller };
-                    self.large_branches[callee.arc].push(large);
+                    self.large_branches.entry(callee.arc).or_default().push(large);
                 }
             }
             self.contexts.own_shares.push((1.0 - caller.children_cost / caller.cost).max(1e-9));

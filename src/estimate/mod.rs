@@ -84,7 +84,7 @@ const RETRY_BUDGET: f64 = 50_000.0;
 const NEGLIGIBLE: f64 = 1e-6;
 
 /// A recorded call graph.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Graph {
     /// In canonical order: ties are broken by index.
     pub functions: Vec<Function>,
@@ -93,8 +93,15 @@ pub(crate) struct Graph {
     pub metrics: Vec<Costs>,
 }
 
+impl Graph {
+    /// Each metric's self costs. The rest is given back, so that it is not held while trees are grown.
+    fn into_own_costs(self) -> Vec<Vec<i64>> {
+        self.metrics.into_iter().map(|costs| costs.own).collect()
+    }
+}
+
 /// How often a function was called; 0 when that was not recorded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Function {
     pub calls: u64,
     /// The calls made while the function was not on the stack yet.
@@ -108,7 +115,7 @@ impl Function {
 }
 
 /// The calls from one function to another.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Edge {
     pub caller: u32,
     pub callee: u32,
@@ -166,28 +173,46 @@ pub(crate) struct Node {
 ///
 /// The metric `lead` shapes the tree. `share`, in (0, 1], is this graph's part of the whole profile:
 /// the tree has at most 40,000 × `share` nodes, plus three for each edge and root.
-pub(crate) fn estimate(graph: &Graph, lead: usize, share: f64) -> Tree {
+pub(crate) fn estimate(graph: Graph, lead: usize, share: f64) -> Tree {
     let Some(lead_costs) = graph.metrics.get(lead) else {
         return Tree { nodes: Vec::new(), values: vec![Vec::new(); graph.metrics.len()] };
     };
     let share = if share > 0.0 { share.min(1.0) } else { f64::MIN_POSITIVE };
-    let restored = lost::restore(graph, lead_costs);
-    let network = Network::new(graph, &restored.costs, &restored.orphans);
-    let weights = Weights::new(graph, &network, &restored.costs);
-    let (tree, lead_fit) = best_tree(&network, &weights, share);
-
-    let values_of = |costs: &Costs| {
+    let (network, weights) = {
+        let restored = lost::restore(&graph, lead_costs);
+        let network = Network::new(&graph, &restored.costs, &restored.orphans);
+        let weights = Weights::new(&graph, &network, &restored.costs);
+        (network, weights)
+    };
+    let spread_of = |costs: &Costs| {
         if costs.counts_calls {
-            round::conserve(&tree, &fit::calls(&network, &tree), &costs.own)
+            Spread::ByCalls
         } else if costs.own == lead_costs.own || costs.own.iter().all(|&own| own == 0) {
-            round::conserve(&tree, &lead_fit.own, &costs.own)
+            Spread::AsLead
         } else {
-            let weights = Weights::new(graph, &network, costs);
-            let fitted = fit::fit(&tree, &weights, lead_fit.own.clone(), share);
-            round::conserve(&tree, &fitted.own, &costs.own)
+            Spread::FittedTo(Weights::new(&graph, &network, costs))
         }
     };
-    Tree { values: graph.metrics.iter().map(values_of).collect(), nodes: nodes(&tree) }
+    let spreads: Vec<Spread> = graph.metrics.iter().map(spread_of).collect();
+    let own_costs = graph.into_own_costs();
+    let (tree, lead_fit) = best_tree(&network, &weights, share);
+
+    let values_of = |(spread, own): (Spread, Vec<i64>)| match spread {
+        Spread::ByCalls => round::conserve(&tree, &fit::calls(&network, &tree), &own),
+        Spread::AsLead => round::conserve(&tree, &lead_fit.own, &own),
+        Spread::FittedTo(weights) => {
+            let fitted = fit::fit(&tree, &weights, lead_fit.own.clone(), share);
+            round::conserve(&tree, &fitted.own, &own)
+        }
+    };
+    Tree { values: spreads.into_iter().zip(own_costs).map(values_of).collect(), nodes: nodes(&tree) }
+}
+
+/// How a metric's self costs are divided among the nodes of their functions.
+enum Spread {
+    ByCalls,
+    AsLead,
+    FittedTo(Weights),
 }
 
 /// The tree that fits the record best, of those that the guesses at recursion lead to.
@@ -195,10 +220,12 @@ fn best_tree(network: &Network, weights: &Weights, share: f64) -> (ArcTree, Fitt
     let coarseness = (network.arcs.len() as f64 / MANY_ARCS).max(1.0);
     let smallest_stack = (SMALLEST_STACK * coarseness / share).min(ALWAYS_KEPT_STACK);
     let attempt = |nesting: f64| {
-        let flows = flows::flows(network, weights, nesting);
-        let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
-        let model = Model { network, weights, flows: &flows, contexts: &contexts };
-        let tree = unroll::unroll(&model, smallest_stack, share);
+        let tree = {
+            let flows = flows::flows(network, weights, nesting);
+            let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
+            let model = Model { network, weights, flows: &flows, contexts: &contexts };
+            unroll::unroll(&model, smallest_stack, share)
+        };
         let fitted = fit::fit(&tree, weights, tree.own.clone(), share);
         (tree, fitted)
     };

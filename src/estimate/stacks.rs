@@ -90,7 +90,7 @@ impl Profile {
         }
         let trees = crate::parallel::map(&graphs, self.graph.edges.len() > 2_000, |graph| {
             let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
-            estimator::estimate(&graph.for_estimator(), graph.lead, share)
+            estimator::estimate(graph.for_estimator(), graph.lead, share)
         });
         graphs.into_iter().zip(trees).collect()
     }

@@ -127,7 +127,7 @@ fn record_overwritten(truth: &[(&str, u64, i64)], loser: u8, winner: u8) -> Grap
 
 /// Estimates, and asserts what holds for every graph.
 fn checked(graph: &Graph, lead: usize, share: f64) -> Tree {
-    let tree = estimate(graph, lead, share);
+    let tree = estimate(graph.clone(), lead, share);
     let arcs = graph.edges.len() + graph.functions.len();
     assert!(tree.nodes.len() <= (40_000.0 * share) as usize + 3 * arcs);
     let mut has_node = vec![false; graph.edges.len()];
@@ -346,7 +346,7 @@ fn a_cycle_without_a_root_starts_at_its_costliest_function() {
 #[test]
 fn empty_graphs_give_empty_trees() {
     assert!(checked(&uniform(0, [].into_iter(), Detail::Full), 0, 1.0).nodes.is_empty());
-    assert!(estimate(&Graph { functions: vec![], edges: vec![], metrics: vec![] }, 0, 1.0).nodes.is_empty());
+    assert!(estimate(Graph { functions: vec![], edges: vec![], metrics: vec![] }, 0, 1.0).nodes.is_empty());
 }
 
 #[test]
@@ -404,6 +404,6 @@ proptest! {
         lead in 0..3_usize,
         share in prop_oneof![Just(0.1), Just(0.01), Just(1e-9)],
     ) {
-        prop_assert_eq!(checked(&graph, lead, share), estimate(&graph, lead, share));
+        prop_assert_eq!(checked(&graph, lead, share), estimate(graph.clone(), lead, share));
     }
 }

@@ -15,6 +15,7 @@ use super::contexts::{Branch, Contexts};
 use super::flows::Flow;
 use super::network::Network;
 use super::weights::Weights;
+use crate::ir::Map;
 
 /// The most nodes of a whole profile, apart from those allowed for each arc.
 const NODE_BUDGET: f64 = 40_000.0;
@@ -127,7 +128,8 @@ fn place_missing_arcs(model: &Model, nodes: &mut Vec<CallNode>) {
     let Model { network, flows, contexts, .. } = model;
     let mut has_node = vec![false; network.arcs.len()];
     let mut costliest_in_context: Vec<Option<u32>> = vec![None; contexts.len()];
-    let mut best_children: Vec<Option<CallNode>> = vec![None; network.arcs.len()];
+    // By arc, for the function at hand.
+    let mut best_children: Map<usize, CallNode> = Map::default();
     let mut nodes_seen = 0;
     for &function in &network.order {
         for (index, node) in nodes.iter().enumerate().skip(nodes_seen) {
@@ -150,8 +152,9 @@ fn place_missing_arcs(model: &Model, nodes: &mut Vec<CallNode>) {
             }
             for branch in contexts.branches(parent.context).iter().filter(|branch| !has_node[branch.arc]) {
                 let child = parent.child(Some(index), branch, contexts, false);
-                if best_children[branch.arc].is_none_or(|best| best.cost < child.cost) {
-                    best_children[branch.arc] = Some(child);
+                let best = best_children.entry(branch.arc).or_insert(child);
+                if best.cost < child.cost {
+                    *best = child;
                 }
             }
         }
@@ -159,7 +162,7 @@ fn place_missing_arcs(model: &Model, nodes: &mut Vec<CallNode>) {
             // An arc that is too cheap for any branch goes below its caller's costliest node.
             let without_branch =
                 || CallNode::with_all_calls(model, costliest, arc, flows[arc].total().min(highest_cost));
-            nodes.push(best_children[arc].unwrap_or_else(without_branch));
+            nodes.push(best_children.remove(&arc).unwrap_or_else(without_branch));
         }
     }
 }
