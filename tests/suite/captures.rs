@@ -201,7 +201,7 @@ fn a_jfr_chunk_whose_stack_traces_lack_a_field_fails() {
 #[test]
 fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
     let chunk = fixture("jfr/cpu-and-wall.jfr");
-    // These are 18 MB, and so more than two batches.
+    // These are 18 MB, in more chunks than are under way at a time.
     let many = chunk.repeat(10_000);
     let of_version_3 = [&chunk[..5], &[3], &chunk[6..]].concat();
     let dir = Dir::with("many", &many).and("cut", &many[..2 * chunk.len() - 1]).and("newer", of_version_3);

@@ -6,8 +6,8 @@
 //!
 //! A file is a run of chunks, each with its own types and constants, so several are read side by side.
 
-mod batches;
 mod chunk;
+mod chunks;
 mod constants;
 mod events;
 mod metadata;
@@ -19,7 +19,7 @@ mod traces;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::parallel;
-use batches::Batches;
+use chunks::{Chunks, Unparsed};
 use events::WantedLabels;
 use stage::Stage;
 
@@ -36,6 +36,8 @@ pub(super) const FORMAT: Format = Format {
 };
 
 const MAGIC: &[u8] = b"FLR\0";
+/// A smaller file is not worth other threads.
+const HEAVY_BYTES: usize = 1 << 20;
 
 struct Jfr;
 
@@ -47,22 +49,17 @@ impl Reader for Jfr {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let wanted =
             WantedLabels { thread: sink.context.keeps("thread"), class: sink.context.keeps("class") };
-        let mut batches = Batches::new(input, sink.budget.whole_bytes());
+        let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
+        let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
         let mut stage = Stage::default();
-        let mut batch = batches.next_batch();
-        let mut parsed = Vec::new();
-        // While other threads parse one batch, this one adds up the last and fetches the next.
-        while !batch.is_empty() {
-            let (newly_parsed, next) = parallel::beside(
-                batch.is_heavy(),
-                || batch.parse(wanted),
-                || stage.add_all(parsed, sink).map(|()| batches.next_batch()),
-            );
-            parsed = newly_parsed;
-            batches.reuse(std::mem::replace(&mut batch, next?));
-        }
-        stage.add_all(parsed, sink)?;
-        if let Some((offset, cause)) = batches.damage {
+        parallel::in_order(
+            &mut chunks,
+            is_heavy,
+            Unparsed::size,
+            |chunk| chunk.parse(wanted),
+            |parsed| stage.add(parsed, sink),
+        )?;
+        if let Some((offset, cause)) = chunks.damage {
             sink.damage(Position::Byte(offset), &cause)?;
         }
         stage.choose_default_metric(sink);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::batches::Parsed;
 use super::chunk::{Chunk, Sample};
+use super::chunks::Parsed;
 use super::events::{Kind, Tally};
 use super::periods::{Clock, Periods};
 use super::stacks::Stacks;
@@ -61,19 +61,17 @@ pub(super) struct Stage {
 }
 
 impl Stage {
-    pub(super) fn add_all(&mut self, chunks: Vec<Parsed>, sink: &mut Sink) -> Result<(), Fault> {
-        for (offset, chunk) in chunks {
-            let damage = match chunk {
-                Ok(chunk) => {
-                    self.periods = chunk.periods.unwrap_or(self.periods);
-                    add_chunk(&chunk, self.periods, &mut self.metrics, sink)?;
-                    chunk.damage
-                }
-                Err(cause) => Some(cause),
-            };
-            if let Some(cause) = damage {
-                sink.damage(Position::Byte(offset), cause)?;
+    pub(super) fn add(&mut self, (offset, chunk): Parsed, sink: &mut Sink) -> Result<(), Fault> {
+        let damage = match chunk {
+            Ok(chunk) => {
+                self.periods = chunk.periods.unwrap_or(self.periods);
+                add_chunk(&chunk, self.periods, &mut self.metrics, sink)?;
+                chunk.damage
             }
+            Err(cause) => Some(cause),
+        };
+        if let Some(cause) = damage {
+            sink.damage(Position::Byte(offset), cause)?;
         }
         Ok(())
     }

@@ -1,6 +1,10 @@
 //! Work on several threads, but only where there is enough of it: a small run never starts the pool.
 
+mod ahead;
+
 use rayon::prelude::*;
+
+pub(crate) use ahead::in_order;
 
 const MANY_TO_SORT: usize = 5_000;
 
