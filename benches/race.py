@@ -91,6 +91,12 @@ CORNERS = {
     "runs": Corner("`diff --runs`", inputs.sides_of_runs, 10, "runs a side",
                    f'diff "$1/base" "$1/new" --runs --fail-above 25 {ANY_VERDICT}'),
     "large-pstats": Corner("One pstats file to a table", inputs.pstats_file, 130_000, "functions", '"$1"'),
+    "large-callgrind": Corner("The same to callgrind", inputs.pstats_file, 130_000, "functions",
+                              '"$1" --to callgrind -o "$2"'),
+    "large-json": Corner("The same to `json`", inputs.pstats_file, 130_000, "functions",
+                         '"$1" --to json -o "$2"'),
+    "large-pprof": Corner("The same to pprof", inputs.pstats_file, 130_000, "functions",
+                          '"$1" --to pprof -o "$2"'),
     "estimate": Corner("Estimating stacks", inputs.pstats_file, 5000, "functions", '"$1" --to svg -o "$2"'),
     "tiny-files": Corner("Files of one line", inputs.tiny_files, 2000, "files", '"$1"'),
 }  # fmt: skip
