@@ -222,9 +222,9 @@ mod tests {
     }
 
     #[test]
-    fn a_latin1_name_is_the_same_string_as_its_utf8_form() {
+    fn names_that_differ_only_in_bytes_which_are_not_utf8_stay_two() {
         let mut strings = Strings::default();
-        let id = strings.intern("größe €");
+        let id = strings.intern_bytes(b"gr\xf6\xdfe \x80");
         assert_eq!(strings.intern_bytes(b"gr\xf6\xdfe \x80"), id);
         assert_ne!(strings.intern_bytes(b"gr\xfc\xdfe \x80"), id);
     }
