@@ -26,7 +26,7 @@ pub(super) struct JavaFrame {
 
 /// A stack, told by how it differs from the one before it. After `main;load;parse`, the stack `main;load;check`
 /// shares 2 frames and adds `check`.
-pub(super) struct Run {
+pub(super) struct StackChange {
     pub is_truncated: bool,
     pub shared_frames: usize,
     /// Its part of [`Stacks::frame_numbers`].
@@ -40,7 +40,7 @@ pub(super) struct Stacks {
     pub frames: Vec<JavaFrame>,
     /// Places in `frames`, root first.
     pub frame_numbers: Vec<u32>,
-    pub runs: Vec<Run>,
+    pub changes: Vec<StackChange>,
 }
 
 impl Stacks {
@@ -87,17 +87,17 @@ impl<'a> Resolver<'a> {
         self.stacks
     }
 
-    /// The place in [`Stacks::runs`] of the stack with this key. Keys must come in order, which is that
+    /// The place in [`Stacks::changes`] of the stack with this key. Keys must come in order, which is that
     /// of their first use, so that neighbours have much in common.
     pub(super) fn number_of(&mut self, key: Option<u64>) -> usize {
         if self.last_key != Some(key) {
-            self.add_run(key);
+            self.add_change(key);
             self.last_key = Some(key);
         }
-        self.stacks.runs.len() - 1
+        self.stacks.changes.len() - 1
     }
 
-    fn add_run(&mut self, key: Option<u64>) {
+    fn add_change(&mut self, key: Option<u64>) {
         let (frames, is_truncated) = self.traces.get(key);
         let (last_frames, was_truncated) = std::mem::replace(&mut self.last_trace, (frames, is_truncated));
         let root_first = frames.iter().rev();
@@ -112,7 +112,7 @@ impl<'a> Resolver<'a> {
                 self.frame_numbers[stored as usize].unwrap_or_else(|| self.add_frame(stored as usize));
             self.stacks.frame_numbers.push(number);
         }
-        self.stacks.runs.push(Run {
+        self.stacks.changes.push(StackChange {
             is_truncated: is_truncated && !frames.is_empty(),
             shared_frames,
             added_frames: start..self.stacks.frame_numbers.len(),

@@ -14,7 +14,7 @@ pub(super) const BATCH_BYTES: usize = 1 << 20;
 const PIECES: usize = 8;
 
 /// Events in a row, each with the place of its text.
-pub(super) type Run<'a> = Vec<(Event<'a>, Range<usize>)>;
+type PlacedEvents<'a> = Vec<(Event<'a>, Range<usize>)>;
 
 /// The events that follow in a list, as far as they are complete and valid. `text` starts after an event.
 pub(super) fn following_events(text: &[u8]) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
@@ -22,11 +22,13 @@ pub(super) fn following_events(text: &[u8]) -> impl Iterator<Item = (Event<'_>, 
     bounds.extend((1..PIECES).filter_map(|piece| likely_end_of_event(text, piece * text.len() / PIECES)));
     bounds.push(text.len());
     let pieces: Vec<Range<usize>> = bounds.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    let runs = parallel::map(&pieces, true, |piece| events_in(text, piece.clone()));
+    let parsed = parallel::map(&pieces, true, |piece| events_in(text, piece.clone()));
 
-    let end_of = |run: &Run, piece: &Range<usize>| run.last().map_or(piece.start, |(_, place)| place.end);
-    let whole = runs.iter().zip(&pieces).take_while(|(run, piece)| end_of(run, piece) == piece.end).count();
-    runs.into_iter().take(whole + 1).flatten()
+    let is_whole = |(events, piece): &(&PlacedEvents, &Range<usize>)| {
+        events.last().map_or(piece.start, |(_, place)| place.end) == piece.end
+    };
+    let whole = parsed.iter().zip(&pieces).take_while(is_whole).count();
+    parsed.into_iter().take(whole + 1).flatten()
 }
 
 fn likely_end_of_event(text: &[u8], from: usize) -> Option<usize> {
@@ -41,17 +43,17 @@ fn start_of_next(text: &[u8], end: usize) -> Option<usize> {
     next.starts_with(b"{").then_some(text.len() - next.len())
 }
 
-fn events_in(text: &[u8], piece: Range<usize>) -> Run<'_> {
+fn events_in(text: &[u8], piece: Range<usize>) -> PlacedEvents<'_> {
     let text = &text[..piece.end];
-    let mut run = Vec::with_capacity(piece.len() / 64);
+    let mut events = Vec::with_capacity(piece.len() / 64);
     let mut end = piece.start;
     while let Some(start) = start_of_next(text, end)
         && let Ok((event, length)) = json::first(&text[start..])
     {
         end = start + length;
-        run.push((event, start..end));
+        events.push((event, start..end));
     }
-    run
+    events
 }
 
 #[cfg(test)]
