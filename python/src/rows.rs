@@ -77,11 +77,12 @@ pub(crate) fn neighbours(
     are_callers: bool,
     metric: usize,
 ) -> Vec<Neighbour> {
+    let picked = pattern.picks(profile);
     let mut rows = Vec::new();
     for edge in profile.edges(metric) {
         let (of, other) = if are_callers { (edge.callee, edge.caller) } else { (edge.caller, edge.callee) };
-        let of = profile.function(of);
-        if pattern.is_match(of.name) || pattern.is_match(of.path) {
+        if picked[of.index()] {
+            let of = profile.function(of);
             let row = Function::new(profile.function(other), edge.costs);
             rows.push((row, of.name.to_owned(), of.file.to_owned(), of.first_line));
         }

@@ -6,6 +6,7 @@ mod cycles;
 mod functions;
 mod links;
 mod metrics;
+mod picking;
 mod places;
 mod recorded;
 mod subtrees;

@@ -19,7 +19,7 @@ impl Picker {
     /// Per function, whether it is picked.
     fn pick(&self, profile: &Profile) -> Vec<bool> {
         match self {
-            Self::Pattern { pattern, .. } => profile.matching(pattern),
+            Self::Pattern { pattern, .. } => pattern.picks(profile),
             Self::Preset(preset) => profile.function_ids().map(|id| preset.matches(profile, id)).collect(),
             Self::Package(package) => presets::in_package(profile, package),
         }
@@ -40,23 +40,6 @@ impl Picker {
             Self::Preset(preset) => format!("--drop {}", preset.name()),
             Self::Package(package) => format!("--package {package}"),
         }
-    }
-}
-
-impl Profile {
-    /// Per function, whether a pattern matches its name, its file or its binary, as in pprof.
-    pub(crate) fn matching(&self, pattern: &Pattern) -> Vec<bool> {
-        let is_match = |id| {
-            let texts = [self.name(id), self.file(id), self.short_file(id)];
-            texts.iter().any(|text| !text.is_empty() && pattern.is_match(text))
-        };
-        let mut found: Vec<bool> = self.function_ids().map(is_match).collect();
-        let binaries: Vec<bool> =
-            self.mappings.iter().map(|mapping| pattern.is_match(self.strings.get(mapping.path))).collect();
-        for frame in &self.frames {
-            found[frame.function.index()] |= frame.mapping.is_some_and(|id| binaries[id.index()]);
-        }
-        found
     }
 }
 

@@ -199,3 +199,24 @@ fn an_icicle_has_its_root_on_top_and_libraries_are_cool() {
     let [[main_y, ..], [dumps_y, ..]] = boxes("--icicle");
     assert!(main_y < dumps_y);
 }
+
+#[test]
+fn every_option_picks_a_function_by_its_name_its_file_or_its_binary() {
+    let recording = "app 7 1.0: 5 cycles:\n\t1a crc (/srv/lib/checksum.so)\n  sums/table.c:9\n\
+                     \t2b verify (/srv/app)\n\t3c main (/srv/app)\n\n\
+                     app 7 2.0: 3 cycles:\n\t3c main (/srv/app)\n\n";
+    let dir = Dir::with("run", recording);
+    for pattern in ["^crc$", "sums/table.c", "checksum.so"] {
+        let names =
+            |option: &str| Vec::from_iter(dir.table(&format!("run {option} '{pattern}'")).into_keys());
+        assert_eq!(dir.total(&format!("run --focus '{pattern}'")), 5, "{pattern}");
+        for option in ["--show", "--rows", "--list"] {
+            assert!(
+                names(option).contains(&"crc".into()) && !names(option).contains(&"main".into()),
+                "{option}"
+            );
+        }
+        assert_eq!(names("--callers"), ["verify"], "{pattern}");
+        dir.run(&format!("run --callees '{pattern}'")).shows("callees of crc");
+    }
+}

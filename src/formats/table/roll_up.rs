@@ -40,8 +40,8 @@ impl RollUp {
         let all_rows = rows.len();
         let labels: Vec<String> = options.by.iter().filter_map(RollUpKey::label).map(String::from).collect();
         let mut warnings = unknown_labels(profile, "--by", &labels);
-        warnings.extend(keep_matching(vec![&mut rows], &options.rows, |pattern, row: &RollUpRow| {
-            row.values.iter().any(|value| pattern.is_match(value))
+        warnings.extend(keep_matching(vec![&mut rows], &options.rows, |pattern| {
+            |row: &RollUpRow| row.values.iter().any(|value| pattern.is_match(value))
         }));
         Ok(Self { keys: options.by.iter().map(RollUpKey::to_string).collect(), rows, all_rows, warnings })
     }

@@ -124,16 +124,16 @@ impl<'a> Table<'a> {
 
     /// With neighbours, it is their rows that are shown, and so those that must match.
     fn keep_rows(&mut self, patterns: &[Pattern]) {
-        let is_match = |pattern: &Pattern, row: &Row| {
-            let (function, _) = self.places.list[row.place];
-            let texts = [row.name, row.file, self.profile.file(function)];
-            texts.iter().any(|text| !text.is_empty() && pattern.is_match(text))
+        let test_of = |pattern: &Pattern| {
+            let picked = pattern.picks(self.profile);
+            let places = &self.places.list;
+            move |row: &Row| picked[places[row.place].0.index()]
         };
         let lists = match &mut self.neighbours {
             Some(lists) => lists.iter_mut().map(|list| &mut list.rows).collect(),
             None => vec![&mut self.rows],
         };
-        self.warnings.extend(keep_matching(lists, patterns, is_match));
+        self.warnings.extend(keep_matching(lists, patterns, test_of));
     }
 
     fn row(&self, place: usize, costs: Costs) -> Row<'a> {
@@ -168,7 +168,7 @@ impl<'a> Table<'a> {
     /// Adds a list for each row that matches. The places must be functions.
     fn add_neighbours(&mut self, relation: Relation, pattern: &str, keys: &[SortKey]) -> Result<(), Error> {
         let option = format!("--{}s", relation.name());
-        let checked = Pattern::of_option(&option, pattern)?;
+        let picked = Pattern::of_option(&option, pattern)?.picks(self.profile);
         let mut by_function = vec![Vec::new(); self.places.len()];
         for edge in self.profile.edges(self.metric) {
             match relation {
@@ -178,8 +178,7 @@ impl<'a> Table<'a> {
         }
         let mut lists = Vec::new();
         for (of, row) in self.rows.iter().enumerate() {
-            let (function, _) = self.places.list[row.place];
-            if checked.is_match(row.name) || checked.is_match(self.profile.file(function)) {
+            if picked[row.place] {
                 let neighbours = by_function[row.place].iter();
                 let mut rows: Vec<Row> =
                     neighbours.map(|&(other, costs)| self.row(other.index(), costs)).collect();
@@ -212,20 +211,25 @@ impl Row<'_> {
 }
 
 /// Keeps the rows that any of `--rows` matches, if it is given, and warns of each pattern that matches none.
-pub(super) fn keep_matching<R>(
+pub(super) fn keep_matching<'p, R, Test: Fn(&R) -> bool>(
     mut lists: Vec<&mut Vec<R>>,
-    patterns: &[Pattern],
-    is_match: impl Fn(&Pattern, &R) -> bool,
+    patterns: &'p [Pattern],
+    test_of: impl Fn(&'p Pattern) -> Test,
 ) -> Vec<String> {
     if patterns.is_empty() {
         return Vec::new();
     }
+    let tests: Vec<Test> = patterns.iter().map(test_of).collect();
     for rows in &mut lists {
-        rows.retain(|row| patterns.iter().any(|pattern| is_match(pattern, row)));
+        rows.retain(|row| tests.iter().any(|test| test(row)));
     }
-    let is_unused =
-        |pattern: &&Pattern| !lists.iter().flat_map(|rows| rows.iter()).any(|row| is_match(pattern, row));
-    patterns.iter().filter(is_unused).map(|pattern| format!("--rows {pattern} matches no row")).collect()
+    let mut warnings = Vec::new();
+    for (pattern, test) in patterns.iter().zip(&tests) {
+        if !lists.iter().flat_map(|rows| rows.iter()).any(test) {
+            warnings.push(format!("--rows {pattern} matches no row"));
+        }
+    }
+    warnings
 }
 
 /// The names of the figures that are estimates.

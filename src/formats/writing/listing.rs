@@ -94,7 +94,7 @@ impl Listing<'_> {
 }
 
 impl Profile {
-    /// The functions with cost whose name or file matches, the highest self cost first, each with its source.
+    /// The functions with cost that a pattern [picks](Pattern::picks), with their source, the highest self cost first.
     ///
     /// Files are looked for below `roots`, by the ends of their paths, so they may be of another checkout.
     /// Nothing outside the roots is opened.
@@ -108,11 +108,9 @@ impl Profile {
         metric: usize,
     ) -> Result<Vec<Listing<'_>>, Error> {
         let lister = Lister::new(self, roots, metric)?;
+        let picked = pattern.picks(self);
         let mut matches = self.functions(metric);
-        matches.retain(|(function, costs)| {
-            costs.inclusive.value() != Some(0)
-                && (pattern.is_match(function.name) || pattern.is_match(function.path))
-        });
+        matches.retain(|(function, costs)| picked[function.id.index()] && costs.inclusive.value() != Some(0));
         matches.sort_by_key(|(_, costs)| {
             std::cmp::Reverse([costs.own, costs.inclusive].map(|cost| cost.value().map(i64::abs)))
         });
