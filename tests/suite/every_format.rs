@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use profconv::{ReadOptions, Registry};
+use profconv::Registry;
 
 use crate::support::*;
 
@@ -36,24 +36,6 @@ fn standard_input_gives_what_a_file_gives() {
         let dir = Dir::with("input", bytes);
         let piped = dir.sh("cat input | profconv - --to csv").exits(0);
         assert_eq!(piped.stdout, dir.run("input --to csv").stdout, "{name}");
-    }
-}
-
-/// The secret is in the environment of the first, the command lines of the next two, and the stack of the last.
-#[test]
-fn environments_command_lines_and_stack_bytes_reach_no_output() {
-    let has_secret =
-        |bytes: Vec<u8>| memchr::memmem::find(&without_compression(&bytes), b"hunter2").is_some();
-    let mut options = ReadOptions::default();
-    options.all_labels = true;
-    options.symbols.push(repository("tests/data/native/oven"));
-    for name in ["jfr/jdk17.jfr.gz", "memray/events.bin", "perfdata/kernel.data", "perfdata/dwarf.data"] {
-        assert!(has_secret(fixture(name)), "{name}");
-        let profile = profconv::read_bytes("input", &fixture(name), &options).unwrap();
-        assert!(profile.total(0) > 0 && !format!("{:?}", profile.account()).contains("hunter2"));
-        for output in Registry::default().iter() {
-            assert!(!has_secret(write(&profile, output.name())), "{name} as {}", output.name());
-        }
     }
 }
 

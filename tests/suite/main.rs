@@ -17,6 +17,7 @@ mod gate_simulation;
 mod golden;
 mod labels;
 mod layers;
+mod leaks;
 mod library;
 mod limits;
 mod metrics;

@@ -5,7 +5,7 @@
 
 use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::prefix::Prefix;
-use crate::formats::reading::pseudo;
+use crate::formats::reading::pseudo::{self, end_of_commands, last_py_spy_pid, py_spy_pid};
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Sink, State};
 use crate::ir::{Builder, FrameId, GroupId, Label, StackId};
@@ -16,6 +16,7 @@ use crate::text::decode;
 const DIFFERENTIAL: State = 1;
 /// How the lines of Python's own sampler start.
 const THREAD_ID: &[u8] = b"tid:";
+const NO_COUNT: &str = "the line does not end in a count";
 
 pub(super) struct Collapsed;
 
@@ -33,7 +34,9 @@ impl Reader for Collapsed {
                 None => bad += 1,
             }
         }
-        (has_stack && good > bad).then_some(Confidence::Possible)
+        // A command line of py-spy's can have any number of lines.
+        let has_commands = || head.lines().any(|line| py_spy_pid(line).is_some());
+        (has_stack && (good > bad || has_commands())).then_some(Confidence::Possible)
     }
 
     fn piecewise(&self, _: Head) -> Option<&dyn Piecewise> {
@@ -69,7 +72,8 @@ impl Piecewise for Collapsed {
     }
 }
 
-/// Fractions are rounded over the whole file. A piece that has one fails, and one thread reads it all.
+/// Fractions are rounded over the whole file, and a command's lines belong together. A piece that has either
+/// fails, and one thread reads it all.
 fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let (kind, factor) = &sink.context.input_metric;
     let metric = sink.declare(kind)?;
@@ -77,17 +81,31 @@ fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut S
     let mut prefixes = [Prefix::default(), Prefix::default()];
     let mut groups = Memo::<GroupId>::default();
     let mut fractions = Fractions::default();
+    // Where a command that is still open began, and what stands for it: `process 7:"`.
+    let mut open_command: Option<(Position, Vec<u8>)> = None;
     sink.with_cache(|sink, frames: &mut Frames| {
         while let Some(line) = input.line()? {
-            let text = line.text.trim_ascii_start();
+            let mut text = line.text.trim_ascii_start();
             let at = Position::Line(line.number);
-            if is_comment(text) {
+            let joined;
+            match open_command.take() {
+                Some((start, _)) if py_spy_pid(text).is_some() => sink.damage(start, NO_COUNT)?,
+                Some((_, opening)) => {
+                    joined = [&opening, text].concat();
+                    text = &joined;
+                }
+                None if is_comment(text) => continue,
+                None => {}
+            }
+            if let Some(pid) = pid_of_open_command(text) {
+                if !is_whole_file {
+                    return Err(Fault::new(at, "a command has several lines"));
+                }
+                open_command = Some((at, [b"process ", pid, b":\""].concat()));
                 continue;
             }
             let Some((mut text, count)) = split_count(text) else {
-                let cause =
-                    if line.is_complete { "the line does not end in a count" } else { text::CUT_LINE };
-                sink.damage(at, cause)?;
+                sink.damage(at, if line.is_complete { NO_COUNT } else { text::CUT_LINE })?;
                 continue;
             };
             if state == DIFFERENTIAL {
@@ -109,7 +127,7 @@ fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut S
             fractions.add(sink.builder, group, stack, metric, amount);
             sink.record(0)?;
         }
-        Ok(())
+        open_command.map_or(Ok(()), |(start, _)| sink.damage(start, text::CUT_LINE))
     })?;
     fractions.finish(sink.builder);
     Ok(())
@@ -168,6 +186,14 @@ fn scaled(count: &[u8], factor: i64) -> Option<Amount> {
     }
 }
 
+/// The process whose command goes on in the next line, if there is one.
+#[inline]
+fn pid_of_open_command(line: &[u8]) -> Option<&[u8]> {
+    py_spy_pid(line)?;
+    let is_closed = split_count(line).is_some_and(|(stack, _)| end_of_commands(stack).is_some());
+    if is_closed { None } else { last_py_spy_pid(line) }
+}
+
 /// The frames that name a process or a thread, and the real ones.
 #[inline]
 fn split_pseudo_frames(stack: &[u8]) -> (&[u8], &[u8]) {
@@ -184,27 +210,20 @@ fn split_pseudo_frames(stack: &[u8]) -> (&[u8], &[u8]) {
 
 /// If a frame names a process or a thread, sets its labels.
 fn set_labels(frame: &[u8], labels: &mut Vec<Label>) -> bool {
-    match frame.strip_prefix(THREAD_ID) {
-        Some(id) if is_digits(id) => {
-            pseudo::set(labels, "thread", &decode(id));
-            true
-        }
-        _ => pseudo::py_spy(&decode(frame), labels),
+    if let Some(pid) = last_py_spy_pid(frame) {
+        pseudo::set(labels, "pid", &decode(pid));
+    } else if let Some(id) = frame.strip_prefix(THREAD_ID).filter(|id| is_digits(id)) {
+        pseudo::set(labels, "thread", &decode(id));
+    } else {
+        return pseudo::py_spy(&decode(frame), labels);
     }
+    true
 }
 
-/// Where the first frame ends. A process's command is quoted, and may hold a `;`.
+/// Where the first frame ends. All of py-spy's processes count as one.
 fn pseudo_frame_end(text: &[u8]) -> usize {
-    let end = memchr::memchr(b';', text).unwrap_or(text.len());
-    if !text.starts_with(b"process ") || text[..end].ends_with(b"\"") {
-        return end;
-    }
-    let near = &text[..text.len().min(end + 4096)];
-    match memchr::memmem::find(near, b"\";") {
-        Some(quote) => quote + 1,
-        None if text.ends_with(b"\"") => text.len(),
-        None => end,
-    }
+    let end = if py_spy_pid(text).is_some() { end_of_commands(text) } else { memchr::memchr(b';', text) };
+    end.unwrap_or(text.len())
 }
 
 fn group_of(mut leading: &[u8], sink: &mut Sink) -> GroupId {

@@ -12,14 +12,16 @@ mod threads;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
+use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::ir::{CALLS, FrameId, TIME, Unit};
 use crate::limits;
+use crate::text::decode;
 use batch::BATCH_BYTES;
 use event::Event;
 use profiles::{ChunkStart, Profiles};
-use spans::{Mark, Span, Unpaired};
+use spans::{Mark, NO_FRAME, Span, Unpaired};
 use threads::Threads;
 
 pub(super) const FORMAT: Format = Format {
@@ -204,9 +206,14 @@ impl Trace {
         let frame = if event.category().eq_ignore_ascii_case(b"fee") {
             self.viztracer_frames.get_or_insert(name, || event::viztracer_frame(name, sink.builder))
         } else if event.category() == b"py-spy" {
-            event::py_spy_frame(name, text, sink.builder)
+            self.py_spy_frame(event, text, sink)
         } else {
-            self.plain_frames.get_or_insert(name, || sink.builder.frame_at(name, b"", 0))
+            self.plain_frames.get_or_insert(name, || {
+                match pseudo::command_line(&decode(name), &mut Vec::new()) {
+                    true => NO_FRAME,
+                    false => sink.builder.frame_at(name, b"", 0),
+                }
+            })
         };
         let timeline = &mut self.threads.of(event).timeline;
         if event.phase() == b"B" {
@@ -222,6 +229,19 @@ impl Trace {
         }
         self.spans += 1;
         Ok(())
+    }
+
+    /// With `-s` and `-t`, py-spy opens spans for the processes and for the thread, which may tell its name.
+    fn py_spy_frame(&mut self, event: &Event, text: &[u8], sink: &mut Sink) -> FrameId {
+        let mut labels = Vec::new();
+        if !pseudo::py_spy(&decode(event.name()), &mut labels) {
+            return event::py_spy_frame(event.name(), text, sink.builder);
+        }
+        if let Some(name) = labels.into_iter().find(|label| &*label.key == "thread_name") {
+            self.held += name.value.len();
+            self.threads.of(event).name = Some(name.value.into());
+        }
+        NO_FRAME
     }
 
     fn stage(mut self, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {

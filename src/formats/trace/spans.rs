@@ -9,6 +9,9 @@ use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{FrameId, GroupId, MetricId, StackId};
 use crate::limits;
 
+/// The frame of a span that stands for a process or a thread. It holds time, but is no part of a stack.
+pub(super) const NO_FRAME: FrameId = FrameId(u32::MAX);
+
 /// Times are in nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
@@ -141,7 +144,10 @@ impl Sweep<'_, '_> {
             Some(around) => (around.stack, around.first_end.min(end)),
             None => (StackId::ROOT, end),
         };
-        let stack = self.sink.builder.push(parent, frame);
+        let (stack, calls) = match frame {
+            NO_FRAME => (parent, 0),
+            _ => (self.sink.builder.push(parent, frame), calls),
+        };
         self.open.push(OpenSpan { frame, end, first_end, stack, own_ns: 0, calls });
         self.sink.check_memory(0)
     }

@@ -47,7 +47,7 @@ impl Exporter {
         match self {
             Self::PySpy => pseudo::py_spy(name, labels),
             Self::Dotnet => pseudo::dotnet(name, labels),
-            _ => false,
+            _ => pseudo::command_line(name, labels),
         }
     }
 
