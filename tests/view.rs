@@ -22,17 +22,23 @@ fn report(arguments: &[&str]) -> String {
 struct Viewer {
     process: Child,
     address: String,
+    /// `/TOKEN/`.
+    path: String,
 }
 
 impl Viewer {
     fn start() -> Self {
-        let process =
-            profconv(&["view", RECORDING, "--port", "0", "-q"]).stdout(Stdio::piped()).spawn().unwrap();
-        let mut viewer = Self { process, address: String::new() };
+        Self::start_with(&mut profconv(&["view", RECORDING, "--port", "0", "-q"]))
+    }
+
+    fn start_with(command: &mut Command) -> Self {
+        let process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut viewer = Self { process, address: String::new(), path: String::new() };
         let mut line = String::new();
         BufReader::new(viewer.process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let port = line.trim().strip_prefix("http://127.0.0.1:").unwrap().trim_end_matches('/');
+        let (port, token) = line.trim().strip_prefix("http://127.0.0.1:").unwrap().split_once('/').unwrap();
         viewer.address = format!("127.0.0.1:{port}");
+        viewer.path = format!("/{token}");
         viewer
     }
 
@@ -77,8 +83,44 @@ fn the_server_sends_the_same_page_as_the_file() {
     let viewer = Viewer::start();
     let _idle = TcpStream::connect(&viewer.address).unwrap();
     let host = format!("Host: {}", viewer.address);
-    assert!(viewer.ask(&["GET / HTTP/1.1", &host]) == (200, report(&[RECORDING])));
-    assert_eq!(viewer.ask(&["HEAD /?x HTTP/1.1", "Host: LOCALHOST:8000"]), (200, String::new()));
+    assert!(viewer.ask(&[&format!("GET {} HTTP/1.1", viewer.path), &host]) == (200, report(&[RECORDING])));
+    let head = format!("HEAD {}?x HTTP/1.1", viewer.path);
+    assert_eq!(viewer.ask(&[&head, "Host: LOCALHOST:8000"]), (200, String::new()));
+}
+
+#[test]
+fn nothing_is_served_without_the_token_of_this_start() {
+    let [viewer, other] = [Viewer::start(), Viewer::start()];
+    let token = viewer.path.trim_matches('/');
+    assert_eq!(token.len(), 32);
+    for path in ["/", "//", &other.path, &viewer.path[..32], &format!("/?{token}"), &format!("/{token}/x")] {
+        let (status, body) = viewer.ask(&[&format!("GET {path} HTTP/1.1"), "Host: localhost"]);
+        assert!(status == 404 && body.len() < 100 && !body.contains(token), "{path}: {status}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_browser_is_given_a_private_file_and_not_the_token() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let directory = tempfile::tempdir().unwrap();
+    let browser = directory.path().join("browser");
+    let script = "mkfifo told && printf '#!/bin/sh\\necho \"$@\" >told\\n' >browser && chmod +x browser";
+    assert!(Command::new("sh").args(["-c", script]).current_dir(&directory).status().unwrap().success());
+    let mut command = profconv(&["view", RECORDING, "--port", "0", "-q", "--open"]);
+    let mut viewer = Viewer::start_with(command.env("BROWSER", browser).current_dir(&directory));
+
+    let arguments = std::fs::read_to_string(directory.path().join("told")).unwrap();
+    assert!(!arguments.contains(viewer.path.trim_matches('/')));
+    let redirect = std::path::Path::new(arguments.trim());
+    assert_eq!(redirect.metadata().unwrap().permissions().mode() & 0o077, 0);
+    let url = format!("url=http://{}{}", viewer.address, viewer.path);
+    assert!(std::fs::read_to_string(redirect).unwrap().contains(&url));
+
+    Command::new("sh").args(["-c", &format!("kill {}", viewer.process.id())]).status().unwrap();
+    viewer.process.wait().unwrap();
+    assert!(!redirect.exists());
 }
 
 #[test]
@@ -104,7 +146,7 @@ fn a_foreign_host_header_is_refused() {
         "Host: localhost\r\nHost: other.example",
         "Accept: */*",
     ] {
-        assert_eq!(viewer.ask(&["GET / HTTP/1.1", headers]).0, 403, "{headers}");
+        assert_eq!(viewer.ask(&[&format!("GET {} HTTP/1.1", viewer.path), headers]).0, 403, "{headers}");
     }
 }
 

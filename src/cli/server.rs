@@ -1,9 +1,13 @@
-//! Serves one page on the loopback interface, and nothing else.
+//! Serves one page on the loopback interface, and nothing else. Every user of the machine can connect to that,
+//! so the page's path is a secret.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
+
+use sha2::{Digest, Sha256};
 
 /// Browsers send the cookies of every other server on localhost along, so this is generous.
 const MAX_REQUEST_BYTES: usize = 64 << 10;
@@ -16,18 +20,23 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Server {
     listener: TcpListener,
     port: u16,
+    /// `/TOKEN/`.
+    path: String,
 }
 
 impl Server {
     /// Takes `port`, or a free one if that is 0.
     pub(crate) fn bind(port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        Ok(Self { port: listener.local_addr()?.port(), listener })
+        // The standard library draws this hash's 128-bit key from the system's secure source.
+        let secret = RandomState::new();
+        let path = format!("/{:016x}{:016x}/", secret.hash_one(0), secret.hash_one(1));
+        Ok(Self { port: listener.local_addr()?.port(), listener, path })
     }
 
     /// The address to give a browser.
     pub(crate) fn url(&self) -> String {
-        format!("http://127.0.0.1:{}/", self.port)
+        format!("http://127.0.0.1:{}{}", self.port, self.path)
     }
 
     /// Answers requests until the process is stopped.
@@ -45,7 +54,7 @@ impl Server {
                 open.fetch_add(1, Ordering::Relaxed);
                 let spawned = std::thread::Builder::new().spawn_scoped(scope, move || {
                     // A client that goes away is its own concern.
-                    let _ = answer(stream, page);
+                    let _ = answer(stream, &self.path, page);
                     open.fetch_sub(1, Ordering::Relaxed);
                 });
                 if spawned.is_err() {
@@ -59,7 +68,7 @@ impl Server {
 /// The status line of a refusal, and its explanation.
 type Refusal = (&'static str, &'static str);
 
-fn answer(mut stream: TcpStream, page: &[u8]) -> io::Result<()> {
+fn answer(mut stream: TcpStream, path: &str, page: &[u8]) -> io::Result<()> {
     let deadline = Instant::now() + TIMEOUT;
     let mut received = Vec::new();
     let mut chunk = [0; 4096];
@@ -73,7 +82,9 @@ fn answer(mut stream: TcpStream, page: &[u8]) -> io::Result<()> {
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut request = httparse::Request::new(&mut headers);
         match request.parse(&received) {
-            Ok(httparse::Status::Complete(_)) => break (judge(&request), request.method != Some("HEAD")),
+            Ok(httparse::Status::Complete(_)) => {
+                break (judge(&request, path), request.method != Some("HEAD"));
+            }
             Ok(httparse::Status::Partial) if received.len() < MAX_REQUEST_BYTES => {}
             _ => break (Err(("400 Bad Request", "The request is malformed or too long.\n")), true),
         }
@@ -90,6 +101,7 @@ fn answer(mut stream: TcpStream, page: &[u8]) -> io::Result<()> {
          Cache-Control: no-store\r\n\
          Content-Security-Policy: frame-ancestors 'none'\r\n\
          Cross-Origin-Resource-Policy: same-origin\r\n\
+         Referrer-Policy: no-referrer\r\n\
          X-Content-Type-Options: nosniff\r\n\
          Connection: close\r\n\r\n",
         body.len()
@@ -99,7 +111,7 @@ fn answer(mut stream: TcpStream, page: &[u8]) -> io::Result<()> {
     stream.write_all(if wants_body { body } else { &[] })
 }
 
-fn judge(request: &httparse::Request) -> Result<(), Refusal> {
+fn judge(request: &httparse::Request, path: &str) -> Result<(), Refusal> {
     let mut hosts = request.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("host"));
     if !hosts.next().is_some_and(|host| is_loopback(host.value)) || hosts.next().is_some() {
         return Err(("403 Forbidden", "This report is served only as 127.0.0.1 or localhost.\n"));
@@ -107,10 +119,12 @@ fn judge(request: &httparse::Request) -> Result<(), Refusal> {
     if !matches!(request.method, Some("GET" | "HEAD")) {
         return Err(("405 Method Not Allowed", "This report can only be read.\n"));
     }
-    match request.path.and_then(|target| target.split('?').next()) {
-        Some("/") => Ok(()),
-        _ => Err(("404 Not Found", "The report is at /.\n")),
+    let asked = request.path.and_then(|target| target.split('?').next()).unwrap_or_default();
+    // The time that a comparison of digests takes says nothing of how much of the token was right.
+    if Sha256::digest(asked) != Sha256::digest(path) {
+        return Err(("404 Not Found", "Open the whole address that `profconv view` printed.\n"));
     }
+    Ok(())
 }
 
 /// Whether a `Host` header names this machine. Any other name could be a web site that resolves to

@@ -1,10 +1,12 @@
 //! `profconv view`: convert in memory, and serve the report until stopped.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use clap::Args;
+use tempfile::TempPath;
 
 use super::args::Common;
 use super::messages::Messages;
@@ -13,7 +15,7 @@ use super::server::Server;
 use super::session::{Ending, Session};
 use super::summary::TotalsRead;
 use super::{Failure, print};
-use crate::platform::URL_OPENER;
+use crate::platform::{self, URL_OPENER};
 use crate::{Pipeline, Registry, WriteOptions};
 
 #[derive(Debug, Args)]
@@ -84,12 +86,32 @@ fn bind_failure(port: u16, error: &io::Error) -> Failure {
     Failure::Run(format!("{problem}; choose another with --port N, or any free one with --port 0"))
 }
 
+/// Writes a page that leads to `url`, which only this user can read. It is removed when the server is stopped.
+fn write_redirect(url: &str) -> io::Result<PathBuf> {
+    static REDIRECT: Mutex<Option<TempPath>> = Mutex::new(None);
+    platform::before_fatal_signals(|| drop(REDIRECT.lock().map(|mut file| file.take())));
+    let mut file = tempfile::Builder::new().prefix("profconv-view-").suffix(".html").tempfile()?;
+    writeln!(
+        file,
+        r#"<!doctype html><meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Report</a>"#
+    )?;
+    let mut redirect = REDIRECT.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(redirect.insert(file.into_temp_path()).to_path_buf())
+}
+
+/// Other users can see the browser's command line, so that names a file and not the address.
 fn open_browser(url: &str) -> Result<(), String> {
+    let redirect = write_redirect(url).map_err(|error| format!("a temporary file: {error}"))?;
     let (program, arguments) = match std::env::var_os("BROWSER").filter(|name| !name.is_empty()) {
         Some(browser) => (browser, &[][..]),
         None => (URL_OPENER[0].into(), &URL_OPENER[1..]),
     };
-    match Command::new(&program).args(arguments).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).status()
+    match Command::new(&program)
+        .args(arguments)
+        .arg(redirect)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .status()
     {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("{}: {status}", program.display())),
