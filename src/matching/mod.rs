@@ -7,6 +7,7 @@
 mod classes;
 mod files;
 mod functions;
+mod home;
 mod ids;
 mod library;
 mod overrides;
@@ -17,6 +18,7 @@ mod tests;
 use std::ops::Range;
 
 use crate::ir::FunctionId;
+pub(crate) use home::{homes_in, split_home};
 pub(crate) use ids::{FileId, IdVec};
 use ids::{Id, InputId};
 pub(crate) use overrides::resolve_overrides;

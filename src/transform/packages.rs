@@ -12,7 +12,7 @@
 
 use super::labels::MISSING;
 use crate::ir::{FunctionId, Profile, Set};
-use crate::matching::{Origin, classify};
+use crate::matching::{Origin, classify, split_home};
 
 /// Whose code a function is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,11 +51,9 @@ impl Profile {
                 Origin::StandardLibrary | Origin::ThirdParty => of_library(&in_library).into(),
                 Origin::Project => {
                     let root = self.root_of(id);
-                    of_project(
-                        root,
-                        &self.short_file(id).replace('\\', "/"),
-                        roots_that_are_packages.contains(root),
-                    )
+                    let path = self.short_file(id).replace('\\', "/");
+                    let name = of_project(root, &path, roots_that_are_packages.contains(root));
+                    below_home(file, &name).unwrap_or(name)
                 }
             };
             packages.push(Package { name, is_own: origin == Origin::Project });
@@ -121,6 +119,14 @@ fn of_project(root: &str, path: &str, root_is_package: bool) -> String {
         [] => base_name(root),
     };
     name.into()
+}
+
+/// The package of a file for which `name` is only that of the user whose home it is in.
+fn below_home(file: &str, name: &str) -> Option<String> {
+    let (home, below) = split_home(file)?;
+    let below = below.replace('\\', "/");
+    let is_user = base_name(home) == name && !below.split('/').any(|directory| directory == name);
+    is_user.then(|| of_project("", &below, false))
 }
 
 /// The binary, or else the package in a name such as `java.util.HashMap.put` or `tokio::runtime::park`.

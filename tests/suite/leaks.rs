@@ -1,5 +1,6 @@
 //! What a recording holds besides its costs stays out of the outputs.
 
+use base64::Engine;
 use profconv::{Profile, ReadOptions, Registry};
 
 use crate::support::*;
@@ -81,6 +82,78 @@ fn a_command_line_is_known_whoever_saved_the_file() {
                 collapsed(&read_without_secret(&text, text.as_bytes())),
                 "[no stack] 1000\nmain 3000\n"
             );
+        }
+    }
+}
+
+/// An output's text, with what an HTML page has packed.
+fn all_text(output: &str) -> String {
+    let packed = output.split('"').filter_map(|text| base64::prelude::BASE64_STANDARD.decode(text).ok());
+    let unpacked =
+        packed.filter_map(|bytes| std::io::read_to_string(flate2::read::ZlibDecoder::new(&*bytes)).ok());
+    output.to_owned() + &unpacked.collect::<String>()
+}
+
+/// A recording with its home in files, in a name, in a binary and in a label.
+fn recorded_in(home: &str, file: &str, cost: u32) -> [String; 2] {
+    let stacks = format!(
+        "thread (1): reads {home}/queue;main ({home}/main.py:2);require::{home}/lib.php;pay ({home}/{file}:2) {cost}\n\
+         thread (2);main ({home}/main.py:2);load (/home/zelda2/shop/cart.py:7) 500\n"
+    );
+    [stacks, format!("app 7 1.0: 5 cycles:\n\t1a [unknown] ({home}/bin/app)\n\n")]
+}
+
+#[test]
+fn what_is_passed_around_names_no_home_directory() {
+    for home in ["/home/zelda", "/Users/zelda", r"C:\Users\zelda", "/root", "/vol/people/zelda"] {
+        let [base, native] = recorded_in(home, "shop/cart.py", 500);
+        let [new, _] = recorded_in(home, "shop/pay.py", 9000);
+        let dir = Dir::with("home/zelda/base/a", &base).and("home/zelda/base/b", native).and("new", new);
+        let dir = dir.and("src/shop/cart.py", format!("def pay():\n    open('{home}/.netrc')\n"));
+        dir.sh("tar cf base.tar home").exits(0);
+        let run = |arguments: &str| {
+            let options = format!("--metric samples --map-path {home:?}/x=y -o -");
+            dir.sh(&format!("HOME=/vol/people/zelda profconv {arguments} {options}")).exits(0).stdout
+        };
+        let mut commands = Vec::new();
+        for paths in ["auto", "full"] {
+            for format in ["html", "svg", "markdown", "dot"] {
+                commands
+                    .push(format!("base.tar --paths {paths} --to {format} --group-by source,thread_name"));
+            }
+            for format in ["html", "svg", "markdown"] {
+                commands.push(format!("diff base.tar new --paths {paths} --to {format}"));
+            }
+            for options in ["--by file,package,binary,source", "--callers .", "--list . --source-root src"] {
+                commands.push(format!("base.tar --paths {paths} --to markdown {options}"));
+            }
+            commands.push(format!("base.tar --paths {paths} --to markdown --split-by source,thread_name"));
+            commands.push(format!(
+                "base.tar --paths {paths} --to html --by source,thread_name --source-root src"
+            ));
+        }
+        for command in commands {
+            let text = all_text(&run(&command));
+            assert!(text.contains("pay") || text.contains("cart"), "{command}");
+            assert!(!text.contains("zelda") && !text.contains("/root/"), "{home}: {command}");
+        }
+        for format in ["html", "markdown --list pay"] {
+            assert!(all_text(&run(&format!("base.tar --source-root src --to {format}"))).contains("/.netrc"));
+        }
+        for format in ["callgrind", "json"] {
+            assert!(run(&format!("base.tar --to {format}")).contains("/home/zelda2/shop/cart.py"));
+        }
+    }
+}
+
+#[test]
+fn functions_that_differ_only_in_their_home_still_differ() {
+    let stacks = "m;f (/home/u1/a.py:1) 1\nm;f (/home/u2/a.py:1) 2\nm;f (~/a.py:1) 4\n";
+    let dir = Dir::with("run", stacks);
+    for paths in ["auto", "full"] {
+        for format in ["html", "svg", "markdown", "dot"] {
+            let text = dir.run(&format!("run --paths {paths} --to {format} -o -")).exits(0).stdout;
+            assert!(text.contains("~2/a.py") && text.contains("~3/a.py"), "{paths} {format}");
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::analysis::Places;
 use crate::diff::{BASE, Comparison, NEW, Presence};
 use crate::error::Error;
 use crate::formats::html::comparison::{ComparisonPage, Heading, PairedCosts};
-use crate::formats::writing::{WriteOptions, names};
+use crate::formats::writing::{Homes, WriteOptions, names};
 use crate::ir::FunctionId;
 
 pub(super) fn write(
@@ -20,13 +20,14 @@ pub(super) fn write(
         Some((rows, changes)) => (rows, changes),
         None => (&comparison.rows, &comparison.judgement.changes),
     };
+    let homes = Homes::hidden(&comparison.profile);
     let mut functions = Vec::new();
     let mut statuses = Vec::new();
     for (row, changes) in rows.iter().zip(changes) {
         let judged = changes.map(|change| [change.before, change.after]);
         functions.push(PairedCosts { own: row.own, inclusive: row.inclusive, calls: row.calls, judged });
         if row.presence != Presence::Both {
-            statuses.push((row.function.index(), text::status(row)));
+            statuses.push((row.function.index(), text::status(row, &homes)));
         }
     }
     let mut links = Vec::new();
@@ -41,7 +42,7 @@ pub(super) fn write(
     let page = ComparisonPage {
         profile: &comparison.profile,
         metric: comparison.metric,
-        heading: heading(comparison, statuses),
+        heading: heading(comparison, statuses, &homes),
         functions,
         links,
         drawn: &drawn,
@@ -50,9 +51,9 @@ pub(super) fn write(
     page.write(options, out)
 }
 
-fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>) -> Heading {
+fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>, homes: &Homes) -> Heading {
     let profile = &comparison.profile;
-    let labels = names::labels(profile, &comparison.places);
+    let labels = names::labels(profile, &comparison.places, homes);
     let mut findings = Vec::new();
     for finding in &comparison.judgement.findings {
         let text = verdict::finding(comparison, finding, &|place| labels[place].to_string(), &|id| {

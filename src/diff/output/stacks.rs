@@ -8,7 +8,7 @@ use crate::diff::{BASE, Comparison, NEW, RUN, SIDE, SIDE_NAMES};
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::WriteOptions;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
-use crate::formats::writing::{names, negative_warning};
+use crate::formats::writing::{Homes, names, negative_warning};
 use crate::ir::Profile;
 use crate::ir::{Copier, Group, Label};
 
@@ -107,15 +107,17 @@ pub(super) fn flame_graph(
     let reddest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
     let heaviest = weights[reddest].max(LEAST_HEAVIEST);
 
-    let labels = names::labels(&profile, &places);
+    let homes = Homes::hidden(&comparison.profile);
+    let labels = names::labels(&profile, &places, &homes);
     let style = |node: usize| BoxStyle {
         label: if node == 0 { "all" } else { &labels[drawn.place(node)] },
         figures: figures(comparison, costs(node)),
         colour: colour(weights[node] / heaviest),
     };
+    let subtitle = subtitle(comparison, &profile);
     let page = Page {
-        title: &options.title,
-        subtitle: &subtitle(comparison, &profile),
+        title: &homes.text(&options.title),
+        subtitle: &homes.text(&subtitle),
         is_icicle: options.icicle,
         opens_on: Some(reddest),
     };

@@ -6,9 +6,8 @@ use std::io::{self, Write};
 use super::{change, verdict};
 use crate::analysis::Places;
 use crate::diff::{BASE, ComparedFunction, Comparison, NEW, Presence};
-use crate::formats::writing::WriteOptions;
 use crate::formats::writing::grid::{Grid, markdown, shortened};
-use crate::formats::writing::names;
+use crate::formats::writing::{Homes, WriteOptions, names};
 use crate::ir::Unit;
 
 const TEXT_ROWS: usize = 25;
@@ -24,6 +23,7 @@ struct Page<'a> {
     labels: Vec<Cow<'a, str>>,
     function_labels: Vec<Cow<'a, str>>,
     is_markdown: bool,
+    homes: Homes,
 }
 
 pub(super) fn write(
@@ -33,9 +33,10 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let profile = &comparison.profile;
-    let labels = names::labels(profile, &comparison.places);
-    let function_labels = names::labels(profile, &Places::new(profile, false));
-    let page = Page { comparison, labels, function_labels, is_markdown };
+    let homes = if is_markdown { Homes::hidden(profile) } else { Homes::default() };
+    let labels = names::labels(profile, &comparison.places, &homes);
+    let function_labels = names::labels(profile, &Places::new(profile, false), &homes);
+    let page = Page { comparison, labels, function_labels, is_markdown, homes };
     page.write_head(out)?;
     page.write_findings(out)?;
 
@@ -60,10 +61,10 @@ pub(super) fn totals(comparison: &Comparison) -> String {
 }
 
 /// Such as `new`, `moved from shop/cart.py` or `renamed from pay`.
-pub(super) fn status(row: &ComparedFunction) -> String {
+pub(super) fn status(row: &ComparedFunction, homes: &Homes) -> String {
     match (row.presence, &row.former) {
-        (Presence::Moved, Some(former)) => format!("moved from {}", former.file),
-        (Presence::Renamed, Some(former)) => format!("renamed from {}", former.name),
+        (Presence::Moved, Some(former)) => format!("moved from {}", homes.file(&former.file)),
+        (Presence::Renamed, Some(former)) => format!("renamed from {}", homes.text(&former.name)),
         (presence, _) => presence.name().into(),
     }
 }
@@ -74,7 +75,8 @@ impl Page<'_> {
     }
 
     fn safe(&self, text: &str) -> String {
-        let printable = names::printable(text);
+        let text = self.homes.text(text);
+        let printable = names::printable(&text);
         if self.is_markdown { markdown(&printable) } else { printable.into() }
     }
 
@@ -204,13 +206,14 @@ impl Page<'_> {
         let row = &comparison.rows[place];
         let mut text = self.name(&self.labels[place]);
         if matches!(row.presence, Presence::Moved | Presence::Renamed) {
-            text += &format!(", {}", self.name(&names::printable(&status(row))));
+            text += &format!(", {}", self.name(&names::printable(&status(row, &self.homes))));
         }
         let [_, inclusive] = comparison.judgement.changes[place];
         if let Some(via) =
             row.via.filter(|_| inclusive.gain().abs() > NOTABLE_CHANGE * comparison.totals[NEW].abs())
         {
-            text += &format!(" via {}", self.name(&names::printable(comparison.profile.name(via))));
+            let caller = self.homes.text(comparison.profile.name(via));
+            text += &format!(" via {}", self.name(&names::printable(&caller)));
         }
         text
     }

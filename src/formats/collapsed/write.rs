@@ -28,7 +28,7 @@ impl Writer for Collapsed {
         if options.inverted {
             tree = tree.inverted(0, |_| {});
         }
-        let labels = names::labels_with(profile, &places, true, clean);
+        let labels = names::labels_to_read_back(profile, &places, clean);
         write_lines(&tree, &labels, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
     }

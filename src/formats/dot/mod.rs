@@ -1,6 +1,4 @@
 //! Graphviz's dot: the call graph as gprof2dot and pprof draw it, from the recorded edges, in one metric.
-//!
-//! It uses only what the library gives to any writer.
 
 mod prune;
 
@@ -9,7 +7,7 @@ use std::io::{self, Write};
 
 use super::format::Format;
 use super::writing::names::printable;
-use super::writing::{Feature, FileType, WriteOptions, Writer};
+use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
 use crate::analysis::{CallEdge, Costs, FunctionInfo, percent};
 use crate::error::Error;
 use crate::ir::{Figure, Profile, Unit};
@@ -49,7 +47,8 @@ impl Writer for Dot {
             0 => Drawn { functions: vec![true; functions.len()], edges: vec![true; edges.len()] },
             most => prune::prune(&costs, &edges, total, most),
         };
-        let mut graph = Graph { unit: profile.metrics()[metric].unit, total, out };
+        let mut graph =
+            Graph { unit: profile.metrics()[metric].unit, total, homes: Homes::hidden(profile), out };
         graph.start(&caption(profile, options, &costs, &drawn))?;
         // Graphviz breaks cycles in the order of the nodes, so the roots must come first to be drawn on top.
         let mut order: Vec<usize> = (0..functions.len()).filter(|&index| drawn.functions[index]).collect();
@@ -96,16 +95,18 @@ fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], drawn: &D
 struct Graph<'a> {
     unit: Unit,
     total: i64,
+    homes: Homes,
     out: &'a mut dyn Write,
 }
 
 impl Graph<'_> {
     fn start(&mut self, caption: &[String]) -> io::Result<()> {
+        let caption: Vec<String> = caption.iter().map(|line| self.homes.text(line).into()).collect();
         writeln!(self.out, "digraph profile {{")?;
         writeln!(
             self.out,
             "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=18, nodesep=0.2, ranksep=0.3];",
-            label(caption)
+            label(&caption)
         )?;
         writeln!(self.out, "  node [shape=box, style=filled, fontname=Helvetica, margin=0.08];")?;
         writeln!(self.out, "  edge [fontname=Helvetica, fontsize=10];")
@@ -113,8 +114,8 @@ impl Graph<'_> {
 
     /// A box is the redder the more inclusive cost it has, and its letters the larger the more self cost.
     fn node(&mut self, function: &FunctionInfo, costs: &Costs) -> io::Result<()> {
-        let mut lines = vec![shortened(function.name)];
-        match (function.file, function.first_line) {
+        let mut lines = vec![shortened(&self.homes.text(function.name))];
+        match (self.homes.file(function.file), function.first_line) {
             ("" | "~", _) => {}
             (file, 0) => lines.push(shortened(file)),
             (file, line) => lines.push(shortened(&format!("{file}:{line}"))),

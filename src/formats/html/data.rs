@@ -11,9 +11,9 @@ use super::comparison::Compared;
 use super::figures::{Budget, Figures};
 use super::pack::{Column, deflate};
 use super::selections::{self, Selection};
-use super::source;
+use super::{source, without_homes};
 use crate::error::Error;
-use crate::formats::writing::{SortKey, WriteOptions};
+use crate::formats::writing::{Homes, SortKey, WriteOptions};
 use crate::ir::{Entry, Interner, Profile};
 
 /// Names and messages beyond this size are packed too; below it, the file can be searched with grep.
@@ -37,6 +37,8 @@ pub(super) struct Report<'a> {
     /// Packed JSON.
     listings: Option<String>,
     pub comparison: Option<Compared>,
+    #[serde(skip)]
+    pub homes: Homes,
 }
 
 #[derive(Serialize)]
@@ -52,7 +54,7 @@ struct Texts<'a> {
     title: &'a str,
     names: Vec<&'a str>,
     system_names: Vec<&'a str>,
-    files: Vec<(&'a str, &'a str)>,
+    files: Vec<(String, &'a str)>,
     /// Each package's name, and whether it is the user's own.
     packages: Vec<(String, bool)>,
     summary: String,
@@ -74,16 +76,16 @@ impl<'a> Report<'a> {
         let shown = profile.shown_metrics();
         let (selections, omitted_selections) = selections::of_labels(profile, &shown);
         let budget = if selections.is_empty() { Budget::ALL } else { Budget::ALL.part(2) };
-        let has_source = !options.source_roots.is_empty();
-        Ok(Self {
+        let mut report = Self {
             default_metric: shown.iter().position(|&metric| metric == profile.default_metric()).unwrap_or(0),
             selections,
             omitted_selections,
-            listings: has_source
-                .then(|| source::packed(profile, &shown, &options.source_roots))
-                .transpose()?,
             ..Self::of_figures(profile, options, Figures::new(profile, profile, &shown, budget))?
-        })
+        };
+        if !options.source_roots.is_empty() {
+            report.listings = Some(source::packed(profile, &shown, &options.source_roots, &report.homes)?);
+        }
+        Ok(report)
     }
 
     /// A report of these figures, and nothing beside them.
@@ -96,9 +98,10 @@ impl<'a> Report<'a> {
         for key in &options.sort {
             sort.extend(column_keys(key.parse()?));
         }
-        let (texts, functions) = Texts::new(profile, &options.title);
+        let homes = Homes::hidden(profile);
+        let (texts, functions) = Texts::new(profile, &options.title, &homes);
         Ok(Self {
-            texts: texts.packed_if_large()?,
+            texts: texts.packed_if_large(&homes)?,
             default_metric: 0,
             sort,
             inverted: options.inverted,
@@ -108,6 +111,7 @@ impl<'a> Report<'a> {
             omitted_selections: 0,
             listings: None,
             comparison: None,
+            homes,
         })
     }
 }
@@ -124,7 +128,7 @@ fn column_keys(key: SortKey) -> Vec<&'static str> {
 
 impl<'a> Texts<'a> {
     /// The texts, and each function's place in their lists.
-    fn new(profile: &'a Profile, title: &'a str) -> (Self, FunctionColumns) {
+    fn new(profile: &'a Profile, title: &'a str, homes: &Homes) -> (Self, FunctionColumns) {
         let mut files = Interner::default();
         let mut packages = Interner::default();
         let mut columns =
@@ -139,7 +143,7 @@ impl<'a> Texts<'a> {
             title: if title.is_empty() { "Profile" } else { title },
             names: profile.function_ids().map(|function| profile.name(function)).collect(),
             system_names: profile.functions.iter().map(|f| profile.strings.get(f.system_name)).collect(),
-            files: files.iter().copied().collect(),
+            files: files.iter().map(|&(short, whole)| (homes.file(short).into(), whole)).collect(),
             packages: packages.iter().cloned().collect(),
             summary: account.summary(),
             entries: &account.entries,
@@ -150,10 +154,10 @@ impl<'a> Texts<'a> {
         (texts, columns)
     }
 
-    fn packed_if_large(self) -> io::Result<MaybePacked<'a>> {
-        let json = serde_json::to_vec(&self)?;
+    fn packed_if_large(self, homes: &Homes) -> io::Result<MaybePacked<'a>> {
+        let json = without_homes(&self, homes)?;
         Ok(if json.len() > MAX_PLAIN_TEXT_BYTES {
-            MaybePacked::Packed(deflate(&json)?)
+            MaybePacked::Packed(deflate(json.as_bytes())?)
         } else {
             MaybePacked::Plain(Box::new(self))
         })

@@ -14,11 +14,13 @@ mod stacks;
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::format::Format;
 use super::writing::{Feature, FileType};
-use super::writing::{WriteOptions, Writer};
+use super::writing::{Homes, WriteOptions, Writer};
 use crate::error::Error;
 use crate::ir::Profile;
 
@@ -85,7 +87,7 @@ fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
         hash(&style),
     );
     // Without a `<`, no text of the profile can end the element that holds it.
-    let data = serde_json::to_string(report)?.replace('<', "\\u003c");
+    let data = without_homes(report, &report.homes)?.replace('<', "\\u003c");
 
     let mut rest = TEMPLATE;
     for (slot, text) in
@@ -97,6 +99,21 @@ fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
         rest = after;
     }
     out.write_all(rest.as_bytes())
+}
+
+/// Data as JSON, with the home directories hidden in all of its texts. All that the page holds passes through here.
+fn without_homes(data: &impl Serialize, homes: &Homes) -> io::Result<String> {
+    let mut json = serde_json::to_value(data)?;
+    let mut pending = vec![&mut json];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => *text = homes.text(text).into_owned(),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.values_mut()),
+            _ => {}
+        }
+    }
+    Ok(json.to_string())
 }
 
 /// The modules as one, without their imports and exports.

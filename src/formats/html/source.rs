@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::pack::deflate;
+use super::without_homes;
 use crate::error::Error;
+use crate::formats::writing::Homes;
 use crate::formats::writing::listing::{Lister, ListingLine};
 use crate::ir::Profile;
 
@@ -25,7 +26,12 @@ struct Listing {
 }
 
 /// For each of the `shown` metrics, the listings by function, as packed JSON.
-pub(super) fn packed(profile: &Profile, shown: &[usize], roots: &[PathBuf]) -> Result<String, Error> {
+pub(super) fn packed(
+    profile: &Profile,
+    shown: &[usize],
+    roots: &[PathBuf],
+    homes: &Homes,
+) -> Result<String, Error> {
     let mut by_metric = Vec::new();
     for &metric in shown {
         let lister = Lister::new(profile, roots, metric)?;
@@ -47,7 +53,7 @@ pub(super) fn packed(profile: &Profile, shown: &[usize], roots: &[PathBuf]) -> R
         }
         by_metric.push(listings);
     }
-    Ok(deflate(&serde_json::to_vec(&by_metric).map_err(io::Error::other)?)?)
+    Ok(deflate(without_homes(&by_metric, homes)?.as_bytes())?)
 }
 
 fn line(line: &ListingLine) -> (u32, i64, i64, bool, String) {

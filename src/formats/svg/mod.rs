@@ -8,7 +8,7 @@ use crate::analysis::{Places, Tree};
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
-use crate::formats::writing::{WriteOptions, Writer};
+use crate::formats::writing::{Homes, WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::{Metric, Profile};
 
@@ -34,6 +34,7 @@ impl Writer for Svg {
         let metric = profile.default_metric();
         let profile = profile.stacks();
         let places = Places::new(profile, options.lines);
+        let homes = Homes::hidden(profile);
         let is_large = profile.stacks.len() > 20_000;
         let (mut tree, (labels, packages)) = crate::parallel::join(
             is_large,
@@ -41,7 +42,7 @@ impl Writer for Svg {
                 true => Tree::new(profile, &places, metric),
                 false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
             },
-            || (names::labels(profile, &places), profile.packages()),
+            || (names::labels(profile, &places, &homes), profile.packages()),
         );
         let total = tree.inclusive[0];
         if options.inverted {
@@ -65,7 +66,12 @@ impl Writer for Svg {
         if options.inverted {
             subtitle += "; inverted: each box is a caller of the one it rests on";
         }
-        let page = Page { title, subtitle: &subtitle, is_icicle: options.icicle, opens_on: None };
+        let page = Page {
+            title: &homes.text(title),
+            subtitle: &homes.text(&subtitle),
+            is_icicle: options.icicle,
+            opens_on: None,
+        };
         flame::draw(&tree, &page, |node| &labels[tree.place(node)], style, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
     }

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use super::listing::Listings;
 use super::roll_up::RollUp;
 use super::rows::{Hidden, Neighbours, Row, Table, limit};
-use crate::analysis::{Costs, percent};
+use crate::analysis::{Costs, Places, percent};
 use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::grid::{Grid, markdown};
 use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
-use crate::formats::writing::{WriteOptions, Writer, names};
+use crate::formats::writing::{Homes, WriteOptions, Writer, names};
 use crate::ir::{Figure, Map, Profile, Unit};
 use crate::transform::RollUpRow;
 
@@ -58,6 +58,7 @@ fn write(
         total: profile.total(metric),
         options,
         is_markdown,
+        homes: if is_markdown { Homes::hidden(profile) } else { Homes::default() },
         out,
     };
     match &options.list {
@@ -94,6 +95,7 @@ struct Page<'a> {
     total: i64,
     options: &'a WriteOptions,
     is_markdown: bool,
+    homes: Homes,
     out: &'a mut dyn Write,
 }
 
@@ -127,7 +129,7 @@ impl Page<'_> {
     fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
         let neighbours = table.neighbours.iter().flatten().flat_map(|list| &list.rows);
         let places = table.rows.iter().chain(neighbours).map(|row| row.place);
-        let labels = names::labels_of_some(self.profile, &table.places, places);
+        let labels = names::labels_of_some(self.profile, &table.places, &self.homes, places);
         let thing = if table.places.by_line { "line" } else { "function" };
         match &table.neighbours {
             Some(lists) => {
@@ -158,7 +160,9 @@ impl Page<'_> {
         }
         let cells = |row: &RollUpRow| {
             let mut cells = self.cost_cells(row.own, row.inclusive);
-            cells.push(names::printable(&row.values.join(" - ")).into());
+            let values: Vec<_> =
+                row.values.iter().map(|value| self.homes.text(self.homes.file(value))).collect();
+            cells.push(names::printable(&values.join(" - ")).into());
             cells
         };
         let keys = self.safe(&keys.join(" - "));
@@ -174,7 +178,7 @@ impl Page<'_> {
 
     fn listings(&mut self, listings: Listings) -> Result<Vec<String>, Error> {
         self.start("", listings.has_estimates())?;
-        let labels = self.profile.display_names();
+        let labels = names::labels(self.profile, &Places::new(self.profile, false), &self.homes);
         let most = limit(self.options.top, DEFAULT_ROWS);
         for listing in listings.functions.iter().take(most) {
             writeln!(self.out)?;
@@ -199,12 +203,13 @@ impl Page<'_> {
         let cells = |line: &ListingLine| {
             let text =
                 line.text.as_deref().unwrap_or(if line.number == 0 { "(no line was recorded)" } else { "" });
-            let text = names::printable(text.trim_end().replace('\t', "    ").as_str()).into_owned();
+            let text = names::printable(self.homes.text(text).trim_end().replace('\t', "    ").as_str())
+                .into_owned();
             vec![cost(line.own), cost(line.inclusive), line.number.to_string(), text]
         };
         let file = match &listing.source {
             SourceState::Found(path) | SourceState::Misfit { path, .. } => {
-                names::printable(&path.to_string_lossy()).into_owned()
+                names::printable(&self.homes.text(&path.to_string_lossy())).into_owned()
             }
             _ => String::new(),
         };
@@ -242,7 +247,8 @@ impl Page<'_> {
     }
 
     fn safe(&self, text: &str) -> String {
-        let text = names::printable(text);
+        let text = self.homes.text(text);
+        let text = names::printable(&text);
         if self.is_markdown { markdown(&text) } else { text.into() }
     }
 

@@ -4,6 +4,7 @@ pub(crate) mod digits;
 mod file_type;
 pub(crate) mod flame;
 pub(crate) mod grid;
+mod homes;
 pub(crate) mod listing;
 pub(crate) mod names;
 pub(crate) mod path;
@@ -15,6 +16,7 @@ mod writer;
 
 pub(crate) use file_type::fits_pattern;
 pub use file_type::{Feature, FileType};
+pub(crate) use homes::Homes;
 pub use sort_key::SortKey;
 pub use writer::{WriteOptions, Writer};
 

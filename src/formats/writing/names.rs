@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::hash_table::{Entry, HashTable};
 
+use super::Homes;
 use crate::analysis::Places;
 use crate::formats::marks;
 use crate::ir::{FunctionId, Map, Profile, Set};
@@ -141,20 +142,21 @@ fn end_of_path(profile: &Profile, function: FunctionId) -> &str {
 }
 
 /// Each place's label: `name (file)` for interpreted code, and `name` for native code and Python's built-ins.
-pub(crate) fn labels<'a>(profile: &'a Profile, places: &Places) -> Vec<Cow<'a, str>> {
-    labels_with(profile, places, false, printable)
+pub(crate) fn labels<'a>(profile: &'a Profile, places: &Places, homes: &Homes) -> Vec<Cow<'a, str>> {
+    distinct(places.len(), labeller(profile, places, homes, false, printable), |_| ())
 }
 
 /// The labels of some places, by place. Only their namesakes are looked at besides.
 pub(crate) fn labels_of_some<'a>(
     profile: &'a Profile,
     places: &Places,
+    homes: &Homes,
     wanted: impl Iterator<Item = usize>,
 ) -> Map<usize, Cow<'a, str>> {
     let name = |place: usize| profile.functions[places.list[place].0.index()].name;
     let names: Set<_> = wanted.map(name).collect();
     let namesakes: Vec<usize> = (0..places.len()).filter(|&place| names.contains(&name(place))).collect();
-    let label = labeller(profile, places, false, printable);
+    let label = labeller(profile, places, homes, false, printable);
     let labels = distinct(namesakes.len(), |item, level| label(namesakes[item], level), |_| ());
     namesakes.into_iter().zip(labels).collect()
 }
@@ -163,25 +165,24 @@ impl Profile {
     /// What tables and flame graphs call each function, by [`FunctionId::index`]: `name (file)`, with more
     /// where two would be alike. The names are [`printable`].
     pub fn display_names(&self) -> Vec<Cow<'_, str>> {
-        labels(self, &Places::new(self, false))
+        labels(self, &Places::new(self, false), &Homes::default())
     }
 }
 
-/// The same as [`labels`], made safe by `clean`. With `keep_tilde`, built-ins keep pstats's file `~`,
-/// to be read back.
-pub(crate) fn labels_with<'a>(
+/// The same as [`labels`], made safe by `clean`, to be read back. So built-ins keep pstats's file `~`.
+pub(crate) fn labels_to_read_back<'a>(
     profile: &'a Profile,
     places: &Places,
-    keep_tilde: bool,
     clean: impl Fn(&str) -> Cow<str>,
 ) -> Vec<Cow<'a, str>> {
-    distinct(places.len(), labeller(profile, places, keep_tilde, clean), |_| ())
+    distinct(places.len(), labeller(profile, places, &Homes::default(), true, clean), |_| ())
 }
 
 /// Spells a place's label, at a level or a higher one.
 fn labeller<'a>(
     profile: &'a Profile,
     places: &Places,
+    homes: &Homes,
     keep_tilde: bool,
     clean: impl Fn(&str) -> Cow<str>,
 ) -> impl Fn(usize, Level) -> Cow<'a, str> {
@@ -191,7 +192,7 @@ fn labeller<'a>(
     }
     move |place: usize, level: Level| {
         let (function, line) = places.list[place];
-        let file = profile.short_file(function);
+        let file = homes.file(profile.short_file(function));
         let least = if places.by_line && line > 0 {
             Level::Line
         } else if is_native[function.index()] || file == "~" && !keep_tilde {
@@ -199,6 +200,10 @@ fn labeller<'a>(
         } else {
             Level::File
         };
-        cleaned(spelled(profile, function, file, line, level.max(least)), &clean)
+        let mut label = spelled(profile, function, file, line, level.max(least));
+        if level == Level::SystemName || profile.name(function).contains(['/', '\\']) {
+            label = cleaned(label, |label| homes.text(label));
+        }
+        cleaned(label, &clean)
     }
 }
