@@ -2,18 +2,18 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 
-/// Reads UTF-8, and any byte that is not as Windows-1252, the superset of Latin-1 that Windows saves.
-/// Replacement characters would join names that differ only in such bytes.
+/// Reads UTF-8. A byte that is not UTF-8 becomes the replacement character and its number, so `café` in Latin-1
+/// is `caf�E9`. Without the number, names that differ only in such bytes would be joined.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {
         return Cow::Borrowed(text);
     }
-    let mut text = String::with_capacity(bytes.len() + 8);
+    let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+        text.extend(chunk.invalid().iter().map(|byte| format!("{}{byte:02X}", char::REPLACEMENT_CHARACTER)));
     }
     Cow::Owned(text)
 }

@@ -51,6 +51,16 @@ pub struct CallEdge {
     pub costs: Costs,
 }
 
+/// A warning if some name had bytes that are not UTF-8: see [`decode`](crate::text::decode).
+pub(crate) fn encoding_warning(profile: &Profile) -> Option<String> {
+    let name =
+        profile.strings.iter().find(|text| !text.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER))?;
+    Some(format!(
+        "some names are not UTF-8, such as {name:.200}; they are kept apart from their UTF-8 forms, so save \
+         their file as UTF-8"
+    ))
+}
+
 impl Profile {
     /// One of this profile's functions.
     ///

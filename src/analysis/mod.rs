@@ -15,6 +15,7 @@ mod tree;
 
 pub use amounts::percent;
 pub(crate) use cycles::strongly_connected;
+pub(crate) use functions::encoding_warning;
 pub use functions::{CallEdge, Costs, FunctionInfo};
 pub(crate) use links::Links;
 pub(crate) use places::Places;

@@ -3,6 +3,7 @@
 use crate::formats::reading::Head;
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::json;
+use crate::text::bom_length;
 
 /// What the file is, and what to do about it.
 pub(crate) fn advice_for(head: Head) -> Option<&'static str> {
@@ -10,6 +11,22 @@ pub(crate) fn advice_for(head: Head) -> Option<&'static str> {
         Some(_) => advice_for_json(head),
         None => advice_for_binary(head),
     }
+}
+
+/// The same for text whose lines cannot be told apart. A reader would take it for other stacks and counts.
+pub(crate) fn advice_for_text(head: &[u8]) -> Option<&'static str> {
+    let is_ascii_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let is_wide = |pair: &[u8]| matches!(*pair, [0, byte] | [byte, 0] if is_ascii_text(byte));
+    if head.get(..8).is_some_and(|start| start.chunks(2).all(is_wide)) {
+        return Some("it looks like UTF-16 without a byte order mark; save it as UTF-8");
+    }
+    let text = head.trim_ascii();
+    let ends_lines_in_cr = memchr::memchr(b'\n', text).is_none()
+        && memchr::memchr(b'\r', text).is_some()
+        && text.iter().all(|&byte| is_ascii_text(byte) || !byte.is_ascii());
+    // To JSON, a CR is a space like any other.
+    (ends_lines_in_cr && json::start(&text[bom_length(text)..]).is_none())
+        .then_some("its lines end in CR alone; save it with LF or CRLF")
 }
 
 fn advice_for_json(head: Head) -> Option<&'static str> {

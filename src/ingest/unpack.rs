@@ -2,10 +2,10 @@
 
 use std::io::{self, BufRead, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::DecodeReaderBytes;
 use lz4_flex::frame::FrameDecoder;
 
+use crate::formats::foreign;
 use crate::formats::reading::{Bounded, Input};
 use crate::limits::{Budget, LAYERS};
 
@@ -32,10 +32,10 @@ pub(super) enum Layer {
     Gzip,
     Zstd,
     Lz4,
-    /// What PowerShell's `>` writes.
-    Utf16(&'static Encoding),
-    /// Lines that end in CR alone.
-    CarriageReturns,
+    /// With a byte order mark, as PowerShell's `>` writes it.
+    Utf16,
+    /// Text in a form that is not read, and what to do about it.
+    Unreadable(&'static str),
 }
 
 impl Layer {
@@ -46,9 +46,8 @@ impl Layer {
             // A frame of data, or one that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [0x04, 0x22, 0x4d, 0x18, ..] => Some(Self::Lz4),
-            _ if let Some(encoding) = utf16_encoding(head) => Some(Self::Utf16(encoding)),
-            _ if ends_lines_in_cr(head) => Some(Self::CarriageReturns),
-            _ => None,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(Self::Utf16),
+            _ => foreign::advice_for_text(head).map(Self::Unreadable),
         }
     }
 
@@ -57,10 +56,8 @@ impl Layer {
             Self::Gzip => Input::new(Bounded(flate2::bufread::MultiGzDecoder::new(input), budget)),
             Self::Zstd => Input::new(Bounded(zstd::Decoder::with_buffer(input)?, budget)),
             Self::Lz4 => Input::new(Bounded(Lz4Frames(FrameDecoder::new(input)), budget)),
-            Self::Utf16(encoding) => {
-                Input::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(input))
-            }
-            Self::CarriageReturns => Input::new(CarriageReturns(input)),
+            Self::Utf16 => Input::new(DecodeReaderBytes::new(input)),
+            Self::Unreadable(advice) => return Err(io::Error::new(io::ErrorKind::InvalidData, advice)),
         })
     }
 }
@@ -76,44 +73,6 @@ impl Read for Lz4Frames<'_> {
                 return Ok(length);
             }
         }
-    }
-}
-
-fn is_ascii_text(byte: u8) -> bool {
-    byte.is_ascii_graphic() || byte.is_ascii_whitespace()
-}
-
-/// The byte order of UTF-16 that starts with a byte order mark, or else with four ASCII characters.
-fn utf16_encoding(head: &[u8]) -> Option<&'static Encoding> {
-    if let Some((encoding, _)) = Encoding::for_bom(head) {
-        return (encoding != UTF_8).then_some(encoding);
-    }
-    let start = head.get(..8)?;
-    [UTF_16LE, UTF_16BE]
-        .into_iter()
-        .find(|encoding| encoding.decode_without_bom_handling(start).0.bytes().all(is_ascii_text))
-}
-
-fn ends_lines_in_cr(head: &[u8]) -> bool {
-    // A CR in the last byte may be the first half of a CRLF.
-    let Some((_, front)) = head.split_last() else { return false };
-    memchr::memchr(b'\n', head).is_none()
-        && memchr::memchr(b'\r', front).is_some()
-        && head.iter().all(|&byte| is_ascii_text(byte) || !byte.is_ascii())
-}
-
-/// Turns each CR into a line feed.
-struct CarriageReturns<'a>(Input<'a>);
-
-impl Read for CarriageReturns<'_> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read(into)?;
-        for byte in &mut into[..length] {
-            if *byte == b'\r' {
-                *byte = b'\n';
-            }
-        }
-        Ok(length)
     }
 }
 
@@ -152,17 +111,15 @@ mod tests {
     fn utf16_keeps_surrogate_pairs_whole_across_buffers() {
         let text = format!("main;{} 1\n", "𝒇x".repeat(100_000));
         for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-            for mark in ["", "\u{feff}"] {
-                let bytes: Vec<u8> = format!("{mark}{text}").encode_utf16().flat_map(to_bytes).collect();
-                assert!(unpacked(&bytes) == text);
-            }
+            let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect();
+            assert!(unpacked(&bytes) == text);
         }
     }
 
     /// Dropping it would turn a count that was cut, such as 12 of 123, into a sound one.
     #[test]
     fn half_a_utf16_character_at_the_end_stays_visible() {
-        let bytes: Vec<u8> = "main;f 123".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let bytes: Vec<u8> = "\u{feff}main;f 123".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(unpacked(&bytes[..bytes.len() - 1]), "main;f 12\u{fffd}");
     }
 }

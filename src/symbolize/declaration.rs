@@ -13,6 +13,7 @@ use super::demangle::symbol_named;
 use super::dwarf::SectionReader;
 use super::scopes::Scopes;
 use super::symbol_table::TableSymbol;
+use crate::text::decode;
 
 /// Real chains have up to four links; a damaged one may be a cycle.
 const MAX_REFERENCES: usize = 16;
@@ -165,7 +166,7 @@ impl<'a> Declarations<'a> {
     /// Whether `file` is the one that the unit of the entry `at` was compiled from, and so no header.
     fn is_unit_source(&mut self, at: Reference, file: &str) -> bool {
         let source = self.locate(at).and_then(|entry| entry.unit.name);
-        source.is_some_and(|source| source.to_string_lossy().rsplit('/').next() == file.rsplit('/').next())
+        source.is_some_and(|source| decode(&source).rsplit('/').next() == file.rsplit('/').next())
     }
 
     fn follow(&mut self, start: Reference) -> Attributes {
@@ -185,7 +186,7 @@ impl<'a> Declarations<'a> {
         let entry = unit.entry(offset).ok()?;
         let mut next = None;
         for attribute in entry.attrs() {
-            let text = || Some(unit.attr_string(attribute.value()).ok()?.to_string_lossy().into_owned());
+            let text = || Some(decode(&unit.attr_string(attribute.value()).ok()?).into_owned());
             match attribute.name() {
                 // The last name wins, being the one that all variants of a constructor share.
                 gimli::DW_AT_name => attributes.name = text().map(|name| (name, at)),
@@ -288,7 +289,7 @@ fn file_path(unit: UnitRef<SectionReader>, index: u64) -> Option<String> {
         } else if !path.is_empty() {
             path.push('/');
         }
-        path.push_str(&part.to_string_lossy());
+        path.push_str(&decode(part));
     }
     Some(normalize(&path))
 }

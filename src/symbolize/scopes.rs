@@ -98,7 +98,7 @@ fn name_of(unit: UnitRef<SectionReader>, mut offset: UnitOffset) -> Option<Strin
         let entry = unit.entry(offset).ok()?;
         let value = |attribute| entry.attr_value(attribute);
         if let Some(name) = value(gimli::DW_AT_name) {
-            return Some(unit.attr_string(name).ok()?.to_string_lossy().into_owned());
+            return Some(crate::text::decode(&unit.attr_string(name).ok()?).into_owned());
         }
         match value(gimli::DW_AT_specification).or_else(|| value(gimli::DW_AT_abstract_origin))? {
             AttributeValue::UnitRef(next) => offset = next,

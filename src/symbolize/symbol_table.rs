@@ -31,7 +31,7 @@ pub(super) struct TableSymbol<'a> {
 impl TableSymbol<'_> {
     /// The function, without a file or lines.
     pub(super) fn symbol(&self) -> Symbol {
-        symbol_named(&String::from_utf8_lossy(self.name))
+        symbol_named(&crate::text::decode(self.name))
     }
 
     /// Gives `symbol` this name if it is a mangled one, which spells out the function's scopes.

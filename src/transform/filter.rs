@@ -2,7 +2,7 @@
 
 use super::presets::{self, Preset};
 use super::{ShapeOptions, hide};
-use crate::analysis::percent;
+use crate::analysis::{encoding_warning, percent};
 use crate::error::Error;
 use crate::ir::{Condition, Copier, Estimated, FunctionId, Profile};
 use crate::pattern::Pattern;
@@ -107,7 +107,8 @@ impl Filters {
     }
 
     pub(crate) fn apply(&self, mut profile: Profile) -> Profile {
-        let mut warnings = Vec::new();
+        // No pattern for such a name would match it.
+        let mut warnings = Vec::from_iter(encoding_warning(&profile));
         let focus = Picked::new(&self.focus, &profile, &mut warnings);
         let ignore = Picked::new(&self.ignore, &profile, &mut warnings);
         let mut hidden = self.hidden(&profile, &mut warnings);

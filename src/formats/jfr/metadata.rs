@@ -55,7 +55,7 @@ impl<'a> Stored<'a> {
     pub(super) fn decode(&self) -> Option<Cow<'a, str>> {
         match *self {
             Self::Null | Self::Pooled(_) => None,
-            Self::Utf8(bytes) => Some(String::from_utf8_lossy(bytes)),
+            Self::Utf8(bytes) => Some(crate::text::decode(bytes)),
             Self::Latin1(bytes) => Some(encoding_rs::mem::decode_latin1(bytes)),
             Self::Utf16(units) => {
                 let mut units = Bytes::new(units, true);
