@@ -12,6 +12,7 @@ SECONDS ?= 300
 GATE_LIBRARIES ?= jinja2 mistune packaging tabulate
 
 MODULE_BIN := $(TOOLS)/module-venv/bin
+SLOW_MODULE_TESTS := python/tests/test_dask.py python/tests/test_notebook.py
 WHEELS ?= target/wheels
 
 FILES = git ls-files --cached --others --exclude-standard
@@ -20,7 +21,7 @@ PYTHON_DIRECTORIES = $(filter-out python/%,$(sort $(dir $(shell $(FILES) '*.py' 
 SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
 LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
 
-.PHONY: help build test lint $(LINTS) golden interop interop-consumers interop-browser \
+.PHONY: help build test test-rust test-module test-page module lint $(LINTS) golden interop interop-consumers interop-browser \
 	test-python install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates
 
 help: ## List these targets
@@ -29,21 +30,32 @@ help: ## List these targets
 build: ## Build target/release/profconv
 	cargo build --release --locked
 
-test: ## Run the tests; needs only Rust
+test: test-rust test-module test-page ## Run the quick tests; needs Rust, Python 3 and Node
+
+test-rust:
 	cargo test --locked
+
+test-page:
+	@$(NEED) node
+	node --test tests/page/*.test.mjs
 
 # $(call install-wheel,PROFILE) puts a wheel of that cargo profile into the module's environment.
 define install-wheel
-@$(NEED) python-module
 rm -rf $(TOOLS)/wheel
 $(MODULE_BIN)/maturin build --profile $(1) --interpreter $(MODULE_BIN)/python --out $(TOOLS)/wheel
 $(MODULE_BIN)/pip install --quiet --no-index --no-deps --force-reinstall $(TOOLS)/wheel/*.whl
 endef
 
-test-python: ## Test the Python module, also on Dask and S3; installs its tools
-	@$(NEED) chromium
+module:
+	@$(NEED) python-module-basics
 	$(call install-wheel,dev)
-	$(MODULE_BIN)/pytest python/tests $(PYTEST_FLAGS)
+
+test-module: module
+	$(MODULE_BIN)/pytest python/tests $(addprefix --ignore=,$(SLOW_MODULE_TESTS)) $(PYTEST_FLAGS)
+
+test-python: test-module ## Test the Python module, also on Dask, S3 and in a browser; installs its tools
+	@$(NEED) python-module chromium
+	$(MODULE_BIN)/pytest $(SLOW_MODULE_TESTS) $(PYTEST_FLAGS)
 
 lint: $(LINTS) ## Check formatting, lints, types and licences; installs its tools
 
@@ -116,6 +128,7 @@ bench: $(BUILD) ## Race against other converters; installs them, and takes job n
 	PATH="$(CURDIR)/target/bench/venv/bin:$(CURDIR)/target/bench/jdk/bin:$$PATH" python3 benches/race.py $(BENCH_FLAGS)
 
 bench-python: ## Time the wheel's start, and 100,000 files on Dask
+	@$(NEED) python-module
 	$(call install-wheel,wheel)
 	$(MODULE_BIN)/python python/benches/fleet.py
 

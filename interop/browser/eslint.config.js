@@ -18,5 +18,5 @@ export default [
     },
   },
   { files: ["interop/browser/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
-  { files: ["benches/peers/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["benches/peers/*.mjs", "tests/page/*.mjs"], languageOptions: { globals: globals.node } },
 ];
