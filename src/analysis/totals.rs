@@ -84,13 +84,9 @@ impl Profile {
             self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph)
         };
         let values = |counted| self.values_of_groups(metric, move |group| group.counted == counted);
-        let with_sums = |counted| (counted, self.subtree_sums(values(counted)));
-        let (outermost, all_sums) = crate::parallel::join(
-            self.stacks.len() > 20_000,
-            || self.outermost(places.len(), place),
-            || [false, true].into_iter().filter(has_samples).map(with_sums).collect::<Vec<_>>(),
-        );
-        for (counted, sums) in all_sums {
+        let outermost = self.outermost(places.len(), place);
+        for counted in [false, true].into_iter().filter(has_samples) {
+            let sums = self.subtree_sums(values(counted));
             for (stack, value) in values(counted) {
                 totals[place(stack.index())].add_own(value, counted);
             }

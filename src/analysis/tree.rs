@@ -27,7 +27,7 @@ impl Tree {
     pub(crate) fn of(
         profile: &Profile,
         places: &Places,
-        values: impl Iterator<Item = (StackId, i64)> + Send,
+        values: impl Iterator<Item = (StackId, i64)>,
     ) -> Self {
         let stacks = profile.stacks.iter().skip(1);
         let mut links = vec![(0, 0)];
@@ -43,17 +43,12 @@ impl Tree {
             }
             links = trie.into_links().collect();
         }
-        let costs = || {
-            let mut own = vec![0; links.len()];
-            for (stack, value) in values {
-                own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
-            }
-            let negative = take_negatives(&mut own);
-            (inclusive(&links, &own), own, negative)
-        };
-        let ((inclusive, own, negative), family) =
-            crate::parallel::join(links.len() > 20_000, costs, || family(&links));
-        Self { links, own, inclusive, negative, family }
+        let mut own = vec![0; links.len()];
+        for (stack, value) in values {
+            own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
+        }
+        let negative = take_negatives(&mut own);
+        Self { inclusive: inclusive(&links, &own), family: family(&links), links, own, negative }
     }
 
     /// A tree that has at least the nodes with one in so many `parts` of the total. The cost of a node that

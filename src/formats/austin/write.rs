@@ -9,7 +9,6 @@ use std::io::{self, Write};
 
 use crate::error::Error;
 use crate::formats::marks;
-use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
 use crate::ir::{Frame, Group, NO_STACK, Profile, StackId, Unit};
 
@@ -137,19 +136,16 @@ impl Writer for Austin {
 fn write_samples(profile: &Profile, columns: &Columns, out: &mut dyn Write) -> io::Result<()> {
     let threads: Vec<String> = profile.groups.iter().map(thread_text).collect();
     let frames: Vec<String> = profile.frames.iter().map(|frame| frame_text(profile, frame)).collect();
-    let parent = |stack: u32| profile.stacks[stack as usize].parent.0;
-    let append_frame = |stack: u32, text: &mut Vec<u8>| {
-        text.extend_from_slice(frames[profile.stacks[stack as usize].frame.index()].as_bytes());
-    };
-    let mut path = PathText::default();
     let mut busy_clock = Microseconds::default();
     let mut idle_clock = Microseconds::default();
     for (group, stack, values) in profile.samples.iter() {
         let stack = if is_no_stack(profile, stack) { StackId::ROOT } else { stack };
-        let stack_text = path.of(stack.0, parent, append_frame);
+        let leaf_first: Vec<StackId> = profile.ancestry(stack).collect();
         let mut write_line = |numbers: fmt::Arguments| {
             out.write_all(threads[group.index()].as_bytes())?;
-            out.write_all(stack_text)?;
+            for stack in leaf_first.iter().rev() {
+                out.write_all(frames[profile.stacks[stack.index()].frame.index()].as_bytes())?;
+            }
             writeln!(out, " {numbers}")
         };
         let value = match *columns {

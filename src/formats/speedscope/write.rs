@@ -8,8 +8,6 @@ use serde_json::json;
 
 use crate::error::Error;
 use crate::formats::marks;
-use crate::formats::writing::digits::push_decimal;
-use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, plain};
 use crate::ir::{Label, Profile, StackId, Unit};
 
@@ -141,19 +139,11 @@ impl SampledProfile<'_> {
         };
         write!(out, r#"{{"type":"sampled","name":{},"unit":"{unit}","#, json!(name))?;
         write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total(profile))?;
-        let parent = |stack: u32| profile.stacks[stack as usize].parent.0;
-        let append_frame = |stack: u32, text: &mut Vec<u8>| {
-            text.push(b',');
-            push_decimal(text, profile.stacks[stack as usize].frame.0.into());
-        };
-        let mut path = PathText::default();
         for (index, (stack, _)) in self.samples(profile).enumerate() {
-            let frames = path.of(stack.0, parent, append_frame);
-            out.write_all(comma(index).as_bytes())?;
-            out.write_all(b"[")?;
-            // Without the comma before the first frame.
-            out.write_all(&frames[1..])?;
-            out.write_all(b"]")?;
+            let mut frames: Vec<u32> =
+                profile.ancestry(stack).map(|stack| profile.stacks[stack.index()].frame.0).collect();
+            frames.reverse();
+            write!(out, "{}{}", comma(index), serde_json::to_string(&frames)?)?;
         }
         write!(out, r#"],"weights":["#)?;
         for (index, (_, weight)) in self.samples(profile).enumerate() {

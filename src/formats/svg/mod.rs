@@ -35,15 +35,12 @@ impl Writer for Svg {
         let profile = profile.stacks();
         let places = Places::new(profile, options.lines);
         let homes = Homes::hidden(profile);
-        let is_large = profile.stacks.len() > 20_000;
-        let (mut tree, (labels, packages)) = crate::parallel::join(
-            is_large,
-            || match options.inverted {
-                true => Tree::new(profile, &places, metric),
-                false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
-            },
-            || (names::labels(profile, &places, &homes), profile.packages()),
-        );
+        let labels = names::labels(profile, &places, &homes);
+        let packages = profile.packages();
+        let mut tree = match options.inverted {
+            true => Tree::new(profile, &places, metric),
+            false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
+        };
         let total = tree.inclusive[0];
         if options.inverted {
             tree = tree.inverted(total / flame::NARROWEST, |_| {});

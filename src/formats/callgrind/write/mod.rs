@@ -18,57 +18,36 @@ use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, plain};
 use crate::ir::Detail;
 use crate::ir::Profile;
-use crate::parallel;
 use body::Body;
-use fit::{Fitted, Fitter};
+use fit::Fitter;
 use text::Names;
-
-/// The calls in a chunk of the body, unless that makes more chunks than [`MOST_CHUNKS`].
-const CALLS_PER_CHUNK: usize = 4_000;
-const MOST_CHUNKS: usize = 64;
 
 pub(super) struct Callgrind;
 
 impl Writer for Callgrind {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        write(profile, CALLS_PER_CHUNK, out)
-    }
-}
-
-fn write(profile: &Profile, calls_per_chunk: usize, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-    // Viewers open on the first event.
-    let mut metrics = profile.shown_metrics();
-    metrics.sort_by_key(|&metric| metric != profile.default_metric());
-    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
-    let profile = &*profile;
-    let side_by_side = profile.has_many_calls() && !profile.graph.is_huge();
-    let places = Places::new(profile, true);
-    let fit_graph = || {
-        let fitter = Fitter::new(profile);
-        let graphs = parallel::map(&metrics, side_by_side, |&metric| fitter.fit(metric));
-        (graphs, fitter.root_calls())
-    };
-    let calls = || {
-        let ((graphs, root_calls), links) =
-            parallel::join(side_by_side, fit_graph, || Links::new(profile, &places));
-        let is_first = profile.first_of_function();
-        let fitted =
-            parallel::map_owned(graphs, side_by_side, |graph| Fitted::new(profile, &links, &is_first, graph));
-        (root_calls, fitted, links)
-    };
-    let others = || {
+        // Viewers open on the first event.
+        let mut metrics = profile.shown_metrics();
+        metrics.sort_by_key(|&metric| metric != profile.default_metric());
+        let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
+        let profile = &*profile;
+        let places = Places::new(profile, true);
+        let links = Links::new(profile, &places);
+        let fitter = Fitter::new(profile, &links);
+        let fitted = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
+        let root_calls = fitter.root_calls();
+        drop(fitter);
+        let own = own_costs(profile, &places, &metrics);
         let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
-        (Names::new(profile), own_costs(profile, &places, &metrics), totals)
-    };
-    let ((root_calls, fitted, links), (names, own, totals)) = parallel::join(side_by_side, calls, others);
-    let body = Body { places: &places, links: &links, own, fitted, root_calls };
+        let body = Body { places: &places, links: &links, own, fitted, root_calls };
 
-    header(profile, &metrics, out)?;
-    writeln!(out, "summary: {}", totals.join(" "))?;
-    body.write(&names, calls_per_chunk.max(links.list.len() / MOST_CHUNKS), out)?;
-    writeln!(out, "\ntotals: {}", totals.join(" "))?;
-    warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
-    Ok(warnings)
+        header(profile, &metrics, out)?;
+        writeln!(out, "summary: {}", totals.join(" "))?;
+        body.write(&Names::new(profile), out)?;
+        writeln!(out, "\ntotals: {}", totals.join(" "))?;
+        warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
+        Ok(warnings)
+    }
 }
 
 fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io::Result<()> {
@@ -108,28 +87,4 @@ fn own_costs(profile: &Profile, places: &Places, metrics: &[usize]) -> Vec<i64> 
         }
     }
     own
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn chunks_of_any_size_give_the_bytes_of_one(
-            stacks in "(([a-e] \\([a-c].py:[1-3]\\);){0,4}[a-e] [1-9]\n){1,12}",
-            calls in 1..9usize,
-        ) {
-            let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
-            let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
-            prop_assert!(profile.total(0) > 0);
-            let [chunked, whole] = [calls, usize::MAX].map(|calls| {
-                let mut text = Vec::new();
-                super::write(&profile, calls, &mut text).unwrap();
-                String::from_utf8(text).unwrap()
-            });
-            prop_assert_eq!(chunked, whole);
-        }
-    }
 }

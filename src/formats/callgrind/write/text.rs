@@ -45,7 +45,6 @@ impl<'a> Names<'a> {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Text<'a> {
     pub bytes: Vec<u8>,
     names: &'a Names<'a>,
@@ -60,12 +59,6 @@ impl<'a> Text<'a> {
         let known_functions = vec![false; names.functions.len()];
         let known_files = vec![false; names.files.len()];
         Self { bytes: Vec::new(), names, known_functions, known_files, current_file: 0 }
-    }
-
-    /// Notes that text before this one names a function.
-    pub(super) fn skip(&mut self, function: FunctionId) {
-        self.known_functions[function.index()] = true;
-        self.known_files[self.names.definitions[function.index()].file as usize] = true;
     }
 
     /// Writes `fn=(7) main` or `fn=(7)`. The key includes the opening parenthesis.

@@ -1,6 +1,6 @@
 //! Frames as pprof's locations. A location is a chain: a frame, and the frames inlined into it.
 
-use crate::ir::{Frame, Interner, Profile, Trie};
+use crate::ir::{Frame, Profile, Trie};
 
 pub(super) struct Locations {
     /// Chains of frames, outermost first.
@@ -15,14 +15,17 @@ impl Locations {
     pub(super) fn new(profile: &Profile) -> Self {
         let mut chains = Trie::default();
         let alone: Vec<u32> = (0..profile.frames.len() as u32).map(|frame| chains.child(0, frame)).collect();
-        let sites = sites(profile);
+        let address = |frame: &Frame| (frame.mapping, frame.address);
         let mut is_used = vec![false; chains.len()];
         let mut of_stack = Vec::with_capacity(profile.stacks.len());
         of_stack.push((0, 0));
         for stack in profile.stacks.iter().skip(1) {
             let (chain, above) = of_stack[stack.parent.index()];
-            let site = sites[stack.frame.index()];
-            if site.is_inlined && chain != 0 && site.address == sites[chains.key(chain) as usize].address {
+            let frame = &profile.frames[stack.frame.index()];
+            if frame.inlined
+                && chain != 0
+                && address(frame) == address(&profile.frames[chains.key(chain) as usize])
+            {
                 of_stack.push((chains.child(chain, stack.frame.0), above));
                 is_used.resize(chains.len(), false);
             } else {
@@ -71,24 +74,4 @@ impl Locations {
             (id, frames)
         })
     }
-}
-
-/// What decides whether a frame joins its caller's location.
-#[derive(Clone, Copy)]
-struct Site {
-    /// Frames at one address of one binary have the same number here.
-    address: u32,
-    is_inlined: bool,
-}
-
-fn sites(profile: &Profile) -> Vec<Site> {
-    if !profile.frames.iter().any(|frame| frame.inlined) {
-        return vec![Site { address: 0, is_inlined: false }; profile.frames.len()];
-    }
-    let mut addresses = Interner::default();
-    let site = |frame: &Frame| Site {
-        address: addresses.intern((frame.mapping, frame.address)),
-        is_inlined: frame.inlined,
-    };
-    profile.frames.iter().map(site).collect()
 }

@@ -28,13 +28,10 @@ pub(crate) struct Pprof;
 impl Writer for Pprof {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let profile = profile.stacks();
+        check_depth(profile)?;
         let is_large = profile.samples.len() > 2_000;
-        let (locations, tables) = parallel::join(
-            is_large,
-            || Locations::new(profile),
-            || check_depth(profile).map(|()| Tables::new(profile)),
-        );
-        let tables = tables?;
+        let locations = Locations::new(profile);
+        let tables = Tables::new(profile);
         let mut samples = SampleEncoder::new(profile, &locations, &tables);
         let mut gzip = GzEncoder::new(out, Compression::fast());
         let mut batch = tables.encode(profile, &locations);

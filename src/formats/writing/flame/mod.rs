@@ -36,7 +36,7 @@ pub(crate) fn draw<'a, K: Ord>(
     tree: &Tree,
     page: &Page,
     order: impl Fn(usize) -> K,
-    style: impl Fn(usize) -> BoxStyle<'a> + Sync,
+    style: impl Fn(usize) -> BoxStyle<'a>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let total = tree.inclusive[0];
@@ -44,7 +44,7 @@ pub(crate) fn draw<'a, K: Ord>(
         return render::empty_page(page, out);
     }
     let boxes = prune::visible_boxes(tree, order);
-    let styles = crate::parallel::map(&boxes, boxes.len() > 2_000, |visible| match visible.node {
+    let styles = boxes.iter().map(|visible| match visible.node {
         Some(node) => style(node),
         None => BoxStyle {
             label: "[too narrow to draw]",
@@ -52,5 +52,5 @@ pub(crate) fn draw<'a, K: Ord>(
             colour: [200, 200, 200],
         },
     });
-    render::write(&boxes, &styles, page, out)
+    render::write(&boxes, &styles.collect::<Vec<_>>(), page, out)
 }
