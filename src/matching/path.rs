@@ -33,14 +33,8 @@ pub(super) fn normalize(path: &str) -> Cow<'_, str> {
 
 /// Whether [`normalize`] has surely nothing to do, as for nearly every path.
 fn is_normalized(path: &str) -> bool {
-    let bytes = path.as_bytes();
-    // Without an early exit or a branch, this loop compiles to vector instructions.
-    let mut has_odd_pair = false;
-    for (&a, &b) in bytes.iter().zip(bytes.iter().skip(1)) {
-        has_odd_pair |= (a == b'\\') | ((a == b'/') & (b == b'/')) | ((a == b'.') & (b == b'/'));
-    }
-    let has_lowercase_drive = matches!(bytes, [b'a'..=b'z', b':', b'/', ..]);
-    !has_odd_pair && !has_lowercase_drive && !path.ends_with(['/', '\\'])
+    let has_lowercase_drive = matches!(path.as_bytes(), [b'a'..=b'z', b':', b'/', ..]);
+    !has_lowercase_drive && !path.ends_with('/') && !["\\", "//", "./"].iter().any(|odd| path.contains(odd))
 }
 
 /// Splits off what makes a path absolute, in its usual spelling: `/`, `C:/`, `https://` or nothing.

@@ -62,7 +62,9 @@ impl<const N: usize> Recording<N> {
     ) -> Result<(), Fault> {
         sink.with_cache(|sink, (known, shortcuts): &mut (Addresses, Shortcuts)| {
             let chains = self.chains(sink, known, regions, word_bytes);
-            sink.builder.hold(chains.iter().flat_map(|chain| known.functions(chain)).copied());
+            let frames = chains.iter().flat_map(|chain| known.frames(chain));
+            let functions: Vec<_> = frames.map(|&frame| sink.builder.function_of(frame)).collect();
+            sink.builder.hold(functions.into_iter());
             let has_handler = handler.iter().any(|name| sink.builder.strings.contains(name));
             let push = |builder: &mut Builder, above: StackId, chain: &Chain| {
                 known.frames(chain).iter().fold(above, |stack, &frame| builder.push(stack, frame))

@@ -62,7 +62,7 @@ impl Header {
 /// The events of one kind that have the same stack and labels.
 pub(super) struct Sample {
     pub kind: Kind,
-    /// A place in [`Stacks::changes`].
+    /// A place in [`Stacks::all`].
     pub stack: usize,
     /// A place in [`Chunk::label_sets`].
     pub labels: usize,

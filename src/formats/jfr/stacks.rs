@@ -24,13 +24,10 @@ pub(super) struct JavaFrame {
     pub is_inlined: bool,
 }
 
-/// A stack, told by how it differs from the one before it. After `main;load;parse`, the stack `main;load;check`
-/// shares 2 frames and adds `check`.
-pub(super) struct StackChange {
+pub(super) struct JavaStack {
     pub is_truncated: bool,
-    pub shared_frames: usize,
     /// Its part of [`Stacks::frame_numbers`].
-    pub added_frames: Range<usize>,
+    pub frames: Range<usize>,
 }
 
 #[derive(Default)]
@@ -40,7 +37,7 @@ pub(super) struct Stacks {
     pub frames: Vec<JavaFrame>,
     /// Places in `frames`, root first.
     pub frame_numbers: Vec<u32>,
-    pub changes: Vec<StackChange>,
+    pub all: Vec<JavaStack>,
 }
 
 impl Stacks {
@@ -57,9 +54,8 @@ pub(super) struct Resolver<'a> {
     constants: &'a Constants<'a>,
     traces: &'a Traces<'a>,
     stacks: Stacks,
-    /// The key of the latest run, and its trace.
+    /// The key of the latest stack.
     last_key: Option<Option<u64>>,
-    last_trace: (&'a [u32], bool),
     /// The place in [`Stacks::frames`] of each stored frame that is in use.
     frame_numbers: Vec<Option<u32>>,
     method_numbers: Map<u64, usize>,
@@ -75,7 +71,6 @@ impl<'a> Resolver<'a> {
             traces,
             stacks: Stacks::default(),
             last_key: None,
-            last_trace: (&[], false),
             frame_numbers: vec![None; traces.frames.len()],
             method_numbers: Map::with_capacity_and_hasher(traces.frames.len(), Default::default()),
             class_names: Map::default(),
@@ -87,36 +82,25 @@ impl<'a> Resolver<'a> {
         self.stacks
     }
 
-    /// The place in [`Stacks::changes`] of the stack with this key. Keys must come in order, which is that
-    /// of their first use, so that neighbours have much in common.
+    /// The place in [`Stacks::all`] of the stack with this key. Keys must come in order.
     pub(super) fn number_of(&mut self, key: Option<u64>) -> usize {
         if self.last_key != Some(key) {
-            self.add_change(key);
+            self.add_stack(key);
             self.last_key = Some(key);
         }
-        self.stacks.changes.len() - 1
+        self.stacks.all.len() - 1
     }
 
-    fn add_change(&mut self, key: Option<u64>) {
+    fn add_stack(&mut self, key: Option<u64>) {
         let (frames, is_truncated) = self.traces.get(key);
-        let (last_frames, was_truncated) = std::mem::replace(&mut self.last_trace, (frames, is_truncated));
-        let root_first = frames.iter().rev();
-        let mut shared_frames = 0;
-        if is_truncated == was_truncated {
-            shared_frames =
-                root_first.clone().zip(last_frames.iter().rev()).take_while(|(a, b)| a == b).count();
-        }
         let start = self.stacks.frame_numbers.len();
-        for &stored in root_first.skip(shared_frames) {
+        for &stored in frames.iter().rev() {
             let number =
                 self.frame_numbers[stored as usize].unwrap_or_else(|| self.add_frame(stored as usize));
             self.stacks.frame_numbers.push(number);
         }
-        self.stacks.changes.push(StackChange {
-            is_truncated: is_truncated && !frames.is_empty(),
-            shared_frames,
-            added_frames: start..self.stacks.frame_numbers.len(),
-        });
+        let is_truncated = is_truncated && !frames.is_empty();
+        self.stacks.all.push(JavaStack { is_truncated, frames: start..self.stacks.frame_numbers.len() });
     }
 
     fn add_frame(&mut self, stored: usize) -> u32 {

@@ -133,20 +133,15 @@ fn add_chunk(chunk: &Chunk, periods: Periods, metrics: &mut Metrics, sink: &mut 
 fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result<Vec<StackId>, Fault> {
     let frames = frames(stacks, sink.builder);
     let truncated = sink.builder.frame_at(b"[truncated]", b"", 0);
-    let mut ids = Vec::with_capacity(stacks.changes.len());
+    let mut ids = Vec::with_capacity(stacks.all.len());
     let mut step = |from, frame: FrameId, builder: &mut Builder| {
         shortcuts.step(from, frame.0, |parent| builder.push(parent, frame))
     };
     let truncated_root = step(Cursor::default(), truncated, sink.builder);
-    // The latest stack, up to each of its frames.
-    let mut path: Vec<Cursor> = Vec::new();
-    for change in &stacks.changes {
-        path.truncate(change.shared_frames);
-        let root = if change.is_truncated { truncated_root } else { Cursor::default() };
-        let mut cursor = path.last().copied().unwrap_or(root);
-        for &number in &stacks.frame_numbers[change.added_frames.clone()] {
+    for stack in &stacks.all {
+        let mut cursor = if stack.is_truncated { truncated_root } else { Cursor::default() };
+        for &number in &stacks.frame_numbers[stack.frames.clone()] {
             cursor = step(cursor, frames[number as usize], sink.builder);
-            path.push(cursor);
         }
         ids.push(cursor.stack);
         sink.check_memory(0)?;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Sink;
-use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Map, Mapping, MappingId, Profile, StrId};
-use crate::symbolize::{self, Symbol};
+use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
+use crate::symbolize;
 
 /// A mapping as one file recorded it.
 #[derive(Clone, Debug, Default)]
@@ -75,8 +75,6 @@ pub(crate) struct Addresses {
     /// By the mapping as it was recorded, the size of a pointer, and whether it is the executable.
     binaries: Map<(Mapping, Option<u8>, bool), Binary>,
     frames: Vec<FrameId>,
-    /// Each frame's function. Asking the builder would miss the processor's cache more often.
-    functions: Vec<FunctionId>,
     unmapped: Map<u64, Chain>,
 }
 
@@ -84,11 +82,6 @@ impl Addresses {
     #[inline]
     pub(crate) fn frames(&self, chain: &Chain) -> &[FrameId] {
         &self.frames[chain.start as usize..chain.end as usize]
-    }
-
-    #[inline]
-    pub(crate) fn functions(&self, chain: &Chain) -> &[FunctionId] {
-        &self.functions[chain.start as usize..chain.end as usize]
     }
 
     /// The chain at each of a region's addresses.
@@ -119,14 +112,16 @@ impl Addresses {
             symbols = resolved.chains;
         }
         let mapping = sink.builder.mapping(binary.mapping, region.start);
-        let mut functions = SymbolFunctions::default();
         for (&address, symbols) in new.iter().zip(&symbols) {
             let start = self.frames.len() as u32;
             if symbols.is_empty() {
                 self.frames.push(unresolved(sink.builder, Some((mapping, &region.path)), address));
             }
             for (depth, symbol) in symbols.iter().rev().enumerate() {
-                let function = functions.of(symbol, sink.builder);
+                let [name, system_name, file] = [&symbol.name, &symbol.system_name, &symbol.file]
+                    .map(|text| sink.builder.strings.intern(text));
+                let function =
+                    sink.builder.function(Function { name, system_name, file, line: symbol.first_line });
                 let frame = Frame {
                     function,
                     line: symbol.line,
@@ -138,9 +133,6 @@ impl Addresses {
             }
             binary.chains.insert(address, start..self.frames.len() as u32);
         }
-        for &frame in &self.frames[self.functions.len()..] {
-            self.functions.push(sink.builder.function_of(frame));
-        }
         let chains = offsets().zip(known);
         chains.map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone())).collect()
     }
@@ -148,28 +140,10 @@ impl Addresses {
     /// The chain of an address that is in no mapping.
     pub(crate) fn unmapped(&mut self, builder: &mut Builder, address: u64) -> Chain {
         let chain = self.unmapped.entry(address).or_insert_with(|| {
-            let frame = unresolved(builder, None, address);
-            self.frames.push(frame);
-            self.functions.push(builder.function_of(frame));
+            self.frames.push(unresolved(builder, None, address));
             self.frames.len() as u32 - 1..self.frames.len() as u32
         });
         chain.clone()
-    }
-}
-
-/// The functions of one batch of symbols. The symbols of one function share their strings, so they are
-/// known by where those are in memory, without hashing any text.
-#[derive(Default)]
-struct SymbolFunctions(Map<([*const u8; 3], u32), FunctionId>);
-
-impl SymbolFunctions {
-    fn of(&mut self, symbol: &Symbol, builder: &mut Builder) -> FunctionId {
-        let texts = [&symbol.name, &symbol.system_name, &symbol.file];
-        let key = (texts.map(|text| text.as_ptr()), symbol.first_line);
-        *self.0.entry(key).or_insert_with(|| {
-            let [name, system_name, file] = texts.map(|text| builder.strings.intern(text));
-            builder.function(Function { name, system_name, file, line: symbol.first_line })
-        })
     }
 }
 

@@ -1,10 +1,8 @@
 //! Small pieces of text parsing, on bytes, since profiles need not be UTF-8.
 
 use std::convert::Infallible;
-use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use crate::ir::Map;
 
 /// What is said of a last line without a line break.
 pub(crate) const CUT_LINE: &str = "the last line is cut short; was the process killed?";
@@ -94,16 +92,13 @@ const MEMO_BYTES: usize = 32 << 20;
 
 /// What each piece of text turned out to mean, so that it is parsed once.
 pub(crate) struct Memo<T> {
-    /// The pieces, one after the other.
-    text: Vec<u8>,
-    /// Each piece's start and length in `text`, and its meaning.
-    table: HashTable<(usize, u32, T)>,
-    hasher: RandomState,
+    meanings: Map<Box<[u8]>, T>,
+    bytes: usize,
 }
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
-        Self { text: Vec::new(), table: HashTable::new(), hasher: RandomState::default() }
+        Self { meanings: Map::default(), bytes: 0 }
     }
 }
 
@@ -124,29 +119,16 @@ impl<T: Copy> Memo<T> {
     /// The same, where a failure has a cause.
     #[inline]
     pub(crate) fn try_get<E>(&mut self, key: &[u8], parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let hash = self.hasher.hash_one(key);
-        let known =
-            self.table.find(hash, |&(start, length, _)| &self.text[start..][..length as usize] == key);
-        if let Some(&(_, _, meaning)) = known {
+        if let Some(&meaning) = self.meanings.get(key) {
             return Ok(meaning);
         }
         let meaning = parse()?;
-        self.insert(hash, key, meaning);
-        Ok(meaning)
-    }
-
-    #[cold]
-    fn insert(&mut self, hash: u64, key: &[u8], meaning: T) {
-        let Self { text, table, hasher } = self;
-        if text.len() + 32 * table.len() > MEMO_BYTES {
-            text.clear();
-            table.clear();
+        if self.bytes > MEMO_BYTES {
+            *self = Self::default();
         }
-        let entry = (text.len(), key.len() as u32, meaning);
-        text.extend_from_slice(key);
-        table.insert_unique(hash, entry, |&(start, length, _)| {
-            hasher.hash_one(&text[start..][..length as usize])
-        });
+        self.bytes += 48 + key.len();
+        self.meanings.insert(key.into(), meaning);
+        Ok(meaning)
     }
 }
 

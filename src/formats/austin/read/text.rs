@@ -11,8 +11,6 @@ use crate::text::decode;
 
 /// The most `;` in one frame's path.
 const SEMICOLONS: usize = 16;
-/// Each thread's line resembles its own previous one. Threads beyond this many share.
-const PREFIXES: usize = 64;
 /// So many lines with frames settle whether a file without a header is Austin's.
 const DECIDING_LINES: usize = 20;
 
@@ -172,17 +170,15 @@ struct Parser<'a> {
     measure: Measure,
     metrics: Metrics,
     timing: RunTiming,
-    /// Each thread's group and its index in `prefixes`, by the start of its lines.
-    threads: Memo<(GroupId, usize)>,
-    thread_count: usize,
-    prefixes: Vec<Prefix>,
+    /// Each thread's group, by the start of its lines.
+    threads: Memo<GroupId>,
+    prefix: Prefix,
     frames: &'a mut Frames,
 }
 
 /// A sample's line, taken apart.
 struct SampleLine<'a> {
     group: GroupId,
-    prefix: usize,
     stack: &'a [u8],
     weights: Weights,
 }
@@ -196,8 +192,7 @@ impl<'a> Parser<'a> {
             metrics: Metrics::default(),
             timing: RunTiming::default(),
             threads: Memo::default(),
-            thread_count: 0,
-            prefixes: Vec::new(),
+            prefix: Prefix::default(),
             frames,
         }
     }
@@ -224,12 +219,11 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn sample(&mut self, line: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
-        let Some(SampleLine { group, prefix, stack, weights }) = self.split(line, sink) else {
+        let Some(SampleLine { group, stack, weights }) = self.split(line, sink) else {
             return sink.damage(at, "not a sample; is other output mixed into the file?");
         };
-        let prefix = &mut self.prefixes[prefix];
-        let stack = parse_stack(stack, prefix, self.frames, sink.builder);
-        if prefix.depth() > limits::STACK_DEPTH {
+        let stack = parse_stack(stack, &mut self.prefix, self.frames, sink.builder);
+        if self.prefix.depth() > limits::STACK_DEPTH {
             return Err(Fault::too_deep(at));
         }
         let Some(stack) = stack else {
@@ -254,20 +248,16 @@ impl<'a> Parser<'a> {
     fn split<'line>(&mut self, line: &'line [u8], sink: &mut Sink) -> Option<SampleLine<'line>> {
         let (thread, rest) = thread(line)?;
         let (stack, weights) = numbers(rest, self.mode, thread.is_version_1)?;
-        let (group, prefix) = self.threads.get_or_insert(&line[..line.len() - rest.len()], || {
+        let group = self.threads.get_or_insert(&line[..line.len() - rest.len()], || {
             let (interpreter, id) = split_first(thread.id, b":").unwrap_or((b"", thread.id));
-            let group = sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false);
-            let prefix = self.thread_count % PREFIXES;
-            self.thread_count += 1;
-            self.prefixes.resize_with(self.thread_count.min(PREFIXES), Prefix::default);
-            (group, prefix)
+            sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false)
         });
         let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
-        weights.is_sound().then_some(SampleLine { group, prefix, stack, weights })
+        weights.is_sound().then_some(SampleLine { group, stack, weights })
     }
 }
 
-/// Parses the frames that differ from the thread's previous line.
+/// Parses the frames that differ from the previous line's.
 #[inline]
 fn parse_stack(
     text: &[u8],

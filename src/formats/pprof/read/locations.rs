@@ -187,19 +187,22 @@ fn missing(kind: &str, id: u64) -> Fault {
     Fault::whole(format!("a location names {kind} {id}, which does not exist"))
 }
 
-/// A function's id, the indexes of its name, system name and file, and its first line.
-type FunctionFields = [u64; 5];
-
 fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<FunctionId>, Fault> {
-    let fields: Vec<FunctionFields> =
-        file.functions.iter().map(|message| wire::scalars(message)).collect::<Result<_, _>>()?;
-    let string_ids = intern_strings(file, &fields, &mut sink.builder.strings)?;
-    let mut functions = Vec::with_capacity(fields.len());
-    for &[_, name, system_name, path, line] in &fields {
+    let mut by_id = ById::new();
+    // Many functions can name one long string, so each is interned once.
+    let mut string_ids = vec![None; file.strings.len()];
+    for message in &file.functions {
+        let mut string = |index: u64| {
+            let text = file.string(index)?;
+            Ok::<_, Fault>(
+                *string_ids[index as usize].get_or_insert_with(|| sink.builder.strings.intern_bytes(text)),
+            )
+        };
+        let [id, name, system_name, path, line] = wire::scalars(message)?;
         let mut function = Function {
-            name: string_ids[name as usize],
-            system_name: string_ids[system_name as usize],
-            file: string_ids[path as usize],
+            name: string(name)?,
+            system_name: string(system_name)?,
+            file: string(path)?,
             line: line_number(line as i64),
         };
         if function.name == StrId::default() || function.name == function.system_name {
@@ -208,38 +211,9 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
         if is_marked {
             function.name = original_name(&function, &mut sink.builder.strings);
         }
-        functions.push(function);
-    }
-    let mut by_id = ById::new();
-    for ([id, ..], function) in fields.into_iter().zip(sink.builder.functions(functions)) {
-        by_id.insert(id, function, "function")?;
+        by_id.insert(id, sink.builder.function(function), "function")?;
     }
     Ok(by_id)
-}
-
-/// Interns the strings that functions have, all in one batch, and returns their ids by index.
-fn intern_strings(
-    file: &File,
-    functions: &[FunctionFields],
-    strings: &mut Strings,
-) -> Result<Vec<StrId>, Fault> {
-    let mut is_listed = vec![false; file.strings.len()];
-    let mut indexes = Vec::new();
-    for &[_, name, system_name, path, _] in functions {
-        for index in [name, system_name, path] {
-            file.string(index)?;
-            if !is_listed[index as usize] {
-                is_listed[index as usize] = true;
-                indexes.push(index as usize);
-            }
-        }
-    }
-    let interned = strings.intern_all(indexes.iter().map(|&index| file.strings[index]));
-    let mut ids = vec![StrId::default(); file.strings.len()];
-    for (index, id) in indexes.into_iter().zip(interned) {
-        ids[index] = id;
-    }
-    Ok(ids)
 }
 
 /// A function's name without the ` (file:line)` and ` [system name]` that profconv may have added.

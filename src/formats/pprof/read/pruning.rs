@@ -11,19 +11,10 @@ use crate::text::decode;
 /// The frames that the file's `drop_frames` names and its `keep_frames` does not.
 pub(super) struct Pruning(Set<FrameId>);
 
-/// The patterns that a worker has compiled; `None` for one that is not usable.
-#[derive(Default)]
-struct Patterns(Map<String, Option<Regex>>);
-
-impl Patterns {
-    /// The expression that matches a whole name against `text`.
-    fn compiled(&mut self, text: &[u8]) -> Option<Regex> {
-        let pattern = format!("^(?:{})$", decode(text));
-        if pattern.len() >= 1 << 16 {
-            return None;
-        }
-        self.0.entry(pattern).or_insert_with_key(|pattern| Regex::new(pattern).ok()).clone()
-    }
+/// The expression that matches a whole name against `text`, if that is usable.
+fn compiled(text: &[u8]) -> Option<Regex> {
+    let pattern = format!("^(?:{})$", decode(text));
+    if pattern.len() >= 1 << 16 { None } else { Regex::new(&pattern).ok() }
 }
 
 impl Pruning {
@@ -33,9 +24,7 @@ impl Pruning {
         if drop.is_empty() {
             return Ok(None);
         }
-        let patterns = sink
-            .with_cache(|_, patterns: &mut Patterns| patterns.compiled(drop).zip(patterns.compiled(keep)));
-        let Some((drop, keep)) = patterns else {
+        let Some((drop, keep)) = compiled(drop).zip(compiled(keep)) else {
             let warning =
                 "its `drop_frames` or `keep_frames` is not a usable pattern, so all frames are kept";
             sink.findings.warnings.push(warning.into());
