@@ -80,7 +80,7 @@ impl Profile {
     }
 
     /// Estimates each group's graph by itself, since a label says which calls belong together.
-    fn estimate_each_group(&self) -> Vec<(GroupGraph<'_>, estimator::Tree)> {
+    fn estimate_each_group<'a>(&'a self) -> Vec<(GroupGraph<'a>, estimator::Tree)> {
         let shown = self.default_metric();
         let groups = self.graph.nodes.keys.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0);
         let graphs: Vec<GroupGraph> = groups.map(|group| GroupGraph::new(self, group, shown)).collect();
@@ -88,11 +88,12 @@ impl Profile {
         for graph in &graphs {
             wholes[graph.lead] += graph.magnitude;
         }
-        let trees = crate::parallel::map(&graphs, self.graph.edges.len() > 2_000, |graph| {
+        let with_tree = |graph: GroupGraph<'a>| {
             let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
-            estimator::estimate(graph.for_estimator(), graph.lead, share)
-        });
-        graphs.into_iter().zip(trees).collect()
+            let tree = estimator::estimate(graph.for_estimator(), graph.lead, share);
+            (graph, tree)
+        };
+        graphs.into_iter().map(with_tree).collect()
     }
 }
 
@@ -202,7 +203,7 @@ impl<'a> GroupGraph<'a> {
     /// turn, so that both sums hold: lines of 5 and 5 give nodes of 7 and 3 the parts 5 + 2 and 3.
     fn add_samples(&self, tree: &estimator::Tree, group: GroupId, samples: &mut NewSamples) {
         let own = &self.profile.graph.own;
-        let mut stacks = NodeStacks::new(self, tree, samples);
+        let above = self.stacks_above(tree, samples);
         let all_lines = self.lines();
         for (metric, values) in tree.values.iter().enumerate() {
             let mut left: Vec<i64> = self.own.clone().map(|row| own.values(row)[metric]).collect();
@@ -228,49 +229,26 @@ impl<'a> GroupGraph<'a> {
                     *left -= part;
                     wanted -= part;
                     if part != 0 {
-                        let stack = stacks.with_leaf(at, own.keys[row].1, samples);
+                        let stack = samples.push(above[at], own.keys[row].1);
                         samples.row(group, stack)[metric] += part;
                     }
                 }
             }
         }
     }
-}
 
-/// The stacks of a tree's nodes.
-struct NodeStacks {
     /// Per node, the stack above its own frame.
-    above: Vec<StackId>,
-    /// A node mostly has one frame, for all its calls and metrics, so its latest frame and stack are kept.
-    latest: Vec<Option<(FrameId, StackId)>>,
-}
-
-impl NodeStacks {
-    fn new(graph: &GroupGraph, tree: &estimator::Tree, samples: &mut NewSamples) -> Self {
-        let mut stacks =
-            Self { above: Vec::with_capacity(tree.nodes.len()), latest: vec![None; tree.nodes.len()] };
+    fn stacks_above(&self, tree: &estimator::Tree, samples: &mut NewSamples) -> Vec<StackId> {
+        let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
         for node in &tree.nodes {
-            let above = match node.parent.zip(node.edge) {
+            above.push(match node.parent.zip(node.edge) {
                 Some((parent, edge)) => {
-                    let site = graph.profile.graph.edge(graph.edges.start + edge as usize).edge.site;
-                    stacks.with_leaf(parent as usize, site, samples)
+                    let site = self.profile.graph.edge(self.edges.start + edge as usize).edge.site;
+                    samples.push(above[parent as usize], site)
                 }
                 None => StackId::ROOT,
-            };
-            stacks.above.push(above);
+            });
         }
-        stacks
-    }
-
-    /// A node's stack, when its function is at `frame`.
-    fn with_leaf(&mut self, node: usize, frame: FrameId, samples: &mut NewSamples) -> StackId {
-        match self.latest[node] {
-            Some((latest, stack)) if latest == frame => stack,
-            _ => {
-                let stack = samples.push(self.above[node], frame);
-                self.latest[node] = Some((frame, stack));
-                stack
-            }
-        }
+        above
     }
 }
