@@ -1,6 +1,6 @@
 //! The cycles of a directed graph.
 
-use std::ops::Range;
+use super::Lists;
 
 /// In place of a number that a node does not have yet.
 const NONE: u32 = u32::MAX;
@@ -16,7 +16,8 @@ pub(crate) fn strongly_connected(
     starts: impl Iterator<Item = usize>,
 ) -> (Vec<u32>, Vec<u32>) {
     let mut search = Search {
-        edges: UnfollowedEdges::new(nodes, edges),
+        edges: Lists::new(nodes, edges.map(|(from, to)| (from as u32, to as u32)), |(from, _)| from as usize),
+        followed: vec![0; nodes],
         found_at: vec![NONE; nodes],
         low: vec![0; nodes],
         found: 0,
@@ -33,41 +34,10 @@ pub(crate) fn strongly_connected(
     (search.component, search.finished)
 }
 
-/// The edges that the search has yet to follow.
-struct UnfollowedEdges {
-    /// Per node, where its edges are in `targets`.
-    ranges: Vec<Range<u32>>,
-    targets: Vec<u32>,
-}
-
-impl UnfollowedEdges {
-    fn new(nodes: usize, edges: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
-        let mut counts = vec![0; nodes];
-        for (from, _) in edges.clone() {
-            counts[from] += 1;
-        }
-        let mut ranges = Vec::with_capacity(nodes);
-        let mut start = 0;
-        for count in counts {
-            ranges.push(start..start);
-            start += count;
-        }
-        let mut targets = vec![0; start as usize];
-        for (from, to) in edges {
-            targets[ranges[from].end as usize] = to as u32;
-            ranges[from].end += 1;
-        }
-        Self { ranges, targets }
-    }
-
-    fn follow_next(&mut self, node: usize) -> Option<usize> {
-        let edge = self.ranges[node].next()?;
-        Some(self.targets[edge as usize] as usize)
-    }
-}
-
 struct Search {
-    edges: UnfollowedEdges,
+    edges: Lists<(u32, u32)>,
+    /// Per node, how many of its edges have been followed.
+    followed: Vec<u32>,
     /// Per node, how many were found before it.
     found_at: Vec<u32>,
     /// Per node, the least `found_at` of the open nodes that it is known to reach.
@@ -84,7 +54,9 @@ impl Search {
     fn run_from(&mut self, start: usize) {
         self.enter(start);
         while let Some(&node) = self.path.last() {
-            match self.edges.follow_next(node) {
+            let edge = self.edges.of(node).get(self.followed[node] as usize);
+            self.followed[node] += 1;
+            match edge.map(|&(_, to)| to as usize) {
                 Some(next) if self.found_at[next] == NONE => self.enter(next),
                 Some(next) if self.component[next] == NONE => {
                     self.low[node] = self.low[node].min(self.found_at[next]);

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::lists::Lists;
 use super::network::Network;
 use super::unroll::ArcTree;
 use super::weights::Weights;
+use crate::analysis::Lists;
 
 const FEWEST_SWEEPS: usize = 20;
 const MOST_SWEEPS: usize = 60;
@@ -211,7 +211,7 @@ struct FreeNodes {
 impl FreeNodes {
     fn new(tree: &ArcTree, weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
         let mut free = Self { nodes: Vec::new(), arcs: Vec::new(), fixed: vec![0.0; cells.count] };
-        let nodes_by_arc = Lists::new(weights.own.len(), &tree.arcs, |&arc| arc);
+        let nodes_by_arc = Lists::new(weights.own.len(), 0..tree.arcs.len(), |node| tree.arcs[node]);
         for (arc, &arc_own) in weights.own.iter().enumerate() {
             let nodes = nodes_by_arc.of(arc);
             if let &[only] = nodes {

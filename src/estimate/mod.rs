@@ -49,7 +49,6 @@
 mod contexts;
 mod fit;
 mod flows;
-mod lists;
 mod lost;
 mod network;
 mod pairing;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use super::lists::Lists;
 use super::{Costs, Detail, Edge, Function, Graph};
+use crate::analysis::Lists;
 use crate::analysis::strongly_connected;
 
 /// A function without call counts is a root too if its callers explain less than this much of its cost.
@@ -96,8 +96,8 @@ impl Network {
             }
         }
 
-        let incoming = Lists::new(top + 1, &arcs, |arc| arc.callee);
-        let mut outgoing = Lists::new(top + 1, &arcs, |arc| arc.caller);
+        let incoming = Lists::new(top + 1, 0..arcs.len(), |arc| arcs[arc].callee);
+        let mut outgoing = Lists::new(top + 1, 0..arcs.len(), |arc| arcs[arc].caller);
         outgoing.sort_each_by_key(|arc| {
             let recorded = lead.edge_inclusive.get(arc).filter(|&&cost| cost != 0);
             let cost = recorded.unwrap_or_else(|| &lead.inclusive[arcs[arc].callee]);

@@ -20,51 +20,33 @@ const DEFAULT_ROWS: usize = 25;
 /// By place.
 type Labels<'a> = Map<usize, Cow<'a, str>>;
 
-pub(super) struct Text;
-pub(super) struct Markdown;
+pub(super) struct ForPeople {
+    pub is_markdown: bool,
+}
 
-impl Writer for Text {
+impl Writer for ForPeople {
     fn write(
         &self,
         profile: &Profile,
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        write(profile, options, false, out)
-    }
-}
-
-impl Writer for Markdown {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        write(profile, options, true, out)
-    }
-}
-
-fn write(
-    profile: &Profile,
-    options: &WriteOptions,
-    is_markdown: bool,
-    out: &mut dyn Write,
-) -> Result<Vec<String>, Error> {
-    let metric = profile.default_metric();
-    let mut page = Page {
-        profile,
-        unit: profile.metrics[metric].unit,
-        total: profile.total(metric),
-        options,
-        is_markdown,
-        homes: if is_markdown { Homes::hidden(profile) } else { Homes::default() },
-        out,
-    };
-    match &options.list {
-        Some(pattern) => page.listings(Listings::new(profile, pattern, options)?),
-        None if !options.by.is_empty() => page.roll_up(RollUp::new(profile, options)?),
-        None => page.table(Table::new(profile, options, limit(options.top, DEFAULT_ROWS))?),
+        let Self { is_markdown } = *self;
+        let metric = profile.default_metric();
+        let mut page = Page {
+            profile,
+            unit: profile.metrics[metric].unit,
+            total: profile.total(metric),
+            options,
+            is_markdown,
+            homes: if is_markdown { Homes::hidden(profile) } else { Homes::default() },
+            out,
+        };
+        match &options.list {
+            Some(pattern) => page.listings(Listings::new(profile, pattern, options)?),
+            None if !options.by.is_empty() => page.roll_up(RollUp::new(profile, options)?),
+            None => page.table(Table::new(profile, options, limit(options.top, DEFAULT_ROWS))?),
+        }
     }
 }
 

@@ -9,10 +9,13 @@ mod sort;
 
 use super::format::Format;
 use super::writing::{Feature, FileType};
+use human::ForPeople;
 
-pub(super) const TEXT: Format = Format { input: None, output: Some((TEXT_TYPE, &human::Text)) };
+pub(super) const TEXT: Format =
+    Format { input: None, output: Some((TEXT_TYPE, &ForPeople { is_markdown: false })) };
 
-pub(super) const MARKDOWN: Format = Format { input: None, output: Some((MARKDOWN_TYPE, &human::Markdown)) };
+pub(super) const MARKDOWN: Format =
+    Format { input: None, output: Some((MARKDOWN_TYPE, &ForPeople { is_markdown: true })) };
 
 pub(super) const CSV: Format = Format { input: None, output: Some((CSV_TYPE, &csv::Csv)) };
 

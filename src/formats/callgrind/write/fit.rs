@@ -5,8 +5,7 @@
 //! records 10 s on `main -> a`, and perhaps 4 s on `b -> a`. Written as they are, they would give `a` 14 s,
 //! so here the edge `b -> a` gets 0.
 
-use crate::analysis::{Links, Shape, share};
-use crate::buckets;
+use crate::analysis::{Links, Lists, Shape, share};
 use crate::ir::{Profile, StackId};
 
 /// One metric's cost of each link, and of the call from the root to each function.
@@ -22,9 +21,8 @@ pub(super) struct Fitter<'a> {
     /// See [`Profile::first_of_function`].
     is_first: Vec<bool>,
     shape: Shape,
-    /// The recorded edges between two functions, by callee, and where each callee's end.
-    incoming: Vec<u32>,
-    incoming_ends: Vec<u32>,
+    /// The recorded edges between two functions, by callee.
+    incoming: Lists<u32>,
     /// Whether each edge is inside a cycle.
     is_in_cycle: Vec<bool>,
 }
@@ -39,16 +37,8 @@ impl<'a> Fitter<'a> {
         let between_two =
             (0..).zip(ends).filter(|(_, (caller, callee))| caller != callee).map(|(edge, _)| edge);
         let callee_of = |edge: u32| ends[edge as usize].1;
-        let (incoming, incoming_ends) = buckets::counted(between_two, (profile.graph.nodes.len(), callee_of));
-        Self {
-            profile,
-            links,
-            is_first: profile.first_of_function(),
-            shape,
-            incoming,
-            incoming_ends,
-            is_in_cycle,
-        }
+        let incoming = Lists::new(profile.graph.nodes.len(), between_two, callee_of);
+        Self { profile, links, is_first: profile.first_of_function(), shape, incoming, is_in_cycle }
     }
 
     /// How often the root called each function.
@@ -91,9 +81,7 @@ impl<'a> Fitter<'a> {
 
     /// The recorded edges into a node from other functions, from one origin.
     fn edges_into(&self, callee: usize, origin: Origin) -> impl Iterator<Item = usize> + Clone {
-        let start = if callee == 0 { 0 } else { self.incoming_ends[callee - 1] };
-        let edges = &self.incoming[start as usize..self.incoming_ends[callee] as usize];
-        edges.iter().map(|&edge| edge as usize).filter(move |&edge| match origin {
+        self.incoming.of(callee).iter().map(|&edge| edge as usize).filter(move |&edge| match origin {
             Origin::OutsideCycle => !self.is_in_cycle[edge],
             Origin::InsideCycle => self.is_in_cycle[edge],
             Origin::Anywhere => true,
