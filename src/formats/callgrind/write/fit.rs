@@ -14,12 +14,38 @@ pub(super) struct Fitted {
     pub roots: Vec<i64>,
 }
 
-/// What a fit needs besides the costs.
+impl Fitted {
+    /// Adds the samples' cost to a fitted graph's. `is_first` is [`Profile::first_of_function`].
+    pub(super) fn new(profile: &Profile, links: &Links, is_first: &[bool], graph: FittedGraph) -> Self {
+        let mut fitted = Self { links: vec![0; links.list.len()], roots: vec![0; profile.functions.len()] };
+        // From stacks, an edge has cost only where its callee appears for the first time.
+        let sums = profile.subtree_sums(profile.recorded_values(graph.metric));
+        for (id, stack) in profile.stacks.iter().enumerate().skip(1).filter(|&(id, _)| is_first[id]) {
+            match links.of_stack(id) {
+                Some(link) => fitted.links[link] += sums[id],
+                None => fitted.roots[profile.frames[stack.frame.index()].function.index()] += sums[id],
+            }
+        }
+        for (cost, &link) in graph.edges.into_iter().zip(&links.of_edge) {
+            fitted.links[link as usize] += cost;
+        }
+        for (cost, (_, function)) in graph.roots.into_iter().zip(&profile.graph.nodes.keys) {
+            fitted.roots[function.index()] += cost;
+        }
+        fitted
+    }
+}
+
+/// The same for the recorded call graph alone, by its edge rows and its node rows.
+pub(super) struct FittedGraph {
+    metric: usize,
+    edges: Vec<i64>,
+    roots: Vec<i64>,
+}
+
+/// What the fit of a recorded call graph needs besides the costs.
 pub(super) struct Fitter<'a> {
     profile: &'a Profile,
-    links: &'a Links<'a>,
-    /// See [`Profile::first_of_function`].
-    is_first: Vec<bool>,
     shape: Shape,
     /// The recorded edges between two functions, by callee.
     incoming: Lists<u32>,
@@ -28,7 +54,7 @@ pub(super) struct Fitter<'a> {
 }
 
 impl<'a> Fitter<'a> {
-    pub(super) fn new(profile: &'a Profile, links: &'a Links<'a>) -> Self {
+    pub(super) fn new(profile: &'a Profile) -> Self {
         let shape = profile.graph_shape();
         let ends = &shape.ends;
         let (component, _) = shape.cycles();
@@ -38,7 +64,7 @@ impl<'a> Fitter<'a> {
             (0..).zip(ends).filter(|(_, (caller, callee))| caller != callee).map(|(edge, _)| edge);
         let callee_of = |edge: u32| ends[edge as usize].1;
         let incoming = Lists::new(profile.graph.nodes.len(), between_two, callee_of);
-        Self { profile, links, is_first: profile.first_of_function(), shape, incoming, is_in_cycle }
+        Self { profile, shape, incoming, is_in_cycle }
     }
 
     /// How often the root called each function.
@@ -56,27 +82,11 @@ impl<'a> Fitter<'a> {
         calls
     }
 
-    pub(super) fn fit(&self, metric: usize) -> Fitted {
-        let Self { profile, links, is_first, .. } = self;
-        let mut fitted = Fitted { links: vec![0; links.list.len()], roots: vec![0; profile.functions.len()] };
-        // From stacks, an edge has cost only where its callee appears for the first time.
-        let sums = profile.subtree_sums(profile.recorded_values(metric));
-        for (id, stack) in profile.stacks.iter().enumerate().skip(1).filter(|&(id, _)| is_first[id]) {
-            match links.of_stack(id) {
-                Some(link) => fitted.links[link] += sums[id],
-                None => fitted.roots[profile.frames[stack.frame.index()].function.index()] += sums[id],
-            }
-        }
+    pub(super) fn fit(&self, metric: usize) -> FittedGraph {
         let mut recorded = RecordedFit::new(self, metric);
         recorded.fill_edges();
         recorded.limit_root();
-        for (cost, &link) in recorded.edges.into_iter().zip(&links.of_edge) {
-            fitted.links[link as usize] += cost;
-        }
-        for (cost, (_, function)) in recorded.roots.into_iter().zip(&profile.graph.nodes.keys) {
-            fitted.roots[function.index()] += cost;
-        }
-        fitted
+        FittedGraph { metric, edges: recorded.edges, roots: recorded.roots }
     }
 
     /// The recorded edges into a node from other functions, from one origin.

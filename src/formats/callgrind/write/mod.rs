@@ -19,7 +19,7 @@ use crate::formats::writing::{names, plain};
 use crate::ir::Detail;
 use crate::ir::Profile;
 use body::Body;
-use fit::Fitter;
+use fit::{Fitted, Fitter};
 use text::Names;
 
 pub(super) struct Callgrind;
@@ -31,12 +31,15 @@ impl Writer for Callgrind {
         metrics.sort_by_key(|&metric| metric != profile.default_metric());
         let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
         let profile = &*profile;
+        let fitter = Fitter::new(profile);
+        let graphs: Vec<_> = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
+        let root_calls = fitter.root_calls();
+        // It is about as large as the links, so they are not held together.
+        drop(fitter);
         let places = Places::new(profile, true);
         let links = Links::new(profile, &places);
-        let fitter = Fitter::new(profile, &links);
-        let fitted = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
-        let root_calls = fitter.root_calls();
-        drop(fitter);
+        let is_first = profile.first_of_function();
+        let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
         let own = own_costs(profile, &places, &metrics);
         let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
         let body = Body { places: &places, links: &links, own, fitted, root_calls };
