@@ -54,12 +54,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// A format with this name and file extension, such as `".txt"`, and no features.
-    pub fn new(name: &'static str, extension: &'static str, writer: impl Writer + 'static) -> Self {
-        Self::of_type(FileType::new(name, extension), writer)
-    }
-
-    /// A format that declares its other names and what it is like.
+    /// A format of this type, which this writer writes.
     pub fn of_type(file_type: FileType, writer: impl Writer + 'static) -> Self {
         Self { file_type, writer: Box::new(writer) }
     }
@@ -136,11 +131,6 @@ impl Registry {
     /// If there is none; the message lists those that there are.
     pub fn get(&self, name: &str) -> Result<&Output, Error> {
         Ok(FileType::find(&self.0, name)?)
-    }
-
-    /// The format that a file's name asks for, by its longest known extension.
-    pub fn for_file(&self, file_name: &str) -> Option<&Output> {
-        FileType::for_file(&self.0, file_name)
     }
 
     /// Every format.
