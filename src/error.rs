@@ -40,6 +40,12 @@ pub enum Unusable {
         /// How the files ended.
         summary: String,
     },
+    /// Inputs overlap so that no choice of them gives the right total.
+    #[error("the right total cannot be had: {}", conflicts.join("; "))]
+    Overlap {
+        /// Which files, and what to do.
+        conflicts: Vec<String>,
+    },
     /// Reading was strict, and files are partial or have failed.
     #[error("{count} of the inputs {} damaged", if *count == 1 { "is" } else { "are" })]
     Damaged {

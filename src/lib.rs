@@ -88,7 +88,7 @@ mod transform;
 pub use analysis::{CallEdge, Costs, FunctionInfo, percent};
 pub use diff::{
     Basis, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, FormerFunction, Gate, Presence,
-    Regression, Side, Verdict,
+    Regression, Verdict,
 };
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};
@@ -97,9 +97,12 @@ pub use formats::writing::names::printable;
 pub use formats::writing::{Feature, FileType, SortKey, WriteOptions, Writer};
 pub use formats::{InputFormat, Output, Registry};
 pub use ingest::{
-    InputFiles, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, batches, read, read_bytes,
+    Obstacle, OutputGuard, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, batches, read,
+    read_bytes,
 };
-pub use ir::{Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Status, Timing, Unit};
+pub use ir::{
+    Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Side, Status, Timing, Unit,
+};
 pub use pattern::Pattern;
 pub use pipeline::Pipeline;
 pub use transform::{Package, Part, Preset, RollUpKey, RollUpRow, ShapeOptions, Split};

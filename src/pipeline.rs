@@ -1,16 +1,16 @@
 //! The one way from inputs and options to a shaped profile, for every command and for the library.
 //!
 //! ```text
-//! read and merge -> select -> choose the metric -> drop labels -> match -> rename -> filter -> group
+//! read and merge -> select -> choose the metric -> find the peaks -> drop labels -> match -> rename -> filter -> group
 //! ```
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::diff::{self, Comparison, DiffOptions, Side};
+use crate::diff::{self, Comparison, DiffOptions};
 use crate::error::Error;
 use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Progress, ReadOptions, Reading};
-use crate::ir::{Label, Profile};
+use crate::ir::{Label, Profile, Run, Side};
 use crate::pattern::Pattern;
 use crate::transform::{self, Filters, JoinLog, ShapeOptions};
 
@@ -76,9 +76,9 @@ impl Pipeline {
     /// Reads, checks and shapes, as the command does without `--strict`.
     ///
     /// # Errors
-    /// Those of [`read`](Self::read), [`Reading::into_profile`] and [`shape`](Self::shape).
+    /// Those of [`read`](Self::read), [`Reading::accept`] and [`shape`](Self::shape).
     pub fn run(&self, inputs: &[impl AsRef<Path>]) -> Result<Profile, Error> {
-        self.shape(self.read(inputs, None)?.into_profile(false)?)
+        self.shape(self.read(inputs, None)?.accept(false)?)
     }
 
     /// Reads and merges, as [`read`](crate::read) does.
@@ -86,12 +86,31 @@ impl Pipeline {
     /// # Errors
     /// If an option of reading is wrong.
     pub fn read(&self, inputs: &[impl AsRef<Path>], progress: Option<Progress>) -> Result<Reading, Error> {
+        ingest::ingest(inputs, &self.read_options(), progress)
+    }
+
+    /// Reads a directory or an archive, each child of which is one run of the same job.
+    ///
+    /// # Errors
+    /// If an option of reading is wrong.
+    pub fn read_runs(&self, input: &Path, progress: Option<Progress>) -> Result<Reading<Side>, Error> {
+        ingest::ingest_runs(input, &self.read_options(), progress)
+    }
+
+    fn read_options(&self) -> ReadOptions {
         let mut options = self.reading.clone();
-        options.labels.extend(self.shaping.select.iter().map(|(key, _)| key.clone()));
-        options.labels.extend_from_slice(&self.shaping.group_by);
-        options.labels.extend_from_slice(&self.split_by);
+        options.labels = [self.named_labels(), self.selecting_labels()].concat();
         options.all_labels |= self.outputs_hold_labels;
-        ingest::ingest(inputs, &options, progress)
+        options
+    }
+
+    /// The labels that options keep.
+    fn named_labels(&self) -> Vec<String> {
+        [&self.reading.labels[..], &self.shaping.group_by, &self.split_by].concat()
+    }
+
+    fn selecting_labels(&self) -> Vec<String> {
+        self.shaping.select.iter().map(|(key, _)| key.clone()).collect()
     }
 
     /// Selects, matches and filters.
@@ -116,6 +135,9 @@ impl Pipeline {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
         }
         profile.about.warnings.extend(profile.contradiction());
+        if !output.has(Feature::Unmatched) {
+            profile = transform::highest_peaks(profile, &self.named_labels());
+        }
         let profile = profile.keep_labels(|label| output.has(Feature::AllLabels) || self.keeps(label));
         // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
         let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);
@@ -141,25 +163,27 @@ impl Pipeline {
     /// Shapes two sides as one, so that their functions are matched, and compares them.
     ///
     /// # Errors
-    /// If a side lacks the metric. With a gate, also if any input does, or a run holds no cost.
+    /// If a side lacks the metric. With a gate, also if any input does, if the inputs have unlike clocks, or if a
+    /// run holds no cost.
     pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
         let sides = [base, new];
-        let selects = |label: &Label| self.shaping.select.iter().any(|(key, _)| **key == *label.key);
-        let both = diff::combine(&sides, |label| self.keeps(label) || selects(label))?;
-        let mut log = JoinLog::kept_if(sides.iter().any(|side| !side.files_of_runs.is_empty()));
-        let shaped = self.shape_logged(both, &FileType::new("", ""), &mut log)?;
+        let selecting = self.selecting_labels();
+        let is_needed = |label: &Label| self.keeps(label) || selecting.iter().any(|key| **key == *label.key);
+        let labels = [self.named_labels(), selecting.clone()].concat();
+        let unpack = |run: &Run| Ok(transform::highest_peaks(run.profile()?, &labels).keep_labels(is_needed));
+        let sums = [diff::sum_of_runs(&sides[0], &unpack)?, diff::sum_of_runs(&sides[1], &unpack)?];
+        let mut log = JoinLog::kept_if(sides.iter().any(|side| side.runs.len() > 1));
+        let shaped = self.shape_logged(diff::combine(&sums)?, &FileType::new("", ""), &mut log)?;
         let short_paths = shaped.about.short_paths.clone();
 
         // One run by itself, with its functions joined as they were among all.
-        let read_run = |files: &[PathBuf]| {
-            let profile = self.read(files, None)?.into_profile(false)?;
-            let profile =
-                transform::select(profile, &self.shaping.select).keep_labels(|label| self.keeps(label));
-            let mut profile = log.repeat_on(profile);
+        let shape_run = |run: &Run| {
+            let profile = transform::select(unpack(run)?, &self.shaping.select);
+            let mut profile = log.repeat_on(profile.keep_labels(|label| self.keeps(label)));
             profile.about.short_paths = short_paths.clone();
             Ok(transform::group_by(self.filters.apply(profile), &self.shaping.group_by))
         };
-        Comparison::new(shaped, &sides, options, &read_run)
+        Comparison::new(shaped, &sides, sums, options, &shape_run)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What differs between operating systems. No other module makes a call that only one of them has.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 pub(crate) use system::*;
 
@@ -11,9 +13,28 @@ pub(crate) struct FileId(u64, u64);
 
 impl FileId {
     /// That of the file or directory that a path leads to, if there is one.
-    pub(crate) fn at(path: &std::path::Path) -> Option<Self> {
+    pub(crate) fn at(path: &Path) -> Option<Self> {
         identify(path).ok().map(|(id, _)| id)
     }
+}
+
+/// Leaves a note on a finished file that profconv wrote it, since some formats have no room to say so.
+/// A file system that keeps no such notes is no error.
+pub(crate) fn note_as_output(path: &Path) {
+    if let Some(state) = state_of(path) {
+        let _ = write_note(path, state.as_bytes());
+    }
+}
+
+/// Whether a file has that note, and has not been written to since.
+pub(crate) fn is_noted_as_output(path: &Path) -> bool {
+    read_note(path).is_some_and(|note| Some(note) == state_of(path).map(String::into_bytes))
+}
+
+fn state_of(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let modified = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    Some(format!("{} {}", metadata.len(), modified.as_nanos()))
 }
 
 #[cfg(unix)]
@@ -35,6 +56,16 @@ mod system {
     pub(crate) fn identify(path: &Path) -> io::Result<(FileId, Metadata)> {
         let metadata = path.metadata()?;
         Ok((FileId(metadata.dev(), metadata.ino()), metadata))
+    }
+
+    const NOTE: &str = "user.profconv.output";
+
+    pub(super) fn write_note(path: &Path, note: &[u8]) -> io::Result<()> {
+        xattr::set(path, NOTE, note)
+    }
+
+    pub(super) fn read_note(path: &Path) -> Option<Vec<u8>> {
+        xattr::get_deref(path, NOTE).ok()?
     }
 
     /// Reads at an offset, whatever other threads do with the file.
@@ -95,6 +126,22 @@ mod system {
         let information = winapi_util::file::information(&handle)?;
         let id = FileId(information.volume_serial_number(), information.file_index());
         Ok((id, handle.as_file().metadata()?))
+    }
+
+    /// An alternate data stream of NTFS.
+    fn note_of(path: &Path) -> std::ffi::OsString {
+        [path.as_os_str(), ":profconv.output".as_ref()].into_iter().collect()
+    }
+
+    /// Writing to any stream changes the file's time, so that is put back.
+    pub(super) fn write_note(path: &Path, note: &[u8]) -> io::Result<()> {
+        let modified = path.metadata()?.modified()?;
+        std::fs::write(note_of(path), note)?;
+        File::options().write(true).open(path)?.set_modified(modified)
+    }
+
+    pub(super) fn read_note(path: &Path) -> Option<Vec<u8>> {
+        std::fs::read(note_of(path)).ok()
     }
 
     pub(crate) fn read_at(file: &File, into: &mut [u8], offset: u64) -> io::Result<usize> {

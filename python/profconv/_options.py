@@ -23,6 +23,7 @@ class ReadOptions(TypedDict, total=False):
     input_metric: str | None
     labels: Texts
     all_labels: bool
+    tag: Pairs
     keep_all: bool
     no_limits: bool
     strict: bool
@@ -93,6 +94,6 @@ def complete(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-_PAIRS = {"where", "map_path", "rename"}
+_PAIRS = {"tag", "where", "map_path", "rename"}
 _SINGLE = {"format", "input_metric", "metric", "paths", "title", "top", "width", "callers", "callees", "list"}
 _FLAGS = {"all_labels", "keep_all", "no_limits", "strict", "lines", "inverted", "icicle"}

@@ -1,8 +1,8 @@
 """Reading on a Dask cluster, for more files than one machine gets through. Needs `profconv[dask]`.
 
 The client lists the files and cuts them into batches. Workers fetch and read the batches, and merge what they
-have read in a tree. Files that may repeat others wait until the client has heard of all files, and those that
-count after all are read in another round. So the result is that of one local run.
+have read in a tree. If some files turn out to repeat others, the rest is read again in another
+round. So the result is that of one local run.
 """
 
 from __future__ import annotations

@@ -15,6 +15,7 @@ pub(crate) struct Read {
     input_metric: Option<String>,
     labels: Vec<String>,
     all_labels: bool,
+    tag: Vec<(String, String)>,
     keep_all: bool,
     no_limits: bool,
     pub strict: bool,
@@ -30,6 +31,7 @@ impl Read {
         options.input_metric = self.input_metric;
         options.labels = self.labels;
         options.all_labels = self.all_labels;
+        options.tags = self.tag;
         options.keep_all = self.keep_all;
         options.no_limits = self.no_limits;
         options

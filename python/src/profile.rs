@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use profconv::{Error, Feature, FileType, InputFiles, Pattern, Registry};
+use profconv::{Error, Feature, FileType, OutputGuard, Pattern, Registry};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -170,9 +170,9 @@ impl Profile {
 }
 
 fn is_input(profile: &profconv::Profile, path: &Path) -> bool {
-    let mut inputs = InputFiles::default();
-    inputs.add(profile.account());
-    inputs.at(path).is_some()
+    let mut guard = OutputGuard::default();
+    guard.add_files(profile.account());
+    guard.check_given(path).is_err()
 }
 
 pub(crate) fn shaping_warnings(profile: &profconv::Profile) -> Vec<String> {

@@ -55,7 +55,7 @@ pub(crate) fn read_bytes(
 
 pub(crate) fn check(reading: Reading, strict: bool) -> Checked {
     let unusable = reading.account().check(strict).is_err().then(|| reading.account().clone());
-    reading.into_profile(strict).map_err(|error| (error, unusable.unwrap_or_default().into()))
+    reading.accept(strict).map_err(|error| (error, unusable.unwrap_or_default().into()))
 }
 
 /// The exception has the lines that the command prints: those of the damaged files, and then the reason.

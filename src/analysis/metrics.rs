@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::Error;
-use crate::ir::{Metric, Period, Profile, Source, Timing};
+use crate::ir::{Clock, Metric, Period, Profile, Recording, Timing, Unit};
 
 /// The most inputs that the warning about a lacking metric names.
 const INPUTS_NAMED: usize = 5;
@@ -23,8 +23,10 @@ impl Profile {
 
     fn most_usual_default(&self) -> usize {
         let mut votes = vec![0usize; self.metrics.len()];
-        for source in self.about.sources.iter() {
-            if let Some(metric) = source.default_metric.as_ref().and_then(|metric| self.position_of(metric)) {
+        for recording in self.about.recordings.iter() {
+            if let Some(metric) =
+                recording.default_metric.as_ref().and_then(|metric| self.position_of(metric))
+            {
                 votes[metric] += 1;
             }
         }
@@ -38,7 +40,7 @@ impl Profile {
 
     /// The places of `time` and of a clock, if every input took its time from that clock.
     fn repeated_time(&self) -> Option<(usize, usize)> {
-        let mut clocks = self.about.sources.iter().filter_map(Source::clock);
+        let mut clocks = self.about.recordings.iter().filter_map(Recording::time_metric);
         let clock = clocks.next().filter(|first| !first.is_time() && clocks.all(|clock| clock == *first))?;
         Some((self.metrics.iter().position(Metric::is_time)?, self.position_of(clock)?))
     }
@@ -69,9 +71,15 @@ impl Profile {
         })
     }
 
-    /// The sum of a metric's self costs.
+    /// The sum of a metric's self costs. Peaks of memory add up only if their recordings ran at the same time.
     pub fn total(&self, metric: usize) -> i64 {
-        let sampled: i64 = if self.groups.iter().any(|group| group.repeats_graph) {
+        let sampled: i64 = if self.metrics[metric].is_peak() {
+            let at_peak = self.groups_at_peak(|_| ());
+            self.recorded_samples()
+                .filter(|(group, ..)| at_peak[group.index()])
+                .map(|(.., values)| values[metric])
+                .sum()
+        } else if self.groups.iter().any(|group| group.repeats_graph) {
             self.recorded_values(metric).map(|(_, value)| value).sum()
         } else {
             self.samples.column(metric).sum()
@@ -82,7 +90,7 @@ impl Profile {
     /// When and how often the recordings were taken, merged as pprof does it: the earliest start, the sum
     /// of the durations, and the longest period. There is no period if the recordings count unlike things.
     pub fn timing(&self) -> Timing {
-        let timings = self.about.sources.iter().map(|source| &source.timing);
+        let timings = self.about.recordings.iter().map(|recording| &recording.timing);
         let periods = timings.clone().filter_map(|timing| timing.period.as_ref());
         let longest: Option<&Period> = periods.clone().max_by_key(|period| period.value);
         Timing {
@@ -97,9 +105,10 @@ impl Profile {
     /// A warning that names the inputs which lack the metric to show, if any do.
     pub fn lacking_inputs(&self) -> Option<String> {
         let metric = self.default_metric();
-        let lacks = |source: &&Source| !source.has(&self.metrics[metric]) && !source.metrics.is_empty();
+        let lacks =
+            |recording: &&Recording| !recording.has(&self.metrics[metric]) && !recording.metrics.is_empty();
         let lacking: Vec<&str> =
-            self.about.sources.iter().filter(lacks).map(|source| &*source.path).collect();
+            self.about.recordings.iter().filter(lacks).map(|recording| &*recording.path).collect();
         if lacking.is_empty() {
             return None;
         }
@@ -112,19 +121,27 @@ impl Profile {
         Some(format!("{name} is not recorded in {paths}; choose another metric with --metric to see them"))
     }
 
-    /// A note on how many files gave which clock, if the metric to show is a `time` that adds unlike ones.
+    /// A note on how much is of which clock, if the metric to show is a `time` that adds CPU time to wall time.
     pub fn mixed_clocks(&self) -> Option<String> {
-        let mut counts = BTreeMap::<&Metric, usize>::new();
-        for clock in self.about.sources.iter().filter_map(Source::clock) {
-            *counts.entry(clock).or_default() += 1;
+        let mut by_clock = BTreeMap::<Clock, Vec<Option<i64>>>::new();
+        for recording in self.about.recordings.iter() {
+            if let Some(clock) = recording.clock() {
+                by_clock.entry(clock).or_default().push(recording.time_ns);
+            }
         }
-        if counts.len() < 2 || !self.metrics[self.default_metric()].is_time() {
+        if by_clock.len() < 2 || !self.metrics[self.default_metric()].is_time() {
             return None;
         }
-        let describe = |(clock, count): (&Metric, usize)| {
-            format!("{} from {count} file{}", clock.name, if count == 1 { "" } else { "s" })
+        let describe = |(clock, times): (Clock, Vec<Option<i64>>)| {
+            // What profconv 0.1 stored does not say how much time each recording has.
+            let time = times.iter().try_fold(0i64, |sum, &time| sum.checked_add(time?));
+            let amount = time.map_or(String::new(), |time| format!("{} of ", Unit::Nanoseconds.format(time)));
+            let files = if times.len() == 1 { "file" } else { "files" };
+            format!("{amount}{} from {} {files}", clock.name(), times.len())
         };
-        let parts: Vec<String> = counts.into_iter().map(describe).collect();
-        Some(format!("time adds unlike clocks: {}", parts.join(", ")))
+        let parts: Vec<String> = by_clock.into_iter().map(describe).collect();
+        let is_filtered = self.about.recordings.iter().any(|recording| !recording.conditions.is_empty());
+        let when = if is_filtered { ", before filters" } else { "" };
+        Some(format!("time adds unlike clocks: {}{when}", parts.join(" and ")))
     }
 }

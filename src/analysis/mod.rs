@@ -7,6 +7,7 @@ mod functions;
 mod links;
 mod lists;
 mod metrics;
+mod peaks;
 mod picking;
 mod places;
 mod recorded;

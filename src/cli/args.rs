@@ -99,7 +99,7 @@ pub(super) struct Convert {
     /// One output per value of these labels
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     pub split_by: Vec<String>,
-    /// Replace a file that would be an input, and do not read it
+    /// Replace any file, also one that would be an input, which is then not read
     #[arg(long)]
     pub force: bool,
     /// Write a Makefile rule that lists the inputs that were read
@@ -173,7 +173,7 @@ pub(super) struct Diff {
     /// Show N rows, or all with 0 [default: 25; 10 in Markdown; all in CSV]
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
-    /// Replace a file that would be an input, and do not read it
+    /// Replace any file, also one that would be an input, which is then not read
     #[arg(long)]
     pub force: bool,
     /// Exit with 3 if a function has grown by more than this, and with 4 if the data cannot tell
@@ -234,6 +234,9 @@ pub(super) struct Common {
     /// What collapsed stacks count, such as cpu:us [default: samples:count]
     #[arg(long, value_name = "NAME:UNIT", help_heading = "Reading")]
     pub input_metric: Option<String>,
+    /// Say something of every recording, such as commit=abc123; it is stored, and works as a label
+    #[arg(long, value_name = "KEY=VALUE", value_parser = at_first_equals, help_heading = "Reading")]
+    pub tag: Vec<(String, String)>,
     /// Also read files that repeat other inputs, such as combined.prof
     #[arg(long, help_heading = "Reading")]
     pub keep_all: bool,
@@ -332,6 +335,7 @@ impl Common {
         options.exclude = self.exclude.clone();
         options.symbols = self.symbols.clone();
         options.input_metric = self.input_metric.clone();
+        options.tags = self.tag.clone();
         options.keep_all = self.keep_all;
         options.no_limits = self.no_limits;
         options

@@ -31,15 +31,13 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
         // So leaving out what outputs replace may take a second go.
         let mut forced = Vec::new();
         loop {
-            let mut run = Run { args, plan: &plan, session, files: Vec::new(), clashes: Vec::new() };
-            if let Some(summary) = run.stage(&replaced)? {
-                run.check_replaced(&forced)?;
+            let mut attempt = Attempt { args, plan: &plan, session, files: Vec::new(), clashes: Vec::new() };
+            if let Some(summary) = attempt.stage(&replaced)? {
+                attempt.check_replaced(&forced)?;
                 return Ok(Ending { exit_code: 0, summary, verdict: None });
             }
-            if args.force {
-                forced.extend_from_slice(&run.clashes);
-            }
-            replaced.append(&mut run.clashes);
+            forced.extend_from_slice(&attempt.clashes);
+            replaced.append(&mut attempt.clashes);
             session.restart();
         }
     })
@@ -68,8 +66,27 @@ fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Failur
     }
 }
 
+/// Whether an output goes into a directory that was read, where a later run will find it.
+fn lies_among_inputs(target: &Target, account: &Account) -> bool {
+    let directory = match target {
+        Target::Single(Destination::File(path)) => path.parent().unwrap_or(path),
+        Target::Directory(directory) => directory,
+        // The shell has made the file already, so the walk has met it.
+        Target::Single(_) => {
+            let Ok(stdout) = same_file::Handle::stdout() else { return false };
+            let skipped =
+                account.entries.iter().filter(|entry| !entry.counts()).flat_map(|entry| &entry.file);
+            return skipped.flat_map(same_file::Handle::from_path).any(|file| file == stdout);
+        }
+    };
+    let directory = Path::new(".").join(directory);
+    let existing = directory.ancestors().find(|above| above.exists()).unwrap_or(&directory);
+    let Ok(existing) = existing.canonicalize() else { return false };
+    account.directories.iter().flat_map(|read| read.canonicalize()).any(|read| existing.starts_with(read))
+}
+
 /// One go at reading and staging.
-struct Run<'a, 'b> {
+struct Attempt<'a, 'b> {
     args: &'a Convert,
     plan: &'a Plan<'a, Output>,
     session: &'a mut Session<'b>,
@@ -79,21 +96,24 @@ struct Run<'a, 'b> {
     clashes: Vec<PathBuf>,
 }
 
-impl Run<'_, '_> {
+impl Attempt<'_, '_> {
     /// Writes everything but for the final renames, and returns the summary; or none if there are clashes.
     /// `replaced` files are not read.
     fn stage(&mut self, replaced: &[PathBuf]) -> Result<Option<String>, Failure> {
         let pipeline = self.pipeline(replaced)?;
-        let reading = self.session.read(&pipeline, &self.args.inputs)?;
+        let reading = self.session.read(|progress| pipeline.read(&self.args.inputs, progress))?;
         self.clashes = self.plan.files().filter(|path| self.may_replace_input(path)).cloned().collect();
         if !self.clashes.is_empty() {
             return Ok(None);
         }
         let read = self.session.accept(reading, false)?;
-        for path in self.plan.files().chain(&self.args.depfile).chain(&self.args.common.report) {
+        self.session.guard.add_recordings(&read);
+        for path in self.args.depfile.iter().chain(&self.args.common.report) {
             self.session.protect(path)?;
         }
-        self.warn_of_unlisted_outputs(read.account());
+        for path in self.plan.files() {
+            self.session.protect_output(path, self.plan, self.args.force)?;
+        }
         if let Some(directory) = &self.plan.directory {
             self.session.staging.make_directory(directory)?;
         }
@@ -118,37 +138,14 @@ impl Run<'_, '_> {
     }
 
     fn may_replace_input(&self, path: &Path) -> bool {
-        self.session.inputs.at(path).is_some_and(|input| self.args.force || input.is_stale_output)
-    }
-
-    /// A later run could not tell such an output from a recording, if it lies in a directory that was read.
-    fn warn_of_unlisted_outputs(&mut self, account: &Account) {
-        for (format, target) in
-            self.plan.outputs.iter().filter(|(format, _)| format.file_type().has(Feature::Unlisted))
-        {
-            let directory = match target {
-                Target::Single(Destination::File(path)) => path.parent().unwrap_or(path),
-                Target::Directory(directory) => directory,
-                Target::Single(_) => continue,
-            };
-            let directory = Path::new(".").join(directory);
-            let existing = directory.ancestors().find(|above| above.exists()).unwrap_or(&directory);
-            let is_it = |read: &&PathBuf| same_file::is_same_file(read, existing).unwrap_or(false);
-            if let Some(read) = account.directories.iter().find(is_it) {
-                self.session.messages.warn(&format!(
-                    "the {} output goes into the input directory {}, and has no room to say what it holds, \
-                     so a later run may count it twice; write it elsewhere",
-                    format.name(),
-                    read.display()
-                ));
-            }
-        }
+        self.args.force && self.session.guard.check_given(path).is_err()
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
         let Convert { common, each, split_by, by, list, .. } = self.args;
         let mut reading = common.read_options();
         reading.replaced = replaced.to_vec();
+        reading.outputs = self.plan.places();
         reading.labels = by.iter().filter_map(RollUpKey::label).map(String::from).collect();
         let file_types: Vec<&FileType> =
             self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
@@ -169,8 +166,9 @@ impl Run<'_, '_> {
         for note in batch.iter().flat_map(|(format, _)| format.file_type().losses(&profile)) {
             self.session.messages.note(&note);
         }
-        let options = self.write_options();
+        let mut options = self.write_options();
         for (format, target) in batch {
+            options.lies_among_inputs = lies_among_inputs(target, profile.account());
             match target {
                 Target::Single(destination) if !self.plan.is_split => {
                     let mut options = options.clone();
@@ -205,8 +203,7 @@ impl Run<'_, '_> {
         options: &WriteOptions,
     ) -> Result<(), Failure> {
         let split = match self.args.each {
-            true if self.args.common.select.is_empty() => profile.split_by_input(),
-            true => profile.split_by(&["source"]),
+            true => profile.split_by_input(),
             false => profile.split_by(&self.args.split_by),
         };
         let mut names =
@@ -254,8 +251,8 @@ impl Run<'_, '_> {
         {
             if self.may_replace_input(path) {
                 self.clashes.push(path.clone());
-            } else {
-                self.session.protect(path)?;
+            } else if self.plan.is_split {
+                self.session.protect_output(path, self.plan, self.args.force)?;
             }
             self.files.push(path.clone());
         }

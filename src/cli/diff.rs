@@ -1,12 +1,12 @@
 //! `profconv diff`: read two sides, compare them, and exit with the gate's verdict.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::Failure;
 use super::args::Diff;
 use super::plan::{Plan, Request, Target};
 use super::session::{Ending, Session};
-use crate::{Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, Profile, Side, Verdict};
+use crate::{Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, Side, Verdict};
 
 pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
@@ -15,24 +15,19 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
         let plan = Plan::new(request, ComparisonFormat::ALL)?;
         session.check_distinct(plan.files())?;
         let mut reading = args.common.read_options();
+        reading.outputs = plan.places();
         if args.force {
             reading.replaced = plan.files().chain(&args.common.report).cloned().collect();
         }
         let pipeline = Pipeline::new(&reading, &args.common.shape_options())?;
-        let options = diff_options(args);
 
-        // The runs of a directory are read again one by one, which an archive or a pipe does not allow.
-        let holds_runs_apart = args.runs && !(args.base.is_dir() && args.new.is_dir());
-        let for_sides =
-            if holds_runs_apart { pipeline.clone().splitting_by(&["source"]) } else { pipeline.clone() };
-        let base = load(session, &for_sides, "base", &args.base, &options)?;
-        let new = load(session, &for_sides, "new", &args.new, &options)?;
+        let base = load(session, &pipeline, args, &args.base).map_err(of_side("base", &args.base))?;
+        let new = load(session, &pipeline, args, &args.new).map_err(of_side("new", &args.new))?;
         for path in plan.files() {
-            session.protect(path)?;
+            session.protect_output(path, &plan, args.force)?;
         }
         let summary = format!("base: {}; new: {}", base.account().summary(), new.account().summary());
-        let side = if args.runs { Side::of_runs } else { Side::new };
-        let comparison = pipeline.compare(side(base), side(new), &options)?;
+        let comparison = pipeline.compare(base, new, &diff_options(args))?;
         session.messages.shaped(comparison.profile());
         session.report.set_totals_of_sides(&comparison);
         write(args, &plan, &comparison, session)?;
@@ -56,19 +51,22 @@ fn diff_options(args: &Diff) -> DiffOptions {
     options
 }
 
-/// A gate is strict: it does not judge by damaged files.
-fn load(
-    session: &mut Session,
-    pipeline: &Pipeline,
-    side: &str,
-    path: &PathBuf,
-    options: &DiffOptions,
-) -> Result<Profile, Failure> {
-    session.load(pipeline, std::slice::from_ref(path), options.gate.is_set()).map_err(|failure| match failure
-    {
+fn load(session: &mut Session, pipeline: &Pipeline, args: &Diff, path: &Path) -> Result<Side, Failure> {
+    // A gate does not judge by damaged files.
+    let strict = diff_options(args).gate.is_set();
+    if args.runs {
+        let reading = session.read(|progress| pipeline.read_runs(path, progress))?;
+        return session.accept(reading, strict);
+    }
+    Ok(Side::new(session.load(pipeline, &[path.into()], strict)?))
+}
+
+/// Says which side a failure is of.
+fn of_side(side: &str, path: &Path) -> impl FnOnce(Failure) -> Failure {
+    move |failure| match failure {
         Failure::Run(reason) => Failure::Run(format!("the {side} side, {}: {reason}", path.display())),
         usage => usage,
-    })
+    }
 }
 
 fn write(

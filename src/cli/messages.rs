@@ -83,6 +83,9 @@ impl Messages {
             });
         }
         self.warn_all(&account.warnings);
+        for note in &account.notes {
+            self.note(note);
+        }
         for detail in account.details.iter() {
             self.at(1, "info", detail);
         }

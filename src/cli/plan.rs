@@ -29,6 +29,8 @@ pub(super) struct Plan<'a, F> {
     pub stem: String,
     /// The directory that `-o` names.
     pub directory: Option<PathBuf>,
+    /// Whether `-o` names a file. Otherwise profconv chooses the names.
+    pub names_file: bool,
     pub is_split: bool,
 }
 
@@ -72,7 +74,13 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
             }
             outputs.push((format, target));
         }
-        Ok(Self { outputs, stem: request.stem, directory: directory.cloned(), is_split: request.is_split })
+        Ok(Self {
+            outputs,
+            stem: request.stem,
+            directory: directory.cloned(),
+            names_file: file.is_some(),
+            is_split: request.is_split,
+        })
     }
 
     /// The outputs, in runs that can share a shaped profile. The matched profile is last, since the summary
@@ -84,6 +92,16 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
             (lacks(Feature::Unmatched), lacks(Feature::AllLabels), target.is_stdout())
         });
         outputs.chunk_by(|a, b| Pipeline::shapes_alike(a.0.as_ref(), b.0.as_ref())).map(Vec::from).collect()
+    }
+
+    /// The files and directories that are written to.
+    pub(super) fn places(&self) -> Vec<PathBuf> {
+        let place = |(_, target): &(_, Target)| match target {
+            Target::Single(Destination::File(path)) => Some(path.clone()),
+            Target::Directory(directory) => Some(Path::new(".").join(directory)),
+            Target::Single(_) => None,
+        };
+        self.outputs.iter().filter_map(place).collect()
     }
 
     /// The files whose paths are known before anything is read.

@@ -11,9 +11,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::Failure;
 use super::args::Common;
 use super::messages::Messages;
+use super::plan::Plan;
 use super::report::Report;
 use super::staging::{self, Destination, Staging};
-use crate::{InputFiles, Pipeline, Profile, Reading};
+use crate::{Error, Obstacle, OutputGuard, Pipeline, Profile, Reading};
 
 /// A run that is done sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -22,7 +23,7 @@ pub(super) struct Session<'a> {
     args: &'a Common,
     pub messages: Messages,
     pub report: Report,
-    pub inputs: InputFiles,
+    pub guard: OutputGuard,
     pub staging: Staging,
     /// Whether `--report` names the file of another output, and so must not be written.
     report_clashes: bool,
@@ -48,7 +49,7 @@ impl<'a> Session<'a> {
             args,
             messages: Messages::new(args),
             report: Report::default(),
-            inputs: InputFiles::default(),
+            guard: OutputGuard::default(),
             staging: Staging::default(),
             report_clashes: false,
         };
@@ -116,47 +117,61 @@ impl<'a> Session<'a> {
         inputs: &[PathBuf],
         strict: bool,
     ) -> Result<Profile, Failure> {
-        let reading = self.read(pipeline, inputs)?;
+        let reading = self.read(|progress| pipeline.read(inputs, progress))?;
         self.accept(reading, strict)
     }
 
     /// The first half of that, which says nothing yet.
-    pub(super) fn read(&mut self, pipeline: &Pipeline, inputs: &[PathBuf]) -> Result<Reading, Failure> {
+    pub(super) fn read<T>(
+        &mut self,
+        read: impl FnOnce(Option<crate::Progress>) -> Result<Reading<T>, Error>,
+    ) -> Result<Reading<T>, Failure> {
         let progress = Progress::new();
         let advance = |bytes, total| progress.advance(bytes, total);
         let is_watched = !self.messages.is_quiet() && std::io::stderr().is_terminal();
-        let reading = pipeline.read(inputs, is_watched.then_some(&advance))?;
+        let reading = read(is_watched.then_some(&advance))?;
         progress.finish();
-        self.inputs.add(reading.account());
+        self.guard.add_files(reading.account());
         Ok(reading)
     }
 
     /// The second half.
-    pub(super) fn accept(&mut self, reading: Reading, strict: bool) -> Result<Profile, Failure> {
+    pub(super) fn accept<T>(&mut self, reading: Reading<T>, strict: bool) -> Result<T, Failure> {
         self.messages.account(reading.account());
         if self.args.report.is_some() {
             self.report.accounts.push(reading.account().clone());
         }
-        Ok(reading.into_profile(strict || self.args.strict)?)
+        Ok(reading.accept(strict || self.args.strict)?)
     }
 
     /// Forgets what was read and staged, so that the command can start again.
     pub(super) fn restart(&mut self) {
         self.staging.discard();
-        self.inputs = InputFiles::default();
+        self.guard = OutputGuard::default();
         self.report = Report::default();
     }
 
-    /// Fails if writing to this path would replace an input.
+    /// Fails if writing to a path that the user gave would replace an input.
     pub(super) fn protect(&self, path: &Path) -> Result<(), Failure> {
-        match self.inputs.at(path) {
-            Some(_) => Err(Failure::Run(format!(
-                "{} is an input of this run; choose another path, or pass --force to replace it unread",
-                path.display()
-            ))),
-            None => Ok(()),
-        }
+        self.guard.check_given(path).map_err(|obstacle| refusal(path, obstacle))
     }
+
+    /// The same for one of a plan's outputs. Where profconv chose its name, only `--force` lets it replace
+    /// anything but an earlier output.
+    pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>, force: bool) -> Result<(), Failure> {
+        if plan.names_file || force {
+            return self.protect(path);
+        }
+        self.guard.check_chosen(path).map_err(|obstacle| refusal(path, obstacle))
+    }
+}
+
+fn refusal(path: &Path, obstacle: Obstacle) -> Failure {
+    let how = if obstacle == Obstacle::Input { " unread" } else { "" };
+    Failure::Run(format!(
+        "{} {obstacle}; choose another path with -o, or pass --force to replace it{how}",
+        path.display()
+    ))
 }
 
 fn start_threads(jobs: Option<u16>) -> Result<(), Failure> {
@@ -187,7 +202,8 @@ impl Progress {
                     ProgressStyle::with_template("reading {wide_bar} {binary_bytes}/{binary_total_bytes}");
                 ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
             });
-            bar.set_position(done);
+            // A second pass starts from the left again.
+            bar.set_position(done % total.max(1));
         }
     }
 

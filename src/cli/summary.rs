@@ -22,7 +22,9 @@ impl TotalsRead {
             shaped.metric_name(index),
             metric.unit.format(total)
         );
-        if let Some(&(_, read)) = self.0.iter().find(|(known, read)| known == metric && *read != total) {
+        if let Some(&(_, read)) =
+            self.0.iter().find(|(known, read)| known == metric && read.abs() > total.abs())
+        {
             let removed = read - total;
             text += &format!(
                 ", after filters removed {} ({})",

@@ -87,6 +87,7 @@ pub(super) fn rename_all() -> Result<(), (PathBuf, io::Error)> {
             }
             return Err((target, failure.error));
         }
+        platform::note_as_output(&target);
         if !replaces {
             added.push(target);
         }

@@ -1,13 +1,10 @@
 //! The figures of every run, and the calls between functions, on both sides.
 
-use std::path::PathBuf;
-
-use super::side::{RUN, SIDE, SIDE_NAMES};
+use super::side::{Unpack, side_of};
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
-use crate::ir::{FunctionId, Map, MetricKind, Profile};
+use crate::ir::{Copier, FunctionId, Map, Metric, MetricKind, Profile, Run};
 use crate::parallel;
-use crate::transform::Part;
 
 /// The indexes of the two sides, in every pair of figures.
 pub(crate) const BASE: usize = 0;
@@ -20,12 +17,12 @@ const RUNS_AT_ONCE: usize = 4;
 
 /// One run's cost, by place.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Run {
+pub(super) struct RunCosts {
     pub own: Vec<f64>,
     pub inclusive: Vec<f64>,
 }
 
-impl Run {
+impl RunCosts {
     pub(super) fn total(&self) -> f64 {
         self.own.iter().sum()
     }
@@ -43,7 +40,7 @@ pub(super) struct Edge {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Measured {
-    pub runs: [Vec<Run>; 2],
+    pub runs: [Vec<RunCosts>; 2],
     /// By place, the mean number of calls per run.
     pub calls: Vec<[f64; 2]>,
     /// Between functions, without direct recursion. Sorted by caller and callee.
@@ -51,28 +48,25 @@ pub(super) struct Measured {
 }
 
 impl Measured {
-    /// `profile` holds both sides, which have these numbers of runs.
+    /// `profile` holds both sides, which have these numbers of runs. Each side gets one run, their mean.
     pub(super) fn new(profile: &Profile, places: &Places, metric: usize, runs: [usize; 2]) -> Self {
         let ids = ids_of(profile);
-        let empty = Run { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
-        let mut by_run = runs.map(|runs| vec![empty.clone(); runs]);
+        let empty = RunCosts { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
+        let mut by_run = [vec![empty.clone()], vec![empty]];
         let mut calls = vec![[0.0; 2]; places.len()];
         let mut edges = Map::<(usize, usize), Edge>::default();
 
-        let parts = profile.split_by(&[SIDE, RUN]);
-        let numbers: Vec<usize> = (0..parts.len()).collect();
         let is_large = profile.has_many_calls();
-        let measure = |&number: &usize| PartFigures::new(&parts.part(number), &ids, places, metric);
-        for part in numbers.chunks(RUNS_AT_ONCE).flat_map(|batch| parallel::map(batch, is_large, measure)) {
-            let side = part.side;
-            let run = &mut by_run[side][part.run];
+        let measure = |&side: &usize| SideFigures::new(&one_side(profile, side), &ids, places, metric);
+        for (side, part) in parallel::map(&[BASE, NEW], is_large, measure).into_iter().enumerate() {
+            let mean = &mut by_run[side][0];
             for (place, totals) in part.totals {
-                run.own[place] += totals.own as f64;
-                run.inclusive[place] += totals.inclusive as f64;
+                mean.own[place] += totals.own as f64 / runs[side] as f64;
+                mean.inclusive[place] += totals.inclusive as f64 / runs[side] as f64;
                 calls[place][side] += totals.calls.total as f64 / runs[side] as f64;
             }
             edges.reserve(part.edges.len().saturating_sub(edges.len()));
-            for PartEdge { caller, callee, cost, calls } in part.edges {
+            for SideEdge { caller, callee, cost, calls } in part.edges {
                 let unused = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
                 let edge = edges.entry((caller, callee)).or_insert(unused);
                 edge.cost[side] += cost as f64 / runs[side] as f64;
@@ -85,19 +79,19 @@ impl Measured {
         Self { runs: by_run, calls, edges }
     }
 
-    /// Replaces the runs of a side, which `profile` holds only as their sum. `read_run` gives each one's profile.
-    pub(super) fn read_runs(
+    /// Replaces the mean run of a side with its runs. `shape_run` gives each one's profile.
+    pub(super) fn measure_runs(
         &mut self,
         side: usize,
-        files_of_runs: &[Vec<PathBuf>],
+        runs: &[Run],
         (profile, places, metric): (&Profile, &Places, usize),
-        read_run: &(dyn Fn(&[PathBuf]) -> Result<Profile, Error> + Sync),
+        shape_run: Unpack,
     ) -> Result<(), Error> {
         let ids = ids_of(profile);
         self.runs[side].clear();
-        let measure = |files: &Vec<PathBuf>| -> Result<Run, Error> {
-            let part = read_run(files)?;
-            let mut run = Run { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
+        let measure = |run: &Run| -> Result<RunCosts, Error> {
+            let part = shape_run(run)?;
+            let mut run = RunCosts { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
             if let Some(metric) = part.metrics.iter().position(|known| *known == profile.metrics[metric]) {
                 for (place, totals) in totals_by_place(&part, &in_whole(&ids, &part), places, metric) {
                     run.own[place] += totals.own as f64;
@@ -106,8 +100,8 @@ impl Measured {
             }
             Ok(run)
         };
-        // Reading a run uses threads too. One that waits for them would start further runs, and hold them all.
-        for batch in files_of_runs.chunks(RUNS_AT_ONCE) {
+        // Shaping a run uses threads too. One that waits for them would start further runs, and hold them all.
+        for batch in runs.chunks(RUNS_AT_ONCE) {
             for run in parallel::map(batch, true, measure) {
                 self.runs[side].push(run?);
             }
@@ -120,12 +114,12 @@ impl Measured {
     }
 
     /// One value per run of each side.
-    pub(super) fn series(&self, of: impl Fn(&Run) -> f64) -> [Vec<f64>; 2] {
+    pub(super) fn series(&self, of: impl Fn(&RunCosts) -> f64) -> [Vec<f64>; 2] {
         self.runs.each_ref().map(|runs| runs.iter().map(&of).collect())
     }
 
     /// Each side's mean per run.
-    pub(super) fn mean(&self, of: impl Fn(&Run) -> f64) -> [f64; 2] {
+    pub(super) fn mean(&self, of: impl Fn(&RunCosts) -> f64) -> [f64; 2] {
         self.runs.each_ref().map(|runs| runs.iter().map(&of).sum::<f64>() / runs.len() as f64)
     }
 
@@ -139,7 +133,7 @@ impl Measured {
 
     /// Which sides have a place.
     pub(super) fn presence(&self, place: usize) -> [bool; 2] {
-        let has_cost = |run: &Run| run.own[place] != 0.0 || run.inclusive[place] != 0.0;
+        let has_cost = |run: &RunCosts| run.own[place] != 0.0 || run.inclusive[place] != 0.0;
         [BASE, NEW].map(|side| self.calls[place][side] != 0.0 || self.runs[side].iter().any(has_cost))
     }
 
@@ -181,24 +175,32 @@ impl Measured {
     }
 }
 
-/// The figures of one run, in the numbers that the whole profile has for its places and functions.
-struct PartFigures {
-    side: usize,
-    run: usize,
-    totals: Vec<(usize, Totals)>,
-    /// Without direct recursion.
-    edges: Vec<PartEdge>,
+/// The cost of one side alone.
+fn one_side(both: &Profile, side: usize) -> Profile {
+    let mut copier = Copier::new(both);
+    for id in both.group_ids().filter(|id| side_of(&both.groups[id.index()]) != side) {
+        copier.set_group(id, None);
+    }
+    copier.everything();
+    copier.finish_as_one_input()
 }
 
-struct PartEdge {
+/// The figures of one side, in the numbers that the whole profile has for its places and functions.
+struct SideFigures {
+    totals: Vec<(usize, Totals)>,
+    /// Without direct recursion.
+    edges: Vec<SideEdge>,
+}
+
+struct SideEdge {
     caller: usize,
     callee: usize,
     cost: i64,
     calls: i64,
 }
 
-impl PartFigures {
-    fn new(Part { labels, profile, .. }: &Part, ids: &Ids, places: &Places, metric: usize) -> Self {
+impl SideFigures {
+    fn new(profile: &Profile, ids: &Ids, places: &Places, metric: usize) -> Self {
         let in_whole = in_whole(ids, profile);
         let links = Links::new(profile, &Places::new(profile, false));
         let mut edges = Vec::with_capacity(links.list.len());
@@ -208,15 +210,10 @@ impl PartFigures {
                 && caller != callee
             {
                 let [caller, callee] = [caller, callee].map(FunctionId::index);
-                edges.push(PartEdge { caller, callee, cost: cost.inclusive, calls: link.calls.total });
+                edges.push(SideEdge { caller, callee, cost: cost.inclusive, calls: link.calls.total });
             }
         }
-        Self {
-            side: if labels[0].1 == SIDE_NAMES[NEW] { NEW } else { BASE },
-            run: labels[1].1.parse().unwrap_or(0),
-            totals: totals_by_place(profile, &in_whole, places, metric),
-            edges,
-        }
+        Self { totals: totals_by_place(profile, &in_whole, places, metric), edges }
     }
 }
 
@@ -249,16 +246,22 @@ fn totals_by_place(
     placed
 }
 
+/// About how many samples stand behind this much of a profile's cost: a filter keeps its share of them.
+pub(super) fn samples_in(profile: &Profile, metric: &Metric, cost: f64) -> f64 {
+    let Some(metric) = profile.metrics.iter().position(|known| known == metric) else { return 0.0 };
+    sample_count(profile, metric) * cost / profile.total(metric) as f64
+}
+
 /// About how many samples a profile's cost rests on: as recorded, or as the steps of its values suggest.
 /// For a profiler that traces, that is infinite or too large to matter.
-pub(super) fn sample_count(profile: &Profile, metric: usize) -> f64 {
-    let sources = &profile.about.sources;
+fn sample_count(profile: &Profile, metric: usize) -> f64 {
+    let recordings = &profile.about.recordings;
     let mut count = f64::INFINITY;
-    if let Some(recorded) = sources.iter().map(|source| source.samples).sum::<Option<u64>>() {
+    if let Some(recorded) = recordings.iter().map(|recording| recording.samples).sum::<Option<u64>>() {
         count = recorded as f64;
     }
     for (place, counter) in profile.metrics.iter().enumerate() {
-        if counter.kind == MetricKind::Samples && sources.iter().all(|source| source.has(counter)) {
+        if counter.kind == MetricKind::Samples && recordings.iter().all(|recording| recording.has(counter)) {
             count = count.min(profile.total(place) as f64);
         }
     }

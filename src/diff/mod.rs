@@ -7,22 +7,19 @@ pub(crate) mod output;
 mod rows;
 mod side;
 
-use std::path::PathBuf;
-
 use crate::analysis::Places;
 use crate::error::Error;
-use crate::ir::{FunctionId, Metric, Profile};
+use crate::ir::{FunctionId, Metric, Profile, Run, Side};
 use crate::matching::{Origin, classify};
 use crate::transform::{self, JoinLog, Preset};
 
 pub use gate::{Basis, Gate, Verdict};
 use gate::{Change, Finding, Judgement, Owner, Role};
-use measure::{BASE, Edge, Measured, NEW, Run};
+use measure::{BASE, Edge, Measured, NEW, RunCosts};
 pub use output::ComparisonFormat;
 pub use rows::{ComparedFunction, FormerFunction, Presence, Regression};
-pub use side::Side;
-pub(crate) use side::combine;
-use side::{RUN, SIDE, SIDE_NAMES};
+use side::{SIDE_NAMES, Unpack};
+pub(crate) use side::{combine, sum_of_runs};
 
 /// How to compare two sides.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +34,7 @@ pub struct DiffOptions {
 /// Two sides, compared. [`Pipeline::compare`](crate::Pipeline::compare) makes one.
 #[derive(Debug)]
 pub struct Comparison {
-    /// Both sides, matched and shaped as one, told apart by a label.
+    /// Both sides, matched and shaped as one, told apart by their groups.
     profile: Profile,
     metric: usize,
     places: Places,
@@ -77,28 +74,33 @@ impl Comparison {
     }
 
     /// `profile` is what [`combine`] made of the sides, shaped. With limits, anything missing is an error.
-    /// `read_run` reads and shapes the files of one run, for a side that does not hold its runs apart.
+    /// `sums` are the sides before that, and `shape_run` shapes one run in the same way.
     pub(crate) fn new(
         mut profile: Profile,
         sides: &[Side; 2],
+        sums: [Profile; 2],
         options: &DiffOptions,
-        read_run: &(dyn Fn(&[PathBuf]) -> Result<Profile, Error> + Sync),
+        shape_run: Unpack,
     ) -> Result<Self, Error> {
         let limits = options.gate;
         let metric = profile.default_metric();
         let compared = profile.metrics[metric].clone();
-        check_metric(sides, &compared, &limits)?;
+        check_metric(&sums, &compared, &limits)?;
+        if limits.is_set() && compared.is_time() {
+            check_clocks(&profile)?;
+        }
 
         let runs = sides.each_ref().map(|side| side.runs.len().max(1));
         let measure = |profile: &Profile, places: &Places| Measured::new(profile, places, metric, runs);
         let mut by_function = measure(&profile, &Places::new(&profile, false));
-        let totals = by_function.mean(Run::total);
-        let samples =
-            [BASE, NEW].map(|side| sides[side].samples_in(&compared, totals[side] * runs[side] as f64));
+        let totals = by_function.mean(RunCosts::total);
+        let samples = [BASE, NEW]
+            .map(|side| measure::samples_in(&sums[side], &compared, totals[side] * runs[side] as f64));
+        drop(sums);
 
         let pairs = follow::moved_and_renamed(&profile, &by_function, samples);
         let mut former = vec![None; profile.functions.len()];
-        let mut log = JoinLog::kept_if(sides.iter().any(|side| !side.files_of_runs.is_empty()));
+        let mut log = JoinLog::kept_if(runs != [1, 1]);
         if !pairs.is_empty() {
             let (joined, ids) = transform::followed(&profile, &pairs, &mut log);
             for (id, &[old, _]) in ids.into_iter().zip(&pairs) {
@@ -109,14 +111,9 @@ impl Comparison {
         }
 
         let with_runs = |mut measured: Measured, places: &Places| -> Result<Measured, Error> {
-            let read_run = |files: &[PathBuf]| Ok(log.repeat_on(read_run(files)?));
-            for side in [BASE, NEW].into_iter().filter(|&side| !sides[side].files_of_runs.is_empty()) {
-                measured.read_runs(
-                    side,
-                    &sides[side].files_of_runs,
-                    (&profile, places, metric),
-                    &read_run,
-                )?;
+            let shape_run = |run: &Run| Ok(log.repeat_on(shape_run(run)?));
+            for side in [BASE, NEW].into_iter().filter(|&side| runs[side] > 1) {
+                measured.measure_runs(side, &sides[side].runs, (&profile, places, metric), &shape_run)?;
             }
             Ok(measured)
         };
@@ -173,26 +170,43 @@ impl Comparison {
 }
 
 /// Each side must have the metric, and for a gate each of its inputs.
-fn check_metric(sides: &[Side; 2], metric: &Metric, limits: &Gate) -> Result<(), Error> {
+fn check_metric(sides: &[Profile; 2], metric: &Metric, limits: &Gate) -> Result<(), Error> {
     for (side, name) in sides.iter().zip(SIDE_NAMES) {
-        let lacking = side.profile.about.sources.iter().find(|source| !source.has(metric));
-        if let Some(source) = lacking
-            && (limits.is_set() || !side.profile.metrics.contains(metric))
+        let lacking = side.about.recordings.iter().find(|recording| !recording.has(metric));
+        if let Some(recording) = lacking
+            && (limits.is_set() || !side.metrics.contains(metric))
         {
             return Err(Error::Missing(format!(
                 "{} on the {name} side has no {}, so the sides cannot be compared in it",
-                source.path, metric.name
+                recording.path, metric.name
             )));
         }
     }
     Ok(())
 }
 
+/// A gate compares like with like, so all `time` must be of one clock.
+fn check_clocks(profile: &Profile) -> Result<(), Error> {
+    let mut timed =
+        profile.about.recordings.iter().filter_map(|recording| Some((recording.clock()?, &recording.path)));
+    let Some((clock, path)) = timed.next() else { return Ok(()) };
+    match timed.find(|&(other, _)| other != clock) {
+        Some((other_clock, other_path)) => Err(Error::Missing(format!(
+            "{path} has {} and {other_path} has {}, and a gate compares like with like; \
+             select the inputs of one clock, or choose a metric that all have",
+            clock.name(),
+            other_clock.name()
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Each run must hold some cost.
 fn check_runs(sides: &[Side; 2], measured: &Measured, metric: &Metric) -> Result<(), Error> {
     for side in [BASE, NEW] {
         if let Some(empty) = measured.runs[side].iter().position(|run| run.total() <= 0.0) {
-            let which = sides[side].runs.get(empty).map_or(String::new(), |run| format!("the run {run} of "));
+            let which = sides[side].runs.get(empty).filter(|run| !run.name.is_empty());
+            let which = which.map_or(String::new(), |run| format!("the run {} of ", run.name));
             return Err(Error::Missing(format!(
                 "{which}the {} side holds no {}, and a gate does not pass on nothing",
                 SIDE_NAMES[side], metric.name

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use crate::ir::{Detail, Estimated, Holding, Profile, Source};
+use crate::ir::{Detail, Estimated, Excerpt, Identity, Profile, Recording};
 
 /// The stacks are estimates.
 pub(crate) const ESTIMATED: &str = "stacks are estimated from a call graph";
@@ -12,12 +12,18 @@ const ESTIMATED_INCLUSIVE: &str = "some inclusive costs are estimated";
 const ESTIMATED_EDGES: &str = "some costs of calls between functions are estimated";
 
 /// What an output that holds a profile's stacks says of their estimates. `stacks` has samples only.
-pub(crate) fn of_stacks(stacks: &Profile) -> Vec<&'static str> {
+pub(crate) fn of_stack_estimates(stacks: &Profile) -> Vec<&'static str> {
     let estimated = stacks.estimated_figures();
     words([(estimated.any(), ESTIMATED), (estimated.own, ESTIMATED_OWN)])
 }
 
-/// The same for an output that holds a call graph.
+/// The same, followed by how much of the time is of which clock, if there are several.
+pub(crate) fn of_stacks(stacks: &Profile) -> Vec<String> {
+    let estimates = of_stack_estimates(stacks).into_iter().map(String::from);
+    estimates.chain(stacks.mixed_clocks()).collect()
+}
+
+/// What an output that holds a call graph says of its estimates.
 pub(crate) fn of_graph(estimated: Estimated) -> Vec<&'static str> {
     words([
         (estimated.own, ESTIMATED_OWN),
@@ -49,66 +55,77 @@ pub(crate) fn estimated_in(text: &[u8]) -> Estimated {
 /// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
 pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
 pub(crate) const HOLDINGS_END: u8 = b'/';
-/// More would exceed the limit on a line. Such an output is then judged by its place.
-const MOST_HOLDINGS: usize = 2_000_000;
+/// More would exceed the limit on a line. Such an output is then judged by its total.
+const MOST_HOLDINGS: usize = 1_000_000;
 
 /// The recordings that a profile holds, as one word that needs no escapes in any format.
 ///
-/// `profconv-holds/:1c291ca3,9be3e0a3.5f1d2c70/` lists two whole recordings, each by its fingerprint and
-/// perhaps its ending. Before the colon stand the conditions that they meet, as JSON in base64, and lists
-/// with other conditions follow after a `+`. Paths are no part of it, so that an output's bytes do not depend
-/// on where its inputs were.
+/// `profconv-holds/:1c291ca3-HASH,~9be3e0a3.5f1d2c70-HASH/` lists two whole recordings, each by its
+/// [`Identity`]: a `~` if it may recur, its fingerprint, perhaps its ending, and its hash. Before the colon stand
+/// the conditions that they meet, as JSON in base64, and lists with other conditions follow after a `+`. Paths are
+/// no part of it, so that an output's bytes do not depend on where its inputs were.
 pub(crate) fn holdings(profile: &Profile) -> String {
-    let mut holdings: Vec<Holding> = profile.about.sources.iter().flat_map(Source::holdings).collect();
-    if holdings.len() > MOST_HOLDINGS {
-        holdings.clear();
+    let mut excerpts: Vec<Excerpt> = profile.about.recordings.iter().flat_map(Recording::excerpts).collect();
+    if excerpts.len() > MOST_HOLDINGS {
+        excerpts.clear();
     }
-    holdings.sort();
-    let list = |alike: &[Holding]| {
+    excerpts.sort();
+    let list = |alike: &[Excerpt]| {
         let conditions = match &alike[0].conditions[..] {
             [] => String::new(),
             conditions => URL_SAFE_NO_PAD.encode(serde_json::json!(conditions).to_string()),
         };
-        let ids: Vec<String> = alike.iter().map(id).collect();
-        format!("{conditions}:{}", ids.join(","))
+        let identities: Vec<String> = alike.iter().map(|excerpt| spelled(excerpt.identity)).collect();
+        format!("{conditions}:{}", identities.join(","))
     };
-    let lists: Vec<String> = holdings.chunk_by(|a, b| a.conditions == b.conditions).map(list).collect();
+    let lists: Vec<String> = excerpts.chunk_by(|a, b| a.conditions == b.conditions).map(list).collect();
     format!("{HOLDINGS_START}{}{}", lists.join("+"), char::from(HOLDINGS_END))
 }
 
-fn id(holding: &Holding) -> String {
-    match holding.ending {
-        Some(ending) => format!("{:08x}.{ending:08x}", holding.fingerprint),
-        None => format!("{:08x}", holding.fingerprint),
+fn spelled(identity: Identity) -> String {
+    let recurs = if identity.may_recur { "~" } else { "" };
+    let ending = identity.ending.map_or(String::new(), |ending| format!(".{ending:08x}"));
+    let hash = identity.hash.map_or(String::new(), |hash| format!("-{hash}"));
+    format!("{recurs}{:08x}{ending}{hash}", identity.fingerprint)
+}
+
+fn parse_identity(text: &str) -> Option<Identity> {
+    let hex = |digits| u32::from_str_radix(digits, 16).ok();
+    let mut identity = Identity { may_recur: text.starts_with('~'), ..Identity::default() };
+    let mut text = text.trim_start_matches('~');
+    if let Some((front, hash)) = text.split_once('-') {
+        identity.hash = Some(hash.parse().ok()?);
+        text = front;
     }
+    if let Some((front, ending)) = text.split_once('.') {
+        identity.ending = Some(hex(ending)?);
+        text = front;
+    }
+    identity.fingerprint = hex(text)?;
+    Some(identity)
 }
 
 /// The recordings that the text between the start and the end of such a word lists; none if it is garbled.
-pub(crate) fn parse_holdings(text: &[u8]) -> Option<Vec<Holding>> {
-    /// Every holding has a copy of its conditions, so a file must not make those long and many.
+pub(crate) fn parse_holdings(text: &[u8]) -> Option<Vec<Excerpt>> {
+    /// Every excerpt has a copy of its conditions, so a file must not make those long and many.
     const MOST_BYTES: usize = 256 << 20;
-    let hex = |digits| u32::from_str_radix(digits, 16).ok();
-    let mut holdings = Vec::new();
+    let mut excerpts = Vec::new();
     let mut bytes = 0;
     for list in std::str::from_utf8(text).ok()?.split('+') {
-        let (encoded, ids) = list.split_once(':')?;
+        let (encoded, identities) = list.split_once(':')?;
         let conditions: Vec<_> = match encoded {
             "" => Vec::new(),
             _ => serde_json::from_slice(&URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()?,
         };
-        for id in ids.split(',') {
-            bytes += size_of::<Holding>() + 8 * encoded.len();
+        for identity in identities.split(',') {
+            bytes += size_of::<Excerpt>() + 8 * encoded.len();
             if bytes > MOST_BYTES {
                 return None;
             }
-            let (fingerprint, ending) = match id.split_once('.') {
-                Some((fingerprint, ending)) => (hex(fingerprint)?, Some(hex(ending)?)),
-                None => (hex(id)?, None),
-            };
-            holdings.push(Holding { conditions: conditions.clone(), fingerprint, ending });
+            excerpts.push(Excerpt { conditions: conditions.clone(), identity: parse_identity(identity)? });
         }
     }
-    Some(holdings)
+    Some(excerpts)
 }
 
 /// What is appended to a name that only its system name tells from another: ` [_Z4loadi]`. A Java method's

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::error::Error;
 use crate::estimate::FrameInfo;
+use crate::formats::reading::Digest;
 use crate::ir::*;
 
 /// Builds a [`Profile`] from samples, for a format that profconv does not read.
@@ -112,9 +113,13 @@ impl ProfileBuilder {
     pub fn finish(mut self) -> Result<Profile, Error> {
         let committed = Builder::commit(&mut [&mut self.builder])?;
         let mut profile = self.builder.finish()?;
-        // It has no bytes to be told by, so its name and totals stand in.
-        let totals: Vec<i64> = (0..profile.metrics.len()).map(|metric| profile.total(metric)).collect();
-        let fingerprint = crc32fast::hash(format!("{} {totals:?}", self.name).as_bytes());
+        // It has no bytes to be told by, so its name and its samples stand in.
+        let mut digest = Digest::default();
+        digest.update(self.name.as_bytes());
+        for (_, stack, values) in profile.samples.iter() {
+            digest
+                .update(format!("{} {values:?}", profile.name(profile.frame_of(stack).function)).as_bytes());
+        }
         let entry = Entry {
             path: self.name.clone(),
             status: Status::Read,
@@ -123,17 +128,17 @@ impl ProfileBuilder {
             named: true,
             inner_path: self.name.clone().into(),
             file: None,
-            is_stale_output: false,
             file_id: None,
         };
         profile.about.account = Arc::new(Account { entries: vec![entry], ..Account::default() });
-        profile.about.sources = Arc::new(vec![Source {
+        profile.about.recordings = Arc::new(vec![Recording {
             path: self.name,
-            fingerprint,
-            metrics: committed.metrics,
+            identity: Identity { may_recur: committed.time_ns().is_none(), ..digest.finish() },
+            time_ns: committed.time_ns(),
+            metrics: committed.totals.into_keys().collect(),
             default_metric: Some(self.default_metric),
             timing: self.timing,
-            ..Source::default()
+            ..Recording::default()
         }]);
         Ok(profile)
     }

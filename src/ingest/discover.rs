@@ -9,8 +9,9 @@ use walkdir::WalkDir;
 
 use super::ReadOptions;
 use super::archive::ZipMember;
-use super::name::Name;
+use super::name::{Name, Position};
 use super::outcome::Outcome;
+use super::pipe::Pipe;
 use crate::error::Error;
 use crate::ir::{Map, Set, Status};
 use crate::platform::{FileId, identify};
@@ -19,8 +20,7 @@ use crate::platform::{FileId, identify};
 #[derive(Clone)]
 pub(super) enum Origin {
     File(Arc<Path>),
-    /// Read once only: standard input, or a pipe at this path.
-    Pipe(Option<Arc<Path>>),
+    Pipe(Arc<Pipe>),
     Memory(Arc<[u8]>),
     Zip(ZipMember),
     /// Not here yet: the job's name is a URL.
@@ -34,18 +34,31 @@ pub(super) struct Job {
     pub name: Name,
     pub origin: Origin,
     pub bytes: u64,
-    /// On a second visit, the files in it, or it itself, that are now to be read.
-    pub only: Option<Arc<Set<Arc<str>>>>,
+    pub task: Task,
+}
+
+/// What to do with a job's file, or with the files in it.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(super) enum Task {
+    #[default]
+    ReadAll,
+    ReadAllBut(Arc<Set<Position>>),
+    /// Take the tallies of these, and count nothing.
+    Inspect(Arc<Set<Position>>),
 }
 
 impl Job {
-    /// Whether this visit is to read a file.
-    pub(super) fn wants(&self, name: &Name) -> bool {
-        self.only.as_ref().is_none_or(|only| only.contains(&name.text))
+    pub(super) fn new(name: Name, origin: Origin, bytes: u64) -> Self {
+        Self { name, origin, bytes, task: Task::ReadAll }
     }
 
-    pub(super) fn in_memory(name: &str, bytes: Arc<[u8]>) -> Self {
-        Self { name: Name::given(name), bytes: bytes.len() as u64, origin: Origin::Memory(bytes), only: None }
+    /// Whether its task is to open a file.
+    pub(super) fn wants(&self, name: &Name) -> bool {
+        match &self.task {
+            Task::ReadAll => true,
+            Task::ReadAllBut(left_out) => !left_out.contains(&name.position),
+            Task::Inspect(suspects) => suspects.contains(&name.position),
+        }
     }
 }
 
@@ -101,15 +114,16 @@ pub(super) struct Found {
     pub directories: Vec<PathBuf>,
 }
 
-pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions) -> Found {
+pub(super) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Found, Error> {
+    let filter = &Filter::new(options)?;
     let replaced: Set<FileId> = options.replaced.iter().filter_map(|path| FileId::at(path)).collect();
     let mut found = Found::default();
     let mut candidates = Vec::new();
-    let mut inputs = inputs.to_vec();
+    let mut inputs: Vec<&Path> = inputs.iter().map(AsRef::as_ref).collect();
     inputs.sort();
     for input in inputs {
         if input == Path::new("-") {
-            let job = Job { name: Name::given("<stdin>"), origin: Origin::Pipe(None), bytes: 0, only: None };
+            let job = Job::new(Name::given("<stdin>"), Origin::Pipe(Pipe::new(None).into()), 0);
             // Standard input can be read once only, however often it is named.
             if found.jobs.is_empty() {
                 found.jobs.push(job);
@@ -142,14 +156,16 @@ pub(super) fn discover(inputs: &[&Path], filter: &Filter, options: &ReadOptions)
             (Status::Skipped, "not a regular file; name a pipe on the command line to read it".into())
         } else {
             first_paths.insert(id, name.text.clone());
-            let path = Arc::from(name.path());
-            let origin = if metadata.is_file() { Origin::File(path) } else { Origin::Pipe(Some(path)) };
-            found.jobs.push(Job { name, origin, bytes: metadata.len(), only: None });
+            let origin = match metadata.is_file() {
+                true => Origin::File(name.path().into()),
+                false => Origin::Pipe(Pipe::new(Some(name.path())).into()),
+            };
+            found.jobs.push(Job::new(name, origin, metadata.len()));
             continue;
         };
         found.outcomes.push(Outcome::ended(name, status, reason).loud(status == Status::Skipped));
     }
-    found
+    Ok(found)
 }
 
 /// A path that cannot be looked at. A dangling link is harmless unless it is named like a profile.

@@ -4,11 +4,14 @@ mod archive;
 pub mod batches;
 mod custom;
 mod discover;
+mod guard;
 mod name;
 mod options;
 mod outcome;
 mod packing;
+mod passes;
 mod pieces;
+mod pipe;
 mod recognised;
 mod repeats;
 mod schedule;
@@ -22,12 +25,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::Error;
-use crate::ir::{Account, Entry, Map, Profile, Status};
-use crate::platform::FileId;
+use crate::ir::{Account, Lot, Packed, Profile, Side};
 pub use custom::ProfileBuilder;
-use discover::{Filter, Found, Job};
+use discover::{Found, Job, Origin};
+pub use guard::{Obstacle, OutputGuard};
+use name::Name;
 pub use options::ReadOptions;
-use worker::{Run, Worker};
+use passes::{Next, Passes};
+use worker::{Shared, Worker};
 
 /// How the names of outputs start until they are complete. A walk passes over those that a killed run left.
 pub const TEMPORARY_PREFIX: &str = ".profconv-";
@@ -35,49 +40,35 @@ pub const TEMPORARY_PREFIX: &str = ".profconv-";
 /// Is told, from any thread, the bytes that have just been read and the bytes that there are in all.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
-/// What reading came to. The account is there even if the profile cannot be used.
+/// What reading came to: a profile, or the runs of a [`Side`]. The account is there even if that cannot be used.
 #[derive(Debug)]
-pub struct Reading {
+pub struct Reading<T = Profile> {
     account: Arc<Account>,
-    profile: Result<Profile, Error>,
+    result: Result<T, Error>,
 }
 
-impl Reading {
+impl<T> Reading<T> {
     /// What became of every input.
     pub fn account(&self) -> &Account {
         &self.account
     }
 
-    /// The merged profile.
+    /// What was read.
     ///
     /// # Errors
-    /// If the inputs together overflow a sum, if the process could open no more files, or if the account
+    /// If the inputs overlap or overflow a sum, if the process could open no more files, or if the account
     /// fails [`Account::check`].
-    pub fn into_profile(self, strict: bool) -> Result<Profile, Error> {
-        let profile = self.profile?;
+    pub fn accept(self, strict: bool) -> Result<T, Error> {
+        let read = self.result?;
         self.account.check(strict)?;
-        Ok(profile)
+        Ok(read)
     }
 }
 
-/// The files on disk that a run has read or was told to read, which an output must not replace.
-#[derive(Clone, Debug, Default)]
-pub struct InputFiles(Map<FileId, Entry>);
-
-impl InputFiles {
-    /// Adds the files of an account.
-    pub fn add(&mut self, account: &Account) {
-        for entry in &account.entries {
-            let is_input = entry.counts() || entry.named && entry.status == Status::Failed;
-            if let Some(id) = entry.file_id.filter(|_| is_input) {
-                self.0.entry(id).or_insert_with(|| entry.clone());
-            }
-        }
-    }
-
-    /// The entry of the input that a path leads to, through any links.
-    pub fn at(&self, path: &Path) -> Option<&Entry> {
-        self.0.get(&FileId::at(path)?)
+impl Reading {
+    fn new(mut profile: Result<Profile, Error>, passes: Passes) -> Self {
+        let (about, error) = passes.conclude(profile.as_mut().ok());
+        Self { account: about.account, result: error.map_or(profile, Err) }
     }
 }
 
@@ -87,9 +78,10 @@ impl InputFiles {
 /// of the inputs, nor on the size of the current rayon pool, which does the work.
 ///
 /// # Errors
-/// If an option is wrong, or if the inputs together overflow a sum.
+/// If an option is wrong, if the inputs overlap so that no choice of them gives the right total, or if together
+/// they overflow a sum.
 pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Profile, Error> {
-    ingest(inputs, options, None)?.profile
+    ingest(inputs, options, None)?.result
 }
 
 /// Reads one file or archive that is already in memory. `name` stands for it in the account.
@@ -97,8 +89,9 @@ pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Profil
 /// # Errors
 /// As for [`read`].
 pub fn read_bytes(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Profile, Error> {
-    let found = Found { jobs: vec![Job::in_memory(name, bytes.into())], ..Found::default() };
-    fold(found, Filter::new(options)?, options, None)?.profile
+    let job = Job::new(Name::given(name), Origin::Memory(bytes.into()), bytes.len() as u64);
+    let (workers, passes) = fold(Found { jobs: vec![job], ..Found::default() }, options, false, None)?;
+    Reading::new(schedule::merge(workers), passes).result
 }
 
 pub(crate) fn ingest(
@@ -106,47 +99,62 @@ pub(crate) fn ingest(
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading, Error> {
-    let inputs: Vec<&Path> = inputs.iter().map(AsRef::as_ref).collect();
-    let filter = Filter::new(options)?;
-    let found = discover::discover(&inputs, &filter, options);
-    fold(found, filter, options, progress)
+    let (workers, passes) = fold(discover::discover(inputs, options)?, options, false, progress)?;
+    Ok(Reading::new(schedule::merge(workers), passes))
 }
 
-fn fold(
-    found: Found,
-    filter: Filter,
+/// The same, where each child of the directory or archive is a run.
+pub(crate) fn ingest_runs(
+    input: &Path,
     options: &ReadOptions,
     progress: Option<Progress>,
-) -> Result<Reading, Error> {
-    let Found { mut jobs, mut outcomes, directories } = found;
+) -> Result<Reading<Side>, Error> {
+    let (mut workers, passes) = fold(discover::discover(&[input], options)?, options, true, progress)?;
+    crate::parallel::map_mut(&mut workers, |_, worker| worker.close_lot());
+    let lots: Vec<_> = workers.into_iter().flat_map(|worker| worker.lots).collect::<Result<_, _>>()?;
+
+    // Only a warning about addresses without a name needs the sum of all runs.
+    let sum = passes.has_symbolized().then(|| Packed::sum(lots.iter().map(|lot: &Lot| &lot.costs)));
+    let mut sum = sum.transpose()?;
+    let (about, error) = passes.conclude(sum.as_mut());
+    let account = about.account.clone();
+    Ok(Reading { account, result: error.map_or_else(|| Ok(Side::of_lots(about, lots)), Err) })
+}
+
+/// Makes all passes, and returns the workers of the one whose cost counts.
+fn fold(
+    found: Found,
+    options: &ReadOptions,
+    has_runs: bool,
+    progress: Option<Progress>,
+) -> Result<(Vec<Worker>, Passes), Error> {
+    let (mut passes, jobs) = Passes::new(found, options, has_runs);
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
     let advance = |bytes| {
         if let Some(tell) = progress {
             tell(bytes, total_bytes);
         }
     };
-    let mut run = Run::new(options, filter, &advance)?;
-    let mut workers = vec![Worker::default()];
-    // A round can leave more to do: the members of a zip file, and files that waited for a decision.
-    let mut waiting = Vec::new();
-    while !jobs.is_empty() {
-        schedule::run_round(std::mem::take(&mut jobs), &mut workers, &run);
-        for worker in &mut workers {
-            jobs.append(&mut worker.more_jobs);
-            outcomes.append(&mut worker.outcomes);
-            waiting.append(&mut worker.waiting);
-            run.sidecars.extend(worker.sidecars.drain(..));
-        }
-        if jobs.is_empty() {
-            jobs = repeats::decide(&mut waiting, &mut outcomes);
+    let mut shared = Shared::new(options, &advance)?;
+    shared.has_runs = has_runs;
+    shared.has_one_input = jobs.len() == 1;
+    let (mut workers, mut ledger) = schedule::run_pass(jobs, &shared);
+    loop {
+        shared.zips_found = 0.into();
+        match passes.after(ledger) {
+            Next::Inspect(jobs) => (_, ledger) = schedule::run_pass(jobs, &shared),
+            Next::ReadAgain(jobs) => {
+                drop(workers);
+                shared.sidecars.clone_from(&passes.sidecars);
+                (workers, ledger) = schedule::run_pass(jobs, &shared);
+            }
+            Next::Done => break,
         }
     }
-    repeats::mark_stale_outputs(&mut outcomes);
-    let symbolizer = run.context.symbolizer;
-    let findings = symbolizer.findings();
-    // Freeing debug information takes time, and gives the merge its memory.
-    let is_parallel = workers.len() > 1;
-    let builders = workers.into_iter().map(|worker| worker.builder).collect();
-    let (profile, ()) = crate::parallel::join(is_parallel, || schedule::merge(builders), || drop(symbolizer));
-    Ok(outcome::conclude(profile, outcomes, directories, findings))
+    // Freeing debug information takes time, which the merge need not wait for.
+    if workers.len() > 1 {
+        let symbolizer = shared.context.symbolizer;
+        rayon::spawn(move || drop(symbolizer));
+    }
+    Ok((workers, passes))
 }

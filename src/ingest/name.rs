@@ -9,11 +9,13 @@ use super::packing;
 use crate::formats::InputFormat;
 use crate::platform::FileId;
 
+/// The number of a file's job, and then its number in each archive that holds it. Names need not be distinct.
+pub(super) type Position = Vec<usize>;
+
 /// A file, or a member of an archive.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Name {
     /// As messages show it: `runs/a.prof`, `run.zip:prof/a.prof`.
-    #[serde(with = "packing::text")]
     pub text: Arc<str>,
     /// The file that is or holds it, or the empty path. A URL stands as a path: `/s3/bucket/a.prof`.
     #[serde(with = "packing::path")]
@@ -28,6 +30,7 @@ pub(super) struct Name {
     #[serde(with = "packing::path")]
     member: PathBuf,
     pub is_named: bool,
+    pub position: Position,
 }
 
 /// A path as text. Bytes that are not UTF-8 are spelled out, so that two paths stay two.
@@ -47,6 +50,7 @@ impl Name {
             inner: text.trim_matches(['<', '>']).into(),
             member: PathBuf::new(),
             is_named: true,
+            position: Position::new(),
         }
     }
 
@@ -59,6 +63,7 @@ impl Name {
             inner: inner.into(),
             member: PathBuf::new(),
             is_named,
+            position: Position::new(),
         }
     }
 
@@ -67,7 +72,7 @@ impl Name {
         Self { text: url.into(), is_remote: true, ..Self::on_disk(&file, inner, is_named) }
     }
 
-    pub(super) fn member(&self, path: &Path) -> Self {
+    pub(super) fn member(&self, number: usize, path: &Path) -> Self {
         let text = format!("{}:{}", self.text, shown(path.strip_prefix(".").unwrap_or(path))).into();
         let path: PathBuf =
             path.components().filter(|part| matches!(part, std::path::Component::Normal(_))).collect();
@@ -80,6 +85,7 @@ impl Name {
             inner,
             member: self.member.join(path),
             is_named: false,
+            position: [&self.position[..], &[number]].concat(),
         }
     }
 
@@ -96,6 +102,31 @@ impl Name {
 
     pub(super) fn is_member(&self) -> bool {
         !self.member.as_os_str().is_empty()
+    }
+
+    /// Its path as it was found, with archives as directories.
+    pub(super) fn place(&self) -> PathBuf {
+        if self.is_member() { self.file.join(&self.member) } else { self.file.to_path_buf() }
+    }
+
+    /// The directory or archive that was named.
+    pub(super) fn root(&self) -> PathBuf {
+        self.place().ancestors().nth(self.inner.iter().count()).unwrap_or(Path::new("")).to_owned()
+    }
+
+    /// Its text without its last component.
+    pub(super) fn directory(&self) -> &str {
+        self.text.rsplit_once(std::path::is_separator).map_or("", |(directory, _)| directory)
+    }
+
+    /// The [place of its lot](crate::ir::Lot::place): the child of the directory that was named. The runs of a
+    /// named archive may lie deeper, so each member of that is a lot of its own.
+    pub(super) fn lot(&self, has_runs: bool) -> PathBuf {
+        match self.inner.iter().next() {
+            Some(_) if has_runs && self.inner == self.member => self.inner.clone(),
+            Some(child) if has_runs => child.into(),
+            _ => PathBuf::new(),
+        }
     }
 
     /// Its absolute path, with archives as directories.

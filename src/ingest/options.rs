@@ -1,12 +1,13 @@
 //! The options of reading.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::symbols::search_locations;
 use crate::error::Error;
 use crate::formats::InputFormat;
 use crate::formats::reading::Context;
-use crate::ir::Metric;
+use crate::ir::{FORMAT, Label, Metric, SOURCE};
 use crate::symbolize::Symbolizer;
 
 /// How to read the inputs.
@@ -33,6 +34,11 @@ pub struct ReadOptions {
     pub no_limits: bool,
     /// Files that outputs are about to replace. They are left out, whatever path leads to them.
     pub replaced: Vec<PathBuf>,
+    /// The files and directories that outputs go to. An earlier result there is left out, unless it is a stored
+    /// profile.
+    pub outputs: Vec<PathBuf>,
+    /// What to say of every recording, such as its commit. Tags are stored with it, and work as labels.
+    pub tags: Vec<(String, String)>,
     /// No output shows running lines, so sampled formats need not keep them.
     pub(crate) drops_lines: bool,
 }
@@ -50,10 +56,22 @@ impl ReadOptions {
         Ok(Context {
             named_labels: self.labels.clone(),
             all_labels: self.all_labels,
+            tags: self.checked_tags()?,
             drops_lines: self.drops_lines,
             input_metric: self.parsed_input_metric()?,
             symbolizer: Symbolizer::new(search_locations(&self.symbols)?),
         })
+    }
+
+    /// Of two values for one key, the last holds.
+    fn checked_tags(&self) -> Result<Vec<Label>, Error> {
+        let tags: BTreeMap<&str, &str> = self.tags.iter().map(|(key, value)| (&**key, &**value)).collect();
+        match [SOURCE, FORMAT].into_iter().find(|key| tags.contains_key(key)) {
+            Some(key) => {
+                Err(Error::Option(format!("every input has the label `{key}`, so no tag can have that name")))
+            }
+            None => Ok(tags.into_iter().map(|(key, value)| Label::text(key, value)).collect()),
+        }
     }
 
     /// What collapsed stacks count, and the factor to its base unit.

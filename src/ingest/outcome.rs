@@ -1,17 +1,15 @@
-//! How each file ended, and the account that is made of that.
+//! How a file ended, and what it showed besides its cost.
 
 use std::io;
-use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::name::Name;
 use super::packing::{self, FormatName};
-use super::{Reading, unnamed};
 use crate::error::Error;
-use crate::ir::{Account, Entry, Profile, Source, Status};
-use crate::symbolize::Finding;
+use crate::formats::reading::ticks::Ticks;
+use crate::formats::reading::{Cumulative, Repeats};
+use crate::ir::{Account, Entry, Recording, Status, Tallies};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Outcome {
@@ -22,16 +20,21 @@ pub(super) struct Outcome {
     pub messages: Vec<String>,
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,
-    pub is_remark: bool,
     /// It failed because the process could open no more files, which is no fault of the file.
     pub is_out_of_files: bool,
-    /// profconv wrote it.
+    /// How its content says that it may repeat other inputs.
+    pub repeats: Option<Repeats>,
+    /// Whether profconv wrote it, by its content or by the file system's note on it.
     pub is_output: bool,
-    /// See [`Entry::is_stale_output`].
-    pub is_stale_output: bool,
     /// The recordings that it brought.
-    pub sources: Vec<Source>,
+    pub recordings: Vec<Recording>,
     pub notes: Vec<String>,
+    /// Its `time`, or else the total of its default metric.
+    pub total: i64,
+    pub cumulative: Option<Cumulative>,
+    pub ticks: Option<Ticks>,
+    /// Only for a file that has been inspected.
+    pub tallies: Option<Tallies>,
 }
 
 impl Outcome {
@@ -42,12 +45,15 @@ impl Outcome {
             format: None,
             messages: Vec::new(),
             is_loud: false,
-            is_remark: false,
             is_out_of_files: false,
             is_output: false,
-            is_stale_output: false,
-            sources: Vec::new(),
+            repeats: None,
+            recordings: Vec::new(),
             notes: Vec::new(),
+            total: 0,
+            cumulative: None,
+            ticks: None,
+            tallies: None,
         }
     }
 
@@ -68,11 +74,6 @@ impl Outcome {
         Self::ended(name, status, reason.into())
     }
 
-    /// A warning about a file, which has an outcome of its own besides.
-    pub(super) fn remark(name: Name, warning: String) -> Self {
-        Self { is_remark: true, ..Self::ended(name, Status::Skipped, warning) }
-    }
-
     pub(super) fn loud(self, is_loud: bool) -> Self {
         Self { is_loud, ..self }
     }
@@ -80,60 +81,44 @@ impl Outcome {
     pub(super) fn counts(&self) -> bool {
         matches!(self.status, Status::Read | Status::Partial)
     }
-}
 
-pub(super) fn conclude(
-    mut profile: Result<Profile, Error>,
-    mut outcomes: Vec<Outcome>,
-    directories: Vec<PathBuf>,
-    findings: Vec<Finding>,
-) -> Reading {
-    outcomes
-        .sort_by(|a, b| (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages)));
-    if let Some(outcome) = outcomes.iter().find(|outcome| outcome.is_out_of_files) {
-        profile = Err(Error::Io(io::Error::other(format!(
-            "{} {}; the file is not at fault: raise the limit with `ulimit -n`, or use fewer threads with -j",
-            outcome.name.text,
-            outcome.messages.join("; ")
-        ))));
+    /// Whether the file itself is damaged. A stored profile is partial because a recording in it was.
+    pub(super) fn is_damaged(&self) -> bool {
+        self.status == Status::Partial && self.repeats != Some(Repeats::Shard)
     }
-    let mut account = Account { directories, ..Account::default() };
-    let mut sources = Vec::new();
-    let mut notes = Vec::new();
-    for mut outcome in outcomes {
-        let name = outcome.name;
-        if outcome.is_remark {
-            account.warnings.push(format!("{}: {}", name.text, outcome.messages.join("; ")));
-            continue;
+
+    /// The recording that the file is, unless it lists others.
+    pub(super) fn plain_recording(&self) -> Option<&Recording> {
+        self.recordings
+            .first()
+            .filter(|first| self.repeats != Some(Repeats::Shard) && first.made_from.is_empty())
+    }
+
+    /// The error of the whole run, if the file failed because the process could open no more files.
+    pub(super) fn out_of_files(&self) -> Option<Error> {
+        self.is_out_of_files.then(|| {
+            Error::Io(io::Error::other(format!(
+                "{} {}; the file is not at fault: raise the limit with `ulimit -n`, or use fewer threads with -j",
+                self.name.text,
+                self.messages.join("; ")
+            )))
+        })
+    }
+
+    pub(super) fn enter_in(self, account: &mut Account) {
+        let name = self.name;
+        if self.is_loud && self.status == Status::Skipped {
+            account.warnings.push(format!("{}: skipped: {}", name.text, self.messages.join("; ")));
         }
-        if outcome.is_loud && outcome.status == Status::Skipped {
-            account.warnings.push(format!("{}: skipped: {}", name.text, outcome.messages.join("; ")));
-        }
-        sources.append(&mut outcome.sources);
-        notes.append(&mut outcome.notes);
         account.entries.push(Entry {
             path: name.text.to_string(),
-            status: outcome.status,
-            format: outcome.format.map(String::from),
+            status: self.status,
+            format: self.format.map(String::from),
             named: name.is_named,
-            messages: outcome.messages,
+            messages: self.messages,
             file: name.id.map(|_| name.path().to_owned()),
             file_id: name.id,
-            is_stale_output: outcome.is_stale_output,
             inner_path: name.inner,
         });
     }
-    sources.sort();
-    notes.sort();
-    notes.dedup();
-    if let Ok(profile) = &mut profile {
-        profile.about.sources = Arc::new(sources);
-        profile.about.notes = notes;
-        unnamed::report(profile, findings, &mut account);
-    }
-    let account = Arc::new(account);
-    if let Ok(profile) = &mut profile {
-        profile.about.account = account.clone();
-    }
-    Reading { account, profile }
 }

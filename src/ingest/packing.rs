@@ -1,5 +1,5 @@
-//! Profiles and the state of a run as bytes, for another process of the same release. It is compressed JSON
-//! of private types, so it is not for storing.
+//! Profiles and the state of a run as bytes, for another process of the same release. They are of private
+//! types, so they are not for storing.
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter};
@@ -9,19 +9,16 @@ use std::sync::Arc;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ReadOptions;
-use super::discover::{Job, Origin};
+use super::discover::{Job, Origin, Task};
 use super::name::Name;
 use crate::error::Error;
-use crate::formats::json::document::Document;
-use crate::formats::reading::{Caches, Sink};
-use crate::formats::{InputFormat, json};
-use crate::ir::{Account, Builder, Entry, Profile, Status};
-use crate::limits::Budget;
+use crate::formats::InputFormat;
+use crate::ir::{About, Account, Entry, Packed, Profile, Recording, Status};
 use crate::platform::FileId;
 
 const RELEASE: &str = concat!("profconv ", env!("CARGO_PKG_VERSION"), "\n");
 
+/// The value as compressed JSON.
 pub(super) fn pack(value: &impl Serialize) -> Result<Vec<u8>, Error> {
     let mut encoder = zstd::Encoder::new(Vec::from(RELEASE), 1)?;
     encoder.include_checksum(true)?;
@@ -37,17 +34,27 @@ pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     serde_json::from_slice(&text).map_err(misfit)
 }
 
+/// Several packed parts as one run of bytes.
+pub(super) fn bundle(parts: &impl Serialize) -> Result<Vec<u8>, Error> {
+    postcard::to_stdvec(parts).map_err(misfit)
+}
+
+pub(super) fn unbundle<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    postcard::from_bytes(bytes).map_err(misfit)
+}
+
 pub(super) fn misfit(cause: impl std::fmt::Display) -> Error {
     let message = format!("these bytes are damaged, or were not packed by {}: {cause}", RELEASE.trim_end());
     io::Error::new(io::ErrorKind::InvalidData, message).into()
 }
 
 #[derive(Serialize, Deserialize)]
-struct PackedProfile<D> {
-    document: D,
+struct PackedAbout {
+    recordings: Arc<Vec<Recording>>,
+    notes: Vec<String>,
     entries: Vec<PackedEntry>,
-    warnings: Vec<String>,
-    details: Vec<String>,
+    /// The account's warnings, notes and details.
+    messages: [Vec<String>; 3],
     directories: Vec<PackedPath>,
 }
 
@@ -59,13 +66,14 @@ impl Profile {
     /// If the compressor gets no memory.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let account = self.account();
-        pack(&PackedProfile {
-            document: json::AsDocument(self),
+        let about = pack(&PackedAbout {
+            recordings: self.about.recordings.clone(),
+            notes: self.about.notes.clone(),
             entries: account.entries.iter().cloned().map(PackedEntry).collect(),
-            warnings: account.warnings.clone(),
-            details: account.details.clone(),
+            messages: [&account.warnings, &account.notes, &account.details].map(Vec::clone),
             directories: account.directories.iter().map(|path| PackedPath::of(path)).collect(),
-        })
+        })?;
+        bundle(&(about, Packed::of(self)))
     }
 
     /// The profile that [`to_bytes`](Self::to_bytes) packed. The limits on input files do not apply, so the
@@ -74,28 +82,18 @@ impl Profile {
     /// # Errors
     /// If they are damaged, or of another release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let PackedProfile { document, entries, warnings, details, directories } =
-            unpack::<PackedProfile<Document>>(bytes)?;
-        let labels = vec!["source".into(), "format".into()];
-        let context = ReadOptions { labels, all_labels: true, ..ReadOptions::default() }.context()?;
-        let mut builder = Builder::default();
-        let mut caches = Caches::default();
-        let budget = Budget::new(1 << 50);
-        let mut sink = Sink::new(&mut builder, &mut caches, &context, &budget, &[]);
-        json::stage(document, &mut sink).map_err(misfit)?;
-        let (sources, notes) = sink.findings.stored.unwrap_or_default();
-        Builder::commit(&mut [&mut builder])?;
-
-        let mut profile = builder.finish()?;
-        profile.about.sources = Arc::new(sources);
-        profile.about.notes = notes;
-        profile.about.account = Arc::new(Account {
-            entries: entries.into_iter().map(|PackedEntry(entry)| entry).collect(),
+        let (about, costs): (Vec<u8>, Packed) = unbundle(bytes)?;
+        let about: PackedAbout = unpack(&about)?;
+        let [warnings, notes, details] = about.messages;
+        let account = Arc::new(Account {
+            entries: about.entries.into_iter().map(|PackedEntry(entry)| entry).collect(),
             warnings,
+            notes,
             details,
-            directories: directories.into_iter().map(PathBuf::from).collect(),
+            directories: about.directories.into_iter().map(PathBuf::from).collect(),
         });
-        Ok(profile)
+        let about = About { recordings: about.recordings, notes: about.notes, account, ..About::default() };
+        Ok(Self { about, ..costs.unpack().map_err(misfit)? })
     }
 }
 
@@ -115,7 +113,6 @@ struct WholeEntry {
     inner_path: PathBuf,
     #[serde(with = "optional_path")]
     file: Option<PathBuf>,
-    is_stale_output: bool,
     file_id: Option<FileId>,
 }
 
@@ -124,21 +121,19 @@ struct WholeEntry {
 pub(super) struct PackedJob {
     name: Name,
     bytes: u64,
-    only: Option<Vec<String>>,
+    task: Task,
 }
 
 impl From<Job> for PackedJob {
-    fn from(Job { name, bytes, only, .. }: Job) -> Self {
-        let only = only.map(|names| names.iter().map(|name| name.to_string()).collect());
-        Self { name, bytes, only }
+    fn from(Job { name, bytes, task, .. }: Job) -> Self {
+        Self { name, bytes, task }
     }
 }
 
 impl From<PackedJob> for Job {
-    fn from(PackedJob { name, bytes, only }: PackedJob) -> Self {
+    fn from(PackedJob { name, bytes, task }: PackedJob) -> Self {
         let origin = if name.is_remote { Origin::Remote } else { Origin::File(name.path().into()) };
-        let only = only.map(|names| Arc::new(names.into_iter().map(Arc::from).collect()));
-        Self { name, origin, bytes, only }
+        Self { name, origin, bytes, task }
     }
 }
 
@@ -186,31 +181,6 @@ mod optional_path {
 
     pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::Error> {
         Ok(Option::<PackedPath>::deserialize(from)?.map(PathBuf::from))
-    }
-}
-
-pub(super) mod text {
-    use super::*;
-
-    pub(crate) fn serialize<S: Serializer>(text: &str, to: S) -> Result<S::Ok, S::Error> {
-        text.serialize(to)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Arc<str>, D::Error> {
-        Ok(String::deserialize(from)?.into())
-    }
-}
-
-/// A format goes by its name.
-pub(super) mod format {
-    use super::*;
-
-    pub(crate) fn serialize<S: Serializer>(format: &InputFormat, to: S) -> Result<S::Ok, S::Error> {
-        format.name.serialize(to)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static InputFormat, D::Error> {
-        InputFormat::named(&String::deserialize(from)?).map_err(D::Error::custom)
     }
 }
 

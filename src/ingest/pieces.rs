@@ -2,16 +2,16 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::archive::Kind;
-use super::discover::{Job, Origin};
+use super::discover::{Job, Origin, Task};
 use super::recognised::{Recognised, findings};
 use super::unpack::Layer;
-use super::worker::{Run, Worker, reason_to_wait};
-use crate::formats::reading::{Findings, Head, Input, Piecewise, Seekable, Sink, State};
-use crate::ir::Label;
+use super::worker::{Shared, Worker};
+use crate::formats::reading::{Digest, Findings, Head, Input, Piecewise, Seekable, State};
 use crate::limits::{self, Budget};
 
 /// The smallest file worth sharing.
@@ -23,6 +23,7 @@ const PIECES_PER_WORKER: u64 = 16;
 /// What reading one piece gave, besides its cost.
 struct Piece {
     findings: Findings,
+    digest: Digest,
     lines: u64,
     /// The state that it set for the pieces after it, if any.
     next_state: Option<State>,
@@ -30,42 +31,46 @@ struct Piece {
 
 /// Reads the job's file and returns true, unless it has to be read by one worker.
 /// That includes a file that fails, so that its message is the same for any number of threads.
-pub(super) fn try_read(job: &Job, workers: &mut [Worker], run: &Run) -> bool {
-    let Origin::File(path) = &job.origin else { return false };
+pub(super) fn try_read(job: &Job, workers: &mut [Worker], shared: &Shared) -> bool {
+    let (Origin::File(path), Task::ReadAll) = (&job.origin, &job.task) else { return false };
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
     let mut input = Input::from_seekable(Seekable::file(file.clone(), 0..job.bytes));
     if Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some() {
         return false;
     }
     input.skip_bom();
-    let Some(recognised) = Recognised::new(&job.name, &mut input, run) else { return false };
-    if reason_to_wait(&recognised, job, run).is_some() {
-        return false;
-    }
+    let Some(recognised) = Recognised::new(&job.name, &mut input, shared) else { return false };
+    let start = input.offset();
     let head = input.head();
     let Some(format) = recognised.format.reader.piecewise(head) else { return false };
     let state = format.initial(head);
     let starts_record = |line: &[u8]| format.starts_record(state, line);
-    let Some(bounds) = bounds(&file, job.bytes, workers.len(), starts_record) else { return false };
+    let Some(bounds) = bounds(&file, start..job.bytes, workers.len(), starts_record) else { return false };
+    for worker in workers.iter_mut() {
+        worker.make_way_for(&job.name, shared);
+    }
     let pieces =
-        Pieces { file, bounds, format, labels: recognised.labels(run), budget: run.budget(job.bytes), run };
-    let Some(findings) = pieces.read(head, workers) else { return false };
+        Pieces { file, bounds, format, recognised: &recognised, budget: shared.budget(job.bytes), shared };
+    let Some(read) = pieces.read(head, workers) else { return false };
 
-    let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.builder).collect();
-    let outcome = recognised.conclude(&mut input, &mut builders, Ok(findings));
-    workers[0].outcomes.push(outcome);
+    let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.tables.builder).collect();
+    let outcome = recognised.conclude(&mut builders, Ok(read), shared);
+    for worker in workers.iter_mut() {
+        worker.has_read(&outcome, shared);
+    }
+    workers[0].ledger.outcomes.push(outcome);
     true
 }
 
 /// Where the pieces start, and the file's end. Each starts a record.
 fn bounds(
     file: &Arc<File>,
-    bytes: u64,
+    Range { start, end: bytes }: Range<u64>,
     workers: usize,
     starts_record: impl Fn(&[u8]) -> bool,
 ) -> Option<Vec<u64>> {
     let step = (bytes / (workers as u64 * PIECES_PER_WORKER)).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
-    let mut bounds = vec![0];
+    let mut bounds = vec![start];
     let mut from = step;
     while from < bytes {
         // A small read, which is nearly always enough, and then the rest.
@@ -93,14 +98,14 @@ struct Pieces<'a> {
     /// Piece `i` is the bytes `bounds[i]..bounds[i + 1]`.
     bounds: Vec<u64>,
     format: &'a dyn Piecewise,
-    labels: Vec<Label>,
+    recognised: &'a Recognised,
     budget: Budget,
-    run: &'a Run<'a>,
+    shared: &'a Shared<'a>,
 }
 
 impl Pieces<'_> {
     /// Stages the file in the workers' builders. If that fails, nothing stays staged.
-    fn read(&self, head: Head, workers: &mut [Worker]) -> Option<Findings> {
+    fn read(&self, head: Head, workers: &mut [Worker]) -> Option<(Findings, Digest)> {
         let mut states = vec![self.format.guess(head); self.bounds.len() - 1];
         states[0] = self.format.initial(head);
         let mut pieces = self.read_all(workers, &states);
@@ -112,11 +117,11 @@ impl Pieces<'_> {
                 pieces = self.read_all(workers, &true_states);
             }
         }
-        let findings = pieces.map(join).filter(|findings| findings.damage_count <= limits::BAD_RECORDS);
-        if findings.is_none() {
+        let whole = pieces.map(join).filter(|(findings, _)| findings.damage_count <= limits::BAD_RECORDS);
+        if whole.is_none() {
             roll_back(workers);
         }
-        findings
+        whole
     }
 
     /// All pieces in order, unless one failed. Each worker takes the next piece that is left.
@@ -146,12 +151,12 @@ impl Pieces<'_> {
     fn read_one(&self, worker: &mut Worker, index: usize, state: State) -> Option<Piece> {
         let range = self.bounds[index]..self.bounds[index + 1];
         let mut input = Input::new(Seekable::file(self.file.clone(), range.clone()));
-        let sink =
-            Sink::new(&mut worker.builder, &mut worker.caches, &self.run.context, &self.budget, &self.labels);
+        input.start_digest(range.start - self.bounds[0]);
+        let sink = self.recognised.sink(&mut worker.tables, self.shared, &self.budget);
         let (findings, next_state) =
             findings(&mut input, sink, |input, sink| self.format.read_piece(state, input, sink)).ok()?;
-        (self.run.progress)(range.end - range.start);
-        Some(Piece { findings, lines: input.lines_read(), next_state })
+        (self.shared.progress)(range.end - range.start);
+        Some(Piece { findings, digest: input.finish_digest(), lines: input.lines_read(), next_state })
     }
 }
 
@@ -168,15 +173,20 @@ fn true_states(initial: State, pieces: &[Piece]) -> Vec<State> {
 
 fn roll_back(workers: &mut [Worker]) {
     for worker in workers {
-        worker.builder.rollback();
+        worker.tables.builder.rollback();
     }
 }
 
 /// What reading the file in one piece would have found.
-fn join(pieces: Vec<Piece>) -> Findings {
+fn join(pieces: Vec<Piece>) -> (Findings, Digest) {
     let mut all = Findings::default();
+    let mut whole: Option<Digest> = None;
     let mut lines_before = 0;
-    for Piece { findings, lines, .. } in pieces {
+    for Piece { findings, digest, lines, .. } in pieces {
+        match &mut whole {
+            Some(whole) => whole.append(digest),
+            None => whole = Some(digest),
+        }
         if all.damage.is_none() {
             all.damage = findings.damage.map(|fault| fault.below(lines_before));
         }
@@ -193,5 +203,5 @@ fn join(pieces: Vec<Piece>) -> Findings {
         }
         lines_before += lines;
     }
-    all
+    (all, whole.unwrap_or_default())
 }

@@ -2,92 +2,85 @@
 
 use std::io;
 
-use serde::{Deserialize, Serialize};
-
 use super::name::Name;
 use super::outcome::Outcome;
-use super::worker::Run;
-use super::{packing, sidecar};
-use crate::formats::reading::{Fault, Findings, Input, Position, Repeats, Sink};
+use super::sidecar;
+use super::worker::{Shared, Tables};
+use crate::formats::reading::{Cumulative, Digest, Fault, Findings, Input, Position, Repeats, Sink, Stamps};
 use crate::formats::{InputFormat, marks};
-use crate::ir::{Builder, Holding, Label, Metric, Source, Status};
-use crate::limits;
+use crate::ir::{
+    Arrival, Builder, Committed, Excerpt, Extent, FORMAT, Identity, InputId, Label, Metric, MetricKind,
+    Recording, SOURCE, Status,
+};
+use crate::limits::{self, Budget};
+use crate::platform;
 
-/// The bytes that a fingerprint is of.
-const FINGERPRINT_BYTES: usize = 64 << 10;
-
-#[derive(Serialize, Deserialize)]
 pub(super) struct Recognised {
     pub name: Name,
-    #[serde(with = "packing::format")]
     pub format: &'static InputFormat,
     /// How its content says that it may repeat other inputs.
     pub repeats: Option<Repeats>,
     /// If profconv wrote it, the recordings that its mark lists.
-    pub made_from: Vec<Holding>,
-    pub fingerprint: u32,
-    /// Where its data starts, after any byte order mark.
-    start: u64,
-    /// Whether there is more to it than the fingerprint has seen.
-    is_long: bool,
+    made_from: Vec<Excerpt>,
+    stamps: Stamps,
+    /// What its sidecar says, as far as that is wanted.
+    sidecar: Vec<Label>,
+    /// The labels of the file as a whole.
+    labels: Vec<Label>,
 }
 
 impl Recognised {
     /// Looks at the start of a file, and reads nothing.
-    pub(super) fn new(name: &Name, input: &mut Input, run: &Run) -> Option<Self> {
-        let start = input.offset();
+    pub(super) fn new(name: &Name, input: &mut Input, shared: &Shared) -> Option<Self> {
         let head = input.head();
         if head.bytes.trim_ascii().is_empty() {
             return None;
         }
-        let format = run.format.or_else(|| InputFormat::detect(head))?;
+        let format = shared.format.or_else(|| InputFormat::detect(head))?;
         let repeats = format.reader.repeats(head);
-        let fingerprint = crc32fast::hash(&head.bytes[..head.bytes.len().min(FINGERPRINT_BYTES)]);
-        let is_long = !head.is_whole || head.bytes.len() > FINGERPRINT_BYTES;
+        let stamps = format.reader.stamps(head);
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
-        Some(Self {
-            name: name.clone(),
-            format,
-            repeats,
-            made_from: made_from.unwrap_or_default(),
-            fingerprint,
-            start,
-            is_long,
-        })
+        let sidecar = if !sidecar::is_wanted_for(name, &shared.context) {
+            Vec::new()
+        } else if name.is_member() || name.is_remote {
+            shared.sidecars.get(sidecar::stem(name)).cloned().unwrap_or_default()
+        } else {
+            sidecar::beside(name)
+        };
+        let labels =
+            [&[Label::text(SOURCE, &name.text), Label::text(FORMAT, format.name)], &sidecar[..]].concat();
+        let made_from = made_from.unwrap_or_default();
+        Some(Self { name: name.clone(), format, repeats, made_from, stamps, sidecar, labels })
     }
 
-    /// The labels of the file as a whole, as far as they are kept.
-    pub(super) fn labels(&self, run: &Run) -> Vec<Label> {
-        let mut labels = if !sidecar::is_wanted_for(&self.name, &run.context) {
-            Vec::new()
-        } else if self.name.is_member() || self.name.is_remote {
-            run.sidecars.get(sidecar::stem(&self.name)).cloned().unwrap_or_default()
-        } else {
-            sidecar::beside(&self.name)
-        };
-        for (key, value) in [("source", &*self.name.text), ("format", self.format.name)] {
-            if run.context.keeps(key) {
-                labels.push(Label::text(key, value));
-            }
-        }
-        labels
+    /// Where its cost goes.
+    pub(super) fn sink<'a>(
+        &'a self,
+        tables: &'a mut Tables,
+        shared: &'a Shared,
+        budget: &'a Budget,
+    ) -> Sink<'a> {
+        let mut sink =
+            Sink::new(&mut tables.builder, &mut tables.caches, &shared.context, budget, &self.labels);
+        sink.path = Some(self.name.path()).filter(|path| !path.as_os_str().is_empty());
+        sink.input = shared.context.keeps(SOURCE).then(|| InputId(self.name.text.clone()));
+        sink
     }
 
     /// Commits what these builders have staged of the file, or rolls it back, and says how it ended.
     pub(super) fn conclude(
-        self,
-        input: &mut Input,
+        &self,
         builders: &mut [&mut Builder],
-        read: Result<Findings, Fault>,
+        read: Result<(Findings, Digest), Fault>,
+        shared: &Shared,
     ) -> Outcome {
-        let usable = read.and_then(|findings| match findings.damage {
+        let usable = read.and_then(|(findings, digest)| match findings.damage {
             Some(damage) if findings.records == 0 => Err(damage),
-            _ => Ok((Builder::commit(builders)?, findings)),
+            _ => Ok((Builder::commit(builders)?, findings, digest)),
         });
         let mut outcome = Outcome::new(self.name.clone(), Status::Failed);
         outcome.format = Some(self.format.name);
-        outcome.is_output = matches!(self.repeats, Some(Repeats::Converted | Repeats::Shard));
-        let (committed, mut findings) = match usable {
+        let (committed, mut findings, digest) = match usable {
             Ok(usable) => usable,
             Err(fault) => {
                 for builder in builders {
@@ -108,47 +101,78 @@ impl Recognised {
         if committed.is_empty {
             outcome.messages.push("it holds no cost; did the program run long enough?".into());
         }
-        match findings.stored.take() {
-            Some((sources, notes)) => {
-                outcome.sources = sources;
-                outcome.notes = notes;
-            }
-            None => outcome.sources.push(self.into_source(input, findings, committed.metrics)),
+
+        (outcome.recordings, outcome.notes) = match findings.stored.take() {
+            Some(stored) => stored,
+            None => (vec![self.recording(&mut findings, &committed, digest.finish())], Vec::new()),
+        };
+        for recording in &mut outcome.recordings {
+            let tags = self.sidecar.iter().chain(&shared.context.tags);
+            recording.tags.extend(tags.map(|tag| (tag.key.to_string(), tag.value.to_string())));
+            recording.arrival = Some(self.arrival(recording, &findings));
         }
+        outcome.repeats = self.repeats;
+        // Collapsed stacks are the one output that may bear no mark.
+        let may_be_noted = self.stamps == Stamps::Never && self.name.id.is_some() && !self.name.is_member();
+        outcome.is_output =
+            self.repeats.is_some() || may_be_noted && platform::is_noted_as_output(self.name.path());
+        outcome.total = committed.main_total(findings.default_metric.as_ref());
+        outcome.cumulative = findings.cumulative;
+        outcome.ticks = findings.ticks;
         outcome
     }
 
-    fn into_source(self, input: &mut Input, findings: Findings, metrics: Vec<Metric>) -> Source {
+    fn recording(&self, findings: &mut Findings, committed: &Committed, identity: Identity) -> Recording {
+        let metrics: Vec<Metric> = committed.totals.keys().cloned().collect();
+        let is_timed = metrics.iter().any(|metric| metric.kind == MetricKind::Clock)
+            || findings.timing.start_ns.is_some()
+            || findings.times_ns.is_some();
+        let is_stamped = self.stamps == Stamps::Always || self.stamps == Stamps::IfTimed && is_timed;
+        let mut extents = self.format.reader.extents(findings);
+        if let Some(Cumulative { layout: Some(layout), counter }) = &findings.cumulative {
+            let subject = format!("{} of process {layout:016x}", counter.name);
+            extents.push(Extent {
+                subject,
+                from: 0,
+                to: committed.totals.get(counter).copied().unwrap_or(0),
+            });
+        }
         // In what profconv wrote, a record is the sum of many samples.
         let counts_samples = findings.samples > 0 && self.repeats != Some(Repeats::Converted);
-        let timing = findings.full_timing();
-        Source {
+        Recording {
             path: self.name.text.to_string(),
             format: self.format.name.into(),
-            fingerprint: self.fingerprint,
-            ending: self.is_long.then(|| ending(input, self.start)),
-            conditions: Vec::new(),
-            made_from: self.made_from,
+            identity: Identity { may_recur: !is_stamped, ..identity },
+            made_from: self.made_from.clone(),
+            extents,
             partial: findings.damage.is_some(),
             samples: counts_samples.then_some(findings.samples),
-            default_metric: findings.default_metric.or_else(|| metrics.first().cloned()),
+            default_metric: findings.default_metric.clone().or_else(|| metrics.first().cloned()),
+            time_ns: committed.time_ns(),
+            timing: findings.full_timing(),
             metrics,
-            timing,
+            ..Recording::default()
         }
+    }
+
+    /// A stored profile that has the label `source` or `format` has it from its recordings.
+    fn arrival(&self, recording: &Recording, findings: &Findings) -> Arrival {
+        let mut labels = Vec::new();
+        for (key, of_input, of_recording) in
+            [(SOURCE, &*self.name.text, &recording.path), (FORMAT, self.format.name, &recording.format)]
+        {
+            if !findings.own_labels.iter().any(|own| **own == *key) {
+                labels.push(Label::text(key, of_input));
+            } else if self.repeats == Some(Repeats::Shard) && recording.made_from.is_empty() {
+                labels.push(Label::text(key, of_recording));
+            }
+        }
+        Arrival { input: InputId(self.name.text.clone()), labels }
     }
 }
 
-/// Two runs of one program can begin with the same 64 KiB of names, but differ in their length or their end.
-fn ending(input: &mut Input, start: u64) -> u32 {
-    let (length, last_bytes) = input.length_and_end();
-    let mut sum = crc32fast::Hasher::new();
-    sum.update(&length.saturating_sub(start).to_le_bytes());
-    sum.update(&last_bytes);
-    sum.finalize()
-}
-
 /// The recordings that an output lists. Those of the first release list none.
-fn marked_holdings(input: &mut Input) -> Option<Vec<Holding>> {
+fn marked_holdings(input: &mut Input) -> Option<Vec<Excerpt>> {
     let start = memchr::memmem::find(input.head().bytes, marks::HOLDINGS_START.as_bytes())?
         + marks::HOLDINGS_START.len();
     loop {

@@ -1,10 +1,11 @@
-//! Sharing a round's files among the workers, and merging what they have read.
+//! Sharing a pass's files among the workers, and merging what they have read.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::discover::Job;
+use super::passes::Ledger;
 use super::pieces;
-use super::worker::{Run, Worker};
+use super::worker::{Shared, Worker};
 use crate::error::{Error, TooLarge};
 use crate::ir::{Builder, Profile};
 
@@ -15,26 +16,42 @@ const ALWAYS_USEFUL: usize = 4;
 /// What opening a file costs, in bytes read.
 const BYTES_PER_FILE: u64 = 4 << 10;
 
-pub(super) fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, run: &Run) {
+/// Does the jobs, and those that they leave: the members of zip files.
+pub(super) fn run_pass(mut jobs: Vec<Job>, shared: &Shared) -> (Vec<Worker>, Ledger) {
+    let mut workers = vec![Worker::default()];
+    while !jobs.is_empty() {
+        run_round(jobs, &mut workers, shared);
+        jobs = workers.iter_mut().flat_map(|worker| worker.more_jobs.drain(..)).collect();
+    }
+    let mut ledger = Ledger { findings: shared.context.symbolizer.findings(), ..Ledger::default() };
+    for worker in &mut workers {
+        ledger.append(std::mem::take(&mut worker.ledger));
+    }
+    (workers, ledger)
+}
+
+fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, shared: &Shared) {
     let load: u64 = jobs.iter().map(weight).sum();
     if load >= PARALLEL_BYTES && (jobs.len() > 1 || load >= pieces::LEAST_BYTES) {
         workers.resize_with(useful_workers(load).max(workers.len()), Worker::default);
     }
     if let [worker] = &mut workers[..] {
         for job in &jobs {
-            worker.run(job, run);
+            worker.run(job, shared);
         }
         return;
     }
     // A file that is much of the load is shared by all threads, if its format allows.
     let share = load / workers.len() as u64;
-    jobs.retain(|job| job.bytes < pieces::LEAST_BYTES.max(share / 4) || !pieces::try_read(job, workers, run));
+    jobs.retain(|job| {
+        job.bytes < pieces::LEAST_BYTES.max(share / 4) || !pieces::try_read(job, workers, shared)
+    });
     let batches = batches(&mut jobs, workers.len() as u64);
     let next = AtomicUsize::new(0);
     crate::parallel::map_mut(workers, |_, worker| {
         while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
             for job in batch.iter() {
-                worker.run(job, run);
+                worker.run(job, shared);
             }
         }
     });
@@ -75,7 +92,7 @@ fn weight(job: &Job) -> u64 {
 }
 
 /// Merges pairs side by side, so that many workers cost few steps.
-pub(super) fn merge(mut builders: Vec<Builder>) -> Result<Profile, Error> {
+pub(super) fn merge(workers: Vec<Worker>) -> Result<Profile, Error> {
     fn reduce(builders: &mut [Builder]) -> Result<(), TooLarge> {
         if builders.len() > 1 {
             let (left, right) = builders.split_at_mut(builders.len() / 2);
@@ -88,6 +105,7 @@ pub(super) fn merge(mut builders: Vec<Builder>) -> Result<Profile, Error> {
         }
         Ok(())
     }
+    let mut builders: Vec<Builder> = workers.into_iter().map(|worker| worker.tables.builder).collect();
     reduce(&mut builders)?;
     Ok(builders.swap_remove(0).finish()?)
 }

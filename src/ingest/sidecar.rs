@@ -29,7 +29,11 @@ pub(super) fn is_named_like_one(name: &Name) -> bool {
 
 /// Whether a profile's labels are wanted, and it is named like one that has a sidecar.
 pub(super) fn is_wanted_for(name: &Name, context: &Context) -> bool {
-    name.base().ends_with(".pstat") && KEYS.iter().any(|key| context.keeps(key))
+    name.base().ends_with(".pstat") && are_wanted(context)
+}
+
+pub(super) fn are_wanted(context: &Context) -> bool {
+    KEYS.iter().any(|key| context.keeps(key))
 }
 
 /// A file's name without the endings of sidecars and compression, which a profile and its sidecar share.

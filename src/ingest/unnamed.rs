@@ -11,6 +11,8 @@ use crate::symbolize::Finding;
 const LISTED: usize = 5;
 /// A smaller share of the cost would be shown as 0.0%.
 const LEAST_SHARE: f64 = 0.0005;
+/// Most systems strip their libraries, so a smaller share than this is usual, and gets only a note.
+const WARNING_SHARE: f64 = 0.05;
 
 /// What became of the search for a binary.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,9 +73,12 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
         "some frames are addresses without a name".to_owned()
     };
     let message = format!("{subject}: {}; {}", list(&binaries, total), advice(&binaries));
-    // Unwinding often ends in a stray address. That is worth a warning only if a binary is lacking.
-    if is_visible(cost, total) || binaries.iter().any(|binary| binary.search == Search::NotFound) {
+    // Unwinding often ends in a stray address, which has no cost.
+    let is_much = (cost as f64 / total as f64).abs() >= WARNING_SHARE;
+    if is_much || binaries.iter().any(|binary| binary.search == Search::NotFound) {
         account.warnings.push(message);
+    } else if is_visible(cost, total) {
+        account.notes.push(message);
     } else {
         account.details.push(message);
     }

@@ -1,58 +1,59 @@
 //! What one thread does with one file: open, unpack, detect, read, and commit or roll back.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::archive::{self, Kind};
-use super::discover::{Filter, Job, Origin};
+use super::discover::{Filter, Job, Origin, Task};
 use super::name::Name;
 use super::outcome::Outcome;
+use super::passes::Ledger;
 use super::recognised::{Recognised, findings, stream_failure};
-use super::repeats::{self, Reason, Waiting};
 use super::unpack::{self, Metered};
 use super::{ReadOptions, sidecar};
 use crate::error::Error;
-use crate::formats::reading::{Caches, Context, Input, Seekable, Sink};
+use crate::formats::reading::{Caches, Context, Input, Seekable};
 use crate::formats::{InputFormat, foreign};
-use crate::ir::{Builder, Label, Map, Status};
+use crate::ir::{Builder, Label, Lot, Packed, Status};
 use crate::limits::Budget;
 
 /// The members of this many zip files are shared among the threads, and each of those files stays open until
 /// they are read. Further ones are read by the thread that finds them, so that a run needs few open files.
-pub(super) const SHARED_ZIPS: usize = 8;
+const SHARED_ZIPS: usize = 8;
 /// How much is read of a file that claims to be empty, as those in /proc do.
 const UNSIZED_BYTES: u64 = 1 << 20;
 
 /// What all workers share.
-pub(super) struct Run<'a> {
+pub(super) struct Shared<'a> {
     pub context: Context,
     /// `--from`.
     pub format: Option<&'static InputFormat>,
     pub filter: Filter,
-    pub keep_all: bool,
+    /// Whether each child of the input is a run, whose cost is held apart.
+    pub has_runs: bool,
+    /// Whether there is one input, so that only the members of an archive can repeat each other.
+    pub has_one_input: bool,
     no_limits: bool,
     /// The labels from sidecars in archives and at URLs, by the name of their profile.
-    pub sidecars: Map<String, Vec<Label>>,
+    pub sidecars: BTreeMap<String, Vec<Label>>,
     pub zips_found: AtomicUsize,
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn new(
-        options: &ReadOptions,
-        filter: Filter,
-        progress: &'a (dyn Fn(u64) + Sync),
-    ) -> Result<Self, Error> {
+impl<'a> Shared<'a> {
+    pub(super) fn new(options: &ReadOptions, progress: &'a (dyn Fn(u64) + Sync)) -> Result<Self, Error> {
         Ok(Self {
             context: options.context()?,
             format: options.format.as_deref().map(InputFormat::named).transpose()?,
-            filter,
-            keep_all: options.keep_all,
+            filter: Filter::new(options)?,
+            has_runs: false,
+            has_one_input: false,
             no_limits: options.no_limits,
-            sidecars: Map::default(),
+            sidecars: BTreeMap::new(),
             zips_found: 0.into(),
             progress,
         })
@@ -64,35 +65,43 @@ impl<'a> Run<'a> {
     }
 }
 
+/// A builder, and what readers remember of its ids.
 #[derive(Default)]
-pub(super) struct Worker {
+pub(super) struct Tables {
     pub builder: Builder,
     pub caches: Caches,
-    pub outcomes: Vec<Outcome>,
+}
+
+#[derive(Default)]
+pub(super) struct Worker {
+    pub tables: Tables,
+    /// The place of the lot whose cost the tables hold, once a file counts in them.
+    lot: Option<PathBuf>,
+    /// The lots before it.
+    pub lots: Vec<Result<Lot, Error>>,
+    pub ledger: Ledger,
     pub more_jobs: Vec<Job>,
-    pub waiting: Vec<Waiting>,
-    pub sidecars: Vec<(String, Vec<Label>)>,
 }
 
 /// A job, and how far into its layers and archives the worker is.
 #[derive(Clone, Copy)]
 struct Visit<'a> {
     job: &'a Job,
-    run: &'a Run<'a>,
+    shared: &'a Shared<'a>,
     budget: &'a Arc<Budget>,
     layers: usize,
 }
 
 impl Worker {
-    pub(super) fn run(&mut self, job: &Job, run: &Run) {
+    pub(super) fn run(&mut self, job: &Job, shared: &Shared) {
         let budget = match &job.origin {
             Origin::Zip(member) => member.budget.clone(),
-            _ => Arc::new(run.budget(job.bytes)),
+            _ => Arc::new(shared.budget(job.bytes)),
         };
-        let result = self.open(Visit { job, run, budget: &budget, layers: 0 });
-        self.report(result, &job.name, job);
-        if job.only.is_none() && !job.name.is_member() {
-            (run.progress)(job.bytes);
+        let result = self.open(Visit { job, shared, budget: &budget, layers: 0 });
+        self.report(result, &job.name);
+        if !job.name.is_member() {
+            (shared.progress)(job.bytes);
         }
     }
 
@@ -105,8 +114,7 @@ impl Worker {
                 Input::from_seekable(Seekable::file(Arc::new(File::open(path)?), 0..length))
             }
             Origin::Memory(bytes) => Input::from_seekable(Seekable::memory(bytes.clone())),
-            Origin::Pipe(None) => Input::new(Metered(io::stdin(), visit.budget)),
-            Origin::Pipe(Some(path)) => Input::new(Metered(File::open(path)?, visit.budget)),
+            Origin::Pipe(pipe) => Input::new(Metered(pipe.open()?, visit.budget)),
             Origin::Remote => return Err(io::Error::other("it was not fetched")),
             Origin::Zip(member) => {
                 return member
@@ -116,44 +124,60 @@ impl Worker {
         self.unpack(input, &job.name, visit)
     }
 
-    /// Accounts for a file or an archive that could not be read to its end. A second visit has nothing to add.
-    fn report(&mut self, result: io::Result<()>, name: &Name, job: &Job) {
-        if let Err(error) = result
-            && (job.wants(name) || crate::platform::is_out_of_files(&error))
-        {
-            self.outcomes.push(Outcome::failed_with(name.clone(), &error, stream_failure(&error)));
+    /// Accounts for a file or an archive that could not be read to its end.
+    fn report(&mut self, result: io::Result<()>, name: &Name) {
+        if let Err(error) = result {
+            self.ledger.outcomes.push(Outcome::failed_with(name.clone(), &error, stream_failure(&error)));
         }
     }
 
     fn unpack(&mut self, input: Input, name: &Name, mut visit: Visit) -> io::Result<()> {
         let mut input = unpack::plain(input, visit.budget, &mut visit.layers)?;
         let Some(kind) = Kind::of(input.head().bytes) else {
+            if let Origin::Pipe(pipe) = &visit.job.origin
+                && visit.shared.has_one_input
+                && !name.is_member()
+            {
+                pipe.stop_copying();
+            }
             if visit.job.wants(name) {
                 self.file(&mut input, name, visit);
             }
             return Ok(());
         };
         unpack::descend(&mut visit.layers)?;
+        let mut number = 0;
         match kind {
             Kind::Zip => self.zip(&mut input, name, visit),
             Kind::Tar => archive::tar_members(&mut input, visit.budget, |path, input| {
-                if let Some(member) = wanted_member(name, path, visit.run) {
+                number += 1;
+                let member = name.member(number, path);
+                if is_wanted(&member, &visit.shared.filter) {
                     let result = self.unpack(input, &member, visit);
-                    self.report(result, &member, visit.job);
+                    self.report(result, &member);
                 }
             }),
         }
     }
 
     fn zip(&mut self, input: &mut Input, name: &Name, visit: Visit) -> io::Result<()> {
-        let is_shared = visit.job.only.is_none() && visit.run.zips_found.fetch_add(1, Relaxed) < SHARED_ZIPS;
-        for (path, bytes, member) in archive::zip_members(input, visit.budget, visit.layers)? {
-            let Some(name) = wanted_member(name, &path, visit.run) else { continue };
+        let is_shared = visit.shared.zips_found.fetch_add(1, Relaxed) < SHARED_ZIPS;
+        let members = archive::zip_members(input, visit.budget, visit.layers)?;
+        for (number, (path, bytes, member)) in members.into_iter().enumerate() {
+            let name = name.member(number, &path);
+            if !is_wanted(&name, &visit.shared.filter) {
+                continue;
+            }
             if is_shared {
-                self.more_jobs.push(Job { name, origin: Origin::Zip(member), bytes, only: None });
+                self.more_jobs.push(Job {
+                    name,
+                    origin: Origin::Zip(member),
+                    bytes,
+                    task: visit.job.task.clone(),
+                });
             } else {
                 let result = member.open(|input| self.unpack(input, &name, visit)).flatten();
-                self.report(result, &name, visit.job);
+                self.report(result, &name);
             }
         }
         Ok(())
@@ -161,72 +185,76 @@ impl Worker {
 
     fn file(&mut self, input: &mut Input, name: &Name, visit: Visit) {
         if sidecar::is_named_like_one(name) {
-            return self.sidecar(input, name);
+            return self.sidecar(input, name, &visit.shared.context);
         }
-        let Some(file) = Recognised::new(name, input, visit.run) else {
-            return self.outcomes.push(unrecognised(name, input));
+        let Some(file) = Recognised::new(name, input, visit.shared) else {
+            return self.ledger.outcomes.push(unrecognised(name, input));
         };
-        if let Some(reason) = reason_to_wait(&file, visit.job, visit.run) {
-            let result = self.put_off(file, reason, input, visit);
-            return self.report(result, name, visit.job);
+        if matches!(visit.job.task, Task::Inspect(_)) {
+            return self.ledger.outcomes.push(inspect(&file, input, visit));
         }
-        let labels = file.labels(visit.run);
-        let mut sink =
-            Sink::new(&mut self.builder, &mut self.caches, &visit.run.context, visit.budget, &labels);
-        sink.path = Some(name.path()).filter(|path| !path.as_os_str().is_empty());
+        self.make_way_for(name, visit.shared);
+        input.start_digest(0);
+        let sink = file.sink(&mut self.tables, visit.shared, visit.budget);
         let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
-        self.outcomes.push(file.conclude(
-            input,
-            &mut [&mut self.builder],
-            read.map(|(findings, ())| findings),
-        ));
+        let read = read.map(|(findings, ())| (findings, input.finish_digest()));
+        let outcome = file.conclude(&mut [&mut self.tables.builder], read, visit.shared);
+        self.has_read(&outcome, visit.shared);
+        self.ledger.outcomes.push(outcome);
     }
 
-    fn sidecar(&mut self, input: &mut Input, name: &Name) {
-        match sidecar::parse(input.head()) {
+    /// Closes the lot that the tables hold, if a file is of another.
+    pub(super) fn make_way_for(&mut self, name: &Name, shared: &Shared) {
+        if self.lot.as_ref().is_some_and(|lot| *lot != name.lot(shared.has_runs)) {
+            self.close_lot();
+        }
+    }
+
+    pub(super) fn has_read(&mut self, outcome: &Outcome, shared: &Shared) {
+        if outcome.counts() {
+            self.lot = Some(outcome.name.lot(shared.has_runs));
+        }
+    }
+
+    pub(super) fn close_lot(&mut self) {
+        let Some(place) = self.lot.take() else { return };
+        let profile = std::mem::take(&mut self.tables).builder.finish().map_err(Error::from);
+        self.lots.push(profile.map(|profile| Lot { place, costs: Packed::of(&profile) }));
+    }
+
+    fn sidecar(&mut self, input: &mut Input, name: &Name, context: &Context) {
+        let outcome = match sidecar::parse(input.head()) {
             Ok(labels) => {
-                if name.is_member() {
-                    self.sidecars.push((sidecar::stem(name).into(), labels));
+                if name.is_member() && sidecar::are_wanted(context) {
+                    self.ledger.sidecars.push((sidecar::stem(name).into(), labels));
                 }
-                self.outcomes.push(Outcome::new(name.clone(), Status::Sidecar));
+                Outcome::new(name.clone(), Status::Sidecar)
             }
-            Err(reason) => self.outcomes.push(Outcome::ended(name.clone(), Status::Failed, reason)),
-        }
-    }
-
-    /// A pipe cannot be read twice, so what has to wait in it is held.
-    fn put_off(
-        &mut self,
-        file: Recognised,
-        reason: Reason,
-        input: &mut Input,
-        visit: Visit,
-    ) -> io::Result<()> {
-        let mut job = visit.job.clone();
-        if matches!(job.origin, Origin::Pipe(_)) {
-            job = Job { name: file.name.clone(), ..Job::in_memory("", input.hold(visit.budget)?) };
-        }
-        self.waiting.push(Waiting::new(file, reason, job, input));
-        Ok(())
+            Err(reason) => Outcome::ended(name.clone(), Status::Failed, reason),
+        };
+        self.ledger.outcomes.push(outcome);
     }
 }
 
-/// Why a file is not read on this visit. One that is piped in by itself never waits.
-pub(super) fn reason_to_wait(file: &Recognised, job: &Job, run: &Run) -> Option<Reason> {
-    if job.only.is_some() || matches!(job.origin, Origin::Pipe(_)) && !file.name.is_member() {
-        return None;
-    }
-    let needs_sidecar = file.name.is_member() && sidecar::is_wanted_for(&file.name, &run.context);
-    let repeats = if run.keep_all { None } else { repeats::suspicion(file) };
-    repeats.or(needs_sidecar.then_some(Reason::Sidecar))
+/// Reads a file for its tallies alone.
+fn inspect(file: &Recognised, input: &mut Input, visit: Visit) -> Outcome {
+    let mut tables = Tables::default();
+    let sink = file.sink(&mut tables, visit.shared, visit.budget);
+    let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
+    let tallies = read.ok().map(|(findings, ())| {
+        let counter = findings.cumulative.map(|cumulative| cumulative.counter);
+        tables.builder.staged_tallies(counter.as_ref())
+    });
+    Outcome { tallies, ..Outcome::new(file.name.clone(), Status::Read) }
 }
 
-fn wanted_member(archive: &Name, path: &Path, run: &Run) -> Option<Name> {
-    let name = archive.member(path);
-    let is_included = run.filter.includes(&name.inner, &name.inner)
-        || archive::is_named_like_one(path)
-        || sidecar::is_named_like_one(&name);
-    (is_included && !run.filter.excludes(&name.inner, &name.inner)).then_some(name)
+/// Whether `--include` and `--exclude` let a member of an archive pass.
+fn is_wanted(member: &Name, filter: &Filter) -> bool {
+    let whole = member.place();
+    let is_included = filter.includes(&member.inner, &whole)
+        || archive::is_named_like_one(&member.inner)
+        || sidecar::is_named_like_one(member);
+    is_included && !filter.excludes(&member.inner, &whole)
 }
 
 fn unrecognised(name: &Name, input: &mut Input) -> Outcome {

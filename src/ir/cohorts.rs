@@ -7,13 +7,15 @@ use foldhash::quality::FixedState;
 use super::{Function, FunctionId, Map, Set, StrId, Strings};
 
 /// Distinct sets only, so that equal inputs cost nothing. Each set is sorted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Cohorts {
     /// Per input, its source files.
     pub file_sets: Set<Vec<StrId>>,
     /// Per input and source file, its functions.
     pub layouts: Set<Vec<FunctionId>>,
+    #[serde(skip)]
     recorded_inputs: Set<Digest>,
+    #[serde(skip)]
     recorded_layouts: Set<Digest>,
 }
 

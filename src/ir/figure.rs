@@ -59,7 +59,9 @@ impl Certainty {
 }
 
 /// Which figures of a group, or of one function in a call graph, are estimates.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) struct Estimated {
     /// Self cost, as after a filter that went by estimated stacks.
     pub own: bool,

@@ -11,6 +11,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Edge, Estimated, FrameId, FunctionId, GroupId, MetricId, Rows};
 
 /// The columns before the costs.
@@ -50,7 +52,7 @@ pub(crate) struct Cost {
 }
 
 /// A call graph as recorded.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Graph {
     /// Self cost per line, one column per metric.
     pub own: Rows<FrameId>,

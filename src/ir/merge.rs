@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::profile::About;
 use super::*;
 use crate::error::Error;
 
@@ -16,36 +15,12 @@ impl Profile {
     /// If a sum overflows, or there are more metrics than the limit.
     pub fn merge<'a>(profiles: impl IntoIterator<Item = &'a Self>) -> Result<Self, Error> {
         let profiles: Vec<&Self> = profiles.into_iter().collect();
-        Ok(Self::merge_regrouped(&profiles, |_, _| {})?)
-    }
-
-    /// The same, where `regroup` can change each group, and is told which of the profiles it is of.
-    pub(crate) fn merge_regrouped(
-        profiles: &[&Self],
-        regroup: impl Fn(usize, &mut Group),
-    ) -> Result<Self, TooLarge> {
-        let mut to = Builder::default();
-        for (index, profile) in profiles.iter().enumerate() {
-            let mut columns = Vec::new();
-            for (from, metric) in profile.metrics.iter().enumerate() {
-                // A profile of no usable input has a metric only because every profile needs one.
-                if profile.about.sources.is_empty() && profile.groups.is_empty() {
-                    continue;
-                }
-                let id = to.intern_metric(metric)?.index();
-                to.establish(id, metric.kind, profile.magnitude(from));
-                columns.push((from, id));
-            }
-            let mut copier = Copier::with_columns(profile, to, columns);
-            for id in profile.group_ids() {
-                let mut group = profile.groups[id.index()].clone();
-                regroup(index, &mut group);
-                copier.set_group(id, Some(group));
-            }
-            copier.everything();
-            to = copier.into_builder();
+        let mut merger = Merger::default();
+        // A profile of no usable input has a metric only because every profile needs one.
+        for profile in profiles.iter().filter(|profile| !profile.about.recordings.is_empty()) {
+            merger.add(profile, |_| {})?;
         }
-        Ok(Self { about: merged_about(profiles), ..to.finish()? })
+        Ok(Self { about: About::merged(&profiles), ..merger.finish()? })
     }
 
     /// The sum of the magnitudes of one metric's values and of the call counts.
@@ -60,24 +35,59 @@ impl Profile {
     }
 }
 
-fn merged_about(profiles: &[&Profile]) -> About {
-    let mut sources = Vec::new();
-    let mut notes = Vec::new();
-    let mut account = Account::default();
-    for Profile { about, .. } in profiles {
-        sources.extend_from_slice(&about.sources);
-        notes.extend_from_slice(&about.notes);
-        account.entries.extend_from_slice(&about.account.entries);
-        account.warnings.extend_from_slice(&about.account.warnings);
-        account.details.extend_from_slice(&about.account.details);
-        account.directories.extend_from_slice(&about.account.directories);
+/// Adds up the costs of profiles one at a time, so that they need not all be held.
+#[derive(Default)]
+pub(crate) struct Merger(Builder);
+
+impl Merger {
+    /// `regroup` can change each of the profile's groups.
+    pub(crate) fn add(&mut self, profile: &Profile, regroup: impl Fn(&mut Group)) -> Result<(), TooLarge> {
+        let mut columns = Vec::new();
+        for (from, metric) in profile.metrics.iter().enumerate() {
+            let id = self.0.intern_metric(metric)?.index();
+            self.0.establish(id, metric.kind, profile.magnitude(from));
+            columns.push((from, id));
+        }
+        let mut copier = Copier::with_columns(profile, std::mem::take(&mut self.0), columns);
+        for id in profile.group_ids() {
+            let mut group = profile.groups[id.index()].clone();
+            regroup(&mut group);
+            copier.set_group(id, Some(group));
+        }
+        copier.everything();
+        self.0 = copier.into_builder();
+        Ok(())
     }
-    sources.sort();
-    account.entries.sort_by(|a, b| (&a.path, a.status, &a.messages).cmp(&(&b.path, b.status, &b.messages)));
-    account.directories.sort();
-    for texts in [&mut notes, &mut account.warnings, &mut account.details] {
-        texts.sort();
-        texts.dedup();
+
+    /// The sum, which says nothing of its inputs yet.
+    pub(crate) fn finish(self) -> Result<Profile, TooLarge> {
+        self.0.finish()
     }
-    About { sources: Arc::new(sources), account: Arc::new(account), notes, ..About::default() }
+}
+
+impl About {
+    pub(crate) fn merged(profiles: &[&Profile]) -> Self {
+        let mut recordings = Vec::new();
+        let mut notes = Vec::new();
+        let mut account = Account::default();
+        for Profile { about, .. } in profiles {
+            recordings.extend_from_slice(&about.recordings);
+            notes.extend_from_slice(&about.notes);
+            account.entries.extend_from_slice(&about.account.entries);
+            account.warnings.extend_from_slice(&about.account.warnings);
+            account.notes.extend_from_slice(&about.account.notes);
+            account.details.extend_from_slice(&about.account.details);
+            account.directories.extend_from_slice(&about.account.directories);
+        }
+        recordings.sort();
+        account
+            .entries
+            .sort_by(|a, b| (&a.path, a.status, &a.messages).cmp(&(&b.path, b.status, &b.messages)));
+        account.directories.sort();
+        for texts in [&mut notes, &mut account.warnings, &mut account.notes, &mut account.details] {
+            texts.sort();
+            texts.dedup();
+        }
+        Self { recordings: Arc::new(recordings), account: Arc::new(account), notes, ..Self::default() }
+    }
 }

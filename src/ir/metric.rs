@@ -264,6 +264,11 @@ impl Metric {
         self.name == CALLS && self.unit == Unit::Count
     }
 
+    /// Whether it is a high-water mark, as memray's `peak_space` is.
+    pub(crate) fn is_peak(&self) -> bool {
+        self.name.starts_with("peak_")
+    }
+
     /// Which of an input's metrics stands for its `time`: that itself, else the best clock it has.
     pub(crate) fn clock_among(metrics: &[Self]) -> Option<&Self> {
         [TIME, "wall", "cpu", "cpu-clock", "task-clock"]

@@ -3,39 +3,50 @@
 //! Stack samples and recorded call graphs are different evidence, and each is kept as it came.
 //! Tables and trees of a profile are made in `analysis`, and stacks of a call graph in `estimate`.
 
+mod account;
 mod builder;
 mod canonical;
 mod cohorts;
 mod copy;
+mod excerpt;
 mod figure;
 mod forest;
 mod graph;
-mod holding;
 mod intern;
 mod merge;
 mod metric;
+mod packed;
 mod profile;
+mod recording;
 mod restack;
 mod rows;
-mod source;
+mod run;
 mod sums;
 mod trie;
 
-pub(crate) use builder::Builder;
+use serde::{Deserialize, Serialize};
+
+pub use account::{Account, Entry, Status};
+pub(crate) use builder::{Builder, Committed, Tallies};
 pub(crate) use cohorts::Cohorts;
 pub(crate) use copy::Copier;
+pub(crate) use excerpt::{Condition, ContentHash, Excerpt, Identity};
 pub use figure::Figure;
 pub(crate) use figure::{Certainty, Estimated};
 pub(crate) use graph::{Calls, Cost, EdgeRow, EdgeSums, Graph, NodeRow, NodeSums, StagedGraph};
-pub(crate) use holding::{Condition, Holding};
 pub(crate) use intern::{Interner, Strings};
+pub(crate) use merge::Merger;
 pub(crate) use metric::{AUSTIN_NAMES, CALLS, TIME};
 pub use metric::{Metric, MetricKind, Unit};
+pub(crate) use packed::Packed;
+pub(crate) use profile::About;
 pub use profile::Profile;
+pub(crate) use recording::{Arrival, Clock, Extent, InputId, Recording};
+pub use recording::{Period, Timing};
 pub(crate) use restack::NewSamples;
 pub(crate) use rows::Rows;
-pub(crate) use source::Source;
-pub use source::{Account, Entry, Period, Status, Timing};
+pub use run::Side;
+pub(crate) use run::{Lot, Run};
 pub(crate) use trie::Trie;
 
 pub(crate) use crate::error::TooLarge;
@@ -48,13 +59,17 @@ pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 /// The frame given to a sample that has none.
 pub(crate) const NO_STACK: &str = "[no stack]";
 
+/// The labels that every input has: its path and its format.
+pub(crate) const SOURCE: &str = "source";
+pub(crate) const FORMAT: &str = "format";
+
 /// How the system name of a script's function starts. Minified code has many functions on one line.
 pub(crate) const COLUMN_MARK: &str = "column ";
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $visibility:vis $name:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         $visibility struct $name(pub(crate) u32);
 
         impl $name {
@@ -81,6 +96,8 @@ handles! {
     pub(crate) GroupId,
     /// A [`Metric`].
     pub(crate) MetricId,
+    /// One of the sides of a comparison, when they are held as one profile.
+    pub(crate) SideId,
 }
 
 impl StackId {
@@ -88,7 +105,7 @@ impl StackId {
     pub(crate) const ROOT: Self = Self(0);
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Function {
     pub name: StrId,
     /// What tells it from a namesake at the same line: the mangled name, or a [column](COLUMN_MARK). Or empty.
@@ -99,7 +116,7 @@ pub(crate) struct Function {
 }
 
 /// An executable part of a binary. Its load address is no part of it, so runs under ASLR merge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Mapping {
     pub path: StrId,
     pub build_id: StrId,
@@ -107,7 +124,7 @@ pub(crate) struct Mapping {
     pub size: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Frame {
     pub function: FunctionId,
     /// The running line, or 0.
@@ -120,13 +137,13 @@ pub(crate) struct Frame {
 }
 
 /// A node of the prefix tree: the stack `parent` with one more frame at its leaf end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stack {
     pub parent: StackId,
     pub frame: FrameId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Label {
     pub key: Box<str>,
     pub value: Box<str>,
@@ -143,10 +160,16 @@ impl Label {
 }
 
 /// What keeps equal stacks, or equal functions of a call graph, from being added up.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Group {
     /// Sorted.
     pub labels: Vec<Label>,
+    /// The input that it came from, if inputs are held apart.
+    pub input: Option<InputId>,
+    pub side: Option<SideId>,
+    /// For cost with a peak of memory, when its recording began and ended, in nanoseconds since 1970.
+    /// Only peaks of the same time add up.
+    pub peak_between: Option<[i64; 2]>,
     /// The input recorded calls, so its cost belongs in per-call figures.
     pub counted: bool,
     /// A hidden frame's cost, charged to its caller: the `calls` here are not the leaf's own.
@@ -160,10 +183,18 @@ impl Group {
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.labels.iter().find(|label| &*label.key == key).map(|label| &*label.value)
     }
+
+    /// Inputs are held apart for as long as the label `source` is kept.
+    pub(crate) fn keep_labels(&mut self, keep: impl Fn(&Label) -> bool) {
+        self.labels.retain(keep);
+        if self.label(SOURCE).is_none() {
+            self.input = None;
+        }
+    }
 }
 
 /// What a call graph recorded about an edge, besides its calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Detail {
     /// No cost (Python's `profile`).
     Calls,
@@ -175,7 +206,7 @@ pub(crate) enum Detail {
     Estimated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Edge {
     /// The caller, at the line of the call.
     pub site: FrameId,

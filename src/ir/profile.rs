@@ -8,7 +8,7 @@ use super::*;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct About {
     /// Sorted.
-    pub sources: Arc<Vec<Source>>,
+    pub recordings: Arc<Vec<Recording>>,
     pub account: Arc<Account>,
     /// What a reader of the numbers should know, such as what a filter removed.
     pub notes: Vec<String>,

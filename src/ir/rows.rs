@@ -1,9 +1,11 @@
 //! Tables of values: one row per key, with the same columns in each.
 
+use serde::{Deserialize, Serialize};
+
 use super::GroupId;
 
 /// Values in rows of equal width. Sums wrap here; the builder's bound on magnitudes rules that out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Matrix {
     pub(super) width: usize,
     pub(super) cells: Vec<i64>,
@@ -37,7 +39,7 @@ impl Matrix {
 }
 
 /// Finished rows. Every key belongs to a group.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Rows<K> {
     pub keys: Vec<(GroupId, K)>,
     pub(super) values: Matrix,

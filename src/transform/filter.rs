@@ -114,7 +114,7 @@ impl Filters {
         let mut hidden = self.hidden(&profile, &mut warnings);
         if !self.focus.is_empty() || profile.function_ids().any(|id| ignore.includes(id)) {
             profile = keep_stacks(profile.with_stacks_of_graph(), &focus, &ignore);
-            profile.restrict_sources(&self.conditions());
+            profile.restrict_recordings(&self.conditions());
             // The functions that are left have new ids.
             hidden = self.hidden(&profile, &mut Vec::new());
         }

@@ -79,8 +79,8 @@ fn evidence<'a>(profile: &'a Profile, overrides: &'a [(String, String)], infer: 
 /// yappi's callgrind files call a function `fib /app/shop.py:3`. Where there is another input to match with,
 /// it becomes `fib` at line 3, as in yappi's pstats. `None` if nothing changes.
 fn without_places_in_names(profile: &Profile, log: &mut JoinLog) -> Option<Profile> {
-    let sources = &profile.about.sources;
-    if sources.len() < 2 || sources.iter().all(|source| source.format != "callgrind") {
+    let recordings = &profile.about.recordings;
+    if recordings.len() < 2 || recordings.iter().all(|recording| recording.format != "callgrind") {
         return None;
     }
     let mut targets = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::estimated::{self, Subtree};
 use crate::ir::{
-    Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Source, StackId,
+    Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Recording, StackId,
 };
 
 /// What stands for a value that is lacking, such as that of a label which a sample does not have.
@@ -18,54 +18,42 @@ pub(super) fn values(group: &Group, keys: &[String]) -> Vec<String> {
     keys.iter().map(|key| group.label(key).unwrap_or(MISSING).into()).collect()
 }
 
-/// The labels that a recording has as a whole.
-pub(super) fn of_source<'a>(source: &'a Source, key: &str) -> Option<&'a str> {
-    match key {
-        "source" => Some(&source.path),
-        "format" => Some(&source.format),
-        _ => None,
-    }
-}
-
-pub(super) fn is_of_source(key: &str) -> bool {
-    of_source(&Source::default(), key).is_some()
-}
-
-/// Copies the cost of some sources, and leaves out the metrics that only others have.
-/// No sources means that the labels cannot tell which.
-pub(super) fn copy_of_sources(
+/// Copies the cost of some recordings, and leaves out the metrics that only others have.
+pub(super) fn copy_of_recordings(
     profile: &Profile,
-    sources: Vec<Source>,
+    recordings: Vec<Recording>,
     rows: usize,
     copy: impl FnOnce(&mut Copier),
 ) -> Profile {
-    let has_any = sources.iter().any(|source| !source.metrics.is_empty());
+    let has_any = recordings.iter().any(|recording| !recording.metrics.is_empty());
     let mut copier = Copier::for_rows(profile, rows, |metric| {
         !has_any
-            || sources.iter().any(|source| source.has(metric))
+            || recordings.iter().any(|recording| recording.has(metric))
             || profile.about.chosen.as_ref() == Some(metric)
     });
     copy(&mut copier);
-    let is_distinct = profile.about.is_matched || sources.len() == 1;
+    let is_distinct = profile.about.is_matched || recordings.len() == 1;
     let mut part = if is_distinct { copier.finish_as_one_input() } else { copier.finish() };
-    if !sources.is_empty() {
-        part.about.sources = Arc::new(sources);
-    }
+    part.about.recordings = Arc::new(recordings);
     part
 }
 
-/// What keeping the `wanted` values leaves of each recording. A label that a recording has as a whole
-/// keeps or drops all of it.
-pub(super) fn conditions(wanted: &[(String, String)]) -> Vec<Condition> {
+/// What keeping the `wanted` values leaves of a recording, if anything. A label that it has as a whole keeps or
+/// drops all of it.
+pub(super) fn selected_of(recording: &Recording, wanted: &[(String, String)]) -> Option<Recording> {
+    if !is_selected(wanted, |key, value| recording.label(key).is_none_or(|own| own == value)) {
+        return None;
+    }
     let mut by_key = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for (key, value) in wanted.iter().filter(|(key, _)| !is_of_source(key)) {
+    for (key, value) in wanted.iter().filter(|(key, _)| recording.label(key).is_none()) {
         by_key.entry(key).or_default().insert(value);
     }
-    let condition = |(key, values): (&str, BTreeSet<&str>)| Condition::Label {
-        key: key.into(),
-        values: values.into_iter().map(String::from).collect(),
-    };
-    by_key.into_iter().map(condition).collect()
+    let mut selected = recording.clone();
+    for (key, values) in by_key {
+        let values = values.into_iter().map(String::from).collect();
+        selected.restrict(&[Condition::Label { key: key.into(), values }]);
+    }
+    Some(selected)
 }
 
 /// A warning for each key that no sample has.
@@ -91,11 +79,8 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     if wanted.is_empty() {
         return profile;
     }
-    let may_be_in = |source: &&Source| {
-        is_selected(wanted, |key, value| of_source(source, key).is_none_or(|own| own == value))
-    };
-    let sources = profile.about.sources.iter().filter(may_be_in).cloned().collect();
-    let mut selected = copy_of_sources(&profile, sources, usize::MAX, |copier| {
+    let recordings = profile.about.recordings.iter().filter_map(|recording| selected_of(recording, wanted));
+    let mut selected = copy_of_recordings(&profile, recordings.collect(), usize::MAX, |copier| {
         for (id, group) in profile.group_ids().zip(&profile.groups) {
             if !is_selected(wanted, |key, value| has_label(group, key, value)) {
                 copier.set_group(id, None);
@@ -103,7 +88,6 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
         }
         copier.everything();
     });
-    selected.restrict_sources(&conditions(wanted));
     for (key, value) in wanted {
         if !profile.groups.iter().any(|group| has_label(group, key, value)) {
             selected
@@ -186,7 +170,7 @@ impl Profile {
         let mut copier = Copier::new(&self);
         for id in self.group_ids() {
             let mut group = self.groups[id.index()].clone();
-            group.labels.retain(&keep);
+            group.keep_labels(&keep);
             copier.set_group(id, Some(group));
         }
         copier.everything();

@@ -1,10 +1,10 @@
 //! One profile per value of some labels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::labels::{self, copy_of_sources};
-use crate::ir::{Account, Entry, Map, Profile, Source};
+use super::labels::{self, copy_of_recordings};
+use crate::ir::{Account, Entry, Lot, Map, Packed, Profile, Recording, SOURCE, Side};
 
 /// The samples with one combination of values.
 #[derive(Clone, Debug)]
@@ -38,40 +38,52 @@ pub struct Split<'a> {
     own: Vec<Vec<usize>>,
     nodes: Vec<Vec<usize>>,
     edges: Vec<Vec<usize>>,
-    /// The recordings, by their values for those of the keys that a recording has as a whole.
-    sources: BTreeMap<Vec<&'a str>, Vec<&'a Source>>,
+    /// The recordings, by their values for those of the keys that they have as a whole.
+    recordings: BTreeMap<Vec<Option<&'a str>>, Vec<&'a Recording>>,
+    /// Which of the keys that is, in each way that occurs.
+    whole_keys: BTreeSet<Vec<bool>>,
     /// The account's entries by their paths, if the keys have `source`.
     entries: Map<&'a str, &'a Entry>,
+    is_by_input: bool,
 }
 
 impl Profile {
     /// One part per combination of these labels' values. The labels must have been read: see
     /// [`ReadOptions::labels`](crate::ReadOptions::labels).
     pub fn split_by(&self, labels: &[impl AsRef<str>]) -> Split<'_> {
-        Split::new(self, labels.iter().map(|key| key.as_ref().to_owned()).collect(), Vec::new())
+        Split::new(self, labels.iter().map(|key| key.as_ref().to_owned()).collect(), false)
     }
 
-    /// One part per input, by the label `source`. An input without cost has a part too.
+    /// One part per input that has recordings in it, even without cost. The label `source` must have been read.
     pub fn split_by_input(&self) -> Split<'_> {
-        let entries = self.account().entries.iter().filter(|entry| entry.counts());
-        Split::new(self, vec!["source".into()], entries.map(|entry| vec![entry.path.clone()]).collect())
+        Split::new(self, vec![SOURCE.into()], true)
     }
 }
 
 impl<'a> Split<'a> {
-    /// Each of `always` is the values of a part, whether or not a sample has them.
-    fn new(profile: &'a Profile, keys: Vec<String>, always: Vec<Vec<String>>) -> Self {
-        let mut parts: BTreeMap<Vec<String>, Vec<usize>> =
-            always.into_iter().map(|values| (values, Vec::new())).collect();
+    fn new(profile: &'a Profile, keys: Vec<String>, is_by_input: bool) -> Self {
+        let mut parts = BTreeMap::<Vec<String>, Vec<usize>>::new();
         for (id, group) in profile.groups.iter().enumerate() {
-            parts.entry(labels::values(group, &keys)).or_default().push(id);
+            let values = match &group.input {
+                Some(input) if is_by_input => vec![input.0.to_string()],
+                _ => labels::values(group, &keys),
+            };
+            parts.entry(values).or_default().push(id);
         }
-        let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for source in profile.about.sources.iter() {
-            let values: Vec<&str> = keys.iter().filter_map(|key| labels::of_source(source, key)).collect();
-            sources.entry(values).or_default().push(source);
+        let mut recordings = BTreeMap::<_, Vec<_>>::new();
+        for recording in profile.about.recordings.iter() {
+            let values: Vec<Option<&str>> = match recording.input() {
+                Some(input) if is_by_input => {
+                    parts.entry(vec![input.0.to_string()]).or_default();
+                    vec![Some(&*input.0)]
+                }
+                _ => keys.iter().map(|key| recording.label(key)).collect(),
+            };
+            recordings.entry(values).or_default().push(recording);
         }
-        let entries = profile.account().entries.iter().filter(|_| keys.iter().any(|key| key == "source"));
+        let whole_keys =
+            recordings.keys().map(|values| values.iter().map(Option::is_some).collect()).collect();
+        let entries = profile.account().entries.iter().filter(|_| keys.iter().any(|key| key == SOURCE));
         let entries = entries.map(|entry| (&*entry.path, entry)).collect();
         let groups = profile.groups.len();
         Self {
@@ -86,8 +98,10 @@ impl<'a> Split<'a> {
             own: profile.graph.own.by_group(groups),
             nodes: profile.graph.nodes.by_group(groups),
             edges: profile.graph.edges.by_group(groups),
-            sources,
+            recordings,
+            whole_keys,
             entries,
+            is_by_input,
         }
     }
 
@@ -127,26 +141,43 @@ impl<'a> Split<'a> {
         let [samples, own, nodes, edges] =
             [&self.samples, &self.own, &self.nodes, &self.edges].map(|table| rows(table));
         let count = samples.len() + own.len() + nodes.len() + edges.len();
-        let mut profile = copy_of_sources(self.profile, self.sources_of(&labels), count, |copier| {
+        let mut profile = copy_of_recordings(self.profile, self.recordings_of(&labels), count, |copier| {
             copier.samples(samples);
             copier.graph_rows(own, nodes, edges);
         });
         // The account of one input's part is of that input alone.
-        let source = labels.iter().find(|(key, _)| key == "source");
+        let source = labels.iter().find(|(key, _)| key == SOURCE);
         if let Some(&entry) = source.and_then(|(_, path)| self.entries.get(path.as_str())) {
             profile.about.account = Arc::new(Account { entries: vec![entry.clone()], ..Account::default() });
         }
-        profile.restrict_sources(&labels::conditions(&labels));
         Part { labels, profile, whole: self.provenance }
     }
 
-    /// The recordings that a part is from; none if its labels do not tell.
-    fn sources_of(&self, labels: &[(String, String)]) -> Vec<Source> {
-        let telling = labels.iter().filter(|(key, _)| labels::is_of_source(key));
-        let values: Vec<&str> = telling.map(|(_, value)| &**value).collect();
-        match self.sources.get(&values) {
-            Some(sources) if !values.is_empty() => sources.iter().map(|&source| source.clone()).collect(),
-            _ => Vec::new(),
+    /// What the part with these labels holds of each recording.
+    fn recordings_of(&self, labels: &[(String, String)]) -> Vec<Recording> {
+        let mut recordings = Vec::new();
+        for whole_keys in &self.whole_keys {
+            let values =
+                labels.iter().zip(whole_keys).map(|((_, value), is_whole)| is_whole.then_some(&**value));
+            for &recording in self.recordings.get(&values.collect::<Vec<_>>()).into_iter().flatten() {
+                let wanted = if self.is_by_input && whole_keys[0] { &[] } else { labels };
+                recordings.extend(labels::selected_of(recording, wanted));
+            }
         }
+        recordings.sort();
+        recordings
+    }
+}
+
+impl Side {
+    /// Several runs: each child of the directory or archive that the profile was read from is one. The label
+    /// `source` must have been read. [`Pipeline::read_runs`](crate::Pipeline::read_runs) takes far less memory.
+    pub fn of_runs(profile: Profile) -> Self {
+        let mut lots = Vec::new();
+        for Part { profile, .. } in profile.split_by_input().iter() {
+            let place = profile.account().entries.first().map(|entry| entry.inner_path.clone());
+            lots.push(Lot { place: place.unwrap_or_default(), costs: Packed::of(&profile) });
+        }
+        Self::of_lots(profile.about, lots)
     }
 }

@@ -56,9 +56,10 @@ fn a_sound_profile_with_nothing_in_it_gives_empty_outputs_and_a_warning() {
 
 #[test]
 fn sums_and_conversions_beside_their_recordings_are_left_out() {
-    let dir = Dir::with("d/sub/a.prof", shop("/srv", 0))
-        .and("d/combined.prof", shop("/srv", 1))
-        .and("d/merged.folded", "x;y 1\n");
+    let dir = Dir::with("d/sub/a.prof", shop("/srv", 0));
+    let dir =
+        dir.and("d/combined.prof", shop("/srv", 0)).and("d/merged.folded", format!("x;y {}\n", 100 * MS));
+    let dir = dir.and("other.prof", shop("/srv", 1));
     dir.run("d/sub --to pprof,callgrind,speedscope,austin,pstats,json -o d/").exits(0);
     dir.sh("ln -s sub/a.prof d/link && ln d/sub/a.prof d/hard && ln -s .. d/sub/loop").exits(0);
     for inputs in ["d", "d/*", "d d/sub d/sub/a.prof"] {
@@ -66,7 +67,7 @@ fn sums_and_conversions_beside_their_recordings_are_left_out() {
     }
     dir.run("d").says("d/combined.prof: left out").says("the same file as");
     assert_eq!(dir.total("d/combined.prof d/sub/a.prof --keep-all"), 200 * MS);
-    assert_eq!(dir.total("d/combined.prof d/sub.pb.gz"), 200 * MS);
+    assert_eq!(dir.total("other.prof d/sub.pb.gz"), 200 * MS);
 }
 
 #[test]
@@ -76,11 +77,8 @@ fn a_shard_is_left_out_only_when_its_own_sources_are_inputs() {
     for inputs in ["one.json two.json", "one.json two", "one.json two.json both.json", "."] {
         assert_eq!(dir.total(inputs), 21, "{inputs}");
     }
-    dir.sh("cp one.json twin.json && profconv one.json twin.json")
-        .exits(0)
-        .shows("samples: 2 ")
-        .says("count twice");
-    dir.run("both.json one").says("1 of its 2 recordings are inputs too");
+    dir.sh("cp one.json twin.json && profconv one.json twin.json").exits(0).shows("samples: 2 ");
+    dir.run("both.json one").shows("samples: 21 ").says("both.json holds all of it, and more");
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn force_drops_no_input_that_it_does_not_replace() {
     assert_eq!(dir.files("d"), ["a.txt", "b.txt", "c.folded"]);
     let dir = two_inputs().and("d/a.folded", "a;d 4\n");
     dir.run("d --each --force --to collapsed -o d/").exits(0);
-    assert_eq!(dir.text("d/a.folded"), "a;b 1\n");
+    assert_eq!(dir.collapsed("d/a.folded"), "a;b 1\n");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn many_archives_need_few_open_files() {
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         zip.start_file("a", zip::write::SimpleFileOptions::default()).unwrap();
         writeln!(zip, "a;b {number}").unwrap();
-        // It waits for a decision, and is read on a second visit.
+        // It may be a sum, so the archives are opened a second time.
         zip.start_file("sum/combined.prof", zip::write::SimpleFileOptions::default()).unwrap();
         writeln!(zip, "a;b 1").unwrap();
         dir = dir.and(&format!("d/{number}.zip"), zip.finish().unwrap().into_inner());

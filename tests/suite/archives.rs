@@ -20,7 +20,7 @@ fn every_kind_of_archive_gives_the_bytes_of_its_directory() {
     members.extend([
         (format!("{long}w.pstat"), shop("/srv", 0)),
         (format!("{long}w.pstat.json"), br#"{"host": "web1"}"#.into()),
-        ("combined.prof".into(), shop("/srv", 0)),
+        (format!("{long}w (1).pstat"), shop("/srv", 0)),
     ]);
     let dir = members
         .iter()

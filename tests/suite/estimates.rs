@@ -138,7 +138,7 @@ fn a_file_that_contradicts_itself_keeps_its_numbers_and_is_named_once() {
         [([1, 1, 50, 2], "more self cost than inclusive"), ([1, 1, 50, 101], "202.0% of the total")]
     {
         let file = pstats(&[("a.py:1:wait", numbers, &[])]);
-        let dir = Dir::with("d/a", &file).and("d/b", &file);
+        let dir = Dir::with("d/a", &file).and("d/b", [&file[..], b"\n"].concat());
         let done = dir.run("d --to csv,json,svg").exits(0).says(what);
         assert_eq!(done.stderr.matches("contradict").count(), 1);
         assert_eq!(dir.table("d")["wait"], [100 * MS, 2 * numbers[3] * MS, 2]);

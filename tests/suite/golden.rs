@@ -78,9 +78,13 @@ fn json_outputs_fit_their_schemas() {
 fn a_stored_profile_of_format_version_1_opens_whole() {
     let dir = inputs().and("stored.json", fixture("stored/version-1.profconv.json"));
     assert_eq!(dir.total("stored.json"), 105 * MS);
+    // The first release knew its recordings by checksums alone.
+    let list = regex::bytes::Regex::new("(?s-u).?profconv-holds/[^/]*/").unwrap();
     for format in ["pprof", "callgrind", "csv", "austin"] {
         let [stored, recorded] = ["stored.json", "runs"]
             .map(|input| dir.run(&format!("{input} --to {format} -o -")).exits(0).bytes);
+        let [stored, recorded] =
+            [stored, recorded].map(|bytes| list.replace(&without_compression(&bytes), b"").into_owned());
         assert!(stored == recorded, "{format}");
     }
 }

@@ -7,9 +7,10 @@ fn ansible() -> Dir {
         serde_json::json!({"host": host, "task_name": "../nginx: config", "task_uuid": "1", "play": "Deploy"})
             .to_string()
     };
+    // Blank lines at their ends keep the files from being copies of each other.
     let dir = Dir::with("d/control.pstat", shop("/srv", 0));
     [("1", "web1"), ("2", "web2"), ("3", "WEB2")].into_iter().fold(dir, |dir, (pid, host)| {
-        dir.and(&format!("d/w-{pid}.pstat"), shop("/srv", 0))
+        dir.and(&format!("d/w-{pid}.pstat"), [shop("/srv", 0), b"\n".repeat(pid.parse().unwrap())].concat())
             .and(&format!("d/w-{pid}.pstat.json"), sidecar(host))
     })
 }

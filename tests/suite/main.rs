@@ -30,6 +30,7 @@ mod properties;
 mod questions;
 mod readers;
 mod recipes;
+mod recordings;
 mod repeats;
 mod saved_forms;
 mod support;

@@ -43,13 +43,13 @@ fn an_input_is_replaced_only_by_force_and_is_then_not_read() {
     dir.run("runs --each --to collapsed -o runs/").exits(1);
     assert_eq!(dir.text("runs/a.folded"), "a;b 1\n");
     dir.run("runs -o runs/a.folded --force").exits(0);
-    assert_eq!(dir.text("runs/a.folded"), "a;c 2\n");
+    assert_eq!(dir.collapsed("runs/a.folded"), "a;c 2\n");
 }
 
 #[test]
 fn if_one_output_fails_none_is_replaced() {
     let dir = runs().and("out/runs.folded", "old").and("out/runs.svg/in-the-way", "");
-    dir.run("runs --to collapsed,svg -o out/").exits(1).says("cannot write out/runs.svg");
+    dir.run("runs --to collapsed,svg -o out/ --force").exits(1).says("cannot write out/runs.svg");
     assert_eq!((dir.text("out/runs.folded"), dir.files("out").len()), ("old".into(), 2));
 }
 
@@ -67,7 +67,7 @@ fn a_signal_in_mid_write_leaves_the_old_output() {
         // The second output is a pipe that nobody reads, so the run waits with the first one staged.
         dir.sh("mkfifo out/a.callgrind").exits(0);
         let mut child = std::process::Command::new(BINARY)
-            .args(["-q", "a", "--to", "collapsed,callgrind", "-o", "out/"])
+            .args(["-q", "--force", "a", "--to", "collapsed,callgrind", "-o", "out/"])
             .current_dir(dir.path(""))
             .spawn()
             .unwrap();

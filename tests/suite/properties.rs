@@ -134,6 +134,72 @@ proptest! {
     }
 }
 
+/// Distinct recordings in `d/`, as Austin's text or as collapsed stacks, which may be equal.
+fn with_recordings(files: &[(Recording, usize)], place: impl Fn(usize) -> String) -> Dir {
+    let mut dir = Dir::new();
+    for (number, (recording, choice)) in files.iter().enumerate() {
+        let content = match choice % 3 {
+            0 => format!("main;f {}\n", 1 + choice % 2),
+            _ => austin("/srv", recording).replace("P1;", &format!("P{number};")),
+        };
+        dir = dir.and(&place(number), content);
+    }
+    dir
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    /// Each file goes to one of three shards or stays as it is, and two of the shards are merged first.
+    #[test]
+    fn any_split_into_shards_merged_in_any_order_equals_the_whole(
+        files in prop::collection::vec((recording(), 0..6usize), 3..8),
+        shards in prop::collection::vec(0..4usize, 8),
+        order in Just(vec![0, 1, 2]).prop_shuffle(),
+    ) {
+        let shard_of = |number: usize| if number < 3 { number } else { shards[number] };
+        let dir = with_recordings(&files, |number| format!("d/{}/{number}", shard_of(number)));
+        dir.sh("mkdir -p d/3; for n in 0 1 2; do profconv d/$n -o $n.json; done").exits(0);
+        dir.run(&format!("{}.json {}.json -o two.json", order[0], order[1])).exits(0);
+        let convert = |inputs: &str| dir.run(&format!("{inputs} --to pprof -o -")).exits(0).bytes;
+        let whole = convert("d");
+        let rest = format!("two.json d/3 {}.json", order[2]);
+        prop_assert!(whole == convert(&rest));
+        prop_assert!(whole == convert("0.json 1.json 2.json two.json d/3"));
+        prop_assert!(whole == convert("d two.json"));
+    }
+
+    #[test]
+    fn a_folder_and_its_archive_compare_alike(
+        files in prop::collection::vec((recording(), 1..3usize), 4..10),
+        runs in 1..4usize,
+    ) {
+        let place = |number: usize| format!("{}/{}/{number}", ["base", "new"][number % 2], number / 2 % runs);
+        let dir = with_recordings(&files, place);
+        dir.sh("tar czf base.tgz base && tar cf new.tar new").exits(0);
+        for options in ["", "--runs", "--runs --hide load"] {
+            let compare = |sides: &str| dir.run(&format!("diff {sides} {options} --fail-above 25 --to json -o -"));
+            let [folders, archives] = ["base new", "base.tgz new.tar"].map(compare);
+            prop_assert!(folders.code != 1, "{}", folders.stderr);
+            prop_assert_eq!((folders.code, folders.stdout), (archives.code, archives.stdout));
+        }
+    }
+
+    /// The second run finds the outputs of the first among its inputs.
+    #[test]
+    fn a_command_run_twice_gives_the_same_bytes(
+        files in prop::collection::vec((recording(), 0..6usize), 1..5),
+        options in prop::sample::select(vec!["", "--each", "--split-by thread", "--focus f"]),
+    ) {
+        let dir = with_recordings(&files, |number| format!("d/{number}"));
+        let run = || {
+            dir.run(&format!("d {options} --to json,pprof,callgrind,collapsed,speedscope,svg -o d/out/")).exits(0);
+            dir.files("d/out").iter().map(|name| dir.read(&format!("d/out/{name}"))).collect::<Vec<_>>()
+        };
+        prop_assert!(run() == run());
+    }
+}
+
 #[test]
 fn through_json_nothing_changes() {
     let dir = Dir::new();

@@ -150,7 +150,7 @@ fn one_flame_graph_shows_every_clock() {
     assert_eq!(dir.total("."), 105 * MS);
     dir.run(".")
         .exits(0)
-        .says("unlike clocks: cpu from 1 file, time from 1 file, wall from 1 file")
+        .says("unlike clocks: 103.00 ms of wall time from 2 files and 2.00 ms of CPU time from 1 file")
         .says("time is not recorded in ./d");
     dir.run(". --metric heat").exits(1).says("they have time, wall, cpu, samples, calls");
 }

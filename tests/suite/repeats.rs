@@ -41,22 +41,85 @@ fn converting_a_folder_of_converted_parts_never_adds_to_it() {
 }
 
 #[test]
-fn an_output_of_other_recordings_counts_whatever_its_name_and_place() {
+fn an_output_of_other_recordings_counts_where_it_is_named_or_lies_apart() {
     for format in READABLE {
         let dir = runs().and("old/a.austin", recording(10_000));
-        dir.run(&format!("old --to {format} -o runs/merged.out")).exits(0);
-        assert_eq!(dir.total("runs"), BOTH + 210_000_000, "{format}");
+        dir.sh(&format!("mkdir apart && profconv old --to {format} -o apart/merged.out")).exits(0);
+        assert_eq!(dir.total("runs apart"), BOTH + 210_000_000, "{format}");
+        dir.sh("mv apart/merged.out runs/").exits(0);
+        assert_eq!(dir.total("runs runs/merged.out"), BOTH + 210_000_000, "{format}");
+    }
+    // A stored profile is there to be merged.
+    let dir = runs().and("old/a.austin", recording(10_000));
+    dir.run("old -o runs/old.json").exits(0);
+    assert_eq!(dir.total("runs"), BOTH + 210_000_000);
+}
+
+#[test]
+fn an_output_among_recordings_that_have_changed_since_fails_the_run_by_name() {
+    for format in READABLE.iter().chain(&["collapsed"]) {
+        for change in ["rm runs/b.austin", "cp new runs/a.austin", "rm runs/*.austin && cp new runs/c.austin"]
+        {
+            let dir = runs().and("new", recording(7));
+            dir.sh(&format!("profconv runs --to {format} -o runs/all.out && {change}")).exits(0);
+            dir.run("runs -o sum.svg").exits(1).says("runs/all.out lies among recordings");
+            assert!(!dir.path("sum.svg").exists());
+            dir.run("runs --exclude all.out").exits(0);
+        }
     }
 }
 
 #[test]
-fn long_recordings_that_begin_alike_are_told_apart() {
-    let start = recording(1).repeat(2000);
-    let dir = Dir::with("old/a", start.clone() + &recording(2)).and("runs/a", start + &recording(3));
-    dir.run("old -o runs/old.pb.gz").exits(0);
-    assert_eq!(dir.total("runs"), 4005 * 21_000);
-    dir.sh("gzip -c old/a > runs/b.gz").exits(0);
-    assert_eq!(dir.total("runs"), 4005 * 21_000);
+fn recordings_with_equal_checksums_are_told_apart() {
+    // Two texts of one length have the same CRC-32 if they differ by its polynomial.
+    let mut twin = *b"P1;T0:1;a.py:main:1;a.py:f_______:2 5\n";
+    for (byte, flipped) in twin[27..].iter_mut().zip([0x41, 0x06, 0x71, 0xdb, 0x01]) {
+        *byte ^= flipped;
+    }
+    let small = [b"P1;T0:1;a.py:main:1;a.py:f_______:2 5\n".to_vec(), twin.to_vec()];
+    // These differ only beyond their first 64 KiB, and before their last.
+    let long = [2, 3]
+        .map(|scale| [recording(1).repeat(2000), recording(scale), recording(1).repeat(50)].concat().into());
+    for ([a, b], total) in [(small, 10_000), (long, 4105 * 21_000)] {
+        let dir = Dir::with("a", a).and("b", b);
+        dir.sh("profconv a -o a.json && profconv b -o b.json && profconv a -o a.pb.gz").exits(0);
+        let [of_a, of_b] = ["a", "b"].map(|name| dir.run(&format!("{name} --to json -o -")).json());
+        assert_eq!(of_a["sources"][0]["fingerprint"], of_b["sources"][0]["fingerprint"]);
+        for inputs in ["a b", "a.json b", "a.pb.gz b", "a.pb.gz b.json"] {
+            assert_eq!(dir.total(inputs), total, "{inputs}");
+        }
+    }
+}
+
+#[test]
+fn twin_and_nested_outputs_count_once_and_crossing_ones_fail() {
+    for ending in ["json", "pb.gz", "callgrind"] {
+        let dir = runs().and("runs/c.austin", recording(10_000));
+        for names in ["ab", "bc", "abc"] {
+            dir.run(&format!("runs/[{names}].austin -o {names}.{ending}")).exits(0);
+        }
+        dir.sh(&format!("cp ab.{ending} twin.{ending}")).exits(0);
+        let total = |inputs: &str| dir.total(&inputs.replace('E', ending));
+        assert_eq!([total("ab.E twin.E"), total("ab.E runs/a.austin")], [BOTH; 2], "{ending}");
+        for inputs in ["ab.E abc.E", "ab.E bc.E abc.E", "ab.E runs/b.austin runs/c.austin", "ab.E bc.E runs"]
+        {
+            assert_eq!(total(inputs), BOTH + 210_000_000, "{ending}: {inputs}");
+        }
+        dir.run(&format!("ab.{ending} bc.{ending}"))
+            .exits(1)
+            .says(&format!("ab.{ending} and bc.{ending} hold some"));
+        assert_eq!(total("ab.E bc.E --keep-all"), BOTH + 212_100_000);
+    }
+}
+
+#[test]
+fn a_part_of_merged_shards_lists_its_own_recordings_only() {
+    let dir = Dir::with("rec/a.folded", "main;f 100\n").and("rec/b.folded", "main;g 7\n");
+    dir.sh("profconv rec --each --to json -o shards/ && profconv shards --each --to json -o out/").exits(0);
+    dir.run("shards --where source=rec/a.folded -o a.json").exits(0);
+    for inputs in ["out/a.*json shards/b.*json", "a.json shards/b.*json", "out rec"] {
+        assert_eq!(dir.total(inputs), 107, "{inputs}");
+    }
 }
 
 #[test]
@@ -89,13 +152,6 @@ fn the_same_command_works_after_recording_again() {
 }
 
 #[test]
-fn an_output_that_holds_more_than_the_recordings_beside_it_is_left_out_aloud() {
-    let dir = runs();
-    dir.sh("profconv runs -o runs/all.pb.gz && rm runs/b.austin").exits(0);
-    dir.run("runs").exits(0).says("only 1 of its 2 recordings are inputs too").says("21.00 µs");
-}
-
-#[test]
 fn filtered_outputs_add_up_to_their_recordings() {
     for extension in ["json", "pb.gz"] {
         let dir = runs();
@@ -112,7 +168,7 @@ fn filtered_outputs_add_up_to_their_recordings() {
             assert_eq!(dir.total(inputs), BOTH, "{inputs}");
             assert!(!dir.run(inputs).stderr.contains("warning"), "{inputs}");
         }
-        dir.run("shards threads").exits(0).says("under other filters");
+        dir.run("shards threads").exits(1).says("hold some of the same recordings");
     }
 }
 
@@ -126,24 +182,51 @@ fn a_damaged_output_does_not_stand_in_for_a_sound_one() {
 }
 
 #[test]
-fn outputs_of_the_first_release_are_judged_by_their_place() {
+fn outputs_without_a_list_are_judged_by_their_total() {
     let old = "# austin: 3.7.0\n# generator: profconv\n# mode: wall\n\n".to_owned() + &recording(101);
-    assert_eq!(runs().and("runs/all.austin", &old).total("runs"), BOTH);
-    runs().and("runs/out/all.austin", &old).run("runs").says("without a list of its recordings");
+    for place in ["runs/all.austin", "runs/out/all.austin"] {
+        assert_eq!(runs().and(place, &old).total("runs"), BOTH);
+        runs().and(place, old.replace("2020", "3000")).run("runs").exits(1).says(place);
+    }
 
     let dir = Dir::with("parts/a.austin", &old).and("parts/b.austin", old.replace("2020", "3000"));
-    let total = dir.total("parts");
     for format in ["json", "pprof", "collapsed"] {
         dir.sh(&format!("cd parts && profconv . --to {format}")).exits(0);
-        assert_eq!(dir.total("parts"), total, "{format}");
+        assert_eq!(dir.total("parts"), BOTH + 3_101_000, "{format}");
     }
 }
 
 #[test]
-fn collapsed_stacks_in_an_input_directory_get_a_warning() {
-    for target in ["-o runs/all.folded", "--to collapsed -o runs/new/deep/", "--to collapsed --each -o runs/"]
-    {
-        runs().run(&format!("runs {target}")).exits(0).says("a later run may count it twice");
+fn collapsed_stacks_that_are_written_among_their_inputs_never_count() {
+    for target in [
+        "-o runs/all-N.folded",
+        "--to collapsed -o runs/N/deep/",
+        "--to collapsed --each -o runs/N/",
+        "--to collapsed -o - > runs/N",
+        "-o N.folded && mv N.folded runs/",
+    ] {
+        let dir = Dir::with("runs/a.folded", "main;f 90\n").and("runs/b.folded", "main;g 8\n");
+        for number in ["1", "2", "3"] {
+            dir.run(&format!("runs {}", target.replace('N', number))).exits(0);
+            assert_eq!(dir.total("runs"), 98, "{target}");
+        }
     }
-    assert!(!runs().run("runs -o all.folded").exits(0).stderr.contains("warning"));
+    assert_eq!(runs().collapsed("runs").lines().count(), 2);
+}
+
+#[test]
+fn what_earlier_releases_stored_is_known_as_a_repeat_of_its_recordings() {
+    for release in ["first", "second"] {
+        let dir = Dir::with("stored", fixture(&format!("stored/{release}-release.profconv.json")));
+        let dir = dir.and("runs/a.prof", fixture("marshal/yappi.pstat"));
+        let dir = dir.and("runs/b.austin", recording(1).repeat(2000));
+        dir.run("stored runs").exits(0).says("2 files read, 1 left out");
+        dir.run("runs --to json,pprof -o new/").exits(0);
+        assert_eq!(dir.collapsed("stored --strict"), dir.collapsed("runs"), "{release}");
+        assert_eq!(
+            [dir.total("stored new"), dir.total("stored runs/a.prof")],
+            [dir.total("runs"); 2],
+            "{release}"
+        );
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::rest::Rest;
 use super::{Basis, Change, Data, Finding, Gate, STILL, Verdict, moved_cost, spread};
-use crate::diff::measure::{BASE, NEW, Run};
+use crate::diff::measure::{BASE, NEW, RunCosts};
 
 /// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
 const SURE: f64 = 3.3;
@@ -34,7 +34,7 @@ pub(super) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub(super) fn new(data: &'a Data, limits: &Gate) -> Self {
-        let totals = data.measured.mean(Run::total);
+        let totals = data.measured.mean(RunCosts::total);
         // A function that is alone is no measure for itself.
         let rest = data.depends_on_speed.then(|| Rest::find(data)).flatten().filter(|rest| rest.voters > 1);
         let scales = match &rest {

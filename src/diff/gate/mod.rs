@@ -10,7 +10,7 @@ mod spread;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::measure::{BASE, Measured, NEW, Run};
+use super::measure::{BASE, Measured, NEW, RunCosts};
 pub(super) use blame::Owner;
 use judge::Judge;
 
@@ -69,7 +69,7 @@ pub enum Basis {
 }
 
 impl Basis {
-    fn of(self, run: &Run, place: usize) -> f64 {
+    fn of(self, run: &RunCosts, place: usize) -> f64 {
         match self {
             Self::Own => run.own[place],
             Self::Inclusive => run.inclusive[place],
@@ -167,7 +167,7 @@ pub(super) fn judge(data: &Data, limits: &Gate) -> Judgement {
     };
     if let Some(limit) = limits.fail_total_above {
         (judgement.total, judgement.more_data) =
-            spread::verdict(&data.measured.series(Run::total), 1.0 + limit);
+            spread::verdict(&data.measured.series(RunCosts::total), 1.0 + limit);
     }
     // Equal sides have not changed, however little they hold.
     if limits.fail_above.is_some() && data.measured.runs[BASE] != data.measured.runs[NEW] {

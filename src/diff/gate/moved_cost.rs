@@ -5,7 +5,7 @@
 //! rule covers a new wrapper, and a rename that was not recognised.
 
 use super::{Change, Data};
-use crate::diff::measure::{BASE, Edge, NEW, Run};
+use crate::diff::measure::{BASE, Edge, NEW, RunCosts};
 
 /// New functions call one another, so a limit is handed down a chain. Longer chains are rare.
 const PASSES: usize = 8;
@@ -14,7 +14,7 @@ const PASSES: usize = 8;
 pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Vec<f64> {
     let measured = &data.measured;
     let callers = measured.edges_by_callee();
-    let [total_before, total_after] = measured.mean(Run::total);
+    let [total_before, total_after] = measured.mean(RunCosts::total);
     let gain_of_total = total_after - speed * total_before;
 
     // What each function no longer does itself, or through calls that are gone.

@@ -14,7 +14,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::spread::{self, mean};
 use super::{Data, STILL};
-use crate::diff::measure::{BASE, NEW, Run};
+use crate::diff::measure::{BASE, NEW, RunCosts};
 
 /// A function below this share of a run, or with fewer samples, says too little to vote alone.
 const TELLING_SHARE: f64 = 0.005;
@@ -100,7 +100,7 @@ impl Rest {
 
 /// Waiting takes as long on a fast machine as on a slow one, so it has no vote.
 fn voters(data: &Data) -> Vec<Voter> {
-    let totals = data.measured.mean(Run::total);
+    let totals = data.measured.mean(RunCosts::total);
     let voter = |places: Vec<usize>| {
         let [before, after] = data.measured.mean(|run| places.iter().map(|&place| run.own[place]).sum());
         let share = 2.0 / (totals[BASE] / before + totals[NEW] / after);

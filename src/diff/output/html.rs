@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::stacks::{Trees, by_side};
+use super::stacks::Trees;
 use super::{text, verdict};
 use crate::analysis::Places;
 use crate::diff::{BASE, Comparison, NEW, Presence};
@@ -37,8 +37,8 @@ pub(super) fn write(
         links.push(([edge.caller, edge.callee].map(|function| FunctionId(function as u32)), costs));
     }
 
-    let stacks = by_side(comparison);
-    let Trees { drawn, sides } = Trees::new(comparison, &stacks, &Places::new(&stacks, false));
+    let stacks = comparison.profile.stacks();
+    let Trees { drawn, sides } = Trees::new(comparison, stacks, &Places::new(stacks, false));
     let page = ComparisonPage {
         profile: &comparison.profile,
         metric: comparison.metric,

@@ -122,7 +122,13 @@ impl Comparison {
         let estimated = self.profile.estimated_figures().any();
         let estimated =
             estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
-        moved.into_iter().chain(total).chain(estimated).chain(self.profile.notes().iter().cloned()).collect()
+        moved
+            .into_iter()
+            .chain(total)
+            .chain(estimated)
+            .chain(self.profile.mixed_clocks())
+            .chain(self.profile.notes().iter().cloned())
+            .collect()
     }
 }
 

@@ -4,36 +4,28 @@ use std::io::{self, Write};
 
 use super::change;
 use crate::analysis::{Places, Tree};
-use crate::diff::{BASE, Comparison, NEW, RUN, SIDE, SIDE_NAMES};
+use crate::diff::side::side_of;
+use crate::diff::{BASE, Comparison, NEW};
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::WriteOptions;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{Homes, names, negative_warning};
 use crate::ir::Profile;
-use crate::ir::{Copier, Group, Label};
+use crate::ir::{Copier, Label};
 
 /// The weight of a change, as [`weight`] gives it, when a twentieth of the run doubles. Colours are relative to
 /// the heaviest change, but not to one lighter than this: a graph of mere noise stays pale.
 const LEAST_HEAVIEST: f64 = 0.05 * 0.05 / 0.15;
 
-pub(super) fn side_of(group: &Group) -> usize {
-    if group.label(SIDE) == Some(SIDE_NAMES[NEW]) { NEW } else { BASE }
-}
-
-/// Both sides' stacks, with the sum of each side's runs.
-pub(super) fn by_side(comparison: &Comparison) -> Profile {
-    comparison.profile.clone().keep_labels(|label| &*label.key != RUN).stacks().clone()
-}
-
 /// The new side less the base, per run, as `pprof -diff_base` gives it: the base's samples are negative
 /// and labelled.
 pub(super) fn signed(comparison: &Comparison) -> Profile {
-    let profile = by_side(comparison);
-    let mut copier = Copier::new(&profile);
+    let profile = comparison.profile.stacks();
+    let mut copier = Copier::new(profile);
     for id in profile.group_ids() {
         let mut group = profile.groups[id.index()].clone();
         let side = side_of(&group);
-        group.labels.retain(|label| &*label.key != SIDE);
+        group.side = None;
         if side == BASE {
             group.labels.push(Label { sticky: true, ..Label::text("pprof::base", "true") });
         }
@@ -66,7 +58,7 @@ pub(super) struct Trees {
 }
 
 impl Trees {
-    /// `profile` is what [`by_side`] gives.
+    /// `profile` is the stacks of both sides.
     pub(super) fn new(comparison: &Comparison, profile: &Profile, places: &Places) -> Self {
         let tree_of = |side| {
             let samples = profile.samples.iter();
@@ -86,9 +78,9 @@ pub(super) fn flame_graph(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> io::Result<Vec<String>> {
-    let profile = by_side(comparison);
-    let places = Places::new(&profile, options.lines);
-    let Trees { mut drawn, sides } = Trees::new(comparison, &profile, &places);
+    let profile = comparison.profile.stacks();
+    let places = Places::new(profile, options.lines);
+    let Trees { mut drawn, sides } = Trees::new(comparison, profile, &places);
     // Each node's inclusive cost, summed over each side's runs.
     let mut sums: Vec<[i64; 2]> = Vec::new();
     if options.inverted {
@@ -108,13 +100,13 @@ pub(super) fn flame_graph(
     let heaviest = weights[reddest].max(LEAST_HEAVIEST);
 
     let homes = Homes::hidden(&comparison.profile);
-    let labels = names::labels(&profile, &places, &homes);
+    let labels = names::labels(profile, &places, &homes);
     let style = |node: usize| BoxStyle {
         label: if node == 0 { "all" } else { &labels[drawn.place(node)] },
         figures: figures(comparison, costs(node)),
         colour: colour(weights[node] / heaviest),
     };
-    let subtitle = subtitle(comparison, &profile);
+    let subtitle = subtitle(comparison, profile);
     let page = Page {
         title: &homes.text(&options.title),
         subtitle: &homes.text(&subtitle),
@@ -123,7 +115,7 @@ pub(super) fn flame_graph(
     };
     flame::draw(&drawn, &page, |node| &labels[drawn.place(node)], style, out)?;
     let negative = sides[BASE].negative + sides[NEW].negative;
-    Ok(negative_warning(&profile, comparison.metric, negative).into_iter().collect())
+    Ok(negative_warning(profile, comparison.metric, negative).into_iter().collect())
 }
 
 fn per_run(comparison: &Comparison, side: usize, sum: i64) -> f64 {

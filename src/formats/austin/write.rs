@@ -123,8 +123,11 @@ impl Writer for Austin {
         check_depth(&profile)?;
         // The interval means nothing once samples are added up, but readers need one.
         write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
-        for mark in marks::of_stacks(&profile) {
+        for mark in marks::of_stack_estimates(&profile) {
             writeln!(out, "# estimates: {mark}")?;
+        }
+        if let Some(clocks) = profile.mixed_clocks() {
+            writeln!(out, "# clocks: {clocks}")?;
         }
         writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
         write_samples(&profile, &columns, out)?;

@@ -23,6 +23,6 @@ pub(crate) const FILE_TYPE: FileType = FileType {
     other_names: &["*.collapsed"],
     carries: "stacks",
     loses: "labels, all metrics but one and its unit, negative values",
-    features: &[Feature::Stacks, Feature::OneMetric, Feature::Unlisted],
+    features: &[Feature::Stacks, Feature::OneMetric],
     ..FileType::new("collapsed", ".folded")
 };

@@ -3,11 +3,14 @@
 //! The format has no unit, so the counts are `samples` unless `--input-metric` says otherwise.
 //! Python 3.15's sampler starts each line with `tid:N`, and spells a frame `FILE:NAME:LINE`.
 
+use crate::formats::marks;
 use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo::{self, end_of_commands, last_py_spy_pid, py_spy_pid};
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Sink, State};
+use crate::formats::reading::{
+    Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, Stamps, State,
+};
 use crate::ir::{Builder, FrameId, GroupId, Label, StackId};
 use crate::limits;
 use crate::text::decode;
@@ -22,6 +25,9 @@ pub(super) struct Collapsed;
 
 impl Reader for Collapsed {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
+        if self.repeats(head).is_some() {
+            return Some(Confidence::Certain);
+        }
         let mut good = 0;
         let mut bad = 0;
         let mut has_stack = false;
@@ -37,6 +43,14 @@ impl Reader for Collapsed {
         // A command line of py-spy's can have any number of lines.
         let has_commands = || head.lines().any(|line| py_spy_pid(line).is_some());
         (has_stack && (good > bad || has_commands())).then_some(Confidence::Possible)
+    }
+
+    fn repeats(&self, head: Head) -> Option<Repeats> {
+        head.bytes.starts_with(marks::HOLDINGS_START.as_bytes()).then_some(Repeats::Converted)
+    }
+
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::Never
     }
 
     fn piecewise(&self, _: Head) -> Option<&dyn Piecewise> {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
+use crate::formats::marks;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, negative_warning};
 use crate::ir::Profile;
@@ -29,6 +30,10 @@ impl Writer for Collapsed {
             tree = tree.inverted(0, |_| {});
         }
         let labels = names::labels_to_read_back(profile, &places, clean);
+        // A comment would do for inferno, but keeps speedscope from knowing the format.
+        if options.lies_among_inputs {
+            writeln!(out, "{} 0", marks::holdings(profile))?;
+        }
         write_lines(&tree, &labels, out)?;
         Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
     }

@@ -6,9 +6,10 @@
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
+use crate::formats::reading::ticks::{Tick, Ticks};
 use crate::formats::reading::v8::{Sample, Tree, WRAPPERS, in_order_of_time, integers};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
-use crate::ir::{Map, StackId, TIME, Unit};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
+use crate::ir::{Builder, Map, StackId, TIME, Unit};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -32,6 +33,10 @@ impl Reader for CpuProfile {
             && !has("\"selfSize\"")
             && (has("\"nodes\"") && has("\"callFrame\"") || has("\"head\"") && has("\"functionName\""));
         fits.then_some(Confidence::Likely)
+    }
+
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::IfTimed
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
@@ -96,7 +101,14 @@ impl Document {
                 stage_counts(node_ids.into_iter().map(|node| (node, 1)), &stacks, sink)
             }
             Some(node_ids) if !node_ids.is_empty() || !has_hits => {
-                stage_timed(&in_order_of_time(node_ids, self.times_ns, self.are_deltas)?, &stacks, sink)
+                let samples = in_order_of_time(node_ids, self.times_ns, self.are_deltas)?;
+                if let [Some(start), Some(end)] = self.start_and_end
+                    && let Some(start_ns) = rounded(start * 1e3).filter(|_| self.are_deltas)
+                    && let Some(end_ns) = rounded(end * 1e3)
+                {
+                    sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &stacks, sink.builder));
+                }
+                stage_timed(&samples, &stacks, sink)
             }
             _ => stage_counts(self.tree.own_costs.into_iter(), &stacks, sink),
         }
@@ -106,6 +118,22 @@ impl Document {
 fn stack_of(node: i64, stacks: &Map<i64, StackId>) -> Result<StackId, Fault> {
     let missing = || Fault::whole(format!("a sample names node {node}, which does not exist"));
     stacks.get(&node).copied().ok_or_else(missing)
+}
+
+/// The samples' times are counted from the start.
+fn ticks(between: [i64; 2], samples: &[Sample], stacks: &Map<i64, StackId>, builder: &Builder) -> Ticks {
+    let tick = |sample: &Sample| {
+        let (caller, leaf) = builder.pop(*stacks.get(&sample.node)?)?;
+        // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
+        let mut frames = builder.pop(caller).map(|(_, frame)| frame).into_iter().chain([leaf]);
+        let file_of = |frame| builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
+        Some(Tick {
+            time_ns: between[0].saturating_add(sample.time_ns),
+            function: builder.name_of(leaf),
+            is_in_inspector: frames.any(|frame| file_of(frame) == "node:inspector"),
+        })
+    };
+    Ticks::new(between, &samples.iter().filter_map(tick).collect::<Vec<_>>())
 }
 
 /// Stages so many samples of each node.

@@ -80,6 +80,7 @@ fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], drawn: &D
         format!("{}: {}", profile.metric_name(metric), profile.metrics()[metric].unit.format(total)),
     ];
     lines.retain(|line| !line.is_empty());
+    lines.extend(profile.mixed_clocks());
     lines.push(format!(
         "{} of {} functions are drawn, with {} of the self cost",
         shown.len(),

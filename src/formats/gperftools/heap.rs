@@ -2,7 +2,7 @@
 
 use super::{Recording, maps};
 use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
-use crate::formats::reading::{Fault, Head, Input, Position, Sink};
+use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
@@ -107,6 +107,11 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     sink.findings.default_metric = Some(Metric::new("inuse_space", Unit::Bytes));
     let period = Period::new(Metric::new("space", Unit::Bytes), (kind.rate as i64).max(1));
     sink.findings.timing.period = Some(period);
+    if kind.has_allocations {
+        // The loader is mapped first, and so lies highest of all files.
+        let loader = regions.iter().rfind(|region| region.path.starts_with('/')).map(|region| region.start);
+        sink.findings.cumulative = Some(Cumulative::new(Metric::new("alloc_objects", Unit::Count), loader));
+    }
     let group = sink.group(Vec::new(), false);
     recording.resolve(sink, &regions, None, &[], |builder, stack, values| {
         let stack = without_allocator(builder, stack);

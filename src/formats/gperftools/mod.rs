@@ -8,7 +8,7 @@ mod heap;
 mod maps;
 mod recording;
 
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
 use recording::Recording;
 
 use super::format::{Format, InputFormat};
@@ -31,10 +31,6 @@ impl Reader for Gperftools {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         let has_header = cpu::WordFormat::of(head.bytes).is_some() || heap::header(head).is_some();
         has_header.then_some(Confidence::Certain)
-    }
-
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        heap::header(head).filter(|header| header.ends_with(b"heapprofile")).map(|_| Repeats::Cumulative)
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

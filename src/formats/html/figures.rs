@@ -130,8 +130,8 @@ impl MetricData {
     pub(super) fn without_rows(profile: &Profile, metric: usize) -> Self {
         let stacks = profile.stacks();
         let mut samples = stacks.samples.iter();
-        let recordings = profile.about.sources.iter().filter(|source| !source.metrics.is_empty());
-        let lacking = recordings.clone().filter(|source| !source.has(&profile.metrics[metric]));
+        let recordings = profile.about.recordings.iter().filter(|recording| !recording.metrics.is_empty());
+        let lacking = recordings.clone().filter(|recording| !recording.has(&profile.metrics[metric]));
         Self {
             name: profile.metric_name(metric),
             unit: profile.metrics[metric].unit,

@@ -9,7 +9,7 @@ use super::periods::{Clock, Periods};
 use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
+use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
 use crate::ir::{Metric, MetricId, Period, StackId, StrId, Unit};
 
 /// In the order in which they are preferred as the default.
@@ -119,6 +119,9 @@ fn add_chunk(chunk: &Chunk, periods: Periods, metrics: &mut Metrics, sink: &mut 
         }
     }
     sink.findings.add_duration(chunk.header.duration_ns.max(0));
+    // Every dump of a running recording holds the chunks of the dumps before it.
+    let subject = format!("jfr chunk {}", chunk.header.start_ns);
+    sink.findings.extents.push(Extent { subject, from: 0, to: chunk.header.duration_ns.max(1) });
     let timing = &mut sink.findings.timing;
     timing.start_ns.get_or_insert(chunk.header.start_ns);
     let has_cpu_time = chunk.samples.iter().any(|sample| sample.kind == Kind::CpuTime);

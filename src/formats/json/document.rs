@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{self, Metric, Source};
+use crate::ir::{self, Metric, Recording};
 
 /// The version that this release writes, and the newest that it reads.
 pub(crate) const VERSION: u64 = 1;
@@ -22,7 +22,7 @@ pub(crate) struct Document<Functions = Vec<Function>, Samples = Vec<Row>, Graphs
     /// The version of the format. It is the first key that profconv writes.
     pub profconv: u64,
     /// The recordings that were merged.
-    pub sources: Vec<Source>,
+    pub sources: Vec<Recording>,
     /// What a reader of the numbers should know, such as what a filter removed.
     pub notes: Vec<String>,
     /// Whether some samples are estimates that were made from a call graph. If no group says which, all may be.
@@ -114,6 +114,10 @@ pub(crate) struct Group {
     /// Which figures of its samples or call graph are estimates. `inclusive` stands for the stacks too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub estimated: Estimated,
+    /// For cost with a peak of memory, when its recording began and ended, in nanoseconds since 1970.
+    /// Only peaks of the same time add up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub peak_between: Option<[i64; 2]>,
 }
 
 /// Which figures rest on stacks that were estimated from a call graph.

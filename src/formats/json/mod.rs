@@ -5,10 +5,6 @@ mod read;
 mod stage;
 mod write;
 
-pub(crate) use read::listed_sources;
-pub(crate) use stage::stage;
-pub(crate) use write::AsDocument;
-
 use super::format::{Format, InputFormat};
 use super::writing::{Feature, FileType};
 

@@ -4,7 +4,6 @@ use super::stage::stage;
 use crate::formats::json::document::{Document, VERSION};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
-use crate::ir::Source;
 use crate::text::decode;
 
 pub(super) struct Json;
@@ -66,18 +65,4 @@ fn check_version(version: u64) -> Result<(), Fault> {
             "it has format version {version}, but this profconv reads up to {VERSION}; install a newer one"
         ))),
     }
-}
-
-/// The recordings that a stored profile lists; none if it cannot be read that far.
-pub(crate) fn listed_sources(input: &mut Input) -> Vec<Source> {
-    let mut walker = Walker::new(input);
-    let mut is_first = true;
-    let mut find = || -> Result<Vec<Source>, Fault> {
-        walker.expect(b'{')?;
-        while walker.has_more(b'}', &mut is_first)? && walker.key()? != "sources" {
-            walker.skip()?;
-        }
-        walker.value()
-    };
-    find().unwrap_or_default()
 }

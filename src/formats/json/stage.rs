@@ -4,13 +4,13 @@ use super::document::{self, Document};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::*;
 
-pub(crate) fn stage(document: Document, sink: &mut Sink) -> Result<(), Fault> {
+pub(super) fn stage(document: Document, sink: &mut Sink) -> Result<(), Fault> {
     let ids = Ids::new(&document, sink)?;
     stage_samples(&document, &ids, sink)?;
     stage_graph(&document.graph, &ids, sink)?;
     sink.builder.add_cohorts(cohorts(&document.cohorts, &ids)?);
-    if let Some(source) = document.sources.iter().find(|source| source.partial) {
-        sink.damage(Position::Whole, &format!("it was made from the damaged recording {}", source.path))?;
+    if let Some(recording) = document.sources.iter().find(|recording| recording.partial) {
+        sink.damage(Position::Whole, &format!("it was made from the damaged recording {}", recording.path))?;
     }
     sink.findings.stored = Some((document.sources, document.notes));
     sink.record(0)
@@ -57,8 +57,9 @@ impl Ids {
                 labels: group.labels.iter().map(label).collect(),
                 counted: group.counted,
                 folded: group.folded,
-                repeats_graph: false,
+                peak_between: group.peak_between,
                 estimated: if is_unspecific { Estimated::ALL } else { group.estimated.into() },
+                ..Group::default()
             }));
         }
         Ok(ids)

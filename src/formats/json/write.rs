@@ -7,25 +7,17 @@ use serde::{Serialize, Serializer};
 use crate::error::Error;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Writer};
-use crate::ir::{Detail, EdgeRow, Map, NodeRow, Profile};
+use crate::ir::{Detail, EdgeRow, Map, NodeRow, Profile, Recording};
 
 pub(super) struct Json;
 
 impl Writer for Json {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &AsDocument(profile)).map_err(io::Error::from)?;
+        serde_json::to_writer(&mut out, &document(&profile.without_stacks_of_graph()))
+            .map_err(io::Error::from)?;
         writeln!(out).and_then(|()| out.flush())?;
         Ok(Vec::new())
-    }
-}
-
-/// A profile that is serialized as a [`Document`].
-pub(crate) struct AsDocument<'a>(pub &'a Profile);
-
-impl Serialize for AsDocument<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        document(&self.0.without_stacks_of_graph()).serialize(serializer)
     }
 }
 
@@ -71,10 +63,12 @@ fn document(profile: &Profile) -> impl Serialize {
         counted: g.counted,
         folded: g.folded,
         estimated: g.estimated.into(),
+        peak_between: g.peak_between,
     };
+    let stored = |recording: &Recording| Recording { arrival: None, ..recording.clone() };
     Document {
         profconv: doc::VERSION,
-        sources: profile.about.sources.to_vec(),
+        sources: profile.about.recordings.iter().map(stored).collect(),
         notes: profile.about.notes.clone(),
         estimated: profile.groups.iter().any(|group| group.estimated.any()),
         metrics: profile.metrics.clone(),

@@ -10,7 +10,10 @@ mod parser;
 mod sources;
 
 use super::format::{Format, InputFormat};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Reader, Sink, State};
+use crate::formats::reading::{
+    Confidence, Fault, Findings, Head, Input, Piecewise, Reader, Sink, Stamps, State, perf,
+};
+use crate::ir::Extent;
 use header::Anchor;
 use layout::Layout;
 use parser::Parser;
@@ -38,6 +41,14 @@ impl Reader for Perf {
     fn piecewise(&self, head: Head) -> Option<&dyn Piecewise> {
         let layout = Layout::of(head);
         (layout.anchor != Anchor::Nothing && !layout.has_source_lines).then_some(self)
+    }
+
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::IfTimed
+    }
+
+    fn extents(&self, findings: &mut Findings) -> Vec<Extent> {
+        perf::extent(findings).into_iter().collect()
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

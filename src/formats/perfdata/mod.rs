@@ -22,7 +22,8 @@ mod stream;
 mod unwind;
 
 use super::format::{Format, InputFormat};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Findings, Head, Input, Reader, Sink, perf};
+use crate::ir::Extent;
 use recording::Recording;
 
 pub(super) const FORMAT: Format = Format {
@@ -48,6 +49,10 @@ impl Reader for PerfData {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         let magics = [LITTLE_ENDIAN_MAGIC, BIG_ENDIAN_MAGIC, OLD_MAGIC];
         magics.iter().any(|magic| head.bytes.starts_with(magic)).then_some(Confidence::Certain)
+    }
+
+    fn extents(&self, findings: &mut Findings) -> Vec<Extent> {
+        perf::extent(findings).into_iter().collect()
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

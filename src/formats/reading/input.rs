@@ -1,10 +1,10 @@
 //! A buffered stream that readers borrow from.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
-use super::{Fault, Head, Seekable};
+use super::{Digest, Fault, Head, Seekable};
 use crate::limits::{Budget, HOW_TO_LIFT, LINE_BYTES};
 use crate::text::bom_length;
 
@@ -13,7 +13,6 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// A larger buffer is not kept for the next file.
 const KEPT_BYTES: usize = 16 * BUFFER_BYTES;
 const HEAD_BYTES: usize = 64 << 10;
-const END_BYTES: usize = 1 << 10;
 
 thread_local! {
     /// The buffers of finished inputs, which the thread's next files use again.
@@ -32,8 +31,7 @@ pub(crate) struct Input<'a> {
     /// The bytes that have left the buffer.
     passed: u64,
     ended: bool,
-    /// The last bytes that a source which is not seekable has given.
-    last_bytes: Vec<u8>,
+    digest: Option<Digest>,
     lines: u64,
     /// Why the stream ended early.
     pub error: Option<io::Error>,
@@ -58,7 +56,7 @@ impl<'a> Input<'a> {
             end: 0,
             passed: 0,
             ended: false,
-            last_bytes: Vec::new(),
+            digest: None,
             lines: 0,
             error: None,
         }
@@ -137,29 +135,26 @@ impl<'a> Input<'a> {
     }
 
     fn receive(&mut self, bytes: usize) {
-        self.end += bytes;
-        if self.seekable.is_none() {
-            self.last_bytes.extend_from_slice(&self.buffer[self.end - bytes.min(END_BYTES)..self.end]);
-            self.last_bytes.drain(..self.last_bytes.len().saturating_sub(END_BYTES));
+        if let Some(digest) = &mut self.digest {
+            digest.update(&self.buffer[self.end..self.end + bytes]);
         }
+        self.end += bytes;
     }
 
-    /// The length of all the data and its last KiB, once a reader is done. What a stream has left is passed
-    /// over, but not for ever.
-    pub(crate) fn length_and_end(&mut self) -> (u64, Vec<u8>) {
-        if let Some(mut file) = self.seekable.clone() {
-            let length = file.seek(SeekFrom::End(0)).unwrap_or(0);
-            let mut end = Vec::with_capacity(END_BYTES);
-            // A file that cannot be read any more has had its error from the reader.
-            let _ = file.after(length.saturating_sub(END_BYTES as u64)).read_to_end(&mut end);
-            return (length, end);
-        }
-        self.advance(self.window().len());
-        let limit = self.offset() + LINE_BYTES as u64;
+    /// Hashes all that is unread from now on. It lies at `position` in the content.
+    pub(crate) fn start_digest(&mut self, position: u64) {
+        let mut digest = Digest::starting_at(position);
+        digest.update(self.window());
+        self.digest = Some(digest);
+    }
+
+    /// The hash, once a reader is done. What that has left of a stream is passed over, but not for ever.
+    pub(crate) fn finish_digest(&mut self) -> Digest {
+        let limit = if self.seekable.is_some() { u64::MAX } else { self.offset() + LINE_BYTES as u64 };
         while !self.fill(1).is_empty() && self.offset() < limit {
             self.advance(self.window().len());
         }
-        (self.offset(), std::mem::take(&mut self.last_bytes))
+        self.digest.take().unwrap_or_default()
     }
 
     fn stop(&mut self, error: io::Error) {

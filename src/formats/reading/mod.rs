@@ -2,6 +2,7 @@
 
 pub(crate) mod binary;
 mod bounded;
+mod digest;
 mod fault;
 pub(crate) mod fractions;
 mod input;
@@ -18,12 +19,14 @@ mod sink;
 pub(crate) mod stack_sums;
 pub(crate) mod suffix;
 pub(crate) mod text;
+pub(crate) mod ticks;
 pub(crate) mod timeline;
 pub(crate) mod v8;
 
 pub(crate) use bounded::Bounded;
+pub(crate) use digest::Digest;
 pub(crate) use fault::{Fault, Position};
 pub(crate) use input::Input;
-pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, State};
+pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, Stamps, State};
 pub(crate) use seekable::Seekable;
-pub(crate) use sink::{Caches, Context, Findings, Sink};
+pub(crate) use sink::{Caches, Context, Cumulative, Findings, Sink};

@@ -1,8 +1,10 @@
 //! What Linux perf's text and its binary recordings share: the names of events, threads and symbols.
 
 use super::text::{hex, split_first, split_last};
-use super::{Fault, Sink};
-use crate::ir::{Builder, Function, FunctionId, GroupId, Label, Metric, MetricId, Period, StackId, Unit};
+use super::{Fault, Findings, Sink};
+use crate::ir::{
+    Builder, Extent, Function, FunctionId, GroupId, Label, Metric, MetricId, Period, StackId, Unit,
+};
 use crate::symbolize;
 use crate::text::decode;
 
@@ -107,6 +109,15 @@ fn without_modifiers(event: &str) -> &str {
 fn split_slashes(event: &str) -> Option<(&str, &str)> {
     let (rest, modifiers) = event.rsplit_once('/')?;
     rest.rsplit_once('/').filter(|_| is_modifiers(modifiers))
+}
+
+/// What a perf.data has in common with its text: the times of its first and last sample, in the text's
+/// microseconds. Any two recordings could share one of these, and made-up ones of a few samples both.
+pub(crate) fn extent(findings: &Findings) -> Option<Extent> {
+    const LEAST_SAMPLES: u64 = 8;
+    let [from, to] = findings.times_ns?.map(|time_ns| time_ns / 1000);
+    let subject = format!("perf samples {from} to {to}");
+    (from < to && findings.records >= LEAST_SAMPLES).then_some(Extent { subject, from, to })
 }
 
 /// The labels of a sample's thread. Any of its parts may be empty.

@@ -1,6 +1,7 @@
 //! What a reader is: how it tells its files, and how it reads them.
 
-use super::{Fault, Input, Sink, text};
+use super::{Fault, Findings, Input, Sink, text};
+use crate::ir::Extent;
 
 /// The first bytes of a file, unpacked and decoded: 64 KiB, or more if a line is longer.
 #[derive(Clone, Copy)]
@@ -28,10 +29,17 @@ impl<'a> Head<'a> {
 pub(crate) enum Repeats {
     /// It bears profconv's mark, so it was made from recordings.
     Converted,
-    /// It is a stored profile, which lists its sources.
+    /// It is a stored profile, which lists its recordings.
     Shard,
-    /// It holds everything in the same process's earlier dumps.
-    Cumulative,
+}
+
+/// Whether a file holds something that no other recording has by chance: measured times, a process id, a date.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stamps {
+    Always,
+    /// If it has a clock, a start, or the times of its samples.
+    IfTimed,
+    Never,
 }
 
 /// How sure a reader is that a file is of its format, from the least to the most.
@@ -55,6 +63,15 @@ pub(crate) trait Reader: Sync {
 
     fn repeats(&self, _head: Head) -> Option<Repeats> {
         None
+    }
+
+    fn stamps(&self, _head: Head) -> Stamps {
+        Stamps::Always
+    }
+
+    /// What a file measured that another may have measured too, by all that reading it showed.
+    fn extents(&self, findings: &mut Findings) -> Vec<Extent> {
+        std::mem::take(&mut findings.extents)
     }
 
     /// How to read this file in pieces, if that can be done.

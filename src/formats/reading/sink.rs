@@ -3,8 +3,15 @@
 use std::any::Any;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_128;
+
+use super::ticks::Ticks;
 use super::{Fault, Position};
-use crate::ir::{Builder, Estimated, Group, GroupId, Label, Metric, MetricId, Source, Timing, Unit};
+use crate::ir::{
+    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, Label, Metric, MetricId, Recording, SOURCE,
+    Timing, Unit,
+};
 use crate::limits::{self, Budget};
 use crate::symbolize::Symbolizer;
 
@@ -17,6 +24,8 @@ pub(crate) struct Context {
     pub named_labels: Vec<String>,
     /// Keep all other labels too, but for `source` and `format`.
     pub all_labels: bool,
+    /// What the user says of every recording.
+    pub tags: Vec<Label>,
     pub drops_lines: bool,
     /// What collapsed stacks count, and the factor to its base unit.
     pub input_metric: (Metric, i64),
@@ -27,7 +36,7 @@ impl Context {
     /// A label multiplies stacks, so it is kept only on request.
     pub(crate) fn keeps(&self, key: &str) -> bool {
         self.named_labels.iter().any(|named| named == key)
-            || self.all_labels && !matches!(key, "source" | "format")
+            || self.all_labels && !matches!(key, SOURCE | FORMAT)
     }
 }
 
@@ -52,7 +61,30 @@ pub(crate) struct Findings {
     /// What profconv estimated when it wrote the file. Set it before asking for any group.
     pub estimated: Estimated,
     /// For a stored profile, the recordings in it and its notes.
-    pub stored: Option<(Vec<Source>, Vec<String>)>,
+    pub stored: Option<(Vec<Recording>, Vec<String>)>,
+    /// Which of the labels `source` and `format` the file has values of its own for.
+    pub own_labels: Vec<Box<str>>,
+    /// What tells whether a recording of other content measured the same.
+    pub extents: Vec<Extent>,
+    pub cumulative: Option<Cumulative>,
+    pub ticks: Option<Ticks>,
+}
+
+/// What a dump counts from the start of its process on.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Cumulative {
+    /// A hash of the addresses that the system chose at random for the process, if the dump has any.
+    pub layout: Option<u64>,
+    pub counter: Metric,
+}
+
+impl Cumulative {
+    /// `address` is where some code lies that the process has had from its start.
+    pub(crate) fn new(counter: Metric, address: Option<u64>) -> Self {
+        // Code that is not moved at random lies low. A hash keeps the address out of what is stored.
+        let random = address.filter(|&address| address > u64::from(u32::MAX));
+        Self { layout: random.map(|address| XxHash3_128::oneshot(&address.to_le_bytes()) as u64), counter }
+    }
 }
 
 impl Findings {
@@ -92,10 +124,13 @@ pub(crate) struct Sink<'a> {
     pub findings: Findings,
     /// The file on disk that is or holds the input.
     pub path: Option<&'a Path>,
+    /// The input, if inputs are held apart.
+    pub input: Option<InputId>,
     caches: &'a mut Caches,
     /// The labels of the file as a whole.
     labels: &'a [Label],
     metrics: Vec<MetricId>,
+    has_peak: bool,
     footprint_before: usize,
 }
 
@@ -115,9 +150,11 @@ impl<'a> Sink<'a> {
             budget,
             findings: Findings::default(),
             path: None,
+            input: None,
             caches,
             labels,
             metrics: Vec::new(),
+            has_peak: false,
             footprint_before,
         }
     }
@@ -130,6 +167,7 @@ impl<'a> Sink<'a> {
     /// The same, for any metric.
     pub(crate) fn declare(&mut self, metric: &Metric) -> Result<MetricId, Fault> {
         let id = self.builder.declare(metric)?;
+        self.has_peak |= metric.is_peak();
         if !self.metrics.contains(&id) {
             self.metrics.push(id);
         }
@@ -142,18 +180,27 @@ impl<'a> Sink<'a> {
     }
 
     /// The group of samples with these labels and the file's own, less those that are not kept.
-    /// `counted` says that the file records calls.
+    /// `counted` says that the file records calls. A file with a peak must have set its timing by now.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
         let estimated = self.findings.estimated;
-        self.stored_group(Group { labels, counted, estimated, ..Group::default() })
+        let Timing { start_ns, duration_ns, .. } = self.findings.timing;
+        let between = start_ns.map(|start| [start, start.saturating_add(duration_ns.unwrap_or(0))]);
+        let peak_between = between.filter(|_| self.has_peak);
+        self.stored_group(Group { labels, counted, estimated, peak_between, ..Group::default() })
     }
 
     pub(crate) fn stored_group(&mut self, mut group: Group) -> GroupId {
+        group.input.clone_from(&self.input);
         for label in self.labels {
             if group.label(&label.key).is_none() {
                 group.labels.push(label.clone());
+            } else if !self.findings.own_labels.contains(&label.key) {
+                self.findings.own_labels.push(label.key.clone());
             }
         }
+        // The user has the last word.
+        group.labels.retain(|label| self.context.tags.iter().all(|tag| tag.key != label.key));
+        group.labels.extend_from_slice(&self.context.tags);
         group.labels.retain(|label| label.sticky || self.context.keeps(&label.key));
         self.builder.group(group)
     }

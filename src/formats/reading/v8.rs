@@ -245,7 +245,7 @@ pub(crate) fn integers(walker: &mut Walker, sink: &Sink, factor: i64) -> Result<
 /// A sample lasts until the next one, and the last lasts 0.
 pub(crate) struct Sample {
     pub node: i64,
-    time_ns: i64,
+    pub time_ns: i64,
     pub duration_ns: i64,
 }
 

@@ -59,8 +59,8 @@ fn comma(index: usize) -> &'static str {
 
 fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> io::Result<()> {
     let title = if options.title.is_empty() { "profile" } else { &options.title };
-    let estimates = marks::of_stacks(profile).join("; ");
-    let name = if estimates.is_empty() { title.into() } else { format!("{title} ({estimates})") };
+    let notes = marks::of_stacks(profile).join("; ");
+    let name = if notes.is_empty() { title.into() } else { format!("{title} ({notes})") };
     let exporter = if options.lines { "profconv --lines" } else { "profconv" };
     write!(out, r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","#)?;
     write!(

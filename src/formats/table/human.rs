@@ -99,6 +99,9 @@ impl Page<'_> {
         if has_estimates {
             title += "; ≈ marks an estimate";
         }
+        if let Some(clocks) = self.profile.mixed_clocks() {
+            title += &format!("; {clocks}");
+        }
         self.line(&title)
     }
 

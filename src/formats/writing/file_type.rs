@@ -20,8 +20,6 @@ pub enum Feature {
     AllLabels,
     /// It holds functions as they were recorded, to be matched when it is read again.
     Unmatched,
-    /// profconv reads it, but it has no room to list its recordings, and so would count beside them.
-    Unlisted,
 }
 
 /// The names and features of an output format.

@@ -44,6 +44,9 @@ pub struct WriteOptions {
     pub part: Vec<(String, String)>,
     /// Whether an earlier part was written to the same place.
     pub continues: bool,
+    /// Whether the output goes where a later run reads its inputs. Collapsed stacks then list their recordings
+    /// too, in a line that counts 0.
+    pub lies_among_inputs: bool,
     /// With a part, what is so of the whole profile.
     pub(crate) whole: Provenance,
 }

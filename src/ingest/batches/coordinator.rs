@@ -1,21 +1,19 @@
 //! The one process that knows all files: it cuts the batches, decides on repeats, and makes the account.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Batch;
-use super::tally::{Ledger, Tally};
+use super::tally::Tally;
 use crate::error::Error;
 use crate::formats::reading::Context;
 use crate::ingest::discover::{self, Filter, Found, Job, Origin};
 use crate::ingest::name::Name;
-use crate::ingest::outcome::{self, Outcome};
-use crate::ingest::packing::{pack, unpack};
-use crate::ingest::repeats::{self, Waiting};
-use crate::ingest::worker::Run;
+use crate::ingest::outcome::Outcome;
+use crate::ingest::packing::{pack, unbundle, unpack};
+use crate::ingest::passes::{Ledger, Next, Passes};
+use crate::ingest::worker::Shared;
 use crate::ingest::{ReadOptions, Reading, archive, sidecar};
-use crate::ir::{Label, Profile, Set, Status};
-use crate::symbolize::Finding;
+use crate::ir::{Packed, Set, Status};
 
 /// A file in a listing of yours, such as an object in a bucket. You fetch it for the batch that has it.
 #[derive(Clone, Debug)]
@@ -53,18 +51,15 @@ impl RemoteFile {
 /// A run that is read in batches.
 pub struct Coordinator {
     context: Context,
-    /// What the next round reads.
-    jobs: Vec<Job>,
-    outcomes: Vec<Outcome>,
-    waiting: Vec<Waiting>,
-    directories: Vec<PathBuf>,
+    passes: Passes,
+    /// What the first round reads, until that begins.
+    first_jobs: Option<Vec<Job>>,
     /// The remote files that are named like sidecars.
     sidecar_urls: Set<String>,
-    /// The labels from sidecars in archives, by the name of their profile.
-    sidecars: BTreeMap<String, Vec<Label>>,
-    findings: BTreeSet<Finding>,
-    /// The sum of the tallies so far.
-    profile: Option<Profile>,
+    /// Of this round so far; `None` once the run is complete.
+    ledger: Option<Ledger>,
+    /// Of the last round whose cost counts.
+    costs: Vec<Packed>,
     /// The batches whose tallies have not been added.
     outstanding: usize,
 }
@@ -81,9 +76,8 @@ impl Coordinator {
         remote: Vec<RemoteFile>,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        let Run { context, filter, .. } = Run::new(options, Filter::new(options)?, &|_| {})?;
-        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-        let mut found = discover::discover(&paths, &filter, options);
+        let Shared { context, filter, .. } = Shared::new(options, &|_| {})?;
+        let mut found = discover::discover(paths, options)?;
         for job in &mut found.jobs {
             if matches!(job.origin, Origin::Pipe(_)) {
                 return Err(Error::Option(format!(
@@ -94,16 +88,15 @@ impl Coordinator {
             job.name.anchor()?;
         }
         let sidecar_urls = add_remote(remote, &filter, options, &mut found);
+        let (passes, jobs) = Passes::new(found, options, false);
+        let ledger = Some(Ledger::default());
         Ok(Self {
             context,
-            jobs: found.jobs,
-            outcomes: found.outcomes,
-            waiting: Vec::new(),
-            directories: found.directories,
+            passes,
+            first_jobs: Some(jobs),
             sidecar_urls,
-            sidecars: BTreeMap::new(),
-            findings: BTreeSet::new(),
-            profile: None,
+            ledger,
+            costs: Vec::new(),
             outstanding: 0,
         })
     }
@@ -117,11 +110,8 @@ impl Coordinator {
         if self.outstanding > 0 {
             return Err(Error::Missing(format!("{} batches have not been read", self.outstanding)));
         }
-        if self.jobs.is_empty() {
-            self.jobs = repeats::decide(&mut self.waiting, &mut self.outcomes);
-        }
         let mut round = Vec::new();
-        let mut jobs = std::mem::take(&mut self.jobs).into_iter().peekable();
+        let mut jobs = self.next_jobs().into_iter().peekable();
         while let Some(first) = jobs.next() {
             let mut bytes = first.bytes;
             let mut batch = Batch::default();
@@ -138,6 +128,24 @@ impl Coordinator {
         Ok((!round.is_empty()).then_some(round))
     }
 
+    fn next_jobs(&mut self) -> Vec<Job> {
+        let mut jobs = self.first_jobs.take().unwrap_or_default();
+        while jobs.is_empty()
+            && let Some(ledger) = self.ledger.take()
+        {
+            jobs = match self.passes.after(ledger) {
+                Next::Inspect(jobs) => jobs,
+                Next::ReadAgain(jobs) => {
+                    self.costs.clear();
+                    jobs
+                }
+                Next::Done => break,
+            };
+            self.ledger = Some(Ledger::default());
+        }
+        jobs
+    }
+
     /// Puts a file into a batch, with the sidecars that it needs.
     fn put(&self, job: Job, batch: &mut Batch) {
         if job.name.is_remote && sidecar::is_wanted_for(&job.name, &self.context) {
@@ -146,36 +154,26 @@ impl Coordinator {
                 batch.sidecar_urls.insert(sidecar::stem(&job.name).into(), url);
             }
         }
-        if job.only.is_some() {
-            let archive = format!("{}:", job.name.text);
-            let inside =
-                self.sidecars.range(archive.clone()..).take_while(|(name, _)| name.starts_with(&archive));
-            batch.sidecars.extend(inside.map(|(name, labels)| (name.clone(), labels.clone())));
-        }
+        let archive = format!("{}:", job.name.text);
+        let inside =
+            self.passes.sidecars.range(archive.clone()..).take_while(|(name, _)| name.starts_with(&archive));
+        batch.sidecars.extend(inside.map(|(name, labels)| (name.clone(), labels.clone())));
         batch.jobs.push(job);
     }
 
     /// Adds the tally of one or more batches of this round. Each must be added exactly once.
     ///
     /// # Errors
-    /// If the bytes are no tally, if it has more batches than are outstanding, or if a sum overflows.
+    /// If the bytes are no tally, or if it has more batches than are outstanding.
     pub fn add(&mut self, tally: &[u8]) -> Result<(), Error> {
-        let Tally { profile, ledgers } = Tally::unpack(tally)?;
+        let Tally { costs, ledgers } = unbundle(tally)?;
         let outstanding = self.outstanding.checked_sub(ledgers.len());
         let outstanding = outstanding.ok_or(Error::Option("a tally was added twice".into()))?;
         let ledgers = crate::parallel::map(&ledgers, ledgers.len() > 4, |bytes| unpack::<Ledger>(bytes));
         let ledgers: Vec<Ledger> = ledgers.into_iter().collect::<Result<_, _>>()?;
-        if let Some(profile) = profile {
-            self.profile = Some(match &self.profile {
-                Some(earlier) => Profile::merge([earlier, &profile])?,
-                None => profile,
-            });
-        }
+        self.costs.extend(costs);
         for ledger in ledgers {
-            self.outcomes.extend(ledger.outcomes);
-            self.waiting.extend(ledger.waiting);
-            self.sidecars.extend(ledger.sidecars);
-            self.findings.extend(ledger.findings);
+            self.ledger.get_or_insert_default().append(ledger);
         }
         self.outstanding = outstanding;
         Ok(())
@@ -189,9 +187,7 @@ impl Coordinator {
         if self.next_round(usize::MAX, u64::MAX)?.is_some() {
             return Err(Error::Missing("another round of batches has not been read".into()));
         }
-        repeats::mark_stale_outputs(&mut self.outcomes);
-        let profile = self.profile.map_or_else(|| Profile::merge([]), Ok);
-        Ok(outcome::conclude(profile, self.outcomes, self.directories, self.findings.into_iter().collect()))
+        Ok(Reading::new(Packed::sum(&self.costs), self.passes))
     }
 }
 
@@ -219,7 +215,7 @@ fn add_remote(
             continue;
         }
         if taken.insert(name.text.clone()) || options.keep_all {
-            found.jobs.push(Job { name, origin: Origin::Remote, bytes, only: None });
+            found.jobs.push(Job::new(name, Origin::Remote, bytes));
         } else {
             found.outcomes.push(Outcome::ended(
                 name,

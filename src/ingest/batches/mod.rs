@@ -4,8 +4,8 @@
 //! *tally*, and [`merge`] tallies. Both are bytes, which you carry as you like between processes of the same
 //! release. Reading and merging have no effects, so work that was lost can be done again.
 //!
-//! A file that may repeat other inputs waits, as in a local run. The coordinator decides on it once it has
-//! all tallies, and what counts after all is read in another round.
+//! As in a local run, it is known only after the first round whether some files repeat others. If they do, the
+//! rest is read again in another round.
 //!
 //! ```
 //! use profconv::ReadOptions;
@@ -20,7 +20,7 @@
 //!         coordinator.add(&tally)?;
 //!     }
 //! }
-//! let profile = coordinator.finish()?.into_profile(false)?;
+//! let profile = coordinator.finish()?.accept(false)?;
 //! let local = profconv::read(&["examples/recordings"], &options)?;
 //! assert_eq!(profile.total(profile.default_metric()), local.total(local.default_metric()));
 //! assert_eq!(profile.account().summary(), "4 files read, 1 skipped");
@@ -35,16 +35,16 @@ use std::sync::Arc;
 
 pub use coordinator::{Coordinator, RemoteFile};
 use serde::{Deserialize, Serialize};
+use tally::Tally;
 pub use tally::merge;
-use tally::{Ledger, Tally};
 
-use super::discover::{Filter, Job, Origin};
+use super::discover::{Job, Origin};
 use super::outcome::Outcome;
-use super::packing::unpack;
-use super::worker::{Run, SHARED_ZIPS, Worker};
+use super::packing::{bundle, pack, unpack};
+use super::worker::Shared;
 use super::{ReadOptions, schedule, sidecar};
 use crate::error::Error;
-use crate::ir::{Label, Status};
+use crate::ir::{Label, Packed, Status};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Batch {
@@ -80,7 +80,7 @@ pub fn read(
     let mut fetched = fetched.into_iter();
     let mut next_fetched =
         || fetched.next().ok_or(Error::Option("not every URL of a batch was fetched".into()));
-    let mut ledger = Ledger::default();
+    let mut unfetched = Vec::new();
     let mut jobs = Vec::new();
     for job in batch.jobs {
         if !job.name.is_remote {
@@ -91,30 +91,23 @@ pub fn read(
             Ok(bytes) => jobs.push(Job { bytes: bytes.len() as u64, origin: Origin::Memory(bytes), ..job }),
             Err(cause) => {
                 let reason = format!("cannot be fetched: {cause}");
-                ledger.outcomes.push(Outcome::ended(job.name, Status::Failed, reason));
+                unfetched.push(Outcome::ended(job.name, Status::Failed, reason));
             }
         }
     }
 
-    let mut run = Run::new(options, Filter::new(options)?, &|_| {})?;
-    // No member of a zip file becomes a job of its own, since another machine could not reach it.
-    run.zips_found = SHARED_ZIPS.into();
-    run.sidecars.extend(batch.sidecars);
+    let mut shared = Shared::new(options, &|_| {})?;
+    shared.sidecars.extend(batch.sidecars);
     for profile_name in batch.sidecar_urls.into_keys() {
         // A sidecar that is lost or damaged is reported by the batch that has it as a file.
         let labels = next_fetched()?.ok().and_then(|bytes| sidecar::labels_in(&*bytes));
-        run.sidecars.insert(profile_name, labels.unwrap_or_default());
+        shared.sidecars.insert(profile_name, labels.unwrap_or_default());
     }
 
-    let mut workers = vec![Worker::default()];
-    schedule::run_round(jobs, &mut workers, &run);
-    let mut builders = Vec::new();
-    for mut worker in workers {
-        ledger.outcomes.append(&mut worker.outcomes);
-        ledger.waiting.append(&mut worker.waiting);
-        ledger.sidecars.append(&mut worker.sidecars);
-        builders.push(worker.builder);
-    }
-    ledger.findings = run.context.symbolizer.findings();
-    Tally::pack_one(schedule::merge(builders)?, &ledger)
+    let (workers, mut ledger) = schedule::run_pass(jobs, &shared);
+    ledger.outcomes.extend(unfetched);
+    let profile = schedule::merge(workers)?;
+    let costs =
+        ledger.outcomes.iter().any(|outcome| !outcome.recordings.is_empty()).then(|| Packed::of(&profile));
+    bundle(&Tally { costs, ledgers: vec![pack(&ledger)?] })
 }

@@ -1,37 +1,69 @@
-//! tcmalloc's heap dumps, each of which holds all earlier ones of its process.
+//! Cumulative dumps, each of which holds all earlier ones of its process: tcmalloc's heap dumps, and Go's heap,
+//! allocs, mutex and block profiles.
+//!
+//! Dumps are of one process if its code lies at the same addresses. Forked processes share those, so a dump is
+//! left out only if the later one also has at least as much in each of its stacks.
 
-use std::sync::Arc;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::Waiting;
-use crate::ingest::name::Name;
-use crate::ingest::outcome::Outcome;
-use crate::ir::Map;
+use super::Files;
+use crate::formats::reading::Cumulative;
+use crate::ir::Tallies;
 
-/// The prefix and number of `PREFIX.NNNN.heap`.
-pub(super) fn number(name: &Name) -> Option<(&str, u64)> {
-    let unpacked = name.text.trim_end_matches(".gz").trim_end_matches(".zst");
-    let (prefix, digits) = unpacked.strip_suffix(".heap")?.rsplit_once('.')?;
-    Some((prefix, digits.parse().ok().filter(|_| digits.len() >= 4)?))
+/// Where addresses do not tell processes apart, one of fewer stacks may exceed another in each by chance.
+const TELLING_STACKS: usize = 10;
+
+/// The dumps that seem to be of one process, wherever there are several.
+fn by_process<'a>(files: &Files<'a>) -> Vec<(&'a Cumulative, Vec<usize>)> {
+    let mut dumps = BTreeMap::<&Cumulative, Vec<usize>>::new();
+    for (file, _) in files.plain() {
+        if let Some(cumulative) = &files.all[file].cumulative {
+            dumps.entry(cumulative).or_default().push(file);
+        }
+    }
+    dumps.into_iter().filter(|(_, dumps)| dumps.len() > 1).collect()
 }
 
-/// The last dump of each process.
-pub(super) fn last_ones(dumps: Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Waiting> {
-    let mut last_by_prefix: Map<String, (u64, Arc<str>)> = Map::default();
-    for name in dumps.iter().map(|dump| &dump.file.name) {
-        if let Some((prefix, number)) = number(name) {
-            let this = (number, name.text.clone());
-            let last = last_by_prefix.entry(prefix.into()).or_insert(this.clone());
-            *last = this.max(last.clone());
-        }
-    }
-    let mut wanted = Vec::new();
-    for dump in dumps {
-        match number(&dump.file.name).map(|(prefix, _)| &last_by_prefix[prefix]) {
-            Some((_, last)) if *last != dump.file.name.text => {
-                outcomes.push(dump.left_out(format!("the later dump {last} includes it")))
+pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
+    by_process(files).into_iter().flat_map(|(_, dumps)| dumps).collect()
+}
+
+pub(super) fn leave_out(files: &mut Files) {
+    for (cumulative, dumps) in by_process(files) {
+        let inspected = dumps.into_iter().filter_map(|file| Some((file, files.all[file].tallies.as_ref()?)));
+        let mut dumps: Vec<(usize, &Tallies)> = inspected.collect();
+        dumps.sort_by_cached_key(|&(file, tallies)| {
+            let sums = [0, 1].map(|column| tallies.values().map(|row| row[column]).sum::<i64>());
+            Reverse((sums, files.all[file].recordings[0].timing.start_ns))
+        });
+        let mut last_ones: Vec<(usize, &Tallies)> = Vec::new();
+        for (file, tallies) in dumps {
+            let is_telling = cumulative.layout.is_some() || tallies.len() >= TELLING_STACKS;
+            let is_of_its_series =
+                |later: usize| series(files, file).is_some_and(|own| series(files, later) == Some(own));
+            let includes_it = |&&(later, of_later): &&(usize, &Tallies)| {
+                of_later == tallies || (is_telling || is_of_its_series(later)) && includes(of_later, tallies)
+            };
+            match last_ones.iter().find(includes_it) {
+                Some(&(later, _)) => {
+                    let reason = format!("{}, a dump of the same process, includes it", files.name(later));
+                    files.leave_out(file, reason);
+                }
+                None => last_ones.push((file, tallies)),
             }
-            _ => wanted.push(dump),
         }
     }
-    wanted
+}
+
+/// The prefix of tcmalloc's `PREFIX.0001.heap`.
+fn series<'a>(files: &Files<'a>, file: usize) -> Option<&'a str> {
+    let (front, _) = files.name(file).rsplit_once(".heap")?;
+    front.trim_end_matches(|letter: char| letter.is_ascii_digit()).strip_suffix('.')
+}
+
+fn includes(later: &Tallies, earlier: &Tallies) -> bool {
+    earlier.iter().all(|(stack, [count, bytes])| {
+        later.get(stack).is_some_and(|all| all[0] >= *count && all[1] >= *bytes)
+    })
 }

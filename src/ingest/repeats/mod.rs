@@ -1,126 +1,123 @@
-//! Nothing is counted twice: files that may repeat other inputs wait until those are known.
+//! Nothing counts twice. Once every file has been read, this decides which of them to leave out.
 //!
-//! An output of profconv lists the recordings that it holds, and is judged by that list (`listed`). Only
-//! files without one are judged by their name and place (`unlisted`).
+//! | Module | Finds |
+//! |---|---|
+//! | `copies` | Recordings of equal content |
+//! | `dumps` | Cumulative dumps of one process |
+//! | `extents` | One measurement in two forms, or in two files of which one holds more |
+//! | `outputs` | What profconv made of other inputs, by the list of recordings in it |
+//! | `sums` | Sums of other inputs that have no such list |
+//!
+//! Where two files overlap and neither holds all of the other, no choice gives the right total. That is a
+//! *conflict*, and the run fails.
 
+mod copies;
 mod dumps;
-mod listed;
-mod unlisted;
+mod extents;
+mod outputs;
+mod sums;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::discover::Job;
-use super::name::Name;
+use super::name::Position;
 use super::outcome::Outcome;
-use super::recognised::Recognised;
-use crate::formats::json;
-use crate::formats::reading::{Input, Repeats};
-use crate::ir::{Set, Status};
-use listed::Held;
+use crate::ir::{Recording, Set};
 
-/// Why a file waits, in the order in which the waiting files are decided.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Reason {
-    /// It is in an archive, where its labels may come after it.
-    Sidecar,
-    /// A later heap dump of the same process may include it.
-    Dump,
-    /// It is a sum or a conversion that does not say of what.
-    Unlisted,
-    /// It lists the recordings that it holds.
-    Listed,
+/// What is to become of the files that were read.
+#[derive(Default)]
+pub(super) struct Decision {
+    /// Each file that is left out, by its place among the outcomes, and why.
+    pub left_out: Vec<(usize, String)>,
+    pub conflicts: Vec<String>,
+    pub notes: Vec<String>,
 }
 
-/// How a file may repeat other inputs, by its content or its name.
-pub(super) fn suspicion(file: &Recognised) -> Option<Reason> {
-    match file.repeats {
-        Some(Repeats::Cumulative) => dumps::number(&file.name).map(|_| Reason::Dump),
-        Some(Repeats::Shard) => Some(Reason::Listed),
-        Some(Repeats::Converted) if !file.made_from.is_empty() => Some(Reason::Listed),
-        Some(Repeats::Converted) => Some(Reason::Unlisted),
-        None => {
-            (file.name.base() == "combined.prof" || is_named_merged(&file.name)).then_some(Reason::Unlisted)
-        }
-    }
+/// What the decision needs to know of the run.
+pub(super) struct Setting<'a> {
+    /// The files and directories that the run writes to.
+    pub outputs: &'a [PathBuf],
+    pub has_runs: bool,
 }
 
-/// Whether it has the name that profconv gives to the sum of several inputs.
-fn is_named_merged(name: &Name) -> bool {
-    name.base().starts_with("merged.")
+/// The files that were read, and what has been decided so far.
+struct Files<'a> {
+    /// The one to keep of two equals is first.
+    all: Vec<&'a Outcome>,
+    places: Vec<usize>,
+    reasons: Vec<Option<String>>,
+    conflicts: Vec<String>,
+    notes: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Waiting {
-    file: Recognised,
-    reason: Reason,
-    /// The job that reaches it.
-    job: Job,
-    /// Sorted.
-    held: Vec<Held>,
-}
-
-impl Waiting {
-    pub(super) fn new(mut file: Recognised, reason: Reason, job: Job, input: &mut Input) -> Self {
-        let mut held: Vec<Held> = match file.repeats {
-            Some(Repeats::Shard) => json::listed_sources(input).iter().flat_map(Held::of_source).collect(),
-            _ => file.made_from.drain(..).map(|holding| Held { holding, path: None }).collect(),
-        };
-        held.sort();
-        Self { file, reason, job, held }
-    }
-
-    fn is_shard(&self) -> bool {
-        self.file.repeats == Some(Repeats::Shard)
-    }
-
-    fn left_out(self, why: impl Into<String>) -> Outcome {
-        Outcome {
-            format: Some(self.file.format.name),
-            ..Outcome::ended(self.file.name, Status::LeftOut, why.into())
+impl<'a> Files<'a> {
+    fn new(outcomes: &'a [Outcome]) -> Self {
+        let mut places: Vec<usize> = (0..outcomes.len()).filter(|&place| outcomes[place].counts()).collect();
+        // A copy's name is mostly the longer one: `shop (1).prof`, `shop.prof.gz`.
+        places.sort_by_key(|&place| {
+            let Outcome { name, recordings, .. } = &outcomes[place];
+            let has_tags = recordings.iter().any(|recording| !recording.tags.is_empty());
+            (!has_tags, !name.is_named, name.is_member(), name.text.len(), &name.text, &name.position)
+        });
+        Self {
+            all: places.iter().map(|&place| &outcomes[place]).collect(),
+            reasons: vec![None; places.len()],
+            places,
+            conflicts: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
-    fn warning(&self, text: String) -> Outcome {
-        Outcome::remark(self.file.name.clone(), text)
+    fn counts(&self, file: usize) -> bool {
+        self.reasons[file].is_none()
+    }
+
+    /// The files that still count.
+    fn counting(&self) -> Vec<usize> {
+        (0..self.all.len()).filter(|&file| self.counts(file)).collect()
+    }
+
+    /// Those of them that stand for themselves and list no other recordings, each with its recording.
+    fn plain(&self) -> Vec<(usize, &'a Recording)> {
+        self.counting()
+            .into_iter()
+            .filter_map(|file| Some((file, self.all[file].plain_recording()?)))
+            .collect()
+    }
+
+    fn name(&self, file: usize) -> &'a str {
+        &self.all[file].name.text
+    }
+
+    fn leave_out(&mut self, file: usize, reason: String) {
+        self.reasons[file] = Some(reason);
+    }
+
+    fn overlap(&mut self, a: usize, b: usize, how: &str) {
+        let (a, b) = (self.name(a), self.name(b));
+        self.conflicts.push(format!("{} and {} {how}; leave out one of them", a.min(b), a.max(b)));
     }
 }
 
-/// Leaves out what repeats others, and returns the jobs that read the rest. Recordings go first, and the
-/// files made from recordings wait for another round, until it is known which of those could be read.
-pub(super) fn decide(waiting: &mut Vec<Waiting>, outcomes: &mut Vec<Outcome>) -> Vec<Job> {
-    waiting.sort_by(|a, b| a.file.name.text.cmp(&b.file.name.text));
-    let mut wanted = Vec::new();
-    while wanted.is_empty()
-        && let Some(reason) = waiting.iter().map(|file| file.reason).min()
-    {
-        let files: Vec<Waiting> = waiting.extract_if(.., |file| file.reason == reason).collect();
-        wanted = match reason {
-            Reason::Sidecar => files,
-            Reason::Dump => dumps::last_ones(files, outcomes),
-            Reason::Unlisted => unlisted::lone_ones(files, waiting, outcomes),
-            Reason::Listed => listed::new_ones(files, waiting, outcomes),
-        };
-    }
-    let mut jobs: BTreeMap<Arc<str>, (Job, Set<Arc<str>>)> = BTreeMap::new();
-    for Waiting { file, job, .. } in wanted {
-        let (_, only) = jobs.entry(job.name.text.clone()).or_insert((job, Set::default()));
-        only.insert(file.name.text);
-    }
-    jobs.into_values().map(|(job, only)| Job { only: Some(Arc::new(only)), ..job }).collect()
+/// The files of which [`decide`] needs the [tallies](Outcome::tallies).
+pub(super) fn to_inspect(outcomes: &[Outcome], has_runs: bool) -> Set<Position> {
+    let mut files = Files::new(outcomes);
+    copies::leave_out(&mut files);
+    let suspects = [dumps::to_inspect(&files), sums::to_inspect(&files, has_runs)].concat();
+    suspects.into_iter().map(|file| files.all[file].name.position.clone()).collect()
 }
 
-/// Marks the outputs that count, since their recordings are not inputs, but that lie among new recordings.
-/// That is how a directory looks after `record; profconv runs -o runs/all.pb.gz; record`, and the same
-/// command must work again. A shard can be the only copy of its recordings, so it must be named `merged.*`.
-pub(super) fn mark_stale_outputs(outcomes: &mut [Outcome]) {
-    if outcomes.iter().any(|outcome| outcome.counts() && !outcome.is_output) {
-        for outcome in outcomes.iter_mut().filter(|outcome| outcome.is_output && !outcome.name.is_named) {
-            let is_shard = outcome.format == Some(json::FILE_TYPE.name);
-            outcome.is_stale_output =
-                !outcome.name.is_member() && (!is_shard || is_named_merged(&outcome.name));
-        }
-    }
+pub(super) fn decide(outcomes: &[Outcome], setting: &Setting) -> Decision {
+    let mut files = Files::new(outcomes);
+    copies::leave_out(&mut files);
+    dumps::leave_out(&mut files);
+    extents::leave_out(&mut files);
+    sums::leave_out(&mut files, setting.has_runs);
+    outputs::leave_out(&mut files, setting);
+    extents::find_conflicts(&mut files);
+
+    let Files { places, reasons, mut conflicts, notes, .. } = files;
+    conflicts.sort();
+    conflicts.dedup();
+    let left_out = places.into_iter().zip(reasons).filter_map(|(place, reason)| Some((place, reason?)));
+    Decision { left_out: left_out.collect(), conflicts, notes }
 }

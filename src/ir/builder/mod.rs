@@ -4,6 +4,7 @@
 //! committed, so one that fails leaves only unreferenced entries, which the final pass removes.
 
 mod stage;
+mod tallies;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,9 @@ use super::forest::Forest;
 use super::graph::Table;
 use super::sums::Sums;
 use super::*;
+pub(crate) use stage::Committed;
 use stage::{Marks, Stage};
+pub(crate) use tallies::Tallies;
 
 /// The most metrics in one profile. Every sample has a value for each.
 const MAX_METRICS: usize = 256;

@@ -9,10 +9,10 @@ use crate::ir::*;
 
 #[derive(Debug, Default)]
 pub(super) struct Stage {
-    metrics: Vec<(MetricId, MetricKind)>,
+    pub metrics: Vec<(MetricId, MetricKind)>,
     pub magnitudes: Vec<u64>,
     pub samples: Sums<StackId>,
-    graphs: Vec<StagedGraph>,
+    pub graphs: Vec<StagedGraph>,
     pub starts: Vec<(MappingId, u64)>,
     /// The functions of all the samples, if the reader has said which they are.
     held: Vec<FunctionId>,
@@ -22,9 +22,22 @@ pub(super) struct Stage {
 
 /// What an input turned out to hold.
 pub(crate) struct Committed {
-    /// Sorted.
-    pub metrics: Vec<Metric>,
+    /// The sum of each metric's self costs.
+    pub totals: BTreeMap<Metric, i64>,
     pub is_empty: bool,
+}
+
+impl Committed {
+    pub(crate) fn time_ns(&self) -> Option<i64> {
+        let metrics: Vec<Metric> = self.totals.keys().cloned().collect();
+        Metric::clock_among(&metrics).map(|clock| self.totals[clock])
+    }
+
+    /// Its `time`, or else the total of its default metric, or else of any.
+    pub(crate) fn main_total(&self, default: Option<&Metric>) -> i64 {
+        let of_default = default.and_then(|metric| self.totals.get(metric));
+        self.time_ns().or(of_default.or(self.totals.values().next()).copied()).unwrap_or(0)
+    }
 }
 
 /// Marks that a new round clears all at once.
@@ -146,10 +159,13 @@ impl Builder {
 
     fn try_commit(parts: &mut [&mut Self]) -> Result<Committed, TooLarge> {
         let mut sums: BTreeMap<Metric, u64> = BTreeMap::new();
+        let mut totals: BTreeMap<Metric, i64> = BTreeMap::new();
         for part in parts.iter() {
             for &(id, kind) in &part.stage.metrics {
                 let mut metric = part.metrics[id.index()].clone();
                 metric.kind = kind;
+                let total = totals.entry(metric.clone()).or_default();
+                *total = total.wrapping_add(part.staged_total(id));
                 grow(sums.entry(metric).or_default(), part.stage.magnitudes[id.index()]);
             }
         }
@@ -173,7 +189,7 @@ impl Builder {
             held
         });
         Self::record_cohorts(parts, held);
-        Ok(Committed { metrics, is_empty })
+        Ok(Committed { totals, is_empty })
     }
 
     /// `held` is each part's functions.

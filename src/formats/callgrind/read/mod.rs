@@ -8,7 +8,7 @@ mod inclusive;
 mod names;
 mod parser;
 
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink, Stamps};
 use parser::{Parser, split_header};
 
 pub(super) struct Callgrind;
@@ -31,6 +31,14 @@ impl Reader for Callgrind {
 
     fn repeats(&self, head: Head) -> Option<Repeats> {
         head.lines().take(5).any(|line| line.starts_with(b"creator: profconv")).then_some(Repeats::Converted)
+    }
+
+    fn stamps(&self, head: Head) -> Stamps {
+        if head.lines().take(20).any(|line| line.starts_with(b"pid:")) {
+            Stamps::Always
+        } else {
+            Stamps::IfTimed
+        }
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

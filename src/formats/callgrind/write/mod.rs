@@ -61,6 +61,9 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
     for mark in marks::of_graph(profile.estimated_as_graph(Detail::Inclusive)) {
         writeln!(out, "desc: Note: {mark}")?;
     }
+    if let Some(clocks) = profile.mixed_clocks() {
+        writeln!(out, "desc: Note: {clocks}")?;
+    }
     writeln!(out, "positions: line")?;
     let mut events: Vec<String> = Vec::new();
     for &metric in metrics {

@@ -9,7 +9,7 @@ mod samples;
 mod wire;
 
 use crate::formats::marks;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Cumulative, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
 use crate::ir::{AUSTIN_NAMES, Metric, MetricId, Period, Timing};
 use crate::text::decode;
 use locations::Locations;
@@ -64,6 +64,10 @@ impl Reader for Pprof {
         head.bytes.starts_with(b"\x32\x00\x32\x08profconv").then_some(Repeats::Converted)
     }
 
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::IfTimed
+    }
+
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let bytes = input.whole(sink.budget)?;
         let file = File::split(bytes, sink)?;
@@ -73,6 +77,9 @@ impl Reader for Pprof {
             file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<_, _>>()?;
         sink.findings.estimated = marks::estimated_in(&comments.join(&b'\n'));
         let is_marked = comments.contains(&"profconv".as_bytes());
+        if !is_marked {
+            sink.findings.cumulative = file.cumulative(&types)?;
+        }
         let locations = Locations::read(&file, sink, is_marked)?;
         sink.with_cache(|sink, shortcuts| samples::read(&file, &types, &locations, shortcuts, sink))
     }
@@ -117,6 +124,8 @@ struct SampleType {
     /// From the file's unit to the metric's base unit.
     factor: i64,
     counts_calls: bool,
+    /// Set for the counters that Go's runtime never resets.
+    counter: Option<Metric>,
 }
 
 impl<'a> File<'a> {
@@ -179,6 +188,22 @@ impl<'a> File<'a> {
         })
     }
 
+    /// Go's heap, allocs, mutex and block profiles count from the start of the process. One that was asked for
+    /// with `?seconds=` is the difference of two, and has a duration.
+    fn cumulative(&self, types: &[SampleType]) -> Result<Option<Cumulative>, Fault> {
+        let counter = types.iter().find_map(|kind| kind.counter.clone());
+        let Some(counter) = counter.filter(|_| self.duration_ns == 0) else { return Ok(None) };
+        // On Linux the executable is mostly at a fixed address, and the vDSO never is.
+        let mut address = None;
+        for mapping in &self.mappings {
+            let [_, start, _, _, path] = wire::scalars(mapping)?;
+            if address.is_none() || self.string(path)? == b"[vdso]" {
+                address = Some(start);
+            }
+        }
+        Ok(Some(Cumulative::new(counter, address)))
+    }
+
     /// Declares the metrics. The default is the one that the file names, or else the last.
     fn sample_types(&self, sink: &mut Sink) -> Result<Vec<SampleType>, Fault> {
         let default_name = self.string(self.default_type)?;
@@ -194,7 +219,8 @@ impl<'a> File<'a> {
                 metric.name += &format!("_{}", seen.len() + 1);
             }
             let id = sink.declare(&metric)?;
-            types.push(SampleType { metric: id, factor, counts_calls: metric.is_calls() });
+            let counter = matches!(&*metric.name, "alloc_objects" | "contentions").then(|| metric.clone());
+            types.push(SampleType { metric: id, factor, counts_calls: metric.is_calls(), counter });
             if !has_default {
                 has_default = name == default_name && !name.is_empty();
                 sink.findings.default_metric = Some(metric.clone());

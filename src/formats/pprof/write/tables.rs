@@ -72,7 +72,7 @@ impl Tables {
         tables.duration_nanos = timing.duration_ns.unwrap_or(0);
         tables.comment.push(strings.index("profconv"));
         for mark in marks::of_stacks(profile) {
-            tables.comment.push(strings.index(mark));
+            tables.comment.push(strings.index(&mark));
         }
         tables.function = functions(profile, &mut strings);
         let mapping_ids = add_mappings(profile, &mut tables.mapping, &mut strings);

@@ -10,7 +10,7 @@ mod stats;
 
 use crate::formats::marks;
 use crate::formats::reading::text::rounded;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink, Stamps};
 use crate::ir::{CALLS, Calls, Cost, Detail, Edge, FrameId, FunctionId, Metric, StagedGraph, TIME, Unit};
 use stats::{Numbers, Stats, UNKNOWN_CALLS};
 
@@ -24,6 +24,10 @@ impl Reader for Pstats {
 
     fn repeats(&self, head: Head) -> Option<Repeats> {
         marshal::is_marked(head.bytes).then_some(Repeats::Converted)
+    }
+
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::IfTimed
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

@@ -15,7 +15,7 @@ use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{self, Number, Text, Walker};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::timeline::{StackCost, Timeline};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
 use crate::ir::{Map, StrId, Trie, Unit};
 
 pub(super) struct Speedscope;
@@ -41,6 +41,10 @@ impl Reader for Speedscope {
         json::values_of(head.bytes, "\"exporter\"")
             .any(|value| value.starts_with(b"\"profconv"))
             .then_some(Repeats::Converted)
+    }
+
+    fn stamps(&self, _: Head) -> Stamps {
+        Stamps::IfTimed
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

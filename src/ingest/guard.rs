@@ -1,0 +1,117 @@
+//! Which files an output may replace.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::{ReadOptions, unpack};
+use crate::formats::InputFormat;
+use crate::formats::reading::{Input, Repeats};
+use crate::ir::{Account, Excerpt, Map, Profile, Recording, Set, Status};
+use crate::limits::Budget;
+use crate::platform::{self, FileId};
+
+/// What the outputs that profconv cannot read have near their start. These tell them where the file system's
+/// note is gone, as in a cache that CI has restored.
+const OWN_WORDS: [&str; 6] = [
+    "<meta name=\"generator\" content=\"profconv\">",
+    "\"profconv_diff\":",
+    "<!--NOTES: made by profconv",
+    "digraph profile {\n  graph [label=",
+    "function,file,line,s",
+    "### Profile comparison",
+];
+
+/// Why an output must not go to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// The run has read the file, or was told to.
+    #[error("is an input of this run")]
+    Input,
+    /// Another program wrote the file.
+    #[error("exists, and is not an earlier output of profconv")]
+    ForeignFile,
+    /// The file is a stored profile of recordings that the run has not read.
+    #[error("holds recordings that are not among the inputs, and may be their last copy")]
+    LastCopy,
+}
+
+/// What a run has read, which its outputs must not destroy.
+#[derive(Debug, Default)]
+pub struct OutputGuard {
+    inputs: Set<FileId>,
+    recordings: Vec<Arc<Vec<Recording>>>,
+    /// The same, by fingerprint.
+    excerpts: OnceLock<Map<u32, Vec<Excerpt>>>,
+}
+
+impl OutputGuard {
+    /// Adds the files that count, and those that were named but have failed.
+    pub fn add_files(&mut self, account: &Account) {
+        let inputs = account
+            .entries
+            .iter()
+            .filter(|entry| entry.counts() || entry.named && entry.status == Status::Failed);
+        self.inputs.extend(inputs.filter_map(|entry| entry.file_id));
+    }
+
+    /// Adds the recordings of a profile that has not been filtered.
+    pub fn add_recordings(&mut self, profile: &Profile) {
+        self.recordings.push(profile.about.recordings.clone());
+        self.excerpts.take();
+    }
+
+    /// Checks a path that the user has given, which may replace anything but an input.
+    ///
+    /// # Errors
+    /// If it leads to one, through any links.
+    pub fn check_given(&self, path: &Path) -> Result<(), Obstacle> {
+        match FileId::at(path) {
+            Some(id) if self.inputs.contains(&id) => Err(Obstacle::Input),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks a path that profconv has chosen, which may replace only an earlier output.
+    ///
+    /// # Errors
+    /// If anything else is there, or the last copy of a recording.
+    pub fn check_chosen(&self, path: &Path) -> Result<(), Obstacle> {
+        self.check_given(path)?;
+        if !path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+            return Ok(());
+        }
+        let budget = Budget::default();
+        let opened = File::open(path).and_then(|file| unpack::plain(Input::new(file), &budget, &mut 0));
+        let mut input = opened.map_err(|_| Obstacle::ForeignFile)?;
+        let head = input.head();
+        match InputFormat::detect(head).map(|format| format.reader.repeats(head)) {
+            Some(Some(Repeats::Shard)) => self.check_stored(path),
+            Some(Some(Repeats::Converted)) => Ok(()),
+            None if OWN_WORDS.iter().any(|words| head.contains(words)) => Ok(()),
+            _ if platform::is_noted_as_output(path) => Ok(()),
+            _ => Err(Obstacle::ForeignFile),
+        }
+    }
+
+    fn check_stored(&self, path: &Path) -> Result<(), Obstacle> {
+        let at_hand = self.excerpts.get_or_init(|| {
+            let mut by_fingerprint = Map::<u32, Vec<Excerpt>>::default();
+            for excerpt in self.recordings.iter().flat_map(|all| all.iter()).flat_map(Recording::excerpts) {
+                by_fingerprint.entry(excerpt.identity.fingerprint).or_default().push(excerpt);
+            }
+            by_fingerprint
+        });
+        let is_at_hand = |stored: Excerpt| {
+            let mut candidates = at_hand.get(&stored.identity.fingerprint).into_iter().flatten();
+            candidates
+                .any(|excerpt| excerpt.identity.has_content_of(&stored.identity) && excerpt.includes(&stored))
+        };
+        let stored = super::read(&[path], &ReadOptions::default()).map_err(|_| Obstacle::LastCopy)?;
+        let recordings = &stored.about.recordings;
+        let is_safe =
+            !recordings.is_empty() && recordings.iter().flat_map(Recording::excerpts).all(is_at_hand);
+        if is_safe { Ok(()) } else { Err(Obstacle::LastCopy) }
+    }
+}

@@ -1,0 +1,218 @@
+//! The passes over the inputs. Most runs need one.
+//!
+//! Whether a file repeats others is known only when all have been read, and by then its cost is in the sums. So
+//! if any is left out, the sums are dropped and the rest is read again:
+//!
+//! ```text
+//! read all -> inspect the suspects, if any -> decide -> read all but the repeats, if any
+//! ```
+//!
+//! A local run and one in batches both take their jobs from here.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::discover::{Found, Job, Task};
+use super::name::Position;
+use super::outcome::Outcome;
+use super::repeats::{self, Setting};
+use super::{ReadOptions, unnamed};
+use crate::error::{Error, Unusable};
+use crate::ir::{About, Account, Label, Map, Profile, Set, Status};
+use crate::symbolize::Finding;
+
+/// Beyond this many conflicts, the rest are counted.
+const CONFLICTS_NAMED: usize = 10;
+
+/// All that reading some files tells of them, besides their cost.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    pub outcomes: Vec<Outcome>,
+    /// The labels from sidecars in archives, by the name of their profile.
+    pub sidecars: Vec<(String, Vec<Label>)>,
+    pub findings: Vec<Finding>,
+}
+
+impl Ledger {
+    pub(super) fn append(&mut self, mut other: Self) {
+        self.outcomes.append(&mut other.outcomes);
+        self.sidecars.append(&mut other.sidecars);
+        self.findings.append(&mut other.findings);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    First,
+    Inspection,
+    Last,
+}
+
+/// What follows a pass.
+pub(super) enum Next {
+    /// Jobs whose cost is not wanted.
+    Inspect(Vec<Job>),
+    /// Jobs whose cost takes the place of that so far.
+    ReadAgain(Vec<Job>),
+    Done,
+}
+
+pub(super) struct Passes {
+    pass: Pass,
+    jobs: Vec<Job>,
+    keeps_all: bool,
+    outputs: Vec<PathBuf>,
+    has_runs: bool,
+    /// Of the files that no further pass opens.
+    settled: Vec<Outcome>,
+    /// Of the last pass whose cost counts.
+    outcomes: Vec<Outcome>,
+    pub sidecars: BTreeMap<String, Vec<Label>>,
+    findings: Vec<Finding>,
+    conflicts: Vec<String>,
+    account: Account,
+}
+
+impl Passes {
+    /// The passes, and the jobs of the first.
+    pub(super) fn new(found: Found, options: &ReadOptions, has_runs: bool) -> (Self, Vec<Job>) {
+        let Found { mut jobs, outcomes, directories } = found;
+        for (index, job) in jobs.iter_mut().enumerate() {
+            job.name.position = vec![index];
+        }
+        let passes = Self {
+            pass: Pass::First,
+            jobs: jobs.clone(),
+            keeps_all: options.keep_all,
+            outputs: options.outputs.clone(),
+            has_runs,
+            settled: outcomes,
+            outcomes: Vec::new(),
+            sidecars: BTreeMap::new(),
+            findings: Vec::new(),
+            conflicts: Vec::new(),
+            account: Account { directories, ..Account::default() },
+        };
+        (passes, jobs)
+    }
+
+    /// Takes the ledger of a whole pass.
+    pub(super) fn after(&mut self, ledger: Ledger) -> Next {
+        if self.pass == Pass::Inspection {
+            let inspected =
+                ledger.outcomes.into_iter().map(|outcome| (outcome.name.position, outcome.tallies));
+            let mut tallies: Map<_, _> = inspected.collect();
+            for outcome in &mut self.outcomes {
+                outcome.tallies = tallies.remove(&outcome.name.position).flatten();
+            }
+            return self.decide();
+        }
+        self.outcomes = ledger.outcomes;
+        self.sidecars.extend(ledger.sidecars);
+        self.findings = ledger.findings;
+        if self.pass == Pass::Last {
+            return Next::Done;
+        }
+        let suspects =
+            if self.keeps_all { Set::default() } else { repeats::to_inspect(&self.outcomes, self.has_runs) };
+        if suspects.is_empty() {
+            return self.decide();
+        }
+        self.pass = Pass::Inspection;
+        let mut jobs = self.jobs_with(suspects, Task::Inspect);
+        jobs.retain(|job| matches!(job.task, Task::Inspect(_)));
+        Next::Inspect(jobs)
+    }
+
+    fn decide(&mut self) -> Next {
+        self.pass = Pass::Last;
+        let mut left_out = Set::default();
+        if !self.keeps_all {
+            let setting = Setting { outputs: &self.outputs, has_runs: self.has_runs };
+            let decision = repeats::decide(&self.outcomes, &setting);
+            self.account.notes = decision.notes;
+            self.conflicts = decision.conflicts;
+            if !self.conflicts.is_empty() {
+                return Next::Done;
+            }
+            for (place, reason) in decision.left_out {
+                let Outcome { name, format, .. } = &self.outcomes[place];
+                left_out.insert(name.position.clone());
+                self.settled.push(Outcome {
+                    format: *format,
+                    ..Outcome::ended(name.clone(), Status::LeftOut, reason)
+                });
+            }
+        }
+        // In an archive, a profile may have come before its labels.
+        if left_out.is_empty() && self.sidecars.is_empty() {
+            return Next::Done;
+        }
+        let mut jobs = self.jobs_with(left_out, Task::ReadAllBut);
+        jobs.retain(|job| job.wants(&job.name));
+        Next::ReadAgain(jobs)
+    }
+
+    /// All jobs. Those that reach any of these files get the `task` for them.
+    fn jobs_with(&self, files: Set<Position>, task: fn(Arc<Set<Position>>) -> Task) -> Vec<Job> {
+        let mut by_job = Map::<usize, Set<Position>>::default();
+        for position in files {
+            by_job.entry(position[0]).or_default().insert(position);
+        }
+        let mut jobs = self.jobs.clone();
+        for (index, files) in by_job {
+            jobs[index].task = task(Arc::new(files));
+        }
+        jobs
+    }
+
+    pub(super) fn has_symbolized(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
+    /// The recordings and the account of the whole run, and the error that makes it unusable, if one does.
+    /// `profile` is all its cost, if that is at hand.
+    pub(super) fn conclude(self, mut profile: Option<&mut Profile>) -> (About, Option<Error>) {
+        let Self { mut outcomes, settled, mut account, mut findings, conflicts, .. } = self;
+        outcomes.extend(settled);
+        outcomes.sort_by(|a, b| {
+            (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages))
+        });
+        let error = outcomes.iter().find_map(Outcome::out_of_files).or_else(|| conflict(conflicts));
+
+        let mut recordings = Vec::new();
+        let mut notes = Vec::new();
+        for mut outcome in outcomes {
+            recordings.append(&mut outcome.recordings);
+            notes.append(&mut outcome.notes);
+            outcome.enter_in(&mut account);
+        }
+        recordings.sort();
+        notes.sort();
+        notes.dedup();
+        let mut about = About { recordings: Arc::new(recordings), notes, ..About::default() };
+        if let Some(profile) = &mut profile {
+            // Its recordings choose the metric that the warning is in.
+            profile.about = about.clone();
+            findings.sort();
+            findings.dedup();
+            unnamed::report(profile, findings, &mut account);
+        }
+        about.account = Arc::new(account);
+        if let Some(profile) = profile {
+            profile.about = about.clone();
+        }
+        (about, error)
+    }
+}
+
+fn conflict(mut conflicts: Vec<String>) -> Option<Error> {
+    if conflicts.len() > CONFLICTS_NAMED {
+        let more = conflicts.split_off(CONFLICTS_NAMED).len();
+        conflicts.push(format!("and {more} more"));
+    }
+    (!conflicts.is_empty()).then(|| Unusable::Overlap { conflicts }.into())
+}

@@ -1,0 +1,102 @@
+//! Recordings of different content that measured the same: perf.data and its `perf script` text, dumps of one
+//! running JFR recording, two V8 profiles of one thread.
+
+use std::cmp::Reverse;
+
+use super::Files;
+use crate::formats::reading::ticks::Ticks;
+use crate::ir::{Extent, Map, Recording};
+
+const OVERLAP: &str = "measured some of the same, and each holds cost that the other lacks";
+
+/// Leaves out each recording that another one includes.
+pub(super) fn leave_out(files: &mut Files) {
+    leave_out_v8_profiles(files);
+
+    let mut recordings = files.plain();
+    // Dumps have been judged by their stacks.
+    recordings
+        .retain(|&(file, recording)| !recording.extents.is_empty() && files.all[file].cumulative.is_none());
+    // Of equals, the text of `perf script` stays: it has its names even where the binaries are gone.
+    recordings.sort_by_cached_key(|(file, recording)| {
+        let length: i128 =
+            recording.extents.iter().map(|own| i128::from(own.to) - i128::from(own.from)).sum();
+        let metrics = recording.metrics.len();
+        (Reverse((length, !recording.partial, metrics, files.all[*file].total)), recording.format != "perf")
+    });
+    let mut kept = Map::<&str, Vec<(usize, &Recording)>>::default();
+    for (file, recording) in recordings {
+        let mut candidates = kept.get(&*recording.extents[0].subject).into_iter().flatten();
+        match candidates.find(|(_, other)| includes(other, recording)) {
+            Some(&(other, _)) => {
+                files.leave_out(file, format!("{} holds all that it measured", files.name(other)))
+            }
+            None => {
+                for extent in &recording.extents {
+                    kept.entry(&extent.subject).or_default().push((file, recording));
+                }
+            }
+        }
+    }
+}
+
+fn includes(whole: &Recording, part: &Recording) -> bool {
+    let extents: Map<&str, &Extent> = whole.extents.iter().map(|extent| (&*extent.subject, extent)).collect();
+    part.metrics.iter().all(|metric| whole.has(metric))
+        && part.extents.iter().all(|own| extents.get(&*own.subject).is_some_and(|other| other.includes(own)))
+}
+
+/// A V8 profile does not name its thread, so profiles that share some time are held against each other.
+fn leave_out_v8_profiles(files: &mut Files) {
+    let with_ticks = |file: usize| Some((file, files.all[file].ticks.as_ref()?));
+    let mut profiles: Vec<_> = files.counting().into_iter().filter_map(with_ticks).collect();
+    profiles.sort_by_key(|(_, ticks)| (ticks.start_ns, Reverse(ticks.end_ns)));
+    // Of the profiles that count so far: those that saw another begin or end, and the first with each mark.
+    let mut watchers: Vec<(usize, &Ticks)> = Vec::new();
+    let mut by_mark = Map::default();
+    for (file, ticks) in profiles {
+        let with_same_samples = ticks.marks.iter().find_map(|mark| by_mark.get(mark).copied());
+        let watcher = || watchers.iter().copied().find(|(_, earlier)| ticks.began_in_thread_of(earlier));
+        match with_same_samples.or_else(watcher) {
+            Some((other, earlier)) if ticks.end_ns <= earlier.end_ns => {
+                files.leave_out(
+                    file,
+                    format!("{} covers the same time of the same thread", files.name(other)),
+                );
+            }
+            Some((other, _)) => files.overlap(file, other, OVERLAP),
+            None => {
+                by_mark.extend(ticks.marks.iter().map(|&mark| (mark, (file, ticks))));
+                if !ticks.in_inspector.is_empty() {
+                    watchers.push((file, ticks));
+                }
+            }
+        }
+    }
+}
+
+/// Finds the overlaps that remain, also of recordings inside stored profiles.
+pub(super) fn find_conflicts(files: &mut Files) {
+    let mut by_subject = Map::<&str, Vec<(usize, &Recording, &Extent)>>::default();
+    for file in files.counting() {
+        for recording in &files.all[file].recordings {
+            for extent in &recording.extents {
+                let others = by_subject.entry(&extent.subject).or_default();
+                // Excerpts of one recording have been judged by their conditions, and dumps by their stacks.
+                let conflict = others.iter().find(|&&(other, of_other, theirs)| {
+                    let are_dumps = [file, other].iter().all(|&file| files.all[file].cumulative.is_some());
+                    other != file
+                        && !are_dumps
+                        && !of_other.identity.has_content_of(&recording.identity)
+                        && theirs.overlaps(extent)
+                });
+                match conflict {
+                    Some(&(other, ..)) => {
+                        files.overlap(file, other, "hold recordings that measured the same")
+                    }
+                    None => others.push((file, recording, extent)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Sums of other inputs that do not say what they hold: pytest-profiling's `combined.prof`, collapsed stacks that
+//! were joined, and the outputs of profconv's first release.
+//!
+//! A name or a mark only makes a file a suspect. It is left out when its figures show that it is a sum:
+//!
+//! | Calls | `test_a.prof` | `test_b.prof` | `old.prof` | `combined.prof` |
+//! |---|--:|--:|--:|--:|
+//! | `setup` | 1 | 1 | 1 | 2 |
+//! | `test_a` | 1 | | | 1 |
+//! | `test_b` | | 1 | | 1 |
+//! | `test_old` | | | 1 | |
+//!
+//! `old.prof` does not fit into `combined.prof`. The other two do, and add up to it, in their times too.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Files;
+use crate::ingest::outcome::Outcome;
+use crate::ir::Tallies;
+
+/// Among fewer stacks or functions, one file may be the sum of others by chance.
+const TELLING_ROWS: usize = 10;
+
+/// A file that may be a sum, and the files that it may be the sum of.
+struct Suspect {
+    file: usize,
+    parts: Vec<usize>,
+    /// Whether its total is that of the parts.
+    adds_up: bool,
+}
+
+fn looks_like_a_sum(outcome: &Outcome) -> bool {
+    let base = outcome.name.base();
+    outcome.is_output || base == "combined.prof" || base.starts_with("merged.")
+}
+
+/// Times are rounded once for each function, and in some formats to microseconds.
+fn is_about(a: i128, b: i128) -> bool {
+    (a - b).abs() <= b.abs() / 10_000
+}
+
+fn suspects(files: &Files, has_runs: bool) -> Vec<Suspect> {
+    let total = |file: usize| i128::from(files.all[file].total);
+    let is_plain = |file: usize| files.all[file].plain_recording().is_some();
+    let (marked, mut others): (Vec<usize>, Vec<usize>) =
+        files.counting().into_iter().partition(|&file| is_plain(file) && looks_like_a_sum(files.all[file]));
+    // Outputs with a list stand in for their recordings only where none of those is an input.
+    if others.iter().any(|&file| is_plain(file)) {
+        others.retain(|&file| is_plain(file));
+    }
+
+    // Without a hint, only the largest of a format in a directory, or of all, can be the sum of the others.
+    let mut families = BTreeMap::<_, Vec<usize>>::new();
+    for &file in others.iter().filter(|&&file| is_plain(file)) {
+        let Outcome { name, format, .. } = files.all[file];
+        for directory in [name.directory(), ""] {
+            families.entry((format, name.lot(has_runs), directory)).or_default().push(file);
+        }
+    }
+    let mut suspects = Vec::new();
+    for mut family in families.into_values() {
+        family.sort_by_key(|&file| total(file));
+        family.dedup();
+        if let Some(file) = family.pop()
+            && family.len() > 1
+            && is_about(family.iter().map(|&part| total(part)).sum(), total(file))
+        {
+            suspects.push(Suspect { file, parts: family, adds_up: true });
+        }
+    }
+
+    let places = if marked.is_empty() { Vec::new() } else { sorted_places(files, &others) };
+    for file in marked {
+        let place = files.all[file].name.place();
+        let beside = in_or_below(&places, place.parent().unwrap_or(&place));
+        let sum = |parts: &[usize]| parts.iter().map(|&part| total(part)).sum();
+        let parts = [&beside, &others]
+            .into_iter()
+            .find(|parts| !parts.is_empty() && is_about(sum(parts), total(file)));
+        suspects.push(Suspect { file, adds_up: parts.is_some(), parts: parts.unwrap_or(&beside).clone() });
+    }
+    suspects
+}
+
+fn sorted_places(files: &Files, among: &[usize]) -> Vec<(PathBuf, usize)> {
+    let mut places: Vec<_> = among.iter().map(|&file| (files.all[file].name.place(), file)).collect();
+    places.sort();
+    places
+}
+
+fn in_or_below(places: &[(PathBuf, usize)], directory: &Path) -> Vec<usize> {
+    let first = places.partition_point(|(place, _)| place < directory);
+    places[first..]
+        .iter()
+        .take_while(|(place, _)| place.starts_with(directory))
+        .map(|&(_, file)| file)
+        .collect()
+}
+
+impl Suspect {
+    /// Whether the totals settle it. Two runs of one program can have the same number of samples.
+    fn is_proven(&self, files: &Files) -> bool {
+        let outcome = files.all[self.file];
+        self.adds_up && looks_like_a_sum(outcome) && (outcome.is_output || self.parts.len() > 1)
+    }
+
+    /// The parts that can be held against it row by row.
+    fn comparable_parts(&self, files: &Files) -> Vec<usize> {
+        let format = files.all[self.file].format;
+        let is_worth_it = self.adds_up || format == Some("pstats");
+        self.parts.iter().copied().filter(|&part| is_worth_it && files.all[part].format == format).collect()
+    }
+}
+
+pub(super) fn to_inspect(files: &Files, has_runs: bool) -> Vec<usize> {
+    let mut wanted = Vec::new();
+    for suspect in suspects(files, has_runs).into_iter().filter(|suspect| !suspect.is_proven(files)) {
+        let parts = suspect.comparable_parts(files);
+        if !parts.is_empty() {
+            wanted.push(suspect.file);
+            wanted.extend(parts);
+        }
+    }
+    wanted
+}
+
+pub(super) fn leave_out(files: &mut Files, has_runs: bool) {
+    for suspect in suspects(files, has_runs) {
+        if suspect.is_proven(files) {
+            files.leave_out(suspect.file, "it is the sum of other inputs".into());
+        } else if files.counts(suspect.file) {
+            judge_by_rows(files, &suspect);
+        }
+    }
+}
+
+fn judge_by_rows(files: &mut Files, suspect: &Suspect) {
+    let outcome = files.all[suspect.file];
+    let Some(whole) = &outcome.tallies else { return };
+    let inspected = |part: usize| Some((part, files.all[part].tallies.as_ref()?));
+    let parts: Vec<(usize, &Tallies)> =
+        suspect.comparable_parts(files).into_iter().filter_map(inspected).collect();
+    let fitting: Vec<(usize, &Tallies)> =
+        parts.iter().copied().filter(|(_, part)| fits(part, whole)).collect();
+
+    let is_telling = looks_like_a_sum(outcome) || whole.len() >= TELLING_ROWS;
+    if is_telling && is_sum(whole, &fitting) {
+        return files.leave_out(suspect.file, "it is the sum of other inputs".into());
+    }
+    // A function that only one test calls has the very same time in the sum. So it shows which tests a sum holds
+    // where they do not add up to it: a parallel worker's, or one of tests that overwrote each other's files.
+    let shares_a_row =
+        |part: &Tallies| part.iter().any(|(key, row)| row[1] > 0 && whole.get(key) == Some(row));
+    let Some(&(part, _)) = fitting.iter().find(|(_, part)| shares_a_row(part)) else { return };
+    if whole.keys().all(|key| parts.iter().any(|(_, part)| part.contains_key(key))) {
+        files.leave_out(suspect.file, format!("it is a sum of {} and other inputs", files.name(part)));
+    } else if looks_like_a_sum(outcome) {
+        files.overlap(suspect.file, part, "overlap: one is a sum that holds the other, and more");
+    }
+}
+
+/// Whether no count and no time of a part exceeds that of the whole, but for rounding.
+fn fits(part: &Tallies, whole: &Tallies) -> bool {
+    part.iter().all(|(key, &[count, time])| {
+        whole.get(key).is_some_and(|&[all, all_time]| count <= all && time - 1 <= all_time)
+    })
+}
+
+fn is_sum(whole: &Tallies, parts: &[(usize, &Tallies)]) -> bool {
+    let mut rest = whole.clone();
+    for (key, [count, time]) in parts.iter().flat_map(|(_, part)| part.iter()) {
+        let row = rest.entry(*key).or_default();
+        *row = [row[0].saturating_sub(*count), row[1].saturating_sub(*time)];
+    }
+    let rounding = parts.len() as u64;
+    !parts.is_empty() && rest.values().all(|&[count, time]| count == 0 && time.unsigned_abs() <= rounding)
+}
