@@ -85,7 +85,7 @@ mod testing;
 mod text;
 mod transform;
 
-pub use analysis::{CallEdge, Costs, FunctionInfo, percent};
+pub use analysis::{CallEdge, Costs, FunctionInfo};
 pub use diff::{
     Basis, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, FormerFunction, Gate, Presence,
     Regression, Verdict,
@@ -93,16 +93,24 @@ pub use diff::{
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};
 pub use formats::writing::listing::{Listing, ListingLine, SourceState};
-pub use formats::writing::names::printable;
-pub use formats::writing::{Feature, FileType, SortKey, WriteOptions, Writer};
-pub use formats::{InputFormat, Output, Registry};
-pub use ingest::{
-    Obstacle, OutputGuard, ProfileBuilder, Progress, ReadOptions, Reading, TEMPORARY_PREFIX, batches, read,
-    read_bytes,
-};
+pub use formats::writing::{Feature, FileType, WriteOptions, Writer};
+pub use formats::{Output, Registry};
+pub use ingest::{ProfileBuilder, ReadOptions, Reading, batches, read, read_bytes};
 pub use ir::{
-    Account, Entry, Figure, FunctionId, Metric, MetricKind, Period, Profile, Side, Status, Timing, Unit,
+    Account, Entry, Figure, FunctionId, Metric, MetricId, MetricKind, Period, Profile, Side, Status, Timing,
+    Unit,
 };
 pub use pattern::Pattern;
 pub use pipeline::Pipeline;
-pub use transform::{Package, Part, Preset, RollUpKey, RollUpRow, ShapeOptions, Split};
+pub use transform::{Part, RollUpKey, RollUpRow, ShapeOptions, Split};
+
+/// What only the command and the Python module need. It is no part of the API, and changes in any release.
+#[doc(hidden)]
+pub mod frontend {
+    pub use crate::analysis::percent;
+    pub use crate::formats::InputFormat;
+    pub use crate::formats::writing::SortKey;
+    pub use crate::formats::writing::names::printable;
+    pub use crate::ingest::{Obstacle, OutputGuard, Progress, TEMPORARY_PREFIX};
+    pub use crate::transform::Preset;
+}

@@ -29,7 +29,7 @@ pub(crate) fn work(bytes: u64) -> u64 {
 }
 
 /// How the message of a limit ends that [`Budget::lifted`] lifts.
-pub(crate) const HOW_TO_LIFT: &str = "if the file is sound, --no-limits reads it";
+pub(crate) const HOW_TO_LIFT: &str = "if the file is sound, the option `no_limits` reads it";
 
 /// What one file on disk may cost. The bounds grow with its size, so they stop only what is out of proportion.
 #[derive(Debug, Default)]

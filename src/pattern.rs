@@ -27,7 +27,7 @@ impl Pattern {
 
     /// The same, with an error that names the option.
     pub(crate) fn of_option(option: &str, pattern: &str) -> Result<Self, Error> {
-        Self::new(pattern).map_err(|error| Error::Option(format!("{option} {error}")))
+        Self::new(pattern).map_err(|error| Error::Option(format!("the option `{option}` {error}")))
     }
 
     /// Whether it matches anywhere in a text.

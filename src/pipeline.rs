@@ -46,7 +46,7 @@ impl Pipeline {
     pub fn new(reading: &ReadOptions, shaping: &ShapeOptions) -> Result<Self, Error> {
         let mut renames = Vec::new();
         for (pattern, text) in &shaping.rename {
-            renames.push((Pattern::of_option("--rename", pattern)?, text.clone()));
+            renames.push((Pattern::of_option("rename", pattern)?, text.clone()));
         }
         Ok(Self {
             reading: reading.clone(),
@@ -145,7 +145,7 @@ impl Pipeline {
         let profile = transform::renamed(profile, &self.renames, log);
         let profile = self.filters.apply(profile);
         let mut profile = transform::group_by(profile, &self.shaping.group_by);
-        profile.about.warnings.extend(transform::unknown_labels(&profile, "--split-by", &self.split_by));
+        profile.about.warnings.extend(transform::unknown_labels(&profile, "split_by", &self.split_by));
         Ok(profile)
     }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use profconv::{Error, Feature, FileType, OutputGuard, Pattern, Registry};
+use profconv::frontend::OutputGuard;
+use profconv::{Error, Feature, FileType, MetricId, Pattern, Registry};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -19,11 +20,11 @@ impl From<profconv::Profile> for Profile {
 }
 
 impl Profile {
-    /// Works on the profile and the place of its chosen metric.
+    /// Works on the profile and its chosen metric.
     fn ask<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        question: impl FnOnce(&profconv::Profile, usize) -> Result<T, Error> + Send + 'static,
+        question: impl FnOnce(&profconv::Profile, MetricId) -> Result<T, Error> + Send + 'static,
     ) -> PyResult<T> {
         let profile = self.0.clone();
         work::run(py, move || question(&profile, profile.default_metric()))
@@ -60,8 +61,8 @@ impl Profile {
     /// The chosen metric, and the name and unit of each.
     fn metrics(&self, py: Python<'_>) -> PyResult<(String, Vec<(String, String)>)> {
         self.ask(py, |profile, chosen| {
-            let all = profile.metrics().iter().enumerate();
-            let all = all.map(|(place, metric)| (profile.metric_name(place), metric.unit_name().into()));
+            let all = profile.metric_ids().zip(profile.metrics());
+            let all = all.map(|(id, metric)| (profile.metric_name(id), metric.unit_name().into()));
             Ok((profile.metric_name(chosen), all.collect()))
         })
     }

@@ -66,7 +66,7 @@ pub(crate) fn accept(checked: Checked) -> PyResult<Profile> {
         damaged.sort_by_key(|entry| (entry.status != Status::Failed, !entry.named));
         let mut lines: Vec<String> = damaged.iter().take(FILES_NAMED).map(ToString::to_string).collect();
         lines.push(error.to_string());
-        let lines: Vec<_> = lines.iter().map(|line| profconv::printable(line)).collect();
+        let lines: Vec<_> = lines.iter().map(|line| profconv::frontend::printable(line)).collect();
         InputError::new_err((lines.join("\n"), entries(&account)))
     })
 }
@@ -86,7 +86,7 @@ pub(crate) fn warnings(account: &Account) -> Vec<String> {
         ));
     }
     lines.extend_from_slice(&account.warnings);
-    lines.iter().map(|line| profconv::printable(line).into()).collect()
+    lines.iter().map(|line| profconv::frontend::printable(line).into()).collect()
 }
 
 /// An entry, as `--report` has it.

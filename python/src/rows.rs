@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use profconv::{Costs, Error, Figure, FunctionInfo, Pattern, Profile, RollUpKey};
+use profconv::{Costs, Error, Figure, FunctionInfo, MetricId, Pattern, Profile, RollUpKey};
 use pyo3::prelude::*;
 
 #[derive(IntoPyObject)]
@@ -55,7 +55,7 @@ fn falling(figure: Option<i64>) -> Reverse<Option<i64>> {
 }
 
 /// By falling self cost, without the functions that only other metrics have.
-pub(crate) fn functions(profile: &Profile, metric: usize) -> Vec<Function> {
+pub(crate) fn functions(profile: &Profile, metric: MetricId) -> Vec<Function> {
     let mut rows = Vec::new();
     for (function, costs) in profile.functions(metric) {
         let row = Function::new(function, costs);
@@ -75,7 +75,7 @@ pub(crate) fn neighbours(
     profile: &Profile,
     pattern: &Pattern,
     are_callers: bool,
-    metric: usize,
+    metric: MetricId,
 ) -> Vec<Neighbour> {
     let picked = pattern.picks(profile);
     let mut rows = Vec::new();
@@ -94,7 +94,7 @@ pub(crate) fn neighbours(
 /// The keys' values, self cost, inclusive cost, and which of the two are estimates.
 pub(crate) type RolledUp = (Vec<String>, Option<i64>, Option<i64>, String);
 
-pub(crate) fn roll_up(profile: &Profile, keys: &[RollUpKey], metric: usize) -> Vec<RolledUp> {
+pub(crate) fn roll_up(profile: &Profile, keys: &[RollUpKey], metric: MetricId) -> Vec<RolledUp> {
     let mut rows = Vec::new();
     for row in profile.roll_up(keys, metric) {
         let estimated = estimated(&[row.own, row.inclusive]);
@@ -121,7 +121,7 @@ pub(crate) fn listing(
     profile: &Profile,
     pattern: &Pattern,
     roots: &[PathBuf],
-    metric: usize,
+    metric: MetricId,
 ) -> Result<(Vec<Line>, Vec<String>), Error> {
     let mut rows = Vec::new();
     let mut remarks = Vec::new();
@@ -153,7 +153,7 @@ pub(crate) type Frame = (String, String, u32);
 pub(crate) type Stack = (Vec<usize>, i64, Vec<(String, String)>, bool);
 
 /// Stacks share their frames, since there are far more of those in all stacks than distinct ones.
-pub(crate) fn stacks(profile: &Profile, metric: usize) -> (Vec<Frame>, Vec<Stack>) {
+pub(crate) fn stacks(profile: &Profile, metric: MetricId) -> (Vec<Frame>, Vec<Stack>) {
     let mut frames = Vec::new();
     let mut place_of_frame = HashMap::new();
     let mut stacks = Vec::new();

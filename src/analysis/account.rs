@@ -24,7 +24,7 @@ impl fmt::Display for Entry {
             Status::Partial => write!(f, "{path}{format}: partial: {why}"),
             Status::Failed => write!(f, "{path}{format}: failed: {why}"),
             Status::Skipped => write!(f, "{path}: skipped: {why}"),
-            Status::LeftOut => write!(f, "{path}: left out: {why} (--keep-all reads it)"),
+            Status::LeftOut => write!(f, "{path}: left out: {why} (the option `keep_all` reads it)"),
             Status::Sidecar => write!(f, "{path}: labels for the profile beside it"),
         }
     }

@@ -1,7 +1,7 @@
 //! Functions, their totals and the calls between them, as the library shows them.
 
 use super::{Links, Places, percent};
-use crate::ir::{Certainty, Cost, Detail, Estimated, Figure, FunctionId, Profile};
+use crate::ir::{Certainty, Cost, Detail, Estimated, Figure, FunctionId, MetricId, Profile};
 
 /// What is known of a function, besides its cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,14 +80,14 @@ impl Profile {
 
     /// Every function with its totals in one metric, in the order of their ids. For a call graph these are
     /// the recorded figures, and not sums over estimated stacks.
-    pub fn functions(&self, metric: usize) -> Vec<(FunctionInfo<'_>, Costs)> {
+    pub fn functions(&self, metric: MetricId) -> Vec<(FunctionInfo<'_>, Costs)> {
         let totals = self.totals(&Places::new(self, false), metric);
         self.function_ids().zip(totals).map(|(id, totals)| (self.function(id), totals.costs())).collect()
     }
 
     /// Every caller and callee, sorted by their ids: the edges that call graphs recorded, and the pairs of
     /// neighbouring frames in samples.
-    pub fn edges(&self, metric: usize) -> Vec<CallEdge> {
+    pub fn edges(&self, metric: MetricId) -> Vec<CallEdge> {
         let links = Links::new(self, &Places::new(self, false));
         let figures = links.costs(metric).into_iter().zip(links.certainties(metric));
         let mut edges = Vec::with_capacity(links.list.len());
@@ -113,12 +113,12 @@ impl Profile {
     }
 
     /// The edges into a function. For many functions, [`Self::edges`] is quicker.
-    pub fn callers(&self, function: FunctionId, metric: usize) -> Vec<CallEdge> {
+    pub fn callers(&self, function: FunctionId, metric: MetricId) -> Vec<CallEdge> {
         self.edges(metric).into_iter().filter(|edge| edge.callee == function).collect()
     }
 
     /// The edges out of a function. For many functions, [`Self::edges`] is quicker.
-    pub fn callees(&self, function: FunctionId, metric: usize) -> Vec<CallEdge> {
+    pub fn callees(&self, function: FunctionId, metric: MetricId) -> Vec<CallEdge> {
         self.edges(metric).into_iter().filter(|edge| edge.caller == function).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use super::Places;
 use super::recorded::EdgeCertainty;
-use crate::ir::{Calls, Certainty, Cost, FunctionId, Interner, Profile};
+use crate::ir::{Calls, Certainty, Cost, FunctionId, Interner, MetricId, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Link {
@@ -70,7 +70,7 @@ impl<'a> Links<'a> {
 
     /// Each link's cost in one metric, with recursion through it counted once. Where a cost is unknown
     /// this is a guess, for formats that need a number: see [`Self::certainties`].
-    pub(crate) fn costs(&self, metric: usize) -> Vec<Cost> {
+    pub(crate) fn costs(&self, metric: MetricId) -> Vec<Cost> {
         let profile = self.profile;
         // The last one takes the cost of outermost frames.
         let mut costs = vec![Cost::default(); self.list.len() + 1];
@@ -91,7 +91,7 @@ impl<'a> Links<'a> {
     }
 
     /// How certain each link's figures are in one metric.
-    pub(crate) fn certainties(&self, metric: usize) -> Vec<EdgeCertainty> {
+    pub(crate) fn certainties(&self, metric: MetricId) -> Vec<EdgeCertainty> {
         let profile = self.profile;
         let mut certainties = vec![EdgeCertainty::default(); self.list.len()];
         for link in profile.estimated_subtrees(metric).into_iter().filter_map(|stack| self.of_stack(stack)) {

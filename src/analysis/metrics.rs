@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use crate::error::Error;
-use crate::ir::{Clock, Metric, Period, Profile, Recording, Timing, Unit};
+use crate::ir::{Clock, Metric, MetricId, Period, Profile, Recording, Timing, Unit};
 
 /// The most inputs that the warning about a lacking metric names.
 const INPUTS_NAMED: usize = 5;
 
 impl Profile {
-    /// The place in [`Self::metrics`] of the metric to show: the chosen one, else the inputs' time,
+    /// The metric to show: the chosen one, else the inputs' time,
     /// else the one that most inputs have as their default.
-    pub fn default_metric(&self) -> usize {
+    pub fn default_metric(&self) -> MetricId {
         let chosen = self.about.chosen.as_ref().and_then(|chosen| self.position_of(chosen));
-        let time = || self.metrics.iter().position(Metric::is_time);
+        let time = || self.find_metric(Metric::is_time);
         let metric = chosen.or_else(time).unwrap_or_else(|| self.most_usual_default());
         match self.repeated_time() {
             Some((time, clock)) if time == metric => clock,
@@ -21,7 +21,7 @@ impl Profile {
         }
     }
 
-    fn most_usual_default(&self) -> usize {
+    fn most_usual_default(&self) -> MetricId {
         let mut votes = vec![0usize; self.metrics.len()];
         for recording in self.about.recordings.iter() {
             if let Some(metric) =
@@ -31,40 +31,40 @@ impl Profile {
             }
         }
         // Of equals, the first.
-        (0..votes.len()).rev().max_by_key(|&metric| votes[metric]).unwrap_or(0)
+        self.metric_ids().rev().max_by_key(|&metric| votes[metric]).unwrap_or_default()
     }
 
-    fn position_of(&self, metric: &Metric) -> Option<usize> {
-        self.metrics.iter().position(|known| known == metric)
+    fn position_of(&self, metric: &Metric) -> Option<MetricId> {
+        self.find_metric(|known| known == metric)
     }
 
-    /// The places of `time` and of a clock, if every input took its time from that clock.
-    fn repeated_time(&self) -> Option<(usize, usize)> {
+    /// `time` and a clock, if every input took its time from that clock.
+    fn repeated_time(&self) -> Option<(MetricId, MetricId)> {
         let mut clocks = self.about.recordings.iter().filter_map(Recording::time_metric);
         let clock = clocks.next().filter(|first| !first.is_time() && clocks.all(|clock| clock == *first))?;
-        Some((self.metrics.iter().position(Metric::is_time)?, self.position_of(clock)?))
+        Some((self.find_metric(Metric::is_time)?, self.position_of(clock)?))
     }
 
     /// The metrics that a writer of several should show: all but a `time` that only repeats another.
-    pub fn shown_metrics(&self) -> Vec<usize> {
+    pub fn shown_metrics(&self) -> Vec<MetricId> {
         let time = self.repeated_time().map(|(time, _)| time);
-        (0..self.metrics.len()).filter(|&metric| Some(metric) != time).collect()
+        self.metric_ids().filter(|&metric| Some(metric) != time).collect()
     }
 
     /// The name by which a metric is chosen: its own, with its unit added if an earlier one has the same.
-    pub fn metric_name(&self, metric: usize) -> String {
+    pub fn metric_name(&self, metric: MetricId) -> String {
         let named = &self.metrics[metric];
-        let is_taken = self.metrics[..metric].iter().any(|other| other.name == named.name);
+        let is_taken = self.metrics[..metric.index()].iter().any(|other| other.name == named.name);
         if is_taken { format!("{}_{}", named.name, named.unit_name()) } else { named.name.clone() }
     }
 
-    /// The place of the metric that has this [name](Self::metric_name).
+    /// The metric that has this [name](Self::metric_name).
     ///
     /// # Errors
     /// If there is none; the message lists those that there are.
-    pub fn metric_named(&self, name: &str) -> Result<usize, Error> {
-        let names: Vec<String> = (0..self.metrics.len()).map(|metric| self.metric_name(metric)).collect();
-        let position = |name: &str| names.iter().position(|known| known == name);
+    pub fn metric_named(&self, name: &str) -> Result<MetricId, Error> {
+        let names: Vec<String> = self.metric_ids().map(|metric| self.metric_name(metric)).collect();
+        let position = |name: &str| self.metric_ids().find(|&metric| names[metric] == name);
         let found = position(name).or_else(|| position(&Metric::usual_name(name)));
         found.ok_or_else(|| {
             Error::Missing(format!("no input has the metric `{name}`; they have {}", names.join(", ")))
@@ -72,7 +72,7 @@ impl Profile {
     }
 
     /// The sum of a metric's self costs. Peaks of memory add up only if their recordings ran at the same time.
-    pub fn total(&self, metric: usize) -> i64 {
+    pub fn total(&self, metric: MetricId) -> i64 {
         let sampled: i64 = if self.metrics[metric].is_peak() {
             let at_peak = self.groups_at_peak(|_| ());
             self.recorded_samples()
@@ -118,7 +118,9 @@ impl Profile {
             paths += &format!(" and {} more", others.len());
         }
         let name = self.metric_name(metric);
-        Some(format!("{name} is not recorded in {paths}; choose another metric with --metric to see them"))
+        Some(format!(
+            "{name} is not recorded in {paths}; choose another metric with the option `metric` to see them"
+        ))
     }
 
     /// A note on how much is of which clock, if the metric to show is a `time` that adds CPU time to wall time.

@@ -21,7 +21,7 @@ impl Profile {
     /// Per group, whether its values count towards the peaks. Groups of different `part` do not compete.
     pub(crate) fn groups_at_peak<P: Ord>(&self, part: impl Fn(&Group) -> P) -> Vec<bool> {
         // Bytes come before counts among the metrics.
-        let metric = self.metrics.iter().position(|metric| metric.is_peak());
+        let metric = self.find_metric(|metric| metric.is_peak());
         let mut peaks = vec![0; self.groups.len()];
         for (group, _, values) in self.recorded_samples() {
             peaks[group.index()] += metric.map_or(0, |metric| values[metric]);

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::strongly_connected;
-use crate::ir::{Certainty, Detail, FrameId, FunctionId, Profile};
+use crate::ir::{Certainty, Detail, FrameId, FunctionId, MetricId, Profile};
 
 /// The graph's shape, with functions as the numbers of their node rows.
 pub(crate) struct Shape {
@@ -79,7 +79,7 @@ impl Profile {
         Shape { ends, owners, uncalled, search: OnceLock::new() }
     }
 
-    pub(crate) fn recorded_costs(&self, metric: usize, shape: &Shape) -> RecordedCosts {
+    pub(crate) fn recorded_costs(&self, metric: MetricId, shape: &Shape) -> RecordedCosts {
         let graph = &self.graph;
         let mut costs = RecordedCosts {
             own: vec![0; graph.nodes.len()],
@@ -126,7 +126,7 @@ impl Profile {
     pub(super) fn is_inclusive_estimated(
         &self,
         row: usize,
-        metric: usize,
+        metric: MetricId,
         costs: Option<&RecordedCosts>,
     ) -> bool {
         let node = self.graph.node(row);
@@ -138,7 +138,7 @@ impl Profile {
 
     /// How certain the figures of an edge row are. A cost that the format lacks is known only if the edge
     /// makes all calls of its callee, and is then the callee's.
-    pub(super) fn edge_certainty(&self, row: usize, metric: usize, shape: &Shape) -> EdgeCertainty {
+    pub(super) fn edge_certainty(&self, row: usize, metric: MetricId, shape: &Shape) -> EdgeCertainty {
         let edge = self.graph.edge(row);
         let callee = self.graph.node(shape.ends[row].1);
         let is_only_caller = edge.calls().total > 0 && edge.calls().total == callee.calls().total;

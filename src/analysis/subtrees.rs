@@ -1,6 +1,6 @@
 //! Passes over the prefix tree of stacks, on which totals and links are built.
 
-use crate::ir::{Group, Profile, StackId};
+use crate::ir::{Group, MetricId, Profile, StackId};
 
 impl Profile {
     /// For each stack, whether no ancestor has its key. Counting only those counts recursion once.
@@ -40,14 +40,14 @@ impl Profile {
     }
 
     /// One metric of the samples that do not repeat the call graph.
-    pub(crate) fn recorded_values(&self, metric: usize) -> impl Iterator<Item = (StackId, i64)> {
+    pub(crate) fn recorded_values(&self, metric: MetricId) -> impl Iterator<Item = (StackId, i64)> {
         self.recorded_samples().map(move |(_, stack, values)| (stack, values[metric]))
     }
 
     /// The same, of some groups only.
     pub(crate) fn values_of_groups(
         &self,
-        metric: usize,
+        metric: MetricId,
         is_wanted: impl Fn(&Group) -> bool + Clone,
     ) -> impl Iterator<Item = (StackId, i64)> + Clone {
         let samples =
@@ -56,7 +56,7 @@ impl Profile {
     }
 
     /// The stacks that have, in or below them, cost on stacks that are estimates.
-    pub(crate) fn estimated_subtrees(&self, metric: usize) -> Vec<usize> {
+    pub(crate) fn estimated_subtrees(&self, metric: MetricId) -> Vec<usize> {
         if !self.groups.iter().any(|group| group.estimated.inclusive && !group.repeats_graph) {
             return Vec::new();
         }
@@ -67,7 +67,7 @@ impl Profile {
 
     /// How often each traced stack was entered.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (StackId, i64)> {
-        let calls = self.metrics.iter().position(|metric| metric.is_calls());
+        let calls = self.find_metric(|metric| metric.is_calls());
         calls.into_iter().flat_map(|calls| self.values_of_groups(calls, |group| !group.folded))
     }
 }

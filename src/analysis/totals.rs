@@ -2,7 +2,7 @@
 
 use super::recorded::RecordedCosts;
 use super::{Costs, Places};
-use crate::ir::{Calls, Certainty, Estimated, Figure, Profile};
+use crate::ir::{Calls, Certainty, Estimated, Figure, MetricId, Profile};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Totals {
@@ -64,7 +64,7 @@ impl Totals {
 
 impl Profile {
     /// The totals of one metric for each place.
-    pub(crate) fn totals(&self, places: &Places, metric: usize) -> Vec<Totals> {
+    pub(crate) fn totals(&self, places: &Places, metric: MetricId) -> Vec<Totals> {
         let mut totals = vec![Totals::default(); places.len()];
         self.add_sampled(&mut totals, places, metric);
         self.mark_estimated_samples(&mut totals, places, metric);
@@ -78,7 +78,7 @@ impl Profile {
         totals
     }
 
-    fn add_sampled(&self, totals: &mut [Totals], places: &Places, metric: usize) {
+    fn add_sampled(&self, totals: &mut [Totals], places: &Places, metric: MetricId) {
         let place = |stack: usize| places.of(self.stacks[stack].frame);
         let has_samples = |&counted: &bool| {
             self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph)
@@ -99,7 +99,7 @@ impl Profile {
         }
     }
 
-    fn mark_estimated_samples(&self, totals: &mut [Totals], places: &Places, metric: usize) {
+    fn mark_estimated_samples(&self, totals: &mut [Totals], places: &Places, metric: MetricId) {
         let place = |stack: usize| places.of(self.stacks[stack].frame);
         for stack in self.estimated_subtrees(metric) {
             totals[place(stack)].estimated.inclusive = true;
@@ -119,7 +119,7 @@ impl Profile {
         &self,
         totals: &mut [Totals],
         places: &Places,
-        metric: usize,
+        metric: MetricId,
         costs: Option<&RecordedCosts>,
     ) {
         for (id, frame, values) in self.graph.own.iter() {
@@ -146,7 +146,7 @@ impl Profile {
         &self,
         totals: &mut [Totals],
         places: &Places,
-        metric: usize,
+        metric: MetricId,
         costs: &RecordedCosts,
     ) {
         let shape = self.graph_shape();

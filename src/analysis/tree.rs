@@ -1,7 +1,7 @@
 //! The stacks as a tree of places with one metric: what flame graphs and collapsed stacks are made of.
 
 use super::Places;
-use crate::ir::{Profile, StackId, Trie};
+use crate::ir::{MetricId, Profile, StackId, Trie};
 
 /// Node 0 is the root, which has no place; a parent comes before its children.
 pub(crate) struct Tree {
@@ -19,7 +19,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     /// `profile` must have samples only: see [`Profile::stacks`].
-    pub(crate) fn new(profile: &Profile, places: &Places, metric: usize) -> Self {
+    pub(crate) fn new(profile: &Profile, places: &Places, metric: MetricId) -> Self {
         Self::of(profile, places, profile.samples.iter().map(|(_, stack, values)| (stack, values[metric])))
     }
 
@@ -53,7 +53,7 @@ impl Tree {
 
     /// A tree that has at least the nodes with one in so many `parts` of the total. The cost of a node that
     /// is left out is in its parent's self cost.
-    pub(crate) fn of_wide_nodes(profile: &Profile, places: &Places, metric: usize, parts: i64) -> Self {
+    pub(crate) fn of_wide_nodes(profile: &Profile, places: &Places, metric: MetricId, parts: i64) -> Self {
         // Stacks that share a node may be wide only together.
         if !places.keep_frames_apart() {
             return Self::new(profile, places, metric);
@@ -210,10 +210,11 @@ mod tests {
             let options = crate::ReadOptions { format: Some("collapsed".into()), ..Default::default() };
             let profile = crate::read_bytes("stacks", stacks.as_bytes(), &options).unwrap();
             let places = Places::new(&profile, false);
-            let wide = Tree::of_wide_nodes(&profile, &places, 0, parts);
-            let least = profile.total(0) / parts;
-            prop_assert_eq!(wide_nodes(&wide, 0), wide_nodes(&Tree::new(&profile, &places, 0), least));
-            prop_assert_eq!(wide.own.iter().sum::<i64>(), profile.total(0));
+            let metric = profile.default_metric();
+            let wide = Tree::of_wide_nodes(&profile, &places, metric, parts);
+            let least = profile.total(metric) / parts;
+            prop_assert_eq!(wide_nodes(&wide, 0), wide_nodes(&Tree::new(&profile, &places, metric), least));
+            prop_assert_eq!(wide.own.iter().sum::<i64>(), profile.total(metric));
         }
     }
 }

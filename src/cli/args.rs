@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
+use crate::frontend::{Preset, SortKey};
 use crate::{
-    ComparisonFormat, FileType, InvalidOption, Pattern, Preset, ReadOptions, Registry, RollUpKey,
-    ShapeOptions, SortKey, WriteOptions,
+    ComparisonFormat, FileType, InvalidOption, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions,
+    WriteOptions,
 };
 
 const EXAMPLES: &str = "\

@@ -183,6 +183,7 @@ impl Attempt<'_, '_> {
 
     fn write_options(&self) -> WriteOptions {
         let mut options = self.args.graphs.write_options(&self.plan.stem);
+        options.reword = Some(super::flags::with_flags);
         options.lines = self.args.common.lines;
         options.sort = self.args.sort.clone();
         options.top = self.args.top;

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::{FileType, InputFormat, Registry};
+use crate::frontend::InputFormat;
+use crate::{FileType, Registry};
 
 pub(super) fn write(registry: &Registry, out: &mut dyn Write) -> io::Result<()> {
     writeln!(

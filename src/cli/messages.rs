@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use super::args::Common;
-use crate::{Account, Entry, Profile, Status, printable};
+use super::flags::with_flags;
+use crate::frontend::printable;
+use crate::{Account, Entry, Profile, Status};
 
 /// Beyond this many files with one kind of message, the rest are counted.
 const FILES_NAMED: usize = 20;
@@ -17,7 +19,7 @@ pub(super) struct Messages {
 
 fn say(kind: &str, text: &str) {
     // There is nobody to tell if standard error is closed.
-    let _ = std::io::stderr().write_all(format!("{kind}: {}\n", printable(text)).as_bytes());
+    let _ = std::io::stderr().write_all(format!("{kind}: {}\n", printable(&with_flags(text))).as_bytes());
 }
 
 impl Messages {

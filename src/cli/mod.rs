@@ -9,6 +9,7 @@ mod args;
 mod convert;
 mod depfile;
 mod diff;
+mod flags;
 mod formats;
 mod messages;
 mod part_names;

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Failure;
+use super::flags::with_flags;
 use super::messages::Messages;
-use crate::{Account, Comparison, Entry, Error, Metric, Profile, Status};
+use crate::{Account, Comparison, Entry, Error, Metric, MetricId, Profile, Status};
 
 /// What a run has to report so far.
 #[derive(Default)]
@@ -47,26 +48,26 @@ pub(crate) struct Document<'a> {
     /// The run's exit code.
     exit_code: u8,
     /// Why it failed, or null.
-    error: Option<&'a str>,
+    error: Option<String>,
     counts: Counts,
     totals: &'a [Total],
     /// The files that were written.
     outputs: &'a [String],
     /// Warnings that are not about one file.
-    warnings: &'a [String],
-    notes: &'a [String],
+    warnings: Vec<String>,
+    notes: Vec<String>,
     /// Every file that was looked at.
-    inputs: Vec<&'a Entry>,
+    inputs: Vec<Entry>,
 }
 
 impl Report {
     pub(super) fn set_totals(&mut self, profile: &Profile) {
-        let total = |(index, metric): (usize, &Metric)| Total {
-            metric: metric.clone(),
-            total: profile.total(index),
+        let total = |metric: MetricId| Total {
+            metric: profile.metrics()[metric].clone(),
+            total: profile.total(metric),
             side: None,
         };
-        self.totals = profile.metrics().iter().enumerate().map(total).collect();
+        self.totals = profile.metric_ids().map(total).collect();
     }
 
     pub(super) fn set_totals_of_sides(&mut self, comparison: &Comparison) {
@@ -88,10 +89,15 @@ impl Report {
     ) -> Result<(), Error> {
         let count = |status| self.accounts.iter().map(|account| account.count(status)).sum();
         let (exit_code, outputs) = result.unwrap_or_else(|failure| (failure.code(), &[]));
+        let worded = |texts: &[String]| texts.iter().map(|text| with_flags(text)).collect();
+        let worded_entry = |mut entry: Entry| {
+            entry.messages = worded(&entry.messages);
+            entry
+        };
         let document = Document {
             profconv_report: 1,
             exit_code,
-            error: result.err().map(Failure::message),
+            error: result.err().map(|failure| with_flags(failure.message())),
             counts: Counts {
                 read: count(Status::Read),
                 partial: count(Status::Partial),
@@ -101,9 +107,15 @@ impl Report {
             },
             totals: &self.totals,
             outputs,
-            warnings: &messages.warnings,
-            notes: &messages.notes,
-            inputs: self.accounts.iter().flat_map(|account| &account.entries).collect(),
+            warnings: worded(&messages.warnings),
+            notes: worded(&messages.notes),
+            inputs: self
+                .accounts
+                .iter()
+                .flat_map(|account| &account.entries)
+                .cloned()
+                .map(worded_entry)
+                .collect(),
         };
         serde_json::to_writer_pretty(&mut *out, &document).map_err(std::io::Error::from)?;
         Ok(writeln!(out)?)

@@ -14,7 +14,8 @@ use super::messages::Messages;
 use super::plan::Plan;
 use super::report::Report;
 use super::staging::{self, Destination, Staging};
-use crate::{Error, Obstacle, OutputGuard, Pipeline, Profile, Reading};
+use crate::frontend::{Obstacle, OutputGuard};
+use crate::{Error, Pipeline, Profile, Reading};
 
 /// A run that is done sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -124,7 +125,7 @@ impl<'a> Session<'a> {
     /// The first half of that, which says nothing yet.
     pub(super) fn read<T>(
         &mut self,
-        read: impl FnOnce(Option<crate::Progress>) -> Result<Reading<T>, Error>,
+        read: impl FnOnce(Option<crate::frontend::Progress>) -> Result<Reading<T>, Error>,
     ) -> Result<Reading<T>, Failure> {
         let progress = Progress::new();
         let advance = |bytes, total| progress.advance(bytes, total);

@@ -1,14 +1,15 @@
 //! The line that ends a conversion.
 
-use crate::{Metric, Profile, percent};
+use crate::frontend::percent;
+use crate::{Metric, Profile};
 
 /// Each metric's total as it was read.
 pub(super) struct TotalsRead(Vec<(Metric, i64)>);
 
 impl TotalsRead {
     pub(super) fn of(profile: &Profile) -> Self {
-        let metrics = profile.metrics().iter().enumerate();
-        Self(metrics.map(|(index, metric)| (metric.clone(), profile.total(index))).collect())
+        let metrics = profile.metrics().iter().cloned();
+        Self(metrics.zip(profile.metric_ids().map(|metric| profile.total(metric))).collect())
     }
 
     /// The counts of files, the total of the `shaped` profile, and how much of what was read is gone.

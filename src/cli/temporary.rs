@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use tempfile::TempPath;
 
-use crate::{TEMPORARY_PREFIX, platform};
+use crate::frontend::TEMPORARY_PREFIX;
+use crate::platform;
 
 /// A file that is removed when this is dropped.
 struct Temporary {

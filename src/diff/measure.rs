@@ -3,7 +3,7 @@
 use super::side::{Unpack, side_of};
 use crate::analysis::{Links, Places, Totals};
 use crate::error::Error;
-use crate::ir::{Copier, FunctionId, Map, Metric, MetricKind, Profile, Run};
+use crate::ir::{Copier, FunctionId, Map, Metric, MetricId, MetricKind, Profile, Run};
 use crate::parallel;
 
 /// The indexes of the two sides, in every pair of figures.
@@ -49,7 +49,7 @@ pub(super) struct Measured {
 
 impl Measured {
     /// `profile` holds both sides, which have these numbers of runs. Each side gets one run, their mean.
-    pub(super) fn new(profile: &Profile, places: &Places, metric: usize, runs: [usize; 2]) -> Self {
+    pub(super) fn new(profile: &Profile, places: &Places, metric: MetricId, runs: [usize; 2]) -> Self {
         let ids = ids_of(profile);
         let empty = RunCosts { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
         let mut by_run = [vec![empty.clone()], vec![empty]];
@@ -84,7 +84,7 @@ impl Measured {
         &mut self,
         side: usize,
         runs: &[Run],
-        (profile, places, metric): (&Profile, &Places, usize),
+        (profile, places, metric): (&Profile, &Places, MetricId),
         shape_run: Unpack,
     ) -> Result<(), Error> {
         let ids = ids_of(profile);
@@ -92,7 +92,7 @@ impl Measured {
         let measure = |run: &Run| -> Result<RunCosts, Error> {
             let part = shape_run(run)?;
             let mut run = RunCosts { own: vec![0.0; places.len()], inclusive: vec![0.0; places.len()] };
-            if let Some(metric) = part.metrics.iter().position(|known| *known == profile.metrics[metric]) {
+            if let Some(metric) = part.find_metric(|known| *known == profile.metrics[metric]) {
                 for (place, totals) in totals_by_place(&part, &in_whole(&ids, &part), places, metric) {
                     run.own[place] += totals.own as f64;
                     run.inclusive[place] += totals.inclusive as f64;
@@ -200,7 +200,7 @@ struct SideEdge {
 }
 
 impl SideFigures {
-    fn new(profile: &Profile, ids: &Ids, places: &Places, metric: usize) -> Self {
+    fn new(profile: &Profile, ids: &Ids, places: &Places, metric: MetricId) -> Self {
         let in_whole = in_whole(ids, profile);
         let links = Links::new(profile, &Places::new(profile, false));
         let mut edges = Vec::with_capacity(links.list.len());
@@ -233,7 +233,7 @@ fn totals_by_place(
     part: &Profile,
     in_whole: &[Option<FunctionId>],
     places: &Places,
-    metric: usize,
+    metric: MetricId,
 ) -> Vec<(usize, Totals)> {
     let own_places = Places::new(part, places.by_line);
     let mut placed = Vec::with_capacity(own_places.len());
@@ -248,21 +248,21 @@ fn totals_by_place(
 
 /// About how many samples stand behind this much of a profile's cost: a filter keeps its share of them.
 pub(super) fn samples_in(profile: &Profile, metric: &Metric, cost: f64) -> f64 {
-    let Some(metric) = profile.metrics.iter().position(|known| known == metric) else { return 0.0 };
+    let Some(metric) = profile.find_metric(|known| known == metric) else { return 0.0 };
     sample_count(profile, metric) * cost / profile.total(metric) as f64
 }
 
 /// About how many samples a profile's cost rests on: as recorded, or as the steps of its values suggest.
 /// For a profiler that traces, that is infinite or too large to matter.
-fn sample_count(profile: &Profile, metric: usize) -> f64 {
+fn sample_count(profile: &Profile, metric: MetricId) -> f64 {
     let recordings = &profile.about.recordings;
     let mut count = f64::INFINITY;
     if let Some(recorded) = recordings.iter().map(|recording| recording.samples).sum::<Option<u64>>() {
         count = recorded as f64;
     }
-    for (place, counter) in profile.metrics.iter().enumerate() {
+    for (id, counter) in profile.metric_ids().zip(&profile.metrics) {
         if counter.kind == MetricKind::Samples && recordings.iter().all(|recording| recording.has(counter)) {
-            count = count.min(profile.total(place) as f64);
+            count = count.min(profile.total(id) as f64);
         }
     }
     // Traced times that happen to be round numbers are not samples.

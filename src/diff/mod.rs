@@ -9,7 +9,7 @@ mod side;
 
 use crate::analysis::Places;
 use crate::error::Error;
-use crate::ir::{FunctionId, Metric, Profile, Run, Side};
+use crate::ir::{FunctionId, Metric, MetricId, Profile, Run, Side};
 use crate::matching::{Origin, classify};
 use crate::transform::{self, JoinLog, Preset};
 
@@ -36,7 +36,7 @@ pub struct DiffOptions {
 pub struct Comparison {
     /// Both sides, matched and shaped as one, told apart by their groups.
     profile: Profile,
-    metric: usize,
+    metric: MetricId,
     places: Places,
     /// By place.
     rows: Vec<ComparedFunction>,
@@ -64,7 +64,7 @@ impl Comparison {
     }
 
     /// The place among that profile's metrics of the one that was compared.
-    pub fn metric(&self) -> usize {
+    pub fn metric(&self) -> MetricId {
         self.metric
     }
 

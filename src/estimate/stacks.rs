@@ -90,7 +90,7 @@ impl Profile {
         }
         let with_tree = |graph: GroupGraph<'a>| {
             let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
-            let tree = estimator::estimate(graph.for_estimator(), graph.lead, share);
+            let tree = estimator::estimate(graph.for_estimator(), graph.lead.index(), share);
             (graph, tree)
         };
         graphs.into_iter().map(with_tree).collect()
@@ -106,7 +106,7 @@ struct GroupGraph<'a> {
     profile: &'a Profile,
     group: GroupId,
     /// The metric that shapes its stacks, and how much of it there is.
-    lead: usize,
+    lead: MetricId,
     magnitude: i64,
     own: Range<usize>,
     nodes: Range<usize>,
@@ -115,14 +115,14 @@ struct GroupGraph<'a> {
 
 impl<'a> GroupGraph<'a> {
     /// The lead is the `shown` metric, or else the first that the graph has cost in. It is never `calls`.
-    fn new(profile: &'a Profile, group: GroupId, shown: usize) -> Self {
+    fn new(profile: &'a Profile, group: GroupId, shown: MetricId) -> Self {
         let graph = &profile.graph;
         let own = rows_of(&graph.own, group);
         let magnitude =
-            |metric: usize| own.clone().map(|row| graph.own.values(row)[metric].abs()).sum::<i64>();
-        let metrics = std::iter::once(shown).chain(0..profile.metrics.len());
+            |metric: MetricId| own.clone().map(|row| graph.own.values(row)[metric].abs()).sum::<i64>();
+        let metrics = std::iter::once(shown).chain(profile.metric_ids());
         let mut candidates = metrics.filter(|&metric| !profile.metrics[metric].is_calls());
-        let first = candidates.clone().next().unwrap_or(0);
+        let first = candidates.clone().next().unwrap_or_default();
         let lead = candidates.find(|&metric| magnitude(metric) > 0).unwrap_or(first);
         let nodes = rows_of(&graph.nodes, group);
         let edges = rows_of(&graph.edges, group);
@@ -164,11 +164,11 @@ impl<'a> GroupGraph<'a> {
         estimator::Graph {
             functions: self.nodes.clone().map(function).collect(),
             edges: self.edges.clone().map(|row| edge(graph.edge(row))).collect(),
-            metrics: (0..self.profile.metrics.len()).map(|metric| self.costs(metric)).collect(),
+            metrics: self.profile.metric_ids().map(|metric| self.costs(metric)).collect(),
         }
     }
 
-    fn costs(&self, metric: usize) -> estimator::Costs {
+    fn costs(&self, metric: MetricId) -> estimator::Costs {
         let graph = &self.profile.graph;
         let mut own = vec![0; self.nodes.len()];
         for (_, frame, values) in self.own.clone().map(|row| graph.own.get(row)) {

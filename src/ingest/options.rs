@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use super::symbols::search_locations;
 use crate::error::Error;
-use crate::formats::InputFormat;
 use crate::formats::reading::Context;
 use crate::ir::{FORMAT, Label, Metric, SOURCE};
 use crate::symbolize::Symbolizer;
@@ -44,13 +43,6 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// Sets [`format`](Self::format).
-    #[must_use]
-    pub fn with_format(mut self, format: &InputFormat) -> Self {
-        self.format = Some(format.name.into());
-        self
-    }
-
     /// What the readers are told.
     pub(super) fn context(&self) -> Result<Context, Error> {
         Ok(Context {
@@ -79,7 +71,7 @@ impl ReadOptions {
         let text = self.input_metric.as_deref().unwrap_or("samples:count");
         Metric::parse(text).ok_or_else(|| {
             Error::Option(format!(
-                "--input-metric takes NAME:UNIT, such as cpu:us, space:bytes or hits:count, not `{text}`"
+                "the option `input_metric` takes NAME:UNIT, such as cpu:us, space:bytes or hits:count, not `{text}`"
             ))
         })
     }

@@ -19,7 +19,7 @@ pub(super) fn search_locations(paths: &[PathBuf]) -> Result<Vec<SearchLocation>,
     let mut locations = Vec::new();
     for path in paths {
         let packed = packed_binaries(path)
-            .map_err(|error| Error::Missing(format!("--symbols {}: {error}", path.display())))?;
+            .map_err(|error| Error::Missing(format!("the option `symbols` {}: {error}", path.display())))?;
         if packed.is_empty() {
             locations.push(SearchLocation::Path(path.clone()));
         }

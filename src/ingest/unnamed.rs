@@ -110,12 +110,12 @@ fn list(binaries: &[UnnamedCode], total: i64) -> String {
 fn advice(binaries: &[UnnamedCode]) -> String {
     let mut ways = Vec::new();
     if binaries.iter().any(|binary| binary.search != Search::NotMade) {
-        ways.push("pass the binaries or their debug files with --symbols");
+        ways.push("pass the binaries or their debug files with the option `symbols`");
     }
     if binaries.iter().any(|binary| binary.search == Search::NotMade && !binary.path.is_empty()) {
         ways.push("make the input again where the profiler finds the debug files");
     }
-    ways.push("fold the addresses away with --drop unresolved");
+    ways.push("fold the addresses away with the option `drop` unresolved");
     ways.join(", or ")
 }
 

@@ -275,7 +275,7 @@ fn unrecognised(name: &Name, input: &mut Input) -> Outcome {
     } else if !name.is_expected() {
         "not a profile"
     } else {
-        "not a profile in any format that is read (see `profconv formats`); if it is one, name its format with --from"
+        "not a profile in any format that is read (see `profconv formats`); if it is one, name it with the option `format`"
     };
     Outcome::unrecognised(name, reason)
 }

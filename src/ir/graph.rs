@@ -150,7 +150,7 @@ impl EdgeRow<'_> {
 
     /// What the edge's [`Detail`](super::Detail) does not have is 0.
     #[inline]
-    pub(crate) fn cost(self, metric: usize) -> Cost {
+    pub(crate) fn cost(self, metric: MetricId) -> Cost {
         let [own, inclusive] = self.cells[CALL_COUNTS..].as_chunks().0[metric];
         Cost { own, inclusive }
     }

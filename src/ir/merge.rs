@@ -24,7 +24,7 @@ impl Profile {
     }
 
     /// The sum of the magnitudes of one metric's values and of the call counts.
-    fn magnitude(&self, metric: usize) -> u64 {
+    fn magnitude(&self, metric: MetricId) -> u64 {
         let own = self.samples.column(metric).chain(self.graph.own.column(metric));
         let nodes = self.graph.node_rows().flat_map(|node| [node.calls().total, node.inclusive()[metric]]);
         let edges = self.graph.edge_rows().flat_map(|edge| {
@@ -43,10 +43,10 @@ impl Merger {
     /// `regroup` can change each of the profile's groups.
     pub(crate) fn add(&mut self, profile: &Profile, regroup: impl Fn(&mut Group)) -> Result<(), TooLarge> {
         let mut columns = Vec::new();
-        for (from, metric) in profile.metrics.iter().enumerate() {
+        for (from, metric) in profile.metric_ids().zip(&profile.metrics) {
             let id = self.0.intern_metric(metric)?.index();
             self.0.establish(id, metric.kind, profile.magnitude(from));
-            columns.push((from, id));
+            columns.push((from.index(), id));
         }
         let mut copier = Copier::with_columns(profile, std::mem::take(&mut self.0), columns);
         for id in profile.group_ids() {

@@ -94,11 +94,34 @@ handles! {
     pub(crate) StackId,
     /// A [`Group`].
     pub(crate) GroupId,
-    /// A [`Metric`].
-    pub(crate) MetricId,
+    /// A metric of one profile. It indexes [`Profile::metrics`] and the values of a sample.
+    pub MetricId,
     /// One of the sides of a comparison, when they are held as one profile.
     pub(crate) SideId,
 }
+
+/// Lets a metric index whatever has one entry per metric: `values[metric]`.
+macro_rules! indexed_by_metric {
+    ($($list:ty),*) => {$(
+        impl<T> std::ops::Index<MetricId> for $list {
+            type Output = T;
+
+            #[inline]
+            fn index(&self, metric: MetricId) -> &T {
+                &self[metric.index()]
+            }
+        }
+
+        impl<T> std::ops::IndexMut<MetricId> for $list {
+            #[inline]
+            fn index_mut(&mut self, metric: MetricId) -> &mut T {
+                &mut self[metric.index()]
+            }
+        }
+    )*};
+}
+
+indexed_by_metric!([T], Vec<T>);
 
 impl StackId {
     /// The empty stack, parent of every outermost frame.

@@ -52,6 +52,16 @@ impl Profile {
         &self.metrics
     }
 
+    /// The id of each of them, in their order.
+    pub fn metric_ids(&self) -> impl DoubleEndedIterator<Item = MetricId> + Clone + use<> {
+        (0..self.metrics.len() as u32).map(MetricId)
+    }
+
+    /// The first metric that is of some kind.
+    pub(crate) fn find_metric(&self, is_wanted: impl Fn(&Metric) -> bool) -> Option<MetricId> {
+        self.metric_ids().find(|&metric| is_wanted(&self.metrics[metric]))
+    }
+
     /// What became of every input.
     pub fn account(&self) -> &Account {
         &self.about.account

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::GroupId;
+use super::{GroupId, MetricId};
 
 /// Values in rows of equal width. Sums wrap here; the builder's bound on magnitudes rules that out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -85,8 +85,8 @@ impl<K: Copy> Rows<K> {
         self.keys.len()
     }
 
-    pub(crate) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
-        self.values.cells.chunks_exact(self.values.width.max(1)).map(move |row| row[column])
+    pub(crate) fn column(&self, metric: MetricId) -> impl ExactSizeIterator<Item = i64> + '_ {
+        self.values.cells.chunks_exact(self.values.width.max(1)).map(move |row| row[metric])
     }
 
     /// All values.

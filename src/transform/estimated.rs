@@ -22,7 +22,7 @@ pub(super) struct Subtree<'a> {
 /// Visits every estimated stack that repeats the profile's call graph, a group's deeper stacks first.
 pub(super) fn subtrees(profile: &Profile, mut visit: impl FnMut(Subtree)) {
     let width = profile.metrics.len();
-    let calls_metric = profile.metrics.iter().position(|metric| metric.is_calls());
+    let calls_metric = profile.find_metric(|metric| metric.is_calls());
     for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
         if !group.repeats_graph {
             continue;
@@ -48,7 +48,7 @@ pub(super) fn subtrees(profile: &Profile, mut visit: impl FnMut(Subtree)) {
                 stack,
                 own: &own[start..][..width],
                 inclusive: &inclusive[start..][..width],
-                calls: calls_metric.filter(|_| !group.folded).map_or(0, |metric| own[start + metric]),
+                calls: calls_metric.filter(|_| !group.folded).map_or(0, |metric| own[start + metric.index()]),
             });
         }
     }

@@ -25,20 +25,21 @@ impl Picker {
         }
     }
 
-    /// What it picks: the same for `--focus` and `--ignore` with one pattern.
+    /// What it picks, as stored profiles spell it: the same for `focus` and `ignore` with one pattern.
     fn text(&self) -> String {
         match self {
             Self::Pattern { pattern, .. } => pattern.to_string(),
-            _ => self.option(),
+            Self::Preset(preset) => format!("--drop {}", preset.name()),
+            Self::Package(package) => package.clone(),
         }
     }
 
     /// As it was given.
     fn option(&self) -> String {
         match self {
-            Self::Pattern { option, pattern } => format!("{option} {pattern}"),
-            Self::Preset(preset) => format!("--drop {}", preset.name()),
-            Self::Package(package) => format!("--package {package}"),
+            Self::Pattern { option, pattern } => format!("the option `{option}` {pattern}"),
+            Self::Preset(preset) => format!("the option `drop` {}", preset.name()),
+            Self::Package(package) => format!("the option `package` {package}"),
         }
     }
 }
@@ -91,10 +92,10 @@ impl Filters {
             patterns.iter().map(picker).collect()
         };
         let mut filters = Self {
-            focus: patterns("--focus", &options.focus)?,
-            ignore: patterns("--ignore", &options.ignore)?,
-            hide: patterns("--hide", &options.hide)?,
-            show: patterns("--show", &options.show)?,
+            focus: patterns("focus", &options.focus)?,
+            ignore: patterns("ignore", &options.ignore)?,
+            hide: patterns("hide", &options.hide)?,
+            show: patterns("show", &options.show)?,
             packages: options.packages.iter().cloned().map(Picker::Package).collect(),
         };
         for name in &options.drop {

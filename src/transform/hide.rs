@@ -49,7 +49,7 @@ pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
 /// CPython 3.12 threads make a file's edges cost more than their callers. It then costs at least that much.
 fn raise_inclusive_to_own(profile: &mut Profile) {
     let shape = profile.graph_shape();
-    for metric in 0..profile.metrics.len() {
+    for metric in profile.metric_ids() {
         if profile.metrics[metric].is_calls() {
             continue;
         }

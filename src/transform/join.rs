@@ -35,7 +35,7 @@ pub(crate) fn matched(
 
     profile.about.is_matched |= infer;
     for old in &resolved.unused {
-        profile.about.warnings.push(format!("--map-path {old} matches no path"));
+        profile.about.warnings.push(format!("the option `map_path` {old} matches no path"));
     }
     for roots in &found.joined_roots {
         profile.about.details.push(format!("joined as one root: {}", roots.join(", ")));
@@ -137,7 +137,7 @@ pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)], log: &mut J
             is_used = true;
         }
         if !is_used {
-            warnings.push(format!("--rename {pattern} matches no function"));
+            warnings.push(format!("the option `rename` {pattern} matches no function"));
         }
     }
     // For each file and new name, the first function and whether another had a different name.

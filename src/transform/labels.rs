@@ -61,7 +61,10 @@ pub(crate) fn unknown_labels(profile: &Profile, option: &str, keys: &[String]) -
     let is_unknown = |key: &&String| {
         !profile.groups.is_empty() && profile.groups.iter().all(|group| group.label(key).is_none())
     };
-    keys.iter().filter(is_unknown).map(|key| format!("{option} {key}: no input has that label")).collect()
+    keys.iter()
+        .filter(is_unknown)
+        .map(|key| format!("the option `{option}` {key}: no input has that label"))
+        .collect()
 }
 
 fn has_label(group: &Group, key: &str, value: &str) -> bool {
@@ -90,10 +93,10 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     });
     for (key, value) in wanted {
         if !profile.groups.iter().any(|group| has_label(group, key, value)) {
-            selected
-                .about
-                .warnings
-                .push(format!("--where {key}={value} matches nothing; {}", known_values(&profile, key)));
+            selected.about.warnings.push(format!(
+                "the option `where` {key}={value} matches nothing; {}",
+                known_values(&profile, key)
+            ));
         }
     }
     selected
@@ -133,7 +136,7 @@ pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
         }
     });
     let mut grouped = copier.finish();
-    grouped.about.warnings.extend(unknown_labels(&profile, "--group-by", keys));
+    grouped.about.warnings.extend(unknown_labels(&profile, "group_by", keys));
     grouped
 }
 

@@ -17,7 +17,6 @@ pub(crate) use filter::Filters;
 pub(crate) use join::{JoinLog, followed, matched, renamed};
 pub(crate) use labels::{group_by, select, unknown_labels};
 pub use options::ShapeOptions;
-pub use packages::Package;
 pub(crate) use peaks::highest_peaks;
 pub use presets::Preset;
 pub use roll_up::{RollUpKey, RollUpRow};

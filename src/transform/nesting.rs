@@ -28,10 +28,10 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
     }
     let shape = profile.graph_shape();
     let by_metric: Vec<_> =
-        (0..profile.metrics.len()).map(|metric| profile.recorded_costs(metric, &shape)).collect();
+        profile.metric_ids().map(|metric| profile.recorded_costs(metric, &shape)).collect();
     add_direct_calls(profile, &by_metric, new_ids, copier, &mut nodes);
     add_indirect_calls(profile, new_ids, copier, &mut nodes);
-    let totals: Vec<i64> = (0..profile.metrics.len()).map(|metric| profile.total(metric)).collect();
+    let totals: Vec<i64> = profile.metric_ids().map(|metric| profile.total(metric)).collect();
     for ((group, function), joined) in nodes {
         let mut sums = copier.to.node_row(group, function);
         let calls = sums.primitive_calls();

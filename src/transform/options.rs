@@ -1,11 +1,6 @@
 //! The options of shaping.
 
-use super::Preset;
-use crate::pattern::Pattern;
-
 /// How to cut a profile down, in the order of these fields.
-///
-/// The fields take text, which is checked when they are used. The methods take values that are checked already.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ShapeOptions {
@@ -34,48 +29,4 @@ pub struct ShapeOptions {
     pub drop: Vec<String>,
     /// Put these labels into the stacks, as root frames.
     pub group_by: Vec<String>,
-}
-
-impl ShapeOptions {
-    /// Adds to [`focus`](Self::focus).
-    #[must_use]
-    pub fn with_focus(mut self, pattern: &Pattern) -> Self {
-        self.focus.push(pattern.to_string());
-        self
-    }
-
-    /// Adds to [`ignore`](Self::ignore).
-    #[must_use]
-    pub fn with_ignore(mut self, pattern: &Pattern) -> Self {
-        self.ignore.push(pattern.to_string());
-        self
-    }
-
-    /// Adds to [`hide`](Self::hide).
-    #[must_use]
-    pub fn with_hide(mut self, pattern: &Pattern) -> Self {
-        self.hide.push(pattern.to_string());
-        self
-    }
-
-    /// Adds to [`show`](Self::show).
-    #[must_use]
-    pub fn with_show(mut self, pattern: &Pattern) -> Self {
-        self.show.push(pattern.to_string());
-        self
-    }
-
-    /// Adds to [`rename`](Self::rename). `text` can use `$1`.
-    #[must_use]
-    pub fn with_rename(mut self, pattern: &Pattern, text: &str) -> Self {
-        self.rename.push((pattern.to_string(), text.into()));
-        self
-    }
-
-    /// Adds to [`drop`](Self::drop).
-    #[must_use]
-    pub fn with_drop(mut self, preset: Preset) -> Self {
-        self.drop.push(preset.name().into());
-        self
-    }
 }

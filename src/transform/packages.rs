@@ -16,8 +16,7 @@ use crate::matching::{Origin, classify, split_home};
 
 /// Whose code a function is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Package {
+pub(crate) struct Package {
     /// Such as `shop`, `flask`, `net/http` or `libc.so.6`; `(built-in)` for Python's built-ins, or else `(none)`.
     pub name: String,
     /// Whether it is the project's own: it has a source file, which is in no library.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::labels::MISSING;
 use super::packages::base_name;
-use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, Profile, StackId};
+use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
 
 /// What cost is rolled up by.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, Profil
 pub enum RollUpKey {
     /// A function's source file, as tables show it.
     File,
-    /// Its [package](Profile::packages).
+    /// Its package, such as `flask`, `net/http` or `libc.so.6`.
     Package,
     /// The name of the binary that its code is in.
     Binary,
@@ -76,7 +76,7 @@ impl Profile {
     /// One row per combination of the keys' values that has any cost in the metric, sorted by those values.
     ///
     /// A call graph does not record inclusive cost by file, package or binary, so that is estimated.
-    pub fn roll_up(&self, keys: &[RollUpKey], metric: usize) -> Vec<RollUpRow> {
+    pub fn roll_up(&self, keys: &[RollUpKey], metric: MetricId) -> Vec<RollUpRow> {
         let mut label_values = Interner::default();
         let mut frame_values = Interner::default();
         let is_by_labels = keys.iter().all(|key| key.label().is_some());
@@ -128,7 +128,7 @@ impl Profile {
     }
 
     /// A label belongs to a whole stack, so this needs no stacks, and inclusive cost is self cost.
-    fn sums_by_labels(&self, of_groups: &[u32], metric: usize) -> Sums {
+    fn sums_by_labels(&self, of_groups: &[u32], metric: MetricId) -> Sums {
         let sampled = self.recorded_samples().map(|(group, _, values)| (group, values[metric]));
         let recorded = self.graph.own.iter().map(|(group, _, values)| (group, values[metric]));
         let mut sums = Sums::default();
@@ -144,7 +144,7 @@ impl Profile {
     }
 
     /// `of_frames` numbers each frame's values, of which there are `count`.
-    fn sums_by_frames(&self, of_groups: &[u32], of_frames: &[u32], count: usize, metric: usize) -> Sums {
+    fn sums_by_frames(&self, of_groups: &[u32], of_frames: &[u32], count: usize, metric: MetricId) -> Sums {
         let values_of = |stack: StackId| of_frames[self.stacks[stack.index()].frame.index()];
         // Per stack, the deepest one at or above it whose values are new on the way down. Following these
         // from a leaf meets each row of the stack once.

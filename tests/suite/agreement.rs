@@ -5,7 +5,7 @@ use std::io::Read;
 use std::sync::LazyLock;
 
 use base64::Engine;
-use profconv::{Preset, Profile, ReadOptions, ShapeOptions};
+use profconv::{Profile, ReadOptions, ShapeOptions};
 use proptest::prelude::*;
 use regex::Regex;
 
@@ -151,11 +151,14 @@ fn assert_outputs_agree(profile: &Profile, what: &str) {
 
 /// No filter, and one of each kind. The patterns match about half of any profile's functions.
 fn filters() -> [ShapeOptions; 5] {
-    let half = "^[<_a-m]".parse().unwrap();
-    let none = ShapeOptions::default;
-    let mut grouped = none().with_rename(&"[a-f]".parse().unwrap(), "x");
+    let half = "^[<_a-m]";
+    let [none, mut focused, mut hidden, mut dropped, mut grouped] = <[ShapeOptions; 5]>::default();
+    focused.focus.push(half.into());
+    hidden.hide.push(half.into());
+    dropped.drop.push("stdlib".into());
+    grouped.rename.push(("[a-f]".into(), "x".into()));
     grouped.group_by.push("thread".into());
-    [none(), none().with_focus(&half), none().with_hide(&half), none().with_drop(Preset::Stdlib), grouped]
+    [none, focused, hidden, dropped, grouped]
 }
 
 #[test]

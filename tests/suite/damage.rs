@@ -18,7 +18,7 @@ fn unpacked() -> Vec<(String, Vec<u8>)> {
 }
 
 fn total(profile: &Profile, metric: &profconv::Metric) -> i64 {
-    profile.metrics().iter().position(|known| known == metric).map_or(0, |metric| profile.total(metric))
+    profile.metrics().iter().position(|known| known == metric).map_or(0, |place| total_of(profile, place))
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn flipped_bytes_give_a_message_or_a_consistent_profile() {
             assert!(entry.status == Status::Read || !entry.messages.is_empty(), "{name} {round}");
             assert_eq!(
                 profile.samples().map(|sample| sample.values()[0]).sum::<i64>(),
-                profile.total(0),
+                total_of(&profile, 0),
                 "{name} {round}"
             );
             write(&profile, ["callgrind", "pprof", "table", "pstats"][round % 4]);

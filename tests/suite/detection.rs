@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use profconv::{InputFormat, Profile, ReadOptions, Registry};
+use profconv::frontend::InputFormat;
+use profconv::{Profile, ReadOptions, Registry};
 
 use crate::readers::reads;
 use crate::support::*;

@@ -17,7 +17,7 @@ fn a_directory_with_every_format_converts_to_every_output() {
     let inputs = report["inputs"].as_array().unwrap();
     assert!(inputs.iter().all(|input| input["status"] == "read"), "{inputs:#?}");
     let found: BTreeSet<_> = inputs.iter().map(|input| input["format"].as_str().unwrap()).collect();
-    assert_eq!(found, profconv::InputFormat::all().map(|format| format.name).collect());
+    assert_eq!(found, profconv::frontend::InputFormat::all().map(|format| format.name).collect());
 
     for output in Registry::default().iter() {
         let name = output.name();

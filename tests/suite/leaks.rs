@@ -14,7 +14,7 @@ fn read_without_secret(name: &str, bytes: &[u8]) -> Profile {
     options.symbols.push(repository("tests/data/native/oven"));
     assert!(has_secret(bytes), "{name}");
     let profile = profconv::read_bytes("input", bytes, &options).unwrap();
-    assert!(profile.total(0) > 0 && !format!("{:?}", profile.account()).contains("hunter2"), "{name}");
+    assert!(total_of(&profile, 0) > 0 && !format!("{:?}", profile.account()).contains("hunter2"), "{name}");
     for output in Registry::default().iter() {
         assert!(!has_secret(&write(&profile, output.name())), "{name} as {}", output.name());
     }
@@ -64,7 +64,7 @@ fn no_part_of_a_command_passes_for_a_frame_or_a_count() {
     }
     let cut = "process 1:\"a\";main (a.py:1) 2\nprocess 1:\"a\nhunter2 5\n";
     let profile = read_without_secret("cut", cut.as_bytes());
-    assert_eq!((profile.total(0), profile.account().count(profconv::Status::Partial)), (2, 1));
+    assert_eq!((total_of(&profile, 0), profile.account().count(profconv::Status::Partial)), (2, 1));
 }
 
 #[test]

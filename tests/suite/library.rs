@@ -1,6 +1,7 @@
 //! The library does what the command does.
 
 use profconv::Figure::{Estimated, Recorded, Unknown};
+use profconv::frontend::SortKey;
 use profconv::*;
 
 use crate::support::{self, Dir, MS, shop, write};
@@ -20,20 +21,21 @@ fn a_call_graph_gives_its_recorded_totals_and_edges() {
     assert_eq!(profile.function(load).first_line, 10);
 
     let named = |id| profile.function(id).name;
-    let [caller] = profile.callers(load, 0)[..] else { panic!("load has one caller") };
-    let [callee] = profile.callees(load, 0)[..] else { panic!("load has one callee") };
+    let [caller] = profile.callers(load, profile.default_metric())[..] else { panic!("load has one caller") };
+    let [callee] = profile.callees(load, profile.default_metric())[..] else { panic!("load has one callee") };
     assert_eq!((named(caller.caller), named(callee.callee)), ("main", "parse"));
     assert_eq!((callee.costs.own, callee.costs.calls), (Recorded(35 * MS), Recorded(4)));
 }
 
 #[test]
 fn a_figure_knows_whether_it_was_recorded_estimated_or_is_unknown() {
-    let shaping = ShapeOptions::default().with_drop(Preset::SitePackages);
+    let mut shaping = ShapeOptions::default();
+    shaping.drop.push("site-packages".into());
     let profile = support::read(&shop("/srv", 0)).shape(&shaping).unwrap();
     let (load, costs) = costs_of(&profile, "load");
     assert_eq!((costs.own, costs.inclusive), (Estimated(40 * MS), Recorded(60 * MS)));
     assert_eq!(costs_of(&profile, "hook").1.own, Recorded(20 * MS));
-    assert_eq!(profile.callees(load, 0)[0].costs.inclusive, Estimated(20 * MS));
+    assert_eq!(profile.callees(load, profile.default_metric())[0].costs.inclusive, Estimated(20 * MS));
     assert!(profile.samples().all(|sample| sample.is_estimated()));
 
     let sampled = support::read(b"a;b 3\n");
@@ -99,7 +101,8 @@ fn built_profiles_merge_split_and_are_stored_whole() {
 fn merging_and_the_pipeline_give_the_commands_bytes() {
     let dir = Dir::with("a.prof", shop("/srv", 0)).and("b.prof", shop("/ci/7", 2)).and("c.folded", "x;y 1\n");
     let inputs = ["a.prof", "b.prof", "c.folded"].map(|name| dir.path(name));
-    let mut shaping = ShapeOptions::default().with_hide(&"^parse$".parse().unwrap());
+    let mut shaping = ShapeOptions::default();
+    shaping.hide.push("^parse$".into());
     let each = inputs.each_ref().map(|path| read(&[path], &ReadOptions::default()).unwrap());
     let merged = Profile::merge(&each).unwrap().shape(&shaping).unwrap();
     assert_eq!(write(&merged, "csv"), dir.run(". --hide '^parse$' --to csv").exits(0).bytes);

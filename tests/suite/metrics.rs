@@ -62,7 +62,7 @@ fn an_unknown_unit_adds_only_to_itself_and_survives_a_conversion() {
     assert_eq!(dir.total(". --metric energy"), 50);
     for format in ["pprof", "callgrind", "pstats", "austin", "json"] {
         let profile = read(&write(&read(&dir.read("a")), format));
-        assert_eq!((profile.metrics()[0].unit_name(), profile.total(0)), ("joules", 3), "{format}");
+        assert_eq!((profile.metrics()[0].unit_name(), total_of(&profile, 0)), ("joules", 3), "{format}");
     }
 }
 

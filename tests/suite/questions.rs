@@ -88,7 +88,8 @@ fn packages_follow_each_languages_layout() {
         ("memcpy", "(none)"),
     ] {
         let profile = read(format!("{frame};{frame} 1\n").as_bytes()).shape(&Default::default()).unwrap();
-        assert_eq!(profile.packages()[0].name, package, "{frame}");
+        let rows = profile.roll_up(&[profconv::RollUpKey::Package], profile.default_metric());
+        assert_eq!(rows[0].values, [package], "{frame}");
     }
 }
 

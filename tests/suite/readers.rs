@@ -57,7 +57,7 @@ fn every_pickle_protocol_gives_what_python_reads() {
     assert_eq!(expected.lines().count(), all.len());
     for ((name, bytes), line) in all.iter().zip(expected.lines()) {
         let profile = read(bytes);
-        assert_eq!(format!("{name} {} {}", profile.total(0), profile.total(1)), line);
+        assert_eq!(format!("{name} {} {}", total_of(&profile, 0), total_of(&profile, 1)), line);
     }
 }
 

@@ -282,3 +282,8 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 pub fn csv_rows(text: &[u8]) -> Vec<BTreeMap<String, String>> {
     csv::Reader::from_reader(text).deserialize().map(Result::unwrap).collect()
 }
+
+/// The total of a profile's first, second or later metric.
+pub fn total_of(profile: &Profile, place: usize) -> i64 {
+    profile.total(profile.metric_ids().nth(place).unwrap())
+}

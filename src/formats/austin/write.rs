@@ -10,29 +10,28 @@ use std::io::{self, Write};
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
-use crate::ir::{Frame, Group, NO_STACK, Profile, StackId, Unit};
+use crate::ir::{Frame, Group, MetricId, NO_STACK, Profile, StackId, Unit};
 
 pub(super) struct Austin;
 
 /// Which metrics go into which of a line's numbers.
 enum Columns {
-    Time(usize),
+    Time(MetricId),
     /// No mode of Austin's counts things, so these pass for microseconds.
-    Count(usize),
+    Count(MetricId),
     /// `TIME,IDLE,MEMORY`. austin-python cannot read `mode: memory`, so bytes always take this form.
     Full {
-        wall_and_cpu: Option<[usize; 2]>,
-        allocated: usize,
-        freed: Option<usize>,
+        wall_and_cpu: Option<[MetricId; 2]>,
+        allocated: MetricId,
+        freed: Option<MetricId>,
     },
 }
 
 impl Columns {
     /// All four of Austin's metrics if the profile has them, and else its default one.
     fn of(profile: &Profile) -> Self {
-        let find = |name: &str, unit| {
-            profile.metrics.iter().position(|metric| metric.name == name && metric.unit == unit)
-        };
+        let find =
+            |name: &str, unit| profile.find_metric(|metric| metric.name == name && metric.unit == unit);
         let chosen = profile.default_metric();
         if let Some(allocated) = find("alloc_space", Unit::Bytes)
             && let Some(freed) = find("dealloc_space", Unit::Bytes)
@@ -55,7 +54,7 @@ impl Columns {
         }
     }
 
-    fn metrics(&self) -> Vec<usize> {
+    fn metrics(&self) -> Vec<MetricId> {
         match *self {
             Self::Time(metric) | Self::Count(metric) => vec![metric],
             Self::Full { wall_and_cpu, allocated, freed } => {
@@ -65,7 +64,7 @@ impl Columns {
     }
 
     fn header(&self, profile: &Profile) -> String {
-        let holds = |metric: usize| {
+        let holds = |metric: MetricId| {
             let metric = &profile.metrics[metric];
             format!("# holds: {}:{}\n", names::printable(&metric.name), metric.unit_name())
         };
@@ -87,8 +86,9 @@ impl Columns {
         let left_out: Vec<_> = left_out.map(|metric| profile.metric_name(metric)).collect();
         if !left_out.is_empty() {
             let names = left_out.join(", ");
-            warnings
-                .push(format!("Austin's format cannot also hold {names}; choose one metric with --metric"));
+            warnings.push(format!(
+                "Austin's format cannot also hold {names}; choose one metric with the option `metric`"
+            ));
         }
         if let Self::Count(metric) = *self {
             let name = profile.metric_name(metric);

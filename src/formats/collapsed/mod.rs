@@ -11,7 +11,7 @@ pub(super) const FORMAT: Format = Format {
         name: "collapsed",
         aliases: &["folded"],
         producers: "py-spy, stackcollapse scripts, async-profiler",
-        carries: "stacks: one count (see --input-metric)",
+        carries: "stacks: one count, of samples or of the input metric",
         file_names: &["*.folded"],
         reader: &read::Collapsed,
     }),

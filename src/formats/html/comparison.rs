@@ -11,13 +11,13 @@ use super::stacks::{NodeCosts, Stacks};
 use crate::analysis::Tree;
 use crate::error::Error;
 use crate::formats::writing::WriteOptions;
-use crate::ir::{FunctionId, Profile};
+use crate::ir::{FunctionId, MetricId, Profile};
 
 /// What the page shows of a comparison. Every pair is the base's figure and then the new side's.
 pub(crate) struct ComparisonPage<'a> {
     /// Both sides as one.
     pub profile: &'a Profile,
-    pub metric: usize,
+    pub metric: MetricId,
     pub heading: Heading,
     /// By function.
     pub functions: Vec<PairedCosts>,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::pack::Column;
 use super::stacks::Stacks;
 use crate::analysis::{CallEdge, Costs, Places, Tree};
-use crate::ir::{Figure, Profile, Unit};
+use crate::ir::{Figure, MetricId, Profile, Unit};
 
 /// How much of what can run into the millions is kept. Each takes about 5 bytes.
 #[derive(Clone, Copy)]
@@ -77,10 +77,10 @@ pub(super) struct CostColumns {
 
 impl Figures {
     /// `part` is `whole`, or a part of it. `shown` are the places of metrics in `whole`.
-    pub(super) fn new(whole: &Profile, part: &Profile, shown: &[usize], budget: Budget) -> Self {
-        let in_part = |&metric: &usize| part.metrics.iter().position(|own| *own == whole.metrics[metric]);
-        let metrics: Vec<Option<usize>> = shown.iter().map(in_part).collect();
-        let edges: Vec<(usize, Vec<CallEdge>)> =
+    pub(super) fn new(whole: &Profile, part: &Profile, shown: &[MetricId], budget: Budget) -> Self {
+        let in_part = |&metric: &MetricId| part.find_metric(|own| *own == whole.metrics[metric]);
+        let metrics: Vec<Option<MetricId>> = shown.iter().map(in_part).collect();
+        let edges: Vec<(MetricId, Vec<CallEdge>)> =
             metrics.iter().flatten().map(|&metric| (metric, part.edges(metric))).collect();
         let any_edges = edges.first().map_or(&[][..], |(_, edges)| edges);
         let kept = costliest(&shares(part, &edges), budget.link_cells / (shown.len() + 1));
@@ -127,7 +127,7 @@ impl Figures {
 }
 
 impl MetricData {
-    pub(super) fn without_rows(profile: &Profile, metric: usize) -> Self {
+    pub(super) fn without_rows(profile: &Profile, metric: MetricId) -> Self {
         let stacks = profile.stacks();
         let mut samples = stacks.samples.iter();
         let recordings = profile.about.recordings.iter().filter(|recording| !recording.metrics.is_empty());
@@ -181,7 +181,7 @@ pub(super) fn marks(costs: &Costs) -> i64 {
 }
 
 /// Each link's largest share of any metric. `edges` has the same links under each metric.
-fn shares(profile: &Profile, edges: &[(usize, Vec<CallEdge>)]) -> Vec<f64> {
+fn shares(profile: &Profile, edges: &[(MetricId, Vec<CallEdge>)]) -> Vec<f64> {
     let mut shares = vec![0.0f64; edges.first().map_or(0, |(_, edges)| edges.len())];
     for (metric, edges) in edges {
         let whole = profile.total(*metric).unsigned_abs().max(1) as f64;

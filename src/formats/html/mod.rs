@@ -29,7 +29,7 @@ pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE,
 pub(crate) const FILE_TYPE: FileType = FileType {
     other_names: &["*.htm"],
     carries: "tables, callers and callees, flame graphs, all metrics, labels that were kept, the account of inputs",
-    loses: "running lines without --source-root; in very large profiles the least costly frames",
+    loses: "running lines without a source root; in very large profiles the least costly frames",
     features: &[Feature::Stacks],
     ..FileType::new("html", ".html")
 };

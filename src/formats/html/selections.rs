@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::figures::{Budget, Figures};
 use super::pack::Column;
-use crate::ir::{FunctionId, Map, Profile};
+use crate::ir::{FunctionId, Map, MetricId, Profile};
 use crate::transform::RollUpKey;
 
 /// Beyond this many values, or this many rows of functions in all metrics, the least costly values are left out.
@@ -25,7 +25,7 @@ pub(super) struct Selection {
 }
 
 /// The selections, the most costly first, and how many were left out.
-pub(super) fn of_labels(profile: &Profile, shown: &[usize]) -> (Vec<Selection>, usize) {
+pub(super) fn of_labels(profile: &Profile, shown: &[MetricId]) -> (Vec<Selection>, usize) {
     let labels = profile.groups.iter().flat_map(|group| &group.labels);
     let keys: BTreeSet<&str> = labels.map(|label| &*label.key).collect();
     // A label with a single value selects everything.

@@ -11,7 +11,7 @@ use super::without_homes;
 use crate::error::Error;
 use crate::formats::writing::Homes;
 use crate::formats::writing::listing::{Lister, ListingLine};
-use crate::ir::Profile;
+use crate::ir::{MetricId, Profile};
 
 /// The most lines, of all metrics together. Each takes about 20 bytes once it is packed.
 const MOST_LINES: usize = 40_000;
@@ -28,7 +28,7 @@ struct Listing {
 /// For each of the `shown` metrics, the listings by function, as packed JSON.
 pub(super) fn packed(
     profile: &Profile,
-    shown: &[usize],
+    shown: &[MetricId],
     roots: &[PathBuf],
     homes: &Homes,
 ) -> Result<String, Error> {

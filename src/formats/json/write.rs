@@ -104,12 +104,12 @@ fn graph(profile: &Profile) -> impl Serialize {
     doc::Graph {
         lines: Streamed(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values))),
         nodes: Streamed(graph.node_rows().map(node)),
-        edges: Streamed(graph.edge_rows().map(|row| edge(row, profile.metrics.len()))),
+        edges: Streamed(graph.edge_rows().map(|row| edge(row, profile))),
     }
 }
 
-fn edge(row: EdgeRow, metrics: usize) -> doc::Edge {
-    let costs = (0..metrics).map(|metric| row.cost(metric));
+fn edge(row: EdgeRow, profile: &Profile) -> doc::Edge {
+    let costs = profile.metric_ids().map(|metric| row.cost(metric));
     let detail = row.edge.detail;
     doc::Edge {
         group: row.group.0,

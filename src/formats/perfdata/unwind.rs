@@ -100,7 +100,7 @@ impl Unwinder {
         let mut warnings = Vec::new();
         for path in &self.missing {
             // The kernel's own code, such as `[vdso]`, is in no file.
-            let advice = if path.starts_with('[') { "" } else { "; pass it with --symbols" };
+            let advice = if path.starts_with('[') { "" } else { "; pass it with the option `symbols`" };
             warnings.push(format!("stacks end at {path}, since unwinding needs that binary{advice}"));
         }
         if self.has_met_other_architecture {

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer, names, plain};
 use crate::ir::Detail;
-use crate::ir::{Calls, FunctionId, NO_STACK, Profile, Unit};
+use crate::ir::{Calls, FunctionId, MetricId, NO_STACK, Profile, Unit};
 
 pub(super) struct Pstats;
 
@@ -63,7 +63,7 @@ fn keys(profile: &Profile) -> Vec<Vec<u8>> {
 /// What the file is made of. The lists are by function.
 struct Statistics<'a> {
     profile: &'a Profile,
-    metric: usize,
+    metric: MetricId,
     keys: Vec<Vec<u8>>,
     totals: Vec<Totals>,
     /// Whether any input recorded calls, and whether all did.

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, plain};
-use crate::ir::{Label, Profile, StackId, Unit};
+use crate::ir::{Label, MetricId, Profile, StackId, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
@@ -89,7 +89,7 @@ fn write_frames(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
 
 /// An entry of the file's `profiles`: one metric of the samples that have these labels.
 struct SampledProfile<'a> {
-    metric: usize,
+    metric: MetricId,
     labels: &'a [Label],
     rows: &'a [usize],
 }
@@ -97,7 +97,7 @@ struct SampledProfile<'a> {
 /// For each metric, the groups that have any of it, largest first; or else one empty profile.
 fn sampled_profiles<'a>(
     profile: &'a Profile,
-    metrics: &[usize],
+    metrics: &[MetricId],
     rows_by_group: &'a [Vec<usize>],
 ) -> Vec<SampledProfile<'a>> {
     let mut all = Vec::new();

@@ -10,7 +10,7 @@ use crate::formats::marks;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{Homes, WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
-use crate::ir::{Metric, Profile};
+use crate::ir::{Metric, MetricId, Profile};
 
 pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Svg)) };
 
@@ -74,7 +74,7 @@ impl Writer for Svg {
     }
 }
 
-fn subtitle(profile: &Profile, metric: usize, total: i64) -> String {
+fn subtitle(profile: &Profile, metric: MetricId, total: i64) -> String {
     let mut text = format!("{}: {}", profile.metric_name(metric), profile.metrics[metric].unit.format(total));
     for mark in marks::of_stacks(profile) {
         text += &format!("; {mark}");

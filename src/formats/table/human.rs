@@ -16,6 +16,7 @@ use crate::ir::{Figure, Map, Profile, Unit};
 use crate::transform::RollUpRow;
 
 const DEFAULT_ROWS: usize = 25;
+const SHOW_ALL: &str = "the option `top` 0 shows all";
 
 /// By place.
 type Labels<'a> = Map<usize, Cow<'a, str>>;
@@ -108,7 +109,11 @@ impl Page<'_> {
     /// ` in 12 functions`, and how many of them `--rows` leaves.
     fn extent(&self, all: usize, shown: usize, thing: &str) -> String {
         let all = format!(" in {}", counted(all, thing));
-        if self.options.rows.is_empty() { all } else { format!("{all}, of which --rows matches {shown}") }
+        if self.options.rows.is_empty() {
+            all
+        } else {
+            self.options.worded(&format!("{all}, of which the option `rows` matches {shown}"))
+        }
     }
 
     fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
@@ -172,7 +177,7 @@ impl Page<'_> {
                 if self.is_markdown {
                     writeln!(self.out)?;
                 }
-                self.line(&format!("({remark})"))?;
+                self.line(&format!("({})", self.options.worded(&remark)))?;
             }
             if !listing.lines.is_empty() {
                 self.source(listing)?;
@@ -228,7 +233,7 @@ impl Page<'_> {
             return Ok(());
         }
         writeln!(self.out)?;
-        self.line(&format!("{} more match; --top 0 shows all", count - most))
+        self.line(&format!("{} more match; {}", count - most, self.options.worded(SHOW_ALL)))
     }
 
     fn safe(&self, text: &str) -> String {
@@ -341,6 +346,6 @@ impl Page<'_> {
             rest += &format!(": {mark}{} self ({})", self.unit.format(own), percent(own, self.total));
         }
         writeln!(self.out)?;
-        self.line(&format!("{rest}; --top 0 shows all"))
+        self.line(&format!("{rest}; {}", self.options.worded(SHOW_ALL)))
     }
 }

@@ -24,7 +24,7 @@ impl<'a> Listings<'a> {
         let functions = profile.listings(pattern, roots, profile.default_metric())?;
         let mut warnings = Vec::new();
         if functions.is_empty() {
-            warnings.push(format!("--list {pattern} matches no function"));
+            warnings.push(format!("the option `list` {pattern} matches no function"));
         }
         Ok(Self { functions, warnings })
     }

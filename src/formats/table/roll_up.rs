@@ -31,7 +31,7 @@ impl RollUp {
                 }
                 other => {
                     return Err(Error::Option(format!(
-                        "the rows of --by have no {}; sort them by self, inclusive or name",
+                        "the rows of the option `by` have no {}; sort them by self, inclusive or name",
                         other.name()
                     )));
                 }
@@ -39,7 +39,7 @@ impl RollUp {
         }
         let all_rows = rows.len();
         let labels: Vec<String> = options.by.iter().filter_map(RollUpKey::label).map(String::from).collect();
-        let mut warnings = unknown_labels(profile, "--by", &labels);
+        let mut warnings = unknown_labels(profile, "by", &labels);
         warnings.extend(keep_matching(vec![&mut rows], &options.rows, |pattern| {
             |row: &RollUpRow| row.values.iter().any(|value| pattern.is_match(value))
         }));

@@ -4,7 +4,7 @@ use super::sort;
 use crate::analysis::{Costs, Places, Totals};
 use crate::error::Error;
 use crate::formats::writing::{SortKey, WriteOptions};
-use crate::ir::{Figure, Profile};
+use crate::ir::{Figure, MetricId, Profile};
 use crate::pattern::Pattern;
 
 pub(super) struct Row<'a> {
@@ -75,7 +75,7 @@ impl Hidden {
 
 pub(super) struct Table<'a> {
     profile: &'a Profile,
-    pub metric: usize,
+    pub metric: MetricId,
     pub places: Places,
     /// Sorted.
     pub rows: Vec<Row<'a>>,
@@ -226,7 +226,7 @@ pub(super) fn keep_matching<'p, R, Test: Fn(&R) -> bool>(
     let mut warnings = Vec::new();
     for (pattern, test) in patterns.iter().zip(&tests) {
         if !lists.iter().flat_map(|rows| rows.iter()).any(test) {
-            warnings.push(format!("--rows {pattern} matches no row"));
+            warnings.push(format!("the option `rows` {pattern} matches no row"));
         }
     }
     warnings

@@ -2,7 +2,7 @@
 
 use crate::error::InvalidOption;
 use crate::formats::marks::ESTIMATED;
-use crate::ir::Profile;
+use crate::ir::{MetricId, Profile};
 
 /// What an output format is like, as far as reading, shaping and the command line care.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl FileType {
         }
         let shown = profile.default_metric();
         // A table shows calls, and pstats holds them, whatever the metric.
-        let is_held = |metric: usize| {
+        let is_held = |metric: MetricId| {
             metric == shown || !self.has(Feature::Stacks) && profile.metrics[metric].is_calls()
         };
         let lost = profile.shown_metrics().into_iter().filter(|&metric| !is_held(metric));
@@ -74,7 +74,7 @@ impl FileType {
         if self.has(Feature::OneMetric) && !lost.is_empty() {
             let shown = profile.metric_name(shown);
             notes.push(format!(
-                "{} holds one metric, {shown}; --metric chooses another: {}",
+                "{} holds one metric, {shown}; the option `metric` chooses another: {}",
                 self.name,
                 lost.join(", ")
             ));

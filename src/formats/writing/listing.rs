@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::source_files::SourceRoots;
 use crate::analysis::{Costs, FunctionInfo, Places, Totals};
 use crate::error::Error;
-use crate::ir::{Figure, FunctionId, Profile};
+use crate::ir::{Figure, FunctionId, MetricId, Profile};
 use crate::pattern::Pattern;
 
 /// The most lines that are shown after the last one with cost, and before the first if the definition is not found.
@@ -78,7 +78,7 @@ impl Listing<'_> {
                 remarks.push("its source file was not recorded".into())
             }
             SourceState::Missing => remarks.push(format!(
-                "{} is not found; name the checkout with --source-root DIR",
+                "{} is not found; name the checkout with the option `source_root` DIR",
                 self.function.path
             )),
             SourceState::Misfit { path, reason } => {
@@ -105,7 +105,7 @@ impl Profile {
         &self,
         pattern: &Pattern,
         roots: &[PathBuf],
-        metric: usize,
+        metric: MetricId,
     ) -> Result<Vec<Listing<'_>>, Error> {
         let lister = Lister::new(self, roots, metric)?;
         let picked = pattern.picks(self);
@@ -129,7 +129,7 @@ pub(crate) struct Lister<'a> {
 }
 
 impl<'a> Lister<'a> {
-    pub(crate) fn new(profile: &'a Profile, roots: &[PathBuf], metric: usize) -> Result<Self, Error> {
+    pub(crate) fn new(profile: &'a Profile, roots: &[PathBuf], metric: MetricId) -> Result<Self, Error> {
         let places = Places::new(profile, true);
         let mut has_graph_at_first_line = vec![false; profile.functions.len()];
         for (_, frame) in &profile.graph.own.keys {

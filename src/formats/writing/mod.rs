@@ -21,7 +21,7 @@ pub use sort_key::SortKey;
 pub use writer::{WriteOptions, Writer};
 
 use crate::error::Error;
-use crate::ir::Profile;
+use crate::ir::{MetricId, Profile};
 use crate::limits;
 
 /// Formats that spell out every stack grow with the square of the depth. Refuses before anything is written.
@@ -42,7 +42,7 @@ pub(crate) fn check_depth(profile: &Profile) -> Result<(), Error> {
     if deep > limits::DEEP_FRAMES {
         return Err(Error::TooLarge(format!(
             "this format spells out every stack, and {deep} frames lie deeper than {}, which exceeds the limit of {}; \
-             --hide the recursion, or write json, callgrind, svg or a table",
+             take the recursion out with the option `hide`, or write json, callgrind, svg or a table",
             limits::SHALLOW,
             limits::DEEP_FRAMES
         )));
@@ -51,7 +51,7 @@ pub(crate) fn check_depth(profile: &Profile) -> Result<(), Error> {
 }
 
 /// The warning of a format that left out negative values, if it did.
-pub(crate) fn negative_warning(profile: &Profile, metric: usize, sum: i64) -> Option<String> {
+pub(crate) fn negative_warning(profile: &Profile, metric: MetricId, sum: i64) -> Option<String> {
     let amount = profile.metrics[metric].unit.format(sum);
     let name = profile.metric_name(metric);
     (sum != 0).then(|| {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::negative_warning;
-use crate::ir::{Copier, Frame, FrameId, Group, Label, Profile};
+use crate::ir::{Copier, Frame, FrameId, Group, Label, MetricId, Profile};
 
 /// The stacks without addresses, without running lines unless `lines`, and with only the labels to `keep`.
 pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bool) -> Profile {
@@ -35,7 +35,7 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
 pub(crate) fn without_negatives<'a>(
     profile: Cow<'a, Profile>,
     net: bool,
-    metrics: &[usize],
+    metrics: &[MetricId],
 ) -> (Cow<'a, Profile>, Vec<String>) {
     let graph = &profile.graph;
     if ![profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()]

@@ -33,8 +33,9 @@ impl SourceRoots {
         let mut checked = Vec::new();
         for root in roots {
             let real = root.canonicalize().and_then(|real| real.read_dir().map(|_| real));
-            let real =
-                real.map_err(|error| Error::Missing(format!("--source-root {}: {error}", root.display())))?;
+            let real = real.map_err(|error| {
+                Error::Missing(format!("the option `source_root` {}: {error}", root.display()))
+            })?;
             checked.push((root.clone(), real));
         }
         Ok(Self { roots: checked, by_file_name: OnceCell::new() })

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::SortKey;
 use crate::error::Error;
 use crate::ir::Profile;
 use crate::pattern::Pattern;
@@ -47,6 +46,8 @@ pub struct WriteOptions {
     /// Whether the output goes where a later run reads its inputs. Collapsed stacks then list their recordings
     /// too, in a line that counts 0.
     pub lies_among_inputs: bool,
+    /// Rewrites the hints in tables, such as ``the option `top` 0 shows all``, for a program with other names.
+    pub reword: Option<fn(&str) -> String>,
     /// With a part, what is so of the whole profile.
     pub(crate) whole: Provenance,
 }
@@ -66,25 +67,9 @@ impl WriteOptions {
         }
     }
 
-    /// Adds to [`sort`](Self::sort).
-    #[must_use]
-    pub fn with_sort(mut self, key: SortKey) -> Self {
-        self.sort.push(key.name().into());
-        self
-    }
-
-    /// Sets [`callers`](Self::callers).
-    #[must_use]
-    pub fn with_callers(mut self, pattern: &Pattern) -> Self {
-        self.callers = Some(pattern.to_string());
-        self
-    }
-
-    /// Sets [`callees`](Self::callees).
-    #[must_use]
-    pub fn with_callees(mut self, pattern: &Pattern) -> Self {
-        self.callees = Some(pattern.to_string());
-        self
+    /// A text that names options, as the output is to show it.
+    pub(crate) fn worded(&self, text: &str) -> String {
+        self.reword.map_or_else(|| text.into(), |reword| reword(text))
     }
 }
 

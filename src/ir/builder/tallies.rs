@@ -13,7 +13,7 @@ pub(crate) type Tallies = BTreeMap<u64, [i64; 2]>;
 impl Builder {
     /// The sum of one metric's staged self costs.
     pub(super) fn staged_total(&self, metric: MetricId) -> i64 {
-        let mut total = self.stage.samples.rows.column(metric.index()).fold(0, i64::wrapping_add);
+        let mut total = self.stage.samples.rows.column(metric).fold(0, i64::wrapping_add);
         for graph in &self.stage.graphs {
             if let Some(column) = graph.metrics.iter().position(|&known| known == metric) {
                 let rows = graph.own.cells.chunks_exact(graph.metrics.len());

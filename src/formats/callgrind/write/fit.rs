@@ -6,7 +6,7 @@
 //! so here the edge `b -> a` gets 0.
 
 use crate::analysis::{Links, Lists, Shape, share};
-use crate::ir::{Profile, StackId};
+use crate::ir::{MetricId, Profile, StackId};
 
 /// One metric's cost of each link, and of the call from the root to each function.
 pub(super) struct Fitted {
@@ -38,7 +38,7 @@ impl Fitted {
 
 /// The same for the recorded call graph alone, by its edge rows and its node rows.
 pub(super) struct FittedGraph {
-    metric: usize,
+    metric: MetricId,
     edges: Vec<i64>,
     roots: Vec<i64>,
 }
@@ -82,7 +82,7 @@ impl<'a> Fitter<'a> {
         calls
     }
 
-    pub(super) fn fit(&self, metric: usize) -> FittedGraph {
+    pub(super) fn fit(&self, metric: MetricId) -> FittedGraph {
         let mut recorded = RecordedFit::new(self, metric);
         recorded.fill_edges();
         recorded.limit_root();
@@ -122,7 +122,7 @@ struct RecordedFit<'a> {
 }
 
 impl<'a> RecordedFit<'a> {
-    fn new(fitter: &'a Fitter<'a>, metric: usize) -> Self {
+    fn new(fitter: &'a Fitter<'a>, metric: MetricId) -> Self {
         let costs = fitter.profile.recorded_costs(metric, &fitter.shape);
         let total: i64 = costs.own.iter().sum();
         // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.

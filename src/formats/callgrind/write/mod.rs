@@ -16,8 +16,8 @@ use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::formats::writing::{names, plain};
-use crate::ir::Detail;
 use crate::ir::Profile;
+use crate::ir::{Detail, MetricId};
 use body::Body;
 use fit::{Fitted, Fitter};
 use text::Names;
@@ -53,7 +53,7 @@ impl Writer for Callgrind {
     }
 }
 
-fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io::Result<()> {
+fn header(profile: &Profile, metrics: &[MetricId], out: &mut dyn Write) -> std::io::Result<()> {
     writeln!(out, "# callgrind format\nversion: 1\ncreator: profconv")?;
     if !profile.groups.iter().any(|group| group.counted) {
         writeln!(out, "desc: {CALLS_NOT_RECORDED}")?;
@@ -81,7 +81,7 @@ fn header(profile: &Profile, metrics: &[usize], out: &mut dyn Write) -> std::io:
 }
 
 /// A row of self costs for each place.
-fn own_costs(profile: &Profile, places: &Places, metrics: &[usize]) -> Vec<i64> {
+fn own_costs(profile: &Profile, places: &Places, metrics: &[MetricId]) -> Vec<i64> {
     let mut own = vec![0; places.len() * metrics.len()];
     let sampled = profile
         .recorded_samples()

@@ -12,14 +12,14 @@ use super::messages as protos;
 use super::open_field;
 use crate::formats::marks;
 use crate::formats::writing::names;
-use crate::ir::{Frame, Label, Profile, Strings};
+use crate::ir::{Frame, Label, MetricId, Profile, Strings};
 
 /// The number of the field `Profile.string_table`.
 const STRING_TABLE: u32 = 6;
 
 pub(super) struct Tables {
     /// The metrics that are written.
-    pub metrics: Vec<usize>,
+    pub metrics: Vec<MetricId>,
     /// Each group's labels, as fields of a sample.
     pub labels: Vec<Vec<u8>>,
     /// The strings that the labels refer to.
