@@ -6,13 +6,14 @@
 
 use std::path::Path;
 
+use crate::analysis::contradiction;
 use crate::diff::{self, Comparison, DiffOptions};
 use crate::error::Error;
 use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Progress, ReadOptions, Reading};
 use crate::ir::{Label, Profile, Run, Side};
 use crate::pattern::Pattern;
-use crate::transform::{self, Filters, JoinLog, ShapeOptions};
+use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
 /// Options of reading and shaping, checked once, and the steps that use them.
 ///
@@ -134,11 +135,11 @@ impl Pipeline {
         if let Some(name) = &self.shaping.metric {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
         }
-        profile.about.warnings.extend(profile.contradiction());
+        profile.about.warnings.extend(contradiction(&profile));
         if !output.has(Feature::Unmatched) {
             profile = transform::highest_peaks(profile, &self.named_labels());
         }
-        let profile = profile.keep_labels(|label| output.has(Feature::AllLabels) || self.keeps(label));
+        let profile = keep_labels(profile, |label| output.has(Feature::AllLabels) || self.keeps(label));
         // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
         let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);
         let profile = transform::matched(profile, &self.shaping.map_paths, infers, log);
@@ -170,7 +171,8 @@ impl Pipeline {
         let selecting = self.selecting_labels();
         let is_needed = |label: &Label| self.keeps(label) || selecting.iter().any(|key| **key == *label.key);
         let labels = [self.named_labels(), selecting.clone()].concat();
-        let unpack = |run: &Run| Ok(transform::highest_peaks(run.profile()?, &labels).keep_labels(is_needed));
+        let unpack =
+            |run: &Run| Ok(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed));
         let sums = [diff::sum_of_runs(&sides[0], &unpack)?, diff::sum_of_runs(&sides[1], &unpack)?];
         let mut log = JoinLog::kept_if(sides.iter().any(|side| side.runs.len() > 1));
         let shaped = self.shape_logged(diff::combine(&sums)?, &FileType::new("", ""), &mut log)?;
@@ -179,7 +181,7 @@ impl Pipeline {
         // One run by itself, with its functions joined as they were among all.
         let shape_run = |run: &Run| {
             let profile = transform::select(unpack(run)?, &self.shaping.select);
-            let mut profile = log.repeat_on(profile.keep_labels(|label| self.keeps(label)));
+            let mut profile = log.repeat_on(keep_labels(profile, |label| self.keeps(label)));
             profile.about.short_paths = short_paths.clone();
             Ok(transform::group_by(self.filters.apply(profile), &self.shaping.group_by))
         };

@@ -1,5 +1,6 @@
 //! Functions, their totals and the calls between them, as the library shows them.
 
+use super::totals::place_totals;
 use super::{Links, Places, percent};
 use crate::ir::{Certainty, Cost, Detail, Estimated, Figure, FunctionId, MetricId, Profile};
 
@@ -81,7 +82,7 @@ impl Profile {
     /// Every function with its totals in one metric, in the order of their ids. For a call graph these are
     /// the recorded figures, and not sums over estimated stacks.
     pub fn functions(&self, metric: MetricId) -> Vec<(FunctionInfo<'_>, Costs)> {
-        let totals = self.totals(&Places::new(self, false), metric);
+        let totals = place_totals(self, &Places::new(self, false), metric);
         self.function_ids().zip(totals).map(|(id, totals)| (self.function(id), totals.costs())).collect()
     }
 
@@ -126,57 +127,57 @@ impl Profile {
     pub fn is_estimated(&self) -> bool {
         self.has_graph() || self.groups.iter().any(|group| group.estimated.any())
     }
+}
 
-    /// Which figures are estimates in a call graph whose edges all have the `needed` costs.
-    pub(crate) fn estimated_as_graph(&self, needed: Detail) -> Estimated {
-        let mut estimated = self.estimated_figures();
-        estimated.edges |= self.has_edges_with_less_than(needed);
-        estimated
-    }
+/// Which figures are estimates in a call graph whose edges all have the `needed` costs.
+pub(crate) fn estimated_as_graph(profile: &Profile, needed: Detail) -> Estimated {
+    let mut estimated = estimated_figures(profile);
+    estimated.edges |= has_edges_with_less_than(profile, needed);
+    estimated
+}
 
-    pub(crate) fn has_edges_with_less_than(&self, needed: Detail) -> bool {
-        self.graph.edges.keys.iter().any(|(_, edge)| edge.detail < needed)
-    }
+pub(crate) fn has_edges_with_less_than(profile: &Profile, needed: Detail) -> bool {
+    profile.graph.edges.keys.iter().any(|(_, edge)| edge.detail < needed)
+}
 
-    /// A warning if the call graph's figures cannot all be true. Rounding explains a thousandth of the total.
-    /// cProfile also loses the self cost of some entries, so an inclusive cost may pass the total by a twentieth.
-    pub(crate) fn contradiction(&self) -> Option<String> {
-        let metric = self.default_metric();
-        if !self.has_graph() || self.metrics[metric].is_calls() {
-            return None;
-        }
-        let mut sums = vec![Cost::default(); self.functions.len()];
-        for (_, frame, values) in self.graph.own.iter() {
-            sums[self.frames[frame.index()].function.index()].own += values[metric];
-        }
-        for node in self.graph.node_rows() {
-            sums[node.function.index()].inclusive += node.inclusive()[metric];
-        }
-        let total: i64 = sums.iter().map(|sum| sum.own.abs()).sum();
-        let most_inclusive = total.saturating_add(total / 20);
-        let excess = |sum: &Cost| (sum.own - sum.inclusive).max(sum.inclusive - most_inclusive);
-        let (id, worst) = self.function_ids().zip(&sums).max_by_key(|(_, sum)| excess(sum))?;
-        if excess(worst) <= total / 1000 + 1 {
-            return None;
-        }
-        let what = if worst.own > worst.inclusive {
-            "more self cost than inclusive cost".into()
-        } else {
-            format!("an inclusive cost of {} of the total", percent(worst.inclusive, total))
-        };
-        Some(format!(
-            "the recorded figures contradict each other, and are kept as they are: {} has {what}; \
-             profilers write that for threads, as cProfile does under CPython 3.12, and for coroutines",
-            self.name(id)
-        ))
+/// A warning if the call graph's figures cannot all be true. Rounding explains a thousandth of the total.
+/// cProfile also loses the self cost of some entries, so an inclusive cost may pass the total by a twentieth.
+pub(crate) fn contradiction(profile: &Profile) -> Option<String> {
+    let metric = profile.default_metric();
+    if !profile.has_graph() || profile.metrics[metric].is_calls() {
+        return None;
     }
+    let mut sums = vec![Cost::default(); profile.functions.len()];
+    for (_, frame, values) in profile.graph.own.iter() {
+        sums[profile.frames[frame.index()].function.index()].own += values[metric];
+    }
+    for node in profile.graph.node_rows() {
+        sums[node.function.index()].inclusive += node.inclusive()[metric];
+    }
+    let total: i64 = sums.iter().map(|sum| sum.own.abs()).sum();
+    let most_inclusive = total.saturating_add(total / 20);
+    let excess = |sum: &Cost| (sum.own - sum.inclusive).max(sum.inclusive - most_inclusive);
+    let (id, worst) = profile.function_ids().zip(&sums).max_by_key(|(_, sum)| excess(sum))?;
+    if excess(worst) <= total / 1000 + 1 {
+        return None;
+    }
+    let what = if worst.own > worst.inclusive {
+        "more self cost than inclusive cost".into()
+    } else {
+        format!("an inclusive cost of {} of the total", percent(worst.inclusive, total))
+    };
+    Some(format!(
+        "the recorded figures contradict each other, and are kept as they are: {} has {what}; \
+         profilers write that for threads, as cProfile does under CPython 3.12, and for coroutines",
+        profile.name(id)
+    ))
+}
 
-    /// Which of the figures in tables are estimates, for some function or edge.
-    pub(crate) fn estimated_figures(&self) -> Estimated {
-        let groups = self.groups.iter().filter(|group| !group.repeats_graph).map(|group| group.estimated);
-        let mut estimated =
-            groups.chain(self.graph.estimates.values().copied()).fold(Estimated::NOTHING, |a, b| a | b);
-        estimated.edges |= self.graph.edges.keys.iter().any(|(_, edge)| edge.detail == Detail::Estimated);
-        estimated
-    }
+/// Which of the figures in tables are estimates, for some function or edge.
+pub(crate) fn estimated_figures(profile: &Profile) -> Estimated {
+    let groups = profile.groups.iter().filter(|group| !group.repeats_graph).map(|group| group.estimated);
+    let mut estimated =
+        groups.chain(profile.graph.estimates.values().copied()).fold(Estimated::NOTHING, |a, b| a | b);
+    estimated.edges |= profile.graph.edges.keys.iter().any(|(_, edge)| edge.detail == Detail::Estimated);
+    estimated
 }

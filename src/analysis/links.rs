@@ -1,7 +1,8 @@
 //! Who calls whom: the edges of the recorded call graph and of the samples, together.
 
 use super::Places;
-use super::recorded::EdgeCertainty;
+use super::recorded::{EdgeCertainty, edge_certainty, graph_shape, recorded_costs};
+use super::subtrees::{estimated_subtrees, outermost_stacks, recorded_values, stack_entries, subtree_sums};
 use crate::ir::{Calls, Certainty, Cost, FunctionId, Interner, MetricId, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +52,8 @@ impl<'a> Links<'a> {
             *link = link_of_number.get(*link as usize).copied().unwrap_or(list.len() as u32);
         }
 
-        let outermost = profile.outermost(list.len() + 1, |stack| of_stack[stack] as usize);
-        for (stack, calls) in profile.entries() {
+        let outermost = outermost_stacks(profile, list.len() + 1, |stack| of_stack[stack] as usize);
+        for (stack, calls) in stack_entries(profile) {
             if let Some(link) = list.get_mut(of_stack[stack.index()] as usize) {
                 link.calls += Calls::new(calls, outermost[stack.index()]);
             }
@@ -74,14 +75,14 @@ impl<'a> Links<'a> {
         let profile = self.profile;
         // The last one takes the cost of outermost frames.
         let mut costs = vec![Cost::default(); self.list.len() + 1];
-        for (stack, value) in profile.recorded_values(metric) {
+        for (stack, value) in recorded_values(profile, metric) {
             costs[self.of_stack[stack.index()] as usize].own += value;
         }
-        let sums = profile.subtree_sums(profile.recorded_values(metric));
+        let sums = subtree_sums(profile, recorded_values(profile, metric));
         for stack in (1..sums.len()).filter(|&stack| self.outermost[stack]) {
             costs[self.of_stack[stack] as usize].inclusive += sums[stack];
         }
-        let recorded = profile.recorded_costs(metric, &profile.graph_shape());
+        let recorded = recorded_costs(profile, metric, &graph_shape(profile));
         for (edge, &link) in self.of_edge.iter().enumerate() {
             costs[link as usize].own += recorded.edge_own[edge];
             costs[link as usize].inclusive += recorded.edge_inclusive[edge];
@@ -94,12 +95,12 @@ impl<'a> Links<'a> {
     pub(crate) fn certainties(&self, metric: MetricId) -> Vec<EdgeCertainty> {
         let profile = self.profile;
         let mut certainties = vec![EdgeCertainty::default(); self.list.len()];
-        for link in profile.estimated_subtrees(metric).into_iter().filter_map(|stack| self.of_stack(stack)) {
+        for link in estimated_subtrees(profile, metric).into_iter().filter_map(|stack| self.of_stack(stack)) {
             certainties[link] = EdgeCertainty::all(Certainty::Estimated);
         }
-        let shape = profile.graph_shape();
+        let shape = graph_shape(profile);
         for (edge, &link) in self.of_edge.iter().enumerate() {
-            certainties[link as usize].add(profile.edge_certainty(edge, metric, &shape));
+            certainties[link as usize].add(edge_certainty(profile, edge, metric, &shape));
         }
         certainties
     }

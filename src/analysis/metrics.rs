@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::peaks::groups_at_peak;
+use super::subtrees::recorded_values;
 use crate::error::Error;
 use crate::ir::{Clock, Metric, MetricId, Period, Profile, Recording, Timing, Unit};
 
@@ -12,42 +14,18 @@ impl Profile {
     /// The metric to show: the chosen one, else the inputs' time,
     /// else the one that most inputs have as their default.
     pub fn default_metric(&self) -> MetricId {
-        let chosen = self.about.chosen.as_ref().and_then(|chosen| self.position_of(chosen));
+        let chosen = self.about.chosen.as_ref().and_then(|chosen| position_of(self, chosen));
         let time = || self.find_metric(Metric::is_time);
-        let metric = chosen.or_else(time).unwrap_or_else(|| self.most_usual_default());
-        match self.repeated_time() {
+        let metric = chosen.or_else(time).unwrap_or_else(|| most_usual_default(self));
+        match repeated_time(self) {
             Some((time, clock)) if time == metric => clock,
             _ => metric,
         }
     }
 
-    fn most_usual_default(&self) -> MetricId {
-        let mut votes = vec![0usize; self.metrics.len()];
-        for recording in self.about.recordings.iter() {
-            if let Some(metric) =
-                recording.default_metric.as_ref().and_then(|metric| self.position_of(metric))
-            {
-                votes[metric] += 1;
-            }
-        }
-        // Of equals, the first.
-        self.metric_ids().rev().max_by_key(|&metric| votes[metric]).unwrap_or_default()
-    }
-
-    fn position_of(&self, metric: &Metric) -> Option<MetricId> {
-        self.find_metric(|known| known == metric)
-    }
-
-    /// `time` and a clock, if every input took its time from that clock.
-    fn repeated_time(&self) -> Option<(MetricId, MetricId)> {
-        let mut clocks = self.about.recordings.iter().filter_map(Recording::time_metric);
-        let clock = clocks.next().filter(|first| !first.is_time() && clocks.all(|clock| clock == *first))?;
-        Some((self.find_metric(Metric::is_time)?, self.position_of(clock)?))
-    }
-
     /// The metrics that a writer of several should show: all but a `time` that only repeats another.
     pub fn shown_metrics(&self) -> Vec<MetricId> {
-        let time = self.repeated_time().map(|(time, _)| time);
+        let time = repeated_time(self).map(|(time, _)| time);
         self.metric_ids().filter(|&metric| Some(metric) != time).collect()
     }
 
@@ -74,13 +52,13 @@ impl Profile {
     /// The sum of a metric's self costs. Peaks of memory add up only if their recordings ran at the same time.
     pub fn total(&self, metric: MetricId) -> i64 {
         let sampled: i64 = if self.metrics[metric].is_peak() {
-            let at_peak = self.groups_at_peak(|_| ());
+            let at_peak = groups_at_peak(self, |_| ());
             self.recorded_samples()
                 .filter(|(group, ..)| at_peak[group.index()])
                 .map(|(.., values)| values[metric])
                 .sum()
         } else if self.groups.iter().any(|group| group.repeats_graph) {
-            self.recorded_values(metric).map(|(_, value)| value).sum()
+            recorded_values(self, metric).map(|(_, value)| value).sum()
         } else {
             self.samples.column(metric).sum()
         };
@@ -146,4 +124,28 @@ impl Profile {
         let when = if is_filtered { ", before filters" } else { "" };
         Some(format!("time adds unlike clocks: {}{when}", parts.join(" and ")))
     }
+}
+
+fn most_usual_default(profile: &Profile) -> MetricId {
+    let mut votes = vec![0usize; profile.metrics.len()];
+    for recording in profile.about.recordings.iter() {
+        if let Some(metric) =
+            recording.default_metric.as_ref().and_then(|metric| position_of(profile, metric))
+        {
+            votes[metric] += 1;
+        }
+    }
+    // Of equals, the first.
+    profile.metric_ids().rev().max_by_key(|&metric| votes[metric]).unwrap_or_default()
+}
+
+fn position_of(profile: &Profile, metric: &Metric) -> Option<MetricId> {
+    profile.find_metric(|known| known == metric)
+}
+
+/// `time` and a clock, if every input took its time from that clock.
+fn repeated_time(profile: &Profile) -> Option<(MetricId, MetricId)> {
+    let mut clocks = profile.about.recordings.iter().filter_map(Recording::time_metric);
+    let clock = clocks.next().filter(|first| !first.is_time() && clocks.all(|clock| clock == *first))?;
+    Some((profile.find_metric(Metric::is_time)?, position_of(profile, clock)?))
 }

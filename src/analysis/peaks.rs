@@ -17,30 +17,27 @@ fn lifetime(group: &Group) -> Option<[i64; 2]> {
     group.peak_between.map(|[start, end]| [start, end.saturating_sub(1).max(start)])
 }
 
-impl Profile {
-    /// Per group, whether its values count towards the peaks. Groups of different `part` do not compete.
-    pub(crate) fn groups_at_peak<P: Ord>(&self, part: impl Fn(&Group) -> P) -> Vec<bool> {
-        // Bytes come before counts among the metrics.
-        let metric = self.find_metric(|metric| metric.is_peak());
-        let mut peaks = vec![0; self.groups.len()];
-        for (group, _, values) in self.recorded_samples() {
-            peaks[group.index()] += metric.map_or(0, |metric| values[metric]);
-        }
-        let mut steps = BTreeMap::<P, BTreeMap<i64, i64>>::new();
-        for (group, peak) in self.groups.iter().zip(peaks) {
-            if let Some([first, last]) = lifetime(group) {
-                let steps = steps.entry(part(group)).or_default();
-                *steps.entry(first).or_default() += peak;
-                *steps.entry(last.saturating_add(1)).or_default() -= peak;
-            }
-        }
-        let moments: BTreeMap<P, i64> =
-            steps.into_iter().map(|(part, steps)| (part, highest_moment(steps))).collect();
-        let counts = |group| {
-            lifetime(group).is_none_or(|[first, last]| (first..=last).contains(&moments[&part(group)]))
-        };
-        self.groups.iter().map(counts).collect()
+/// Per group, whether its values count towards the peaks. Groups of different `part` do not compete.
+pub(crate) fn groups_at_peak<P: Ord>(profile: &Profile, part: impl Fn(&Group) -> P) -> Vec<bool> {
+    // Bytes come before counts among the metrics.
+    let metric = profile.find_metric(|metric| metric.is_peak());
+    let mut peaks = vec![0; profile.groups.len()];
+    for (group, _, values) in profile.recorded_samples() {
+        peaks[group.index()] += metric.map_or(0, |metric| values[metric]);
     }
+    let mut steps = BTreeMap::<P, BTreeMap<i64, i64>>::new();
+    for (group, peak) in profile.groups.iter().zip(peaks) {
+        if let Some([first, last]) = lifetime(group) {
+            let steps = steps.entry(part(group)).or_default();
+            *steps.entry(first).or_default() += peak;
+            *steps.entry(last.saturating_add(1)).or_default() -= peak;
+        }
+    }
+    let moments: BTreeMap<P, i64> =
+        steps.into_iter().map(|(part, steps)| (part, highest_moment(steps))).collect();
+    let counts =
+        |group| lifetime(group).is_none_or(|[first, last]| (first..=last).contains(&moments[&part(group)]));
+    profile.groups.iter().map(counts).collect()
 }
 
 /// When the running sum of some steps is highest.

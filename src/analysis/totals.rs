@@ -1,6 +1,7 @@
 //! Self cost, inclusive cost and calls per function or line.
 
-use super::recorded::RecordedCosts;
+use super::recorded::{RecordedCosts, edge_certainty, graph_shape, is_inclusive_estimated, recorded_costs};
+use super::subtrees::{estimated_subtrees, outermost_stacks, stack_entries, subtree_sums, values_of_groups};
 use super::{Costs, Places};
 use crate::ir::{Calls, Certainty, Estimated, Figure, MetricId, Profile};
 
@@ -62,118 +63,115 @@ impl Totals {
     }
 }
 
-impl Profile {
-    /// The totals of one metric for each place.
-    pub(crate) fn totals(&self, places: &Places, metric: MetricId) -> Vec<Totals> {
-        let mut totals = vec![Totals::default(); places.len()];
-        self.add_sampled(&mut totals, places, metric);
-        self.mark_estimated_samples(&mut totals, places, metric);
-        // The edges matter only to lines, and to the calls below a function.
-        let needs_edges = places.by_line || self.metrics[metric].is_calls();
-        let costs = needs_edges.then(|| self.recorded_costs(metric, &self.graph_shape()));
-        self.add_recorded(&mut totals, places, metric, costs.as_ref());
-        if let Some(costs) = costs.filter(|_| places.by_line) {
-            self.add_inclusive_of_lines(&mut totals, places, metric, &costs);
-        }
-        totals
+/// The totals of one metric for each place.
+pub(crate) fn place_totals(profile: &Profile, places: &Places, metric: MetricId) -> Vec<Totals> {
+    let mut totals = vec![Totals::default(); places.len()];
+    add_sampled(profile, &mut totals, places, metric);
+    mark_estimated_samples(profile, &mut totals, places, metric);
+    // The edges matter only to lines, and to the calls below a function.
+    let needs_edges = places.by_line || profile.metrics[metric].is_calls();
+    let costs = needs_edges.then(|| recorded_costs(profile, metric, &graph_shape(profile)));
+    add_recorded(profile, &mut totals, places, metric, costs.as_ref());
+    if let Some(costs) = costs.filter(|_| places.by_line) {
+        add_inclusive_of_lines(profile, &mut totals, places, metric, &costs);
     }
+    totals
+}
 
-    fn add_sampled(&self, totals: &mut [Totals], places: &Places, metric: MetricId) {
-        let place = |stack: usize| places.of(self.stacks[stack].frame);
-        let has_samples = |&counted: &bool| {
-            self.groups.iter().any(|group| group.counted == counted && !group.repeats_graph)
-        };
-        let values = |counted| self.values_of_groups(metric, move |group| group.counted == counted);
-        let outermost = self.outermost(places.len(), place);
-        for counted in [false, true].into_iter().filter(has_samples) {
-            let sums = self.subtree_sums(values(counted));
-            for (stack, value) in values(counted) {
-                totals[place(stack.index())].add_own(value, counted);
-            }
-            for stack in (1..sums.len()).filter(|&stack| outermost[stack]) {
-                totals[place(stack)].add_inclusive(sums[stack], counted);
-            }
+fn add_sampled(profile: &Profile, totals: &mut [Totals], places: &Places, metric: MetricId) {
+    let place = |stack: usize| places.of(profile.stacks[stack].frame);
+    let has_samples =
+        |&counted: &bool| profile.groups.iter().any(|group| group.counted == counted && !group.repeats_graph);
+    let values = |counted| values_of_groups(profile, metric, move |group| group.counted == counted);
+    let outermost = outermost_stacks(profile, places.len(), place);
+    for counted in [false, true].into_iter().filter(has_samples) {
+        let sums = subtree_sums(profile, values(counted));
+        for (stack, value) in values(counted) {
+            totals[place(stack.index())].add_own(value, counted);
         }
-        for (stack, calls) in self.entries() {
-            totals[place(stack.index())].calls += Calls::new(calls, outermost[stack.index()]);
+        for stack in (1..sums.len()).filter(|&stack| outermost[stack]) {
+            totals[place(stack)].add_inclusive(sums[stack], counted);
         }
     }
+    for (stack, calls) in stack_entries(profile) {
+        totals[place(stack.index())].calls += Calls::new(calls, outermost[stack.index()]);
+    }
+}
 
-    fn mark_estimated_samples(&self, totals: &mut [Totals], places: &Places, metric: MetricId) {
-        let place = |stack: usize| places.of(self.stacks[stack].frame);
-        for stack in self.estimated_subtrees(metric) {
-            totals[place(stack)].estimated.inclusive = true;
-        }
-        if self.groups.iter().any(|group| group.estimated.own) {
-            for (stack, value) in self.values_of_groups(metric, |group| group.estimated.own) {
-                if value != 0 {
-                    let totals = &mut totals[place(stack.index())];
-                    totals.estimated.own = true;
-                    totals.has_estimated_calls = true;
-                }
+fn mark_estimated_samples(profile: &Profile, totals: &mut [Totals], places: &Places, metric: MetricId) {
+    let place = |stack: usize| places.of(profile.stacks[stack].frame);
+    for stack in estimated_subtrees(profile, metric) {
+        totals[place(stack)].estimated.inclusive = true;
+    }
+    if profile.groups.iter().any(|group| group.estimated.own) {
+        for (stack, value) in values_of_groups(profile, metric, |group| group.estimated.own) {
+            if value != 0 {
+                let totals = &mut totals[place(stack.index())];
+                totals.estimated.own = true;
+                totals.has_estimated_calls = true;
             }
         }
     }
+}
 
-    fn add_recorded(
-        &self,
-        totals: &mut [Totals],
-        places: &Places,
-        metric: MetricId,
-        costs: Option<&RecordedCosts>,
-    ) {
-        for (id, frame, values) in self.graph.own.iter() {
-            let group = &self.groups[id.index()];
-            let function = self.frames[frame.index()].function;
-            let totals = &mut totals[places.of(frame)];
-            totals.add_own(values[metric], group.counted);
-            totals.estimated.own |= (group.estimated | self.graph.estimated(id, function)).own;
-        }
-        for (row, node) in self.graph.node_rows().enumerate() {
-            // The calls and inclusive cost of a function belong to none of its lines, unless it has just one.
-            if let [totals] = &mut totals[places.within(node.function)] {
-                let inclusive = costs.map_or(node.inclusive()[metric], |costs| costs.inclusive[row]);
-                totals.add_inclusive(inclusive, self.groups[node.group.index()].counted);
-                totals.calls += node.calls();
-                totals.estimated.inclusive |= self.is_inclusive_estimated(row, metric, costs);
-            }
+fn add_recorded(
+    profile: &Profile,
+    totals: &mut [Totals],
+    places: &Places,
+    metric: MetricId,
+    costs: Option<&RecordedCosts>,
+) {
+    for (id, frame, values) in profile.graph.own.iter() {
+        let group = &profile.groups[id.index()];
+        let function = profile.frames[frame.index()].function;
+        let totals = &mut totals[places.of(frame)];
+        totals.add_own(values[metric], group.counted);
+        totals.estimated.own |= (group.estimated | profile.graph.estimated(id, function)).own;
+    }
+    for (row, node) in profile.graph.node_rows().enumerate() {
+        // The calls and inclusive cost of a function belong to none of its lines, unless it has just one.
+        if let [totals] = &mut totals[places.within(node.function)] {
+            let inclusive = costs.map_or(node.inclusive()[metric], |costs| costs.inclusive[row]);
+            totals.add_inclusive(inclusive, profile.groups[node.group.index()].counted);
+            totals.calls += node.calls();
+            totals.estimated.inclusive |= is_inclusive_estimated(profile, row, metric, costs);
         }
     }
+}
 
-    /// No format records a line's inclusive cost: it is its self cost and the calls that it makes.
-    /// With recursion that can exceed the function's, and is then cut to it.
-    fn add_inclusive_of_lines(
-        &self,
-        totals: &mut [Totals],
-        places: &Places,
-        metric: MetricId,
-        costs: &RecordedCosts,
-    ) {
-        let shape = self.graph_shape();
-        let mut of_lines = vec![0; places.len()];
-        let mut is_estimated = vec![false; places.len()];
-        for (_, frame, values) in self.graph.own.iter() {
-            of_lines[places.of(frame)] += values[metric];
+/// No format records a line's inclusive cost: it is its self cost and the calls that it makes.
+/// With recursion that can exceed the function's, and is then cut to it.
+fn add_inclusive_of_lines(
+    profile: &Profile,
+    totals: &mut [Totals],
+    places: &Places,
+    metric: MetricId,
+    costs: &RecordedCosts,
+) {
+    let shape = graph_shape(profile);
+    let mut of_lines = vec![0; places.len()];
+    let mut is_estimated = vec![false; places.len()];
+    for (_, frame, values) in profile.graph.own.iter() {
+        of_lines[places.of(frame)] += values[metric];
+    }
+    for (row, (_, edge)) in profile.graph.edges.keys.iter().enumerate() {
+        if profile.frames[edge.site.index()].function != edge.callee {
+            of_lines[places.of(edge.site)] += costs.edge_inclusive[row];
+            let certainty = edge_certainty(profile, row, metric, &shape).inclusive;
+            is_estimated[places.of(edge.site)] |= certainty != Certainty::Recorded;
         }
-        for (row, (_, edge)) in self.graph.edges.keys.iter().enumerate() {
-            if self.frames[edge.site.index()].function != edge.callee {
-                of_lines[places.of(edge.site)] += costs.edge_inclusive[row];
-                let certainty = self.edge_certainty(row, metric, &shape).inclusive;
-                is_estimated[places.of(edge.site)] |= certainty != Certainty::Recorded;
-            }
-        }
-        let mut of_functions = vec![0; self.functions.len()];
-        for (node, &inclusive) in self.graph.node_rows().zip(&costs.inclusive) {
-            of_functions[node.function.index()] += inclusive;
-        }
-        for (place, &(function, _)) in places.list.iter().enumerate() {
-            if places.within(function).len() > 1 {
-                let most = of_functions[function.index()];
-                let totals = &mut totals[place];
-                totals.inclusive += of_lines[place].min(most);
-                totals.estimated.inclusive |=
-                    is_estimated[place] || totals.estimated.own || of_lines[place] > most;
-            }
+    }
+    let mut of_functions = vec![0; profile.functions.len()];
+    for (node, &inclusive) in profile.graph.node_rows().zip(&costs.inclusive) {
+        of_functions[node.function.index()] += inclusive;
+    }
+    for (place, &(function, _)) in places.list.iter().enumerate() {
+        if places.within(function).len() > 1 {
+            let most = of_functions[function.index()];
+            let totals = &mut totals[place];
+            totals.inclusive += of_lines[place].min(most);
+            totals.estimated.inclusive |=
+                is_estimated[place] || totals.estimated.own || of_lines[place] > most;
         }
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    /// `profile` must have samples only: see [`Profile::stacks`].
+    /// `profile` must have samples only: see [`as_stacks`](crate::estimate::as_stacks).
     pub(crate) fn new(profile: &Profile, places: &Places, metric: MetricId) -> Self {
         Self::of(profile, places, profile.samples.iter().map(|(_, stack, values)| (stack, values[metric])))
     }

@@ -1,7 +1,7 @@
 //! The figures of every run, and the calls between functions, on both sides.
 
 use super::side::{Unpack, side_of};
-use crate::analysis::{Links, Places, Totals};
+use crate::analysis::{Links, Places, Totals, place_totals, recorded_values};
 use crate::error::Error;
 use crate::ir::{Copier, FunctionId, Map, Metric, MetricId, MetricKind, Profile, Run};
 use crate::parallel;
@@ -237,7 +237,7 @@ fn totals_by_place(
 ) -> Vec<(usize, Totals)> {
     let own_places = Places::new(part, places.by_line);
     let mut placed = Vec::with_capacity(own_places.len());
-    for (&(function, line), totals) in own_places.list.iter().zip(part.totals(&own_places, metric)) {
+    for (&(function, line), totals) in own_places.list.iter().zip(place_totals(part, &own_places, metric)) {
         let Some(function) = in_whole[function.index()] else { continue };
         let within = places.within(function);
         let found = places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
@@ -271,7 +271,7 @@ fn sample_count(profile: &Profile, metric: MetricId) -> f64 {
     let is_few_counts =
         profile.metrics[metric].kind == MetricKind::Samples && profile.samples.len() < SHOWS_A_STEP;
     if !is_traced && !is_few_counts {
-        let sampled = profile.recorded_values(metric).map(|(_, value)| value);
+        let sampled = recorded_values(profile, metric).map(|(_, value)| value);
         let in_graph = profile.graph.own.iter().map(|(_, _, values)| values[metric]);
         let step = sampled.chain(in_graph).fold(0, greatest_common_divisor);
         count = count.min(profile.total(metric) as f64 / step.max(1) as f64);

@@ -61,6 +61,7 @@ mod unroll;
 mod weights;
 
 pub use samples::{FrameInfo, Sample};
+pub(crate) use stacks::{as_stacks, with_stacks_of_graph, without_stacks_of_graph};
 
 use fit::Fitted;
 use network::{Arc, Network};

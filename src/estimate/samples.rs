@@ -1,5 +1,6 @@
 //! Stacks and their frames, as the library shows them.
 
+use super::stacks::as_stacks;
 use crate::ir::{FrameId, FunctionId, Profile};
 
 /// One frame of a [`Sample`].
@@ -50,7 +51,7 @@ impl<'a> Sample<'a> {
     pub fn frames_leaf_first(&self) -> impl Iterator<Item = FrameInfo<'a>> + use<'a> {
         let profile = self.profile;
         let (_, stack) = profile.samples.keys[self.row];
-        profile.ancestry(stack).map(move |stack| profile.frame_info(profile.stacks[stack.index()].frame))
+        profile.ancestry(stack).map(move |stack| frame_info(profile, profile.stacks[stack.index()].frame))
     }
 
     /// The labels, as keys and values.
@@ -74,22 +75,24 @@ impl<'a> Sample<'a> {
 impl Profile {
     /// Every distinct stack with its values. Those of call graphs are estimated.
     pub fn samples(&self) -> impl Iterator<Item = Sample<'_>> {
-        let profile = self.stacks();
+        let profile = as_stacks(self);
         (0..profile.samples.len()).map(move |row| Sample { profile, row })
     }
+}
 
-    fn frame_info(&self, id: FrameId) -> FrameInfo<'_> {
-        let frame = self.frames[id.index()];
-        let function = self.function(frame.function);
-        FrameInfo {
-            function: function.name,
-            file: function.file,
-            line: frame.line,
-            first_line: function.first_line,
-            binary: frame.mapping.map_or("", |mapping| self.strings.get(self.mappings[mapping.index()].path)),
-            address: frame.address,
-            inlined: frame.inlined,
-            id: frame.function,
-        }
+fn frame_info(profile: &Profile, id: FrameId) -> FrameInfo<'_> {
+    let frame = profile.frames[id.index()];
+    let function = profile.function(frame.function);
+    FrameInfo {
+        function: function.name,
+        file: function.file,
+        line: frame.line,
+        first_line: function.first_line,
+        binary: frame
+            .mapping
+            .map_or("", |mapping| profile.strings.get(profile.mappings[mapping.index()].path)),
+        address: frame.address,
+        inlined: frame.inlined,
+        id: frame.function,
     }
 }

@@ -6,95 +6,96 @@ use std::ops::Range;
 use super as estimator;
 use crate::ir::*;
 
-impl Profile {
-    /// This profile with samples only: itself, unless it has a call graph, whose stacks are estimated.
-    /// Functions and frames have the same ids in both.
-    pub(crate) fn stacks(&self) -> &Self {
-        if !self.has_graph() {
-            return self;
-        }
-        self.as_stacks.get_or_init(|| Box::new(self.with_estimates(false)))
+/// The profile with samples only: itself, unless it has a call graph, whose stacks are estimated.
+/// Functions and frames have the same ids in both.
+pub(crate) fn as_stacks(profile: &Profile) -> &Profile {
+    if !profile.has_graph() {
+        return profile;
     }
+    profile.as_stacks.get_or_init(|| Box::new(with_estimates(profile, false)))
+}
 
-    /// This profile with estimated stacks beside its call graph, for transforms that change both in step.
-    pub(crate) fn with_stacks_of_graph(self) -> Self {
-        if !self.has_graph() || self.has_stacks_of_graph() { self } else { self.with_estimates(true) }
+/// The profile with estimated stacks beside its call graph, for transforms that change both in step.
+pub(crate) fn with_stacks_of_graph(profile: Profile) -> Profile {
+    if !profile.has_graph() || has_stacks_of_graph(&profile) {
+        profile
+    } else {
+        with_estimates(&profile, true)
     }
+}
 
-    /// This profile without the stacks that repeat its call graph.
-    pub(crate) fn without_stacks_of_graph(&self) -> Cow<'_, Self> {
-        if !self.has_stacks_of_graph() {
-            return Cow::Borrowed(self);
-        }
-        let mut copier = Copier::new(self);
-        for id in self.group_ids().filter(|id| self.groups[id.index()].repeats_graph) {
-            copier.set_group(id, None);
-        }
-        copier.everything();
-        Cow::Owned(copier.finish())
+/// The profile without the stacks that repeat its call graph.
+pub(crate) fn without_stacks_of_graph(profile: &Profile) -> Cow<'_, Profile> {
+    if !has_stacks_of_graph(profile) {
+        return Cow::Borrowed(profile);
     }
+    let mut copier = Copier::new(profile);
+    for id in profile.group_ids().filter(|id| profile.groups[id.index()].repeats_graph) {
+        copier.set_group(id, None);
+    }
+    copier.everything();
+    Cow::Owned(copier.finish())
+}
 
-    /// What a group of stacks that repeat the call graph becomes when the graph is gone: samples that are
-    /// marked as estimates. So is their self cost, if that of any function in the graph is one.
-    pub(crate) fn in_place_of_graph(&self, group: &Group) -> Group {
-        let mut estimated = group.estimated | Estimated::STACKS;
-        let of_graph = Group { repeats_graph: false, folded: false, ..group.clone() };
-        if let Ok(id) = self.groups.binary_search(&of_graph) {
-            let id = GroupId(id as u32);
-            for (_, &of_node) in self.graph.estimates.range((id, FunctionId(0))..=(id, FunctionId(u32::MAX)))
-            {
-                estimated |= of_node;
-            }
+/// What a group of stacks that repeat the call graph becomes when the graph is gone: samples that are
+/// marked as estimates. So is their self cost, if that of any function in the graph is one.
+pub(crate) fn in_place_of_graph(profile: &Profile, group: &Group) -> Group {
+    let mut estimated = group.estimated | Estimated::STACKS;
+    let of_graph = Group { repeats_graph: false, folded: false, ..group.clone() };
+    if let Ok(id) = profile.groups.binary_search(&of_graph) {
+        let id = GroupId(id as u32);
+        for (_, &of_node) in profile.graph.estimates.range((id, FunctionId(0))..=(id, FunctionId(u32::MAX))) {
+            estimated |= of_node;
         }
-        Group { repeats_graph: false, estimated, ..group.clone() }
     }
+    Group { repeats_graph: false, estimated, ..group.clone() }
+}
 
-    fn has_stacks_of_graph(&self) -> bool {
-        self.groups.iter().any(|group| group.repeats_graph)
-    }
+fn has_stacks_of_graph(profile: &Profile) -> bool {
+    profile.groups.iter().any(|group| group.repeats_graph)
+}
 
-    /// The profile with estimated stacks beside its call graph, or in its place.
-    fn with_estimates(&self, keeps_graph: bool) -> Self {
-        let mut samples = NewSamples::new(self);
-        let mut groups = Vec::new();
-        for group in &self.groups {
-            groups.push(samples.group(if group.repeats_graph {
-                self.in_place_of_graph(group)
-            } else {
-                group.clone()
-            }));
-        }
-        for (group, stack, values) in self.samples.iter() {
-            for (sum, value) in samples.row(groups[group.index()], stack).iter_mut().zip(values) {
-                *sum += value;
-            }
-        }
-        if !self.has_stacks_of_graph() {
-            for (graph, tree) in self.estimate_each_group() {
-                let beside = Group { repeats_graph: true, ..self.groups[graph.group.index()].clone() };
-                let group = samples.group(if keeps_graph { beside } else { self.in_place_of_graph(&beside) });
-                graph.add_samples(&tree, group, &mut samples);
-            }
-        }
-        samples.finish(keeps_graph)
+/// The profile with estimated stacks beside its call graph, or in its place.
+fn with_estimates(profile: &Profile, keeps_graph: bool) -> Profile {
+    let mut samples = NewSamples::new(profile);
+    let mut groups = Vec::new();
+    for group in &profile.groups {
+        groups.push(samples.group(if group.repeats_graph {
+            in_place_of_graph(profile, group)
+        } else {
+            group.clone()
+        }));
     }
+    for (group, stack, values) in profile.samples.iter() {
+        for (sum, value) in samples.row(groups[group.index()], stack).iter_mut().zip(values) {
+            *sum += value;
+        }
+    }
+    if !has_stacks_of_graph(profile) {
+        for (graph, tree) in estimate_each_group(profile) {
+            let beside = Group { repeats_graph: true, ..profile.groups[graph.group.index()].clone() };
+            let group = samples.group(if keeps_graph { beside } else { in_place_of_graph(profile, &beside) });
+            graph.add_samples(&tree, group, &mut samples);
+        }
+    }
+    samples.finish(keeps_graph)
+}
 
-    /// Estimates each group's graph by itself, since a label says which calls belong together.
-    fn estimate_each_group<'a>(&'a self) -> Vec<(GroupGraph<'a>, estimator::Tree)> {
-        let shown = self.default_metric();
-        let groups = self.graph.nodes.keys.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0);
-        let graphs: Vec<GroupGraph> = groups.map(|group| GroupGraph::new(self, group, shown)).collect();
-        let mut wholes = vec![0; self.metrics.len()];
-        for graph in &graphs {
-            wholes[graph.lead] += graph.magnitude;
-        }
-        let with_tree = |graph: GroupGraph<'a>| {
-            let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
-            let tree = estimator::estimate(graph.for_estimator(), graph.lead.index(), share);
-            (graph, tree)
-        };
-        graphs.into_iter().map(with_tree).collect()
+/// Estimates each group's graph by itself, since a label says which calls belong together.
+fn estimate_each_group<'a>(profile: &'a Profile) -> Vec<(GroupGraph<'a>, estimator::Tree)> {
+    let shown = profile.default_metric();
+    let groups = profile.graph.nodes.keys.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0);
+    let graphs: Vec<GroupGraph> = groups.map(|group| GroupGraph::new(profile, group, shown)).collect();
+    let mut wholes = vec![0; profile.metrics.len()];
+    for graph in &graphs {
+        wholes[graph.lead] += graph.magnitude;
     }
+    let with_tree = |graph: GroupGraph<'a>| {
+        let share = graph.magnitude.max(1) as f64 / wholes[graph.lead].max(1) as f64;
+        let tree = estimator::estimate(graph.for_estimator(), graph.lead.index(), share);
+        (graph, tree)
+    };
+    graphs.into_iter().map(with_tree).collect()
 }
 
 fn rows_of<K>(rows: &Rows<K>, group: GroupId) -> Range<usize> {

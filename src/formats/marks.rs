@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use crate::analysis::{estimated_figures, has_edges_with_less_than};
 use crate::ir::{Detail, Estimated, Excerpt, Identity, Profile, Recording};
 
 /// The stacks are estimates.
@@ -13,7 +14,7 @@ const ESTIMATED_EDGES: &str = "some costs of calls between functions are estimat
 
 /// What an output that holds a profile's stacks says of their estimates. `stacks` has samples only.
 pub(crate) fn of_stack_estimates(stacks: &Profile) -> Vec<&'static str> {
-    let estimated = stacks.estimated_figures();
+    let estimated = estimated_figures(stacks);
     words([(estimated.any(), ESTIMATED), (estimated.own, ESTIMATED_OWN)])
 }
 
@@ -35,7 +36,7 @@ pub(crate) fn of_graph(estimated: Estimated) -> Vec<&'static str> {
 /// The warning of a format that needs more of an edge than some input recorded.
 pub(crate) fn guessed_edges_warning(profile: &Profile, needed: Detail) -> Option<String> {
     let warning = "this format needs costs per caller that the inputs did not record, so those are estimated";
-    profile.has_edges_with_less_than(needed).then(|| warning.into())
+    has_edges_with_less_than(profile, needed).then(|| warning.into())
 }
 
 fn words<const N: usize>(marks: [(bool, &'static str); N]) -> Vec<&'static str> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::analysis::percent;
+use crate::analysis::{percent, recorded_values};
 use crate::ir::{Account, Profile};
 use crate::symbolize::Finding;
 
@@ -131,7 +131,7 @@ fn unnamed_costs(profile: &Profile) -> BTreeMap<&str, i64> {
     if frame_costs.iter().all(Option::is_none) {
         return by_path;
     }
-    for (stack, value) in profile.recorded_values(profile.default_metric()) {
+    for (stack, value) in recorded_values(profile, profile.default_metric()) {
         let leaf = profile.stacks[stack.index()].frame;
         if let Some(cost) = &mut frame_costs[leaf.index()] {
             *cost += value;

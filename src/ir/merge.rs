@@ -22,17 +22,17 @@ impl Profile {
         }
         Ok(Self { about: About::merged(&profiles), ..merger.finish()? })
     }
+}
 
-    /// The sum of the magnitudes of one metric's values and of the call counts.
-    fn magnitude(&self, metric: MetricId) -> u64 {
-        let own = self.samples.column(metric).chain(self.graph.own.column(metric));
-        let nodes = self.graph.node_rows().flat_map(|node| [node.calls().total, node.inclusive()[metric]]);
-        let edges = self.graph.edge_rows().flat_map(|edge| {
-            let cost = edge.cost(metric);
-            [edge.calls().total, cost.own, cost.inclusive]
-        });
-        own.chain(nodes).chain(edges).fold(0, |sum, value| sum.saturating_add(value.unsigned_abs()))
-    }
+/// The sum of the magnitudes of one metric's values and of the call counts.
+fn magnitude(profile: &Profile, metric: MetricId) -> u64 {
+    let own = profile.samples.column(metric).chain(profile.graph.own.column(metric));
+    let nodes = profile.graph.node_rows().flat_map(|node| [node.calls().total, node.inclusive()[metric]]);
+    let edges = profile.graph.edge_rows().flat_map(|edge| {
+        let cost = edge.cost(metric);
+        [edge.calls().total, cost.own, cost.inclusive]
+    });
+    own.chain(nodes).chain(edges).fold(0, |sum, value| sum.saturating_add(value.unsigned_abs()))
 }
 
 /// Adds up the costs of profiles one at a time, so that they need not all be held.
@@ -45,7 +45,7 @@ impl Merger {
         let mut columns = Vec::new();
         for (from, metric) in profile.metric_ids().zip(&profile.metrics) {
             let id = self.0.intern_metric(metric)?.index();
-            self.0.establish(id, metric.kind, profile.magnitude(from));
+            self.0.establish(id, metric.kind, magnitude(profile, from));
             columns.push((from.index(), id));
         }
         let mut copier = Copier::with_columns(profile, std::mem::take(&mut self.0), columns);

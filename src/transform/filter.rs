@@ -4,6 +4,7 @@ use super::presets::{self, Preset};
 use super::{ShapeOptions, hide};
 use crate::analysis::{encoding_warning, percent};
 use crate::error::Error;
+use crate::estimate::with_stacks_of_graph;
 use crate::ir::{Condition, Copier, Estimated, FunctionId, Profile};
 use crate::pattern::Pattern;
 
@@ -114,13 +115,13 @@ impl Filters {
         let ignore = Picked::new(&self.ignore, &profile, &mut warnings);
         let mut hidden = self.hidden(&profile, &mut warnings);
         if !self.focus.is_empty() || profile.function_ids().any(|id| ignore.includes(id)) {
-            profile = keep_stacks(profile.with_stacks_of_graph(), &focus, &ignore);
+            profile = keep_stacks(with_stacks_of_graph(profile), &focus, &ignore);
             profile.restrict_recordings(&self.conditions());
             // The functions that are left have new ids.
             hidden = self.hidden(&profile, &mut Vec::new());
         }
         if hidden.contains(&true) {
-            profile = hide::hide(&profile.with_stacks_of_graph(), &hidden);
+            profile = hide::hide(&with_stacks_of_graph(profile), &hidden);
         }
         profile.about.warnings.append(&mut warnings);
         profile

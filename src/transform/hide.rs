@@ -4,6 +4,7 @@
 //! stacks say who gets the hidden self cost, and who called whom across the gaps.
 
 use super::estimated::{self, Subtree};
+use crate::analysis::{first_of_function, graph_shape, recorded_costs};
 use crate::ir::{Builder, Copier, Estimated, FrameId, Group, GroupId, NO_STACK, Profile, StackId};
 
 /// `hidden` says for each function whether it goes. A call graph must have its stacks beside it.
@@ -17,7 +18,7 @@ pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
     copy_samples(profile, &mut copier, is_hidden);
     copier.graph();
 
-    let is_first = profile.first_of_function();
+    let is_first = first_of_function(profile);
     estimated::subtrees(profile, |subtree| {
         let parent = profile.stacks[subtree.stack.index()].parent;
         if !is_hidden(subtree.stack) && !is_hidden(parent) {
@@ -48,12 +49,12 @@ pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
 /// A function can be charged more than its recorded inclusive cost: the estimate may be off, and under
 /// CPython 3.12 threads make a file's edges cost more than their callers. It then costs at least that much.
 fn raise_inclusive_to_own(profile: &mut Profile) {
-    let shape = profile.graph_shape();
+    let shape = graph_shape(profile);
     for metric in profile.metric_ids() {
         if profile.metrics[metric].is_calls() {
             continue;
         }
-        let own = profile.recorded_costs(metric, &shape).own;
+        let own = recorded_costs(profile, metric, &shape).own;
         let graph = &mut profile.graph;
         for (row, own) in own.into_iter().enumerate() {
             let key = graph.nodes.keys[row];

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::estimated::{self, Subtree};
+use crate::estimate::with_stacks_of_graph;
 use crate::ir::{
     Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Recording, StackId,
 };
@@ -119,7 +120,7 @@ pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
     if keys.is_empty() {
         return profile;
     }
-    let profile = profile.with_stacks_of_graph();
+    let profile = with_stacks_of_graph(profile);
     let mut copier = Copier::new(&profile);
     for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
         let mut root = StackId::ROOT;
@@ -164,19 +165,17 @@ fn call_from_labels(profile: &Profile, copier: &mut Copier, root: &Subtree, keys
     }
 }
 
-impl Profile {
-    /// Adds up the samples that differ only in labels which are not to be kept.
-    pub(crate) fn keep_labels(self, keep: impl Fn(&Label) -> bool) -> Self {
-        if self.groups.iter().flat_map(|group| &group.labels).all(&keep) {
-            return self;
-        }
-        let mut copier = Copier::new(&self);
-        for id in self.group_ids() {
-            let mut group = self.groups[id.index()].clone();
-            group.keep_labels(&keep);
-            copier.set_group(id, Some(group));
-        }
-        copier.everything();
-        copier.finish()
+/// Adds up the samples that differ only in labels which are not to be kept.
+pub(crate) fn keep_labels(profile: Profile, keep: impl Fn(&Label) -> bool) -> Profile {
+    if profile.groups.iter().flat_map(|group| &group.labels).all(&keep) {
+        return profile;
     }
+    let mut copier = Copier::new(&profile);
+    for id in profile.group_ids() {
+        let mut group = profile.groups[id.index()].clone();
+        group.keep_labels(&keep);
+        copier.set_group(id, Some(group));
+    }
+    copier.everything();
+    copier.finish()
 }

@@ -5,7 +5,9 @@
 //! other functions is taken from the estimated stacks.
 
 use super::estimated;
-use crate::analysis::RecordedCosts;
+use crate::analysis::{RecordedCosts, graph_shape, recorded_costs};
+use crate::analysis::{first_of_function, outermost_stacks};
+use crate::estimate::with_stacks_of_graph;
 use crate::ir::{Copier, Estimated, FunctionId, GroupId, Map, Profile, StackId};
 
 /// A function of the new graph that stands for several of the old one.
@@ -26,9 +28,9 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
     if nodes.is_empty() {
         return;
     }
-    let shape = profile.graph_shape();
+    let shape = graph_shape(profile);
     let by_metric: Vec<_> =
-        profile.metric_ids().map(|metric| profile.recorded_costs(metric, &shape)).collect();
+        profile.metric_ids().map(|metric| recorded_costs(profile, metric, &shape)).collect();
     add_direct_calls(profile, &by_metric, new_ids, copier, &mut nodes);
     add_indirect_calls(profile, new_ids, copier, &mut nodes);
     let totals: Vec<i64> = profile.metric_ids().map(|metric| profile.total(metric)).collect();
@@ -97,10 +99,10 @@ fn add_indirect_calls(
     copier: &mut Copier,
     nodes: &mut JoinedNodes,
 ) {
-    let profile = profile.clone().with_stacks_of_graph();
+    let profile = with_stacks_of_graph(profile.clone());
     let new_id = |stack: StackId| new_ids[profile.frame_of(stack).function.index()];
-    let was_first = profile.first_of_function();
-    let is_first = profile.outermost(new_ids.len(), |stack| new_id(StackId(stack as u32)).index());
+    let was_first = first_of_function(&profile);
+    let is_first = outermost_stacks(&profile, new_ids.len(), |stack| new_id(StackId(stack as u32)).index());
     estimated::subtrees(&profile, |subtree| {
         let stack = subtree.stack;
         if was_first[stack.index()]

@@ -23,59 +23,57 @@ pub(crate) struct Package {
     pub is_own: bool,
 }
 
-impl Profile {
-    /// Each function's package, by [`FunctionId::index`].
-    pub fn packages(&self) -> Vec<Package> {
-        let binaries = self.binaries();
-        // A directory with an `__init__.py` is a package, even if it holds all of the project.
-        let roots_that_are_packages: Set<&str> = self
-            .function_ids()
-            .filter(|&id| self.short_file(id) == "__init__.py")
-            .map(|id| self.root_of(id))
-            .collect();
-        let mut packages: Vec<Package> = Vec::with_capacity(self.functions.len());
-        for id in self.function_ids() {
-            let file = self.file(id);
-            // Functions are sorted by file.
-            if let Some(previous) =
-                packages.last().filter(|_| !file.is_empty() && file == self.file(FunctionId(id.0 - 1)))
-            {
-                packages.push(previous.clone());
-                continue;
-            }
-            let (origin, in_library) = classify(file);
-            let name = match origin {
-                Origin::None if matches!(file, "~" | "<built-in>") => "(built-in)".into(),
-                Origin::None => without_source(self.name(id), binaries[id.index()]).into(),
-                Origin::StandardLibrary | Origin::ThirdParty => of_library(&in_library).into(),
-                Origin::Project => {
-                    let root = self.root_of(id);
-                    let path = self.short_file(id).replace('\\', "/");
-                    let name = of_project(root, &path, roots_that_are_packages.contains(root));
-                    below_home(file, &name).unwrap_or(name)
-                }
-            };
-            packages.push(Package { name, is_own: origin == Origin::Project });
+/// Each function's package, by [`FunctionId::index`].
+pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
+    let binaries = binaries_of(profile);
+    // A directory with an `__init__.py` is a package, even if it holds all of the project.
+    let roots_that_are_packages: Set<&str> = profile
+        .function_ids()
+        .filter(|&id| profile.short_file(id) == "__init__.py")
+        .map(|id| root_of(profile, id))
+        .collect();
+    let mut packages: Vec<Package> = Vec::with_capacity(profile.functions.len());
+    for id in profile.function_ids() {
+        let file = profile.file(id);
+        // Functions are sorted by file.
+        if let Some(previous) =
+            packages.last().filter(|_| !file.is_empty() && file == profile.file(FunctionId(id.0 - 1)))
+        {
+            packages.push(previous.clone());
+            continue;
         }
-        packages
-    }
-
-    /// Per function, the path of a binary that it is in, or the empty string.
-    fn binaries(&self) -> Vec<&str> {
-        let mut binaries = vec![""; self.functions.len()];
-        for frame in &self.frames {
-            if let Some(mapping) = frame.mapping {
-                binaries[frame.function.index()] = self.strings.get(self.mappings[mapping.index()].path);
+        let (origin, in_library) = classify(file);
+        let name = match origin {
+            Origin::None if matches!(file, "~" | "<built-in>") => "(built-in)".into(),
+            Origin::None => without_source(profile.name(id), binaries[id.index()]).into(),
+            Origin::StandardLibrary | Origin::ThirdParty => of_library(&in_library).into(),
+            Origin::Project => {
+                let root = root_of(profile, id);
+                let path = profile.short_file(id).replace('\\', "/");
+                let name = of_project(root, &path, roots_that_are_packages.contains(root));
+                below_home(file, &name).unwrap_or(name)
             }
-        }
-        binaries
+        };
+        packages.push(Package { name, is_own: origin == Origin::Project });
     }
+    packages
+}
 
-    /// What a function's path has in front of the part that is shown.
-    fn root_of(&self, id: FunctionId) -> &str {
-        let path = self.file(id);
-        path.get(..path.len().saturating_sub(self.short_file(id).len())).unwrap_or_default()
+/// Per function, the path of a binary that it is in, or the empty string.
+fn binaries_of(profile: &Profile) -> Vec<&str> {
+    let mut binaries = vec![""; profile.functions.len()];
+    for frame in &profile.frames {
+        if let Some(mapping) = frame.mapping {
+            binaries[frame.function.index()] = profile.strings.get(profile.mappings[mapping.index()].path);
+        }
     }
+    binaries
+}
+
+/// What a function's path has in front of the part that is shown.
+fn root_of(profile: &Profile, id: FunctionId) -> &str {
+    let path = profile.file(id);
+    path.get(..path.len().saturating_sub(profile.short_file(id).len())).unwrap_or_default()
 }
 
 pub(super) fn base_name(path: &str) -> &str {

@@ -1,6 +1,7 @@
 //! Leaving out the peaks of memory that were not of the highest moment.
 
 use super::labels;
+use crate::analysis::groups_at_peak;
 use crate::ir::{Copier, Group, Profile};
 
 /// Each combination of values for `keys` has a peak of its own. Other metrics stay as they are.
@@ -10,7 +11,7 @@ pub(crate) fn highest_peaks(profile: Profile, keys: &[String]) -> Profile {
     }
     // The threads of a process share one peak.
     let keys: Vec<String> = keys.iter().filter(|key| *key != "thread").cloned().collect();
-    let at_peak = profile.groups_at_peak(|group| labels::values(group, &keys));
+    let at_peak = groups_at_peak(&profile, |group| labels::values(group, &keys));
     let mut copier = Copier::new(&profile);
     for id in profile.group_ids() {
         copier.set_group(id, Some(Group { peak_between: None, ..profile.groups[id.index()].clone() }));

@@ -5,7 +5,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::labels::MISSING;
-use super::packages::base_name;
+use super::packages::{base_name, packages_of};
+use crate::analysis::outermost_stacks;
+use crate::estimate::as_stacks;
 use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
 
 /// What cost is rolled up by.
@@ -80,14 +82,14 @@ impl Profile {
         let mut label_values = Interner::default();
         let mut frame_values = Interner::default();
         let is_by_labels = keys.iter().all(|key| key.label().is_some());
-        let profile = if is_by_labels { self } else { self.stacks() };
+        let profile = if is_by_labels { self } else { as_stacks(self) };
         let mut of_groups = Vec::new();
         for group in &profile.groups {
             let values =
                 keys.iter().filter_map(RollUpKey::label).map(|key| group.label(key).unwrap_or(MISSING));
             of_groups.push(label_values.intern(values.collect::<Vec<_>>()));
         }
-        let packages = if keys.contains(&RollUpKey::Package) { self.packages() } else { Vec::new() };
+        let packages = if keys.contains(&RollUpKey::Package) { packages_of(self) } else { Vec::new() };
         let of_frame = |frame: &Frame| -> Vec<&str> {
             let value = |key: &RollUpKey| match key {
                 RollUpKey::File => Some(self.short_file(frame.function)),
@@ -107,9 +109,9 @@ impl Profile {
         let of_frames: Vec<u32> =
             self.frames.iter().map(|frame| frame_values.intern(of_frame(frame))).collect();
         let sums = if is_by_labels {
-            profile.sums_by_labels(&of_groups, metric)
+            sums_by_labels(profile, &of_groups, metric)
         } else {
-            profile.sums_by_frames(&of_groups, &of_frames, frame_values.len(), metric)
+            sums_by_frames(profile, &of_groups, &of_frames, frame_values.len(), metric)
         };
 
         let mut rows = Vec::new();
@@ -126,48 +128,54 @@ impl Profile {
         rows.sort_by(|a, b| a.values.cmp(&b.values));
         rows
     }
+}
 
-    /// A label belongs to a whole stack, so this needs no stacks, and inclusive cost is self cost.
-    fn sums_by_labels(&self, of_groups: &[u32], metric: MetricId) -> Sums {
-        let sampled = self.recorded_samples().map(|(group, _, values)| (group, values[metric]));
-        let recorded = self.graph.own.iter().map(|(group, _, values)| (group, values[metric]));
-        let mut sums = Sums::default();
-        for (group, value) in sampled.chain(recorded).filter(|&(_, value)| value != 0) {
-            let (cost, estimated) = sums.entry((of_groups[group.index()], 0)).or_default();
-            cost.own += value;
-            cost.inclusive += value;
-            if self.groups[group.index()].estimated.own {
-                *estimated = Estimated::ALL;
-            }
+/// A label belongs to a whole stack, so this needs no stacks, and inclusive cost is self cost.
+fn sums_by_labels(profile: &Profile, of_groups: &[u32], metric: MetricId) -> Sums {
+    let sampled = profile.recorded_samples().map(|(group, _, values)| (group, values[metric]));
+    let recorded = profile.graph.own.iter().map(|(group, _, values)| (group, values[metric]));
+    let mut sums = Sums::default();
+    for (group, value) in sampled.chain(recorded).filter(|&(_, value)| value != 0) {
+        let (cost, estimated) = sums.entry((of_groups[group.index()], 0)).or_default();
+        cost.own += value;
+        cost.inclusive += value;
+        if profile.groups[group.index()].estimated.own {
+            *estimated = Estimated::ALL;
         }
-        sums
     }
+    sums
+}
 
-    /// `of_frames` numbers each frame's values, of which there are `count`.
-    fn sums_by_frames(&self, of_groups: &[u32], of_frames: &[u32], count: usize, metric: MetricId) -> Sums {
-        let values_of = |stack: StackId| of_frames[self.stacks[stack.index()].frame.index()];
-        // Per stack, the deepest one at or above it whose values are new on the way down. Following these
-        // from a leaf meets each row of the stack once.
-        let is_new = self.outermost(count, |stack| values_of(StackId(stack as u32)) as usize);
-        let mut last_new = vec![StackId::ROOT; self.stacks.len()];
-        for (id, stack) in self.stacks.iter().enumerate().skip(1) {
-            last_new[id] = if is_new[id] { StackId(id as u32) } else { last_new[stack.parent.index()] };
-        }
-        let mut sums = Sums::default();
-        for (group, leaf, values) in self.samples.iter().filter(|(.., values)| values[metric] != 0) {
-            let labels = of_groups[group.index()];
-            let of_group = self.groups[group.index()].estimated;
-            let (cost, estimated) = sums.entry((labels, values_of(leaf))).or_default();
-            cost.own += values[metric];
-            estimated.own |= of_group.own;
-            let mut stack = last_new[leaf.index()];
-            while stack != StackId::ROOT {
-                let (cost, estimated) = sums.entry((labels, values_of(stack))).or_default();
-                cost.inclusive += values[metric];
-                estimated.inclusive |= of_group.inclusive;
-                stack = last_new[self.stacks[stack.index()].parent.index()];
-            }
-        }
-        sums
+/// `of_frames` numbers each frame's values, of which there are `count`.
+fn sums_by_frames(
+    profile: &Profile,
+    of_groups: &[u32],
+    of_frames: &[u32],
+    count: usize,
+    metric: MetricId,
+) -> Sums {
+    let values_of = |stack: StackId| of_frames[profile.stacks[stack.index()].frame.index()];
+    // Per stack, the deepest one at or above it whose values are new on the way down. Following these
+    // from a leaf meets each row of the stack once.
+    let is_new = outermost_stacks(profile, count, |stack| values_of(StackId(stack as u32)) as usize);
+    let mut last_new = vec![StackId::ROOT; profile.stacks.len()];
+    for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
+        last_new[id] = if is_new[id] { StackId(id as u32) } else { last_new[stack.parent.index()] };
     }
+    let mut sums = Sums::default();
+    for (group, leaf, values) in profile.samples.iter().filter(|(.., values)| values[metric] != 0) {
+        let labels = of_groups[group.index()];
+        let of_group = profile.groups[group.index()].estimated;
+        let (cost, estimated) = sums.entry((labels, values_of(leaf))).or_default();
+        cost.own += values[metric];
+        estimated.own |= of_group.own;
+        let mut stack = last_new[leaf.index()];
+        while stack != StackId::ROOT {
+            let (cost, estimated) = sums.entry((labels, values_of(stack))).or_default();
+            cost.inclusive += values[metric];
+            estimated.inclusive |= of_group.inclusive;
+            stack = last_new[profile.stacks[stack.index()].parent.index()];
+        }
+    }
+    sums
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::labels::{self, copy_of_recordings};
+use crate::analysis::estimated_figures;
 use crate::ir::{Account, Entry, Lot, Map, Packed, Profile, Recording, SOURCE, Side};
 
 /// The samples with one combination of values.
@@ -89,7 +90,7 @@ impl<'a> Split<'a> {
         Self {
             profile,
             provenance: Provenance {
-                has_estimates: profile.estimated_figures().any(),
+                has_estimates: estimated_figures(profile).any(),
                 has_graph: profile.has_graph(),
             },
             keys,

@@ -7,6 +7,7 @@ use super::{text, verdict};
 use crate::analysis::Places;
 use crate::diff::{BASE, Comparison, NEW, Presence};
 use crate::error::Error;
+use crate::estimate::as_stacks;
 use crate::formats::html::comparison::{ComparisonPage, Heading, PairedCosts};
 use crate::formats::writing::{Homes, WriteOptions, names};
 use crate::ir::FunctionId;
@@ -37,7 +38,7 @@ pub(super) fn write(
         links.push(([edge.caller, edge.callee].map(|function| FunctionId(function as u32)), costs));
     }
 
-    let stacks = comparison.profile.stacks();
+    let stacks = as_stacks(&comparison.profile);
     let Trees { drawn, sides } = Trees::new(comparison, stacks, &Places::new(stacks, false));
     let page = ComparisonPage {
         profile: &comparison.profile,

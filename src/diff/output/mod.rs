@@ -10,7 +10,7 @@ mod verdict;
 use std::io::Write;
 
 use super::{Comparison, Verdict};
-use crate::analysis::percent;
+use crate::analysis::{estimated_figures, percent};
 use crate::error::Error;
 use crate::formats::writing::{FileType, WriteOptions, Writer};
 use crate::formats::{pprof, svg, table};
@@ -119,7 +119,7 @@ impl Comparison {
                 Some(format!("The total is above its limit of +{}", limit(self.limits.fail_total_above)))
             }
         };
-        let estimated = self.profile.estimated_figures().any();
+        let estimated = estimated_figures(&self.profile).any();
         let estimated =
             estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
         moved

@@ -6,6 +6,7 @@ use super::change;
 use crate::analysis::{Places, Tree};
 use crate::diff::side::side_of;
 use crate::diff::{BASE, Comparison, NEW};
+use crate::estimate::as_stacks;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::WriteOptions;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
@@ -20,7 +21,7 @@ const LEAST_HEAVIEST: f64 = 0.05 * 0.05 / 0.15;
 /// The new side less the base, per run, as `pprof -diff_base` gives it: the base's samples are negative
 /// and labelled.
 pub(super) fn signed(comparison: &Comparison) -> Profile {
-    let profile = comparison.profile.stacks();
+    let profile = as_stacks(&comparison.profile);
     let mut copier = Copier::new(profile);
     for id in profile.group_ids() {
         let mut group = profile.groups[id.index()].clone();
@@ -78,7 +79,7 @@ pub(super) fn flame_graph(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> io::Result<Vec<String>> {
-    let profile = comparison.profile.stacks();
+    let profile = as_stacks(&comparison.profile);
     let places = Places::new(profile, options.lines);
     let Trees { mut drawn, sides } = Trees::new(comparison, profile, &places);
     // Each node's inclusive cost, summed over each side's runs.

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
+use crate::estimate::as_stacks;
 use crate::formats::marks;
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, negative_warning};
@@ -22,7 +23,7 @@ impl Writer for Collapsed {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metric = profile.default_metric();
-        let profile = profile.stacks();
+        let profile = as_stacks(profile);
         check_depth(profile)?;
         let places = Places::new(profile, options.lines);
         let mut tree = Tree::new(profile, &places, metric);

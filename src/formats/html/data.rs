@@ -15,6 +15,7 @@ use super::{source, without_homes};
 use crate::error::Error;
 use crate::formats::writing::{Homes, SortKey, WriteOptions};
 use crate::ir::{Entry, Interner, Profile};
+use crate::transform::packages_of;
 
 /// Names and messages beyond this size are packed too; below it, the file can be searched with grep.
 const MAX_PLAIN_TEXT_BYTES: usize = 1 << 20;
@@ -133,7 +134,7 @@ impl<'a> Texts<'a> {
         let mut packages = Interner::default();
         let mut columns =
             FunctionColumns { file: Column::default(), line: Column::default(), package: Column::default() };
-        for (id, package) in profile.function_ids().zip(profile.packages()) {
+        for (id, package) in profile.function_ids().zip(packages_of(profile)) {
             columns.file.push(files.intern((profile.short_file(id), profile.file(id))).into());
             columns.line.push(profile.functions[id.index()].line.into());
             columns.package.push(packages.intern((package.name, package.is_own)).into());

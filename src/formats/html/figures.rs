@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::pack::Column;
 use super::stacks::Stacks;
 use crate::analysis::{CallEdge, Costs, Places, Tree};
+use crate::estimate::as_stacks;
 use crate::ir::{Figure, MetricId, Profile, Unit};
 
 /// How much of what can run into the millions is kept. Each takes about 5 bytes.
@@ -97,7 +98,7 @@ impl Figures {
             figures.links.calls.push(&edge.costs);
         }
 
-        let stacks = part.stacks();
+        let stacks = as_stacks(part);
         let places = Places::new(stacks, false);
         let positions = (0..shown.len()).filter(|&position| metrics[position].is_some());
         for (nth, (position, (metric, edges))) in positions.zip(&edges).enumerate() {
@@ -128,7 +129,7 @@ impl Figures {
 
 impl MetricData {
     pub(super) fn without_rows(profile: &Profile, metric: MetricId) -> Self {
-        let stacks = profile.stacks();
+        let stacks = as_stacks(profile);
         let mut samples = stacks.samples.iter();
         let recordings = profile.about.recordings.iter().filter(|recording| !recording.metrics.is_empty());
         let lacking = recordings.clone().filter(|recording| !recording.has(&profile.metrics[metric]));

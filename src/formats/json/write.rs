@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use crate::error::Error;
+use crate::estimate::without_stacks_of_graph;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Writer};
 use crate::ir::{Detail, EdgeRow, Map, NodeRow, Profile, Recording};
@@ -14,7 +15,7 @@ pub(super) struct Json;
 impl Writer for Json {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &document(&profile.without_stacks_of_graph()))
+        serde_json::to_writer(&mut out, &document(&without_stacks_of_graph(profile)))
             .map_err(io::Error::from)?;
         writeln!(out).and_then(|()| out.flush())?;
         Ok(Vec::new())

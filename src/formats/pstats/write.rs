@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::analysis::{Links, Places, Totals};
+use crate::analysis::{Links, Places, Totals, estimated_as_graph, place_totals};
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Writer, names, plain};
@@ -20,7 +20,7 @@ impl Writer for Pstats {
         let metric = profile.default_metric();
         let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &[metric]);
         let places = Places::new(&profile, false);
-        let totals = profile.totals(&places, metric);
+        let totals = place_totals(&profile, &places, metric);
         let has_calls = totals.iter().any(|totals| totals.calls.total > 0);
         let statistics = Statistics {
             profile: &profile,
@@ -106,7 +106,7 @@ impl Statistics<'_> {
         let counted = if self.has_calls { "counted" } else { "uncounted" };
         let placeholder = Marshal::key("~", 0, NO_STACK);
         marshal.raw(self.keys.first().unwrap_or(&placeholder));
-        let estimates = marks::of_graph(self.profile.estimated_as_graph(Detail::Full)).join("; ");
+        let estimates = marks::of_graph(estimated_as_graph(self.profile, Detail::Full)).join("; ");
         let holdings = marks::holdings(self.profile);
         marshal.text(&format!(
             "profconv {counted} {}:{}\0{estimates}\0{holdings}",

@@ -6,11 +6,13 @@ use super::format::Format;
 use super::writing::{Feature, FileType};
 use crate::analysis::{Places, Tree};
 use crate::error::Error;
+use crate::estimate::as_stacks;
 use crate::formats::marks;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{Homes, WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::{Metric, MetricId, Profile};
+use crate::transform::packages_of;
 
 pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Svg)) };
 
@@ -32,11 +34,11 @@ impl Writer for Svg {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metric = profile.default_metric();
-        let profile = profile.stacks();
+        let profile = as_stacks(profile);
         let places = Places::new(profile, options.lines);
         let homes = Homes::hidden(profile);
         let labels = names::labels(profile, &places, &homes);
-        let packages = profile.packages();
+        let packages = packages_of(profile);
         let mut tree = match options.inverted {
             true => Tree::new(profile, &places, metric),
             false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),

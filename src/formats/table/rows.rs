@@ -1,7 +1,7 @@
 //! What a table shows, in whichever form.
 
 use super::sort;
-use crate::analysis::{Costs, Places, Totals};
+use crate::analysis::{Costs, Places, Totals, place_totals};
 use crate::error::Error;
 use crate::formats::writing::{SortKey, WriteOptions};
 use crate::ir::{Figure, MetricId, Profile};
@@ -151,7 +151,7 @@ impl<'a> Table<'a> {
                 is_listed[node.function.index()] = true;
             }
         }
-        let all = self.profile.totals(&self.places, self.metric).into_iter().enumerate();
+        let all = place_totals(self.profile, &self.places, self.metric).into_iter().enumerate();
         let shown = all.filter(|(place, totals)| *totals != Totals::default() || is_listed[*place]);
         for (place, totals) in shown {
             self.rows.push(self.row(place, totals.costs()));

@@ -1,5 +1,6 @@
 //! What an output format is called, and what it is like.
 
+use crate::analysis::estimated_figures;
 use crate::error::InvalidOption;
 use crate::formats::marks::ESTIMATED;
 use crate::ir::{MetricId, Profile};
@@ -57,7 +58,7 @@ impl FileType {
     pub fn losses(&self, profile: &Profile) -> Vec<String> {
         let mut notes = Vec::new();
         if self.has(Feature::Stacks) && profile.is_estimated() {
-            let own = if profile.estimated_figures().own {
+            let own = if estimated_figures(profile).own {
                 "so are some self costs"
             } else {
                 "each function's self cost is exact"

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::source_files::SourceRoots;
-use crate::analysis::{Costs, FunctionInfo, Places, Totals};
+use crate::analysis::{Costs, FunctionInfo, Places, Totals, place_totals};
 use crate::error::Error;
 use crate::ir::{Figure, FunctionId, MetricId, Profile};
 use crate::pattern::Pattern;
@@ -140,7 +140,7 @@ impl<'a> Lister<'a> {
         Ok(Self {
             profile,
             roots: SourceRoots::new(roots)?,
-            totals: profile.totals(&places, metric),
+            totals: place_totals(profile, &places, metric),
             places,
             has_graph_at_first_line,
         })

@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 
 use super::negative_warning;
+use crate::analysis::estimated_figures;
+use crate::estimate::as_stacks;
 use crate::ir::{Copier, Frame, FrameId, Group, Label, MetricId, Profile};
+use crate::transform::keep_labels;
 
 /// The stacks without addresses, without running lines unless `lines`, and with only the labels to `keep`.
 pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bool) -> Profile {
-    let profile = profile.stacks();
+    let profile = as_stacks(profile);
     let mut copier = Copier::new(profile);
     for (id, frame) in profile.frames.iter().enumerate() {
         if let Some(function) = copier.function(frame.function) {
@@ -17,7 +20,7 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
         }
     }
     // Samples that differ in nothing else must add up, so all are marked alike.
-    let estimated = profile.estimated_figures();
+    let estimated = estimated_figures(profile);
     for id in profile.group_ids() {
         let labels = profile.groups[id.index()]
             .labels
@@ -44,7 +47,7 @@ pub(crate) fn without_negatives<'a>(
     {
         return (profile, Vec::new());
     }
-    let mut profile = if net { profile.into_owned().keep_labels(|_| false) } else { profile.into_owned() };
+    let mut profile = if net { keep_labels(profile.into_owned(), |_| false) } else { profile.into_owned() };
     let before: Vec<i64> = metrics.iter().map(|&metric| profile.total(metric)).collect();
     let Profile { samples, graph, .. } = &mut profile;
     for cells in

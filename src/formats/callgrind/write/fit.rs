@@ -5,7 +5,9 @@
 //! records 10 s on `main -> a`, and perhaps 4 s on `b -> a`. Written as they are, they would give `a` 14 s,
 //! so here the edge `b -> a` gets 0.
 
-use crate::analysis::{Links, Lists, Shape, share};
+use crate::analysis::{
+    Links, Lists, Shape, graph_shape, recorded_costs, recorded_values, share, stack_entries, subtree_sums,
+};
 use crate::ir::{MetricId, Profile, StackId};
 
 /// One metric's cost of each link, and of the call from the root to each function.
@@ -19,7 +21,7 @@ impl Fitted {
     pub(super) fn new(profile: &Profile, links: &Links, is_first: &[bool], graph: FittedGraph) -> Self {
         let mut fitted = Self { links: vec![0; links.list.len()], roots: vec![0; profile.functions.len()] };
         // From stacks, an edge has cost only where its callee appears for the first time.
-        let sums = profile.subtree_sums(profile.recorded_values(graph.metric));
+        let sums = subtree_sums(profile, recorded_values(profile, graph.metric));
         for (id, stack) in profile.stacks.iter().enumerate().skip(1).filter(|&(id, _)| is_first[id]) {
             match links.of_stack(id) {
                 Some(link) => fitted.links[link] += sums[id],
@@ -55,7 +57,7 @@ pub(super) struct Fitter<'a> {
 
 impl<'a> Fitter<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
-        let shape = profile.graph_shape();
+        let shape = graph_shape(profile);
         let ends = &shape.ends;
         let (component, _) = shape.cycles();
         let is_in_cycle =
@@ -74,7 +76,7 @@ impl<'a> Fitter<'a> {
         for ((_, function), &count) in profile.graph.nodes.keys.iter().zip(&self.shape.uncalled) {
             calls[function.index()] += count.max(0);
         }
-        for (stack, count) in profile.entries() {
+        for (stack, count) in stack_entries(profile) {
             if count > 0 && profile.stacks[stack.index()].parent == StackId::ROOT {
                 calls[profile.frame_of(stack).function.index()] += count;
             }
@@ -123,7 +125,7 @@ struct RecordedFit<'a> {
 
 impl<'a> RecordedFit<'a> {
     fn new(fitter: &'a Fitter<'a>, metric: MetricId) -> Self {
-        let costs = fitter.profile.recorded_costs(metric, &fitter.shape);
+        let costs = recorded_costs(fitter.profile, metric, &fitter.shape);
         let total: i64 = costs.own.iter().sum();
         // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
         let bounded = |(&inclusive, &own): (&i64, &i64)| inclusive.max(own).min(total);

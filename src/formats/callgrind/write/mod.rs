@@ -10,7 +10,7 @@ mod text;
 use std::borrow::Cow;
 use std::io::Write;
 
-use crate::analysis::{Links, Places};
+use crate::analysis::{Links, Places, estimated_as_graph, first_of_function};
 use crate::error::Error;
 use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
 use crate::formats::marks;
@@ -38,7 +38,7 @@ impl Writer for Callgrind {
         drop(fitter);
         let places = Places::new(profile, true);
         let links = Links::new(profile, &places);
-        let is_first = profile.first_of_function();
+        let is_first = first_of_function(profile);
         let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
         let own = own_costs(profile, &places, &metrics);
         let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
@@ -58,7 +58,7 @@ fn header(profile: &Profile, metrics: &[MetricId], out: &mut dyn Write) -> std::
     if !profile.groups.iter().any(|group| group.counted) {
         writeln!(out, "desc: {CALLS_NOT_RECORDED}")?;
     }
-    for mark in marks::of_graph(profile.estimated_as_graph(Detail::Inclusive)) {
+    for mark in marks::of_graph(estimated_as_graph(profile, Detail::Inclusive)) {
         writeln!(out, "desc: Note: {mark}")?;
     }
     if let Some(clocks) = profile.mixed_clocks() {

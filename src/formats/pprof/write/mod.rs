@@ -16,6 +16,7 @@ use flate2::write::GzEncoder;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::error::Error;
+use crate::estimate::as_stacks;
 use crate::formats::writing::{WriteOptions, Writer, check_depth};
 use crate::ir::Profile;
 use crate::parallel;
@@ -27,7 +28,7 @@ pub(crate) struct Pprof;
 
 impl Writer for Pprof {
     fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        let profile = profile.stacks();
+        let profile = as_stacks(profile);
         check_depth(profile)?;
         let is_large = profile.samples.len() > 2_000;
         let locations = Locations::new(profile);
