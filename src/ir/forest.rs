@@ -2,6 +2,25 @@
 //!
 //! Stacks are most of a large profile, so no thread ever adds another's to its own. Each [`Forest`] is
 //! pruned and sorted by itself, and the sorted ones are merged in linear passes.
+//!
+//! # An example
+//!
+//! A stack is a node: its parent, and one frame. Two workers have numbered theirs as they met them:
+//!
+//! ```text
+//! first                      second
+//! 1  main                    1  main
+//! 2  main;save   cost 5      2  main;load        cost 2
+//! 3  main;idle   cost 0      3  main;load;parse  cost 4
+//! 4  main;load   cost 1
+//! ```
+//!
+//! 1. [`prune`] counts the nodes with cost in each subtree. `main;idle` has none, and is dropped.
+//! 2. [`depth_first`] renumbers each tree so that a subtree is a range, with children in the order of their frames.
+//!    The first becomes `main`, `main;load`, `main;save`.
+//! 3. [`merged_numbers`] walks two such trees side by side, as a merge sort would, and gives each node its number
+//!    in their union: 1, 2, 4 for the first, and 1, 2, 3 for the second.
+//! 4. [`merge_stacks`] and [`merge_samples`] write the union. `main;load` is in both, so its costs add up to 3.
 
 use std::cmp::Ordering;
 
@@ -166,6 +185,10 @@ impl Pruned {
 }
 
 /// Gives each node that has cost its place, and returns them in that order.
+///
+/// A node's subtree takes `size` places. If `main` has size 4 and the children `load` (2) and `save` (1), then
+/// `save` gets the last of main's places, at offset 3, and `load` the two before it, at offset 1. A second pass
+/// adds each parent's own place to those offsets.
 fn depth_first(nodes: &mut [Node], new_frame: &[u32]) -> Vec<Stack> {
     const BLOCK: usize = if cfg!(test) { 8 } else { 4096 };
     let mut stacks = vec![Stack::default(); nodes[0].size as usize];
@@ -201,7 +224,9 @@ fn depth_first(nodes: &mut [Node], new_frame: &[u32]) -> Vec<Stack> {
 /// The numbers that two sorted trees' stacks have in their union.
 fn merged_numbers(a: &[Stack], b: &[Stack]) -> (Vec<StackId>, Vec<StackId>) {
     let [mut new_a, mut new_b] = [a.len(), b.len()].map(Vec::with_capacity);
-    // Both trees' next stacks hang on the path to the last one numbered, so the later parent is the deeper.
+    // Which of two stacks comes first in the union? Both hang on the path to the last one numbered, so the one
+    // with the later parent is the deeper, and is next. Under one parent, the lower frame is next. So a stack's
+    // urgency is its parent's new number and then its inverted frame, packed into one integer.
     let next = |old: &[Stack], new: &[StackId]| {
         old.get(new.len())
             .map_or(0, |stack| u64::from(new[stack.parent.index()].0 + 1) << 32 | u64::from(!stack.frame.0))
