@@ -70,7 +70,9 @@ impl Pipeline {
     #[must_use]
     pub fn reading_for(mut self, outputs: &[&FileType], lines: bool) -> Self {
         self.outputs_hold_labels = outputs.iter().any(|output| output.has(Feature::AllLabels));
-        self.reading.drops_lines = !lines && outputs.iter().all(|output| output.has(Feature::OneMetric));
+        let is_by_function =
+            |output: &&FileType| output.has(Feature::OneMetric) && !output.has(Feature::RunningLines);
+        self.reading.drops_lines = !lines && outputs.iter().all(is_by_function);
         self
     }
 

@@ -147,6 +147,10 @@ impl Tree {
         self.links.len()
     }
 
+    pub(crate) fn parent(&self, node: usize) -> usize {
+        self.links[node].0 as usize
+    }
+
     pub(crate) fn place(&self, node: usize) -> usize {
         self.links[node].1 as usize
     }

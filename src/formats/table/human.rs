@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use super::hot_paths::{self, hot_paths};
 use super::listing::Listings;
 use super::roll_up::RollUp;
 use super::rows::{Hidden, Neighbours, Row, Table, limit};
@@ -12,10 +13,12 @@ use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::grid::{Grid, markdown};
 use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
 use crate::formats::writing::{Homes, WriteOptions, Writer, names};
-use crate::ir::{Figure, Map, Profile, Unit};
+use crate::ir::{Figure, FunctionId, Map, Profile, Unit};
 use crate::transform::RollUpRow;
 
 const DEFAULT_ROWS: usize = 25;
+/// Markdown has the hottest path of so many rows.
+const HOT_PATHS: usize = 5;
 const SHOW_ALL: &str = "the option `top` 0 shows all";
 
 /// By place.
@@ -119,7 +122,12 @@ impl Page<'_> {
     fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
         let neighbours = table.neighbours.iter().flatten().flat_map(|list| &list.rows);
         let places = table.rows.iter().chain(neighbours).map(|row| row.place);
-        let labels = names::labels_of_some(self.profile, &table.places, &self.homes, places);
+        let mut labels = names::labels_of_some(self.profile, &table.places, &self.homes, places);
+        let is_placed = self.is_markdown && !table.places.by_line;
+        let lines = if is_placed { hot_paths::lines(self.profile, table.metric) } else { Vec::new() };
+        for (&place, label) in labels.iter_mut().filter(|_| is_placed) {
+            *label = self.with_line(label, FunctionId(place as u32), lines[place]).into();
+        }
         let thing = if table.places.by_line { "line" } else { "function" };
         match &table.neighbours {
             Some(lists) => {
@@ -132,9 +140,45 @@ impl Page<'_> {
                     writeln!(self.out)?;
                     self.rows(&table.rows, table.hidden, &labels, thing, true)?;
                 }
+                if is_placed && self.options.part.is_empty() {
+                    self.hot_paths(&table, &lines)?;
+                }
             }
         }
         Ok(table.warnings)
+    }
+
+    /// `load (app.py)` and `load` both become `load (app.py:7)`.
+    fn with_line(&self, label: &str, function: FunctionId, line: u32) -> String {
+        let file = self.homes.file(self.profile.short_file(function));
+        let file = names::printable(file);
+        if line == 0 || file.is_empty() || label.contains(&format!("({file}:")) {
+            return label.into();
+        }
+        format!("{} ({file}:{line})", label.strip_suffix(&format!(" ({file})")).unwrap_or(label))
+    }
+
+    fn hot_paths(&mut self, table: &Table, lines: &[u32]) -> io::Result<()> {
+        let first_rows = table.rows.iter().take(limit(self.options.top, DEFAULT_ROWS).min(HOT_PATHS));
+        let functions: Vec<FunctionId> = first_rows.map(|row| FunctionId(row.place as u32)).collect();
+        let paths = hot_paths(self.profile, table.metric, &functions);
+        if !paths.is_empty() {
+            writeln!(
+                self.out,
+                "\nThe hottest path to each of the first functions, with its self cost there:\n"
+            )?;
+        }
+        for path in paths {
+            let frame = |function: &Option<FunctionId>| match *function {
+                Some(id) => self.with_line(self.profile.name(id), id, lines[id.index()]),
+                None => "…".into(),
+            };
+            let frames: Vec<String> = path.functions.iter().map(frame).collect();
+            let share = cell(path.cost.map(|cost| percent(cost, self.total)));
+            write!(self.out, "- ")?;
+            self.line(&format!("{} ({share}): {}", self.amount(path.cost), frames.join(" → ")))?;
+        }
+        Ok(())
     }
 
     fn roll_up(&mut self, roll_up: RollUp) -> Result<Vec<String>, Error> {

@@ -1,6 +1,7 @@
 //! The table of functions, as text, Markdown or CSV. For a call graph its figures are the recorded ones.
 
 mod csv;
+mod hot_paths;
 mod human;
 mod listing;
 mod roll_up;
@@ -28,9 +29,9 @@ pub(crate) const TEXT_TYPE: FileType = FileType {
 
 pub(crate) const MARKDOWN_TYPE: FileType = FileType {
     aliases: &["md"],
-    carries: "the same as table",
+    carries: "the same as table, with each function's line, and the hottest paths",
     loses: "the same as table",
-    features: &[Feature::Tabular, Feature::OneMetric],
+    features: &[Feature::Tabular, Feature::OneMetric, Feature::RunningLines],
     ..FileType::new("markdown", ".md")
 };
 

@@ -167,7 +167,7 @@ impl<'a> Table<'a> {
 
     /// Adds a list for each row that matches. The places must be functions.
     fn add_neighbours(&mut self, relation: Relation, pattern: &str, keys: &[SortKey]) -> Result<(), Error> {
-        let option = format!("--{}s", relation.name());
+        let option = format!("{}s", relation.name());
         let picked = Pattern::of_option(&option, pattern)?.picks(self.profile);
         let mut by_function = vec![Vec::new(); self.places.len()];
         for edge in self.profile.edges(self.metric) {
@@ -187,7 +187,7 @@ impl<'a> Table<'a> {
             }
         }
         if lists.is_empty() {
-            self.warnings.push(format!("{option} {pattern} matches no function"));
+            self.warnings.push(format!("the option `{option}` {pattern} matches no function"));
         }
         let all = self.neighbours.get_or_insert_default();
         all.append(&mut lists);

@@ -17,6 +17,8 @@ pub enum Feature {
     Stacks,
     /// It holds one metric, and running lines only with [`WriteOptions::lines`](super::WriteOptions::lines).
     OneMetric,
+    /// It shows running lines unasked, although it holds one metric.
+    RunningLines,
     /// It holds labels that no option names.
     AllLabels,
     /// It holds functions as they were recorded, to be matched when it is read again.
