@@ -26,8 +26,9 @@ test("packages and files add up, count a stack once, and lead to their functions
       ["shop", "7.00 ms", "10.00 ms"],
       ["json", "3.00 ms", "4.00 ms"],
     ]);
-    await page.getByRole("link", { name: "Files" }).click();
+    await page.getByRole("link", { name: "shop", exact: true }).click();
     await page.getByRole("button", { name: "File", exact: true }).waitFor();
+    assert.equal((await rows(page)).length, 2);
     assert.deepEqual((await rows(page))[0].slice(1), ["7.00 ms", "7.00 ms"]);
     await page.getByRole("link", { name: "cart.py" }).click();
     await page.getByRole("button", { name: "Function", exact: true }).waitFor();
@@ -38,7 +39,7 @@ test("the selector shows one value of a kept label, also after a reload", () =>
   visit(browser, convert("html", AUSTIN, "--by", "thread"), async (page) => {
     const options = await page.locator("#where option").allTextContents();
     assert.equal(options.length, 3);
-    await page.locator("#where").selectOption({ index: 2 });
+    await page.locator("#where select").selectOption({ index: 2 });
     for (const again of [false, true]) {
       if (again) await page.reload();
       await page.locator("#summary", { hasText: "3.00 ms · 2 functions" }).waitFor();

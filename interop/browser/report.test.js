@@ -37,8 +37,6 @@ async function tour(page) {
 
   await page.getByRole("link", { name: "alloc" }).click();
   await page.locator("#function-name", { hasText: "alloc" }).waitFor();
-  assert.deepEqual(await rows(page, "callers"), [["walk", "20", "20"]], "the filter holds for the lists");
-  await page.locator("#filter").fill("");
   assert.deepEqual(await rows(page, "callers"), [
     ["walk", "20", "20"],
     ["parse", "15", "15"],
@@ -50,7 +48,7 @@ async function tour(page) {
     ["alloc", "15", "15"],
   ]);
 
-  for (let steps = 0; steps < 3; steps++) await back(page);
+  for (let steps = 0; steps < 2; steps++) await back(page);
   assert.deepEqual(await names(page), ["alloc", "walk"]);
   await back(page);
   assert.equal(await page.locator("#filter").inputValue(), "", "typing makes one history entry");
@@ -99,6 +97,7 @@ test("the keyboard is enough", () =>
     await press("/ l Enter ArrowDown ArrowDown Enter");
     assert.equal(await text(page, "#function-name"), "lex");
     await back(page);
+    await press("/ Backspace");
     await page.locator("#flame-scroller").focus();
     await press("ArrowDown ArrowDown ArrowRight Enter");
     assert.equal(await selection(page), "parse 40, 40.0%");

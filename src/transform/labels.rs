@@ -10,7 +10,7 @@ use crate::ir::{
 };
 
 /// What stands for a value that is lacking, such as that of a label which a sample does not have.
-pub(super) const MISSING: &str = "(none)";
+pub(crate) const MISSING: &str = "(none)";
 /// The most values of a label that a warning lists.
 const VALUES_LISTED: usize = 10;
 

@@ -15,9 +15,9 @@ mod split;
 
 pub(crate) use filter::Filters;
 pub(crate) use join::{JoinLog, followed, matched, renamed};
-pub(crate) use labels::{group_by, keep_labels, select, unknown_labels};
+pub(crate) use labels::{MISSING, group_by, keep_labels, select, unknown_labels};
 pub use options::ShapeOptions;
-pub(crate) use packages::packages_of;
+pub(crate) use packages::{Package, packages_of};
 pub(crate) use peaks::highest_peaks;
 pub use presets::Preset;
 pub use roll_up::{RollUpKey, RollUpRow};

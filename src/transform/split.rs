@@ -129,6 +129,11 @@ impl<'a> Split<'a> {
         &self.parts[index].0
     }
 
+    /// A part's groups, by their places in the whole profile.
+    pub(crate) fn groups(&self, index: usize) -> &[usize] {
+        &self.parts[index].1
+    }
+
     /// One part. Several threads can make parts at once.
     ///
     /// # Panics

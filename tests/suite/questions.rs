@@ -221,3 +221,25 @@ fn every_option_picks_a_function_by_its_name_its_file_or_its_binary() {
         dir.run(&format!("run --callees '{pattern}'")).shows("callees of crc");
     }
 }
+
+#[test]
+fn markdown_has_each_function_s_line_and_the_hottest_paths() {
+    let library: String =
+        (1..=9).map(|depth| format!("/lib/python3.12/json/a.py:f{depth}:{depth};")).collect();
+    let recording = format!(
+        "# austin: 3.7.0\n# mode: wall\n\nP1;T0:1;/app/a.py:main:2;/app/a.py:pay:7 6000\n\
+         P1;T0:1;/app/a.py:main:3;/app/a.py:pay:8;{library}/lib/python3.12/json/a.py:dumps:40 4000\n"
+    );
+    Dir::with("run", recording)
+        .run("run --to markdown")
+        .shows("| pay (a.py:7) | 6.00 ms |")
+        .shows("- 6.00 ms (60.0%): main (a.py:2) → pay (a.py:7)\n")
+        .shows("- 4.00 ms (40.0%): … → pay (a.py:7) → … → f4 (json/a.py:4) → f5");
+}
+
+#[test]
+fn a_function_of_one_line_has_that_line_where_its_inputs_record_lines() {
+    let profile = read(&fixture("pprof/go-heap.pb.gz"));
+    let listings = profile.listings(&"".parse().unwrap(), &[], profile.default_metric()).unwrap();
+    assert!(listings.len() > 3 && listings.iter().all(|listing| !listing.lines.is_empty()));
+}

@@ -11,7 +11,8 @@ use super::comparison::Compared;
 use super::figures::{Budget, Figures};
 use super::pack::{Column, deflate};
 use super::selections::{self, Selection};
-use super::{source, without_homes};
+use super::source::Listings;
+use super::without_homes;
 use crate::error::Error;
 use crate::formats::writing::{Homes, SortKey, WriteOptions};
 use crate::ir::{Entry, Interner, Profile};
@@ -75,17 +76,18 @@ struct FunctionColumns {
 impl<'a> Report<'a> {
     pub(super) fn new(profile: &'a Profile, options: &'a WriteOptions) -> Result<Self, Error> {
         let shown = profile.shown_metrics();
-        let (selections, omitted_selections) = selections::of_labels(profile, &shown);
-        let budget = if selections.is_empty() { Budget::ALL } else { Budget::ALL.part(2) };
+        let roots = &options.source_roots;
+        let listings = (!roots.is_empty()).then(|| Listings::new(profile, &shown, roots)).transpose()?;
+        let (selections, omitted_selections) = selections::of_labels(profile, &shown, listings.as_ref())?;
+        let frames = if selections.is_empty() { Budget::ALL.frames } else { Budget::ALL.frames / 2 };
+        let budget = Budget { frames, ..Budget::ALL };
         let mut report = Self {
             default_metric: shown.iter().position(|&metric| metric == profile.default_metric()).unwrap_or(0),
             selections,
             omitted_selections,
             ..Self::of_figures(profile, options, Figures::new(profile, profile, &shown, budget))?
         };
-        if !options.source_roots.is_empty() {
-            report.listings = Some(source::packed(profile, &shown, &options.source_roots, &report.homes)?);
-        }
+        report.listings = listings.map(|listings| listings.packed(&report.homes)).transpose()?;
         Ok(report)
     }
 

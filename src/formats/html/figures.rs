@@ -6,7 +6,8 @@ use super::pack::Column;
 use super::stacks::Stacks;
 use crate::analysis::{CallEdge, Costs, Places, Tree};
 use crate::estimate::as_stacks;
-use crate::ir::{Figure, MetricId, Profile, Unit};
+use crate::ir::{Estimated, Figure, Map, MetricId, Profile, Unit};
+use crate::transform::{MISSING, Package, RollUpKey, RollUpRow, packages_of};
 
 /// How much of what can run into the millions is kept. Each takes about 5 bytes.
 #[derive(Clone, Copy)]
@@ -45,6 +46,8 @@ pub(super) struct CallColumns {
 
 #[derive(Default, Serialize)]
 pub(super) struct LinkColumns {
+    #[serde(skip)]
+    pub count: usize,
     pub caller: Column,
     pub callee: Column,
     #[serde(flatten)]
@@ -57,6 +60,8 @@ pub(super) struct MetricData {
     pub name: String,
     pub unit: Unit,
     pub total: i64,
+    /// Whether the total is an estimate, as it is when a filter has kept some of a call graph's stacks.
+    pub is_total_estimated: bool,
     pub negative: i64,
     /// Whether some of its stacks are estimates.
     pub estimated: bool,
@@ -65,6 +70,7 @@ pub(super) struct MetricData {
     pub omitted_frames: usize,
     pub functions: CostColumns,
     pub links: CostColumns,
+    pub roll_ups: RollUps,
     pub stacks: Stacks,
 }
 
@@ -76,8 +82,39 @@ pub(super) struct CostColumns {
     pub marks: Column,
 }
 
+/// By function, the inclusive cost of its package and of its file, and the marks of their rows.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RollUps {
+    package: Column,
+    package_marks: Column,
+    file: Column,
+    file_marks: Column,
+}
+
+impl RollUps {
+    fn new(profile: &Profile, packages: &[Package], metric: MetricId) -> Self {
+        let columns = |key: RollUpKey, names: Vec<&str>| {
+            let rows = profile.roll_up(&[key], metric);
+            let by_name: Map<&str, &RollUpRow> = rows.iter().map(|row| (&*row.values[0], row)).collect();
+            let [mut costs, mut marks] = <[Column; 2]>::default();
+            for name in names {
+                let row = by_name.get(if name.is_empty() { MISSING } else { name });
+                costs.push(row.and_then(|row| row.inclusive.value()).unwrap_or(0));
+                marks.push(row.map_or(0, |row| bits([row.own.is_estimated(), row.inclusive.is_estimated()])));
+            }
+            (costs, marks)
+        };
+        let (package, package_marks) =
+            columns(RollUpKey::Package, packages.iter().map(|package| &*package.name).collect());
+        let (file, file_marks) =
+            columns(RollUpKey::File, profile.function_ids().map(|id| profile.short_file(id)).collect());
+        Self { package, package_marks, file, file_marks }
+    }
+}
+
 impl Figures {
-    /// `part` is `whole`, or a part of it. `shown` are the places of metrics in `whole`.
+    /// `part` is `whole`, or a part of it. `shown` are metrics of `whole`.
     pub(super) fn new(whole: &Profile, part: &Profile, shown: &[MetricId], budget: Budget) -> Self {
         let in_part = |&metric: &MetricId| part.find_metric(|own| *own == whole.metrics[metric]);
         let metrics: Vec<Option<MetricId>> = shown.iter().map(in_part).collect();
@@ -88,7 +125,7 @@ impl Figures {
 
         let mut figures = Self {
             calls: CallColumns::default(),
-            links: LinkColumns::default(),
+            links: LinkColumns { count: kept.len(), ..LinkColumns::default() },
             omitted_links: any_edges.len() - kept.len(),
             metrics: shown.iter().map(|_| None).collect(),
         };
@@ -98,6 +135,7 @@ impl Figures {
             figures.links.calls.push(&edge.costs);
         }
 
+        let packages = packages_of(part);
         let stacks = as_stacks(part);
         let places = Places::new(stacks, false);
         let positions = (0..shown.len()).filter(|&position| metrics[position].is_some());
@@ -119,6 +157,7 @@ impl Figures {
                 omitted_frames,
                 functions: functions.iter().map(|(_, costs)| costs).collect(),
                 links: kept.iter().map(|&link| &edges[link].costs).collect(),
+                roll_ups: RollUps::new(part, &packages, *metric),
                 stacks: frames,
                 ..MetricData::without_rows(part, *metric)
             });
@@ -137,6 +176,13 @@ impl MetricData {
             name: profile.metric_name(metric),
             unit: profile.metrics[metric].unit,
             total: profile.total(metric),
+            is_total_estimated: profile.recorded_samples().any(|(group, _, values)| {
+                values[metric] != 0 && profile.groups[group.index()].estimated == Estimated::ALL
+            }) && profile
+                .about
+                .recordings
+                .iter()
+                .any(|recording| !recording.conditions.is_empty()),
             negative: 0,
             estimated: samples.any(|(group, _, values)| {
                 values[metric] != 0 && stacks.groups[group.index()].estimated.any()
@@ -145,6 +191,7 @@ impl MetricData {
             omitted_frames: 0,
             functions: CostColumns::default(),
             links: CostColumns::default(),
+            roll_ups: RollUps::default(),
             stacks: Stacks::default(),
         }
     }
@@ -170,15 +217,19 @@ impl<'a> FromIterator<&'a Costs> for CostColumns {
 }
 
 pub(super) fn marks(costs: &Costs) -> i64 {
-    let bits = [
+    bits([
         costs.own.is_estimated(),
         costs.inclusive.is_estimated(),
         costs.calls.is_estimated(),
         costs.own == Figure::Unknown,
         costs.inclusive == Figure::Unknown,
         costs.own_per_call != Figure::Unknown,
-    ];
-    (0..).zip(bits).map(|(bit, is_set)| i64::from(is_set) << bit).sum()
+    ])
+}
+
+/// The first is the lowest.
+fn bits<const N: usize>(flags: [bool; N]) -> i64 {
+    (0..).zip(flags).map(|(bit, is_set)| i64::from(is_set) << bit).sum()
 }
 
 /// Each link's largest share of any metric. `edges` has the same links under each metric.

@@ -53,7 +53,7 @@ const TEMPLATE: &str = include_str!("page/page.html");
 const STYLES: [&str; 3] =
     [include_str!("page/base.css"), include_str!("page/panels.css"), include_str!("page/table.css")];
 /// Each comes after those that it imports. They end up in one scope, so top-level names must be unique.
-const MODULES: [&str; 19] = [
+const MODULES: [&str; 20] = [
     include_str!("page/data.js"),
     include_str!("page/format.js"),
     include_str!("page/dom.js"),
@@ -71,6 +71,7 @@ const MODULES: [&str; 19] = [
     include_str!("page/listing.js"),
     include_str!("page/function-page.js"),
     include_str!("page/inputs.js"),
+    include_str!("page/selectors.js"),
     include_str!("page/header.js"),
     include_str!("page/main.js"),
 ];

@@ -1,73 +1,120 @@
-//! The figures for each value of each label, among which the page's selector chooses.
+//! The figures for each value of each label, and for their combinations, among which the page's selectors choose.
+//!
+//! Many choices mean the same samples. If `test_a` ran on thread 7 alone, and was recorded in `a.prof`, then
+//! `test=test_a`, `source=a.prof` and `test=test_a` with `thread=7` are three choices of one *selection*.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::figures::{Budget, Figures};
 use super::pack::Column;
+use super::source::Listings;
+use crate::error::Error;
 use crate::ir::{FunctionId, Map, MetricId, Profile};
-use crate::transform::RollUpKey;
+use crate::transform::{RollUpKey, Split};
 
-/// Beyond this many values, or this many rows of functions in all metrics, the least costly values are left out.
-const MOST_VALUES: usize = 1_000;
-const MOST_ROWS: usize = 200_000;
+/// The most labels that one choice names.
+const MOST_LABELS: usize = 3;
+/// Beyond this many selections, or rows of functions and caller-callee pairs in all metrics, no more are offered.
+const MOST_SELECTIONS: usize = 5_000;
+const MOST_ROWS: usize = 10_000_000;
+
+/// Some labels, each with a value.
+type Choice = Vec<(String, String)>;
 
 #[derive(Serialize)]
 pub(super) struct Selection {
-    label: String,
-    value: String,
+    choices: Vec<Choice>,
     /// The report's number for each function of the figures.
     ids: Column,
+    /// The places in the account of the inputs that it has recordings of.
+    inputs: Column,
+    /// The costs of source lines, as packed JSON.
+    lines: Option<String>,
     #[serde(flatten)]
     figures: Figures,
 }
 
-/// The selections, the most costly first, and how many were left out.
-pub(super) fn of_labels(profile: &Profile, shown: &[MetricId]) -> (Vec<Selection>, usize) {
-    let labels = profile.groups.iter().flat_map(|group| &group.labels);
-    let keys: BTreeSet<&str> = labels.map(|label| &*label.key).collect();
-    // A label with a single value selects everything.
-    let splits: Vec<_> = keys
-        .into_iter()
-        .map(|key| (key, profile.split_by(&[key])))
-        .filter(|(_, split)| split.len() > 1)
-        .collect();
-    if splits.is_empty() {
-        return (Vec::new(), 0);
-    }
+/// A selection that has yet to be made: one part of one split.
+struct Candidate<'a> {
+    choices: Vec<Choice>,
+    split: &'a Split<'a>,
+    part: usize,
+    cost: u64,
+}
 
-    let mut choices = Vec::new();
-    for (key, split) in &splits {
-        let rows = profile.roll_up(&[RollUpKey::Label((*key).into())], profile.default_metric());
-        let costs: Map<_, _> =
-            rows.iter().map(|row| (&row.values[..], row.own.value().unwrap_or(0))).collect();
-        for index in 0..split.len() {
-            choices.push((costs.get(split.values(index)).map_or(0, |cost| cost.abs()), split, index));
-        }
-    }
-    choices.sort_by_key(|&(cost, ..)| Reverse(cost));
+/// The selections, and how many choices were left out. Those of one label come first, the most costly first.
+pub(super) fn of_labels(
+    profile: &Profile,
+    shown: &[MetricId],
+    listings: Option<&Listings>,
+) -> Result<(Vec<Selection>, usize), Error> {
+    let combinations = combinations(profile);
+    let splits: Vec<Split> = combinations.iter().map(|keys| profile.split_by(keys)).collect();
+    let candidates = candidates(profile, &combinations, &splits);
 
     let ids: Map<_, FunctionId> = profile.function_ids().map(|id| (profile.identity(id), id)).collect();
-    let budget = Budget::ALL.part(2 * choices.len().min(MOST_VALUES));
+    let entries = profile.account().entries.iter().map(|entry| &*entry.path);
+    let places: Map<&str, i64> = entries.zip(0..).collect();
+    let frames = Budget::ALL.frames / 2 / candidates.len().clamp(1, MOST_SELECTIONS);
     let mut selections = Vec::new();
+    let mut omitted = 0;
     let mut rows = 0;
-    for &(_, split, index) in choices.iter().take(MOST_VALUES) {
-        if rows > MOST_ROWS {
-            break;
+    for Candidate { choices, split, part, .. } in candidates {
+        if selections.len() == MOST_SELECTIONS || rows > MOST_ROWS {
+            omitted += choices.len();
+            continue;
         }
-        let mut part = split.part(index);
-        let (label, value) = part.labels.remove(0);
-        let part = part.profile;
-        rows += part.functions.len() * shown.len();
+        let part = split.part(part).profile;
+        let in_report: Vec<FunctionId> = part.function_ids().map(|id| ids[&part.identity(id)]).collect();
+        let inputs = part.about.recordings.iter().filter_map(|recording| recording.input());
+        let inputs: BTreeSet<i64> = inputs.filter_map(|input| places.get(&*input.0)).copied().collect();
+        let figures = Figures::new(profile, &part, shown, Budget { frames, ..Budget::ALL });
+        rows += (part.functions.len() + figures.links.count) * shown.len();
         selections.push(Selection {
-            label,
-            value,
-            ids: part.function_ids().map(|id| ids[&part.identity(id)].0.into()).collect(),
-            figures: Figures::new(profile, &part, shown, budget),
+            choices,
+            ids: in_report.iter().map(|id| id.0.into()).collect(),
+            inputs: inputs.into_iter().collect(),
+            lines: listings.map(|listings| listings.packed_costs_in(&part, &in_report)).transpose()?,
+            figures,
         });
     }
-    let omitted = choices.len() - selections.len();
-    (selections, omitted)
+    Ok((selections, omitted))
+}
+
+/// Each label that has several values, then each pair of those, and so on.
+fn combinations(profile: &Profile) -> Vec<Vec<&str>> {
+    let labels = profile.groups.iter().flat_map(|group| &group.labels);
+    let mut keys: BTreeSet<&str> = labels.map(|label| &*label.key).collect();
+    keys.retain(|key| profile.groups.iter().any(|group| group.label(key) != profile.groups[0].label(key)));
+    let mut all: Vec<Vec<&str>> = keys.iter().map(|&key| vec![key]).collect();
+    let mut next = 0;
+    while let Some(shorter) = all.get(next).filter(|shorter| shorter.len() < MOST_LABELS).cloned() {
+        let later_keys = keys.iter().filter(|&key| Some(key) > shorter.last());
+        all.extend(later_keys.map(|&key| [&shorter[..], &[key]].concat()));
+        all.truncate(keys.len().max(64));
+        next += 1;
+    }
+    all
+}
+
+fn candidates<'a>(profile: &Profile, combinations: &[Vec<&str>], splits: &'a [Split]) -> Vec<Candidate<'a>> {
+    let mut by_groups = BTreeMap::<&[usize], Candidate>::new();
+    for (keys, split) in combinations.iter().zip(splits) {
+        let by: Vec<RollUpKey> = keys.iter().map(|&key| RollUpKey::Label(key.into())).collect();
+        let rows = profile.roll_up(&by, profile.default_metric());
+        let costs: Map<_, _> = rows.iter().map(|row| (&row.values[..], row.own.value())).collect();
+        for part in 0..split.len() {
+            let values = split.values(part);
+            let cost = costs.get(values).copied().flatten().unwrap_or(0).unsigned_abs();
+            let candidate = Candidate { choices: Vec::new(), split, part, cost };
+            let choice = keys.iter().map(|&key| key.into()).zip(values.iter().cloned()).collect();
+            by_groups.entry(split.groups(part)).or_insert(candidate).choices.push(choice);
+        }
+    }
+    let mut candidates: Vec<Candidate> = by_groups.into_values().collect();
+    candidates.sort_by_key(|candidate| (candidate.choices[0].len(), Reverse(candidate.cost)));
+    candidates
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::source_files::SourceRoots;
 use crate::analysis::{Costs, FunctionInfo, Places, Totals, place_totals};
 use crate::error::Error;
-use crate::ir::{Figure, FunctionId, MetricId, Profile};
+use crate::ir::{Figure, FrameId, FunctionId, MetricId, Profile};
 use crate::pattern::Pattern;
 
 /// The most lines that are shown after the last one with cost, and before the first if the definition is not found.
@@ -126,6 +126,10 @@ pub(crate) struct Lister<'a> {
     totals: Vec<Totals>,
     /// Per function, whether a call graph has cost on its first line.
     has_graph_at_first_line: Vec<bool>,
+    /// Whether the call graph, and whether the samples, have running lines. If they have only each function's
+    /// first line, then cost on that line does not mean that it ran.
+    graph_has_lines: bool,
+    samples_have_lines: bool,
 }
 
 impl<'a> Lister<'a> {
@@ -137,7 +141,13 @@ impl<'a> Lister<'a> {
             has_graph_at_first_line[frame.function.index()] |=
                 frame.line > 0 && frame.line == profile.functions[frame.function.index()].line;
         }
+        let is_running = |frame: FrameId| {
+            let frame = profile.frames[frame.index()];
+            frame.line > 0 && frame.line != profile.functions[frame.function.index()].line
+        };
         Ok(Self {
+            graph_has_lines: profile.graph.own.keys.iter().any(|&(_, frame)| is_running(frame)),
+            samples_have_lines: profile.stacks.iter().skip(1).any(|stack| is_running(stack.frame)),
             profile,
             roots: SourceRoots::new(roots)?,
             totals: place_totals(profile, &places, metric),
@@ -146,8 +156,8 @@ impl<'a> Lister<'a> {
         })
     }
 
-    pub(crate) fn listing(&self, id: FunctionId, costs: Costs) -> Listing<'a> {
-        let function = self.profile.function(id);
+    /// Without their text.
+    pub(crate) fn lines_with_cost(&self, id: FunctionId) -> Vec<ListingLine> {
         let with_cost = self
             .places
             .within(id)
@@ -156,7 +166,12 @@ impl<'a> Lister<'a> {
             let Costs { own, inclusive, .. } = self.totals[place].costs();
             ListingLine { number: self.places.list[place].1, text: None, own, inclusive }
         };
-        let lines: Vec<ListingLine> = with_cost.map(line).collect();
+        with_cost.map(line).collect()
+    }
+
+    pub(crate) fn listing(&self, id: FunctionId, costs: Costs) -> Listing<'a> {
+        let function = self.profile.function(id);
+        let lines = self.lines_with_cost(id);
         let mut listing = Listing {
             function,
             costs,
@@ -164,10 +179,14 @@ impl<'a> Lister<'a> {
             lines: Vec::new(),
             has_cost_without_lines: false,
         };
-        if lines.iter().all(|line| line.number == 0 || line.number == function.first_line) {
+        let is_in_graph = self.has_graph_at_first_line[id.index()];
+        let first_line_ran = if is_in_graph { self.graph_has_lines } else { self.samples_have_lines };
+        let ran =
+            |line: &ListingLine| line.number != 0 && (line.number != function.first_line || first_line_ran);
+        if !lines.iter().any(ran) {
             return listing;
         }
-        listing.has_cost_without_lines = self.has_graph_at_first_line[id.index()];
+        listing.has_cost_without_lines = is_in_graph && !self.graph_has_lines;
         match self.find_source(&function, &lines) {
             Some((source, text)) => {
                 listing.source = source;

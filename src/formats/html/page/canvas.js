@@ -1,7 +1,7 @@
 // Paints the visible part of a flame graph, and says which frame lies under a point.
 
 import { byId, isDark } from "./dom.js";
-import { formatShare } from "./format.js";
+import { fittedName, formatShare } from "./format.js";
 import { ALL, OMITTED } from "./tree.js";
 
 /** @import { FrameChanges } from "./changes.js" */
@@ -190,7 +190,7 @@ export class FlameCanvas {
     const name = frameName(this.functions, fn);
     const middle = y + FRAME_HEIGHT / 2;
     context.fillStyle = plain ? palette.faint : palette.text;
-    context.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, x + 5, middle, width - 8);
+    context.fillText(fittedName(name, room), x + 5, middle, width - 8);
     const about = estimated && fn !== ALL ? "≈" : "";
     const share = about + (changes?.growth(frame) ?? formatShare(frame.value, whole));
     if (name.length + share.length + 2 > room) return;

@@ -2,13 +2,20 @@
 
 import { isDark } from "./dom.js";
 import { formatGrowth, formatValue } from "./format.js";
-import { FlameTree, sideIndexes } from "./tree.js";
+import { ALL, FlameTree, sideIndexes } from "./tree.js";
 
 /** @import { Comparison, Metric } from "./data.js" */
 /** @import { Frame } from "./tree.js" */
 
 /** As for the SVG: the weight of a twentieth of the run that doubles, below which no frame is fully red. */
 const LEAST_HEAVIEST = (0.05 * 0.05) / 0.15;
+
+/** @param {number} weight From -1 for the largest saving to 1 for the largest growth. */
+function changeColor(weight) {
+  const depth = Math.min(1, Math.abs(weight)) ** 0.6;
+  const lightness = isDark() ? 66 - 6 * depth : 84 - 20 * depth;
+  return `hsl(${weight > 0 ? 2 : 212} ${100 * depth ** 0.5}% ${lightness}%)`;
+}
 
 export class FrameChanges {
   /** Each drawn frame's counterpart on each side. @type {Map<Frame, (Frame | undefined)[]>} */
@@ -42,6 +49,8 @@ export class FrameChanges {
       for (const child of drawn.children(frame)) pending.push(child);
     }
     this.heaviest = Math.max(this.#weight(this.reddest), LEAST_HEAVIEST);
+    /** Whether the graph should open at the reddest frame. After a pass, that is only noise. */
+    this.standsOut = comparison.verdict?.[0] !== "pass" && this.#weight(this.reddest) >= LEAST_HEAVIEST / 4;
   }
 
   /**
@@ -85,22 +94,33 @@ export class FrameChanges {
 
   /** @param {Frame} frame */
   color(frame) {
-    const weight = this.#weight(frame) / this.heaviest;
-    const depth = Math.min(1, Math.abs(weight)) ** 0.8;
-    return `hsl(${weight > 0 ? 2 : 212} ${90 * depth ** 0.5}% ${isDark() ? 70 - 8 * depth : 91 - 27 * depth}%)`;
+    return changeColor(this.#weight(frame) / this.heaviest);
   }
 
-  /** @param {Frame} frame */
+  /** What the colours mean. */
+  legend() {
+    return [
+      [changeColor(1), "costs more"],
+      [changeColor(0), "unchanged"],
+      [changeColor(-1), "costs less"],
+    ];
+  }
+
+  /**
+   * The root is the whole run, so there is no rest to hold it against.
+   * @param {Frame} frame
+   */
   growth(frame) {
     const [before, after] = this.costs(frame);
-    return after === 0 ? "removed" : formatGrowth(after / (before * this.speed) - 1);
+    const speed = frame.fn === ALL ? 1 : this.speed;
+    return after === 0 ? "removed" : formatGrowth(after / (before * speed) - 1);
   }
 
   /** @param {Frame} frame */
   describe(frame) {
     const [before, after] = this.costs(frame).map((cost) => formatValue(cost, this.metric.unit));
     const growth = this.growth(frame);
-    const against = this.comparison.speed !== null && growth.endsWith("%") ? " against the rest" : "";
-    return `${before} → ${after}, ${growth}${against}`;
+    const isRelative = this.comparison.speed !== null && frame.fn !== ALL && growth.endsWith("%");
+    return `${before} → ${after}, ${growth}${isRelative ? " against the rest" : ""}`;
   }
 }

@@ -26,7 +26,7 @@ const BASES = {
  * @param {"own" | "inclusive"} basis
  * @returns {Column}
  */
-function costColumn({ unit, total }, costs, basis) {
+function costColumn({ unit, total, isTotalEstimated }, costs, basis) {
   const values = costs[basis];
   const { marks } = costs;
   return {
@@ -36,6 +36,7 @@ function costColumn({ unit, total }, costs, basis) {
     unit,
     whole: total,
     adds: basis === "own",
+    recordedSum: isTotalEstimated ? undefined : total,
   };
 }
 

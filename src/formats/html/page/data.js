@@ -38,6 +38,7 @@
  * @property {string} name
  * @property {Unit} unit
  * @property {number} total
+ * @property {boolean} isTotalEstimated
  * @property {number} negative The sum of the negative costs, which stacks leave out.
  * @property {boolean} estimated Whether some of its stacks are estimates.
  * @property {[number, number]} lacking How many inputs do not record it, and how many there are.
@@ -47,6 +48,7 @@
 /** @typedef {"own" | "inclusive" | "marks"} CostKey */
 /** @typedef {"calls" | "primitive"} CallKey */
 /** @typedef {Record<CostKey | CallKey, Float64Array>} Rows */
+/** @typedef {`${"package" | "file"}${"" | "Marks"}`} RollUpKey Inclusive cost of a function's package or file. */
 
 /**
  * The numbers of the profile, or of one value of a label, as they arrive.
@@ -57,11 +59,29 @@
  * @property {(PackedMetric | null)[]} metrics Null where no input of the selection has the metric.
  */
 
-/** @typedef {MetricFacts & Record<"functions" | "links", Record<CostKey, string>> & { stacks: Stacks<string> }} PackedMetric */
+/**
+ * @typedef {object} PackedColumns
+ * @property {Record<CostKey, string>} functions
+ * @property {Record<CostKey, string>} links
+ * @property {Record<RollUpKey, string>} rollUps
+ * @property {Stacks<string>} stacks
+ */
+
+/** @typedef {MetricFacts & PackedColumns} PackedMetric */
+
+/** @typedef {[string, string][]} Choice Some labels, each with a value. */
 
 /**
- * One value of a label. `ids` has the report's number for each of its functions.
- * @typedef {PackedFigures & { label: string, value: string, ids: string }} LabelValue
+ * The samples that some choices mean. See `selections.rs`.
+ * @typedef {PackedFigures & { choices: Choice[], ids: string, inputs: string, lines: string | null }} Selection
+ */
+
+/**
+ * What the views show: the whole profile, or a selection.
+ * @typedef {object} Shown
+ * @property {Metric[]} metrics
+ * @property {Entry[] | null} entries The inputs of a selection.
+ * @property {Record<number, Line[] | undefined>[] | null} lines By metric and function, a selection's costs.
  */
 
 /**
@@ -70,6 +90,7 @@
  * @property {Rows} functions
  * @property {Rows & Record<"caller" | "callee", Float64Array>} links
  * @property {number} omittedLinks
+ * @property {Record<RollUpKey, Float64Array>} rollUps
  * @property {Stacks<Float64Array>} stacks
  */
 
@@ -97,16 +118,18 @@
 /** @typedef {ComparisonOf<Float64Array>} Comparison */
 
 /**
- * Each line has its number, its self and inclusive cost, whether those are estimates, and its text.
- * @typedef {{ remarks: string[], lines: [number, number, number, boolean, string][] }} Listing
+ * A line's number, its self and inclusive cost, whether those are estimates, and its text.
+ * @typedef {[number, number, number, boolean, string]} Line
  */
+
+/** @typedef {{ remarks: string[], lines: Line[] }} Listing */
 
 /**
  * @typedef {object} ReportFacts
  * @property {number} defaultMetric
  * @property {string[]} sort
  * @property {boolean} inverted
- * @property {LabelValue[]} selections
+ * @property {Selection[]} selections
  * @property {number} omittedSelections
  */
 
@@ -179,6 +202,7 @@ async function unpackMetrics(figures) {
     functions: { ...calls, ...(await unpackColumns(metric.functions)) },
     links: { ...links, ...(await unpackColumns(metric.links)) },
     omittedLinks: figures.omittedLinks,
+    rollUps: await unpackColumns(metric.rollUps),
     stacks: await unpackColumns(metric.stacks),
   });
   return Promise.all(figures.metrics.map((metric) => metric && unpack(metric)));
@@ -194,16 +218,16 @@ function withoutCost({ name, unit }) {
   const root = new Float64Array(1);
   const rows = { own: none, inclusive: none, marks: none, calls: none, primitive: none };
   return {
-    ...{
-      name,
-      unit,
-      total: 0,
-      negative: 0,
-      estimated: false,
-      lacking: [1, 1],
-      omittedFrames: 0,
-      omittedLinks: 0,
-    },
+    name,
+    unit,
+    total: 0,
+    isTotalEstimated: false,
+    negative: 0,
+    estimated: false,
+    lacking: [1, 1],
+    omittedFrames: 0,
+    omittedLinks: 0,
+    rollUps: { package: none, packageMarks: none, file: none, fileMarks: none },
     functions: rows,
     links: { ...rows, caller: none, callee: none },
     stacks: { fn: root, climb: root, own: root, rest: root, omittedOwn: none },
@@ -211,30 +235,40 @@ function withoutCost({ name, unit }) {
 }
 
 /**
- * The metrics of one value of a label, with its functions under the report's numbers.
+ * A selection, with its functions under the report's numbers.
  * @param {Report} report
- * @param {LabelValue} selection
- * @returns {Promise<Metric[]>}
+ * @param {Selection} selection
+ * @returns {Promise<Shown>}
  */
 export async function loadSelection(report, selection) {
-  const ids = decodeNumbers(await inflate(selection.ids));
+  const { ids, inputs } = await unpackColumns({ ids: selection.ids, inputs: selection.inputs });
   const renumbered = (/** @type {Float64Array} */ functions) => functions.map((fn) => ids[fn] ?? 0);
   const spread = (/** @type {Float64Array} */ values) => {
     const column = new Float64Array(report.texts.names.length);
     values.forEach((value, fn) => (column[ids[fn]] = value));
     return column;
   };
-  return (await unpackMetrics(selection)).map((found, position) => {
+  /** @type {<Columns extends Record<string, Float64Array>>(columns: Columns) => Columns} */
+  const spreadAll = (columns) => {
+    const entries = Object.entries(columns).map(([key, values]) => [key, spread(values)]);
+    return Object.fromEntries(entries);
+  };
+  const metrics = (await unpackMetrics(selection)).map((found, position) => {
     const metric = found ?? withoutCost(report.metrics[position]);
-    const { functions, links, stacks } = metric;
-    const columns = Object.entries(functions).map(([key, values]) => [key, spread(values)]);
+    const { links, stacks } = metric;
     return {
       ...metric,
-      functions: /** @type {Rows} */ (Object.fromEntries(columns)),
+      functions: spreadAll(metric.functions),
+      rollUps: spreadAll(metric.rollUps),
       links: { ...links, caller: renumbered(links.caller), callee: renumbered(links.callee) },
       stacks: { ...stacks, fn: renumbered(stacks.fn), omittedOwn: spread(stacks.omittedOwn) },
     };
   });
+  return {
+    metrics,
+    entries: Array.from(inputs, (place) => report.texts.entries[place]),
+    lines: selection.lines === null ? null : await unpackJson(selection.lines),
+  };
 }
 
 /**

@@ -1,5 +1,7 @@
 // Building the page. Text from a profile only ever enters it as text nodes and attribute values.
 
+import { splitName } from "./format.js";
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -33,4 +35,13 @@ export function showText(id, text) {
 /** Whether the dark theme is on. */
 export function isDark() {
   return document.documentElement.classList.contains("dark");
+}
+
+/**
+ * A name in two parts, of which the first is cut where there is no room.
+ * @param {string} name
+ */
+export function nameParts(name) {
+  const [qualifier, end] = splitName(name);
+  return qualifier ? [element("span", { class: "qualifier" }, qualifier), element("span", {}, end)] : [name];
 }

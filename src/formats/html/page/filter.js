@@ -72,9 +72,14 @@ export class Filter {
   #search(pattern) {
     const { functions } = this;
     const { names } = functions;
-    const [, kind, group] = /^(package|file):(.+)$/s.exec(pattern) ?? [];
+    const [, kind, group] = /^(package|file):(.*)$/s.exec(pattern) ?? [];
     if (kind === "package" || kind === "file") {
-      const matches = Uint8Array.from(names, (_, fn) => Number(functions.group(kind, fn) === group));
+      const groups = names.map((_, fn) => functions.group(kind, fn));
+      // Until it is typed out, a name means all that hold it.
+      const isWhole = groups.includes(group);
+      const matches = Uint8Array.from(groups, (name) =>
+        Number(isWhole ? name === group : name.includes(group)),
+      );
       if (matches.includes(1)) return { matches, hint: "" };
     }
 
@@ -91,8 +96,9 @@ export class Filter {
       return { matches: asText(), hint: "Matching it as plain text" };
     }
 
-    const whole = compilePattern(pattern);
-    const regex = whole ?? this.#finished(pattern);
+    // JavaScript takes a count that is still open, as in `a{2,`, for plain text.
+    const whole = /\{\d*,?\d*$/.test(pattern) ? null : compilePattern(pattern);
+    const regex = whole ?? this.#finished(pattern, columns);
     if (!regex) return { matches: null, hint: "Unfinished regex" };
     const hint = whole ? "" : `Unfinished regex: using ${regex.source}`;
     if (!mayBeSlow(regex.source)) return { matches: matchAll(regex, columns), hint };
@@ -101,14 +107,16 @@ export class Filter {
   }
 
   /**
-   * What a regular expression that is still being typed may become.
+   * What a regular expression that is still being typed may become: its longest start that matches something.
    * @param {string} pattern
+   * @param {string[][]} columns
    */
-  #finished(pattern) {
+  #finished(pattern, columns) {
     for (let end = pattern.length; end > 0; end--) {
       const closed = ["", ")", "]", "])", "))"].map((closer) => pattern.slice(0, end) + closer);
       const repaired = closed.find((text) => !text.includes("[]") && compilePattern(text));
-      if (repaired) return compilePattern(repaired);
+      const regex = repaired === undefined ? null : compilePattern(repaired);
+      if (regex && (mayBeSlow(regex.source) || matchAll(regex, columns).includes(1))) return regex;
     }
     return null;
   }

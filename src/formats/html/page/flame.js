@@ -2,6 +2,7 @@
 
 import { FlameCanvas, frameName } from "./canvas.js";
 import { FrameChanges } from "./changes.js";
+import { MARKS } from "./data.js";
 import { byId, element, showText } from "./dom.js";
 import { formatCount, formatShare, formatValue, shortened } from "./format.js";
 import { navigate } from "./route.js";
@@ -17,6 +18,18 @@ import { ALL, FlameTree, indexOf } from "./tree.js";
 
 /** A longer name would push the numbers out of the tooltip. */
 const LONGEST_NAME = 240;
+/** An inverted graph is built as it is searched, so the search stops at frames of this share. */
+const SMALLEST_INVERTED_MATCH = 1e-5;
+
+/**
+ * @param {Metric} metric
+ * @param {number} fn
+ */
+function whyUndrawn({ name, total, functions }, fn) {
+  const cost = fn === ALL ? total : functions.inclusive[fn];
+  if (cost < 0) return "Negative costs are not drawn";
+  return cost > 0 ? "Its frames are among the smaller ones that were joined" : `No ${name} to draw`;
+}
 
 export class Flame {
   /** The frame of the last single click, and whether that zoomed. The click may have scrolled it away. */
@@ -35,6 +48,7 @@ export class Flame {
     byId("top-down").onclick = () => navigate({ inverted: functions.report.inverted ? "0" : "", zoom: "" });
     byId("inverted").onclick = () => navigate({ inverted: "1", zoom: "" });
     byId("reset").onclick = () => navigate({ zoom: "" });
+    byId("matched").onclick = () => this.#zoomToMatch();
     canvas.onmousemove = ({ offsetX, offsetY, clientX, clientY }) =>
       this.#hover({ offsetX, offsetY, clientX, clientY });
     canvas.onmouseleave = () => this.#hover(null);
@@ -75,7 +89,7 @@ export class Flame {
     const zoomed = tree.descend(route.zoom ? route.zoom.split(".").map(Number) : []);
     const whole = index.inclusive[0];
     const moved = zoomed !== this.#scene?.zoomed;
-    const searched = matches !== this.#scene?.matches;
+    const searched = matches !== this.#scene?.matches || tree !== this.#scene?.tree;
     const { estimated } = metric;
     this.#scene = {
       tree,
@@ -99,17 +113,47 @@ export class Flame {
     if (metric.omittedFrames) omissions.push(`${formatCount(metric.omittedFrames, "smaller frame")} joined`);
     if (metric.negative) omissions.push(`${formatValue(metric.negative, metric.unit)} not drawn`);
     showText("omitted", omissions.join(", "));
-    const matched = matches && !changes ? `${this.#amount(index.matchedCost(matches))} of all` : "";
-    showText("matched", matched && `Matched: ${metric.omittedFrames ? "at least " : ""}${matched}`);
+    showText("matched", matches ? this.#matched(metric, matches) : "");
+    const legend = matches ? [] : (changes?.legend() ?? this.functions.legend());
+    const key = (/** @type {string[]} */ [color, meaning]) => {
+      const swatch = element("span", { class: "swatch" });
+      swatch.style.background = color;
+      return element("span", {}, swatch, meaning);
+    };
+    byId("legend").replaceChildren(...legend.map(key));
     if (moved && zoomed === tree.root) {
       if (root === ALL && !inverted) this.view.skipTrunk(tree);
       else this.view.scroller.scrollTop = 0;
-      if (changes && root === ALL) this.view.reveal(changes.reddest, true);
+      if (changes?.standsOut && root === ALL) this.view.reveal(changes.reddest, true);
     }
     if (moved && zoomed !== tree.root) this.view.reveal(zoomed, true);
-    const found = searched && matches && !inverted ? tree.widestMatch(zoomed, matches) : null;
-    if (found) this.view.reveal(found);
-    this.#select(zoomed, false);
+    const found = matches && searched && zoomed === tree.root ? tree.widestMatch(zoomed, matches) : null;
+    this.#select(found ?? zoomed, found !== null);
+  }
+
+  /**
+   * What the stacks with a match cost. That of one function is known even where the stacks are estimates.
+   * @param {Metric} metric
+   * @param {Uint8Array} matches
+   */
+  #matched(metric, matches) {
+    const first = matches.indexOf(1);
+    if (first < 0) return "No match";
+    if (this.#scene?.changes) return "Go to the match";
+    if (first === matches.lastIndexOf(1)) {
+      const { inclusive, marks } = metric.functions;
+      const about = marks[first] & MARKS.estimated.inclusive ? "≈ " : "";
+      const share = formatShare(inclusive[first], metric.total) || "0%";
+      return `Matched: ${about}${formatValue(inclusive[first], metric.unit)}, ${share} of all`;
+    }
+    const cost = indexOf(metric).matchedCost(matches);
+    return `Matched: ${metric.omittedFrames ? "at least " : ""}${this.#amount(cost)} of all`;
+  }
+
+  #zoomToMatch() {
+    if (!this.#scene?.matches) return;
+    const { tree, matches } = this.#scene;
+    this.#zoom(tree.widestMatch(tree.root, matches, tree.inverted ? SMALLEST_INVERTED_MATCH : 0));
   }
 
   /**
@@ -131,8 +175,9 @@ export class Flame {
   /** @param {number} cost */
   #amount(cost) {
     if (!this.#scene) return "";
-    const about = this.#scene.estimated && cost !== this.#scene.whole ? "≈ " : "";
-    return `${about}${formatValue(cost, this.#scene.metric.unit)}, ${formatShare(cost, this.#scene.whole) || "0%"}`;
+    const { estimated, whole, metric } = this.#scene;
+    const about = (cost === whole ? metric.isTotalEstimated : estimated) ? "≈ " : "";
+    return `${about}${formatValue(cost, metric.unit)}, ${formatShare(cost, whole) || "0%"}`;
   }
 
   /** @param {Frame} frame */
@@ -152,8 +197,8 @@ export class Flame {
     const { fn } = frame;
     byId("selection").replaceChildren(
       fn >= 0 ? this.functions.link(fn) : element("span", { class: "name" }, frameName(this.functions, fn)),
-      element("span", { class: "file" }, fn >= 0 ? this.functions.place(fn) : ""),
-      element("span", {}, frame.value > 0 ? this.#figures(frame) : "No stacks to draw in this metric"),
+      element("span", { class: "file" }, element("bdi", {}, fn >= 0 ? this.functions.place(fn) : "")),
+      element("span", {}, frame.value > 0 ? this.#figures(frame) : whyUndrawn(this.#scene.metric, fn)),
     );
     if (reveal) this.view.reveal(frame);
     this.#paint();
@@ -195,9 +240,10 @@ export class Flame {
       lines.push(element("p", {}, `Self here: ${this.#amount(own)}`));
     }
     if (fn >= 0 && !changes) {
-      const [own, all] = [metric.functions.own, metric.functions.inclusive].map((c) =>
-        formatValue(c[fn], metric.unit),
-      );
+      const [own, all] = /** @type {const} */ (["own", "inclusive"]).map((basis) => {
+        const about = metric.functions.marks[fn] & MARKS.estimated[basis] ? "≈ " : "";
+        return about + formatValue(metric.functions[basis][fn], metric.unit);
+      });
       lines.push(element("p", { class: "file" }, `Everywhere: ${all}, self ${own}`));
     }
     tooltip.replaceChildren(...lines);

@@ -56,3 +56,33 @@ export function shortened(text, most) {
 export function formatCount(count, noun) {
   return `${formatValue(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/**
+ * A name's qualifier and its useful end: `shop::Cart::` and `total(std::string)`, or `src/shop/` and `cart.py`.
+ * Where there is no room for both, the qualifier is cut.
+ * @param {string} name
+ */
+export function splitName(name) {
+  const isPath =
+    /^[^(<]*\/[^/(<]+\.[a-z+]{1,4}$/.test(name) || /^[\w-]+\.(py|[cm]?[jt]s|rs|go|cc?|cpp|h)$/.test(name);
+  const separators = isPath ? "/" : "./:";
+  let end = /^<built-in (method|function) /.exec(name)?.[0].length ?? 0;
+  let depth = 0;
+  for (let i = 0; i < name.length - 1; i++) {
+    if ("(<[{".includes(name[i])) depth++;
+    else if (")>]}".includes(name[i])) depth--;
+    else if (depth === 0 && separators.includes(name[i])) end = i + 1;
+  }
+  return [name.slice(0, end), name.slice(end)];
+}
+
+/**
+ * A name in at most `room` letters.
+ * @param {string} name
+ * @param {number} room
+ */
+export function fittedName(name, room) {
+  if (name.length <= room) return name;
+  const [, end] = splitName(name);
+  return end.length < room ? `…${end}` : end.length === room ? end : `${end.slice(0, room - 1)}…`;
+}

@@ -7,7 +7,7 @@ import { showListing } from "./listing.js";
 import { navigate } from "./route.js";
 import { Table, valueWithShare } from "./table.js";
 
-/** @import { Metric } from "./data.js" */
+/** @import { Metric, Shown } from "./data.js" */
 /** @import { Functions } from "./functions.js" */
 /** @import { Route } from "./route.js" */
 
@@ -33,10 +33,11 @@ export class FunctionPage {
   /**
    * @param {Route} route
    * @param {number} fn
+   * @param {Shown} shown
    * @param {Metric} metric
    * @param {Uint8Array | null} matches
    */
-  show(route, fn, metric, matches) {
+  show(route, fn, shown, metric, matches) {
     const { functions } = this;
     const { texts, comparison, listings, metrics } = functions.report;
     showText("function-name", functions.names[fn]);
@@ -56,9 +57,22 @@ export class FunctionPage {
     byId("listing").hidden = !listings || metric.functions.inclusive[fn] === 0;
     if (listings) {
       const position = metrics.findIndex(({ name }) => name === metric.name);
-      const remarks = route.where ? ["the costs of lines are those of the whole profile"] : [];
-      showListing(listings[position][fn], metric, remarks);
+      const selected = shown.lines && (shown.lines[position][fn] ?? []);
+      showListing(listings[position][fn], selected, metric);
     }
+  }
+
+  /**
+   * @param {"callers" | "callees"} relatives
+   * @param {number} fn
+   * @param {Metric} metric
+   */
+  #whyNone(relatives, fn, { name, functions, omittedLinks }) {
+    const hasCost = functions.inclusive[fn] || this.functions.report.comparison;
+    if (!hasCost) return `This function has no ${name} here`;
+    return omittedLinks > 0
+      ? `Any ${relatives} are among the pairs that are not listed`
+      : `No recorded ${relatives}`;
   }
 
   /**
@@ -92,7 +106,7 @@ export class FunctionPage {
         sort: [route[id]],
         usualSort: comparison ? "inclusive-change" : "inclusive",
         onSort: (sort) => navigate({ [id]: sort }, true),
-        empty: all.length > 0 ? "None matches the filter" : `No recorded ${id}`,
+        empty: all.length > 0 ? "None matches the filter" : this.#whyNone(id, fn, metric),
       });
     });
     const omitted = formatCount(metric.omittedLinks, "least costly caller-callee pair");

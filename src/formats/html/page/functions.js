@@ -1,6 +1,6 @@
 // The functions of a report: their names, places, colours and addresses in the URL.
 
-import { element, isDark } from "./dom.js";
+import { element, isDark, nameParts } from "./dom.js";
 import { hrefWith } from "./route.js";
 
 /** @import { Report } from "./data.js" */
@@ -99,16 +99,16 @@ export class Functions {
   }
 
   /**
-   * The changes to the route that open a function's page.
+   * The changes to the route that open a function's page. The search that led there would hide its callers.
    * @param {number} fn
    */
   route(fn) {
-    return { view: "function", fn: this.keys[fn], zoom: "", inverted: "" };
+    return { view: "function", fn: this.keys[fn], zoom: "", inverted: "", filter: "" };
   }
 
   /** @param {number} fn */
   link(fn) {
-    return element("a", { class: "name", href: hrefWith(this.route(fn)) }, this.names[fn]);
+    return element("a", { class: "name", href: hrefWith(this.route(fn)) }, ...nameParts(this.names[fn]));
   }
 
   /**
@@ -127,6 +127,17 @@ export class Functions {
       color: this.color(fn),
       route: this.route(fn),
     };
+  }
+
+  /** What the colours of a profile's frames mean. */
+  legend() {
+    const { packages } = this.report.texts;
+    const hasBoth = packages.some(([, isOwn]) => isOwn) && packages.some(([, isOwn]) => !isOwn);
+    if (!hasBoth) return [];
+    return [
+      ["hsl(26 85% 64%)", "your code"],
+      ["hsl(205 40% 68%)", "libraries"],
+    ];
   }
 
   /**

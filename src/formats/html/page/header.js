@@ -1,23 +1,15 @@
-// Everything above the views: the tabs, the selectors, the notices and the gate's verdict.
+// Everything above the views: the tabs, the metric, the notices and the gate's verdict.
 
 import { byId, element, showText } from "./dom.js";
 import { formatCount, formatValue } from "./format.js";
 import { hrefWith, navigate } from "./route.js";
 
-/** @import { LabelValue, Metric } from "./data.js" */
+/** @import { Metric } from "./data.js" */
 /** @import { Functions } from "./functions.js" */
 /** @import { Route } from "./route.js" */
 
 const THEME_KEY = "profconv-theme";
 const MOST_FINDINGS = 5;
-
-/**
- * What stands for a value of a label in the URL.
- * @param {LabelValue} selection
- */
-export function selectionKey({ label, value }) {
-  return `${label}=${value}`;
-}
 
 /** The browser's storage, which a sandboxed frame does not have. */
 function storage() {
@@ -49,25 +41,14 @@ export function followTheme(onChange) {
 
 export class Header {
   metricSwitch = /** @type {HTMLSelectElement} */ (byId("metric"));
-  selector = /** @type {HTMLSelectElement} */ (byId("where"));
 
   /** @param {Functions} functions */
   constructor(functions) {
-    const { texts, metrics, selections } = functions.report;
+    const { texts, metrics } = functions.report;
     this.functions = functions;
     showText("title", texts.title);
     this.metricSwitch.append(...metrics.map(({ name }) => new Option(name, name)));
     this.metricSwitch.onchange = () => navigate({ metric: this.metricSwitch.value });
-
-    const labels = [...new Set(selections.map(({ label }) => label))].sort();
-    this.selector.hidden = labels.length === 0;
-    this.selector.append(new Option(`Every ${labels.join(", ")}`, ""));
-    for (const label of labels) {
-      const values = selections.filter((selection) => selection.label === label);
-      const options = values.map((selection) => new Option(selection.value, selectionKey(selection)));
-      this.selector.append(element("optgroup", { label }, ...options));
-    }
-    this.selector.onchange = () => navigate({ where: this.selector.value, zoom: "" });
   }
 
   /**
@@ -80,7 +61,8 @@ export class Header {
   show(route, view, metric, count, notices) {
     const { texts, comparison } = this.functions.report;
     const hasUnit = metric.unit === "nanoseconds" || metric.unit === "bytes";
-    const total = formatValue(metric.total, metric.unit) + (hasUnit ? "" : ` ${metric.name}`);
+    const about = metric.isTotalEstimated ? "≈ " : "";
+    const total = about + formatValue(metric.total, metric.unit) + (hasUnit ? "" : ` ${metric.name}`);
     showText("summary", comparison?.summary ?? `${total} · ${formatCount(count, "function")}`);
     const leaving = route.view === "function" ? { fn: "", zoom: "", inverted: "" } : {};
     for (const tab of document.querySelectorAll(/** @type {"a"} */ ("nav a"))) {
@@ -88,8 +70,6 @@ export class Header {
       tab.setAttribute("aria-current", tab.dataset.view === view ? "page" : "false");
     }
     this.metricSwitch.value = metric.name;
-    this.selector.value = route.where;
-    if (this.selector.selectedIndex < 0) this.selector.value = "";
 
     const [lacking, inputs] = metric.lacking;
     const which = lacking === inputs ? "these inputs" : `${lacking} of the ${inputs} inputs`;
@@ -97,21 +77,32 @@ export class Header {
     const notes = [...notices, ...ofMetric, ...(comparison?.notes ?? texts.notes)];
     showText("notice", notes.join(" · "));
     byId("notice").title = notes.join("\n");
-    this.#showVerdict(view);
+    this.#showVerdict(view, this.functions.find(route.fn));
   }
 
-  /** @param {string} view */
-  #showVerdict(view) {
+  /**
+   * The overview has the verdict, and a function's page the findings that lead to it.
+   * @param {string} view
+   * @param {number | undefined} fn
+   */
+  #showVerdict(view, fn) {
     const { comparison } = this.functions.report;
     const box = byId("verdict");
-    box.hidden = !comparison?.verdict || view !== "overview";
+    box.hidden = !comparison?.verdict;
     if (!comparison?.verdict) return;
     const [word, sentence] = comparison.verdict;
-    const findings = comparison.findings.slice(0, MOST_FINDINGS);
-    const links = findings.map(([fn, text]) =>
-      element("a", { href: hrefWith(this.functions.route(fn)) }, text),
-    );
     box.className = word;
+    if (view === "function") {
+      const own = comparison.findings.filter(([blamed]) => blamed === fn).slice(0, MOST_FINDINGS);
+      const scope = element("p", { class: "footnote" }, "The figures below are those of the whole function.");
+      box.hidden = own.length === 0;
+      box.replaceChildren(...own.map(([, text]) => element("p", {}, text)), scope);
+      return;
+    }
+    const links = comparison.findings
+      .slice(0, MOST_FINDINGS)
+      .map(([blamed, text]) => element("a", { href: hrefWith(this.functions.route(blamed)) }, text));
+    box.hidden = view !== "overview";
     box.replaceChildren(element("strong", {}, sentence), ...links);
   }
 }

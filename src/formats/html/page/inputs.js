@@ -3,7 +3,7 @@
 import { byId, element, showText } from "./dom.js";
 import { formatCount, formatValue } from "./format.js";
 
-/** @import { Entry, Report } from "./data.js" */
+/** @import { Entry, Metric, Report, Shown } from "./data.js" */
 
 const STATUS_ORDER = ["failed", "partial", "left_out", "read", "sidecar", "skipped"];
 /** So many files are listed at a time. */
@@ -33,13 +33,14 @@ function listSection(title, lines) {
 
 /**
  * What the page leaves out or estimates.
- * @param {Report} report
+ * @param {Metric[]} metrics
+ * @param {number} omittedSelections
  */
-function caveats({ metrics, omittedSelections }) {
+function caveats(metrics, omittedSelections) {
   const { omittedLinks } = metrics[0];
   const lines = [];
   if (omittedSelections)
-    lines.push(`The selector lacks the ${formatCount(omittedSelections, "least costly value")}.`);
+    lines.push(`The selectors lack the ${formatCount(omittedSelections, "least costly choice")}.`);
   if (metrics.some(({ estimated }) => estimated))
     lines.push("Stacks are estimated where an input recorded only callers and callees.");
   for (const { name, unit, omittedFrames, negative } of metrics) {
@@ -55,14 +56,22 @@ function caveats({ metrics, omittedSelections }) {
 }
 
 /**
- * Fills the inputs' page and the badge on its tab.
+ * Puts the number of problems on the tab.
  * @param {Report} report
  */
-export function showInputs(report) {
-  const { entries, summary, warnings, notes, details } = report.texts;
+export function showProblems({ texts: { entries, warnings } }) {
   const damaged = entries.filter(({ status }) => status === "failed" || status === "partial").length;
   showText("problems", damaged + warnings.length > 0 ? String(damaged + warnings.length) : "");
+}
 
+/**
+ * @param {Report} report
+ * @param {Shown} shown
+ */
+export function showInputs({ texts, omittedSelections }, { metrics, entries: selected }) {
+  const { warnings, notes, details } = texts;
+  const entries = selected ?? texts.entries;
+  const summary = selected ? `${formatCount(selected.length, "file")} in this selection` : texts.summary;
   const rank = (/** @type {Entry} */ entry) =>
     STATUS_ORDER.indexOf(entry.status) - (entry.messages.length ? 0.5 : 0);
   const unlisted = [...entries].sort((a, b) => rank(a) - rank(b));
@@ -80,10 +89,13 @@ export function showInputs(report) {
     element("h2", {}, summary),
     list,
     more,
-    ...listSection("About the numbers", [...notes, ...caveats(report)]),
+    ...listSection("About the numbers", [...notes, ...caveats(metrics, omittedSelections)]),
     ...listSection(
       "Totals",
-      report.metrics.map(({ name, total, unit }) => `${name}: ${formatValue(total, unit)}`),
+      metrics.map(
+        ({ name, total, unit, isTotalEstimated }) =>
+          `${name}: ${isTotalEstimated ? "≈ " : ""}${formatValue(total, unit)}`,
+      ),
     ),
     ...listSection("Details", details),
   );

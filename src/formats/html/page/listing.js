@@ -3,15 +3,21 @@
 import { byId, element } from "./dom.js";
 import { formatValue } from "./format.js";
 
-/** @import { Listing, Metric } from "./data.js" */
+/** @import { Line, Listing, Metric } from "./data.js" */
 
 /**
  * @param {Listing | undefined} listing Absent for a function that the report has no room for.
+ * @param {Line[] | null} selected The costs of a selection, which take the place of the listing's own.
  * @param {Metric} metric
- * @param {string[]} remarks What else to say of it.
  */
-export function showListing(listing, { unit }, remarks) {
-  const lines = listing?.lines ?? [];
+export function showListing(listing, selected, { unit }) {
+  const costs = new Map(selected?.map((line) => [line[0], line]));
+  /** @type {(line: Line) => Line} */
+  const inSelection = ([number, , , , text]) => {
+    const [, own = 0, inclusive = 0, isEstimate = false] = costs.get(number) ?? [];
+    return [number, own, inclusive, isEstimate, text];
+  };
+  const lines = (listing?.lines ?? []).map((line) => (selected ? inSelection(line) : line));
   const largest = lines.reduce((most, [, , inclusive]) => Math.max(most, Math.abs(inclusive)), 0);
   const rows = lines.map(([number, own, inclusive, isEstimate, text]) => {
     const cost = (/** @type {number} */ value) =>
@@ -27,9 +33,7 @@ export function showListing(listing, { unit }, remarks) {
     {},
     ...["Self", "Inclusive", "Line", "Source"].map((title) => element("th", {}, title)),
   );
-  const said = listing
-    ? [...listing.remarks, ...remarks]
-    : ["the report holds only the source of more costly functions"];
+  const said = listing?.remarks ?? ["the report holds only the source of more costly functions"];
   const panel = byId("listing");
   panel.replaceChildren(
     ...said.map((remark) => element("p", { class: "footnote" }, `Source: ${remark}.`)),

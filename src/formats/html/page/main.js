@@ -8,14 +8,15 @@ import { Flame } from "./flame.js";
 import { formatCount, formatValue } from "./format.js";
 import { FunctionPage } from "./function-page.js";
 import { Functions } from "./functions.js";
-import { followTheme, Header, selectionKey } from "./header.js";
-import { showInputs } from "./inputs.js";
+import { followTheme, Header } from "./header.js";
+import { showInputs, showProblems } from "./inputs.js";
 import { rollUp } from "./roll-up.js";
 import { currentRoute, entryId, navigate } from "./route.js";
+import { Selectors } from "./selectors.js";
 import { Table } from "./table.js";
 import { ALL } from "./tree.js";
 
-/** @import { Metric, Report } from "./data.js" */
+/** @import { Metric, Report, Selection, Shown } from "./data.js" */
 /** @import { Route } from "./route.js" */
 
 /** The sections of `page.html` that each view shows. */
@@ -41,8 +42,8 @@ class Page {
   #entry = 0;
   /** @type {Map<number, () => void>} */
   #waysBack = new Map();
-  /** The selection that was loaded last, and its metrics. */
-  #selected = { where: "", metrics: /** @type {Metric[]} */ ([]) };
+  /** The selection that was loaded last. @type {{ selection: Selection, shown: Shown } | undefined} */
+  #loaded;
 
   /** @param {Report} report */
   constructor(report) {
@@ -51,10 +52,13 @@ class Page {
     this.functions = new Functions(report);
     this.filter = new Filter(this.functions, () => this.show());
     this.header = new Header(this.functions);
+    this.selectors = new Selectors(report);
+    /** @type {Shown} */
+    this.whole = { metrics: report.metrics, entries: null, lines: null };
     this.flame = new Flame(this.functions);
     this.table = new Table(byId("functions"), point);
     this.functionPage = new FunctionPage(this.functions, point);
-    showInputs(report);
+    showProblems(report);
     this.#listenToFilter();
     followTheme(() => this.show());
     addEventListener("hashchange", () => {
@@ -63,7 +67,7 @@ class Page {
     });
     // In a frame, the browser would take a bare fragment to be one of the page around it.
     addEventListener("click", (event) => {
-      const href = event.target instanceof HTMLAnchorElement && event.target.getAttribute("href");
+      const href = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
       if (!href || location.protocol !== "about:") return;
       event.preventDefault();
       location.hash = href;
@@ -72,13 +76,15 @@ class Page {
 
   async show() {
     const route = currentRoute();
-    const selection = this.report.selections.find((known) => selectionKey(known) === route.where);
-    if (selection && this.#selected.where !== route.where) {
-      this.#selected = { where: route.where, metrics: await loadSelection(this.report, selection) };
+    this.selectors.show(route.where);
+    const selection = this.selectors.find(route.where);
+    if (selection && this.#loaded?.selection !== selection) {
+      this.#loaded = { selection, shown: await loadSelection(this.report, selection) };
       // The route may have changed meanwhile.
       return void this.show();
     }
-    const metrics = selection ? this.#selected.metrics : this.report.metrics;
+    const shown = (selection && this.#loaded?.shown) ?? this.whole;
+    const { metrics } = shown;
     const metric = metrics.find(({ name }) => name === route.metric) ?? metrics[this.report.defaultMetric];
     const notices =
       route.where && !selection ? [`This report has no ${route.where}, so it shows everything`] : [];
@@ -87,16 +93,17 @@ class Page {
     const wayBack = entry === this.#entry ? undefined : this.#waysBack.get(entry);
     if (entry !== this.#entry) this.#waysBack.set(this.#entry, this.#wayBack());
     this.#entry = entry;
-    this.#showView(route, metric, notices);
+    this.#showView(route, shown, metric, notices);
     wayBack?.();
   }
 
   /**
    * @param {Route} route
+   * @param {Shown} shown
    * @param {Metric} metric
    * @param {string[]} notices
    */
-  #showView(route, metric, notices) {
+  #showView(route, shown, metric, notices) {
     const fn = route.view === "function" ? this.functions.find(route.fn) : undefined;
     if (route.view === "function" && (fn === undefined || this.functions.keys[fn] !== route.fn)) {
       const instead =
@@ -117,7 +124,8 @@ class Page {
     const { matches, hint } = this.filter.find(route.filter);
     byId("filter-hint").textContent = hint;
 
-    if (fn !== undefined) this.functionPage.show(route, fn, metric, matches);
+    if (fn !== undefined) this.functionPage.show(route, fn, shown, metric, matches);
+    if (sections.includes("inputs")) showInputs(this.report, shown);
     if (sections.includes("functions")) this.#showTable(route, metric, listed, matches);
     if (sections.includes("flame")) this.flame.show(route, metric, fn ?? ALL, matches);
     // The link that had the focus is gone, so the keyboard needs a new place.
@@ -160,7 +168,7 @@ class Page {
    * @param {number[]} listed
    * @param {Uint8Array | null} matches
    */
-  #showTable({ view, sort }, metric, listed, matches) {
+  #showTable({ view, sort, where }, metric, listed, matches) {
     const kind = view === "packages" ? "package" : view === "files" ? "file" : null;
     const key = [kind, metric, matches, sort];
     if (key.every((part, i) => part === this.#tableKey[i])) return this.table.refresh();
@@ -170,6 +178,7 @@ class Page {
       sort: sort ? [sort] : report.sort,
       usualSort: report.comparison ? "self-change" : "self",
       onSort: (/** @type {string} */ sort) => navigate({ sort }),
+      empty: listed.length > 0 ? "No function matches the filter" : this.#whyEmpty(metric, where),
     };
     if (kind) return this.table.show({ ...order, ...rollUp(kind, functions, metric, matches) });
     const rows = listed.filter((fn) => !matches || matches[fn]);
@@ -180,15 +189,31 @@ class Page {
       item: (fn) => functions.item(fn),
       texts: functionTexts(functions, (fn) => fn),
       columns: functionColumns(metric, report.comparison),
-      empty: matches ? "No function matches the filter" : "The profile is empty",
       footer: `${matches ? `${formatValue(rows.length)} of ` : ""}${formatCount(listed.length, "function")}`,
     });
+  }
+
+  /**
+   * Why no function has a figure.
+   * @param {Metric} metric
+   * @param {string} where
+   */
+  #whyEmpty({ name, lacking: [lacking, inputs] }, where) {
+    const { metrics, texts } = this.report;
+    if (lacking > 0 && lacking === inputs) return `These inputs do not record ${name}; choose another metric`;
+    if (this.selectors.find(where)) return `${where} has no ${name}`;
+    if (metrics.some(({ total }) => total !== 0)) return `Nothing has any ${name}; choose another metric`;
+    const isFiltered = [...texts.warnings, ...texts.notes].some((text) =>
+      /filters removed|matches no/.test(text),
+    );
+    return isFiltered ? "The filters left nothing; see Inputs" : "The profile is empty";
   }
 
   #listenToFilter() {
     this.filterBox.oninput = () => {
       const away = currentRoute().view === "inputs" ? { view: "overview" } : {};
-      navigate({ ...away, filter: this.filterBox.value }, this.#typing);
+      // A match may lie outside the zoomed frame.
+      navigate({ ...away, zoom: "", filter: this.filterBox.value }, this.#typing);
       this.#typing = true;
     };
     this.filterBox.onkeydown = (event) => {

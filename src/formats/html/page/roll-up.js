@@ -3,7 +3,7 @@
 import { costColumns } from "./columns.js";
 import { MARKS } from "./data.js";
 import { formatCount } from "./format.js";
-import { indexOf, sideIndexes } from "./tree.js";
+import { sideIndexes } from "./tree.js";
 
 /** @import { Metric } from "./data.js" */
 /** @import { Functions } from "./functions.js" */
@@ -22,7 +22,7 @@ function sumsByGroup(values, groupOf, count) {
 }
 
 /**
- * The cost of the stacks that hold each group. A stack counts once.
+ * The cost of the stacks that hold each group, on one side of a comparison. A stack counts once.
  * @param {StackIndex} index
  * @param {number[]} groupOf
  * @param {number} count
@@ -41,12 +41,12 @@ function inclusiveByGroup({ fn, end, inclusive }, groupOf, count) {
 }
 
 /**
- * The table of packages or files. A row leads to its functions.
+ * The table of packages or files. A package's row leads to its files, and a file's to its functions.
  * @param {"package" | "file"} kind
  * @param {Functions} functions
  * @param {Metric} metric
  * @param {Uint8Array | null} matches Only the groups that hold a matching function are listed.
- * @returns {Omit<Content, "sort" | "usualSort" | "onSort">}
+ * @returns {Omit<Content, "sort" | "usualSort" | "onSort" | "empty">}
  */
 export function rollUp(kind, functions, metric, matches) {
   /** @type {Map<string, number>} */
@@ -66,15 +66,21 @@ export function rollUp(kind, functions, metric, matches) {
     return { own, inclusive: sums.map((sum, group) => Math.max(sum / runs, own[group])) };
   };
   const sides = comparison && sideIndexes(metric, comparison);
-  const costs = costsOf(metric.functions.own, sides?.[1] ?? indexOf(metric), comparison?.runs[1] ?? 1);
   const base = comparison && sides && costsOf(comparison.functions.own, sides[0], comparison.runs[0]);
+  const costs =
+    comparison && sides
+      ? costsOf(metric.functions.own, sides[1], comparison.runs[1])
+      : { own: sumsByGroup(metric.functions.own, groupOf, count), inclusive: new Float64Array(count) };
 
-  // Inclusive cost comes from the stacks, so it is exact only if those are recorded and complete.
-  const isExact = !metric.estimated && metric.omittedFrames === 0 && metric.negative === 0;
-  const marks = new Float64Array(count).fill(isExact ? 0 : MARKS.estimated.inclusive);
+  // A comparison's inclusive cost comes from the stacks, so it is exact only if those are recorded and complete.
+  const isGuess = sides && (metric.estimated || metric.omittedFrames > 0 || metric.negative !== 0);
+  const marks = new Float64Array(count).fill(isGuess ? MARKS.estimated.inclusive : 0);
   const members = names.map(() => -1);
   groupOf.forEach((group, fn) => {
-    marks[group] |= metric.functions.marks[fn] & MARKS.estimated.own;
+    costs.inclusive[group] ||= metric.rollUps[kind][fn] ?? 0;
+    marks[group] |= sides
+      ? metric.functions.marks[fn] & MARKS.estimated.own
+      : metric.rollUps[`${kind}Marks`][fn];
     if (!matches || matches[fn]) members[group] = fn;
   });
 
@@ -90,7 +96,7 @@ export function rollUp(kind, functions, metric, matches) {
       place: "",
       title: names[group],
       color: functions.color(members[group]),
-      route: { view: "table", filter: `${kind}:${names[group]}` },
+      route: { view: kind === "package" ? "files" : "table", filter: `${kind}:${names[group]}` },
     }),
     texts: { name: (group) => names[group].toLowerCase() },
     columns: costColumns(
@@ -99,7 +105,6 @@ export function rollUp(kind, functions, metric, matches) {
       comparison,
       base ? changes(base, costs, comparison.speed ?? 1) : undefined,
     ),
-    empty: matches ? "No function matches the filter" : "The profile is empty",
     footer: formatCount(rows.length, kind),
   };
 }

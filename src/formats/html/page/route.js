@@ -4,7 +4,7 @@ const DEFAULT_ROUTE = {
   /** `overview`, `flame`, `table`, `packages`, `files`, `function` or `inputs`. */
   view: "overview",
   metric: "",
-  /** `LABEL=VALUE`, to show only the samples that have it. */
+  /** `LABEL=VALUE & LABEL=VALUE`, to show only the samples that have all of those. */
   where: "",
   /** The key of the function whose page is shown. */
   fn: "",

@@ -1,6 +1,6 @@
 // A sortable table that keeps only its visible rows in the document.
 
-import { element } from "./dom.js";
+import { element, nameParts } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
 import { sortRows } from "./order.js";
 import { hrefWith, navigate } from "./route.js";
@@ -27,6 +27,7 @@ const CELL_PADDING = 22;
  * @property {(row: number) => boolean} [isEstimate]
  * @property {(row: number) => string} [growth] For a column of changes, each one in percent.
  * @property {boolean} [adds] Whether a sum of the column means something.
+ * @property {number} [recordedSum] The sum of all rows, if that is no estimate.
  */
 
 /**
@@ -60,10 +61,11 @@ const CELL_PADDING = 22;
  * @param {Column} column
  * @param {number} value
  * @param {number} [row] Absent for a sum.
+ * @param {boolean} [isEstimatedSum]
  */
-export function valueWithShare({ unit, whole, isEstimate, growth }, value, row) {
+export function valueWithShare({ unit, whole, isEstimate, growth }, value, row, isEstimatedSum = false) {
   if (Number.isNaN(value)) return [];
-  const about = row !== undefined && isEstimate?.(row) ? "≈ " : "";
+  const about = (row === undefined ? isEstimatedSum : isEstimate?.(row)) ? "≈ " : "";
   const text = `${about}${growth && value > 0 ? "+" : ""}${formatValue(value, unit)}`;
   if (growth) return [text, element("span", { class: "growth" }, row === undefined ? "" : growth(row))];
   return whole === undefined
@@ -144,8 +146,11 @@ export class Table {
     if (hadFocus) this.#head.querySelector(/** @type {"button"} */ ("[aria-sort] button"))?.focus();
 
     const sums = columns.map((column) => {
-      const sum = () => rows.reduce((total, row) => total + (column.value(row) || 0), 0);
-      return element("div", { role: "gridcell" }, ...(column.adds ? valueWithShare(column, sum()) : []));
+      if (!column.adds) return element("div", { role: "gridcell" });
+      const sum = rows.reduce((total, row) => total + (column.value(row) || 0), 0);
+      // Estimates of how a recorded total is divided add up to that total.
+      const isEstimate = sum !== column.recordedSum && rows.some((row) => column.isEstimate?.(row));
+      return element("div", { role: "gridcell" }, ...valueWithShare(column, sum, undefined, isEstimate));
     });
     this.#foot.replaceChildren(element("div", { role: "gridcell" }, content.footer ?? ""), ...sums);
     this.#foot.hidden = !content.footer;
@@ -213,7 +218,11 @@ export class Table {
     const item = content.item(row);
     const swatch = element("span", { class: "swatch" });
     swatch.style.background = item.color;
-    const link = element("a", { class: "name", href: hrefWith(item.route), tabindex: "-1" }, item.name);
+    const link = element(
+      "a",
+      { class: "name", href: hrefWith(item.route), tabindex: "-1" },
+      ...nameParts(item.name),
+    );
     const status = item.status
       ? [element("span", { class: "badge", title: item.status }, item.status.split(" ")[0])]
       : [];
@@ -238,7 +247,7 @@ export class Table {
     made.onmouseenter = () => this.onPoint(item.fn);
     made.onclick = (event) => {
       this.#active = position;
-      if (event.target !== link && getSelection()?.isCollapsed) navigate(item.route);
+      if (!event.composedPath().includes(link) && getSelection()?.isCollapsed) navigate(item.route);
     };
     return made;
   }

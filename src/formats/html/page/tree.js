@@ -182,13 +182,14 @@ export class FlameTree {
    * The most costly frame at or below `top` whose function matches, unless it is a mere sliver of `top`.
    * @param {Frame} top
    * @param {Uint8Array} matches
+   * @param {number} [sliver] That share of `top`.
    */
-  widestMatch(top, matches) {
+  widestMatch(top, matches, sliver = SLIVER_SHARE) {
     /** @type {Frame | null} */
     let widest = null;
     const pending = [top];
     for (let frame; (frame = pending.pop());) {
-      if (frame.value <= (widest?.value ?? top.value * SLIVER_SHARE)) continue;
+      if (frame.value <= (widest?.value ?? top.value * sliver)) continue;
       if (matches[frame.fn]) widest = frame;
       else for (const child of this.children(frame)) pending.push(child);
     }
