@@ -34,6 +34,10 @@ struct UnnamedCode<'a> {
 
 /// Says which binaries were used or refused, and how much is left without a name.
 pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Account) {
+    let metric = profile.default_metric();
+    let total = profile.total(metric);
+    let unnamed_costs = unnamed_costs(profile);
+    let is_much = |cost: i64| (cost as f64 / total as f64).abs() >= WARNING_SHARE;
     let mut searches = BTreeMap::new();
     for finding in findings {
         match finding {
@@ -42,7 +46,12 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
                 searches.insert(mapping, Search::Found);
             }
             Finding::Refused { mapping, binary, reason } => {
-                account.warnings.push(format!("{binary} is not used for {mapping}: {reason}"));
+                // Another machine has its own build of a system library at the same path.
+                let is_usual = binary == mapping
+                    && mapping.contains(".so")
+                    && !unnamed_costs.get(&*mapping).is_some_and(|&cost| is_much(cost));
+                let messages = if is_usual { &mut account.notes } else { &mut account.warnings };
+                messages.push(format!("{binary} is not used for {mapping}: {reason}"));
                 searches.insert(mapping, Search::Found);
             }
             Finding::Missing { mapping } => {
@@ -51,7 +60,7 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
         }
     }
     let mut binaries = Vec::new();
-    for (path, cost) in unnamed_costs(profile) {
+    for (path, cost) in unnamed_costs {
         let search = searches.get(path).copied().unwrap_or(Search::NotMade);
         binaries.push(UnnamedCode { path, cost, search });
     }
@@ -60,8 +69,6 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
     }
     binaries.sort_by_key(|binary| Reverse(binary.cost));
 
-    let metric = profile.default_metric();
-    let total = profile.total(metric);
     let cost = binaries.iter().map(|binary| binary.cost).sum();
     let subject = if is_visible(cost, total) {
         format!(
@@ -74,8 +81,7 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
     };
     let message = format!("{subject}: {}; {}", list(&binaries, total), advice(&binaries));
     // Unwinding often ends in a stray address, which has no cost.
-    let is_much = (cost as f64 / total as f64).abs() >= WARNING_SHARE;
-    if is_much || binaries.iter().any(|binary| binary.search == Search::NotFound) {
+    if is_much(cost) || binaries.iter().any(|binary| binary.search == Search::NotFound) {
         account.warnings.push(message);
     } else if is_visible(cost, total) {
         account.notes.push(message);
