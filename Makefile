@@ -22,7 +22,7 @@ SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
 LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
 
 .PHONY: help build test test-rust test-module test-page module lint $(LINTS) golden interop interop-consumers interop-browser \
-	test-python install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates
+	test-python pictures install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -87,9 +87,9 @@ lint-licences:
 	@$(NEED) cargo-deny
 	cargo-deny --locked --workspace check licenses
 
-golden: ## Rewrite schemas/ and golden/ from the current code
+golden: ## Rewrite schemas/, golden/ and the manual's outputs from the current code
 	UPDATE_GOLDEN=1 cargo test --locked --lib schemas
-	UPDATE_GOLDEN=1 cargo test --locked --test suite golden
+	UPDATE_GOLDEN=1 cargo test --locked --test suite -- golden manual
 
 interop: interop-consumers interop-browser ## Open every output with its real consumer; installs them
 
@@ -100,6 +100,10 @@ interop-consumers: $(BUILD)
 interop-browser: $(BUILD)
 	@$(NEED) node-modules chromium
 	cd interop/browser && npm test
+
+pictures: $(BUILD) ## Make the manual's pictures anew
+	@$(NEED) node-modules chromium
+	node interop/browser/pictures.js
 
 install: ## Install profconv with cargo
 	cargo install --path . --locked

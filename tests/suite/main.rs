@@ -20,6 +20,7 @@ mod layers;
 mod leaks;
 mod library;
 mod limits;
+mod manual;
 mod metrics;
 mod native;
 mod outputs;
