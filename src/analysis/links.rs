@@ -53,7 +53,7 @@ impl<'a> Links<'a> {
         }
 
         let outermost = outermost_stacks(profile, list.len() + 1, |stack| of_stack[stack] as usize);
-        for (stack, calls) in stack_entries(profile) {
+        for (stack, calls) in stack_entries(profile, |_| true) {
             if let Some(link) = list.get_mut(of_stack[stack.index()] as usize) {
                 link.calls += Calls::new(calls, outermost[stack.index()]);
             }

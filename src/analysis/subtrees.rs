@@ -66,8 +66,13 @@ pub(crate) fn estimated_subtrees(profile: &Profile, metric: MetricId) -> Vec<usi
     (1..counts.len()).filter(|&stack| counts[stack] > 0).collect()
 }
 
-/// How often each traced stack was entered.
-pub(crate) fn stack_entries(profile: &Profile) -> impl Iterator<Item = (StackId, i64)> {
+/// How often each traced stack was entered, in some groups.
+pub(crate) fn stack_entries(
+    profile: &Profile,
+    is_wanted: impl Fn(&Group) -> bool + Copy,
+) -> impl Iterator<Item = (StackId, i64)> {
     let calls = profile.find_metric(|metric| metric.is_calls());
-    calls.into_iter().flat_map(move |calls| values_of_groups(profile, calls, |group| !group.folded))
+    calls.into_iter().flat_map(move |calls| {
+        values_of_groups(profile, calls, move |group| !group.folded && is_wanted(group))
+    })
 }

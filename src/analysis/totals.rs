@@ -93,7 +93,7 @@ fn add_sampled(profile: &Profile, totals: &mut [Totals], places: &Places, metric
             totals[place(stack)].add_inclusive(sums[stack], counted);
         }
     }
-    for (stack, calls) in stack_entries(profile) {
+    for (stack, calls) in stack_entries(profile, |group| group.has_calls_for(&profile.metrics[metric])) {
         totals[place(stack.index())].calls += Calls::new(calls, outermost[stack.index()]);
     }
 }
@@ -132,8 +132,11 @@ fn add_recorded(
         // The calls and inclusive cost of a function belong to none of its lines, unless it has just one.
         if let [totals] = &mut totals[places.within(node.function)] {
             let inclusive = costs.map_or(node.inclusive()[metric], |costs| costs.inclusive[row]);
-            totals.add_inclusive(inclusive, profile.groups[node.group.index()].counted);
-            totals.calls += node.calls();
+            let group = &profile.groups[node.group.index()];
+            totals.add_inclusive(inclusive, group.counted);
+            if group.has_calls_for(&profile.metrics[metric]) {
+                totals.calls += node.calls();
+            }
             totals.estimated.inclusive |= is_inclusive_estimated(profile, row, metric, costs);
         }
     }

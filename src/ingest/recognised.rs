@@ -9,7 +9,7 @@ use super::worker::{Shared, Tables};
 use crate::formats::reading::{Cumulative, Digest, Fault, Findings, Input, Position, Repeats, Sink, Stamps};
 use crate::formats::{InputFormat, marks};
 use crate::ir::{
-    Arrival, Builder, Committed, Excerpt, Extent, FORMAT, Identity, InputId, Label, Metric, MetricKind,
+    Arrival, Builder, Committed, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss, Metric, MetricKind,
     Recording, SOURCE, Status,
 };
 use crate::limits::{self, Budget};
@@ -76,6 +76,11 @@ impl Recognised {
     ) -> Outcome {
         let usable = read.and_then(|(findings, digest)| match findings.damage {
             Some(damage) if findings.records == 0 => Err(damage),
+            _ if builders.iter().all(|builder| builder.staged_metric_names().is_empty()) => {
+                Err(Fault::whole(
+                    "it has no sample or event of a kind that is read; did the program run long enough?",
+                ))
+            }
             _ => Ok((Builder::commit(builders)?, findings, digest)),
         });
         let mut outcome = Outcome::new(self.name.clone(), Status::Failed);
@@ -146,6 +151,7 @@ impl Recognised {
             made_from: self.made_from.clone(),
             extents,
             partial: findings.damage.is_some(),
+            losses: losses(&metrics, committed, findings),
             samples: counts_samples.then_some(findings.samples),
             default_metric: findings.default_metric.clone().or_else(|| metrics.first().cloned()),
             time_ns: committed.time_ns(),
@@ -169,6 +175,13 @@ impl Recognised {
         }
         Arrival { input: InputId(self.name.text.clone()), labels }
     }
+}
+
+/// One entry for each metric that lost anything, of known size or not.
+fn losses(metrics: &[Metric], committed: &Committed, findings: &Findings) -> Vec<Loss> {
+    let all = committed.losses.iter().chain(&findings.unknown_losses);
+    let sum_of = |metric| Loss::sum(metric, all.clone().filter(|loss| loss.metric == *metric));
+    metrics.iter().map(sum_of).filter(|loss| !loss.is_nothing()).collect()
 }
 
 /// The recordings that an output lists. Those of the first release list none.

@@ -41,7 +41,7 @@ pub use metric::{Metric, MetricKind, Unit};
 pub(crate) use packed::Packed;
 pub(crate) use profile::About;
 pub use profile::Profile;
-pub(crate) use recording::{Arrival, Clock, Extent, InputId, Recording};
+pub(crate) use recording::{Arrival, Clock, Extent, InputId, Loss, Recording};
 pub use recording::{Period, Timing};
 pub(crate) use restack::NewSamples;
 pub(crate) use rows::Rows;
@@ -58,6 +58,8 @@ pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 
 /// The frame given to a sample that has none.
 pub(crate) const NO_STACK: &str = "[no stack]";
+/// The frame of cost that the profiler lost, and whose size it tells.
+pub(crate) const LOST: &str = "[lost]";
 
 /// The labels that every input has: its path and its format.
 pub(crate) const SOURCE: &str = "source";
@@ -195,6 +197,8 @@ pub(crate) struct Group {
     pub peak_between: Option<[i64; 2]>,
     /// The input recorded calls, so its cost belongs in per-call figures.
     pub counted: bool,
+    /// If so, the names of its metrics, sorted; none if they are not known. Its calls share no other metric's cost.
+    pub counted_for: Vec<String>,
     /// A hidden frame's cost, charged to its caller: the `calls` here are not the leaf's own.
     pub folded: bool,
     /// Stacks estimated from the profile's call graph. They repeat its cost, so a view uses one or the other.
@@ -205,6 +209,11 @@ pub(crate) struct Group {
 impl Group {
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.labels.iter().find(|label| &*label.key == key).map(|label| &*label.value)
+    }
+
+    /// Whether its calls belong beside a metric. Those of a callgrind file do not beside the `time` of a pstats file.
+    pub(crate) fn has_calls_for(&self, metric: &Metric) -> bool {
+        self.counted_for.is_empty() || self.counted_for.contains(&metric.name)
     }
 
     /// Inputs are held apart for as long as the label `source` is kept.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Excerpt, Identity, Label, Metric};
+use super::{Condition, Excerpt, Identity, Label, Metric, Profile};
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,9 @@ pub(crate) struct Recording {
     pub extents: Vec<Extent>,
     /// Whether it was damaged, so that only its complete records count.
     pub partial: bool,
+    /// What the profiler failed to record, in each metric that lost anything.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Loss>,
     /// How many samples were taken, where the format tells that and has no metric for it.
     pub samples: Option<u64>,
     /// The metrics that it recorded, sorted. A `time` derived from another clock is not among them.
@@ -46,6 +49,44 @@ pub(crate) struct Recording {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub arrival: Option<Arrival>,
+}
+
+/// Cost that the program had, and that the profiler could give to no function. It is as before any filter.
+///
+/// A sampler with a period of 1 ms fails 30 times. Of wall time, 30 ms are `known` to be lost. Of CPU time, `at_most`
+/// 30 ms are, since the thread may have slept.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Loss {
+    /// What was lost.
+    pub metric: Metric,
+    /// The part that is in the totals, as the frame `[lost]`.
+    pub known: i64,
+    /// The most that it can be, with the known part; null if nothing bounds it.
+    pub at_most: Option<i64>,
+}
+
+impl Loss {
+    /// What all of these lost of one metric.
+    pub(crate) fn sum<'a>(metric: &Metric, losses: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self { metric: metric.clone(), known: 0, at_most: Some(0) };
+        for loss in losses {
+            sum.known = sum.known.saturating_add(loss.known);
+            sum.at_most = sum.at_most.zip(loss.at_most).map(|(a, b)| a.saturating_add(b));
+        }
+        sum
+    }
+
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.at_most == Some(0)
+    }
+}
+
+impl Profile {
+    /// What its recordings lost of a metric.
+    #[allow(dead_code, reason = "the gate is about to ask for it")]
+    pub(crate) fn loss(&self, metric: &Metric) -> Loss {
+        Loss::sum(metric, self.about.recordings.iter().filter_map(|recording| recording.loss(metric)))
+    }
 }
 
 /// One file among the inputs, by its path in the account.
@@ -147,6 +188,12 @@ impl Recording {
 
     pub(crate) fn has(&self, metric: &Metric) -> bool {
         self.metrics.contains(metric) || metric.is_time() && self.time_metric().is_some()
+    }
+
+    /// What it lost of a metric, if anything. Of `time` it lost what its clock did.
+    pub(crate) fn loss(&self, metric: &Metric) -> Option<&Loss> {
+        let recorded = if metric.is_time() { self.time_metric()? } else { metric };
+        self.losses.iter().find(|loss| loss.metric == *recorded)
     }
 
     pub(crate) fn input(&self) -> Option<&InputId> {

@@ -69,7 +69,8 @@ fn the_forms_of_one_python_capture_agree() {
         );
         let mut rows: Vec<_> =
             rows.iter().map(|row| [&row["function"], &row["self"]].map(String::clone)).collect();
-        rows.retain(|[_, own]| own != "0");
+        // Only the capture tells what was lost.
+        rows.retain(|[name, own]| own != "0" && name != "[lost]");
         rows.sort();
         rows
     };
@@ -80,7 +81,10 @@ fn the_forms_of_one_python_capture_agree() {
     }
     let stacks = |path: &str| Dir::with("p", fixture(path)).collapsed("p --metric samples --lines");
     // That form has the base names of files only.
-    assert_eq!(stacks("python315/wall.gecko"), stacks("tachyon/wall.bin").replace("(json/", "("));
+    assert_eq!(
+        stacks("python315/wall.gecko"),
+        stacks("tachyon/wall.bin").replace("(json/", "(").replace("[lost] 133\n", "")
+    );
 }
 
 /// The program fills 5 MB and drops them. Then its thread `helper` keeps 2 MB, and it keeps 1 MB itself.
@@ -214,4 +218,71 @@ fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
     assert_eq!(late_cut.total("cut --metric samples"), 59_994);
     late_cut.run("cut --strict").exits(1).says(&format!("byte {}", many.len() - chunk.len()));
     dir.run("newer").exits(1).says("version 3");
+}
+
+/// The capture states 0.956 s, 1,000 samples a second and an error rate of 13.91%. It has two threads.
+#[test]
+fn failed_samples_are_lost_time_and_the_mode_names_the_metric() {
+    let wall = fixture("tachyon/wall.bin");
+    let dir = Dir::with("c", &wall);
+    assert_eq!(dir.table("c --strict")["[lost]"][0], 133 * MS);
+    dir.run("c").says("lost 133 of 956 samples");
+    for (mode, metric) in [(1, "cpu"), (2, "gil"), (4, "exception")] {
+        let mut capture = wall.clone();
+        capture[60] = capture[60] & !7 | (mode + 1);
+        let dir = Dir::with("c", capture);
+        assert_eq!(dir.total(&format!("c --metric {metric}")), 819 * MS);
+        dir.run("c --metric wall").exits(1);
+        let loss = &dir.run("c --to json -o -").json()["sources"][0]["losses"][0];
+        assert_eq!(
+            (&loss["metric"]["name"], &loss["known"], &loss["at_most"]),
+            (&metric.into(), &0.into(), &(2 * 133 * MS).into())
+        );
+    }
+}
+
+/// The thread had allocated 4 GB before the recording. `jfr print` lists 193 CPU-time samples of 792 ms, 10 lost ones,
+/// 43 of a virtual thread without a name, and allocation samples of 4,011,785,888 and then 50,321,576 bytes.
+#[test]
+fn a_late_jfr_recording_has_its_own_allocations_and_its_lost_samples() {
+    let dir = Dir::with("r", fixture("producers/jdk25-late-start.jfr.gz"));
+    assert_eq!(dir.total("r --strict --metric alloc_space"), 50_321_576);
+    assert_eq!(dir.table("r --metric samples")["[lost]"][0], 10);
+    assert_eq!(dir.total("r --metric cpu"), 792 * MS + 10 * (792 * MS / 193));
+    assert_eq!(dir.total("r --metric samples --where 'thread=[virtual]'"), 43);
+}
+
+/// `jfr print` lists a weight of 416,495,872 and eight of 2,100,336, and no totals of threads.
+#[test]
+fn a_first_allocation_sample_of_unknown_age_is_a_possible_loss() {
+    let dir = Dir::with("r", fixture("producers/first-weight.jfr.gz"));
+    assert_eq!(dir.total("r"), 8 * 2_100_336);
+    let stored = dir.run("r --to json -o -").says("first allocation sample").json();
+    assert_eq!(stored["sources"][0]["losses"][0]["at_most"], 416_495_872);
+}
+
+/// `Events.java` has the values, and `jfr print` the duration.
+#[test]
+fn the_events_of_other_java_profilers_have_their_metrics() {
+    let dir = Dir::with("r", fixture("producers/other-profilers.jfr.gz"));
+    let total = |metric| dir.total(&format!("r --strict --metric {metric}"));
+    let metrics =
+        ["malloc_space", "malloc_objects", "inuse_space", "native_contentions", "samples", "alloc_space"];
+    assert_eq!(metrics.map(total), [1400, 2, 4096, 1, 3, 252]);
+    assert!((total("native_delay") - 12_562_707).abs() <= 1);
+
+    // The JDK's samples of the same time are not added to Datadog's.
+    let both = [without_compression(&fixture("jfr/jdk17.jfr.gz")), without_compression(&dir.read("r"))];
+    let dir = Dir::with("both", both.concat()).and("jdk", &both[0]);
+    assert_eq!(dir.total("both --metric samples"), dir.total("jdk --metric samples"));
+    assert_eq!(dir.total("both --metric datadog_samples"), 3);
+}
+
+/// The figures are those of memray's own reader.
+#[test]
+fn a_forked_worker_needs_no_end_record() {
+    let capture = fixture("producers/memray-worker.bin");
+    let dir = Dir::with("m", &capture).and("cut", &capture[..capture.len() / 4]);
+    assert_eq!(["m --strict", "m --metric leaked_space"].map(|args| dir.total(args)), [7_005_441, 6020]);
+    dir.run("cut --strict").exits(1);
 }

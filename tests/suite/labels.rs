@@ -62,7 +62,7 @@ fn label_values_become_safe_and_distinct_file_names() {
 fn each_mirrors_the_tree_and_shows_each_inputs_own_metric() {
     let dir = Dir::with("d/a.prof", shop("/srv", 0))
         .and("d/a.txt", "a;b 2\n")
-        .and("d/sub/b.austin", "# austin: 3.7.0\n");
+        .and("d/sub/b.austin", "# austin: 3.7.0\nP1;T1;a.py:f:1 2\n");
     dir.run("d --each --to collapsed -o out/").exits(0);
     assert_eq!(dir.files("out"), ["a.folded", "a.txt.folded", "sub/b.folded"]);
     assert_eq!(dir.text("out/a.txt.folded"), "a;b 2\n");

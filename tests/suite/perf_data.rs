@@ -107,9 +107,13 @@ impl Recorder {
     fn file_with_registers(&self, mask: u64) -> Vec<u8> {
         let sample_type = if mask == 0 { 0x27 } else { 0x3027 };
         let sample_id_all: u64 = if self.is_big_endian { 1 << (63 - 18) } else { 1 << 18 };
+        self.file_with_attr([2, 5, sample_type, 0, sample_id_all, 0, 0, 0, 0, mask, 0, 0, 0])
+    }
+
+    /// These are the words from the event's `config` on.
+    fn file_with_attr(&self, attr: [u64; 13]) -> Vec<u8> {
         let magic = u64::from_le_bytes(*b"PERFILE2");
         let header = [magic, 104, 112, 104, 112, 216, self.records.len() as u64, 0, 0, 0, 0, 0, 0];
-        let attr = [2, 5, sample_type, 0, sample_id_all, 0, 0, 0, 0, mask, 0, 0, 0];
         [self.numbers(8, &header), self.numbers(4, &[1, 96]), self.numbers(8, &attr), self.records.clone()]
             .concat()
     }
@@ -208,12 +212,67 @@ fn damage_losses_and_hardware_traces_are_told() {
         .and("killed", killed)
         .and("joined", whole.repeat(2))
         .and("traced", perf.file());
-    dir.run("whole --strict").exits(0).says("lost 12 records");
+    dir.run("whole --strict").exits(0).says("lost 12 samples");
+    assert_eq!(dir.collapsed("whole"), "0x1001 10\n[lost] 60\n");
     for (file, total, cause) in
-        [("cut", 5, "cut short"), ("killed", 10, "not finished"), ("joined", 10, "second")]
+        [("cut", 65, "cut short"), ("killed", 70, "not finished"), ("joined", 70, "second")]
     {
         assert_eq!(dir.total(file), total);
         dir.run(&format!("{file} --strict")).exits(1).says(cause);
     }
     dir.run("traced").exits(1).says("hardware trace").says("perf script");
+}
+
+const SAMPLE_ID_ALL: u64 = 1 << 18;
+
+/// The buffer's 12 records include the event's 9 samples. A filter's 100 were not wanted.
+#[test]
+fn an_events_own_count_of_lost_samples_holds_and_is_stored() {
+    let mut perf = Recorder::new(false);
+    perf.sample(1, 7, &[]);
+    perf.record(2, 0, &[perf.numbers(8, &[0, 12])]);
+    perf.record(13, 0, &[perf.numbers(8, &[9]), perf.trailer(7, 0)]);
+    perf.record(13, 1 << 15, &[perf.numbers(8, &[100]), perf.trailer(7, 0)]);
+    let read_lost = 16;
+    let dir =
+        Dir::with("p", perf.file_with_attr([2, 5, 0x27, read_lost, SAMPLE_ID_ALL, 0, 0, 0, 0, 0, 0, 0, 0]));
+    assert_eq!(dir.collapsed("p"), "0x1001 5\n[lost] 45\n");
+    for format in ["json", "pprof", "callgrind", "speedscope"] {
+        let stored =
+            dir.sh(&format!("profconv p --to {format} -o - | profconv - --to json -o -")).exits(0).json();
+        let losses = stored["sources"][0]["losses"].as_array().unwrap();
+        assert!(
+            losses.iter().any(|loss| loss["known"] == 45 && loss["at_most"] == 45),
+            "{format}: {losses:?}"
+        );
+    }
+}
+
+/// Two threads take turns, and each has counted 300 in the end.
+#[test]
+fn inherited_counters_are_read_thread_by_thread() {
+    let mut perf = Recorder::new(false);
+    for (time, thread, total) in [(1, 7, 200), (2, 8, 100), (3, 7, 300), (4, 8, 300)] {
+        perf.record(
+            9,
+            2,
+            &[perf.numbers(8, &[0x1001]), perf.trailer(thread, time), perf.numbers(8, &[total, 1])],
+        );
+    }
+    let [with_counts, read_id, inherit] = [0x17, 4, 2];
+    // The event's one id lies in an unused word of the attr: the 8 bytes from 160 on.
+    let attr = [2, 5, with_counts, read_id, SAMPLE_ID_ALL | inherit, 0, 1, 0, 0, 0, 0, 160, 8];
+    assert_eq!(Dir::with("p", perf.file_with_attr(attr)).total("p --strict"), 600);
+}
+
+#[test]
+fn the_processors_call_stack_replaces_the_guess_from_frame_pointers() {
+    let mut perf = Recorder::new(false);
+    let chain = perf.numbers(8, &[5, KERNEL, 0xffff_0001, USER, 0x3010, 0xbad]);
+    let calls = perf.numbers(8, &[2, 0x2020, 0x3000, 0, 0x1030, 0x2000, 0]);
+    perf.record(9, 2, &[perf.numbers(8, &[0x1001]), perf.trailer(7, 1), chain, calls]);
+    let of_branches = |kind| perf.file_with_attr([2, 5, 0x827, 0, SAMPLE_ID_ALL, 0, 0, 0, kind, 0, 0, 0, 0]);
+    let dir = Dir::with("calls", of_branches(1 << 11)).and("any", of_branches(1 << 3));
+    assert_eq!(dir.collapsed("calls --strict"), "0x1030;0x2020;0x3010;[kernel] 5\n");
+    assert_eq!(dir.collapsed("any --strict"), "0xbac;0x3010;[kernel] 5\n");
 }

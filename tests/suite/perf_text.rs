@@ -141,3 +141,11 @@ fn a_large_file_reads_the_same_on_any_number_of_threads_however_it_is_indented()
         assert_eq!(stored(1).stdout, stored(2).shows("\"duration_ns\":5999000000000").stdout);
     }
 }
+
+#[test]
+fn lost_samples_have_the_period_of_their_neighbour() {
+    let lost = |count: u32| format!("app 7 1.5: PERF_RECORD_LOST lost {count}\n");
+    let sample = "app 7 1.6: 250 cpu-clock:\n\t  a1 f (/bin/x)\n\n";
+    let dir = Dir::with("t", [&lost(1), sample, &lost(3), sample].concat());
+    assert_eq!(dir.collapsed("t --strict"), "[lost] 1000\nf 500\n");
+}

@@ -103,3 +103,62 @@ fn a_programs_own_tc_function_is_not_the_allocator() {
 fn spaces_around_a_collapsed_frame_are_no_part_of_it() {
     reads("main; bake ; knead 5\nmain;bake;knead 2\n", "", "main;bake;knead 7\n");
 }
+
+#[test]
+fn a_samplers_boxes_are_no_calls() {
+    for name in ["pyinstrument-same-name.speedscope.json", "py-spy-command.trace.json"] {
+        dir_of(&[name]).run(". --metric calls").exits(1).says("they have time\n");
+    }
+    Dir::with("p", fixture("speedscope/dotnet-style.speedscope.json")).run("p --metric calls").exits(1);
+}
+
+#[test]
+fn a_cost_per_call_has_the_calls_of_only_those_inputs_that_have_the_metric() {
+    let dir = dir_of(&["yappi.callgrind", "yappi.pstat"]);
+    dir.run(". -o both.json").exits(0);
+    for (alone, metric) in [("yappi.pstat", "time"), ("yappi.callgrind", "Ticks")] {
+        let per_call = |inputs: &str| {
+            let rows = csv_rows(&dir.run(&format!("{inputs} --metric {metric} --to csv")).exits(0).bytes);
+            let row = rows.into_iter().find(|row| row["function"].starts_with("Cart.total")).unwrap();
+            (row["calls"].parse::<i64>().unwrap(), row["self_per_call"].clone())
+        };
+        assert_eq!([per_call("yappi.*"), per_call("both.json")], [per_call(alone), per_call(alone)]);
+    }
+}
+
+#[test]
+fn xdebugs_time_is_time() {
+    for (version, event, nanoseconds) in [("3.2.0", "Time_(10ns)", 300), ("2.6.0", "Time", 30_000)] {
+        let text = format!("creator: xdebug {version}\nevents: {event} Memory\nfn=f\n4 30 64\n");
+        reads(&text, "", &format!("f {nanoseconds}\n"));
+        reads(&text, &format!("--metric '{event}'"), "f 30\n");
+    }
+}
+
+#[test]
+fn pprof_files_that_were_joined_add_up_unless_one_includes_the_other() {
+    let mut files = fixtures(&["pprof"]);
+    files.push(("ours".into(), write(&read(b"main;f 5\n"), "pprof")));
+    for ((name, first), (_, second)) in files.iter().zip(files.iter().cycle().skip(1)) {
+        let joined = [without_compression(first), without_compression(second)].concat();
+        let dir = Dir::with("a", first).and("b", second).and("joined", joined);
+        // `time` is derived from one clock of each input, so the first metric is not compared.
+        let samples = |inputs: &str| {
+            let mut rows =
+                dir.run(&format!("{inputs} --strict --to json -o -")).exits(0).json()["samples"].take();
+            for row in rows.as_array_mut().unwrap() {
+                row[2][0].take();
+            }
+            rows
+        };
+        assert_eq!(samples("joined"), samples("a b --keep-all"), "{name}");
+    }
+    let dumps = [fixture("overlaps/go-early.pb.gz"), fixture("overlaps/go-heap.pb.gz")].concat();
+    Dir::with("joined", dumps).run("joined").exits(1).says("dumps of one process");
+}
+
+#[test]
+fn an_input_from_which_nothing_was_taken_has_failed() {
+    let markers_only = r#"{"meta":{"preprocessedProfileVersion":49},"threads":[{"markers":{"name":[0]}}]}"#;
+    Dir::with("p", markers_only).run("p").exits(1).says("no sample or event of a kind that is read");
+}

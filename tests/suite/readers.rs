@@ -107,6 +107,9 @@ fn collapsed_names_may_end_in_numbers() {
         "[no stack] 4\nclerk_2 2\nclerk_2;f (a.py) 31\n",
     );
     reads("a;b 1 20\na 2 30\n", "", "a 30\na;b 20\n");
+    reads("main;worker 1 50\nmain;worker 2 70\n", "", "main;worker_1 50\nmain;worker_2 70\n");
+    reads("main;worker 1 50\n", "", "main;worker_1 50\n");
+    reads("go (app/main.py:3) 7\n", "", "go (app/main.py) 7\n");
     reads("a;b 1.5\n", "--input-metric cpu:ms --metric time", "a;b 1500000\n");
 }
 

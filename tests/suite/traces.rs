@@ -242,3 +242,118 @@ fn many_threads_over_one_large_table_of_frames_are_refused() {
     assert_eq!(dir.collapsed("few"), "f 3\n");
     dir.run("many").exits(1).says("limit on work");
 }
+
+#[test]
+fn hermes_samples_last_until_the_next_of_their_thread() {
+    let sample = |thread, time, frame| {
+        format!(r#"{{"ts":"{time}","pid":1,"tid":"{thread}","weight":"1","sf":{frame}}}"#)
+    };
+    let samples = [sample(2, 0, 2), sample(3, 5, 1), sample(2, 10, 3), sample(2, 40, 2), sample(3, 12, 1)];
+    let frames = r#""1":{"name":"[root]"},"2":{"name":"render(http://h:81/app.js:10:3)","parent":1},
+        "3":{"name":"[GC Young Gen]","parent":2}"#;
+    let dir = Dir::with(
+        "t",
+        format!(r#"{{"traceEvents":[],"samples":[{}],"stackFrames":{{{frames}}}}}"#, samples.join(",")),
+    );
+    let table = dir.table("t --strict");
+    assert_eq!(
+        [table["render"], table["[GC Young Gen]"], table["[no stack]"]],
+        [[10_000, 40_000, 0], [30_000, 30_000, 0], [7000, 7000, 0]]
+    );
+}
+
+#[test]
+fn old_chromes_whole_profiles_are_read() {
+    let profile = |thread: u32| {
+        let nodes = r#"[{"id":1,"callFrame":{"functionName":"f"}}]"#;
+        let data = format!(r#"{{"cpuProfile":{{"nodes":{nodes},"samples":[1,1,1],"timeDeltas":[9,2,3]}}}}"#);
+        format!(r#"{{"ph":"I","name":"CpuProfile","pid":1,"tid":{thread},"ts":0,"args":{{"data":{data}}}}}"#)
+    };
+    let dir = Dir::with("t", trace(&[profile(1), profile(2)]));
+    assert_eq!(dir.collapsed("t --strict --group-by thread"), "thread=1;f 5000\nthread=2;f 5000\n");
+}
+
+#[test]
+fn clangs_async_spans_are_read_and_a_trace_of_others_fails() {
+    let mark = |name: &str, phase: &str, time: u32| {
+        format!(r#"{{"pid":1,"tid":2,"ts":{time},"cat":"{name}","ph":"{phase}","id":0,"name":"{name}"}}"#)
+    };
+    let marks = |name| vec![mark(name, "b", 3), mark(name, "e", 5), mark(name, "b", 1), mark(name, "e", 8)];
+    let dir = Dir::with("clang", trace(&[marks("Source"), vec![span("Frontend", 0, 10)]].concat()))
+        .and("other", trace(&marks("fetch")));
+    assert_eq!(
+        dir.collapsed("clang --strict"),
+        "Frontend 3000\nFrontend;Source 5000\nFrontend;Source;Source 2000\n"
+    );
+    dir.run("other").exits(1).says("no span and no sample");
+}
+
+#[test]
+fn pythons_nan_and_infinity_are_passed_over_wherever_a_window_ends() {
+    let event =
+        |n: i64| span("NaN", 10 * n, 3).replace('}', r#","args":{"a":NaN,"b":[-Infinity,"\"}",Infinity]}}"#);
+    let events: Vec<_> = (0..12_000).map(event).collect();
+    let text = trace(&events).replacen('{', r#"{"loss":NaN,"#, 1);
+    assert_eq!(Dir::with("t", text).collapsed("t --strict"), "NaN 36000000\n");
+    let without_length = span("b", 5, 2).replace(":2}", ":NaN}");
+    Dir::with("t", trace(&[span("a", 0, 1), without_length])).run("t --strict").exits(1).says("`dur`");
+}
+
+/// A task starts every microsecond and lasts a thousand, inside one span around all.
+#[test]
+fn tasks_that_overlap_stand_side_by_side() {
+    let mut events: Vec<_> = (0..22_000).map(|n| span(&format!("task{n}"), n, 1000)).collect();
+    events.push(span("serve", 0, 30_000));
+    let table = Dir::with("t", trace(&events)).table("t --strict");
+    assert_eq!([table["task7"], table["task21999"]], [[1000, 1000, 1], [1_000_000, 1_000_000, 1]]);
+    assert_eq!(table["serve"], [7_001_000, 30_000_000, 1]);
+}
+
+#[test]
+fn a_firefox_profile_is_read_inside_what_its_old_tools_saved() {
+    let inner = String::from_utf8(fixture("firefox/gecko-processes.json")).unwrap();
+    let markers = vec![r#"{"name":"Styles","endStack":null}"#; 10_000].join(",");
+    let saved = format!(r#"{{"label":"","duration":9,"markers":[{markers}],"ticks":[],"profile":{inner}}}"#);
+    assert_eq!(Dir::with("p", saved).total("p --strict"), 20 * MS);
+}
+
+/// The cases are what samply 0.13 makes of perf's events.
+#[test]
+fn samplys_import_has_only_the_clocks_that_can_be_true() {
+    for (event, interval_ms, gap_ms, cpu_us, metrics) in [
+        ("cpu-clock -F 1000", 1, 1.0, 1000, "time, cpu, samples"),
+        ("cpu-clock -c 2000000", 2, 2.0, 0, "time, samples"),
+        ("cycles -F 500", 2, 2.0, 6100, "time, samples"),
+        ("page-faults -c 3", 1, 5.0, 0, "samples"),
+        ("page-faults -F 500", 2, 0.3, 0, "samples"),
+    ] {
+        let meta = format!(
+            r#"{{"preprocessedProfileVersion":49,"interval":{interval_ms},"product":"app on host (perf version 6.1)",
+            "sampleUnits":{{"threadCPUDelta":"µs"}}}}"#
+        );
+        let thread = format!(
+            r#"{{"samples":{{"stack":[null,null],"time":[0,{gap_ms}],"threadCPUDelta":[{cpu_us},{cpu_us}]}}}}"#
+        );
+        let dir = Dir::with("p", format!(r#"{{"meta":{meta},"threads":[{thread}]}}"#));
+        let said = dir.run("p --metric none").exits(1).stderr;
+        assert!(said.contains(&format!("they have {metrics}\n")), "{event}: {said}");
+    }
+}
+
+#[test]
+fn the_imports_of_processes_and_threads_may_interleave() {
+    let header = "import time: self [us] | cumulative | imported package\n";
+    let row = |own: i64, all: i64, name: &str| format!("import time: {own} | {all} | {name}\n");
+    let parent = [row(20, 20, "  a"), row(30, 30, "  b"), row(10, 60, "app")];
+    let child = [row(7, 7, "  c"), row(100, 107, "site")];
+    let dir =
+        Dir::with("log", [header, &parent[0], header, &child[0], &parent[1], &parent[2], &child[1]].concat());
+    assert_eq!(
+        dir.collapsed("log --strict"),
+        "app 10000\napp;a 20000\napp;b 30000\nsite 100000\nsite;c 7000\n"
+    );
+
+    let dir = Dir::with("log", [header, &row(50, 50, "  a"), &row(-10, 40, "b")].concat());
+    assert_eq!(dir.table("log --strict")["b"][..2], [-10_000, 40_000]);
+    dir.run("log").says("threads imported at the same time");
+}

@@ -43,3 +43,35 @@ fn old_and_wrapped_profiles_are_read() {
     }
     Dir::with("input", format!("{{{head}}}")).run("input").exits(1).says("no `samples`");
 }
+
+#[test]
+fn a_functions_lines_share_its_time_as_they_share_its_ticks() {
+    let node = r#"{"id":1,"callFrame":{"functionName":"f","url":"a.js","lineNumber":0},
+        "positionTicks":[{"line":3,"ticks":3},{"line":5,"ticks":1}]}"#;
+    let profile = format!(r#"{{"nodes":[{node}],"samples":[1,1,1,1],"timeDeltas":[0,2,3,3]}}"#);
+    reads(&profile, "--lines", "f (a.js:3) 6000\nf (a.js:5) 2000\n");
+    reads(&profile, "--lines --metric samples", "f (a.js:3) 3\nf (a.js:5) 1\n");
+}
+
+#[test]
+fn namesakes_stay_apart_in_outputs_and_get_their_names_back() {
+    for (input, apart) in [
+        (functions_at(&[(0, 17), (0, 75), (4, 0)]).into_bytes(), ["f [column 18]", "f [column 76]"]),
+        (fixture("jfr/jdk17.jfr.gz"), ["Oven.knead (I)J", "Oven.knead (J)J"]),
+    ] {
+        let dir = Dir::with("input", input);
+        let rows = |input: &str| {
+            let rows = csv_rows(&dir.run(&format!("{input} --metric samples --to csv")).exits(0).bytes);
+            let mut rows: Vec<_> =
+                rows.iter().map(|row| [row["function"].clone(), row["self"].clone()]).collect();
+            rows.sort();
+            rows
+        };
+        let expected = rows("input");
+        assert!(apart.iter().all(|name| expected.iter().any(|row| row[0] == *name)), "{expected:?}");
+        for format in ["speedscope", "speedscope --lines", "callgrind", "pprof"] {
+            dir.run(&format!("input -o out --to {format}")).exits(0);
+            assert_eq!(rows("out"), expected, "{format}");
+        }
+    }
+}

@@ -11,7 +11,7 @@ use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number,
 use crate::formats::reading::{
     Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, Stamps, State,
 };
-use crate::ir::{Builder, FrameId, GroupId, Label, StackId};
+use crate::ir::{Builder, FrameId, GroupId, Label, Set, StackId};
 use crate::limits;
 use crate::text::decode;
 
@@ -35,7 +35,7 @@ impl Reader for Collapsed {
             match split_count(line).filter(|_| memchr::memchr(0, line).is_none()) {
                 Some((stack, _)) => {
                     good += 1;
-                    has_stack |= stack.contains(&b';');
+                    has_stack |= stack.contains(&b';') || has_place(stack);
                 }
                 None => bad += 1,
             }
@@ -74,10 +74,15 @@ enum Spelling {
 }
 
 impl Piecewise for Collapsed {
+    /// A name can end in a number too. difffolded.pl lists each stack once, so `worker 1 50` beside `worker 2 70`
+    /// is not of its making. A lone line may be either, and loses nothing if the number stays in the name.
     fn initial(&self, head: Head) -> State {
-        let mut stacks = head.lines().filter(|line| !is_comment(line)).filter_map(split_count).peekable();
-        let has_two = |(stack, _)| split_count(stack).is_some_and(|(front, _)| !front.is_empty());
-        if stacks.peek().is_some() && stacks.all(has_two) { DIFFERENTIAL } else { 0 }
+        let mut stacks = Set::default();
+        let mut lines = head.lines().filter(|line| !is_comment(line)).filter_map(split_count);
+        let has_two = |(front, _)| {
+            split_count(front).is_some_and(|(stack, _)| !stack.is_empty() && stacks.insert(stack))
+        };
+        if lines.all(has_two) && stacks.len() > 1 { DIFFERENTIAL } else { 0 }
     }
 
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
@@ -175,6 +180,15 @@ fn parse_stack(
         start = end + 1;
     }
     Some(stack)
+}
+
+/// Whether a lone frame is `NAME (FILE:LINE)`, as few other lines that end in a number are.
+fn has_place(frame: &[u8]) -> bool {
+    parenthesized(frame).is_some_and(|(name, place)| {
+        let file =
+            split_last(place, b':').filter(|(_, line)| is_digits(line)).map_or(place, |(file, _)| file);
+        !name.contains(&b' ') && is_file(file)
+    })
 }
 
 fn is_comment(line: &[u8]) -> bool {

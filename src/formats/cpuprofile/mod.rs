@@ -3,13 +3,15 @@
 //! A sample lasts until the next one, so `time` is wall time from the first to the last, idle included.
 //! Old files have no times, or only a count of hits for each node, and give `samples` alone.
 
+use std::collections::BTreeMap;
+
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::ticks::{Tick, Ticks};
 use crate::formats::reading::v8::{Sample, Tree, WRAPPERS, in_order_of_time, integers};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
-use crate::ir::{Builder, Map, StackId, TIME, Unit};
+use crate::ir::{Builder, Map, StackId, Unit};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -98,7 +100,11 @@ impl Document {
                 Err(Fault::whole("it has no `samples` and no `hitCount`"))
             }
             Some(node_ids) if !node_ids.is_empty() && self.times_ns.is_empty() => {
-                stage_counts(node_ids.into_iter().map(|node| (node, 1)), &stacks, sink)
+                let mut counts = BTreeMap::new();
+                for node in node_ids {
+                    *counts.entry(node).or_default() += 1;
+                }
+                stage_counts(counts.into_iter(), &self.tree, &stacks, sink)
             }
             Some(node_ids) if !node_ids.is_empty() || !has_hits => {
                 let samples = in_order_of_time(node_ids, self.times_ns, self.are_deltas)?;
@@ -108,16 +114,19 @@ impl Document {
                 {
                     sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &stacks, sink.builder));
                 }
-                stage_timed(&samples, &stacks, sink)
+                let group = sink.group(Vec::new(), false);
+                match self.tree.stage_timed(&samples, &stacks, group, sink)? {
+                    Some(node) => Err(missing(node)),
+                    None => sink.record(0),
+                }
             }
-            _ => stage_counts(self.tree.own_costs.into_iter(), &stacks, sink),
+            _ => stage_counts(self.tree.own_costs.iter().copied(), &self.tree, &stacks, sink),
         }
     }
 }
 
-fn stack_of(node: i64, stacks: &Map<i64, StackId>) -> Result<StackId, Fault> {
-    let missing = || Fault::whole(format!("a sample names node {node}, which does not exist"));
-    stacks.get(&node).copied().ok_or_else(missing)
+fn missing(node: i64) -> Fault {
+    Fault::whole(format!("a sample names node {node}, which does not exist"))
 }
 
 /// The samples' times are counted from the start.
@@ -139,6 +148,7 @@ fn ticks(between: [i64; 2], samples: &[Sample], stacks: &Map<i64, StackId>, buil
 /// Stages so many samples of each node.
 fn stage_counts(
     counts: impl Iterator<Item = (i64, i64)>,
+    tree: &Tree,
     stacks: &Map<i64, StackId>,
     sink: &mut Sink,
 ) -> Result<(), Fault> {
@@ -148,19 +158,8 @@ fn stage_counts(
         if count < 0 {
             return Err(Fault::whole(format!("the `hitCount` of node {node} is negative")));
         }
-        sink.builder.add(group, stack_of(node, stacks)?, metric, count);
-    }
-    sink.record(0)
-}
-
-fn stage_timed(samples: &[Sample], stacks: &Map<i64, StackId>, sink: &mut Sink) -> Result<(), Fault> {
-    let time = sink.metric(TIME, Unit::Nanoseconds)?;
-    let count = sink.metric("samples", Unit::Count)?;
-    let group = sink.group(Vec::new(), false);
-    for sample in samples {
-        let stack = stack_of(sample.node, stacks)?;
-        sink.builder.add(group, stack, time, sample.duration_ns);
-        sink.builder.add(group, stack, count, 1);
+        let stack = *stacks.get(&node).ok_or_else(|| missing(node))?;
+        tree.stage(node, group, stack, &[(metric, count)], sink.builder);
     }
     sink.record(0)
 }

@@ -61,6 +61,8 @@ pub(super) struct Thread {
     pub sums: BTreeMap<Option<usize>, Sums>,
     pub weight_type: Option<String>,
     pub has_cpu: bool,
+    /// From its first sample to its last.
+    pub length_ms: f64,
 }
 
 #[derive(Default)]
@@ -85,6 +87,7 @@ impl Document {
         let mut document = Self::default();
         let mut has_meta = false;
         let mut has_threads = false;
+        let mut wrapped = None;
         walker.object(|walker, key| {
             has_meta |= key == "meta";
             has_threads |= key == "threads";
@@ -96,11 +99,15 @@ impl Document {
                 "processes" => read_all(walker, &mut document.processes, meter, |walker, meter| {
                     Self::read_nested(walker, meter, depth + 1)
                 }),
+                // As Firefox's old developer tools saved it.
+                "profile" if depth == 0 => {
+                    Self::read_nested(walker, meter, 1).map(|inner| wrapped = Some(inner))
+                }
                 _ => walker.skip(),
             }
         })?;
         if !has_meta || !has_threads {
-            return Err(Fault::whole("a Firefox profile needs both `meta` and `threads`"));
+            return wrapped.ok_or_else(|| Fault::whole("a Firefox profile needs both `meta` and `threads`"));
         }
         Ok(document)
     }
@@ -214,6 +221,14 @@ impl Thread {
         }
         self.weight_type.clone_from(&samples.weight_type);
         self.has_cpu = cpu.len() > 0;
+        let times = samples.column("time");
+        if let Some(last) = times.len().checked_sub(1) {
+            self.length_ms = times.number(last)?.unwrap_or(0.0) - times.number(0)?.unwrap_or(0.0);
+        }
+        let deltas = samples.column("timeDeltas");
+        for row in 1..deltas.len() {
+            self.length_ms += deltas.number(row)?.unwrap_or(0.0);
+        }
         for row in 0..stacks.len() {
             let sums = self.sums.entry(stacks.index(row)?).or_default();
             sums.weight += weights.number(row)?.unwrap_or(1.0);

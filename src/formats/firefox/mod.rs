@@ -3,8 +3,9 @@
 //!
 //! A sample's weight adds to `samples`, and times the interval to `time`; a thread that is weighted in
 //! milliseconds or bytes gives `time` or `space`. `cpu` is the CPU time since the sample before. All threads
-//! add up, idle ones too. Markers, counters, allocations and the times of samples are lost.
+//! add up, idle ones too. Markers, counters, allocations and the times of samples are not kept.
 
+mod clocks;
 mod document;
 mod frames;
 mod gecko;
@@ -45,6 +46,10 @@ impl Reader for Firefox {
         json::object_start(head.bytes)?;
         let has = |key: &&str| json::values_of(head.bytes, key).next().is_some();
         let fits = SIGNS.iter().any(|(member, keys)| has(member) && keys.iter().any(has));
+        // Firefox's old developer tools put the profile after markers of any length.
+        let fits = fits
+            || ["\"label\"", "\"duration\"", "\"markers\""].iter().all(has)
+                && (has(&"\"endStack\"") || has(&"\"ticks\""));
         fits.then_some(Confidence::Certain)
     }
 

@@ -1,5 +1,6 @@
 //! From a document's tables and sums to stacks and metrics.
 
+use super::clocks::Clocks;
 use super::document::{Document, Meta, Tables, Thread};
 use super::frames::{self, Chains};
 use super::gecko::{self, Libraries};
@@ -23,8 +24,9 @@ const EARLIEST_START_MS: f64 = 1e12;
 pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink) -> Result<(), Fault> {
     let meta = &document.meta;
     check_version(meta, sink)?;
+    let clocks = Clocks::of(document);
     let timing = &mut sink.findings.timing;
-    if let Some(interval) = interval_ns(meta) {
+    if let Some(interval) = clocks.interval_ns {
         timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
     }
     let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
@@ -45,8 +47,8 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     let shared_stacks = stacks_of(&document.shared, sink)?;
     for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
         match thread.tables.stacks {
-            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, meta, sink)?,
-            None => stage_thread(thread, &shared_stacks, meta, sink)?,
+            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, clocks, sink)?,
+            None => stage_thread(thread, &shared_stacks, clocks, sink)?,
         }
     }
     for process in &document.processes {
@@ -69,13 +71,6 @@ fn check_version(meta: &Meta, sink: &mut Sink) -> Result<(), Fault> {
         }
         _ => Ok(()),
     }
-}
-
-/// Vernier and perf's script write an interval of 1 at any rate.
-fn interval_ns(meta: &Meta) -> Option<i64> {
-    let is_placeholder =
-        meta.product == "Ruby/Vernier" || meta.processed_version.is_none() && meta.is_presymbolicated;
-    rounded(meta.interval_ms? * 1e6).filter(|&interval| interval > 0 && !is_placeholder)
 }
 
 /// The stack of a sample at each row.
@@ -120,13 +115,13 @@ fn push_all(mut stack: StackId, frames: &[FrameId], builder: &mut Builder) -> St
     stack
 }
 
-fn stage_thread(thread: &Thread, stacks: &[StackId], meta: &Meta, sink: &mut Sink) -> Result<(), Fault> {
+fn stage_thread(thread: &Thread, stacks: &[StackId], clocks: Clocks, sink: &mut Sink) -> Result<(), Fault> {
     // Each metric that the weight adds to, and its factor.
     let mut weighted = Vec::new();
     match thread.weight_type.as_deref() {
         None | Some("samples") => {
             weighted.push((sink.metric("samples", Unit::Count)?, 1));
-            if let Some(interval) = interval_ns(meta) {
+            if let Some(interval) = clocks.interval_ns {
                 weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, interval));
             }
         }
@@ -134,11 +129,9 @@ fn stage_thread(thread: &Thread, stacks: &[StackId], meta: &Meta, sink: &mut Sin
         Some("bytes") => weighted.push((sink.metric("space", Unit::Bytes)?, 1)),
         Some(other) => return Err(Fault::whole(format!("the weight type `{other:.40}` is unknown"))),
     }
-    let cpu = match Unit::parse(&meta.cpu_unit) {
-        Some((Unit::Nanoseconds, factor)) if thread.has_cpu => {
-            Some((sink.metric("cpu", Unit::Nanoseconds)?, factor))
-        }
-        _ => None,
+    let cpu = match clocks.cpu_factor.filter(|_| thread.has_cpu) {
+        Some(factor) => Some((sink.metric("cpu", Unit::Nanoseconds)?, factor)),
+        None => None,
     };
     let group = sink.group(labels(thread), false);
     for (&row, sums) in &thread.sums {

@@ -7,7 +7,7 @@ use crate::formats::reading::{Fault, Sink};
 use crate::ir::Map;
 
 /// The columns that are read, of any table.
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 21] = [
     "stack",
     "weight",
     "threadCPUDelta",
@@ -21,6 +21,8 @@ const COLUMNS: [&str; 19] = [
     "lib",
     "flags",
     "location",
+    "time",
+    "timeDeltas",
     "name",
     "lineNumber",
     "fileName",

@@ -1,12 +1,14 @@
 //! What `python -X importtime` prints: a row for each module, after the rows of the modules that it imports.
 //!
 //! A module is a frame, and its own microseconds are its `time`. The cumulative column is rounded apart from
-//! them, and is not used. The program's own output may stand between the rows.
+//! them, and only tells who imported whom. The program's own output may stand between the rows.
+
+mod imports;
 
 use super::format::{Format, InputFormat};
-use crate::formats::reading::text::{CUT_LINE, integer, is_digits};
+use crate::formats::reading::text::{CUT_LINE, integer, is_digits, is_integer};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
-use crate::ir::{FrameId, StackId, TIME, Unit};
+use imports::Imports;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -31,6 +33,7 @@ enum Row<'a> {
         name: &'a [u8],
         indentation: usize,
         self_us: i64,
+        cumulative_us: i64,
     },
 }
 
@@ -50,19 +53,15 @@ impl<'a> Row<'a> {
         match own {
             b"self [us]" if name == b"imported package" => Some(Self::Header),
             b"cached" => Some(Self::Cached),
-            _ if is_digits(own) && is_digits(cumulative) && !name.is_empty() => {
-                Some(Self::Module { name, indentation: indented.len() - name.len(), self_us: integer(own)? })
-            }
+            _ if is_integer(own) && is_digits(cumulative) && !name.is_empty() => Some(Self::Module {
+                name,
+                indentation: indented.len() - name.len(),
+                self_us: integer(own)?,
+                cumulative_us: integer(cumulative)?,
+            }),
             _ => None,
         }
     }
-}
-
-/// A module whose importer has not been printed yet.
-struct Waiting {
-    frame: FrameId,
-    indentation: usize,
-    self_ns: i64,
 }
 
 struct ImportTime;
@@ -82,22 +81,20 @@ impl Reader for ImportTime {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut waiting = Vec::new();
+        let mut imports = Imports::default();
+        let mut has_negative_time = false;
         while let Some(line) = input.line()? {
             let at = Position::Line(line.number);
             let Some(text) = after_mark(line.text) else { continue };
             match Row::parse(text) {
-                Some(Row::Header) => stage_orphans(&mut waiting, at, sink)?,
-                Some(Row::Module { name, indentation, self_us }) => {
+                Some(Row::Module { name, indentation, self_us, cumulative_us }) => {
                     let frame = sink.builder.frame_at(name, b"", 0);
                     let self_ns = self_us.checked_mul(1000).ok_or_else(|| Fault::too_large(at))?;
-                    waiting.push(Waiting { frame, indentation, self_ns });
-                    sink.record(size_of_val(&waiting[..]))?;
-                    if indentation <= 1 {
-                        stage(&mut waiting, sink)?;
-                    }
+                    has_negative_time |= self_us < 0;
+                    imports.add(frame, indentation, self_ns, cumulative_us);
+                    sink.record(imports.footprint())?;
                 }
-                Some(Row::Cached) => {}
+                Some(Row::Header | Row::Cached) => {}
                 None if !line.is_complete => sink.damage(at, CUT_LINE)?,
                 None if text.contains(&b'|') => sink.damage(at, "expected `SELF | CUMULATIVE | NAME`")?,
                 // The program speaks of an import time of its own.
@@ -107,32 +104,18 @@ impl Reader for ImportTime {
         if sink.findings.records == 0 {
             return Err(Fault::whole("it has no row `import time: SELF | CUMULATIVE | NAME`"));
         }
-        stage_orphans(&mut waiting, Position::Line(input.lines_read()), sink)
+        if imports.ends_inside_one() {
+            let cause =
+                "an import did not finish, so the modules below it count as roots; was the process killed?";
+            sink.damage(Position::Line(input.lines_read()), cause)?;
+        } else if imports.has_orphans() {
+            sink.findings.warnings.push("modules whose importer is not in the log count as roots".into());
+        }
+        if has_negative_time {
+            let warning =
+                "threads imported at the same time, so Python mixed up their times, and some are negative";
+            sink.findings.warnings.push(warning.into());
+        }
+        imports.stage(sink)
     }
-}
-
-fn stage_orphans(waiting: &mut Vec<Waiting>, at: Position, sink: &mut Sink) -> Result<(), Fault> {
-    if waiting.is_empty() {
-        return Ok(());
-    }
-    sink.damage(
-        at,
-        "an import did not finish, so the modules below it count as roots; was the process killed?",
-    )?;
-    stage(waiting, sink)
-}
-
-/// Read backwards, each module follows its importer, which is the nearest row that is indented less.
-fn stage(waiting: &mut Vec<Waiting>, sink: &mut Sink) -> Result<(), Fault> {
-    let time = sink.metric(TIME, Unit::Nanoseconds)?;
-    let group = sink.group(Vec::new(), false);
-    let mut importers: Vec<(usize, StackId)> = Vec::new();
-    while let Some(module) = waiting.pop() {
-        while importers.pop_if(|(indentation, _)| *indentation >= module.indentation).is_some() {}
-        let parent = importers.last().map_or(StackId::ROOT, |&(_, stack)| stack);
-        let stack = sink.builder.push(parent, module.frame);
-        sink.builder.add(group, stack, time, module.self_ns);
-        importers.push((module.indentation, stack));
-    }
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! One chunk: its header, and all that is needed of it once its bytes are gone.
 
 use super::MAGIC;
-use super::constants::Constants;
+use super::constants::{Constants, Value};
 use super::events::{Events, Kind, Tally, WantedLabels};
+use super::first_weights::Earlier;
 use super::metadata::Metadata;
 use super::periods::Periods;
 use super::stacks::{Resolver, Stacks, class_name};
@@ -20,6 +21,7 @@ pub(super) struct Header {
     pub metadata: usize,
     pub start_ns: i64,
     pub duration_ns: i64,
+    start_ticks: u64,
     pub ticks_per_second: u64,
     pub is_finished: bool,
 }
@@ -46,6 +48,7 @@ impl Header {
             metadata: number(24) as usize,
             start_ns: number(32) as i64,
             duration_ns: number(40) as i64,
+            start_ticks: number(48),
             ticks_per_second: number(56),
             is_finished: bytes[64] == 0,
         };
@@ -56,6 +59,11 @@ impl Header {
             return Err("a chunk's header is damaged".into());
         }
         Ok(header)
+    }
+
+    pub(super) fn middle_ticks(&self) -> u64 {
+        let half = self.duration_ns as f64 / 2e9 * self.ticks_per_second as f64;
+        self.start_ticks.saturating_add(half as u64)
     }
 }
 
@@ -78,6 +86,9 @@ pub(super) struct LabelSet {
 pub(super) struct Chunk {
     pub header: Header,
     pub samples: Vec<Sample>,
+    /// Each with its place in `samples`.
+    pub earlier: Vec<(usize, Earlier)>,
+    pub is_datadogs: bool,
     pub stacks: Stacks,
     pub label_sets: Vec<LabelSet>,
     /// `None` if the chunk has no settings.
@@ -104,12 +115,14 @@ impl Chunk {
         Ok(chunk)
     }
 
-    fn resolve(events: Events, constants: &Constants, traces: &Traces, header: Header) -> Self {
+    fn resolve(mut events: Events, constants: &Constants, traces: &Traces, header: Header) -> Self {
         let unfinished =
             "the last chunk was not finished, so its latest events are missing; was the process killed?";
         let mut chunk = Self {
             header,
             samples: Vec::new(),
+            earlier: Vec::new(),
+            is_datadogs: constants.metadata.by_name.contains_key("datadog.ExecutionSample"),
             stacks: Stacks::default(),
             label_sets: Vec::new(),
             periods: Periods::of(&events.settings, constants.metadata),
@@ -117,7 +130,16 @@ impl Chunk {
         };
         let mut label_numbers = Map::default();
         let mut stacks = Resolver::new(constants, traces);
-        for (key, tally) in events.into_counted() {
+        let counted = events.take_counted();
+        for earlier in events.first_weights.earlier() {
+            // A virtual thread has no total of its own: its samples go on from those of its carrier.
+            if let Ok(place) = counted.binary_search_by_key(&earlier.key, |&(key, _)| key)
+                && !constants.entry_of("java.lang.Thread", earlier.thread).is_some_and(is_virtual)
+            {
+                chunk.earlier.push((place, earlier));
+            }
+        }
+        for (key, tally) in counted {
             let labels = *label_numbers.entry((key.thread, key.class, key.state)).or_insert_with(|| {
                 chunk.label_sets.push(LabelSet::resolve(key.thread, key.class, key.state, constants));
                 chunk.label_sets.len() - 1
@@ -129,11 +151,17 @@ impl Chunk {
     }
 }
 
+fn is_virtual(thread: Value) -> bool {
+    thread.field("virtual").is_some_and(|flag| flag.bytes.rest.first() == Some(&1))
+}
+
 impl LabelSet {
     fn resolve(thread: Option<u64>, class: Option<u64>, state: Option<u64>, constants: &Constants) -> Self {
         let thread = thread.and_then(|key| constants.entry_of("java.lang.Thread", key));
         let thread_name = |field| thread?.field(field)?.text().filter(|name| !name.is_empty());
-        let thread = thread_name("javaName").or_else(|| thread_name("osName"));
+        // Virtual threads have no name unless they are given one, and there can be millions.
+        let unnamed = thread.is_some_and(is_virtual).then_some("[virtual]".into());
+        let thread = thread_name("javaName").or(unnamed).or_else(|| thread_name("osName"));
         let class = class.and_then(|key| constants.entry_of("java.lang.Class", key)?.field("name")?.text());
         let class = class.map(|name| class_name(&name).into());
         let state = state.and_then(|key| constants.entry_of("jdk.types.ThreadState", key)?.text());

@@ -2,14 +2,18 @@
 
 use super::chunk::Header;
 use super::constants::Constants;
-use super::metadata::{Class, event, integer};
+use super::first_weights::{FirstWeights, Reading};
+use super::metadata::{Class, Encoding, event, integer};
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
     Execution,
+    /// Datadog's, which can stand for several.
+    WeightedExecution,
     CpuTime,
+    CpuTimeLost,
     WallClock,
     NativeMethod,
     /// An allocation in a new thread-local buffer, or outside of one.
@@ -17,6 +21,13 @@ pub(super) enum Kind {
     AllocationSample,
     MonitorEnter,
     Park,
+    LiveObject,
+    Malloc,
+    NativeLock,
+    /// What a thread has allocated so far.
+    AllocationTotal,
+    /// The recorder dropped a buffer of any events.
+    DataLoss,
 }
 
 impl Kind {
@@ -24,12 +35,21 @@ impl Kind {
         Some(match event_name {
             "jdk.ExecutionSample" => Self::Execution,
             "jdk.CPUTimeSample" => Self::CpuTime,
-            "profiler.WallClockSample" => Self::WallClock,
+            "jdk.CPUTimeSamplesLost" => Self::CpuTimeLost,
+            "datadog.ExecutionSample" => Self::WeightedExecution,
+            "profiler.WallClockSample" | "datadog.MethodSample" => Self::WallClock,
             "jdk.NativeMethodSample" => Self::NativeMethod,
-            "jdk.ObjectAllocationInNewTLAB" | "jdk.ObjectAllocationOutsideTLAB" => Self::Tlab,
+            "jdk.ObjectAllocationInNewTLAB" | "jdk.ObjectAllocationOutsideTLAB" | "datadog.ObjectSample" => {
+                Self::Tlab
+            }
             "jdk.ObjectAllocationSample" => Self::AllocationSample,
             "jdk.JavaMonitorEnter" => Self::MonitorEnter,
             "jdk.ThreadPark" => Self::Park,
+            "profiler.LiveObject" | "datadog.HeapLiveObject" => Self::LiveObject,
+            "profiler.Malloc" => Self::Malloc,
+            "profiler.NativeLock" => Self::NativeLock,
+            "jdk.ThreadAllocationStatistics" => Self::AllocationTotal,
+            "jdk.DataLoss" => Self::DataLoss,
             _ => return None,
         })
     }
@@ -52,21 +72,26 @@ enum Role {
     Amount,
     /// The amount, unless that is 0.
     ObjectSize,
+    /// A `float`: how many objects one stands for.
+    Scale,
     Ticks,
+    Time,
 }
 
 impl Role {
     fn of(kind: Kind, field_name: &str, wanted: WantedLabels) -> Option<Self> {
         Some(match (kind, field_name) {
             (_, "stackTrace") => Self::Stack,
+            (Kind::AllocationSample, "eventThread") | (Kind::AllocationTotal, "thread") => Self::Thread,
+            (Kind::AllocationSample | Kind::AllocationTotal, "startTime") => Self::Time,
             (_, "sampledThread" | "eventThread") if wanted.thread => Self::Thread,
             (_, "objectClass" | "monitorClass" | "parkedClass") if wanted.class => Self::Class,
             (_, "state") => Self::State,
-            (Kind::WallClock, "samples") | (Kind::Tlab, "tlabSize") | (Kind::AllocationSample, "weight") => {
-                Self::Amount
-            }
-            (Kind::Tlab, "allocationSize") => Self::ObjectSize,
-            (Kind::CpuTime, "samplingPeriod") | (Kind::MonitorEnter | Kind::Park, "duration") => Self::Ticks,
+            (Kind::Tlab | Kind::LiveObject, "weight") => Self::Scale,
+            (_, "samples" | "tlabSize" | "weight" | "lostSamples" | "allocated") => Self::Amount,
+            (_, "allocationSize" | "size") => Self::ObjectSize,
+            (Kind::CpuTime, "samplingPeriod")
+            | (Kind::MonitorEnter | Kind::Park | Kind::NativeLock, "duration") => Self::Ticks,
             _ => return None,
         })
     }
@@ -108,6 +133,7 @@ struct Layout<'a> {
 #[derive(Default)]
 pub(super) struct Events {
     tallies: Map<Key, Tally>,
+    pub first_weights: FirstWeights,
     pub settings: Vec<Setting>,
     pub damage: Option<&'static str>,
 }
@@ -132,7 +158,7 @@ impl Events {
                 break;
             };
             if let Some(layout) = layouts.get(&id) {
-                if events.count(layout, fields, constants, header).is_none() {
+                if events.count(layout, fields, constants, header, wanted).is_none() {
                     events.damage = Some("an event is shorter than its fields, and is left out");
                 }
             } else if let Some(class) = setting_class.filter(|class| class.id == id) {
@@ -149,11 +175,18 @@ impl Events {
         mut bytes: Bytes,
         constants: &Constants,
         header: &Header,
+        wanted: WantedLabels,
     ) -> Option<()> {
         let mut key = Key { stack: None, kind: layout.kind, thread: None, class: None, state: None };
         let mut amount = 0;
         let mut object_size = 0;
+        let mut scale = None;
+        let mut time = 0;
         for (field, role) in layout.class.fields.iter().zip(&layout.roles) {
+            if let (Some(Role::Scale), Encoding::Raw(4)) = (role, field.encoding) {
+                scale = Some(f32::from_bits(bytes.u32()?));
+                continue;
+            }
             let Some(role) = role.filter(|_| field.is_one_integer()) else {
                 constants.skip_field(field, &mut bytes, 1)?;
                 continue;
@@ -166,10 +199,26 @@ impl Events {
                 Role::State => key.state = Some(value),
                 Role::Amount => amount = i128::from(value as i64),
                 Role::ObjectSize => object_size = i128::from(value as i64),
+                Role::Scale => scale = Some(value as f32),
+                Role::Time => time = value,
                 Role::Ticks => {
                     amount = i128::from(value as i64) * 1_000_000_000 / i128::from(header.ticks_per_second);
                 }
             }
+        }
+        if let Some(scale) = scale {
+            amount = i128::from((object_size as f64 * f64::from(scale)).round() as i64);
+        }
+        let thread = key.thread.unwrap_or(0);
+        key.thread = key.thread.filter(|_| wanted.thread);
+        let reading = Reading { time, bytes: amount };
+        match key.kind {
+            Kind::AllocationSample => self.first_weights.add_sample(thread, key, reading),
+            Kind::AllocationTotal => {
+                self.first_weights.add_total(thread, reading, header.middle_ticks());
+                return Some(());
+            }
+            _ => {}
         }
         let tally = self.tallies.entry(key).or_default();
         tally.events += 1;
@@ -178,8 +227,8 @@ impl Events {
     }
 
     /// The sums in the order of their keys, without those that measure the same as others.
-    pub(super) fn into_counted(self) -> Vec<(Key, Tally)> {
-        let mut sums: Vec<(Key, Tally)> = self.tallies.into_iter().collect();
+    pub(super) fn take_counted(&mut self) -> Vec<(Key, Tally)> {
+        let mut sums: Vec<(Key, Tally)> = self.tallies.drain().collect();
         for (better, worse) in [(Kind::CpuTime, Kind::Execution), (Kind::Tlab, Kind::AllocationSample)] {
             if sums.iter().any(|(key, _)| key.kind == better) {
                 sums.retain(|(key, _)| key.kind != worse);

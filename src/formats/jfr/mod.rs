@@ -1,15 +1,18 @@
-//! Java Flight Recorder files, from the JDK (11 and later) and from async-profiler.
+//! Java Flight Recorder files, from the JDK (11 and later), async-profiler and Datadog's profiler.
 //!
 //! Execution samples give `samples`, and `cpu` or `wall` where the period is known. Allocation events give
-//! `alloc_space`, monitors `contentions` and `delay`, and parked threads `parks` and `park_delay`. All other
+//! `alloc_space`, monitors `contentions` and `delay`, and parked threads `parks` and `park_delay`; live
+//! objects, `malloc` and native locks have metrics too. All other
 //! events are passed over, among them environment variables and command lines. Frames have lines but no file.
 //!
 //! A file is a run of chunks, each with its own types and constants, so several are read side by side.
 
 mod chunk;
 mod chunks;
+mod columns;
 mod constants;
 mod events;
+mod first_weights;
 mod metadata;
 mod periods;
 mod stacks;
@@ -62,7 +65,7 @@ impl Reader for Jfr {
         if let Some((offset, cause)) = chunks.damage {
             sink.damage(Position::Byte(offset), &cause)?;
         }
-        stage.choose_default_metric(sink);
+        stage.finish(sink);
         Ok(())
     }
 }

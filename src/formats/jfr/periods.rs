@@ -37,12 +37,19 @@ impl Periods {
             let number = |name| last(name)?.parse::<i64>().ok().filter(|&number| number >= 0);
             return Some(Self::of_async_profiler(event, number("interval").unwrap_or(0), number("wall")));
         }
-        let class_id = metadata.by_name.get("jdk.ExecutionSample").map(|&place| metadata.classes[place].id);
-        let periods =
-            settings.iter().filter(|setting| setting.name == "period" && Some(setting.class_id) == class_id);
-        let periods = periods.filter_map(|setting| Some((setting.time, duration_ns(&setting.value)?)));
-        let cpu_ns = periods.max_by_key(|&(time, _)| time).map(|(_, period)| period);
-        Some(Self { cpu_ns, ..Self::default() })
+        let period_of = |event: &str, name: &str| {
+            let class_id = metadata.classes[*metadata.by_name.get(event)?].id;
+            let periods =
+                settings.iter().filter(|setting| setting.name == name && setting.class_id == class_id);
+            let periods = periods.filter_map(|setting| Some((setting.time, duration_ns(&setting.value)?)));
+            periods.max_by_key(|&(time, _)| time).map(|(_, period)| period)
+        };
+        Some(Self {
+            cpu_ns: period_of("jdk.ExecutionSample", "period")
+                .or_else(|| period_of("datadog.ExecutionSample", "interval")),
+            wall_ns: period_of("datadog.MethodSample", "interval"),
+            execution_samples: Clock::Cpu,
+        })
     }
 
     fn of_async_profiler(event: &str, interval_ns: i64, wall_ns: Option<i64>) -> Self {
@@ -62,9 +69,10 @@ impl Periods {
     }
 }
 
-/// `20 ms` or `4000000ns`.
+/// `20 ms`, `4000000ns` or `4000000`.
 fn duration_ns(text: &str) -> Option<i64> {
-    let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit())?);
+    let digits = text.find(|letter: char| !letter.is_ascii_digit());
+    let (number, unit) = digits.map_or((text, "ns"), |digits| text.split_at(digits));
     let (Unit::Nanoseconds, factor) = Unit::parse(unit.trim())? else { return None };
     number.parse::<i64>().ok()?.checked_mul(factor).filter(|&period| period > 0)
 }

@@ -1,71 +1,44 @@
 //! From a chunk's sums to metrics and stacks.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::chunk::{Chunk, Sample};
+use super::chunk::Chunk;
 use super::chunks::Parsed;
-use super::events::{Kind, Tally};
-use super::periods::{Clock, Periods};
+use super::columns::{self, Column};
+use super::events::Kind;
+use super::periods::Periods;
 use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
-use crate::ir::{Metric, MetricId, Period, StackId, StrId, Unit};
-
-/// In the order in which they are preferred as the default.
-#[derive(Clone, Copy)]
-enum Column {
-    Cpu,
-    Wall,
-    Samples,
-    NativeSamples,
-    AllocSpace,
-    Contentions,
-    Delay,
-    Parks,
-    ParkDelay,
-}
-
-const COLUMNS: [(&str, Unit); 9] = [
-    ("cpu", Unit::Nanoseconds),
-    ("wall", Unit::Nanoseconds),
-    ("samples", Unit::Count),
-    ("native_samples", Unit::Count),
-    ("alloc_space", Unit::Bytes),
-    ("contentions", Unit::Count),
-    ("delay", Unit::Nanoseconds),
-    ("parks", Unit::Count),
-    ("park_delay", Unit::Nanoseconds),
-];
-
-/// The metrics that an event has added to.
-#[derive(Default)]
-struct Metrics([Option<MetricId>; COLUMNS.len()]);
-
-impl Metrics {
-    fn id(&mut self, column: Column, sink: &mut Sink) -> Result<MetricId, Fault> {
-        let (name, unit) = COLUMNS[column as usize];
-        match &mut self.0[column as usize] {
-            Some(id) => Ok(*id),
-            unknown => Ok(*unknown.insert(sink.metric(name, unit)?)),
-        }
-    }
-}
+use crate::ir::{Metric, MetricId, Period, Set, StackId, StrId};
 
 /// What one file's chunks pass on to the next.
 #[derive(Default)]
 pub(super) struct Stage {
     /// Those of the latest chunk that had settings.
     periods: Periods,
-    metrics: Metrics,
+    /// The metrics that an event has added to, by column and by whether Datadog's profiler wrote it.
+    metrics: BTreeMap<(Column, bool), (Metric, MetricId)>,
+    /// When the latest chunk with allocation samples ended, and the threads of its recording that have had one.
+    end_ns: i64,
+    sampled_threads: Set<u64>,
+    /// The weights that are left out because they may be older than the recording.
+    doubtful_bytes: i128,
+    has_lost_events: bool,
+    lost_samples: i128,
 }
 
 impl Stage {
     pub(super) fn add(&mut self, (offset, chunk): Parsed, sink: &mut Sink) -> Result<(), Fault> {
         let damage = match chunk {
-            Ok(chunk) => {
+            Ok(mut chunk) => {
                 self.periods = chunk.periods.unwrap_or(self.periods);
-                add_chunk(&chunk, self.periods, &mut self.metrics, sink)?;
+                self.leave_out_earlier_allocations(&mut chunk);
+                self.add_samples(&chunk, sink)?;
+                note_timing(&chunk, self.periods, sink);
+                sink.record(16 * self.sampled_threads.len())?;
                 chunk.damage
             }
             Err(cause) => Some(cause),
@@ -76,48 +49,85 @@ impl Stage {
         Ok(())
     }
 
-    pub(super) fn choose_default_metric(&self, sink: &mut Sink) {
-        let first = COLUMNS.iter().zip(self.metrics.0).find(|(_, id)| id.is_some());
-        sink.findings.prefer(first.map(|(&(name, unit), _)| Metric::new(name, unit)));
+    /// The chunks of one recording follow each other without a gap.
+    fn leave_out_earlier_allocations(&mut self, chunk: &mut Chunk) {
+        if chunk.is_datadogs {
+            return;
+        }
+        if chunk.header.start_ns != self.end_ns {
+            self.sampled_threads.clear();
+        }
+        self.end_ns = chunk.header.start_ns.saturating_add(chunk.header.duration_ns);
+        for (place, earlier) in &chunk.earlier {
+            if self.sampled_threads.insert(earlier.thread) {
+                chunk.samples[*place].tally.amount -= earlier.bytes;
+                self.doubtful_bytes += if earlier.is_known { 0 } else { earlier.bytes };
+            }
+        }
+    }
+
+    fn add_samples(&mut self, chunk: &Chunk, sink: &mut Sink) -> Result<(), Fault> {
+        let stacks =
+            sink.with_cache(|sink, shortcuts: &mut Shortcuts| stacks(&chunk.stacks, shortcuts, sink))?;
+        let groups: Vec<_> =
+            chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
+        let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
+        for sample in &chunk.samples {
+            let mut stack = stacks[sample.stack];
+            let mut periods = self.periods;
+            if sample.kind == Kind::CpuTimeLost {
+                stack = sink.builder.lost();
+                periods.cpu_ns = cpu_time_period;
+                self.lost_samples += sample.tally.amount;
+            }
+            self.has_lost_events |= sample.kind == Kind::DataLoss;
+            let has_default_state = chunk.label_sets[sample.labels].has_default_state;
+            for (column, value) in columns::values(sample, has_default_state, periods).into_iter().flatten() {
+                let metric = self.metric(column, chunk.is_datadogs, sink)?;
+                let value = i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole))?;
+                sink.builder.add(groups[sample.labels], stack, metric, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// Datadog's profiler runs beside the JDK's, and its chunk follows theirs. What both measured must not add up, so
+    /// the later one's metric bears its name.
+    fn metric(&mut self, column: Column, is_datadogs: bool, sink: &mut Sink) -> Result<MetricId, Fault> {
+        if let Some(&(_, id)) = self.metrics.get(&(column, is_datadogs)) {
+            return Ok(id);
+        }
+        let mut metric = column.metric();
+        if self.metrics.contains_key(&(column, !is_datadogs)) {
+            metric.name.insert_str(0, if is_datadogs { "datadog_" } else { "jdk_" });
+        }
+        let id = sink.declare(&metric)?;
+        self.metrics.insert((column, is_datadogs), (metric, id));
+        Ok(id)
+    }
+
+    pub(super) fn finish(self, sink: &mut Sink) {
+        let findings = &mut sink.findings;
+        findings.prefer(self.metrics.keys().next().map(|(column, _)| column.metric()));
+        if self.lost_samples > 0 {
+            findings.warnings.push(format!("the CPU-time sampler lost {} samples", self.lost_samples));
+        }
+        if self.doubtful_bytes > 0 {
+            findings.may_have_lost(Column::AllocSpace.metric(), self.doubtful_bytes.try_into().ok());
+            let warning = "each thread's first allocation sample is left out, as it may be older than the recording; \
+                           enable jdk.ThreadAllocationStatistics, which tells";
+            findings.warnings.push(warning.into());
+        }
+        if self.has_lost_events {
+            findings.warnings.push("the recorder lost events; give it a larger `memorysize`".into());
+            for (metric, _) in self.metrics.into_values() {
+                findings.may_have_lost(metric, None);
+            }
+        }
     }
 }
 
-/// What a sample adds to which metrics.
-fn values(sample: &Sample, has_default_state: bool, periods: Periods) -> [Option<(Column, i128)>; 2] {
-    let Tally { events, amount } = sample.tally;
-    let events = i128::from(events);
-    let time =
-        |column, period: Option<i64>, samples: i128| Some((column, samples.saturating_mul(period?.into())));
-    let is_wall = match periods.execution_samples {
-        Clock::Cpu => false,
-        Clock::Wall => true,
-        Clock::ByState => !has_default_state,
-    };
-    match sample.kind {
-        Kind::Execution if is_wall => {
-            [Some((Column::Samples, events)), time(Column::Wall, periods.wall_ns, events)]
-        }
-        Kind::Execution => [Some((Column::Samples, events)), time(Column::Cpu, periods.cpu_ns, events)],
-        Kind::CpuTime => [Some((Column::Samples, events)), Some((Column::Cpu, amount))],
-        Kind::WallClock => [Some((Column::Samples, amount)), time(Column::Wall, periods.wall_ns, amount)],
-        Kind::NativeMethod => [Some((Column::NativeSamples, events)), None],
-        Kind::Tlab | Kind::AllocationSample => [Some((Column::AllocSpace, amount)), None],
-        Kind::MonitorEnter => [Some((Column::Contentions, events)), Some((Column::Delay, amount))],
-        Kind::Park => [Some((Column::Parks, events)), Some((Column::ParkDelay, amount))],
-    }
-}
-
-fn add_chunk(chunk: &Chunk, periods: Periods, metrics: &mut Metrics, sink: &mut Sink) -> Result<(), Fault> {
-    let stacks = sink.with_cache(|sink, shortcuts: &mut Shortcuts| stacks(&chunk.stacks, shortcuts, sink))?;
-    let groups: Vec<_> = chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
-    for sample in &chunk.samples {
-        let has_default_state = chunk.label_sets[sample.labels].has_default_state;
-        for (column, value) in values(sample, has_default_state, periods).into_iter().flatten() {
-            let metric = metrics.id(column, sink)?;
-            let value = i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole))?;
-            sink.builder.add(groups[sample.labels], stacks[sample.stack], metric, value);
-        }
-    }
+fn note_timing(chunk: &Chunk, periods: Periods, sink: &mut Sink) {
     sink.findings.add_duration(chunk.header.duration_ns.max(0));
     // Every dump of a running recording holds the chunks of the dumps before it.
     let subject = format!("jfr chunk {}", chunk.header.start_ns);
@@ -125,12 +135,13 @@ fn add_chunk(chunk: &Chunk, periods: Periods, metrics: &mut Metrics, sink: &mut 
     let timing = &mut sink.findings.timing;
     timing.start_ns.get_or_insert(chunk.header.start_ns);
     let has_cpu_time = chunk.samples.iter().any(|sample| sample.kind == Kind::CpuTime);
-    for (clock, period) in [("wall", periods.wall_ns), ("cpu", periods.cpu_ns.filter(|_| !has_cpu_time))] {
+    for (clock, period) in
+        [(Column::Wall, periods.wall_ns), (Column::Cpu, periods.cpu_ns.filter(|_| !has_cpu_time))]
+    {
         if let Some(period) = period {
-            timing.period.get_or_insert_with(|| Period::new(Metric::new(clock, Unit::Nanoseconds), period));
+            timing.period.get_or_insert_with(|| Period::new(clock.metric(), period));
         }
     }
-    sink.record(0)
 }
 
 fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result<Vec<StackId>, Fault> {

@@ -108,6 +108,9 @@ pub(crate) struct Group {
     /// Whether the inputs recorded calls, so that this cost belongs in per-call figures.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counted: bool,
+    /// The names of those inputs' metrics. The calls belong beside no other metric. Absent, they belong beside all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counted_for: Vec<String>,
     /// Whether this is the cost of hidden frames, so that its `calls` are not the leaf's own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub folded: bool,

@@ -56,6 +56,7 @@ impl Ids {
             ids.groups.push(sink.stored_group(Group {
                 labels: group.labels.iter().map(label).collect(),
                 counted: group.counted,
+                counted_for: group.counted_for.clone(),
                 folded: group.folded,
                 peak_between: group.peak_between,
                 estimated: if is_unspecific { Estimated::ALL } else { group.estimated.into() },

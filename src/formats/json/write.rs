@@ -62,6 +62,7 @@ fn document(profile: &Profile) -> impl Serialize {
     let group = |g: &crate::ir::Group| doc::Group {
         labels: g.labels.iter().map(label).collect(),
         counted: g.counted,
+        counted_for: g.counted_for.clone(),
         folded: g.folded,
         estimated: g.estimated.into(),
         peak_between: g.peak_between,

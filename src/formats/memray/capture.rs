@@ -66,6 +66,8 @@ pub(super) struct Capture {
     last_native_node: u64,
     numbered_frames: Map<u64, FrameId>,
     stack_nodes: Vec<StackNode>,
+    /// Whether tracking began at a fork, as with `--follow-fork`.
+    pub is_forked: bool,
 }
 
 impl Capture {
@@ -89,6 +91,7 @@ impl Capture {
             last_native_node: 0,
             numbered_frames: Map::default(),
             stack_nodes: vec![StackNode::default()],
+            is_forked: false,
         };
         capture.thread = capture.thread_number(0);
         capture
@@ -184,6 +187,13 @@ impl Capture {
         }
         let parent = thread.path.last().copied().unwrap_or_default();
         let is_skipped = thread.path.len() < thread.skipped_frames;
+        if is_skipped {
+            // The frames from before the tracking are those that led to the fork. In the first process, memray's
+            // `_run_tracker` is not yet among them.
+            let function = builder.function_fields(builder.function_of(frame));
+            self.is_forked |= builder.name_of(frame) == "_run_tracker"
+                || builder.strings.get(function.file).ends_with("multiprocessing/popen_fork.py");
+        }
         thread.path.push(if is_skipped { parent } else { builder.push(parent, frame) });
         self.open_frames += 1;
         Ok(())

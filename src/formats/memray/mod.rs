@@ -132,6 +132,8 @@ fn read_records(
         match progress.stop {
             Stop::Window if input.has_ended() => return Ok(Some((offset, CUT))),
             Stop::Window => {}
+            // Workers leave through `os._exit`, so memray cannot write their end record.
+            Stop::Damage(CUT) if capture.is_forked => return Ok(None),
             Stop::Damage(cause) => return Ok(Some((offset, cause))),
             Stop::End => {
                 input.advance(1);

@@ -62,7 +62,7 @@ impl Piecewise for Perf {
     }
 
     fn starts_record(&self, state: State, line: &[u8]) -> bool {
-        Layout::from_state(state).header(line).is_some()
+        Layout::from_state(state).header(line).is_some_and(|header| !header.is_side_band())
     }
 
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {

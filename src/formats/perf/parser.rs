@@ -5,7 +5,7 @@ use super::header::{Anchor, Header};
 use super::layout::{Layout, is_side_band};
 use super::sources::SourceSamples;
 use crate::formats::reading::perf::Event;
-use crate::formats::reading::text::{CUT_LINE, Memo};
+use crate::formats::reading::text::{CUT_LINE, Memo, integer, split_first};
 use crate::formats::reading::{Fault, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, GroupId, StackId};
 use crate::limits;
@@ -32,6 +32,10 @@ pub(super) struct Parser {
     frames: Vec<FrameId>,
     /// Whether the last record was no sample. Some of those go on over indented lines.
     is_in_side_band: bool,
+    /// The event and the period of the last sample, which lost samples are taken to have had.
+    last: Option<(Event, Option<i64>)>,
+    /// The lost samples that have not been staged.
+    lost: i64,
     sources: Option<SourceSamples>,
     known_frames: Memo<FrameId>,
     /// The frame in the rest of a header, and its address.
@@ -50,6 +54,8 @@ impl Parser {
             header_rest: Vec::new(),
             frames: Vec::new(),
             is_in_side_band: false,
+            last: None,
+            lost: 0,
             sources: layout.has_source_lines.then(SourceSamples::default),
             known_frames: Memo::default(),
             known_rests: Memo::default(),
@@ -82,15 +88,30 @@ impl Parser {
             } else {
                 self.line_below_header(line.text, at, sink)?;
             }
+            if self.is_in_side_band {
+                self.lost = self.lost.saturating_add(lost_samples(line.text).unwrap_or(0));
+                self.stage_lost(sink);
+            }
         }
         // A stream that failed may have ended among the last sample's frames.
         if input.error.is_none() {
             self.finish_sample(sink)?;
         }
+        self.stage_lost(sink);
         if let Some(sources) = self.sources {
             sources.stage(sink.builder);
         }
         Ok(())
+    }
+
+    fn stage_lost(&mut self, sink: &mut Sink) {
+        let Some((event, period)) = self.last.filter(|_| self.lost > 0) else { return };
+        let samples = std::mem::take(&mut self.lost);
+        let group = sink.group(Vec::new(), false);
+        let stack = sink.builder.lost();
+        for (metric, value) in event.sums(samples, samples.saturating_mul(period.unwrap_or(1))) {
+            sink.builder.add(group, stack, metric, value);
+        }
     }
 
     /// Whether a last line without a line break shows no sign of being cut.
@@ -212,6 +233,7 @@ impl Parser {
         let known_events = &mut self.known_events[usize::from(period.is_some())];
         let event =
             known_events.try_get(&self.event, || Event::declare(&decode(&self.event), period, sink))?;
+        self.last = Some((event, period));
         if let Some(time_ns) = time_ns {
             sink.findings.saw_time(time_ns);
         }
@@ -226,4 +248,10 @@ impl Parser {
         event.add(sink.builder, group, stack, period);
         sink.record(0)
     }
+}
+
+/// The count in a line that `--show-lost-events` prints.
+fn lost_samples(line: &[u8]) -> Option<i64> {
+    let (_, count) = split_first(line, b"PERF_RECORD_LOST lost ")?;
+    integer(count.trim_ascii()).filter(|&count| count > 0)
 }

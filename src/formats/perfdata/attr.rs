@@ -20,6 +20,7 @@ pub(super) const REGS_USER: u64 = 1 << 12;
 pub(super) const STACK_USER: u64 = 1 << 13;
 pub(super) const IDENTIFIER: u64 = 1 << 16;
 
+const FLAG_INHERIT: u64 = 1 << 1;
 const FLAG_FREQUENCY: u64 = 1 << 10;
 const FLAG_SAMPLE_ID_ALL: u64 = 1 << 18;
 
@@ -55,6 +56,8 @@ pub(super) struct Attr {
     pub fixed_period: Option<u64>,
     pub sample_type: u64,
     pub read_format: u64,
+    /// Whether each new thread gets a counter of its own, under the same id.
+    pub is_inherited: bool,
     /// Whether other records end with the fields that tell a sample's thread, time and event.
     has_trailers: bool,
     pub branch_sample_type: u64,
@@ -85,6 +88,7 @@ impl Attr {
             fixed_period: (flags & FLAG_FREQUENCY == 0 && period != 0).then_some(period),
             sample_type,
             read_format,
+            is_inherited: flags & FLAG_INHERIT != 0,
             has_trailers: flags & FLAG_SAMPLE_ID_ALL != 0,
             branch_sample_type: fields.u64().unwrap_or(0),
             user_registers: fields.u64().unwrap_or(0),

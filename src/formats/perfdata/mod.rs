@@ -12,6 +12,7 @@ mod attr;
 mod features;
 mod file;
 mod jit;
+mod losses;
 mod order;
 mod path;
 mod processes;

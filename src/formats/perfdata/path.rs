@@ -135,6 +135,17 @@ impl Path {
         }
     }
 
+    /// Puts the calls that the processor recorded above the user's first address. The rest of the chain is a guess
+    /// from frame pointers, which such code need not have.
+    pub(super) fn set_callers(&mut self, mut calls: Bytes, pid: u32, process: &Process) {
+        let Some(leaf) = self.leaf_first.iter().position(|&number| !self.is_kernel(number)) else { return };
+        self.leaf_first.truncate(leaf + 1);
+        while let Some(origin) = calls.u64() {
+            self.push_user(origin, pid, process);
+            let _target_and_flags = calls.take(16);
+        }
+    }
+
     /// The frames at each location, outermost first.
     pub(super) fn frames(&self, regions: &[Region], sink: &mut Sink) -> Vec<Vec<FrameId>> {
         let mut frames = vec![Vec::new(); self.locations.len()];

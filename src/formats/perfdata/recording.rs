@@ -3,6 +3,7 @@
 use super::VIA_TEXT;
 use super::attr::Attrs;
 use super::features::{Features, padded_text};
+use super::losses::{Losses, Sums};
 use super::path::Path;
 use super::processes::Processes;
 use super::records::{Record, Sample, kind};
@@ -49,25 +50,15 @@ pub(super) struct Recording {
     /// The events in the order of their first samples, and the periods of those.
     first_samples: Vec<(usize, Option<u64>)>,
     is_sampled: Vec<bool>,
-    /// The last total of each id whose counts samples read.
-    totals: Map<u64, u64>,
-    /// As the kernel's buffers report it, and as the events do. Both may be of the same samples.
-    lost: [u64; 2],
+    /// The last total of each id whose counts samples read, and of each thread if threads count apart.
+    totals: Map<(u64, Option<u32>), u64>,
+    pub losses: Losses,
 }
 
 impl Recording {
     pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
         let keeps_threads = sink.context.keeps("thread") || sink.context.keeps("pid");
         Self { is_big_endian, keeps_threads, ..Self::default() }
-    }
-
-    pub(super) fn note_loss(&mut self, record: Record) {
-        let mut body = record.body;
-        if record.kind == kind::LOST {
-            let _id = body.u64();
-        }
-        let lost = &mut self.lost[usize::from(record.kind == kind::LOST_SAMPLES)];
-        *lost = lost.saturating_add(body.u64().unwrap_or(0));
     }
 
     /// Takes a record of the event `attr` into account.
@@ -83,7 +74,7 @@ impl Recording {
                 "a record is shorter than its fields, and is left out",
             )?;
         }
-        let threads = 48 * self.threads.len();
+        let threads = 48 * (self.threads.len() + self.totals.len());
         sink.check_memory(
             threads + self.sums.footprint() + self.path.footprint() + self.processes.footprint(),
         )
@@ -139,7 +130,8 @@ impl Recording {
         // As in perf, each event that has counted since the last sample gets a sample of its own.
         for (id, total) in counts {
             let Some(&attr) = self.attrs.by_id.get(&id) else { continue };
-            let period = total.saturating_sub(self.totals.insert(id, total).unwrap_or(0));
+            let counter = (id, self.attrs.all[attr].is_inherited.then_some(sample.tid));
+            let period = total.saturating_sub(self.totals.insert(counter, total).unwrap_or(0));
             if period > 0 {
                 self.add(Key { attr: attr as u32, thread }, Some(period));
             }
@@ -179,6 +171,9 @@ impl Recording {
         if is_in_kernel && path.leaf_first.is_empty() {
             path.push_kernel();
         }
+        if !sample.branch_calls.is_empty() {
+            path.set_callers(Bytes::new(sample.branch_calls, self.is_big_endian), sample.pid, process);
+        }
         if let Some(state) = sample.user.filter(|_| !path.has_user_part()) {
             let symbolizer = &sink.context.symbolizer;
             let space = Space { process, regions: &processes.regions, features: &self.features, symbolizer };
@@ -208,7 +203,11 @@ impl Recording {
         let mut groups: Vec<_> =
             self.threads.iter().map(|&thread| sink.group(self.labels(thread), false)).collect();
         groups.push(sink.group(Vec::new(), false));
+        let mut kept = vec![Sums::default(); self.attrs.all.len()];
         for (locations, key, [samples, periods]) in rows {
+            let sums = &mut kept[key.attr as usize];
+            sums.samples += samples;
+            sums.periods = sums.periods.saturating_add(periods);
             let stack = namer.stack_of(locations, sink.builder);
             let group = groups[key.thread as usize];
             for (metric, value) in events[&key.attr].sums(samples, periods) {
@@ -217,11 +216,23 @@ impl Recording {
             sink.check_memory(0)?;
         }
 
+        let losses =
+            self.losses.by_event(&kept, &self.attrs).ok_or_else(|| Fault::too_large(Position::Whole))?;
+        let group = sink.group(Vec::new(), false);
+        let stack = sink.builder.lost();
+        let mut lost_samples: i64 = 0;
+        for (&attr, event) in &events {
+            let Sums { samples, periods } = losses[attr as usize];
+            lost_samples = lost_samples.saturating_add(samples);
+            for (metric, value) in event.sums(samples, periods) {
+                sink.builder.add(group, stack, metric, value);
+            }
+        }
+
         let warnings = &mut sink.findings.warnings;
-        if let lost @ 1.. = self.lost[0].max(self.lost[1]) {
-            warnings.push(format!(
-                "perf lost {lost} records while it ran; give it more room with -m, or lower -F"
-            ));
+        if lost_samples > 0 {
+            warnings
+                .push(format!("perf lost {lost_samples} samples; give it more room with -m, or lower -F"));
         }
         if self.path.has_met_deferral {
             warnings.push(format!("deferred call chains are not joined, so callers are missing; {VIA_TEXT}"));

@@ -29,8 +29,9 @@ pub(super) mod kind {
 const READ_TIMES: u64 = 1 | 2;
 const READ_ID: u64 = 4;
 const READ_GROUP: u64 = 8;
-const READ_LOST: u64 = 16;
+pub(super) const READ_LOST: u64 = 16;
 // Those of `branch_sample_type`.
+const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_INDEX: u64 = 1 << 17;
 const BRANCH_COUNTERS: u64 = 1 << 19;
 
@@ -117,6 +118,8 @@ pub(super) struct Sample<'a> {
     pub counts: Option<Counts<'a>>,
     /// Addresses and markers, leaf first.
     pub chain: &'a [u8],
+    /// With `--call-graph lbr`, the open calls, innermost first: each its origin, its target and flags.
+    pub branch_calls: &'a [u8],
     pub user: Option<UserState<'a>>,
 }
 
@@ -147,8 +150,11 @@ impl<'a> Sample<'a> {
             let length = body.u64()?;
             sample.chain = body.take(length.checked_mul(8)?)?;
         }
+        let branches = read_branches(&mut body, attr)?;
+        if attr.branch_sample_type & BRANCH_CALL_STACK != 0 {
+            sample.branch_calls = branches;
+        }
         if attr.has(attr::REGS_USER) && attr.has(attr::STACK_USER) {
-            skip_raw_data_and_branches(&mut body, attr)?;
             sample.user = read_user_state(&mut body, attr.user_registers)?;
         }
         Some(sample)
@@ -167,20 +173,25 @@ fn read_counts<'a>(body: &mut Bytes<'a>, format: u64) -> Option<Counts<'a>> {
     Some(Counts { bytes: body.part(members.checked_mul(entry_bytes)?)?, gaps: [0, bytes_of(READ_LOST)] })
 }
 
-fn skip_raw_data_and_branches(body: &mut Bytes, attr: &Attr) -> Option<()> {
+/// Passes over the raw data, and returns the branches.
+#[inline]
+fn read_branches<'a>(body: &mut Bytes<'a>, attr: &Attr) -> Option<&'a [u8]> {
     if attr.has(attr::RAW) {
         let length = body.u32()?;
         body.take(length.into())?;
     }
-    if attr.has(attr::BRANCH_STACK) {
-        let branches = body.u64()?;
-        if attr.branch_sample_type & BRANCH_INDEX != 0 {
-            body.u64()?;
-        }
-        let entry_bytes = if attr.branch_sample_type & BRANCH_COUNTERS != 0 { 32 } else { 24 };
-        body.take(branches.checked_mul(entry_bytes)?)?;
+    if !attr.has(attr::BRANCH_STACK) {
+        return Some(&[]);
     }
-    Some(())
+    let count = body.u64()?;
+    if attr.branch_sample_type & BRANCH_INDEX != 0 {
+        body.u64()?;
+    }
+    let branches = body.take(count.checked_mul(24)?)?;
+    if attr.branch_sample_type & BRANCH_COUNTERS != 0 {
+        body.take(8 * count)?;
+    }
+    Some(branches)
 }
 
 /// The inner `None` is for a thread of the kernel, which has no such state.

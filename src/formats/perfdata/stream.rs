@@ -130,7 +130,7 @@ impl Stream {
                 self.queue.add(record, recording, sink)
             }
             kind::LOST | kind::LOST_SAMPLES => {
-                recording.note_loss(record);
+                recording.losses.note(record, &recording.attrs);
                 Ok(())
             }
             kind::ROUND => self.queue.end_round(recording, sink),

@@ -164,6 +164,37 @@ fn without_half_number(mut text: &[u8]) -> &[u8] {
     text
 }
 
+/// The first value of a text, if it has the `NaN` or `Infinity` that Python writes and JSON lacks. Each becomes a
+/// blank string of its length, so that all else keeps its place.
+#[cold]
+fn without_non_finite(text: &[u8]) -> Option<Vec<u8>> {
+    const WORDS: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
+    let mut mended = Vec::new();
+    let mut has_word = false;
+    let mut depth = 0;
+    while let rest @ [next, ..] = &text[mended.len()..] {
+        if let Some(word) = WORDS.iter().find(|word| rest.starts_with(word)) {
+            has_word = true;
+            mended.extend(format!("\"{}\"", " ".repeat(word.len() - 2)).bytes());
+        } else if WORDS.iter().any(|word| word.starts_with(rest)) {
+            // The window ends inside one.
+            return Some(mended);
+        } else {
+            let length = if *next == b'"' {
+                first::<IgnoredAny>(rest).map_or(rest.len(), |(_, length)| length)
+            } else {
+                1
+            };
+            mended.extend(&rest[..length]);
+            depth += i32::from(matches!(next, b'[' | b'{')) - i32::from(matches!(next, b']' | b'}'));
+        }
+        if depth <= 0 {
+            break;
+        }
+    }
+    has_word.then_some(mended)
+}
+
 /// A place in a document. Its methods read the value that comes next.
 pub(crate) struct Walker<'a, 'b> {
     pub input: &'a mut Input<'b>,
@@ -285,7 +316,12 @@ impl<'a, 'b> Walker<'a, 'b> {
         loop {
             let at_hand = self.input.fill(wanted).len();
             let text = without_half_number(self.input.window());
-            match parse(text) {
+            let parsed =
+                parse(text).or_else(|error| match (!error.is_eof()).then(|| without_non_finite(text)) {
+                    Some(Some(mended)) => parse(&mended),
+                    _ => Err(error),
+                });
+            match parsed {
                 // A number that reaches the end of the window may go on.
                 Ok((value, length)) if length < text.len() || self.input.has_ended() => {
                     self.input.advance(length);

@@ -9,8 +9,8 @@ use twox_hash::XxHash3_128;
 use super::ticks::Ticks;
 use super::{Fault, Position};
 use crate::ir::{
-    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, Label, Metric, MetricId, Recording, SOURCE,
-    Timing, Unit,
+    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, Label, Loss, Metric, MetricId, Recording,
+    SOURCE, Timing, Unit,
 };
 use crate::limits::{self, Budget};
 use crate::symbolize::Symbolizer;
@@ -54,6 +54,8 @@ pub(crate) struct Findings {
     /// The samples that were taken, where that is known and no metric says it.
     pub samples: u64,
     pub warnings: Vec<String>,
+    /// Lost cost whose size the file does not tell. Any other is staged as [`Builder::lost`].
+    pub unknown_losses: Vec<Loss>,
     pub default_metric: Option<Metric>,
     pub timing: Timing,
     /// The earliest and the latest time of a sample, by any clock. They give the duration if nothing else does.
@@ -95,6 +97,11 @@ impl Findings {
         if metric.as_ref().map(rank) > self.default_metric.as_ref().map(rank) {
             self.default_metric = metric;
         }
+    }
+
+    /// Notes that some of a metric may be missing.
+    pub(crate) fn may_have_lost(&mut self, metric: Metric, at_most: Option<i64>) {
+        self.unknown_losses.push(Loss { metric, known: 0, at_most });
     }
 
     /// Notes when a sample was taken.
@@ -180,13 +187,14 @@ impl<'a> Sink<'a> {
     }
 
     /// The group of samples with these labels and the file's own, less those that are not kept.
-    /// `counted` says that the file records calls. A file with a peak must have set its timing by now.
+    /// `counted` says that the file records calls; it must have declared its metrics by now. A file with a peak must have set its timing by now.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
         let estimated = self.findings.estimated;
         let Timing { start_ns, duration_ns, .. } = self.findings.timing;
         let between = start_ns.map(|start| [start, start.saturating_add(duration_ns.unwrap_or(0))]);
         let peak_between = between.filter(|_| self.has_peak);
-        self.stored_group(Group { labels, counted, estimated, peak_between, ..Group::default() })
+        let counted_for = if counted { self.builder.staged_metric_names() } else { Vec::new() };
+        self.stored_group(Group { labels, counted, counted_for, estimated, peak_between, ..Group::default() })
     }
 
     pub(crate) fn stored_group(&mut self, mut group: Group) -> GroupId {

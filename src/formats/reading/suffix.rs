@@ -1,8 +1,25 @@
 //! Taking off what profconv adds to a name to keep two functions apart in another tool.
 
+use crate::formats::marks::system_name_suffix;
+use crate::ir::{Function, Strings};
+
+/// A function without the ` (file:line)` and the system name that profconv may have added to its name.
+pub(crate) fn original(function: Function, strings: &mut Strings) -> Function {
+    let name = strings.get(function.name);
+    if !name.contains(' ') || name.len() >= 1 << 16 {
+        return function;
+    }
+    let system_name = strings.get(function.system_name);
+    let before_descriptor = system_name.split_once('(').map_or("", |(method, _)| method);
+    let name = name.strip_suffix(&system_name_suffix(before_descriptor, system_name)).unwrap_or(name);
+    let name = name.strip_suffix(&format!(" [{system_name}]")).unwrap_or(name);
+    let (name, line) = without_place(name, strings.get(function.file));
+    Function { name: strings.intern(&String::from(name)), line: line.unwrap_or(function.line), ..function }
+}
+
 /// The name without a final ` (file)` or ` (file:line)` that repeats the end of the function's own path,
 /// and that line.
-pub(crate) fn without_place<'a>(name: &'a str, file: &str) -> (&'a str, Option<u32>) {
+fn without_place<'a>(name: &'a str, file: &str) -> (&'a str, Option<u32>) {
     let Some(open) = name.strip_suffix(')') else { return (name, None) };
     let file = file.replace('\\', "/");
     if let Some((front, line)) = open.rsplit_once(':')

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::json::{self, Number, Text, Walker};
 use super::text::line_number;
 use super::{Fault, Position, Sink};
-use crate::ir::{Builder, FrameId, Function, Map, StackId};
+use crate::ir::{Builder, FrameId, Function, GroupId, Map, MetricId, StackId, TIME, Unit};
 use crate::limits;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
@@ -80,13 +80,22 @@ struct Node<'a> {
     children: Option<Vec<i64>>,
     parent: Option<i64>,
     hit_count: Option<i64>,
+    position_ticks: Option<Vec<LineTicks>>,
 }
 
-/// Both maps are by the ids of the nodes.
+/// How many of a node's own samples were at one line, which counts from 1.
+#[derive(Deserialize)]
+struct LineTicks {
+    line: i64,
+    ticks: u32,
+}
+
+/// All maps are by the ids of the nodes.
 #[derive(Default)]
 pub(crate) struct Tree {
     frames: Map<i64, FrameId>,
     parents: Map<i64, i64>,
+    lines: Map<i64, Vec<LineTicks>>,
     /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
     pub own_costs: Vec<(i64, i64)>,
     /// Whether a nested node has no member `callFrame`, as in old CPU profiles.
@@ -134,7 +143,17 @@ impl NestedNode {
 }
 
 impl Tree {
-    fn add(&mut self, id: i64, frame: FrameId, children: Vec<i64>, sink: &Sink) -> Result<(), Fault> {
+    pub(crate) fn set_parent(&mut self, id: i64, parent: i64) {
+        self.parents.insert(id, parent);
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        id: i64,
+        frame: FrameId,
+        children: Vec<i64>,
+        sink: &Sink,
+    ) -> Result<(), Fault> {
         if self.frames.insert(id, frame).is_some() {
             return Err(Fault::whole(format!("two nodes have the id {id}")));
         }
@@ -147,6 +166,9 @@ impl Tree {
         let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
             let (node, length) = json::first::<Node>(bytes)?;
             let frame = node.call_frame.frame(sink.builder);
+            if let Some(lines) = node.position_ticks.filter(|_| !sink.builder.drops_lines) {
+                self.lines.insert(node.id, lines);
+            }
             Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
         })?;
         if let Some(parent) = parent {
@@ -184,6 +206,57 @@ impl Tree {
             walker.expect(b'{')?;
             node = NestedNode::default();
         }
+    }
+
+    /// Stages a node's own costs. V8 only counts the samples of each line, so the lines share the time as they share those.
+    pub(crate) fn stage(
+        &self,
+        node: i64,
+        group: GroupId,
+        stack: StackId,
+        costs: &[(MetricId, i64)],
+        builder: &mut Builder,
+    ) {
+        let lines = self.lines.get(&node).map_or(&[][..], Vec::as_slice);
+        let all_ticks: i128 = lines.iter().map(|line| i128::from(line.ticks)).sum();
+        let Some((caller, leaf)) = builder.pop(stack).filter(|_| all_ticks > 0) else {
+            return builder.add_each(group, stack, costs);
+        };
+        let mut before = 0;
+        for line in lines {
+            let frame = builder.running(builder.function_of(leaf), line_number(line.line));
+            let stack = builder.push(caller, frame);
+            let after = before + i128::from(line.ticks);
+            for &(metric, cost) in costs {
+                let share_of = |ticks| (i128::from(cost) * ticks / all_ticks) as i64;
+                builder.add(group, stack, metric, share_of(after) - share_of(before));
+            }
+            before = after;
+        }
+    }
+
+    /// Stages samples as `time` and `samples`. One whose node has no stack counts as `[no stack]`, and is returned.
+    pub(crate) fn stage_timed(
+        &self,
+        samples: &[Sample],
+        stacks: &Map<i64, StackId>,
+        group: GroupId,
+        sink: &mut Sink,
+    ) -> Result<Option<i64>, Fault> {
+        let time = sink.metric(TIME, Unit::Nanoseconds)?;
+        let count = sink.metric("samples", Unit::Count)?;
+        let mut sums: Map<i64, (i64, i64)> = Map::default();
+        for sample in samples {
+            let (time_ns, samples) = sums.entry(sample.node).or_default();
+            *time_ns =
+                time_ns.checked_add(sample.duration_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
+            *samples += 1;
+        }
+        for (&node, &(time_ns, samples)) in &sums {
+            let stack = stacks.get(&node).copied().unwrap_or(StackId::ROOT);
+            self.stage(node, group, stack, &[(time, time_ns), (count, samples)], sink.builder);
+        }
+        Ok(sums.into_keys().filter(|node| !stacks.contains_key(node)).min())
     }
 
     /// Each node's stack, without the root node.

@@ -11,7 +11,7 @@ pub(super) const FORMAT: Format = Format {
         name: "speedscope",
         aliases: &[],
         producers: "py-spy, pyinstrument, rbspy, dotnet-trace, tracers",
-        carries: "stacks: time, space or samples; calls if evented",
+        carries: "stacks: time, space or samples; calls from tracers",
         file_names: &["*.speedscope.json"],
         reader: &read::Speedscope,
     }),

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::error::Error;
 use crate::formats::marks;
-use crate::formats::writing::{WriteOptions, Writer, check_depth, plain};
-use crate::ir::{Label, MetricId, Profile, StackId, Unit};
+use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::ir::{FunctionId, Label, MetricId, Profile, StackId, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
@@ -35,7 +35,7 @@ impl Writer for Speedscope {
 
         write_header(&profile, options, out)?;
         write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
-        write_frames(&profile, out)?;
+        write_frames(&profile, options.lines, out)?;
         write!(out, r#"]}},"profiles":["#)?;
         for (index, one) in sampled.iter().enumerate() {
             writeln!(out, "{}", comma(index))?;
@@ -71,10 +71,20 @@ fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) 
     )
 }
 
-fn write_frames(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+fn write_frames(profile: &Profile, has_running_lines: bool, out: &mut dyn Write) -> io::Result<()> {
+    let place = |function: FunctionId| {
+        let first_line = if has_running_lines { 0 } else { profile.functions[function.index()].line };
+        (profile.short_file(function), first_line)
+    };
+    let names = names::field_names(profile, place, |name| name.into());
     for (index, frame) in profile.frames.iter().enumerate() {
         writeln!(out, "{}", comma(index))?;
-        write!(out, r#"{{"name":{}"#, json!(profile.name(frame.function)))?;
+        let name = &names[frame.function.index()];
+        write!(out, r#"{{"name":{}"#, json!(name))?;
+        let function = profile.function(frame.function);
+        if name != function.name && !function.system_name.is_empty() {
+            write!(out, r#","systemName":{}"#, json!(function.system_name))?;
+        }
         let file = profile.short_file(frame.function);
         if !file.is_empty() {
             write!(out, r#","file":{}"#, json!(file))?;

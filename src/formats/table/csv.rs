@@ -5,10 +5,12 @@ use std::io::Write;
 use super::listing::Listings;
 use super::roll_up::RollUp;
 use super::rows::{Row, Table, estimated_columns, limit};
+use crate::analysis::Places;
 use crate::error::Error;
+use crate::formats::marks::system_name_suffix;
 use crate::formats::writing::spreadsheet::{Fields, text, write_records};
 use crate::formats::writing::{WriteOptions, Writer};
-use crate::ir::{Figure, Profile};
+use crate::ir::{Figure, Map, Profile};
 
 const FUNCTION_COLUMNS: [&str; 7] =
     ["function", "file", "line", "self", "inclusive", "calls", "primitive_calls"];
@@ -40,7 +42,7 @@ impl Writer for Csv {
         let Sheet { mut header, fields, estimated, warnings } = match &options.list {
             Some(pattern) => of_listings(Listings::new(profile, pattern, options)?, most),
             None if !options.by.is_empty() => of_roll_up(RollUp::new(profile, options)?, most),
-            None => of_functions(Table::new(profile, options, most)?, most),
+            None => of_functions(profile, Table::new(profile, options, most)?, most),
         };
         let marks_estimates =
             may_parts_have_estimates(profile, options) || estimated.iter().any(|names| !names.is_empty());
@@ -76,13 +78,38 @@ fn names(columns: &[&[&str]]) -> Vec<String> {
     columns.concat().into_iter().map(String::from).collect()
 }
 
-fn of_functions(table: Table, most: usize) -> Sheet {
+/// Overloads, and functions on one line of minified code, have the same name, file and line. So they get their system name.
+struct RowNames(Map<usize, String>);
+
+impl RowNames {
+    fn new(profile: &Profile, places: &Places) -> Self {
+        let mut namesakes: Map<_, Vec<usize>> = Map::default();
+        for (place, &(id, line)) in places.list.iter().enumerate() {
+            let function = profile.function(id);
+            if !function.system_name.is_empty() {
+                namesakes.entry((function.name, function.file, line)).or_default().push(place);
+            }
+        }
+        let with_suffix = |place: usize| {
+            let function = profile.function(places.list[place].0);
+            (place, format!("{}{}", function.name, system_name_suffix(function.name, function.system_name)))
+        };
+        Self(namesakes.into_values().filter(|alike| alike.len() > 1).flatten().map(with_suffix).collect())
+    }
+
+    fn of<'a>(&'a self, row: &Row<'a>) -> &'a str {
+        self.0.get(&row.place).map_or(row.name, String::as_str)
+    }
+}
+
+fn of_functions(profile: &Profile, table: Table, most: usize) -> Sheet {
     let mut sheet = Sheet::default();
+    let names_of_rows = RowNames::new(profile, &table.places);
     let to_thousandths = |mean: f64| (mean * 1000.0).round() / 1000.0;
     let more_columns = match &table.neighbours {
         None => {
             for row in table.rows.iter().take(most) {
-                sheet.start_function_row(row);
+                sheet.start_function_row(names_of_rows.of(row), row);
                 for mean in [row.costs.own_per_call, row.costs.inclusive_per_call] {
                     sheet.fields.push_number(mean.value().map(to_thousandths));
                 }
@@ -93,9 +120,9 @@ fn of_functions(table: Table, most: usize) -> Sheet {
             for list in lists {
                 let of = &table.rows[list.of];
                 for row in list.rows.iter().take(most) {
-                    sheet.start_function_row(row);
+                    sheet.start_function_row(names_of_rows.of(row), row);
                     sheet.fields.push_text(list.relation.name());
-                    sheet.push_place(of.name, of.file, Some(of.line));
+                    sheet.push_place(names_of_rows.of(of), of.file, Some(of.line));
                 }
             }
             &NEIGHBOUR_COLUMNS[..]
@@ -142,8 +169,8 @@ fn of_listings(listings: Listings, most: usize) -> Sheet {
 
 impl Sheet {
     /// Adds the fields of [`FUNCTION_COLUMNS`].
-    fn start_function_row(&mut self, row: &Row) {
-        self.push_place(row.name, row.file, Some(row.line));
+    fn start_function_row(&mut self, name: &str, row: &Row) {
+        self.push_place(name, row.file, Some(row.line));
         self.push_figures(&row.figures());
         self.fields.push_number(row.costs.primitive_calls.value());
     }

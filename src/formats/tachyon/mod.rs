@@ -1,28 +1,30 @@
 //! The binary capture of Python 3.15's sampler, `python -m profiling.sampling run --binary`.
 //!
-//! Each sample adds 1 to `samples`, and the interval to `wall`, or to `cpu` in that mode. As in Python's own
-//! reports, the frames of the sampler's launcher are left out, and so are samples that have no other frame.
-//! The samples' times, thread states, columns and opcodes are lost.
+//! Each sample adds 1 to `samples`, and the interval to the metric of its mode: `wall`, `cpu`, `gil` or `exception`.
+//! As in Python's own reports, the frames of the sampler's launcher are left out, and so are samples that have no
+//! other frame. The samples' times, thread states, columns and opcodes are not kept.
 //!
 //! The file is a header, the samples (perhaps one zstd stream), the strings, the frames, and a footer.
 
 mod samples;
+mod statistics;
 
 use std::io::Read;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::text::{line_number, rounded};
+use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::ir::{Builder, FrameId, Function, Label, Metric, Period, StackId, Unit};
 use samples::Samples;
+use statistics::Statistics;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
         name: "tachyon",
         aliases: &[],
         producers: "Python 3.15's profiling.sampling --binary",
-        carries: "stacks: wall or cpu, samples; thread and interpreter",
+        carries: "stacks: the time of its mode, samples; thread and interpreter",
         file_names: &[],
         reader: &Tachyon,
     }),
@@ -43,7 +45,8 @@ struct Header {
     strings_at: u64,
     frames_at: u64,
     compression: u32,
-    is_cpu_mode: bool,
+    /// What the time of a sample is called in its mode.
+    metric: &'static str,
 }
 
 impl Header {
@@ -64,7 +67,12 @@ impl Header {
             strings_at: bytes.u64()?,
             frames_at: bytes.u64()?,
             compression: bytes.u32()?,
-            is_cpu_mode: bytes.u32()? & 7 == 2,
+            metric: match bytes.u32()? & 7 {
+                2 => "cpu",
+                3 => "gil",
+                5 => "exception",
+                _ => "wall",
+            },
         })
     }
 }
@@ -99,8 +107,9 @@ impl Reader for Tachyon {
         let Some(footer) = Footer::parse(end, &header) else { return Err(cut(input)) };
         let frames = read_frames(end, &header, footer.frames, sink.builder)
             .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;
-        sink.findings.timing.duration_ns = duration_ns(end, &header);
-        stage(&samples, &frames, &header, sink)
+        let statistics = Statistics::parse(&end[..end.len() - FOOTER_BYTES], &header).unwrap_or_default();
+        sink.findings.timing.duration_ns = statistics.duration_ns;
+        stage(&samples, &frames, &header, &statistics, sink)
     }
 }
 
@@ -145,17 +154,6 @@ impl Footer {
     }
 }
 
-/// The duration is the first of the statistics, which end in a signature, a version and their size.
-fn duration_ns(end: &[u8], header: &Header) -> Option<i64> {
-    let before_footer = &end[..end.len() - FOOTER_BYTES];
-    let mut trailer =
-        Bytes::new(before_footer.last_chunk::<16>()?.strip_prefix(b"TACHSTAT")?, header.is_big_endian);
-    let _version = trailer.u32()?;
-    let start = before_footer.len().checked_sub(trailer.u32()? as usize)?;
-    let seconds = f64::from_bits(Bytes::new(&before_footer[start..], header.is_big_endian).u64()?);
-    rounded(seconds * 1e9).filter(|&duration| duration > 0)
-}
-
 /// Each frame of the table, or `None` for one of the launcher.
 fn read_frames(
     end: &[u8],
@@ -189,6 +187,7 @@ fn stage(
     samples: &Samples,
     frames: &[Option<FrameId>],
     header: &Header,
+    statistics: &Statistics,
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     if samples.count != header.samples {
@@ -198,10 +197,11 @@ fn stage(
     let too_large = || Fault::too_large(Position::Whole);
     let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
     let interval_ns = interval_ns.ok_or_else(too_large)?;
-    let clock = Metric::new(if header.is_cpu_mode { "cpu" } else { "wall" }, Unit::Nanoseconds);
+    let clock = Metric::new(header.metric, Unit::Nanoseconds);
     let clock_id = sink.metric(&clock.name, clock.unit)?;
     let samples_id = sink.metric("samples", Unit::Count)?;
-    sink.findings.timing.period = Some(Period::new(clock, interval_ns));
+    sink.findings.timing.period = Some(Period::new(clock.clone(), interval_ns));
+    sink.findings.prefer(Some(clock.clone()));
 
     let mut stacks = vec![StackId::ROOT];
     for node in 1..samples.stacks.len() as u32 {
@@ -217,13 +217,24 @@ fn stage(
         let thread_label = Label::text("thread", &id.thread.to_string());
         let interpreter_label = Label::text("interpreter", &id.interpreter.to_string());
         let group = sink.group(vec![thread_label, interpreter_label], false);
-        for (&node, &count) in &thread.counts {
-            let stack = stacks[node as usize];
+        let mut counts: Vec<_> =
+            thread.counts.iter().map(|(&node, &count)| (stacks[node as usize], count)).collect();
+        // The other modes sample a thread only in one state, and which it was in at a lost tick is not known.
+        if header.metric == "wall" {
+            counts.push((sink.builder.lost(), statistics.lost_beside(thread.counts.values().sum())));
+        }
+        for (stack, count) in counts {
             if stack != StackId::ROOT {
                 let time = count.checked_mul(interval_ns).ok_or_else(too_large)?;
                 sink.builder.add_each(group, stack, &[(samples_id, count), (clock_id, time)]);
             }
         }
     }
+    if statistics.lost_ticks > 0 && header.metric != "wall" {
+        let at_most = statistics.lost_ticks.checked_mul(samples.threads.len().max(1) as i64);
+        sink.findings.may_have_lost(Metric::new("samples", Unit::Count), at_most);
+        sink.findings.may_have_lost(clock, at_most.and_then(|count| count.checked_mul(interval_ns)));
+    }
+    sink.findings.warnings.extend(statistics.warning());
     sink.record(0)
 }

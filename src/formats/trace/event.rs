@@ -27,6 +27,8 @@ pub(super) struct Event<'a> {
     ts: Option<&'a RawValue>,
     #[serde(borrow)]
     dur: Option<&'a RawValue>,
+    #[serde(borrow)]
+    sf: Option<&'a RawValue>,
 }
 
 /// A number as written, or a string without its quotes.
@@ -62,6 +64,22 @@ impl Event<'_> {
 
     pub(super) fn id(&self) -> &str {
         unquoted(self.id)
+    }
+
+    pub(super) fn stack_frame(&self) -> &str {
+        unquoted(self.sf)
+    }
+
+    /// Whether it holds a piece of a V8 profile, or as in Chrome up to 68 a whole one.
+    #[inline]
+    pub(super) fn has_samples(&self) -> bool {
+        matches!((self.phase(), self.name()), (b"P", b"ProfileChunk") | (b"I" | b"i", b"CpuProfile"))
+    }
+
+    /// Whether it starts or ends the time that clang 19 and later spend in a header. Such spans need not nest, so
+    /// clang calls them async. It writes each end directly after its start.
+    pub(super) fn is_clang_source(&self) -> bool {
+        self.category() == b"Source" && self.name() == b"Source" && self.id() == "0"
     }
 
     pub(super) fn time_ns(&self) -> Option<i64> {

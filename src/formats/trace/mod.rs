@@ -1,12 +1,13 @@
-//! Chrome's Trace Event JSON, from Chrome, Node.js, viztracer, py-spy, PyTorch, clang and Bazel.
+//! Chrome's Trace Event JSON, from Chrome, Node.js, viztracer, py-spy, PyTorch, clang, Bazel and Hermes.
 //!
 //! Spans give `time` and `calls`. Threads add up, so the total can exceed the time that passed. A trace with
 //! JavaScript samples is read for those alone, as `time` and `samples`, since its spans cover the same time.
-//! Instants, counters, flows, async spans, the events' arguments and their order are lost.
+//! Instants, counters, flows, async spans, the events' arguments and their order are not kept.
 
 mod batch;
 mod event;
 mod profiles;
+mod samples;
 mod spans;
 mod threads;
 
@@ -16,19 +17,19 @@ use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::ir::{CALLS, FrameId, TIME, Unit};
-use crate::limits;
 use crate::text::decode;
 use batch::BATCH_BYTES;
 use event::Event;
 use profiles::{ChunkStart, Profiles};
-use spans::{Mark, NO_FRAME, Span, Unpaired};
+use samples::Samples;
+use spans::{Mark, NO_FRAME, Span, Target, Unpaired};
 use threads::Threads;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
         name: "trace",
         aliases: &["chrome"],
-        producers: "Chrome, viztracer, py-spy, PyTorch, clang, Bazel",
+        producers: "Chrome, viztracer, py-spy, PyTorch, clang, Bazel, Hermes",
         carries: "stacks: time, and calls or samples; process and thread",
         file_names: &[],
         reader: &ChromeTrace,
@@ -72,7 +73,7 @@ impl Reader for ChromeTrace {
             }
             Err(fault) => return Err(fault),
         }
-        trace.stage(file_bytes, sink)
+        trace.stage(sink)
     }
 }
 
@@ -88,6 +89,11 @@ struct Trace {
     spans: u64,
     threads: Threads,
     profiles: Profiles,
+    samples: Samples,
+    /// py-spy's spans are runs of equal samples, so their number is not that of calls.
+    is_sampled: bool,
+    /// The start of clang's span whose end comes next.
+    source_start: Option<i64>,
     plain_frames: Memo<FrameId>,
     viztracer_frames: Memo<FrameId>,
     /// The bytes that spans and marks take.
@@ -100,11 +106,15 @@ impl Trace {
     fn read_object(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         let mut has_events = false;
         walker.object(|walker, key| {
-            if key != "traceEvents" {
-                return walker.skip();
+            has_events |= matches!(key, "traceEvents" | "stackFrames");
+            match (key, walker.peek()?) {
+                ("traceEvents", _) => walker.array(|walker| self.read_event(walker, sink)),
+                ("samples", b'[') => {
+                    walker.array(|walker| self.samples.read_sample(walker, &mut self.threads, sink))
+                }
+                ("stackFrames", b'{') => self.samples.read_frames(walker, sink),
+                _ => walker.skip(),
             }
-            has_events = true;
-            walker.array(|walker| self.read_event(walker, sink))
         })?;
         if has_events { Ok(()) } else { Err(Fault::whole("it has no `traceEvents`")) }
     }
@@ -149,7 +159,9 @@ impl Trace {
         let window = input.fill(BATCH_BYTES);
         let text = &window[..window.len().min(BATCH_BYTES)];
         let mut done = 0;
-        for (event, place) in batch::following_events(text).take_while(|(event, _)| event.phase() != b"P") {
+        for (event, place) in batch::following_events(text)
+            .take_while(|(event, _)| event.phase() != b"P" && !event.has_samples())
+        {
             let at = Position::Byte(self.last_batch + place.start as u64);
             done = place.end;
             self.take(&event, &text[place], at, sink)?;
@@ -183,7 +195,9 @@ impl Trace {
                 }
             }
             (b"P", b"Profile") => self.profiles.start(event, self.threads.number_of(event)),
-            (b"P", b"ProfileChunk") => {
+            (b"b", _) if event.is_clang_source() => self.source_start = event.time_ns(),
+            (b"e", _) if event.is_clang_source() => self.take_source(event, at, sink)?,
+            _ if event.has_samples() => {
                 return Ok(Some(self.profiles.chunk_start(event, self.threads.number_of(event))));
             }
             _ => {}
@@ -206,6 +220,7 @@ impl Trace {
         let frame = if event.category().eq_ignore_ascii_case(b"fee") {
             self.viztracer_frames.get_or_insert(name, || event::viztracer_frame(name, sink.builder))
         } else if event.category() == b"py-spy" {
+            self.is_sampled = true;
             self.py_spy_frame(event, text, sink)
         } else {
             self.plain_frames.get_or_insert(name, || {
@@ -231,6 +246,19 @@ impl Trace {
         Ok(())
     }
 
+    fn take_source(&mut self, event: &Event, at: Position, sink: &mut Sink) -> Result<(), Fault> {
+        let Some((start, end)) =
+            self.source_start.take().zip(event.time_ns()).filter(|(start, end)| start <= end)
+        else {
+            return sink.damage(at, "a span ends that has no usable start, and is left out");
+        };
+        let frame = sink.builder.frame_at(event.name(), b"", 0);
+        self.threads.of(event).timeline.spans.push(Span { start, end, frame, order: self.spans as u32 });
+        self.held += size_of::<Span>();
+        self.spans += 1;
+        Ok(())
+    }
+
     /// With `-s` and `-t`, py-spy opens spans for the processes and for the thread, which may tell its name.
     fn py_spy_frame(&mut self, event: &Event, text: &[u8], sink: &mut Sink) -> FrameId {
         let mut labels = Vec::new();
@@ -244,8 +272,8 @@ impl Trace {
         NO_FRAME
     }
 
-    fn stage(mut self, file_bytes: u64, sink: &mut Sink) -> Result<(), Fault> {
-        if self.profiles.has_samples() {
+    fn stage(mut self, sink: &mut Sink) -> Result<(), Fault> {
+        if self.profiles.has_samples() || self.samples.count > 0 {
             if self.spans > 0 {
                 let note = format!(
                     "its samples are read, and its {} spans are not, as they cover the same time",
@@ -253,19 +281,35 @@ impl Trace {
                 );
                 sink.findings.warnings.push(note);
             }
-            return self.profiles.stage(&self.threads, sink);
+            return match self.profiles.has_samples() {
+                true => self.profiles.stage(&self.threads, sink),
+                false => self.samples.stage(&self.threads, sink),
+            };
         }
-        let metrics = [sink.metric(TIME, Unit::Nanoseconds)?, sink.metric(CALLS, Unit::Count)?];
-        let mut work_left = limits::work(file_bytes);
+        if self.spans == 0 {
+            return Err(Fault::whole(
+                "it has no span and no sample; instants, counters and async spans are not read",
+            ));
+        }
+        let time = sink.metric(TIME, Unit::Nanoseconds)?;
+        let calls = if self.is_sampled { None } else { Some(sink.metric(CALLS, Unit::Count)?) };
+        let mut has_tasks = false;
         let mut unpaired = Unpaired::default();
         for thread in &mut self.threads.all {
             let spans = std::mem::take(&mut thread.timeline).into_sorted_spans(&mut unpaired);
             if !spans.is_empty() {
-                let group = sink.group(thread.labels(), true);
-                spans::stage(&spans, group, metrics, &mut work_left, sink)?;
+                let group = sink.group(thread.labels(), calls.is_some());
+                let are_tasks = spans::are_tasks(&spans);
+                has_tasks |= are_tasks;
+                spans::stage(&spans, are_tasks, Target { group, time, calls }, sink)?;
             }
         }
         sink.findings.warnings.extend(unpaired.note());
+        if has_tasks {
+            let note =
+                "a thread's spans overlap as tasks do, so each is put only under those that last as long";
+            sink.findings.warnings.push(note.into());
+        }
         Ok(())
     }
 }

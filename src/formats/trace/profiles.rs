@@ -5,7 +5,7 @@ use super::threads::Threads;
 use crate::formats::reading::json::Walker;
 use crate::formats::reading::v8::{Tree, in_order_of_time, integers};
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Map, StackId, TIME, Unit};
+use crate::ir::Map;
 
 /// Which profile a `ProfileChunk` is of, and its time.
 pub(super) struct ChunkStart {
@@ -46,7 +46,9 @@ impl Profiles {
     }
 
     fn number_of(&mut self, event: &Event, thread: usize) -> usize {
-        *self.numbers.entry((event.pid().into(), event.id().into())).or_insert_with(|| {
+        // A whole profile has no id.
+        let id = if event.phase() == b"P" { event.id().into() } else { format!("whole {}", self.all.len()) };
+        *self.numbers.entry((event.pid().into(), id)).or_insert_with(|| {
             self.bytes += 400 + event.pid().len() + event.id().len();
             self.all.push(Profile { thread, ..Profile::default() });
             self.all.len() - 1
@@ -73,18 +75,18 @@ impl Profiles {
         let profile = &mut self.all[start.profile];
         let mut chunk = Chunk { time_ns: start.time_ns, ..Chunk::default() };
         let mut nodes = 0;
-        let mut read_cpu_profile = |walker: &mut Walker, key: &str, sink: &mut Sink| match key {
+        let mut read_part = |walker: &mut Walker, key: &str| match key {
             "nodes" => walker.array(|walker| {
                 nodes += 1;
                 profile.tree.read_node(walker, sink)
             }),
             "samples" => integers(walker, sink, 1).map(|ids| chunk.node_ids = ids),
+            "timeDeltas" => integers(walker, sink, 1000).map(|deltas| chunk.deltas_ns = deltas),
             _ => walker.skip(),
         };
         let mut read_data = |walker: &mut Walker, key: &str| match key {
-            "cpuProfile" => walker.object(|walker, key| read_cpu_profile(walker, key, sink)),
-            "timeDeltas" => integers(walker, sink, 1000).map(|deltas| chunk.deltas_ns = deltas),
-            _ => walker.skip(),
+            "cpuProfile" => walker.object(&mut read_part),
+            _ => read_part(walker, key),
         };
         walker.object(|walker, key| match key {
             "args" => walker.object(|walker, key| match key {
@@ -106,22 +108,14 @@ impl Profiles {
     }
 
     pub(super) fn stage(self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
-        let time = sink.metric(TIME, Unit::Nanoseconds)?;
-        let count = sink.metric("samples", Unit::Count)?;
         for mut profile in self.all {
             let group = sink.group(threads.all[profile.thread].labels(), false);
             let stacks = profile.tree.rooted_stacks(sink.builder)?;
             profile.chunks.sort_by_key(|chunk| chunk.time_ns);
             let node_ids = profile.chunks.iter().flat_map(|chunk| &chunk.node_ids).copied().collect();
             let deltas_ns = profile.chunks.iter().flat_map(|chunk| &chunk.deltas_ns).copied().collect();
-            let mut has_lost_nodes = false;
-            for sample in in_order_of_time(node_ids, deltas_ns, true)? {
-                let stack = stacks.get(&sample.node).copied();
-                has_lost_nodes |= stack.is_none();
-                let values = [(time, sample.duration_ns), (count, 1)];
-                sink.builder.add_each(group, stack.unwrap_or(StackId::ROOT), &values);
-            }
-            if has_lost_nodes {
+            let samples = in_order_of_time(node_ids, deltas_ns, true)?;
+            if profile.tree.stage_timed(&samples, &stacks, group, sink)?.is_some() {
                 sink.damage(
                     Position::Whole,
                     "samples name nodes that the trace lacks, and count as [no stack]",

@@ -96,21 +96,49 @@ struct Sweep<'a, 'b> {
     now: i64,
     /// The frames and ends of spans that outlast one around them.
     outlasting: Vec<(FrameId, i64)>,
-    group: GroupId,
-    /// Time and calls.
-    metrics: [MetricId; 2],
-    work_left: &'a mut u64,
+    target: Target,
     sink: &'a mut Sink<'b>,
 }
 
+/// Where a thread's costs go.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub group: GroupId,
+    pub time: MetricId,
+    pub calls: Option<MetricId>,
+}
+
+impl Target {
+    #[inline]
+    fn add(self, stack: StackId, own_ns: i64, calls: i64, sink: &mut Sink) {
+        match self.calls {
+            Some(metric) => sink.builder.add_each(self.group, stack, &[(self.time, own_ns), (metric, calls)]),
+            None => sink.builder.add(self.group, stack, self.time, own_ns),
+        }
+    }
+}
+
+/// Whether sorted spans are tasks that run side by side, and not calls. A span gets a new stack for each one that it
+/// outlasts, so with a thousand at a time those would be a thousand times as many as the spans, and mean nothing.
+pub(super) fn are_tasks(spans: &[Span]) -> bool {
+    const MOST_OUTLASTED_PER_SPAN: usize = 16;
+    let mut outlasted = 0;
+    // The ends of the open spans, the latest first.
+    let mut ends: Vec<i64> = Vec::new();
+    for span in spans {
+        while ends.pop_if(|end| *end <= span.start).is_some() {}
+        let earlier = ends.iter().rev().take_while(|&&end| end < span.end).count();
+        ends.insert(ends.len() - earlier, span.end);
+        outlasted += earlier;
+        if outlasted > MOST_OUTLASTED_PER_SPAN * spans.len() {
+            return true;
+        }
+    }
+    false
+}
+
 /// Stages sorted spans.
-pub(super) fn stage(
-    spans: &[Span],
-    group: GroupId,
-    metrics: [MetricId; 2],
-    work_left: &mut u64,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
+pub(super) fn stage(spans: &[Span], are_tasks: bool, target: Target, sink: &mut Sink) -> Result<(), Fault> {
     let first = spans.first().map_or(0, |span| span.start);
     let last = spans.iter().map(|span| span.end).max().unwrap_or(0);
     // No difference of two times can overflow after this.
@@ -118,11 +146,16 @@ pub(super) fn stage(
     sink.findings.saw_time(first);
     sink.findings.saw_time(last);
 
-    let mut sweep =
-        Sweep { open: Vec::new(), now: first, outlasting: Vec::new(), group, metrics, work_left, sink };
+    let mut sweep = Sweep { open: Vec::new(), now: first, outlasting: Vec::new(), target, sink };
     for span in spans {
         sweep.close_until(span.start)?;
         sweep.advance_to(span.start);
+        if are_tasks {
+            // The new span covers all that is left of these.
+            while let Some(covered) = sweep.open.pop_if(|innermost| innermost.end < span.end) {
+                target.add(covered.stack, covered.own_ns, covered.calls, sweep.sink);
+            }
+        }
         sweep.open(span.frame, span.end, 1)?;
     }
     sweep.close_until(last)
@@ -154,19 +187,15 @@ impl Sweep<'_, '_> {
 
     /// Closes the spans that end no later than `time`, in the order of their ends.
     fn close_until(&mut self, time: i64) -> Result<(), Fault> {
-        let [time_metric, calls_metric] = self.metrics;
         while let Some(end) = self.open.last().map(|innermost| innermost.first_end).filter(|&end| end <= time)
         {
             self.advance_to(end);
             while let Some(span) = self.open.pop_if(|innermost| innermost.first_end == end) {
-                let values = [(time_metric, span.own_ns), (calls_metric, span.calls)];
-                self.sink.builder.add_each(self.group, span.stack, &values);
+                self.target.add(span.stack, span.own_ns, span.calls, self.sink);
                 if span.end > end {
                     self.outlasting.push((span.frame, span.end));
                 }
             }
-            let work_left = self.work_left.checked_sub(self.outlasting.len() as u64);
-            *self.work_left = work_left.ok_or_else(|| Fault::too_much_work(Position::Whole))?;
             while let Some((frame, end)) = self.outlasting.pop() {
                 self.open(frame, end, 0)?;
             }

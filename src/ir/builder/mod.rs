@@ -199,6 +199,12 @@ impl Builder {
         self.push(parent, frame)
     }
 
+    /// The stack for cost that the profiler lost.
+    pub(crate) fn lost(&mut self) -> StackId {
+        let frame = self.frame_at(LOST.as_bytes(), b"", 0);
+        self.push(StackId::ROOT, frame)
+    }
+
     /// Room for a metric's values. It exists once [`Self::establish`] has been called for it.
     pub(super) fn intern_metric(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
         if let Some(known) = self.metrics.iter().position(|known| known == metric) {

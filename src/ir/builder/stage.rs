@@ -1,6 +1,6 @@
 //! One input's values: staged while it is read, and then committed or rolled back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::grow;
 use crate::ir::graph::Table;
@@ -24,6 +24,8 @@ pub(super) struct Stage {
 pub(crate) struct Committed {
     /// The sum of each metric's self costs.
     pub totals: BTreeMap<Metric, i64>,
+    /// What of each sum is in the frame `[lost]`, where any is.
+    pub losses: Vec<Loss>,
     pub is_empty: bool,
 }
 
@@ -67,6 +69,15 @@ impl Builder {
             self.stage.metrics.push((id, metric.kind));
         }
         Ok(id)
+    }
+
+    /// The names of the staged input's metrics, sorted, with a `time` that will be derived.
+    pub(crate) fn staged_metric_names(&self) -> Vec<String> {
+        let metrics: Vec<Metric> =
+            self.stage.metrics.iter().map(|(id, _)| self.metrics[id.index()].clone()).collect();
+        let time = Metric::clock_among(&metrics).map(|_| TIME.to_owned());
+        let names: BTreeSet<String> = metrics.into_iter().map(|metric| metric.name).chain(time).collect();
+        names.into_iter().collect()
     }
 
     /// Stages a value.
@@ -160,12 +171,16 @@ impl Builder {
     fn try_commit(parts: &mut [&mut Self]) -> Result<Committed, TooLarge> {
         let mut sums: BTreeMap<Metric, u64> = BTreeMap::new();
         let mut totals: BTreeMap<Metric, i64> = BTreeMap::new();
+        let mut losses = Vec::new();
         for part in parts.iter() {
             for &(id, kind) in &part.stage.metrics {
                 let mut metric = part.metrics[id.index()].clone();
                 metric.kind = kind;
                 let total = totals.entry(metric.clone()).or_default();
                 *total = total.wrapping_add(part.staged_total(id));
+                if let known @ 1.. = part.staged_loss(id) {
+                    losses.push(Loss { metric: metric.clone(), known, at_most: Some(known) });
+                }
                 grow(sums.entry(metric).or_default(), part.stage.magnitudes[id.index()]);
             }
         }
@@ -189,7 +204,7 @@ impl Builder {
             held
         });
         Self::record_cohorts(parts, held);
-        Ok(Committed { totals, is_empty })
+        Ok(Committed { totals, losses, is_empty })
     }
 
     /// `held` is each part's functions.

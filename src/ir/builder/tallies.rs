@@ -23,6 +23,28 @@ impl Builder {
         total
     }
 
+    /// The part of that which is in the frame `[lost]`.
+    pub(super) fn staged_loss(&self, metric: MetricId) -> i64 {
+        if !self.strings.contains(LOST) {
+            return 0;
+        }
+        let mut loss: i64 = 0;
+        for (_, stack, values) in self.stage.samples.rows.iter() {
+            if self.pop(stack).is_some_and(|(_, leaf)| self.name_of(leaf) == LOST) {
+                loss = loss.wrapping_add(values[metric.index()]);
+            }
+        }
+        for graph in &self.stage.graphs {
+            let Some(column) = graph.metrics.iter().position(|&known| known == metric) else { continue };
+            for (&frame, values) in graph.own.keys.iter().zip(graph.own.cells.chunks(graph.metrics.len())) {
+                if self.name_of(frame) == LOST {
+                    loss = loss.wrapping_add(values[column]);
+                }
+            }
+        }
+        loss
+    }
+
     /// The staged input's tallies. It must be the builder's first. The count is that of `counter`, or else the
     /// input's calls, or else its first metric.
     pub(crate) fn staged_tallies(&self, counter: Option<&Metric>) -> Tallies {

@@ -2,6 +2,7 @@
 //!
 //! A call graph: self cost per function and line, and per edge a count and an inclusive cost. Each event
 //! is a metric with its name and values as written, and has no unit unless profconv wrote the file.
+//! Xdebug's time is given as `time` too.
 
 mod graph;
 mod inclusive;

@@ -11,14 +11,13 @@
 
 use super::graph::{Graph, Key};
 use super::names::{NameKind, Names};
-use crate::formats::callgrind::marks::{CALLS_NOT_RECORDED, ROOT_FUNCTION};
+use crate::formats::callgrind::marks::{CALLS_NOT_RECORDED, ROOT_FUNCTION, SYSTEM_NAME};
 use crate::formats::marks;
-use crate::formats::reading::suffix::without_place;
 use crate::formats::reading::text::{
     CUT_LINE, hex, integer, is_digits, line_number, parenthesized, split_first, words,
 };
-use crate::formats::reading::{Fault, Position, Sink, pseudo};
-use crate::ir::{Label, Map, Metric, StrId, Unit};
+use crate::formats::reading::{Fault, Position, Sink, pseudo, suffix};
+use crate::ir::{Function, Label, Map, Metric, StrId, TIME, Unit};
 use crate::text::decode;
 
 const UNKNOWN_LINE: &str = "a line that is no part of the format";
@@ -35,8 +34,36 @@ pub(super) fn split_header(line: &[u8]) -> Option<(&[u8], &[u8])> {
 enum Creator {
     Valgrind,
     Profconv,
+    Xdebug,
     #[default]
     Other,
+}
+
+impl Creator {
+    /// Whether it always writes `totals:` and a last line break.
+    fn ends_its_files(self) -> bool {
+        matches!(self, Self::Valgrind | Self::Profconv)
+    }
+
+    /// The nanoseconds in one unit of an event, if it is Xdebug's time.
+    fn nanoseconds_in(self, event: &[u8]) -> Option<i64> {
+        match (self, event) {
+            (Self::Profconv, _) => None,
+            (_, b"Time_(10ns)") => Some(10),
+            (Self::Xdebug, b"Time") => Some(1000),
+            _ => None,
+        }
+    }
+}
+
+/// An event that is also given as `time`.
+#[derive(Clone, Copy)]
+struct TimeEvent {
+    /// Its place among a line's costs.
+    place: usize,
+    nanoseconds: i64,
+    /// That of `time` in the graph.
+    column: usize,
 }
 
 /// What `cob=`, `cfl=` and `cfn=` have said of the next call. Its object and file default to the caller's.
@@ -65,6 +92,9 @@ pub(super) struct Parser {
     has_totals: bool,
     /// The units that profconv gave its events.
     units: Map<Vec<u8>, String>,
+    /// By the names that profconv added them to.
+    system_names: Map<StrId, StrId>,
+    time_event: Option<TimeEvent>,
     /// Each cost column's place among the graph's metrics.
     columns: Vec<usize>,
     /// How many numbers of a cost line are its position, and which of those is the line.
@@ -101,7 +131,7 @@ impl Parser {
         let is_cost = matches!(line.first(), Some(b'0'..=b'9' | b'+' | b'-' | b'*'));
         if !is_complete {
             // Valgrind and profconv end every line, but yappi does not end its last.
-            let may_be_whole = is_cost && self.creator == Creator::Other && line.contains(&b' ');
+            let may_be_whole = is_cost && !self.creator.ends_its_files() && line.contains(&b' ');
             if !may_be_whole && !line.starts_with(b"totals:") && !line.starts_with(b"summary:") {
                 return sink.damage(at, CUT_LINE);
             }
@@ -116,7 +146,7 @@ impl Parser {
         }
         if self.call.is_some() {
             sink.damage(end, "the file ends after `calls=`; was the process killed?")?;
-        } else if self.creator != Creator::Other && !self.has_totals {
+        } else if self.creator.ends_its_files() && !self.has_totals {
             sink.damage(end, "the file ends without `totals:`; was the process killed?")?;
         }
         self.flush(sink)
@@ -136,6 +166,12 @@ impl Parser {
         }
         if let Some((key, value)) = split_header(line) {
             return self.header(key, value, sink);
+        }
+        if let Some((name, system_name)) =
+            line.strip_prefix(SYSTEM_NAME.as_bytes()).and_then(|rest| split_first(rest, b"\t"))
+        {
+            let strings = &mut sink.builder.strings;
+            self.system_names.insert(strings.intern_bytes(name), strings.intern_bytes(system_name));
         }
         if line.starts_with(b"==== NEW PROFILING FILE") {
             self.names = Names::default();
@@ -198,17 +234,13 @@ impl Parser {
 
     /// A function's number in the graph. What profconv added to tell two names apart comes off again.
     fn function(&mut self, object: StrId, file: StrId, name: StrId, sink: &mut Sink) -> u32 {
-        let strings = &mut sink.builder.strings;
-        let mut key = Key { object, file, name, line: 0 };
-        if self.creator == Creator::Profconv
-            && strings.get(name).ends_with(')')
-            && strings.get(name).len() < 1 << 16
-        {
-            let (bare, line) = without_place(strings.get(name), strings.get(file));
-            key.line = line.unwrap_or(0);
-            key.name = strings.intern(&String::from(bare));
+        if self.creator != Creator::Profconv {
+            return self.graph.function(Key { object, file, name, line: 0 });
         }
-        self.graph.function(key)
+        let system_name = self.system_names.get(&name).copied().unwrap_or_default();
+        let written = Function { name, system_name, file, line: 0 };
+        let Function { name, line, .. } = suffix::original(written, &mut sink.builder.strings);
+        self.graph.function(Key { object: system_name, file, name, line })
     }
 
     fn header(&mut self, key: &[u8], value: &[u8], sink: &mut Sink) -> Result<(), Fault> {
@@ -216,6 +248,7 @@ impl Parser {
         match key {
             b"creator" if value.starts_with(b"callgrind") => self.creator = Creator::Valgrind,
             b"creator" if value.starts_with(b"profconv") => self.creator = Creator::Profconv,
+            b"creator" if value.starts_with(b"xdebug") => self.creator = Creator::Xdebug,
             b"desc" if is_profconv && value == CALLS_NOT_RECORDED.as_bytes() => self.calls_are_made_up = true,
             b"desc" if is_profconv => sink.findings.estimated |= marks::estimated_in(value),
             b"event" if is_profconv => {
@@ -241,12 +274,17 @@ impl Parser {
     fn events(&mut self, names: &[u8], sink: &mut Sink) -> Result<(), Fault> {
         self.columns.clear();
         self.has_totals = false;
+        self.time_event = None;
         for name in words(names) {
             let unit = self.units.get(name).map_or(Unit::Count.name(), String::as_str);
             let metric = Metric::with_unit_named(&decode(name), unit);
             let column = self.graph.column(sink.declare(&metric)?, metric.is_calls());
             if self.columns.contains(&column) {
                 return Err(Fault::whole(format!("the event `{}` is listed twice", metric.name)));
+            }
+            if let Some(nanoseconds) = self.creator.nanoseconds_in(name) {
+                let column = self.graph.column(sink.metric(TIME, Unit::Nanoseconds)?, false);
+                self.time_event = Some(TimeEvent { place: self.columns.len(), nanoseconds, column });
             }
             self.columns.push(column);
             sink.findings.default_metric.get_or_insert(metric);
@@ -276,7 +314,16 @@ impl Parser {
         };
         // A line of inlined code is a line of another file.
         let line = if file == self.file { line_number(self.line) } else { 0 };
-        let costs = self.columns.iter().copied().zip(self.costs.iter().copied());
+        let mut time = None;
+        if let Some(event) = self.time_event
+            && let Some(cost) = self.costs.get(event.place)
+        {
+            time = Some((
+                event.column,
+                cost.checked_mul(event.nanoseconds).ok_or_else(|| Fault::too_large(at))?,
+            ));
+        }
+        let costs = self.columns.iter().copied().zip(self.costs.iter().copied()).chain(time);
         let added = match call {
             Some(Call::Sound { callee, count }) => self.graph.add_call(function, line, callee, count, costs),
             Some(Call::Damaged) => Some(()),

@@ -76,7 +76,7 @@ impl<'a> Fitter<'a> {
         for ((_, function), &count) in profile.graph.nodes.keys.iter().zip(&self.shape.uncalled) {
             calls[function.index()] += count.max(0);
         }
-        for (stack, count) in stack_entries(profile) {
+        for (stack, count) in stack_entries(profile, |_| true) {
             if count > 0 && profile.stacks[stack.index()].parent == StackId::ROOT {
                 calls[profile.frame_of(stack).function.index()] += count;
             }

@@ -46,7 +46,9 @@ impl Writer for Callgrind {
 
         header(profile, &metrics, out)?;
         writeln!(out, "summary: {}", totals.join(" "))?;
-        body.write(&Names::new(profile), out)?;
+        let names = Names::new(profile);
+        names.write_system_names(profile, out)?;
+        body.write(&names, out)?;
         writeln!(out, "\ntotals: {}", totals.join(" "))?;
         warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
         Ok(warnings)

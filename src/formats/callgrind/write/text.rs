@@ -1,8 +1,9 @@
 //! The lines of the body, in which a name is spelled out once and is a number from then on.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
-use crate::formats::callgrind::marks::ROOT_FUNCTION;
+use crate::formats::callgrind::marks::{ROOT_FUNCTION, SYSTEM_NAME};
 use crate::formats::writing::digits::push_decimal;
 use crate::formats::writing::names;
 use crate::ir::{FunctionId, Profile};
@@ -42,6 +43,17 @@ impl<'a> Names<'a> {
         functions.push(ROOT_FUNCTION.into());
         definitions.push(Definition { file: 0, first_line: 0 });
         Self { functions, definitions, files: files.into_iter().map(names::printable).collect() }
+    }
+
+    /// Says which names may end in a system name, so that the reader can take that off again.
+    pub(super) fn write_system_names(&self, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+        for (id, written) in profile.function_ids().zip(&self.functions) {
+            let function = profile.function(id);
+            if written != function.name && !function.system_name.is_empty() {
+                writeln!(out, "{SYSTEM_NAME}{written}\t{}", names::printable(function.system_name))?;
+            }
+        }
+        Ok(())
     }
 }
 

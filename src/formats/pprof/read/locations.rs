@@ -2,12 +2,10 @@
 
 use super::File;
 use super::wire::{self, Value};
-use crate::formats::marks::system_name_suffix;
 use crate::formats::reading::native::{Addresses, Region, without_deleted};
-use crate::formats::reading::suffix::without_place;
 use crate::formats::reading::text::line_number;
-use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Map, MappingId, Profile, StrId, Strings};
+use crate::formats::reading::{Fault, Sink, suffix};
+use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Map, MappingId, Profile, StrId};
 use crate::text::decode;
 
 /// Entries by id. Ids are any numbers but 0, though nearly always 1, 2, 3 in turn.
@@ -209,25 +207,11 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
             function.name = std::mem::take(&mut function.system_name);
         }
         if is_marked {
-            function.name = original_name(&function, &mut sink.builder.strings);
+            function = suffix::original(function, &mut sink.builder.strings);
         }
         by_id.insert(id, sink.builder.function(function), "function")?;
     }
     Ok(by_id)
-}
-
-/// A function's name without the ` (file:line)` and ` [system name]` that profconv may have added.
-fn original_name(function: &Function, strings: &mut Strings) -> StrId {
-    let name = strings.get(function.name);
-    if !name.contains(' ') || name.len() >= 1 << 16 {
-        return function.name;
-    }
-    let system_name = strings.get(function.system_name);
-    let before_descriptor = system_name.split_once('(').map_or("", |(method, _)| method);
-    let name = name.strip_suffix(&system_name_suffix(before_descriptor, system_name)).unwrap_or(name);
-    let name = name.strip_suffix(&format!(" [{system_name}]")).unwrap_or(name);
-    let (name, _) = without_place(name, strings.get(function.file));
-    strings.intern(&String::from(name))
 }
 
 /// The mappings, and the index of each by its id.

@@ -3,10 +3,13 @@
 //! Each sample type is a metric under its own name, in base units. Values can be negative. The strings
 //! come last, so the file is held whole, and any damage fails all of it.
 
+mod joined;
 mod locations;
 mod pruning;
 mod samples;
 mod wire;
+
+use std::collections::BTreeSet;
 
 use crate::formats::marks;
 use crate::formats::reading::{Confidence, Cumulative, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
@@ -70,18 +73,25 @@ impl Reader for Pprof {
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let bytes = input.whole(sink.budget)?;
-        let file = File::split(bytes, sink)?;
-        let types = file.sample_types(sink)?;
-        sink.findings.timing = file.timing()?;
-        let comments: Vec<&[u8]> =
-            file.comments.iter().map(|&comment| file.string(comment)).collect::<Result<_, _>>()?;
-        sink.findings.estimated = marks::estimated_in(&comments.join(&b'\n'));
-        let is_marked = comments.contains(&"profconv".as_bytes());
-        if !is_marked {
-            sink.findings.cumulative = file.cumulative(&types)?;
+        let whole = File::split(bytes, sink)?;
+        // Each table of strings starts with the empty one.
+        if whole.strings.iter().filter(|text| text.is_empty()).count() == 1 {
+            return whole.stage(sink);
         }
-        let locations = Locations::read(&file, sink, is_marked)?;
-        sink.with_cache(|sink, shortcuts| samples::read(&file, &types, &locations, shortcuts, sink))
+        let mut processes = BTreeSet::new();
+        let parts = joined::profiles(bytes);
+        for &part in &parts {
+            File::split(part, sink)?.stage(sink)?;
+            if let Some(dump) = sink.findings.cumulative.take_if(|_| parts.len() > 1)
+                && dump.layout.is_some()
+                && !processes.insert(dump)
+            {
+                return Err(Fault::whole(
+                    "it joins dumps of one process, each of which includes the earlier; keep them in files of their own",
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -168,6 +178,27 @@ impl<'a> File<'a> {
             Some([]) => Err(Fault::whole("it has no sample type")),
             _ => Err(Fault::byte(end, "the table of strings is missing; is the file cut short?")),
         }
+    }
+
+    /// Adds it to any profiles that came before it in the input.
+    fn stage(&self, sink: &mut Sink) -> Result<(), Fault> {
+        let types = self.sample_types(sink)?;
+        let before = std::mem::replace(&mut sink.findings.timing, self.timing()?);
+        let comments: Vec<&[u8]> =
+            self.comments.iter().map(|&comment| self.string(comment)).collect::<Result<_, _>>()?;
+        sink.findings.estimated = marks::estimated_in(&comments.join(&b'\n'));
+        let is_marked = comments.contains(&"profconv".as_bytes());
+        if !is_marked {
+            sink.findings.cumulative = self.cumulative(&types)?;
+        }
+        let locations = Locations::read(self, sink, is_marked)?;
+        sink.with_cache(|sink, shortcuts| samples::read(self, &types, &locations, shortcuts, sink))?;
+        let timing = &mut sink.findings.timing;
+        timing.start_ns = timing.start_ns.into_iter().chain(before.start_ns).min();
+        if let Some(duration_ns) = before.duration_ns {
+            sink.findings.add_duration(duration_ns);
+        }
+        Ok(())
     }
 
     fn string(&self, index: u64) -> Result<&'a [u8], Fault> {

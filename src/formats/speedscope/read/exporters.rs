@@ -36,6 +36,12 @@ impl Exporter {
         matches!(self, Self::Profconv | Self::ProfconvByLine)
     }
 
+    /// Whether its events are calls. A sampler's open and close runs of equal samples, and speedscope saves whatever
+    /// it has imported as events.
+    pub(super) fn counts_calls(self) -> bool {
+        !matches!(self, Self::PySpy | Self::Dotnet | Self::Pyinstrument | Self::Speedscope)
+    }
+
     /// Whether a frame's line is where its function starts, and not the running one.
     /// Of what speedscope imports, V8's profiles give that, and only they have a column.
     pub(super) fn gives_first_line(self, column: u32) -> bool {

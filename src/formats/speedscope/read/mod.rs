@@ -110,6 +110,7 @@ struct Document {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Frame {
     name: StrId,
+    system_name: StrId,
     file: StrId,
     line: u32,
     column: u32,
@@ -119,6 +120,9 @@ struct Frame {
 struct FrameFields<'a> {
     #[serde(borrow)]
     name: Option<Text<'a>>,
+    /// profconv's own.
+    #[serde(borrow, rename = "systemName")]
+    system_name: Option<Text<'a>>,
     #[serde(borrow)]
     file: Option<Text<'a>>,
     line: Option<Number>,
@@ -193,6 +197,7 @@ impl Document {
                 let (fields, length) = json::first::<FrameFields>(bytes)?;
                 let frame = Frame {
                     name: sink.builder.strings.intern_bytes(json::bytes(&fields.name)),
+                    system_name: sink.builder.strings.intern_bytes(json::bytes(&fields.system_name)),
                     file: sink.builder.strings.intern_bytes(json::bytes(&fields.file)),
                     line: fields.line.and_then(|line| line.times(1)).map_or(0, line_number),
                     column: fields.col.and_then(|column| column.times(1)).map_or(0, line_number),

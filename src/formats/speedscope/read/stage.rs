@@ -4,7 +4,7 @@ use super::exporters::Exporter;
 use super::{Document, Profile};
 use crate::formats::marks;
 use crate::formats::reading::fractions::Fractions;
-use crate::formats::reading::{Fault, Sink};
+use crate::formats::reading::{Fault, Sink, suffix};
 use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
 
 /// `trie` has the stacks that the profiles' costs refer to.
@@ -19,17 +19,21 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
     let metrics: Vec<Metric> = document.profiles.iter().map(metric_of).collect();
     let has_calls = metrics.iter().any(Metric::is_calls);
     sink.findings.default_metric = metrics.get(document.active).or(metrics.first()).cloned();
+    for metric in &metrics {
+        sink.declare(metric)?;
+    }
     let mut fractions = Fractions::default();
     for (profile, metric) in document.profiles.iter().zip(&metrics) {
         let metric = sink.metric(&metric.name, metric.unit)?;
-        let calls = if profile.is_evented { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
+        let is_traced = profile.is_evented && exporter.counts_calls();
+        let calls = if is_traced { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
         let mut groups: Map<u32, GroupId> = Map::default();
         for cost in &profile.costs {
             let (stack, label_set) = stacks.by_node[cost.stack as usize];
             let group = *groups.entry(label_set).or_insert_with(|| {
                 let labels =
                     overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
-                sink.group(labels, profile.is_evented || has_calls)
+                sink.group(labels, is_traced || has_calls)
             });
             match calls.filter(|_| stack != StackId::ROOT) {
                 // The times of events have been rounded already.
@@ -79,7 +83,8 @@ impl NamedStacks {
         for node in 1..trie.len() as u32 {
             let (parent, label_set) = by_node[trie.parent(node) as usize];
             let index = trie.key(node) as usize;
-            let Some(&super::Frame { name, file, line, column }) = document.frames.get(index) else {
+            let Some(&super::Frame { name, system_name, file, line, column }) = document.frames.get(index)
+            else {
                 let count = document.frames.len();
                 return Err(Fault::whole(format!(
                     "a stack names frame {index}, but `shared.frames` has {count}"
@@ -98,6 +103,9 @@ impl NamedStacks {
                 if exporter.gives_first_line(column) {
                     function.line = line;
                     function.system_name = builder.column_mark(column);
+                }
+                if exporter.is_profconv() {
+                    function = suffix::original(Function { system_name, ..function }, &mut builder.strings);
                 }
                 let function = builder.function(function);
                 builder.running(function, line)

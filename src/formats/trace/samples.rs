@@ -1,0 +1,120 @@
+//! The members `samples` and `stackFrames`, as Hermes writes them. A sample lasts until its thread's next one.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::event::Event;
+use super::threads::Threads;
+use crate::formats::reading::json::{self, Text, Walker};
+use crate::formats::reading::text::{integer, line_number, split_first, split_last};
+use crate::formats::reading::v8::{Tree, in_order_of_time};
+use crate::formats::reading::{Fault, Position, Sink};
+use crate::ir::{Builder, FrameId, Function, Interner};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StackFrame<'a> {
+    #[serde(borrow)]
+    name: Option<Text<'a>>,
+    parent: Option<Value>,
+    /// Where its function starts.
+    func_line: Option<Value>,
+    func_column: Option<Value>,
+}
+
+/// Numbers can be written as text.
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+impl StackFrame<'_> {
+    /// Its name is `NAME(URL:LINE:COLUMN)` with the running line, or bare.
+    fn frame(&self, builder: &mut Builder) -> FrameId {
+        let text = json::bytes(&self.name);
+        let parts = || {
+            let (name, place) = split_first(text.strip_suffix(b")")?, b"(")?;
+            let (url, line) = split_last(split_last(place, b':')?.0, b':')?;
+            Some((name, url, line_number(integer(line)?)))
+        };
+        let (name, url, line) = parts().unwrap_or((text, b"", 0));
+        let name: &[u8] = match name {
+            b"" => b"(anonymous)",
+            b"[root]" => b"(root)",
+            name => name,
+        };
+        let number =
+            |value: &Option<Value>| value.as_ref().and_then(|value| text_of(value).parse().ok()).unwrap_or(0);
+        let function = Function {
+            name: builder.strings.intern_bytes(name),
+            system_name: builder.column_mark(number(&self.func_column)),
+            file: builder.strings.intern_bytes(url),
+            line: number(&self.func_line),
+        };
+        let function = builder.function(function);
+        builder.running(function, line)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Samples {
+    /// The ids of frames. Their places here are their ids in the tree.
+    ids: Interner<String>,
+    tree: Tree,
+    /// Each thread's samples: their frames, and their times in nanoseconds.
+    by_thread: BTreeMap<usize, (Vec<i64>, Vec<i64>)>,
+    pub count: usize,
+}
+
+impl Samples {
+    pub(super) fn read_frames(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
+        walker.object(|walker, id| {
+            let (frame, parent) = walker.parse(|bytes| {
+                let (fields, length) = json::first::<StackFrame>(bytes)?;
+                Ok(((fields.frame(sink.builder), fields.parent), length))
+            })?;
+            let id = self.ids.intern(id.into()).into();
+            if let Some(parent) = parent {
+                self.tree.set_parent(id, self.ids.intern(text_of(&parent)).into());
+            }
+            self.tree.add(id, frame, Vec::new(), sink)
+        })
+    }
+
+    pub(super) fn read_sample(
+        &mut self,
+        walker: &mut Walker,
+        threads: &mut Threads,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let at = walker.position();
+        let (thread, id, time_ns) = walker.parse(|bytes| {
+            let (event, length) = json::first::<Event>(bytes)?;
+            Ok(((threads.number_of(&event), event.stack_frame().to_owned(), event.time_ns()), length))
+        })?;
+        let Some(time_ns) = time_ns else {
+            return sink.damage(at, "a sample has no usable `ts`, and is left out");
+        };
+        let (frames, times_ns) = self.by_thread.entry(thread).or_default();
+        frames.push(self.ids.intern(id).into());
+        times_ns.push(time_ns);
+        self.count += 1;
+        sink.record(48 * (self.count + self.ids.len()) + threads.footprint())
+    }
+
+    pub(super) fn stage(self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
+        let stacks = self.tree.rooted_stacks(sink.builder)?;
+        for (thread, (frames, times_ns)) in self.by_thread {
+            let group = sink.group(threads.all[thread].labels(), false);
+            let samples = in_order_of_time(frames, times_ns, false)?;
+            if self.tree.stage_timed(&samples, &stacks, group, sink)?.is_some() {
+                sink.damage(
+                    Position::Whole,
+                    "samples name frames that the trace lacks, and count as [no stack]",
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
