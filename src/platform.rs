@@ -16,6 +16,16 @@ impl FileId {
     pub(crate) fn at(path: &Path) -> Option<Self> {
         identify(path).ok().map(|(id, _)| id)
     }
+
+    /// That of a file as Linux's memory maps give it. The device's numbers are joined as by `makedev`.
+    pub(crate) fn of_mapped(major: u64, minor: u64, inode: u64) -> Self {
+        Self((major & 0xfff) << 8 | minor & 0xff | (minor & !0xff) << 12, inode)
+    }
+
+    /// Whether a mapped file has given way to another. gperftools writes 0 for every device, and 0 is no inode.
+    pub(crate) fn is_replaced_by(self, other: Self) -> bool {
+        (self.0 == 0 || self.0 == other.0) && self.1 != 0 && self.1 != other.1
+    }
 }
 
 /// Leaves a note on a finished file that profconv wrote it, since some formats have no room to say so.

@@ -16,6 +16,8 @@ pub(super) struct Binary {
     origin: CandidateFile,
     state: Mutex<State>,
     unwind_tables: OnceLock<Option<Arc<UnwindTables>>>,
+    /// The answers of [`Self::follows_call`].
+    returns: Mutex<HashMap<u64, bool>>,
 }
 
 struct State {
@@ -31,12 +33,27 @@ impl Binary {
         let elf = origin.open()?;
         let headers = elf.headers.clone();
         let state = State { elf: Some(elf), sources: NameSources::default(), chains: HashMap::default() };
-        Ok(Self { headers, origin, state: Mutex::new(state), unwind_tables: OnceLock::new() })
+        Ok(Self {
+            headers,
+            origin,
+            state: Mutex::new(state),
+            unwind_tables: OnceLock::new(),
+            returns: Mutex::default(),
+        })
     }
 
     pub(super) fn unwind_tables(&self) -> Option<Arc<UnwindTables>> {
         let read = || UnwindTables::read(self.origin.open().ok()?).map(Arc::new);
         self.unwind_tables.get_or_init(read).clone()
+    }
+
+    /// Whether the code before a file offset is a call.
+    pub(super) fn follows_call(&self, offset: u64) -> bool {
+        *lock(&self.returns).entry(offset).or_insert_with(|| {
+            let Some(bytes) = self.origin.bytes_at(offset.wrapping_sub(8)) else { return false };
+            let (halves, _) = bytes.as_chunks();
+            self.headers.machine.can_return_to(halves[0], halves[1])
+        })
     }
 
     /// The chain of functions at each offset, and a description of where the names come from.

@@ -5,6 +5,8 @@ use std::io::{Read, Seek, SeekFrom};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endian, Endianness, ReadCache, elf};
 
+use super::clues::Machine;
+
 /// No section inflates to more than this.
 const MAX_INFLATED_BYTES: u64 = 4 << 30;
 /// Nor, beyond [`FREE_INFLATED_BYTES`], to more than this many times its size. Real DWARF stays near 5.
@@ -35,6 +37,7 @@ pub(super) struct Headers {
     /// Lower-case hex, or empty.
     pub build_id: String,
     pub word_bytes: u8,
+    pub machine: Machine,
     /// Whether it can be run, as opposed to a library or a separate debug file.
     pub is_program: bool,
     pub segments: Vec<Segment>,
@@ -117,6 +120,11 @@ impl Elf {
         let headers = Headers {
             build_id: tables.build_id().unwrap_or_default(),
             word_bytes: if header.is_class_64() { 8 } else { 4 },
+            machine: match header.e_machine(endian) {
+                elf::EM_386 | elf::EM_X86_64 => Machine::X86,
+                elf::EM_AARCH64 => Machine::Aarch64,
+                _ => Machine::Other,
+            },
             is_program: tables.is_executable() && segments.iter().any(|segment| segment.holds_code),
             segments,
         };

@@ -1,7 +1,7 @@
 //! Whether a binary can be the one behind a mapping.
 //!
 //! A build id settles it. gperftools records none, which leaves the word size and the pages that the
-//! code occupies: enough to catch another program or release, but not a rebuild of the same size.
+//! code occupies: enough to catch another program or release. `clues` catches a rebuild of the same size.
 
 use super::Mapping;
 use super::elf::{Headers, Segment};

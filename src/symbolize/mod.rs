@@ -6,6 +6,7 @@
 //! a [`Finding`], and its addresses stay unnamed.
 
 mod binary;
+mod clues;
 mod declaration;
 mod demangle;
 mod dwarf;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use binary::Binary;
+pub(crate) use clues::Clues;
 pub(crate) use demangle::symbol_named;
 use search::{CandidateFile, Catalog};
 pub(crate) use unwind_tables::UnwindTables;
@@ -50,6 +52,7 @@ pub(crate) struct Mapping<'a> {
     pub word_bytes: Option<u8>,
     /// Whether this is the process's executable.
     pub is_main: bool,
+    pub clues: &'a Clues,
 }
 
 /// A function, and a line in it.
@@ -105,6 +108,8 @@ type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 pub(crate) struct Symbolizer {
     locations: Vec<SearchLocation>,
     catalog: OnceLock<Arc<Catalog>>,
+    /// Each file under the one name that all paths to it share.
+    real_files: Mutex<HashMap<CandidateFile, CandidateFile>>,
     binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
     findings: Mutex<BTreeSet<Finding>>,
 }
@@ -112,7 +117,13 @@ pub(crate) struct Symbolizer {
 impl Symbolizer {
     /// Makes a symbolizer that looks in `locations` and then at recorded paths. Does no I/O.
     pub(crate) fn new(locations: Vec<SearchLocation>) -> Self {
-        Self { locations, catalog: OnceLock::new(), binaries: Mutex::default(), findings: Mutex::default() }
+        Self {
+            locations,
+            catalog: OnceLock::new(),
+            real_files: Mutex::default(),
+            binaries: Mutex::default(),
+            findings: Mutex::default(),
+        }
     }
 
     /// Names the code at `file_offsets` of `mapping`. Return addresses must be adjusted already.
@@ -124,6 +135,11 @@ impl Symbolizer {
         let (chains, source) = binary.look_up(catalog, file_offsets);
         self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: file.name(), source });
         Resolved { build_id: binary.headers.build_id.clone(), chains }
+    }
+
+    /// The name of the binary that [`Self::resolve`] will choose.
+    pub(crate) fn choice(&self, mapping: &Mapping) -> Option<String> {
+        self.choose(self.catalog(), mapping).map(|fitting| fitting.file.name())
     }
 
     /// Has another thread load the names of the binary that [`Self::resolve`] will probably choose.
@@ -168,11 +184,10 @@ impl Symbolizer {
     fn choose(&self, catalog: &Catalog, mapping: &Mapping) -> Option<Fitting> {
         let mut refusals = Vec::new();
         let mut renamed_refusals = Vec::new();
-        let at_recorded_path = || CandidateFile::on_disk(mapping.path.as_ref());
         let chosen = self
             .first_fitting(catalog.named_like(mapping.path), mapping, &mut refusals)
             .or_else(|| self.renamed_executable(catalog, mapping, &mut renamed_refusals))
-            .or_else(|| self.first_fitting(at_recorded_path(), mapping, &mut refusals))
+            .or_else(|| self.at_recorded_path(mapping, &mut refusals))
             .or_else(|| self.first_fitting(catalog.with_build_id(mapping.build_id), mapping, &mut refusals));
         if chosen.is_none() {
             // A program with another name was probably meant for this mapping only if nothing else fits.
@@ -185,6 +200,17 @@ impl Symbolizer {
             self.note(Finding::Refused { mapping: mapping.path.to_owned(), binary: file.name(), reason });
         }
         chosen
+    }
+
+    fn at_recorded_path(&self, mapping: &Mapping, refusals: &mut Vec<Refusal>) -> Option<Fitting> {
+        let fitting = self.first_fitting(CandidateFile::on_disk(mapping.path.as_ref()), mapping, refusals)?;
+        if mapping.build_id.is_empty()
+            && let Err(reason) = mapping.clues.check_recorded_path(mapping.path.as_ref(), mapping.is_main)
+        {
+            refusals.push(Refusal { file: fitting.file, reason });
+            return None;
+        }
+        Some(fitting)
     }
 
     fn first_fitting(
@@ -235,11 +261,15 @@ impl Symbolizer {
     fn open_fitting(&self, candidate: &CandidateFile, mapping: &Mapping) -> Result<Arc<Binary>, String> {
         let binary = self.open(candidate)?;
         fit::check(&binary.headers, mapping)?;
+        if mapping.build_id.is_empty() {
+            mapping.clues.check_returns(|offset| binary.follows_call(offset))?;
+        }
         Ok(binary)
     }
 
     fn open(&self, candidate: &CandidateFile) -> Result<Arc<Binary>, String> {
-        let real = candidate.canonical();
+        let real =
+            lock(&self.real_files).entry(candidate.clone()).or_insert_with(|| candidate.canonical()).clone();
         let cached = Arc::clone(lock(&self.binaries).entry(real.clone()).or_default());
         cached.get_or_init(|| Binary::open(real).map(Arc::new)).clone()
     }

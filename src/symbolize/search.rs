@@ -83,6 +83,16 @@ impl CandidateFile {
         }
     }
 
+    /// The 16 bytes from an offset on.
+    pub(super) fn bytes_at(&self, offset: u64) -> Option<[u8; 16]> {
+        if let Some(bytes) = &self.bytes {
+            return bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().copied();
+        }
+        let mut bytes = [0; 16];
+        let length = crate::platform::read_at(&File::open(&self.path).ok()?, &mut bytes, offset).ok()?;
+        (length == bytes.len()).then_some(bytes)
+    }
+
     /// The parts of the path from the last to the first. In `run.zip:app` the colon separates too.
     fn parts_reversed(&self) -> Vec<String> {
         let separates = |c| std::path::is_separator(c) || (c == ':' && self.bytes.is_some());

@@ -6,9 +6,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::demangle::symbol_named;
-use super::{Finding, Mapping, SearchLocation, Symbol, Symbolizer};
+use super::{Clues, Finding, Mapping, SearchLocation, Symbol, Symbolizer};
 
 const PIE_BUILD_ID: &str = "9070c9df3dc375302e496440c0481b1b63980892";
+static NO_CLUES: Clues = Clues { file: None, ended: None, returns: Vec::new() };
 /// Offsets in `pie`: `stir` out of line, `stir` inlined into the static `hidden`, and `exported`.
 const STIR: u64 = 826;
 const STIR_IN_HIDDEN: u64 = 844;
@@ -33,7 +34,15 @@ fn archive(members: &[(&str, &str)]) -> Symbolizer {
 
 /// The code of every fixture lies in the first page of its file.
 fn mapping(path: &str) -> Mapping<'_> {
-    Mapping { path, build_id: "", file_offset: 0, size: 0x1000, word_bytes: None, is_main: false }
+    Mapping {
+        path,
+        build_id: "",
+        file_offset: 0,
+        size: 0x1000,
+        word_bytes: None,
+        is_main: false,
+        clues: &NO_CLUES,
+    }
 }
 
 fn names(symbolizer: &Symbolizer, mapping: &Mapping, offset: u64) -> Vec<String> {

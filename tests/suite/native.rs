@@ -98,3 +98,52 @@ fn the_warning_on_unnamed_addresses_is_about_real_cost_and_gives_advice_that_wor
         Dir::with("input", unnamed_leaf).run("input").says("y.so (100.0%)").says("make the input again");
     assert!(!done.stderr.contains("--symbols"), "{}", done.stderr);
 }
+
+/// `oven` mapped as the loader does, with samples in `knead` below the return addresses in `bake` and `_start`.
+fn of_oven(path: &str, inode: u64, period_us: u64, returns: [u64; 2]) -> Vec<u8> {
+    let words = [0, 3, 0, period_us, 0, 3, 3, 0x40_017c, returns[0], returns[1], 0, 1, 0];
+    let map = format!("400000-401000 r-xp 00000000 00:00 {inode} {path}\n");
+    words.into_iter().flat_map(u64::to_le_bytes).chain(map.bytes()).collect()
+}
+
+/// By objdump, what follows the calls of `knead` and of `bake`.
+const RETURNS: [u64; 2] = [0x40_0210, 0x40_0234];
+
+#[test]
+fn a_binary_whose_calls_are_elsewhere_is_another_build() {
+    let dir = Dir::with("bin/oven", fixture("native/oven/oven"))
+        .and("new", of_oven("/gone/oven", 1, 10_000, RETURNS))
+        .and("old", of_oven("/gone/oven", 1, 10_000, RETURNS.map(|address| address + 3)));
+    let done = dir.run("new old -j 1 --symbols bin --metric samples --to collapsed -o -").exits(0);
+    let stacks = done.says("2 of 2 return addresses follow no call").stdout;
+    assert!(stacks.starts_with("_start;bake;knead 3\noven+0x"), "{stacks}");
+}
+
+#[test]
+fn the_file_at_the_recorded_path_must_be_the_one_that_ran() {
+    let dir = Dir::with("oven", fixture("native/oven/oven"));
+    let inode: u64 = dir
+        .sh("touch -t 202001010000 oven; ls -i oven")
+        .stdout
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    let profile = |inode| of_oven(dir.path("oven").to_str().unwrap(), inode, 10_000, RETURNS);
+    let [same, replaced] = [inode, inode + 1].map(profile);
+    let dir = dir.and("same", &same).and("older", same).and("replaced", replaced);
+    dir.sh("touch -t 201901010000 older").exits(0);
+    assert_eq!(dir.collapsed("same"), "_start;bake;knead 30000000\n");
+    for (profile, reason) in [("older", "newer than the profile"), ("replaced", "replaced since it ran")] {
+        dir.run(profile).exits(0).says(reason).shows("oven+0x");
+        assert_eq!(dir.collapsed(&format!("{profile} --symbols oven")), dir.collapsed("same"));
+    }
+}
+
+#[test]
+fn a_period_below_any_kernels_tick_is_no_time() {
+    let dir = Dir::with("fast", of_oven("/gone/oven", 1, 250, RETURNS));
+    assert_eq!(dir.total("fast"), 3);
+    dir.run("fast --metric cpu").exits(1).says("they have samples");
+}

@@ -276,3 +276,30 @@ fn the_processors_call_stack_replaces_the_guess_from_frame_pointers() {
     assert_eq!(dir.collapsed("calls --strict"), "0x1030;0x2020;0x3010;[kernel] 5\n");
     assert_eq!(dir.collapsed("any --strict"), "0xbac;0x3010;[kernel] 5\n");
 }
+
+#[test]
+fn a_program_that_is_named_beats_the_one_at_the_recorded_path() {
+    let dir =
+        Dir::with("oven", fixture("native/symbols/fixed")).and("oven.keep", fixture("native/oven/oven"));
+    let mut perf = Recorder::new(false);
+    perf.map(1, 7, 0x40_0000, 0x1000, &format!("{}\0", dir.path("oven").display()));
+    perf.sample(2, 7, &[USER, 0x40_017c, 0x40_01e3]);
+    assert_eq!(dir.and("p", perf.file()).collapsed("p --symbols oven.keep"), "bake;knead 5\n");
+}
+
+#[test]
+fn a_map_in_tmp_of_an_earlier_or_later_process_names_nothing() {
+    let pid = 2_000_000_000 + u64::from(std::process::id());
+    let mut perf = Recorder::new(false);
+    perf.exec(1, pid, "node");
+    perf.sample(2, pid, &[USER, 0x1010]);
+    let dir = Dir::with("p", perf.file());
+    let map = format!("/tmp/perf-{pid}.map");
+    for (written, expected) in [("1200.00", "sum 5\n"), ("1100.00", "0x1010 5\n"), ("1200.09", "0x1010 5\n")]
+    {
+        let prepare = format!(
+            "echo '1000 20 sum' > {map}; touch -t 20200101{written} {map}; touch -t 202001011200.01 p"
+        );
+        assert_eq!(dir.sh(&format!("{prepare}; profconv p --to collapsed -o -; rm {map}")).stdout, expected);
+    }
+}

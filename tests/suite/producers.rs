@@ -162,3 +162,17 @@ fn an_input_from_which_nothing_was_taken_has_failed() {
     let markers_only = r#"{"meta":{"preprocessedProfileVersion":49},"threads":[{"markers":{"name":[0]}}]}"#;
     Dir::with("p", markers_only).run("p").exits(1).says("no sample or event of a kind that is read");
 }
+
+/// One process wrote each profile in both forms. The values are those of the pprof files.
+#[test]
+fn gos_text_has_the_names_and_the_values_of_its_pprof_files() {
+    for (name, stack) in [
+        ("goroutine", "main.worker (main.go) 4\n"),
+        ("heap", "runtime.main (runtime/proc.go);main.main (main.go);main.fill (main.go) 8284343\n"),
+        ("mutex", "main.hold (main.go);sync.(*Mutex).Unlock (sync/mutex.go) 141870668\n"),
+        ("block", "main.hold (main.go);sync.(*Mutex).Lock (sync/mutex.go) 121712115\n"),
+    ] {
+        let stacks = dir_of(&[&format!("go-{name}.txt")]).collapsed(". --strict");
+        assert!(stacks.contains(stack), "{stacks}");
+    }
+}

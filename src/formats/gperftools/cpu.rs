@@ -8,6 +8,10 @@ use crate::limits;
 /// The frames of the profiler's signal handler, which old versions left directly above the leaf.
 const HANDLER: [&str; 4] = ["__restore_rt", "__restore", "CpuProfiler::prof_handler", "ProfileData::Add"];
 
+/// Timers of CPU time fire only at the kernel's ticks, of which there are at most 1,000 a second.
+const SHORTEST_TICK_NS: i64 = 1_000_000;
+const USUAL_TICK_NS: i64 = 4_000_000;
+
 /// How the recording machine stores a pointer.
 #[derive(Clone, Copy)]
 pub(super) struct WordFormat {
@@ -62,12 +66,27 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
     };
 
     let samples = sink.metric("samples", Unit::Count)?;
-    let cpu = sink.metric("cpu", Unit::Nanoseconds)?;
-    sink.findings.timing.period = Some(Period::new(Metric::new("cpu", Unit::Nanoseconds), period_ns));
+    let cpu = Metric::new("cpu", Unit::Nanoseconds);
+    let cpu_id = if period_ns < SHORTEST_TICK_NS { None } else { Some(sink.declare(&cpu)?) };
+    sink.findings.timing.period = cpu_id.map(|_| Period::new(cpu, period_ns));
+    let warnings = &mut sink.findings.warnings;
+    match period_ns {
+        ..SHORTEST_TICK_NS => warnings.push(
+            "no kernel ticks as fast as CPUPROFILE_FREQUENCY asked, so its samples tell no time".into(),
+        ),
+        SHORTEST_TICK_NS..USUAL_TICK_NS => warnings.push(
+            "its time holds only if the kernel ticks as fast as CPUPROFILE_FREQUENCY asked; many stop at 250"
+                .into(),
+        ),
+        _ => {}
+    }
     let group = sink.group(Vec::new(), false);
     recording.resolve(sink, &regions, Some(format.bytes as u8), &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
-        builder.add_each(group, stack, &[(samples, count), (cpu, time)]);
+        match cpu_id {
+            Some(cpu) => builder.add_each(group, stack, &[(samples, count), (cpu, time)]),
+            None => builder.add(group, stack, samples, count),
+        }
         Ok(())
     })
 }

@@ -7,7 +7,7 @@ use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
 const START: &[u8] = b"heap profile:";
-const METRICS: [(&str, Unit); 4] = [
+pub(super) const METRICS: [(&str, Unit); 4] = [
     ("inuse_objects", Unit::Count),
     ("inuse_space", Unit::Bytes),
     ("alloc_objects", Unit::Count),
@@ -46,7 +46,7 @@ pub(super) fn header(head: Head<'_>) -> Option<&[u8]> {
 }
 
 /// The four numbers of a line, and what follows its `@`.
-fn numbers(line: &[u8]) -> Option<([i64; 4], &[u8])> {
+pub(super) fn numbers(line: &[u8]) -> Option<([i64; 4], &[u8])> {
     let (front, rest) = split_first(line, b"@")?;
     let mut fields = front.split(|byte| b":[]".contains(byte));
     let mut values = [0; 4];
@@ -57,14 +57,26 @@ fn numbers(line: &[u8]) -> Option<([i64; 4], &[u8])> {
 }
 
 /// What the header says about the records.
-struct Kind {
+pub(super) struct Kind {
     /// The mean number of bytes between samples; 0 where every allocation was recorded.
     rate: f64,
     has_allocations: bool,
     needs_map: bool,
 }
 
-fn kind(header: &[u8]) -> Option<Kind> {
+impl Kind {
+    /// A record's four numbers, as estimates of all allocations.
+    pub(super) fn scaled(
+        &self,
+        [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]: [i64; 4],
+    ) -> [i64; 4] {
+        let [inuse_objects, inuse_bytes] = scale(inuse_objects, inuse_bytes, self.rate);
+        let [alloc_objects, alloc_bytes] = scale(alloc_objects, alloc_bytes, self.rate);
+        [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]
+    }
+}
+
+pub(super) fn kind(header: &[u8]) -> Option<Kind> {
     let (sums, kind) = numbers(header)?;
     let (name, rate) = match split_first(kind, b"/") {
         Some((name, rate)) => (name, integer(rate)?),
@@ -153,20 +165,16 @@ fn read_records(
             sink.damage(at, CUT_LINE)?;
             continue;
         }
-        let Some([inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]) = record(text, &mut addresses)
-        else {
+        let Some(values) = record(text, &mut addresses) else {
             sink.damage(at, "not a record of allocations")?;
             continue;
         };
         if addresses.len() > limits::STACK_DEPTH {
             return Err(Fault::too_deep(at));
         }
-        let [inuse_objects, inuse_bytes] = scale(inuse_objects, inuse_bytes, kind.rate);
-        let [alloc_objects, alloc_bytes] = scale(alloc_objects, alloc_bytes, kind.rate);
-        let values = [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes];
         // Every address is a return address, the leaf too.
         let stack = addresses.iter().rev().map(|address| address.saturating_sub(1));
-        recording.add(stack, values).ok_or_else(|| Fault::too_large(at))?;
+        recording.add(stack, kind.scaled(values)).ok_or_else(|| Fault::too_large(at))?;
         sink.record(recording.footprint())?;
     }
     Ok(false)

@@ -1,8 +1,9 @@
 //! The memory map at the end of a profile, as in `/proc/self/maps` or in the short form.
 
-use crate::formats::reading::native::{Region, without_deleted};
-use crate::formats::reading::text::{hex, is_digits};
+use crate::formats::reading::native::{Region, is_executable, without_deleted};
+use crate::formats::reading::text::hex;
 use crate::formats::reading::{Fault, Input, Position, Sink};
+use crate::platform::FileId;
 use crate::text::decode;
 
 /// The longest path after its variables are filled in, and the most variables.
@@ -14,6 +15,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
     let mut regions = Vec::new();
     let mut variables = Variables::default();
     let mut held_bytes = 0;
+    let ended = sink.last_written();
     loop {
         let offset = input.offset();
         let Some(line) = input.line()? else { break };
@@ -23,6 +25,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
             sink.damage(at, "the memory map is cut short, so some addresses may have no name")?;
         } else if let Some(mut region) = region(&text) {
             variables.fill_in(&mut region.path);
+            region.clues.ended = ended;
             held_bytes += 200 + region.path.len() + region.build_id.len();
             sink.check_memory(held_bytes)?;
             regions.push(region);
@@ -65,15 +68,6 @@ impl Variables {
     }
 }
 
-/// Whether a path is neither a shared library nor a part of the kernel's such as `[vdso]`.
-fn is_executable(path: &str) -> bool {
-    let version =
-        path.rsplit('/').next().and_then(|file| file.rsplit_once(".so")).map(|(_, version)| version);
-    let is_library = version
-        .is_some_and(|version| version.split('.').all(|part| part.is_empty() || is_digits(part.as_bytes())));
-    !is_library && !path.is_empty() && !path.starts_with('[')
-}
-
 /// The region of a line, if that maps code from a file.
 fn region(line: &str) -> Option<Region> {
     let mut rest = line;
@@ -99,12 +93,18 @@ fn region(line: &str) -> Option<Region> {
             return None;
         }
         region.file_offset = number(next_field(&mut rest))?;
-        let _device = next_field(&mut rest);
-        let _inode = next_field(&mut rest);
+        let device = next_field(&mut rest);
+        region.clues.file = file_id(device, next_field(&mut rest));
     }
     region.path = without_deleted(rest).to_owned();
     // Code without a file, such as a JIT compiler's, shows as bare addresses.
     (!region.path.is_empty()).then_some(region)
+}
+
+/// The device is `MAJOR:MINOR` in hex.
+fn file_id(device: &str, inode: &str) -> Option<FileId> {
+    let (major, minor) = device.split_once(':')?;
+    Some(FileId::of_mapped(number(major)?, number(minor)?, inode.parse().ok()?))
 }
 
 fn next_field<'a>(rest: &mut &'a str) -> &'a str {

@@ -1,9 +1,11 @@
 //! gperftools: libprofiler's CPU profiles (also from Python's yep) and tcmalloc's heap profiles.
 //!
 //! Both hold stacks of addresses and then the process's memory map, so a file's addresses are gathered
-//! first and named at its end, against its own map. There are no thread ids.
+//! first and named at its end, against its own map. There are no thread ids. Go's text is modelled on
+//! the heap profile, and brings its names.
 
 mod cpu;
+mod go;
 mod heap;
 mod maps;
 mod recording;
@@ -17,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
         name: "gperftools",
         aliases: &["heap"],
-        producers: "libprofiler, yep, tcmalloc",
+        producers: "libprofiler, yep, tcmalloc, Go's debug=1",
         carries: "stacks of addresses: cpu and samples, or heap use",
         file_names: &["*.prof", "*.heap"],
         reader: &Gperftools,
@@ -29,14 +31,19 @@ struct Gperftools;
 
 impl Reader for Gperftools {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let has_header = cpu::WordFormat::of(head.bytes).is_some() || heap::header(head).is_some();
+        let has_header = cpu::WordFormat::of(head.bytes).is_some()
+            || heap::header(head).is_some()
+            || go::Kind::of(head).is_some();
         has_header.then_some(Confidence::Certain)
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         match cpu::WordFormat::of(input.fill(24)) {
             Some(format) => cpu::read(format, input, sink),
-            None => heap::read(input, sink),
+            None => match go::Kind::of(input.head()) {
+                Some(kind) => go::read(kind, input, sink),
+                None => heap::read(input, sink),
+            },
         }
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Recording<const N: usize> {
 }
 
 const RECENT_BITS: u32 = 13;
+/// So many stacks, and return addresses in each binary, are looked at to tell whether that is the one that ran.
+const CLUES: usize = 64;
 
 impl<const N: usize> Recording<N> {
     pub(super) fn new() -> Self {
@@ -90,6 +92,17 @@ impl<const N: usize> Recording<N> {
         })
     }
 
+    /// For each address, whether it is above the leaf in one of the first stacks.
+    fn first_callers(&self) -> Vec<bool> {
+        let mut is_caller = vec![false; self.addresses.len()];
+        for ((), numbers, _) in self.stacks.iter().take(CLUES) {
+            for &number in numbers.iter().rev().skip(1) {
+                is_caller[number as usize] = true;
+            }
+        }
+        is_caller
+    }
+
     /// The frames at each address, by its number.
     fn chains(
         &self,
@@ -107,9 +120,16 @@ impl<const N: usize> Recording<N> {
                 None => chains[number] = known.unmapped(sink.builder, address),
             }
         }
+        let is_caller = self.first_callers();
         for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
             let addresses: Vec<u64> = numbers.iter().map(|&number| self.addresses[number]).collect();
-            let resolved = known.resolve(sink, region, word_bytes, &addresses);
+            let mut region = region.clone();
+            let callers = numbers.iter().filter(|&&number| is_caller[number]).take(CLUES);
+            // A caller's address has had 1 taken off.
+            region.clues.returns = callers
+                .map(|&number| region.file_offset_of(self.addresses[number]).wrapping_add(1))
+                .collect();
+            let resolved = known.resolve(sink, &region, word_bytes, &addresses);
             for (number, chain) in numbers.into_iter().zip(resolved) {
                 chains[number] = chain;
             }

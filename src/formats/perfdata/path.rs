@@ -8,7 +8,7 @@ use crate::formats::reading::Sink;
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::native::Region;
 use crate::formats::reading::places::{Origin, Place, frames_at};
-use crate::ir::{FrameId, Interner};
+use crate::ir::{FrameId, Interner, Set};
 
 /// Values from here up are markers, which say whose addresses follow.
 const FIRST_MARKER: u64 = -4095i64 as u64;
@@ -81,6 +81,22 @@ impl Path {
         regions
     }
 
+    /// Of the regions that are wanted, the one with the most locations.
+    pub(super) fn most_met<'a>(
+        &self,
+        regions: &'a [Region],
+        is_wanted: impl Fn(&Region) -> bool,
+    ) -> Option<&'a Region> {
+        let mut counts = vec![0; regions.len()];
+        for location in self.locations.iter() {
+            if let Location::InFile(place) = location {
+                counts[place.region as usize] += 1;
+            }
+        }
+        let wanted = regions.iter().zip(counts).filter(|(region, _)| is_wanted(region));
+        wanted.max_by_key(|&(_, count)| count).map(|(region, _)| region)
+    }
+
     fn is_kernel(&self, number: u32) -> bool {
         self.locations[number as usize] == Location::Kernel
     }
@@ -147,7 +163,12 @@ impl Path {
     }
 
     /// The frames at each location, outermost first.
-    pub(super) fn frames(&self, regions: &[Region], sink: &mut Sink) -> Vec<Vec<FrameId>> {
+    pub(super) fn frames(
+        &self,
+        regions: &[Region],
+        started: &Set<u32>,
+        sink: &mut Sink,
+    ) -> Vec<Vec<FrameId>> {
         let mut frames = vec![Vec::new(); self.locations.len()];
         let mut in_files = Vec::new();
         let mut places = Vec::new();
@@ -168,7 +189,9 @@ impl Path {
             frames[number] = chain;
         }
         for (pid, addresses) in elsewhere {
-            jit::name(pid, addresses, sink, |number, frame| frames[number].push(frame));
+            jit::name(pid, started.contains(&pid), addresses, sink, |number, frame| {
+                frames[number].push(frame)
+            });
         }
         frames
     }

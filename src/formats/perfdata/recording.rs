@@ -1,5 +1,7 @@
 //! What the records of one recording add up to.
 
+use std::time::SystemTime;
+
 use super::VIA_TEXT;
 use super::attr::Attrs;
 use super::features::{Features, padded_text};
@@ -13,7 +15,7 @@ use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::perf::{Event, thread_labels};
 use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Interner, Label, Map};
+use crate::ir::{Interner, Label, Map, Set};
 use crate::parallel;
 
 /// After each so many samples, other threads start to load the names of the binaries that were met.
@@ -53,12 +55,15 @@ pub(super) struct Recording {
     /// The last total of each id whose counts samples read, and of each thread if threads count apart.
     totals: Map<(u64, Option<u32>), u64>,
     pub losses: Losses,
+    ended: Option<SystemTime>,
+    /// The processes that began to run a program during the recording.
+    started: Set<u32>,
 }
 
 impl Recording {
     pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
         let keeps_threads = sink.context.keeps("thread") || sink.context.keeps("pid");
-        Self { is_big_endian, keeps_threads, ..Self::default() }
+        Self { is_big_endian, keeps_threads, ended: sink.last_written(), ..Self::default() }
     }
 
     /// Takes a record of the event `attr` into account.
@@ -88,6 +93,7 @@ impl Recording {
                 let tid = body.u32()?;
                 if record.is_flagged() {
                     self.processes.forget_mappings(pid);
+                    self.started.insert(pid);
                 }
                 self.processes.rename(tid, padded_text(body.rest));
             }
@@ -100,7 +106,8 @@ impl Recording {
             }
             _ if record.is_flagged() || record.is_of_kernel() => {}
             _ => {
-                let (pid, region) = record.mapping()?;
+                let (pid, mut region) = record.mapping()?;
+                region.clues.ended = self.ended;
                 self.processes.map(pid, region);
             }
         }
@@ -190,9 +197,14 @@ impl Recording {
         }
         let mut rows: Vec<_> = self.sums.iter().map(|(key, stack, sums)| (stack, key, sums)).collect();
         parallel::sort(&mut rows);
-        let regions: Vec<_> =
+        let mut regions: Vec<_> =
             self.processes.regions.iter().map(|region| self.features.with_build_id(region)).collect();
-        let mut namer = StackNamer::new(self.path.frames(&regions, sink));
+        // A binary of another name can stand for only one of the programs.
+        let main = self.path.most_met(&regions, |region| region.is_main).map(|region| region.path.clone());
+        for region in &mut regions {
+            region.is_main = Some(&region.path) == main.as_ref();
+        }
+        let mut namer = StackNamer::new(self.path.frames(&regions, &self.started, sink));
         let too_large = |_| Fault::too_large(Position::Whole);
         let names = self.event_names();
         let mut events = Map::default();

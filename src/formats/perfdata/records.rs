@@ -3,7 +3,9 @@
 use super::attr::{self, Attr};
 use super::features::{hex, padded_text};
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::native::{Region, without_deleted};
+use crate::formats::reading::native::{Region, is_executable, without_deleted};
+use crate::platform::FileId;
+use crate::symbolize::Clues;
 
 /// The types of record. Those from 64 on are perf's own.
 pub(super) mod kind {
@@ -64,15 +66,19 @@ impl Record<'_> {
         let end = start.saturating_add(body.u64()?);
         let file_offset = body.u64()?;
         let mut build_id = String::new();
+        let mut clues = Clues::default();
         if self.kind == kind::MMAP2 {
-            let file_id = body.take(24)?;
+            let mut file = body.part(24)?;
             if self.misc & 0x4000 != 0 {
-                build_id = hex(file_id[4..].get(..file_id[0].into())?);
+                build_id = hex(file.rest[4..].get(..file.rest[0].into())?);
+            } else {
+                clues.file = Some(FileId::of_mapped(file.u32()?.into(), file.u32()?.into(), file.u64()?));
             }
             let _protection_and_flags = body.u64()?;
         }
-        let path = without_deleted(&padded_text(body.rest)).into();
-        Some((pid, Region { start, end, file_offset, path, build_id, ..Region::default() }))
+        let path: String = without_deleted(&padded_text(body.rest)).into();
+        let is_main = is_executable(&path);
+        Some((pid, Region { start, end, file_offset, path, build_id, is_main, clues }))
     }
 }
 

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Sink;
+use super::text::is_digits;
 use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
-use crate::symbolize;
+use crate::symbolize::{self, Clues};
 
 /// A mapping as one file recorded it.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,7 @@ pub(crate) struct Region {
     pub build_id: String,
     /// Whether it is the process's executable.
     pub is_main: bool,
+    pub clues: Clues,
 }
 
 impl Region {
@@ -52,6 +54,7 @@ impl Region {
             size: self.size(),
             word_bytes,
             is_main: self.is_main,
+            clues: &self.clues,
         }
     }
 
@@ -70,10 +73,18 @@ struct Binary {
     chains: Map<u64, Chain>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+struct BinaryKey {
+    recorded: Mapping,
+    word_bytes: Option<u8>,
+    is_main: bool,
+    /// The file that clues led to. Runs before and after a rebuild have the same mapping.
+    choice: Option<String>,
+}
+
 #[derive(Default)]
 pub(crate) struct Addresses {
-    /// By the mapping as it was recorded, the size of a pointer, and whether it is the executable.
-    binaries: Map<(Mapping, Option<u8>, bool), Binary>,
+    binaries: Map<BinaryKey, Binary>,
     frames: Vec<FrameId>,
     unmapped: Map<u64, Chain>,
 }
@@ -93,7 +104,10 @@ impl Addresses {
         addresses: &[u64],
     ) -> Vec<Chain> {
         let recorded = region.mapping(sink.builder);
-        let key = (recorded, word_bytes, region.is_main);
+        let has_clues = region.clues != Clues::default();
+        let choice =
+            has_clues.then(|| sink.context.symbolizer.choice(&region.for_symbolizer(word_bytes))).flatten();
+        let key = BinaryKey { recorded, word_bytes, is_main: region.is_main, choice };
         let binary =
             self.binaries.entry(key).or_insert_with(|| Binary { mapping: recorded, chains: Map::default() });
         let offsets = || addresses.iter().map(|&address| region.file_offset_of(address));
@@ -158,4 +172,13 @@ pub(crate) fn unresolved(builder: &mut Builder, binary: Option<(MappingId, &str)
     let name = Profile::address_name(path.unwrap_or(""), address);
     let function = builder.named(name.as_bytes(), b"", 0);
     builder.frame(Frame { function, mapping, address, ..Frame::default() })
+}
+
+/// Whether a path is neither a shared library nor a part of the kernel's such as `[vdso]`.
+pub(crate) fn is_executable(path: &str) -> bool {
+    let version =
+        path.rsplit('/').next().and_then(|file| file.rsplit_once(".so")).map(|(_, version)| version);
+    let is_library = version
+        .is_some_and(|version| version.split('.').all(|part| part.is_empty() || is_digits(part.as_bytes())));
+    !is_library && !path.is_empty() && !path.starts_with('[')
 }

@@ -1,7 +1,9 @@
 //! Where a reader puts what it finds.
 
 use std::any::Any;
+use std::fs::Metadata;
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
@@ -164,6 +166,11 @@ impl<'a> Sink<'a> {
             has_peak: false,
             footprint_before,
         }
+    }
+
+    /// When the file on disk was last written, which is no earlier than the end of the recording.
+    pub(crate) fn last_written(&self) -> Option<SystemTime> {
+        self.path?.metadata().ok().filter(Metadata::is_file)?.modified().ok()
     }
 
     /// Says that the file has this metric.

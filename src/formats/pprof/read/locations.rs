@@ -5,7 +5,7 @@ use super::wire::{self, Value};
 use crate::formats::reading::native::{Addresses, Region, without_deleted};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Sink, suffix};
-use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Map, MappingId, Profile, StrId};
+use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, LOST, Map, MappingId, Profile, StrId};
 use crate::text::decode;
 
 /// Entries by id. Ids are any numbers but 0, though nearly always 1, 2, 3 in turn.
@@ -206,6 +206,10 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
         if function.name == StrId::default() || function.name == function.system_name {
             function.name = std::mem::take(&mut function.system_name);
         }
+        // Go's runtime gives the samples that it dropped to this function.
+        if sink.builder.strings.get(function.name) == "runtime/pprof.lostProfileEvent" {
+            function = Function { name: sink.builder.strings.intern(LOST), ..Function::default() };
+        }
         if is_marked {
             function = suffix::original(function, &mut sink.builder.strings);
         }
@@ -232,6 +236,7 @@ fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), 
             path: without_deleted(&path).to_owned(),
             build_id: build_id.into(),
             is_main: binaries.is_empty(),
+            ..Region::default()
         };
         let continues_last = binaries.last_mut().is_some_and(|last| last.region.absorb(&region));
         if !continues_last {
