@@ -175,4 +175,8 @@ fn gos_text_has_the_names_and_the_values_of_its_pprof_files() {
         let stacks = dir_of(&[&format!("go-{name}.txt")]).collapsed(". --strict");
         assert!(stacks.contains(stack), "{stacks}");
     }
+    let goroutines = fixture("producers/go-goroutine.txt");
+    let below_banner = [b"fetched from web2\n", &goroutines[..]].concat();
+    let dir = Dir::with("a", &goroutines).and("same", &goroutines).and("banner", below_banner);
+    assert_eq!(dir.total(". --strict"), 15);
 }

@@ -324,6 +324,7 @@ fn samplys_import_has_only_the_clocks_that_can_be_true() {
         ("cpu-clock -F 1000", 1, 1.0, 1000, "time, cpu, samples"),
         ("cpu-clock -c 2000000", 2, 2.0, 0, "time, samples"),
         ("cycles -F 500", 2, 2.0, 6100, "time, samples"),
+        ("cycles -F 1000 --switch-events", 1, 9.0, 700, "time, cpu, samples"),
         ("page-faults -c 3", 1, 5.0, 0, "samples"),
         ("page-faults -F 500", 2, 0.3, 0, "samples"),
     ] {
@@ -331,8 +332,9 @@ fn samplys_import_has_only_the_clocks_that_can_be_true() {
             r#"{{"preprocessedProfileVersion":49,"interval":{interval_ms},"product":"app on host (perf version 6.1)",
             "sampleUnits":{{"threadCPUDelta":"µs"}}}}"#
         );
+        let weight = if event.ends_with("--switch-events") { 9 } else { 1 };
         let thread = format!(
-            r#"{{"samples":{{"stack":[null,null],"time":[0,{gap_ms}],"threadCPUDelta":[{cpu_us},{cpu_us}]}}}}"#
+            r#"{{"samples":{{"stack":[null,null],"weight":[1,{weight}],"time":[0,{gap_ms}],"threadCPUDelta":[{cpu_us},{cpu_us}]}}}}"#
         );
         let dir = Dir::with("p", format!(r#"{{"meta":{meta},"threads":[{thread}]}}"#));
         let said = dir.run("p --metric none").exits(1).stderr;

@@ -30,6 +30,10 @@ impl Clocks {
     /// writes an interval of 1 ms where it knows none. So the CPU time holds only if it agrees with the interval. If it
     /// does not, the interval holds if it is not 1 ms and the samples lie as far apart.
     fn of_imported(self, threads: &[Thread]) -> Self {
+        // Runs of samples are of sleeping threads. Then samply had context switches, and took the CPU time from those.
+        if threads.iter().any(|thread| thread.has_runs) {
+            return self;
+        }
         let interval_ns = self.interval_ns.unwrap_or(0) as f64;
         let mut sampled_ns = 0.0;
         let mut cpu_ns = 0.0;

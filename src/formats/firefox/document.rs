@@ -61,6 +61,8 @@ pub(super) struct Thread {
     pub sums: BTreeMap<Option<usize>, Sums>,
     pub weight_type: Option<String>,
     pub has_cpu: bool,
+    /// Whether a row stands for many samples.
+    pub has_runs: bool,
     /// From its first sample to its last.
     pub length_ms: f64,
 }
@@ -231,7 +233,9 @@ impl Thread {
         }
         for row in 0..stacks.len() {
             let sums = self.sums.entry(stacks.index(row)?).or_default();
-            sums.weight += weights.number(row)?.unwrap_or(1.0);
+            let weight = weights.number(row)?.unwrap_or(1.0);
+            sums.weight += weight;
+            self.has_runs |= weight > 1.0;
             // The first value is what the thread used before it was sampled.
             if row > 0 && self.has_cpu {
                 sums.cpu += cpu.number(row)?.unwrap_or(0.0);

@@ -25,14 +25,20 @@ pub(super) enum Kind {
 
 impl Kind {
     pub(super) fn of(head: Head) -> Option<Self> {
-        let first = head.lines().next()?;
-        if let Some((name, total)) = split_first(first, b" profile: total ") {
+        let kind = head.lines().take(50).find_map(Self::of_header)?;
+        // Without any record, only a first line tells Go's from others' text. Its heap always has some.
+        let is_first = head.lines().next().and_then(Self::of_header).is_some();
+        (is_first && !matches!(kind, Self::Heap(_)) || head.contains("\n#\t0x")).then_some(kind)
+    }
+
+    fn of_header(line: &[u8]) -> Option<Self> {
+        if let Some((name, total)) = split_first(line, b" profile: total ") {
             return integer(total).map(|_| Self::Count(decode(name).into()));
         }
-        if matches!(first, b"--- mutex:" | b"--- contention:") {
-            return head.contains("\ncycles/second=").then_some(Self::Contention);
+        if matches!(line, b"--- mutex:" | b"--- contention:") {
+            return Some(Self::Contention);
         }
-        heap::header(head).filter(|_| head.contains("\n#\t0x")).and_then(heap::kind).map(Self::Heap)
+        heap::kind(line.strip_prefix(heap::START)?).map(Self::Heap)
     }
 
     /// The last is the default.
@@ -64,7 +70,7 @@ pub(super) fn read(kind: Kind, input: &mut Input, sink: &mut Sink) -> Result<(),
         }
     };
 
-    let _header = input.line()?;
+    while input.line()?.is_some_and(|line| Kind::of_header(line.text.trim_ascii()).is_none()) {}
     let mut cycles_per_second = 0;
     let mut values = Vec::new();
     let mut frames = Vec::new();

@@ -6,7 +6,7 @@ use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
-const START: &[u8] = b"heap profile:";
+pub(super) const START: &[u8] = b"heap profile:";
 pub(super) const METRICS: [(&str, Unit); 4] = [
     ("inuse_objects", Unit::Count),
     ("inuse_space", Unit::Bytes),

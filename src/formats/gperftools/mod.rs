@@ -10,7 +10,7 @@ mod heap;
 mod maps;
 mod recording;
 
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
 use recording::Recording;
 
 use super::format::{Format, InputFormat};
@@ -35,6 +35,11 @@ impl Reader for Gperftools {
             || heap::header(head).is_some()
             || go::Kind::of(head).is_some();
         has_header.then_some(Confidence::Certain)
+    }
+
+    /// Two processes can well have the same goroutines.
+    fn stamps(&self, head: Head) -> Stamps {
+        if matches!(go::Kind::of(head), Some(go::Kind::Count(_))) { Stamps::IfTimed } else { Stamps::Always }
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
