@@ -7,19 +7,17 @@ round. So the result is that of one local run.
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-
 from . import _native
-from ._errors import InputError, OptionError
+from ._errors import OptionError
 from ._options import Paths, ReadOptions, complete, several
 from ._profile import Profile
 from ._reading import accept
+from ._remote import Listing, Source, fetch, shown
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,8 +27,6 @@ __all__ = ["read"]
 
 # How many tallies one task merges.
 _FAN_IN = 8
-# The failures that are a file's own. Any other may pass, and must not cost a profile silently.
-_FAULTS_OF_A_FILE = (FileNotFoundError, PermissionError)
 _RETRIES = 2
 
 
@@ -54,14 +50,18 @@ def read(
     reading = complete(ReadOptions, options)
     reading["symbols"] = [os.path.abspath(path) for path in reading["symbols"]]
     names = [os.fspath(each) for each in several(inputs)]
-    listing = _Listing(dict(storage_options or {}))
+    listing = Listing(dict(storage_options or {}))
     for name in names:
         listing.add(name)
     beside = listing.sidecars_of_named() if reading["labels"] or reading["all_labels"] else []
 
     coordinator = _native.Coordinator(listing.paths, listing.remote, beside, reading)
     task_options: dict[str, Any] = {"pure": False, "retries": _RETRIES}
-    while batches := coordinator.next_round(batch_files, batch_bytes):
+    while packed := coordinator.next_round(batch_files, batch_bytes):
+        batches = [
+            _Batch(each, {name: listing.sources[name] for name in _native.batch_urls(each)})
+            for each in packed
+        ]
         # Batches are arguments and not scattered, so that the scheduler can redo a lost worker's tasks.
         tallies = client.map(_read_batch, batches, reading=reading, storage=listing.storage, **task_options)
         while len(tallies) > 1:
@@ -70,100 +70,23 @@ def read(
             # Without a future for it, a tally is freed as soon as it has been merged.
             del groups
         coordinator.add(tallies.pop().result())
-    return accept(coordinator.finish(), reading, names)
+    return accept(coordinator.finish(), reading, [shown(name) for name in names])
 
 
-class _Listing:
-    """The inputs as the coordinator takes them. It walks paths itself, with links and all."""
+@dataclass(frozen=True)
+class _Batch:
+    """What a worker is to read, and where it gets the files that are on no disk."""
 
-    def __init__(self, storage: dict[str, Any]) -> None:
-        self.storage = storage
-        self.paths: list[str] = []
-        # Each file's URL, its size and, unless it was named, its path below what was.
-        self.remote: list[tuple[str, int, str | None]] = []
-
-    def add(self, name: str) -> None:
-        if "://" not in name:
-            self.paths.append(name)
-            return
-        if "::" in name.partition("://")[0] or name.count("://") > 1 and "::" in name:
-            raise OptionError(f"{name}: chained URLs are not read; name an archive itself")
-        system, path = fsspec.url_to_fs(name, **self.storage)
-        if isinstance(system, LocalFileSystem):
-            self.paths += system.glob(path) if glob.has_magic(path) else [path]
-            return
-        # Not every file system raises FileNotFoundError, or any one class, when it cannot be reached.
-        try:
-            self._add_remote(system, path)
-        except Exception as error:
-            raise InputError(f"{name} cannot be listed: {error}") from error
-
-    def _add_remote(self, system: Any, path: str) -> None:
-        # A file system's cache outlives a run, and would hide the profiles that came since.
-        system.invalidate_cache()
-        if system.isfile(path):
-            self.remote.append((system.unstrip_protocol(path), system.size(path) or 0, None))
-        elif glob.has_magic(path):
-            matches = system.glob(path, detail=True)
-            if not matches:
-                raise FileNotFoundError("nothing matches")
-            for match, about in matches.items():
-                if about["type"] == "directory":
-                    self._add_directory(system, match)
-                else:
-                    self._add_listed(system, match, about, match.rpartition("/")[2])
-        elif not self._add_directory(system, path):
-            raise FileNotFoundError("there is no such file, and no file below it")
-
-    def _add_directory(self, system: Any, path: str) -> bool:
-        # fsspec's own walk would pass over a directory that it cannot list. Object stores have no such walk.
-        strictly = {} if system.async_impl else {"on_error": "raise"}
-        files = system.find(path, detail=True, **strictly)
-        for file, about in files.items():
-            self._add_listed(system, file, about, file.removeprefix(path).lstrip("/"))
-        return bool(files)
-
-    def _add_listed(self, system: Any, path: str, about: dict[str, Any], below: str) -> None:
-        # Some tools mark a directory in a bucket with an empty object.
-        if not path.endswith("/"):
-            self.remote.append((system.unstrip_protocol(path), about["size"] or 0, below))
-
-    def sidecars_of_named(self) -> list[str]:
-        """Return the sidecars of profiles whose directory was not listed."""
-        listed = {url for url, _, _ in self.remote}
-        found = []
-        for url, _, below in self.remote:
-            stem = url.removesuffix(".gz").removesuffix(".zst")
-            candidates = [f"{stem}.json{ending}" for ending in ("", ".gz", ".zst")]
-            if stem.endswith(".pstat") and "/" not in (below or "") and listed.isdisjoint(candidates):
-                system, _ = fsspec.url_to_fs(url, **self.storage)
-                found += [candidate for candidate in candidates if system.isfile(candidate)]
-        return found
+    packed: bytes
+    sources: dict[str, Source]
 
 
-def _read_batch(batch: bytes, reading: dict[str, Any], storage: dict[str, Any]) -> bytes:
-    return _native.read_batch(batch, _fetch(_native.batch_urls(batch), storage), reading)
+def _read_batch(batch: _Batch, reading: dict[str, Any], storage: dict[str, Any]) -> bytes:
+    fetched = fetch(batch.sources, storage)
+    return _native.read_batch(
+        batch.packed, [fetched[name] for name in _native.batch_urls(batch.packed)], reading
+    )
 
 
 def _merge(tallies: list[bytes]) -> bytes:
     return _native.merge_tallies(tallies)
-
-
-def _fetch(urls: list[str], storage: dict[str, Any]) -> list[bytes | str]:
-    """Return each file's content, or why there is none."""
-    by_protocol: dict[str, list[str]] = {}
-    for url in urls:
-        by_protocol.setdefault(url.partition("://")[0], []).append(url)
-    fetched: dict[str, bytes | str] = {}
-    for protocol, group in by_protocol.items():
-        system = fsspec.filesystem(protocol, **storage)
-        # Unlike `cat`, this takes no name for a glob. An asynchronous file system fetches side by side.
-        whole = [None] * len(group)
-        for url, content in zip(group, system.cat_ranges(group, whole, whole, on_error="return")):
-            if isinstance(content, _FAULTS_OF_A_FILE):
-                fetched[url] = f"{type(content).__name__}: {content}"
-            elif isinstance(content, BaseException):
-                raise InputError(f"{url} cannot be fetched: {content}") from content
-            else:
-                fetched[url] = content
-    return [fetched[url] for url in urls]

@@ -1,6 +1,8 @@
-"""A cluster of processes and an S3 server, both on the loopback address, held against one local run."""
+"""A cluster and servers of S3, HTTP and FTP, all on the loopback address, held against one local run."""
 
+import functools
 import gzip
+import http.server
 import io
 import json
 import os
@@ -16,6 +18,9 @@ import boto3
 import pytest
 from distributed import Client, LocalCluster
 from moto.server import ThreadedMotoServer
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler
+from pyftpdlib.servers import FTPServer
 
 import profconv
 import profconv.dask
@@ -66,24 +71,28 @@ def sidecar(host):
     return json.dumps({"host": host, "task_name": "deploy"}).encode()
 
 
+def shop(number):
+    """Return a recording that is no copy of one with another number."""
+    return (RECORDINGS / "shop.prof").read_bytes().replace(b"shop.py", b"sho%d.py" % number)
+
+
 def make_fleet(root):
     """Make every kind of file whose fate depends on another file. Return how each must end."""
-    shop = (RECORDINGS / "shop.prof").read_bytes()
     files = {
-        "ansible/1.pstat": (shop, "read"),
+        "ansible/1.pstat": (shop(1), "read"),
         "ansible/1.pstat.json": (sidecar("web1"), "sidecar"),
-        "ansible/2.pstat.gz": (gzip.compress(shop), "read"),
+        "ansible/2.pstat.gz": (gzip.compress(shop(2)), "read"),
         "ansible/2.pstat.json.gz": (gzip.compress(sidecar("web2")), "sidecar"),
         "heaps/p.0001.heap": (heap(1), "left_out"),
         "heaps/p.0002.heap": (heap(2), "left_out"),
         "heaps/p.0010.heap": (heap(10), "read"),
         "heaps/q.0001.heap": (heap(100), "read"),
-        "lone/combined.prof": (shop, "read"),
-        "tests/combined.prof": (shop, "left_out"),
-        "tests/deep/a [1].prof": (shop, "read"),
+        "lone/combined.prof": (shop(4), "read"),
+        "tests/combined.prof": (shop(5), "read"),
+        "tests/deep/a [1].prof": (shop(5), "left_out"),
         "web/a.folded": ("main;a 1\n", "read"),
         "web/b.folded": ("main;b 10\n", "read"),
-        "web/cut.prof": (shop[:200], "failed"),
+        "web/cut.prof": (shop(6)[:200], "failed"),
         "web/empty.prof": ("", "failed"),
         "web/notes.txt": ("Nothing to see.\n", "skipped"),
     }
@@ -98,9 +107,9 @@ def make_fleet(root):
     ends.update({"a-sum.pb.gz": "left_out", "z-shard.json": "left_out", "z-other.json": "read"})
 
     with zipfile.ZipFile(f"{root}/job.zip", "w") as archive:
-        archive.writestr("3.pstat", shop)
+        archive.writestr("3.pstat", shop(3))
         archive.writestr("3.pstat.json", sidecar("web3"))
-        archive.writestr("combined.prof", shop)
+        archive.writestr("combined.prof", shop(3))
     ends.update(
         {"job.zip:3.pstat": "read", "job.zip:3.pstat.json": "sidecar", "job.zip:combined.prof": "left_out"}
     )
@@ -155,7 +164,12 @@ def test_every_fixture_gives_what_one_local_run_gives(client):
 
 @pytest.mark.parametrize(
     "options",
-    [{"batch_files": 1}, {"batch_bytes": 9000, "keep_all": True}, {"include": "*.pstat"}, {"exclude": "web"}],
+    [
+        {"batch_files": 1},
+        {"batch_bytes": 9000, "keep_all": True},
+        {"include": "*.pstat"},
+        {"exclude": "heaps"},
+    ],
     ids=lambda options: "-".join(options),
 )
 def test_a_bucket_gives_what_one_local_run_gives(client, s3, options):
@@ -252,3 +266,77 @@ def test_a_worker_that_is_killed_in_mid_run_costs_nothing(client, monkeypatch):
     assert profile.total() == 5050
     assert outcome(lambda: profile) == outcome(lambda: profconv.read("runs"))
     client.wait_for_workers(2)
+
+
+class Pages(http.server.SimpleHTTPRequestHandler):
+    """Forbids what is called private. What is called signed needs its signature."""
+
+    def send_head(self):
+        if "private" in self.path or "signed" in self.path and "signature=hush" not in self.path:
+            return self.send_error(403)
+        if "broken" in self.path:
+            return self.send_error(503)
+        return super().send_head()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site():
+    """Return the URL at which the current directory is served."""
+    handler = functools.partial(Pages, directory=os.getcwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def ends_of(profile):
+    return {entry["path"]: entry["status"] for entry in profile.account()}
+
+
+def test_an_http_directory_is_listed_and_a_forbidden_file_has_failed(client, site):
+    for number, name in enumerate(["a", "deep/b", "private.folded", "private/c"]):
+        make(f"runs/{name}", f"main;f {10**number}\n")
+    ends = {"a": "read", "deep/b": "read", "private.folded": "failed", "private/": "failed"}
+    for url in f"{site}/runs", f"{site}/runs/":
+        profile = profconv.dask.read(url, client)
+        assert profile.total() == 11
+        assert ends_of(profile) == {f"{site}/runs/{name}": end for name, end in ends.items()}
+    with pytest.warns(profconv.ProfileWarning, match="private.folded: failed: .* status 403"):
+        profconv.dask.read(f"{site}/runs/", client)
+    assert profconv.dask.read(f"{site}/runs/deep/*", client).total() == 10
+
+    make("runs/broken", "main;f 1\n")
+    with pytest.raises(profconv.InputError, match="status 503"):
+        profconv.dask.read(f"{site}/runs/", client)
+
+
+def test_the_query_of_a_url_is_sent_and_shown_nowhere(client, site):
+    make("signed.folded", "main;f 1\n")
+    urls = [f"{site}/signed.folded?signature=hush&part={part}" for part in (1, 2)]
+    said = outcome(lambda: profconv.dask.read(urls, client))
+    assert [entry["status"] for entry in said[1]] == ["read", "read"]
+    assert "hush" not in json.dumps(said)
+    for name in "private", "absent", "broken":
+        with pytest.raises(profconv.InputError) as caught:
+            profconv.dask.read(f"{site}/{name}?signature=hush", client)
+        assert "hush" not in f"{caught.value} {caught.value.__cause__}"
+
+
+def test_a_url_keeps_its_host_and_loses_its_password(client):
+    make("runs/a", "main;f 1\n")
+    make("runs/deep/b", "main;f 10\n")
+
+    class Handler(FTPHandler):
+        authorizer = DummyAuthorizer()
+
+    Handler.authorizer.add_user("ci", "hush", os.getcwd())
+    with FTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, kwargs={"timeout": 0.1}, daemon=True).start()
+        host = f"127.0.0.1:{server.address[1]}"
+        for path in "runs", "runs/*":
+            profile = profconv.dask.read(f"ftp://ci:hush@{host}/{path}", client)
+            assert profile.total() == 11
+            assert set(ends_of(profile)) == {f"ftp://{host}/runs/a", f"ftp://{host}/runs/deep/b"}
