@@ -87,8 +87,8 @@ mod transform;
 
 pub use analysis::{CallEdge, Costs, FunctionInfo};
 pub use diff::{
-    Basis, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, FormerFunction, Gate, Presence,
-    Regression, Verdict,
+    Amount, Basis, Budgets, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, Gate, NamedFunction,
+    Presence, Regression, Verdict,
 };
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};

@@ -1,4 +1,4 @@
-//! A regular expression that has been checked.
+//! A regular expression that has been checked, and a glob for names.
 
 use std::fmt;
 use std::str::FromStr;
@@ -47,5 +47,29 @@ impl FromStr for Pattern {
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// A text in which `*` stands for any characters. All others stand for themselves, as the brackets of a test's
+/// name `test_pay[2]` must.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub(crate) struct Glob(String);
+
+impl Glob {
+    pub(crate) fn new(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether it matches the whole of a text.
+    pub(crate) fn is_match(&self, text: &str) -> bool {
+        let mut pieces = self.0.split('*');
+        let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+        let Some(last) = pieces.next_back() else { return rest.is_empty() };
+        let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
+        rest.is_some_and(|rest| rest.ends_with(last))
     }
 }

@@ -4,14 +4,15 @@
 //! read and merge -> select -> choose the metric -> find the peaks -> drop labels -> match -> rename -> filter -> group
 //! ```
 
+mod compare;
+
 use std::path::Path;
 
 use crate::analysis::contradiction;
-use crate::diff::{self, Comparison, DiffOptions};
 use crate::error::Error;
 use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Progress, ReadOptions, Reading};
-use crate::ir::{Label, Profile, Run, Side};
+use crate::ir::{Label, Profile, Side};
 use crate::pattern::Pattern;
 use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
@@ -161,33 +162,6 @@ impl Pipeline {
     fn keeps(&self, label: &Label) -> bool {
         let mut named = self.reading.labels.iter().chain(&self.shaping.group_by).chain(&self.split_by);
         self.reading.all_labels || label.sticky || named.any(|key| **key == *label.key)
-    }
-
-    /// Shapes two sides as one, so that their functions are matched, and compares them.
-    ///
-    /// # Errors
-    /// If a side lacks the metric. With a gate, also if any input does, if the inputs have unlike clocks, or if a
-    /// run holds no cost.
-    pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
-        let sides = [base, new];
-        let selecting = self.selecting_labels();
-        let is_needed = |label: &Label| self.keeps(label) || selecting.iter().any(|key| **key == *label.key);
-        let labels = [self.named_labels(), selecting.clone()].concat();
-        let unpack =
-            |run: &Run| Ok(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed));
-        let sums = [diff::sum_of_runs(&sides[0], &unpack)?, diff::sum_of_runs(&sides[1], &unpack)?];
-        let mut log = JoinLog::kept_if(sides.iter().any(|side| side.runs.len() > 1));
-        let shaped = self.shape_logged(diff::combine(&sums)?, &FileType::new("", ""), &mut log)?;
-        let short_paths = shaped.about.short_paths.clone();
-
-        // One run by itself, with its functions joined as they were among all.
-        let shape_run = |run: &Run| {
-            let profile = transform::select(unpack(run)?, &self.shaping.select);
-            let mut profile = log.repeat_on(keep_labels(profile, |label| self.keeps(label)));
-            profile.about.short_paths = short_paths.clone();
-            Ok(transform::group_by(self.filters.apply(profile), &self.shaping.group_by))
-        };
-        Comparison::new(shaped, &sides, sums, options, &shape_run)
     }
 }
 

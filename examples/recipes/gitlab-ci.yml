@@ -1,13 +1,23 @@
-# Profiles a sharded test suite, and fails a merge request that makes a function slower.
-# Include it in .gitlab-ci.yml. Set PROFILE_IMAGE to an image with Python and curl, and PROFCONV_WHEEL to a URL
-# at which you keep profconv's wheel.
+# Profiles a sharded test suite, and fails a branch that makes a function or a test slower.
+# Include it in .gitlab-ci.yml. It fetches no artifact of another pipeline, so it needs no token and no paid tier.
+.profile:
+  image: python:3.13
+  variables:
+    # A directory of the repository, or a public URL, at which you keep profconv's wheel.
+    PROFCONV_WHEELS: ci/wheels
+    # Raise this to record every baseline anew, as after a change of Python's version.
+    BASELINE_VERSION: "1"
+    ALLOW_NO_BASELINE: "false"
+  before_script:
+    - pip install --no-index --find-links "$PROFCONV_WHEELS" profconv
+
 profile-shard:
-  image: $PROFILE_IMAGE
+  extends: .profile
   parallel: 4
   script:
-    - pip install --no-index "${PROFCONV_WHEEL:?}"
-    - pip install . pytest pytest-profiling pytest-split
-    - pytest --profile --splits "$CI_NODE_TOTAL" --group "$CI_NODE_INDEX"
+    # Installed in place, the project is told from its dependencies.
+    - pip install --editable . pytest pytest-split
+    - pytest --profconv=prof --splits "$CI_NODE_TOTAL" --group "$CI_NODE_INDEX"
     - |
       # Convert this shard.
       mkdir -p shards
@@ -16,17 +26,35 @@ profile-shard:
     paths: [shards/]
 
 profile-gate:
-  image: $PROFILE_IMAGE
+  extends: .profile
   needs: [profile-shard]
+  variables:
+    GIT_DEPTH: "0"
+  cache:
+    key: profile-$BASELINE_VERSION-$CI_COMMIT_REF_SLUG
+    paths: [baseline/]
+    when: always
   script:
-    - pip install --no-index "${PROFCONV_WHEEL:?}"
     - |
-      # The baseline is this job's result on the default branch.
-      if [ "$CI_COMMIT_BRANCH" != "$CI_DEFAULT_BRANCH" ]; then
-        url="$CI_API_V4_URL/projects/$CI_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH/raw/report/profile.json?job=profile-gate"
-        status=$(curl --silent --location --header "JOB-TOKEN: $CI_JOB_TOKEN" --write-out '%{http_code}' \
-          --create-dirs --output baseline/report/profile.json "$url")
-        case $status in 200) ;; 404) rm -r baseline ;; *) echo "fetching the baseline gave $status"; exit 1 ;; esac
+      # Record the merge base.
+      git fetch origin "${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_DEFAULT_BRANCH}"
+      MERGE_BASE=$(git merge-base HEAD FETCH_HEAD)
+      # The cache has it, unless the branch is new or was rebased, or the cache has expired.
+      if [ "$CI_COMMIT_BRANCH" != "$CI_DEFAULT_BRANCH" ] && [ ! -f "baseline/$MERGE_BASE" ]; then
+        rm -rf baseline
+        scratch=$(mktemp -d)
+        git worktree add --detach "$scratch"/base "$MERGE_BASE"
+        python -m venv "$scratch"/base-venv
+        "$scratch"/base-venv/bin/pip install --no-index --find-links "$PROFCONV_WHEELS" profconv
+        (
+          cd "$scratch"/base
+          export PATH="$scratch/base-venv/bin:$PATH"
+          pip install --editable . pytest
+          # A test that fails there (1) is not recorded, and so is not compared.
+          pytest --profconv=prof || [ $? = 1 ]
+        ) || echo "The merge base could not be recorded."
+        mkdir -p baseline/report
+        profconv "$scratch"/base/prof --strict -o baseline/report/profile.json && touch "baseline/$MERGE_BASE" || true
       fi
     - |
       # Merge, compare and gate.
@@ -34,11 +62,9 @@ profile-gate:
       profconv shards/ --strict -o report/profile.json
       profconv report/profile.json -o report/profile.html
       if [ "$CI_COMMIT_BRANCH" = "$CI_DEFAULT_BRANCH" ]; then exit 0; fi
-      # GitLab also answers 404 for an expired artifact, a renamed job or a token that may not read it.
       if [ ! -f baseline/report/profile.json ]; then
         echo "There is no baseline, so nothing was compared."
         if [ "$ALLOW_NO_BASELINE" = true ]; then exit 0; fi
-        echo "Run the pipeline on $CI_DEFAULT_BRANCH, or set the variable ALLOW_NO_BASELINE to true."
         exit 1
       fi
       verdict=0
@@ -49,7 +75,8 @@ profile-gate:
   # A comparison that cannot tell is a warning.
   allow_failure:
     exit_codes: [4]
+  # Unpacked in a checkout, these have what the command in diff.md reads.
   artifacts:
     when: always
     expose_as: profile report
-    paths: [report/]
+    paths: [report/, baseline/]

@@ -9,6 +9,7 @@ from . import _files, _native
 from ._errors import InputError, warn
 from ._options import Path, ShapeOptions, WriteOptions, complete
 from ._profile import Profile, Row, in_frame, with_common_steps
+from ._reading import read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,6 +37,16 @@ class Comparison:
     def notes(self) -> list[str]:
         """What a reader of the numbers should know, such as that the whole run was slower."""
         return self._native.notes()
+
+    @property
+    def added(self) -> list[str]:
+        """The tests, or other values of `per`, that only the new side has. They are not compared."""
+        return self._native.unpaired()[0]
+
+    @property
+    def removed(self) -> list[str]:
+        """Those that only the base has."""
+        return self._native.unpaired()[1]
 
     def functions(self) -> list[Row]:
         """Return a dict for each function, with the columns of the CSV, the largest change first."""
@@ -76,30 +87,52 @@ class Comparison:
 
 
 def diff(
-    base: Profile,
-    new: Profile,
+    base: Profile | Path,
+    new: Profile | Path,
     *,
     fail_above: float | None = None,
     fail_total_above: float | None = None,
-    min_share: float = 5,
+    min_share: float | None = None,
+    min_gain: str | float | None = None,
+    per: str | None = None,
+    budgets: Path | None = None,
     runs: bool = False,
     lines: bool = False,
     **shaping: Unpack[ShapeOptions],
 ) -> Comparison:
-    """Compare two profiles, and judge the second by limits in percent, as `profconv diff` does.
+    """Compare two profiles or paths, and judge the second by limits in percent, as `profconv diff` does.
 
-    With `runs`, each child of the directory or archive that a profile was read from is one repeat of the
-    same job. That needs `labels=["source"]` in `read`.
+    With `runs`, each child of the directory or archive of a side is one repeat of the same job.
+    `budgets` is a `profconv.toml` or a `pyproject.toml`; none is looked for.
+
+    A path is read with the labels that the comparison needs. A profile must have been: `source` for
+    `runs`, and `test` and `clock` to judge each test.
     """
-    sides = [side._with_step(shaping) if shaping else side for side in (base, new)]
-    if runs:
-        for side in sides:
-            side._check_labels(["source"])
+    options = {
+        "fail_above": fail_above,
+        "fail_total_above": fail_total_above,
+        "min_share": min_share,
+        "min_gain": None if min_gain is None else str(min_gain),
+        "per": per,
+        "budgets": budgets,
+        "runs": runs,
+        "lines": lines,
+    }
+    labels, runs = _native.needs_of_comparison(options)
+    given = complete(ShapeOptions, shaping)
+    labels += ["source"] * runs + given["group_by"] + [key for key, _ in given["where"]]
+    read_sides = [_profile_of(side, labels) for side in (base, new)]
+    sides = [side._with_step(shaping) if shaping else side for side in read_sides]
+    for side in sides:
+        side._check_labels(["source"] * runs + ([per] if per and per != "none" else []))
     (before, after), steps = with_common_steps(sides, 1)
     if runs and not (before.has_label("source") and after.has_label("source")):
         raise InputError("a side holds no cost, so it has no runs")
-    gate = {"fail_above": fail_above, "fail_total_above": fail_total_above, "min_share": min_share}
     step = steps[0] if steps else complete(ShapeOptions, {})
-    native = _native.compare(before, after, step, {**gate, "runs": runs, "lines": lines})
+    native = _native.compare(before, after, step, {**options, "runs": runs})
     warn(native.warnings())
-    return Comparison(native, base, new, lines)
+    return Comparison(native, read_sides[0], read_sides[1], lines)
+
+
+def _profile_of(side: Profile | Path, labels: list[str]) -> Profile:
+    return side if isinstance(side, Profile) else read(side, labels=labels)

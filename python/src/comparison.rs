@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use profconv::{Basis, ComparedFunction, ComparisonFormat, Error, Side, Verdict};
+use profconv::{Basis, ComparedFunction, ComparisonFormat, Error, Pipeline, ReadOptions, Side, Verdict};
 use pyo3::prelude::*;
 
 use crate::profile::{Profile, choose, shaping_warnings};
@@ -11,6 +11,15 @@ use crate::{options, work};
 
 #[pyclass(frozen, module = "profconv._native")]
 pub(crate) struct Comparison(Arc<profconv::Comparison>);
+
+/// The labels that a comparison with these options needs, and whether each child of a side is a run.
+#[pyfunction]
+pub(crate) fn needs_of_comparison(py: Python<'_>, options: options::Diff) -> PyResult<(Vec<String>, bool)> {
+    work::run(py, move || {
+        let diff_options = options.options()?;
+        Ok((diff_options.labels(), diff_options.budgets.has_runs() || options.runs))
+    })
+}
 
 #[pyfunction]
 pub(crate) fn compare(
@@ -26,12 +35,13 @@ pub(crate) fn compare(
         let diff_options = options.options()?;
         let side = |name: &str, profile: Arc<profconv::Profile>| {
             // A gate is strict: it does not judge by damaged files.
-            let usable = profile.account().check(diff_options.gate.is_set());
+            let usable = profile.account().check(diff_options.is_gate());
             usable.map_err(|reason| Error::Missing(format!("the {name} side: {reason}")))?;
             let profile = Arc::unwrap_or_clone(profile);
             Ok::<_, Error>(if options.runs { Side::of_runs(profile) } else { Side::new(profile) })
         };
-        let pipeline = shaping.pipeline(Vec::new())?;
+        let shaping = diff_options.budgets.fill(shaping.options()?);
+        let pipeline = Pipeline::new(&ReadOptions::default(), &shaping)?;
         let comparison = pipeline.compare(side("base", base)?, side("new", new)?, &diff_options)?;
         Ok(Comparison(Arc::new(comparison)))
     })
@@ -66,6 +76,8 @@ struct RegressionRow {
     percent: Option<f64>,
     added_percent: f64,
     doubt: Option<String>,
+    found_in: Vec<String>,
+    time_goes_to: Option<String>,
 }
 
 fn in_percent(fraction: f64) -> f64 {
@@ -114,6 +126,8 @@ fn regression_rows(comparison: &profconv::Comparison) -> Vec<RegressionRow> {
             percent: regression.growth.map(in_percent),
             added_percent: in_percent(regression.added_share),
             doubt: regression.doubt.map(String::from),
+            found_in: regression.found_in.to_vec(),
+            time_goes_to: regression.time_goes_to.map(|callee| callee.name.clone()),
         }
     };
     comparison.regressions().iter().map(row).collect()
@@ -142,6 +156,11 @@ impl Comparison {
 
     fn totals(&self) -> (f64, f64) {
         self.0.totals().into()
+    }
+
+    /// The values of the label `per` that only the new side has, and those that only the base has.
+    fn unpaired(&self) -> (Vec<&str>, Vec<&str>) {
+        (self.0.added(), self.0.removed())
     }
 
     fn verdict_line(&self, py: Python<'_>) -> PyResult<Option<String>> {

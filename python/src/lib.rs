@@ -27,7 +27,7 @@ mod _native {
     #[pymodule_export]
     use crate::batches::{Coordinator, batch_urls, merge_tallies, read_batch};
     #[pymodule_export]
-    use crate::comparison::{Comparison, compare};
+    use crate::comparison::{Comparison, compare, needs_of_comparison};
     #[pymodule_export]
     use crate::profile::{Profile, merge, output_format, unpack};
     #[pymodule_export]

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use profconv::{DiffOptions, Error, Pattern, Pipeline, ReadOptions, RollUpKey, ShapeOptions, WriteOptions};
+use profconv::{
+    Budgets, DiffOptions, Error, Pattern, Pipeline, ReadOptions, RollUpKey, ShapeOptions, WriteOptions,
+};
 use pyo3::prelude::*;
 
 #[derive(FromPyObject)]
@@ -61,6 +63,10 @@ impl Shape {
     pub(crate) fn pipeline(self, labels: Vec<String>) -> Result<Pipeline, Error> {
         let mut reading = ReadOptions::default();
         reading.labels = labels;
+        Pipeline::new(&reading, &self.options()?)
+    }
+
+    pub(crate) fn options(self) -> Result<ShapeOptions, Error> {
         let mut options = ShapeOptions::default();
         options.metric = self.metric;
         options.select = self.select;
@@ -78,7 +84,7 @@ impl Shape {
         options.packages = self.package;
         options.drop = self.drop;
         options.group_by = self.group_by;
-        Pipeline::new(&reading, &options)
+        Ok(options)
     }
 }
 
@@ -130,7 +136,10 @@ pub(crate) fn roll_up_keys(names: &[String]) -> Vec<RollUpKey> {
 pub(crate) struct Diff {
     fail_above: Option<f64>,
     fail_total_above: Option<f64>,
-    min_share: f64,
+    min_share: Option<f64>,
+    min_gain: Option<String>,
+    per: Option<String>,
+    budgets: Option<PathBuf>,
     lines: bool,
     pub runs: bool,
 }
@@ -143,11 +152,15 @@ impl Diff {
                 "a percentage must be a number that is not negative, not {percent}"
             ))),
         };
-        let mut options = DiffOptions::default();
+        let budgets = self.budgets.as_deref().map(Budgets::load).transpose()?;
+        let mut options = DiffOptions::from(budgets.unwrap_or_default());
         options.lines = self.lines;
-        options.gate.fail_above = self.fail_above.map(fraction).transpose()?;
-        options.gate.fail_total_above = self.fail_total_above.map(fraction).transpose()?;
-        options.gate.min_share = fraction(self.min_share)?;
+        options.per = self.per.clone().or(options.per);
+        let gate = &mut options.gate;
+        gate.fail_above = self.fail_above.map(fraction).transpose()?.or(gate.fail_above);
+        gate.fail_total_above = self.fail_total_above.map(fraction).transpose()?.or(gate.fail_total_above);
+        gate.min_share = self.min_share.map(fraction).transpose()?.unwrap_or(gate.min_share);
+        gate.min_gain = self.min_gain.as_deref().map(str::parse).transpose()?.or(gate.min_gain);
         Ok(options)
     }
 }

@@ -72,3 +72,19 @@ def test_a_gate_refuses_damaged_files_and_limits_that_are_no_numbers():
     for limit in -1, float("nan"):
         with pytest.raises(profconv.OptionError):
             profconv.diff(base, base, fail_above=limit)
+
+
+def test_paths_are_read_with_the_labels_and_the_budgets_that_they_need():
+    for number in range(3):
+        make(f"base/{number}/a", run(50000, number))
+        make(f"new/{number}/a", run(150000, number))
+        make(f"new/{number}/b", run(7, number))
+    make("profconv.toml", 'fail-above = 25\nruns = true\nper = "source"\n')
+    comparison = profconv.diff("base", "new", budgets="profconv.toml")
+    assert (comparison.verdict, comparison.added, comparison.totals) == ("fail", ["b"], (290001, 390001))
+    assert comparison.regressions()[0]["found_in"] == ["a"]
+    assert profconv.diff("base", "new", budgets="profconv.toml", min_gain=100000).verdict == "pass"
+    with pytest.raises(profconv.InputError):
+        profconv.diff("a", "b")
+    with pytest.raises(TypeError, match="an input must be"):
+        profconv.diff(1, 2)

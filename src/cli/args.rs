@@ -7,10 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::frontend::{Preset, SortKey};
-use crate::{
-    ComparisonFormat, FileType, InvalidOption, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions,
-    WriteOptions,
-};
+use crate::{FileType, InvalidOption, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions, WriteOptions};
 
 const EXAMPLES: &str = "\
 Convert, merge and compare profiler output.
@@ -71,7 +68,7 @@ impl Cli {
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     /// Compare two sets of profiles, and fail if a function has become slower
-    Diff(Box<Diff>),
+    Diff(Box<super::diff::Diff>),
     /// Serve the HTML report on 127.0.0.1
     View(Box<super::view::View>),
     /// List the formats, and what each carries and loses
@@ -158,41 +155,6 @@ impl Graphs {
         options.icicle = self.icicle;
         options
     }
-}
-
-#[derive(Debug, Args)]
-pub(super) struct Diff {
-    /// The profiles from before: a file, a directory or an archive
-    pub base: PathBuf,
-    /// The profiles from after
-    pub new: PathBuf,
-    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',', help = formats_help(ComparisonFormat::ALL))]
-    pub to: Vec<String>,
-    /// A file, whose extension gives the format; a directory; or - for standard output
-    #[arg(long, short, value_name = "PATH")]
-    pub output: Option<PathBuf>,
-    /// Show N rows, or all with 0 [default: 25; 10 in Markdown; all in CSV]
-    #[arg(long, value_name = "N")]
-    pub top: Option<usize>,
-    /// Replace any file, also one that would be an input, which is then not read
-    #[arg(long)]
-    pub force: bool,
-    /// Exit with 3 if a function has grown by more than this, and with 4 if the data cannot tell
-    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gate")]
-    pub fail_above: Option<f64>,
-    /// The same for the total, which a slower machine also raises
-    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gate")]
-    pub fail_total_above: Option<f64>,
-    /// Judge only functions with at least this share of a run
-    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value = "5", help_heading = "Gate")]
-    pub min_share: f64,
-    /// Take each child of BASE and NEW as one repeat of the same job
-    #[arg(long, help_heading = "Gate")]
-    pub runs: bool,
-    #[command(flatten)]
-    pub graphs: Graphs,
-    #[command(flatten, next_help_heading = "Options")]
-    pub common: Common,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -285,7 +247,7 @@ pub(super) struct Common {
     /// Replace a prefix of source paths
     #[arg(long, value_name = "OLD=NEW", value_parser = at_first_equals, help_heading = "Shaping")]
     pub map_path: Vec<(String, String)>,
-    /// Keep samples with this label: source, format, pid, thread, host, task, play, ...
+    /// Keep samples with this label: source, test, pid, thread, host, ...; * matches any text
     #[arg(long = "where", value_name = "LABEL=VALUE", value_parser = at_first_equals, help_heading = "Shaping")]
     pub select: Vec<(String, String)>,
     /// Add these labels as root frames
@@ -308,13 +270,6 @@ fn at_last_equals(text: &str) -> Result<(String, String), &'static str> {
     pair(text.rsplit_once('='))
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse().ok();
-    number
-        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
-        .ok_or("it must be a number that is not negative, such as 10")
-}
-
 fn sort_key(text: &str) -> Result<String, InvalidOption> {
     text.parse::<SortKey>().map(|_| text.into())
 }
@@ -323,7 +278,7 @@ fn presets() -> PossibleValuesParser {
     PossibleValuesParser::new(Preset::ALL.iter().map(|preset| preset.name()))
 }
 
-fn formats_help(formats: &[impl AsRef<FileType>]) -> String {
+pub(super) fn formats_help(formats: &[impl AsRef<FileType>]) -> String {
     let names: Vec<&str> = formats.iter().map(|format| format.as_ref().name).collect();
     format!("One of {}; several with commas", names.join(", "))
 }

@@ -69,6 +69,15 @@ pub(super) fn is_pseudo_frame(name: &str) -> bool {
     name.starts_with('[') && name.ends_with(']')
 }
 
+/// V8 gives perf names such as `JS:*pay /app/cart.js:12:5`. This is `JS:*pay /app/cart.js` and line 12.
+fn without_position(name: &str) -> (&str, Option<u32>) {
+    let mut split = (name, None);
+    while let Some((front, Ok(number))) = split.0.rsplit_once(':').map(|(front, end)| (front, end.parse())) {
+        split = (front, Some(number));
+    }
+    split
+}
+
 struct Search<'a> {
     profile: &'a Profile,
     measured: &'a Measured,
@@ -89,7 +98,7 @@ impl Search<'_> {
 
     /// The name without its class or namespace, which a move changes too.
     fn bare_name(&self, function: usize) -> &str {
-        let name = self.name(function);
+        let (name, _) = without_position(self.name(function));
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_.:".contains(c));
         if is_plain { name.rsplit(['.', ':']).next().unwrap_or(name) } else { name }
     }
@@ -108,7 +117,7 @@ impl Search<'_> {
         let mut by_caller = Map::<Option<usize>, Vec<usize>>::default();
         let mut added = added.clone();
         added.sort_by(|&a, &b| self.share(a, NEW).total_cmp(&self.share(b, NEW)));
-        for new in added {
+        for &new in &added {
             by_name.entry(self.bare_name(new)).or_default().push(new);
             for edge in &self.callers[new] {
                 by_caller.entry(Some(edge.caller)).or_default().push(new);
@@ -118,6 +127,9 @@ impl Search<'_> {
             }
         }
 
+        let ranks: Map<_, _> =
+            [removed, &added].into_iter().flat_map(|functions| self.ranks(functions)).collect();
+
         let mut scored = Vec::new();
         for &old in removed {
             let main_edge = self.callers[old].iter().max_by(|a, b| a.cost[BASE].total_cmp(&b.cost[BASE]));
@@ -126,12 +138,29 @@ impl Search<'_> {
             {
                 let nearest = list.partition_point(|&new| self.share(new, NEW) < self.share(old, BASE));
                 for &new in list.iter().skip(nearest.saturating_sub(CANDIDATES / 2)).take(CANDIDATES) {
-                    scored.extend(self.likeness(old, new).map(|likeness| (likeness, old, new)));
+                    // Functions of one name keep their order, but any of them may have become slower.
+                    let in_order =
+                        f64::from(self.bare_name(old) == self.bare_name(new) && ranks[&old] == ranks[&new]);
+                    scored.extend(self.likeness(old, new).map(|likeness| (likeness + in_order, old, new)));
                 }
             }
         }
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().map(|(_, old, new)| (old, new)).collect()
+    }
+
+    /// For each of these functions, how many of its name they have in its file, and which of those it is.
+    fn ranks(&self, functions: &[usize]) -> Vec<(usize, [usize; 2])> {
+        let group = |&function: &usize| (self.bare_name(function), self.file(function));
+        let line = |function: usize| {
+            without_position(self.name(function)).1.unwrap_or(self.profile.functions[function].line)
+        };
+        let mut sorted = functions.to_vec();
+        sorted.sort_by_key(|function| (group(function), line(*function)));
+        let namesakes = sorted.chunk_by(|a, b| group(a) == group(b));
+        namesakes
+            .flat_map(|all| all.iter().enumerate().map(|(rank, &function)| (function, [all.len(), rank])))
+            .collect()
     }
 
     /// The larger, the more alike. `None` if they are different functions.

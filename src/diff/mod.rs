@@ -1,25 +1,41 @@
 //! Comparing two sides, each of one or more runs, and deciding whether the second is slower.
 
+mod amount;
+mod budgets;
+mod check;
 mod follow;
 mod gate;
 mod measure;
+mod origins;
 pub(crate) mod output;
+mod parts;
+mod regressions;
 mod rows;
+mod samples;
+mod shifted;
 mod side;
+mod table;
 
 use crate::analysis::Places;
 use crate::error::Error;
-use crate::ir::{FunctionId, Metric, MetricId, Profile, Run, Side};
-use crate::matching::{Origin, classify};
-use crate::transform::{self, JoinLog, Preset};
+use crate::ir::{MetricId, Profile};
+use crate::transform::{self, Filters};
 
+pub use amount::Amount;
+pub use budgets::Budgets;
+use budgets::Rules;
 pub use gate::{Basis, Gate, Verdict};
-use gate::{Change, Finding, Judgement, Owner, Role};
-use measure::{BASE, Edge, Measured, NEW, RunCosts};
+use gate::{Judgement, Subject};
+use measure::{BASE, Edge, NEW};
+use origins::Origins;
 pub use output::ComparisonFormat;
-pub use rows::{ComparedFunction, FormerFunction, Presence, Regression};
-use side::{SIDE_NAMES, Unpack};
-pub(crate) use side::{combine, sum_of_runs};
+use parts::Pairing;
+pub(crate) use parts::with_paths_within;
+pub use regressions::{NamedFunction, Regression};
+pub use rows::{ComparedFunction, Presence};
+pub(crate) use shifted::Shifts;
+pub(crate) use side::{Matched, combine, sum_of_runs};
+use table::Table;
 
 /// How to compare two sides.
 #[derive(Clone, Debug, Default)]
@@ -27,8 +43,21 @@ pub(crate) use side::{combine, sum_of_runs};
 pub struct DiffOptions {
     /// Compare lines, and not functions.
     pub lines: bool,
+    /// Judge each value of this label that both sides have, and leave out the others. `source` pairs files by
+    /// their path within a run, and `none` pairs nothing. By default it is `test`, if both sides have that.
+    /// [`Pipeline::comparing`](crate::Pipeline::comparing) has it read.
+    pub per: Option<String>,
     /// When the new side is too slow.
     pub gate: Gate,
+    /// Limits for single functions or tests, and the regressions that are accepted.
+    pub budgets: Budgets,
+}
+
+impl DiffOptions {
+    /// Whether there is any limit.
+    pub fn is_gate(&self) -> bool {
+        self.gate.is_set() || self.budgets.has_limits()
+    }
 }
 
 /// Two sides, compared. [`Pipeline::compare`](crate::Pipeline::compare) makes one.
@@ -40,22 +69,25 @@ pub struct Comparison {
     places: Places,
     /// By place.
     rows: Vec<ComparedFunction>,
-    /// Where the places are lines, the rows of the functions and their changes.
-    by_function: Option<(Vec<ComparedFunction>, Vec<[Change; 2]>)>,
+    /// Where the places are lines, the rows of the functions.
+    by_function: Option<Vec<ComparedFunction>>,
+    /// Between functions.
     edges: Vec<Edge>,
     runs: [usize; 2],
-    /// In all runs of each side; infinite for traced ones.
-    samples: [f64; 2],
     /// Means per run.
     totals: [f64; 2],
-    limits: Gate,
-    judgement: Judgement,
+    pairing: Option<Pairing>,
+    origins: Origins,
+    options: DiffOptions,
+    judgement: Judgement<NamedFunction>,
+    /// The command that shows the worst regression again.
+    command: Option<String>,
 }
 
 impl Comparison {
     /// The gate's verdict, which is a pass if no limit was set.
     pub fn verdict(&self) -> Verdict {
-        self.judgement.verdict
+        self.judgement.verdict()
     }
 
     /// Both sides as one profile, with the notes and warnings of shaping.
@@ -73,164 +105,93 @@ impl Comparison {
         self.totals
     }
 
-    /// `profile` is what [`combine`] made of the sides, shaped. With limits, anything missing is an error.
-    /// `sums` are the sides before that, and `shape_run` shapes one run in the same way.
+    /// The gate sees the functions that `filters` hide, so that no growth is hidden with them.
+    /// Outputs do not. They get only `shown_labels`, and those of `group_by` as frames.
     pub(crate) fn new(
-        mut profile: Profile,
-        sides: &[Side; 2],
-        sums: [Profile; 2],
+        mut matched: Matched,
+        filters: &Filters,
+        shown_labels: &[String],
+        group_by: &[String],
         options: &DiffOptions,
-        shape_run: Unpack,
     ) -> Result<Self, Error> {
-        let limits = options.gate;
-        let metric = profile.default_metric();
-        let compared = profile.metrics[metric].clone();
-        check_metric(&sums, &compared, &limits)?;
-        if limits.is_set() && compared.is_time() {
-            check_clocks(&profile)?;
+        let metric = matched.profile.metrics[matched.profile.default_metric()].clone();
+        check::metric(&matched.sums, &metric, options.is_gate())?;
+        if options.is_gate() && metric.is_time() {
+            check::clocks(&matched.profile)?;
         }
+        let pairing = Pairing::new(&matched.profile, options)?;
+        let runs = matched.sides.each_ref().map(|side| side.runs.len().max(1));
+        let samples_per_cost = matched.sums.each_ref().map(|sum| samples::per_cost(sum, &metric));
+        let origins = Origins::follow(&mut matched, &metric, samples_per_cost, runs);
+        let lost = [BASE, NEW].map(|side| {
+            let at_most = matched.sums[side].loss(&metric).at_most;
+            at_most.map_or(f64::INFINITY, |lost| lost as f64 / runs[side] as f64)
+        });
+        matched.sums = Default::default();
 
-        let runs = sides.each_ref().map(|side| side.runs.len().max(1));
-        let measure = |profile: &Profile, places: &Places| Measured::new(profile, places, metric, runs);
-        let mut by_function = measure(&profile, &Places::new(&profile, false));
-        let totals = by_function.mean(RunCosts::total);
-        let samples = [BASE, NEW]
-            .map(|side| measure::samples_in(&sums[side], &compared, totals[side] * runs[side] as f64));
-        drop(sums);
-
-        let pairs = follow::moved_and_renamed(&profile, &by_function, samples);
-        let mut former = vec![None; profile.functions.len()];
-        let mut log = JoinLog::kept_if(runs != [1, 1]);
-        if !pairs.is_empty() {
-            let (joined, ids) = transform::followed(&profile, &pairs, &mut log);
-            for (id, &[old, _]) in ids.into_iter().zip(&pairs) {
-                former[id.index()] = Some(FormerFunction::new(&profile, old));
-            }
-            profile = joined;
-            by_function = measure(&profile, &Places::new(&profile, false));
+        let of_frames = filters.of_frames();
+        let of_stacks = filters.of_stacks(options.is_gate());
+        let filtered = of_stacks.as_ref().map(|filters| filters.apply(matched.profile.clone()));
+        let subject = |profile, by_line| {
+            Subject::new(
+                Table::new(profile, &metric, by_line),
+                &of_frames,
+                &origins.edited_files(),
+                samples_per_cost,
+            )
+        };
+        let judged = subject(filtered.as_ref().unwrap_or(&matched.profile), options.lines);
+        let sides = matched.measure(&judged.table, of_stacks.as_ref(), pairing.as_ref())?;
+        if options.is_gate() {
+            check::runs(matched.sides, &sides.whole, &metric)?;
         }
-
-        let with_runs = |mut measured: Measured, places: &Places| -> Result<Measured, Error> {
-            let shape_run = |run: &Run| Ok(log.repeat_on(shape_run(run)?));
-            for side in [BASE, NEW].into_iter().filter(|&side| runs[side] > 1) {
-                measured.measure_runs(side, &sides[side].runs, (&profile, places, metric), &shape_run)?;
-            }
-            Ok(measured)
-        };
-        let by_function = with_runs(by_function, &Places::new(&profile, false))?;
-        if limits.is_set() {
-            check_runs(sides, &by_function, &compared)?;
+        // A machine's speed shows best in all functions, and lines shift from commit to commit.
+        let mut pace = None;
+        if filtered.is_some() || options.lines {
+            let all = subject(&matched.profile, false);
+            pace = Some(all.pace(&matched.measure(&all.table, None, pairing.as_ref())?.whole));
         }
+        let rules = Rules::new(options, &judged.table)?;
+        let mut judgement = gate::judge(&judged, &sides, pace, &rules);
+        gate::allow_for_loss(&mut judgement, lost, &sides.whole, &metric, &rules);
+        let judgement = judgement.map(|place| NamedFunction::new(&judged.table, place, &origins));
+        drop((judged, sides));
 
-        let edges = by_function.edges.clone();
-        let judge = |places: &Places, measured: Measured, limits: &Gate| {
-            let mut roles: Vec<Role> =
-                places.list.iter().map(|&(function, _)| role(&profile, function)).collect();
-            roles.resize(measured.len(), Role::default());
-            let depends_on_speed = compared.kind.depends_on_speed();
-            let data = gate::Data {
-                measured,
-                roles,
-                samples,
-                depends_on_speed,
-                has_inclusive: !compared.is_calls(),
-            };
-            let judgement = gate::judge(&data, limits);
-            (rows::all(&profile, places, &data.measured, &edges, &judgement, &former), judgement)
+        let paired = parts::paired_only(filtered.unwrap_or(matched.profile), pairing.as_ref(), shown_labels);
+        let shown = regressions::hide_all_but_blamed(paired, &of_frames, &judgement);
+        let profile = transform::group_by(shown, group_by);
+
+        let speed = judgement.speed.unwrap_or(1.0);
+        let shown_rows = |by_line| {
+            let table = Table::new(&profile, &metric, by_line);
+            let measured = side::means(&table, runs);
+            (rows::all(&table, &measured, speed, &origins), measured, table.places)
         };
-        let places = Places::new(&profile, options.lines);
-        let (measured, by_function) = if options.lines {
-            let by_line =
-                with_runs(measure(&profile, &places), &places)?.with_functions(&places, &by_function);
-            let (rows, judgement) = judge(&Places::new(&profile, false), by_function, &Gate::default());
-            (by_line, Some((rows, judgement.changes)))
-        } else {
-            (by_function, None)
-        };
-        let (rows, judgement) = judge(&places, measured, &limits);
+        let (mut rows, measured, mut places) = shown_rows(false);
+        let mut by_function = None;
+        if options.lines {
+            by_function = Some(rows);
+            (rows, _, places) = shown_rows(true);
+        }
         Ok(Self {
+            metric: profile.default_metric(),
+            totals: measured.mean(measure::RunCosts::total),
+            edges: measured.edges,
             profile,
-            metric,
             places,
             rows,
             by_function,
-            edges,
             runs,
-            samples,
-            totals,
-            limits,
+            pairing,
+            origins,
+            options: options.clone(),
             judgement,
+            command: None,
         })
     }
 
     /// A value of the base side, as it would be at the new side's speed.
     fn at_new_speed(&self, before: f64) -> f64 {
         before * self.judgement.speed.unwrap_or(1.0)
-    }
-}
-
-/// Each side must have the metric, and for a gate each of its inputs.
-fn check_metric(sides: &[Profile; 2], metric: &Metric, limits: &Gate) -> Result<(), Error> {
-    for (side, name) in sides.iter().zip(SIDE_NAMES) {
-        let lacking = side.about.recordings.iter().find(|recording| !recording.has(metric));
-        if let Some(recording) = lacking
-            && (limits.is_set() || !side.metrics.contains(metric))
-        {
-            return Err(Error::Missing(format!(
-                "{} on the {name} side has no {}, so the sides cannot be compared in it",
-                recording.path, metric.name
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// A gate compares like with like, so all `time` must be of one clock.
-fn check_clocks(profile: &Profile) -> Result<(), Error> {
-    let mut timed =
-        profile.about.recordings.iter().filter_map(|recording| Some((recording.clock()?, &recording.path)));
-    let Some((clock, path)) = timed.next() else { return Ok(()) };
-    match timed.find(|&(other, _)| other != clock) {
-        Some((other_clock, other_path)) => Err(Error::Missing(format!(
-            "{path} has {} and {other_path} has {}, and a gate compares like with like; \
-             select the inputs of one clock, or choose a metric that all have",
-            clock.name(),
-            other_clock.name()
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// Each run must hold some cost.
-fn check_runs(sides: &[Side; 2], measured: &Measured, metric: &Metric) -> Result<(), Error> {
-    for side in [BASE, NEW] {
-        if let Some(empty) = measured.runs[side].iter().position(|run| run.total() <= 0.0) {
-            let which = sides[side].runs.get(empty).filter(|run| !run.name.is_empty());
-            let which = which.map_or(String::new(), |run| format!("the run {} of ", run.name));
-            return Err(Error::Missing(format!(
-                "{which}the {} side holds no {}, and a gate does not pass on nothing",
-                SIDE_NAMES[side], metric.name
-            )));
-        }
-    }
-    Ok(())
-}
-
-fn role(profile: &Profile, function: FunctionId) -> Role {
-    let name = profile.name(function);
-    let file = profile.file(function);
-    let is_comprehension =
-        ["<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"].iter().any(|end| name.ends_with(end));
-    let owner = match classify(file).0 {
-        _ if is_comprehension || matches!(file, "~" | "<built-in>") => Owner::Caller,
-        Origin::StandardLibrary => Owner::StandardLibrary,
-        // Code without a source file is most often in a system's library.
-        Origin::ThirdParty | Origin::None => Owner::ThirdParty,
-        Origin::Project => Owner::User,
-    };
-    Role {
-        is_function: !follow::is_pseudo_frame(name),
-        is_waiting: Preset::Idle.matches(profile, function),
-        owner,
     }
 }

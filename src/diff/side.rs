@@ -1,14 +1,92 @@
 //! The sides of a comparison as profiles: each as the sum of its runs, and both as one.
 
+use super::measure::{BASE, Measured, NEW};
+use super::parts::{Pairing, Sides, measure_run};
+use super::table::{Runs, Table};
 use crate::error::Error;
-use crate::ir::{About, Group, Merger, Profile, Run, Side, SideId};
+use crate::ir::{About, Copier, Group, Merger, Profile, Run, Side, SideId};
+use crate::parallel;
+use crate::transform::{Filters, JoinLog};
 
 pub(super) const SIDE_NAMES: [&str; 2] = ["base", "new"];
 
-/// Makes a profile of one run.
-pub(crate) type Unpack<'a> = &'a (dyn Fn(&Run) -> Result<Profile, Error> + Sync);
+/// So many runs are shaped side by side.
+const RUNS_AT_ONCE: usize = 4;
 
-pub(crate) fn sum_of_runs(side: &Side, unpack: Unpack) -> Result<Profile, Error> {
+/// Both sides, with their functions matched but not yet filtered.
+pub(crate) struct Matched<'a> {
+    /// What [`combine`] made of the sides, selected, matched and renamed.
+    pub profile: Profile,
+    /// The joins that this took.
+    pub log: JoinLog,
+    pub sides: &'a [Side; 2],
+    /// Each side's [sum](sum_of_runs).
+    pub sums: [Profile; 2],
+    /// Gives one run of a side, selected but not matched.
+    pub unpack: &'a (dyn Fn(usize, &Run) -> Result<Profile, Error> + Sync),
+}
+
+impl Matched<'_> {
+    /// Measures every run. The table is of this profile, or of what `filters` leave of it.
+    pub(super) fn measure(
+        &self,
+        table: &Table,
+        filters: Option<&Filters>,
+        pairing: Option<&Pairing>,
+    ) -> Result<Sides, Error> {
+        let measure = |&(side, run): &(usize, Option<&Run>)| -> Result<_, Error> {
+            let profile = match run {
+                None => one_side(table.profile, side),
+                Some(run) => {
+                    let mut profile = self.log.repeat_on((self.unpack)(side, run)?);
+                    profile.about.short_paths = self.profile.about.short_paths.clone();
+                    if let Some(filters) = filters { filters.apply(profile) } else { profile }
+                }
+            };
+            Ok((side, measure_run(table, &profile, pairing)))
+        };
+        // A side of one run is in the table's profile already.
+        let mut runs = Vec::new();
+        for (index, side) in self.sides.iter().enumerate() {
+            match &side.runs[..] {
+                [] | [_] => runs.push((index, None)),
+                several => runs.extend(several.iter().map(|run| (index, Some(run)))),
+            }
+        }
+        let is_heavy = runs.len() > 2 || table.profile.has_many_calls();
+        let mut sides = Sides::default();
+        // Shaping a run uses threads too. One that waits for them would start further runs, and hold them all.
+        for batch in runs.chunks(RUNS_AT_ONCE) {
+            for measured in parallel::map(batch, is_heavy, measure) {
+                let (side, run) = measured?;
+                sides.push(side, &run);
+            }
+        }
+        Ok(sides)
+    }
+}
+
+/// The mean run of each side of the table's profile, whose sides have these numbers of runs.
+pub(super) fn means(table: &Table, runs: [usize; 2]) -> Measured {
+    let sum = |side: usize| Runs::of([&table.column(&one_side(table.profile, side))]);
+    let sums = parallel::join(table.profile.has_many_calls(), || sum(BASE), || sum(NEW));
+    Measured::new(&sums.into(), table.len(), |place| place).divided_by(runs)
+}
+
+/// The cost of one side alone.
+pub(super) fn one_side(both: &Profile, side: usize) -> Profile {
+    let mut copier = Copier::new(both);
+    for id in both.group_ids().filter(|id| side_of(&both.groups[id.index()]) != side) {
+        copier.set_group(id, None);
+    }
+    copier.everything();
+    copier.finish_as_one_input()
+}
+
+pub(crate) fn sum_of_runs(
+    side: &Side,
+    unpack: impl Fn(&Run) -> Result<Profile, Error>,
+) -> Result<Profile, Error> {
     let mut about = side.about.clone();
     if let [only] = &side.runs[..] {
         let profile = unpack(only)?;

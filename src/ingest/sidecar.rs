@@ -1,4 +1,4 @@
-//! Ansible's `NAME.pstat.json`, which holds the labels of the profile beside it.
+//! `NAME.pstat.json`, in which Ansible and profconv's pytest plugin put the labels of the profile beside it.
 
 use std::io::Read;
 
@@ -13,7 +13,7 @@ use crate::text::decode;
 
 const ENDING: &str = ".json";
 const COMPRESSIONS: [&str; 3] = ["", ".gz", ".zst"];
-const KEYS: [&str; 4] = ["host", "task", "task_uuid", "play"];
+const KEYS: [&str; 6] = ["host", "task", "task_uuid", "play", "test", "clock"];
 
 #[derive(Deserialize)]
 struct Sidecar {
@@ -21,6 +21,8 @@ struct Sidecar {
     task_name: Option<String>,
     task_uuid: Option<String>,
     play: Option<String>,
+    test: Option<String>,
+    clock: Option<String>,
 }
 
 pub(super) fn is_named_like_one(name: &Name) -> bool {
@@ -45,8 +47,9 @@ pub(super) fn stem(name: &Name) -> &str {
 pub(super) fn parse(head: Head) -> Result<Vec<Label>, String> {
     let text = decode(head.bytes);
     let sidecar: Sidecar = serde_json::from_str(&text[text.find('{').unwrap_or(0)..])
-        .map_err(|error| format!("not an Ansible sidecar: {error}"))?;
-    let values = [sidecar.host, sidecar.task_name, sidecar.task_uuid, sidecar.play];
+        .map_err(|error| format!("not a sidecar of Ansible or pytest: {error}"))?;
+    let values =
+        [sidecar.host, sidecar.task_name, sidecar.task_uuid, sidecar.play, sidecar.test, sidecar.clock];
     Ok(KEYS.iter().zip(values).filter_map(|(key, value)| Some(Label::text(key, &value?))).collect())
 }
 

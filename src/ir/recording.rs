@@ -83,7 +83,6 @@ impl Loss {
 
 impl Profile {
     /// What its recordings lost of a metric.
-    #[allow(dead_code, reason = "the gate is about to ask for it")]
     pub(crate) fn loss(&self, metric: &Metric) -> Loss {
         Loss::sum(metric, self.about.recordings.iter().filter_map(|recording| recording.loss(metric)))
     }

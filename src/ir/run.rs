@@ -56,6 +56,17 @@ impl Side {
         &self.about.account
     }
 
+    /// By the path of each input, its path within its run: `a/b.prof` for `base/run1/a/b.prof`.
+    pub(crate) fn paths_within_runs(&self) -> Map<&str, String> {
+        let has_named_runs = self.runs.iter().any(|run| !run.name.is_empty());
+        let depth = wrapping_directories(self.account()) + usize::from(has_named_runs);
+        let within = |path: &Path| {
+            let names: Vec<_> = path.iter().skip(depth).map(|name| name.to_string_lossy()).collect();
+            names.join("/")
+        };
+        self.account().entries.iter().map(|entry| (&*entry.path, within(&entry.inner_path))).collect()
+    }
+
     /// Each child of the directory or archive that was read is a run.
     pub(crate) fn of_lots(about: About, lots: Vec<Lot>) -> Self {
         let depth = wrapping_directories(&about.account);

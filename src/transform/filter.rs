@@ -11,8 +11,13 @@ use crate::pattern::Pattern;
 /// One option that picks functions.
 #[derive(Clone, Debug)]
 enum Picker {
-    Pattern { option: &'static str, pattern: Pattern },
+    Pattern {
+        option: &'static str,
+        pattern: Pattern,
+    },
     Preset(Preset),
+    /// [`Preset::Idle`] without the functions that sleep.
+    IdleButAwake,
     Package(String),
 }
 
@@ -22,6 +27,9 @@ impl Picker {
         match self {
             Self::Pattern { pattern, .. } => pattern.picks(profile),
             Self::Preset(preset) => profile.function_ids().map(|id| preset.matches(profile, id)).collect(),
+            Self::IdleButAwake => {
+                profile.function_ids().map(|id| presets::waits_for_others(profile, id)).collect()
+            }
             Self::Package(package) => presets::in_package(profile, package),
         }
     }
@@ -31,6 +39,7 @@ impl Picker {
         match self {
             Self::Pattern { pattern, .. } => pattern.to_string(),
             Self::Preset(preset) => format!("--drop {}", preset.name()),
+            Self::IdleButAwake => "--drop idle, in a gate".into(),
             Self::Package(package) => package.clone(),
         }
     }
@@ -40,6 +49,7 @@ impl Picker {
         match self {
             Self::Pattern { option, pattern } => format!("the option `{option}` {pattern}"),
             Self::Preset(preset) => format!("the option `drop` {}", preset.name()),
+            Self::IdleButAwake => "the option `drop` idle, which in a gate keeps sleeps,".into(),
             Self::Package(package) => format!("the option `package` {package}"),
         }
     }
@@ -76,7 +86,7 @@ impl Picked {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Filters {
     focus: Vec<Picker>,
     ignore: Vec<Picker>,
@@ -101,11 +111,33 @@ impl Filters {
         };
         for name in &options.drop {
             match name.parse()? {
-                Preset::Idle => filters.ignore.push(Picker::Preset(Preset::Idle)),
+                preset @ (Preset::Idle | Preset::Imports) => filters.ignore.push(Picker::Preset(preset)),
                 preset => filters.hide.push(Picker::Preset(preset)),
             }
         }
         Ok(filters)
+    }
+
+    /// Only the filters that remove stacks, if there are any. A sleep holds up its caller, so a gate keeps it.
+    pub(crate) fn of_stacks(&self, is_for_gate: bool) -> Option<Self> {
+        let mut ignore = self.ignore.clone();
+        for picker in &mut ignore {
+            if is_for_gate && matches!(picker, Picker::Preset(Preset::Idle)) {
+                *picker = Picker::IdleButAwake;
+            }
+        }
+        let has_any = !self.focus.is_empty() || !ignore.is_empty();
+        has_any.then(|| Self { focus: self.focus.clone(), ignore, ..Self::default() })
+    }
+
+    /// Only the filters that hide frames.
+    pub(crate) fn of_frames(&self) -> Self {
+        Self { focus: Vec::new(), ignore: Vec::new(), ..self.clone() }
+    }
+
+    /// Whether they name the code that is to be shown, and hide all other.
+    pub(crate) fn name_what_is_shown(&self) -> bool {
+        !self.show.is_empty() || !self.packages.is_empty()
     }
 
     pub(crate) fn apply(&self, mut profile: Profile) -> Profile {
@@ -141,7 +173,7 @@ impl Filters {
     }
 
     /// Per function, whether it is hidden.
-    fn hidden(&self, profile: &Profile, warnings: &mut Vec<String>) -> Vec<bool> {
+    pub(crate) fn hidden(&self, profile: &Profile, warnings: &mut Vec<String>) -> Vec<bool> {
         let hide = Picked::new(&self.hide, profile, warnings);
         let show = Picked::new(&self.show, profile, warnings);
         let packages = Picked::new(&self.packages, profile, warnings);

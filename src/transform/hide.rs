@@ -8,7 +8,7 @@ use crate::analysis::{first_of_function, graph_shape, recorded_costs};
 use crate::ir::{Builder, Copier, Estimated, FrameId, Group, GroupId, NO_STACK, Profile, StackId};
 
 /// `hidden` says for each function whether it goes. A call graph must have its stacks beside it.
-pub(super) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
+pub(crate) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
     let is_hidden =
         |stack: StackId| stack != StackId::ROOT && hidden[profile.frame_of(stack).function.index()];
     let mut copier = Copier::new(profile);

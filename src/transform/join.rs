@@ -156,23 +156,23 @@ pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)], log: &mut J
     renamed
 }
 
-/// Makes the first function of each pair the second. Returns each pair's function in the result too.
-pub(crate) fn followed(
-    profile: &Profile,
-    pairs: &[[FunctionId; 2]],
-    log: &mut JoinLog,
-) -> (Profile, Vec<FunctionId>) {
+/// Makes the first function of each pair the second.
+pub(crate) fn followed(profile: &Profile, pairs: &[[FunctionId; 2]], log: &mut JoinLog) -> Profile {
     let mut successors: Vec<FunctionId> = profile.function_ids().collect();
     for &[old, new] in pairs {
         successors[old.index()] = new;
     }
     let as_it_is = |id| JoinedFunction::of(profile.identity(id));
-    let joined = join(profile, &successors.into_iter().map(as_it_is).collect::<Vec<_>>(), false, log);
-    let in_result = {
-        let ids: Map<_, FunctionId> = joined.function_ids().map(|id| (joined.identity(id), id)).collect();
-        pairs.iter().map(|&[_, new]| ids[&profile.identity(new)]).collect()
+    join(profile, &successors.into_iter().map(as_it_is).collect::<Vec<_>>(), false, log)
+}
+
+/// Gives some functions another first line.
+pub(crate) fn at_lines(profile: &Profile, new_line: impl Fn(FunctionId) -> Option<u32>) -> Profile {
+    let target = |id| {
+        let function = JoinedFunction::of(profile.identity(id));
+        JoinedFunction { line: new_line(id).unwrap_or(function.line), ..function }
     };
-    (joined, in_result)
+    join(profile, &profile.function_ids().map(target).collect::<Vec<_>>(), false, &mut JoinLog::default())
 }
 
 /// What a function becomes.
@@ -207,8 +207,21 @@ pub(crate) struct JoinLog {
 }
 
 impl JoinLog {
-    pub(crate) fn kept_if(is_kept: bool) -> Self {
-        Self { is_kept, joins: Vec::new() }
+    pub(crate) fn kept() -> Self {
+        Self { is_kept: true, joins: Vec::new() }
+    }
+
+    /// The [identity](Profile::identity) that a function has after all joins.
+    pub(crate) fn outcome<'a>(
+        &'a self,
+        identity: (&'a str, &'a str, &'a str, u32),
+    ) -> (&'a str, &'a str, &'a str, u32) {
+        self.joins.iter().fold(identity, |identity, (changes, _)| {
+            match changes.get(&JoinedFunction::of(identity).owned()) {
+                Some(([name, system_name, file], line)) => (name, system_name, file, *line),
+                None => identity,
+            }
+        })
     }
 
     pub(crate) fn repeat_on(&self, mut profile: Profile) -> Profile {

@@ -8,6 +8,7 @@ use crate::estimate::with_stacks_of_graph;
 use crate::ir::{
     Builder, Calls, Condition, Copier, Cost, Detail, Edge, FrameId, Group, Label, Profile, Recording, StackId,
 };
+use crate::pattern::Glob;
 
 /// What stands for a value that is lacking, such as that of a label which a sample does not have.
 pub(crate) const MISSING: &str = "(none)";
@@ -83,6 +84,7 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     if wanted.is_empty() {
         return profile;
     }
+    let wanted = &with_globs_expanded(&profile, wanted);
     let recordings = profile.about.recordings.iter().filter_map(|recording| selected_of(recording, wanted));
     let mut selected = copy_of_recordings(&profile, recordings.collect(), usize::MAX, |copier| {
         for (id, group) in profile.group_ids().zip(&profile.groups) {
@@ -101,6 +103,23 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
         }
     }
     selected
+}
+
+/// Puts the values that a glob matches in its place, unless it is a value itself or matches none.
+fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(String, String)> {
+    let mut expanded = Vec::new();
+    for (key, value) in wanted {
+        let glob = Glob::new(value);
+        let labels =
+            profile.groups.iter().flat_map(|group| &group.labels).filter(|label| *label.key == **key);
+        let mut values: BTreeSet<&str> =
+            labels.map(|label| &*label.value).filter(|known| glob.is_match(known)).collect();
+        if values.is_empty() || values.contains(&**value) {
+            values = BTreeSet::from([&**value]);
+        }
+        expanded.extend(values.into_iter().map(|value| (key.clone(), value.into())));
+    }
+    expanded
 }
 
 fn known_values(profile: &Profile, key: &str) -> String {

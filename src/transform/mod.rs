@@ -14,7 +14,8 @@ mod roll_up;
 mod split;
 
 pub(crate) use filter::Filters;
-pub(crate) use join::{JoinLog, followed, matched, renamed};
+pub(crate) use hide::hide;
+pub(crate) use join::{JoinLog, at_lines, followed, matched, renamed};
 pub(crate) use labels::{MISSING, group_by, keep_labels, select, unknown_labels};
 pub use options::ShapeOptions;
 pub(crate) use packages::{Package, packages_of};

@@ -9,7 +9,7 @@ use crate::matching::{Origin, classify};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// Python's import machinery.
+    /// Stacks that import a Python module. It removes their cost.
     Imports,
     /// A language's standard library and built-ins.
     Stdlib,
@@ -17,7 +17,7 @@ pub enum Preset {
     SitePackages,
     /// pytest and its plugins.
     Pytest,
-    /// Stacks that sleep, poll or wait for a lock. The only one that removes cost; the others charge it to the caller.
+    /// Stacks that sleep, poll or wait for a lock. It removes their cost; the rest charge it to the caller.
     Idle,
     /// Addresses without a name.
     Unresolved,
@@ -35,7 +35,7 @@ impl std::str::FromStr for Preset {
 }
 
 /// Functions that do nothing but wait, by name, and by the base name of their file where that matters.
-const WAITING: [(&str, &[&str]); 5] = [
+const WAITING: [(&str, &[&str]); 6] = [
     (
         "~",
         &[
@@ -58,6 +58,7 @@ const WAITING: [(&str, &[&str]); 5] = [
             "<built-in method _winapi.WaitForMultipleObjects>",
         ],
     ),
+    ("php:internal", &["php::sleep", "php::usleep", "php::time_nanosleep"]),
     ("threading.py", &["wait", "_wait_for_tstate_lock", "join"]),
     ("selectors.py", &["select"]),
     ("<built-in>", &["sleep", "acquire", "poll", "select"]),
@@ -106,6 +107,12 @@ fn is_waiting(name: &str, file: &str) -> bool {
     let is_multiprocessing =
         matches!(components.next(), None | Some("multiprocessing" | "multiprocess" | "billiard"));
     WAITING.iter().any(fits) || is_multiprocessing && WAITING_FOR_PROCESSES.iter().any(fits)
+}
+
+/// Whether a function waits for a lock, a process or an event, and not for time to pass.
+pub(super) fn waits_for_others(profile: &Profile, function: FunctionId) -> bool {
+    let name = profile.name(function);
+    is_waiting(name, profile.file(function)) && !name.contains("sleep")
 }
 
 impl Preset {

@@ -1,6 +1,6 @@
 //! What the gate makes of refactorings, pseudo-frames and built-ins, and whom it blames.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -97,7 +97,12 @@ fn the_cause_is_blamed_and_not_its_callers_or_callees() {
     assert_eq!(blamed(&verdict(&sides(base, &base.replace("1000", "2500")), 3)), ["c"]);
     // All that `b` does has doubled.
     let doubled = base.replace("1000", "2000").replace("500", "1000");
-    assert_eq!(blamed(&verdict(&sides(base, &doubled), 3))[0], "b");
+    assert_eq!(blamed(&verdict(&sides(base, &doubled), 3)), ["b"]);
+    // Two callees that grew, beside others that did not, are two causes.
+    assert_eq!(
+        blamed(&verdict(&sides("main;f 900\nmain;g 800\n", "main;f 2700\nmain;g 2400\n"), 3)),
+        ["f", "g"]
+    );
 }
 
 #[test]
@@ -143,17 +148,18 @@ fn a_count_compares_directly_whatever_its_name() {
 #[test]
 fn every_output_gives_the_figure_of_the_verdict() {
     let mut dir = Dir::new();
-    for (run, [before, after]) in [[1000, 2100], [1100, 1900], [700, 2600]].into_iter().enumerate() {
+    for (run, [before, after]) in [[1200, 2100], [1100, 1900], [700, 2600]].into_iter().enumerate() {
         dir = dir.and(&format!("base/{run}"), format!("{REST}main;f {before}\n"));
         dir = dir.and(&format!("new/{run}"), format!("{REST}main;f {after}\n"));
     }
-    // The medians are 1,000 and 2,100.
-    dir.run("diff base new --runs --fail-above 25 --to table,json,csv -o out/").exits(3);
-    assert_eq!(dir.text("out/diff.txt").matches("+110.0%").count(), 3, "the finding, and two columns");
+    // The means are 1,000 and 2,200, and the medians 1,100 and 2,100.
+    dir.run("diff base new --runs --fail-above 25 --to table,json,csv,svg -o out/").exits(3);
+    assert_eq!(dir.text("out/diff.txt").matches("+120.0%").count(), 4, "the finding, and three columns");
+    assert!(dir.text("out/diff.svg").contains("<title>f (1,000 → 2,200, +120.0%)"));
     let json: Value = serde_json::from_str(&dir.text("out/diff.json")).unwrap();
-    assert_eq!([&json["regressions"][0]["percent"], &json["functions"][0]["self_percent"]], [110.0, 110.0]);
+    assert_eq!([&json["regressions"][0]["percent"], &json["functions"][0]["self_percent"]], [120.0, 120.0]);
     let row = &csv_rows(dir.text("out/diff.csv").as_bytes())[0];
-    assert_eq!([&row["function"], &row["self_percent"], &row["verdict"]], ["f", "110", "fail"]);
+    assert_eq!([&row["function"], &row["self_percent"], &row["verdict"]], ["f", "120", "fail"]);
 }
 
 #[test]
@@ -197,4 +203,111 @@ fn runs_in_a_directory_and_in_an_archive_compare_alike() {
         assert!(of_directories["functions"].as_array().unwrap().len() > 2);
         assert_eq!(of_directories, of_archives, "{options}");
     }
+}
+
+#[test]
+fn a_verdict_gives_the_cost_that_its_percentage_is_of() {
+    let slow_base = "main;r1 6003\nmain;r2 5400\nmain;r3 4800\nmain;r4 4200\nmain;r5 3600\nmain;f 3000\n";
+    Dir::with("base", slow_base)
+        .and("new", format!("{REST}main;f 2000\n"))
+        .run("diff base new --fail-above 25")
+        .exits(3)
+        .shows("f: self 1,000 → 2,000, +100.0% against the rest (the base measured 3,000");
+}
+
+/// A V8 profile in which a script calls these functions, each with its name, line, column and milliseconds.
+fn cpuprofile(functions: &[(&str, u32, u32, usize)]) -> String {
+    let node = |id: usize, name: &str, line: u32, column: u32, children: Vec<usize>| {
+        let frame = json!({"functionName": name, "url": "file:///srv/app/a.js", "lineNumber": line, "columnNumber": column});
+        json!({"id": id, "callFrame": frame, "children": children})
+    };
+    let mut nodes =
+        vec![node(1, "(root)", 0, 0, vec![2]), node(2, "", 0, 0, (3..3 + functions.len()).collect())];
+    let mut samples = Vec::new();
+    for (id, &(name, line, column, cost)) in (3..).zip(functions) {
+        nodes.push(node(id, name, line, column, Vec::new()));
+        samples.extend(vec![id; cost]);
+    }
+    let deltas = vec![1000; samples.len()];
+    json!({"nodes": nodes, "startTime": 0, "endTime": 1000 * samples.len(), "samples": samples, "timeDeltas": deltas}).to_string()
+}
+
+/// Crosswise, both would have grown by 40%, like a slower machine.
+#[test]
+fn two_functions_that_move_down_are_not_swapped() {
+    for ([first, second], column) in [(["a", "b"], 10), (["", ""], 10), (["", ""], 12)] {
+        let side =
+            |moved: u32, cost| cpuprofile(&[(first, moved + 1, 10, cost), (second, moved + 2, column, 700)]);
+        let verdict = verdict(&Dir::with("base", side(0, 501)).and("new", side(1, 1001)), 3);
+        let found = &verdict["regressions"][0];
+        assert_eq!(
+            (&found["line"], &found["self"]["base"]),
+            (&3.into(), &(501 * MS).into()),
+            "{first} {column}"
+        );
+    }
+    let side = |line: u32, cost| {
+        format!("m;JS:*a /srv/app/a.js:{line}:10 {cost}\nm;JS:*b /srv/app/a.js:{}:10 700\n", line + 1)
+    };
+    let verdict = verdict(&Dir::with("base", side(1, 501)).and("new", side(2, 1001)), 3);
+    assert_eq!(blamed(&verdict), ["JS:*a /srv/app/a.js:2:10"]);
+}
+
+#[test]
+fn a_function_that_took_in_a_helper_is_not_blamed_for_a_slower_callee() {
+    let base = "main;f 500\nmain;f;helper 1000\nmain;f;g 1000\n";
+    assert_eq!(blamed(&verdict(&sides(base, "main;f 1500\nmain;f;g 2500\n"), 3)), ["g"]);
+}
+
+#[test]
+fn a_tiny_rest_does_not_make_equal_runs_inconclusive() {
+    let dir =
+        Dir::with("base", "m;work 90001\nm;a 900\nm;b 800\n").and("new", "m;work 90500\nm;a 450\nm;b 400\n");
+    verdict(&dir, 0);
+}
+
+#[test]
+fn every_kind_of_metric_has_a_floor() {
+    for (metric, before, passes, fails) in
+        [("space:bytes", 150_000, 1_198_576, 3_000_000), ("queries:count", 2, 12, 13)]
+    {
+        let gate = |after: i64, options: &str| {
+            let dir = Dir::with("base", format!("m;f {before}\n")).and("new", format!("m;f {after}\n"));
+            dir.run(&format!(
+                "diff base new --fail-above 25 --fail-total-above 25 --input-metric {metric} {options}"
+            ))
+        };
+        gate(passes, "").exits(0);
+        gate(fails, "").exits(3);
+        gate(passes, "--min-gain 0").exits(3);
+        gate(passes, "--min-gain 5ms").exits(2).says("5ms is no amount of");
+    }
+}
+
+#[test]
+fn a_filter_on_stacks_hides_no_growth() {
+    let base = "main;view;a 500\nmain;view;b 400\nmain;view;c 300\n";
+    let dir = sides(base, "main;view;a 1500\nmain;view;b 1200\nmain;view;c 900\n");
+    dir.run("diff base new --fail-above 25 --focus view").exits(3).shows("view: inclusive 1,200 → 3,600");
+}
+
+#[test]
+fn a_gate_drops_idle_threads_but_not_a_sleep() {
+    let gate = |added: &str| {
+        sides("main;pay 500\n", &format!("main;pay 500\n{added} 3000\n"))
+            .run("diff base new --fail-above 25 --drop idle")
+    };
+    gate("loop;epoll_wait").exits(0);
+    gate("main;pay;nanosleep").exits(3);
+}
+
+#[test]
+fn lost_cost_that_could_sway_the_verdict_leaves_it_open() {
+    let [plain, doubled] = ["main;f 1000\n", "main;f 2000\n"];
+    let losing = |stacks: &str, lost: i64| format!("{stacks}[lost] {lost}\n");
+    sides(plain, &losing(plain, 4000)).run("diff base new --fail-above 25").exits(4).shows("lost too much");
+    verdict(&sides(plain, &losing(plain, 50)), 0);
+    verdict(&sides(&losing(plain, 900), doubled), 4);
+    verdict(&sides(&losing(plain, 50), doubled), 3);
+    assert_eq!(blamed(&verdict(&sides(plain, &losing(doubled, 4000)), 3)), ["f"]);
 }

@@ -13,6 +13,7 @@ mod every_format;
 mod fidelity;
 mod filters;
 mod gate;
+mod gate_per_test;
 mod gate_simulation;
 mod golden;
 mod labels;

@@ -1,31 +1,53 @@
 //! Judging one cost of one function.
 
-use super::rest::Rest;
-use super::{Basis, Change, Data, Finding, Gate, STILL, Verdict, moved_cost, spread};
-use crate::diff::measure::{BASE, NEW, RunCosts};
+use super::owners::Owners;
+use super::rest::Pace;
+use super::subject::{Data, Owner};
+use super::{Basis, Change, Finding, STILL, Verdict, moved_cost, spread};
+use crate::diff::budgets::Rules;
+use crate::diff::measure::{BASE, Edge, NEW};
+use crate::ir::{Metric, Unit};
 
 /// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
-const SURE: f64 = 3.3;
+pub(super) const SURE: f64 = 3.3;
 /// A gain of fewer is what chance gives in most comparisons.
 const SUSPECT: f64 = 1.5;
 /// A time must gain this part of `min_share`. Unchanged functions of real programs gain less.
-const FLOOR: f64 = 0.6;
+pub(super) const FLOOR: f64 = 0.6;
 /// Waiting below this share of the run does not matter.
 const LEAST_WAITING: f64 = 0.01;
+/// For so many nanoseconds a scheduler may give the core to another process: one tick of Windows, or a few of
+/// Linux's slices. A wall clock charges that to whichever function was running.
+const STALL: f64 = 16e6;
+/// A CPU clock charges only the page faults and cache misses that follow.
+const STALL_OF_CPU: f64 = 2e6;
+/// The nanoseconds that a tracer may add to a call. It takes two system calls to read a CPU clock twice.
+const TRACING: f64 = 1e3;
+const TRACING_OF_CPU: f64 = 3e3;
+/// A new function was extracted if its caller gave up this part of its cost.
+const EXTRACTED: f64 = 0.1;
+/// A rest that is this many times smaller than a cost cannot show that the machine has become faster.
+const TINY_REST: f64 = 4.0;
+
+/// The gain that passes whatever its percentage. Allocators take memory from the system a mebibyte at a time.
+pub(super) fn least_gain(metric: &Metric, rules: &Rules) -> f64 {
+    rules.min_gain.unwrap_or(match metric.unit {
+        Unit::Nanoseconds => 1e6,
+        Unit::Bytes => f64::from(2 << 20),
+        _ => 10.0,
+    })
+}
 
 pub(super) struct Judge<'a> {
-    pub data: &'a Data,
-    /// The most that a cost may be multiplied by.
-    factor: f64,
-    min_share: f64,
-    /// Each side's mean total.
-    totals: [f64; 2],
-    pub rest: Option<Rest>,
-    /// The factor by which the rest moved; 1 where there is none.
-    pub speed: f64,
-    /// For each run, the factor that brings it to the mean speed of the new side.
-    scales: [Vec<f64>; 2],
-    pub changes: Vec<[Change; 2]>,
+    pub data: &'a Data<'a>,
+    pub pace: &'a Pace,
+    pub owners: Owners,
+    rules: &'a Rules<'a>,
+    /// The test that the data is of, and how many tests are judged.
+    part: Option<&'a str>,
+    parts: usize,
+    /// By place, the change in self cost and in inclusive cost.
+    changes: Vec<[Change; 2]>,
     /// By place, how much of its gain is new work, and not cost that moved.
     real_gains: Vec<f64>,
     /// By place, whether it or a function below it waits.
@@ -33,70 +55,56 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(data: &'a Data, limits: &Gate) -> Self {
-        let totals = data.measured.mean(RunCosts::total);
-        // A function that is alone is no measure for itself.
-        let rest = data.depends_on_speed.then(|| Rest::find(data)).flatten().filter(|rest| rest.voters > 1);
-        let scales = match &rest {
-            Some(rest) => {
-                let usual = spread::mean(&rest.costs[NEW]);
-                rest.costs.each_ref().map(|costs| costs.iter().map(|cost| usual / cost).collect())
-            }
-            None => data.measured.series(|_| 1.0),
+    pub(super) fn new(
+        data: &'a mut Data,
+        pace: &'a Pace,
+        rules: &'a Rules,
+        part: Option<&'a str>,
+        parts: usize,
+    ) -> Self {
+        let owners = Owners::find(data, pace.speed);
+        if data.metric.is_calls() {
+            owners.charge_calls(&mut data.measured);
+        }
+        let measured = &data.measured;
+        let both = |place| {
+            [measured.own(place), measured.inclusive(place)].map(|costs| Change::at(pace.speed, costs))
         };
-        let mut judge = Self {
-            data,
-            factor: 1.0 + limits.fail_above.unwrap_or(0.0),
-            min_share: limits.min_share,
-            totals,
-            speed: rest.as_ref().map_or(1.0, Rest::speed),
-            rest,
-            scales,
-            changes: Vec::new(),
-            real_gains: Vec::new(),
-            waits: waiting_and_callers(data, totals),
-        };
-        let median_change = |place, basis| {
-            let [before, after] = judge.scaled(place, basis).map(spread::median);
-            Change { before, after }
-        };
-        let both = |place| [Basis::Own, Basis::Inclusive].map(|basis| median_change(place, basis));
-        judge.changes = (0..data.roles.len()).map(both).collect();
-        judge.real_gains = moved_cost::real_gains(data, &judge.changes, judge.speed);
-        judge
-    }
-
-    /// A cost in each run, at one speed.
-    fn scaled(&self, place: usize, basis: Basis) -> [Vec<f64>; 2] {
-        [BASE, NEW].map(|side| {
-            let runs = self.data.measured.runs[side].iter().zip(&self.scales[side]);
-            runs.map(|(run, scale)| basis.of(run, place) * scale).collect()
-        })
+        let changes: Vec<_> = (0..measured.len()).map(both).collect();
+        let real_gains = moved_cost::real_gains(data, &changes, pace.speed);
+        let waits = waiting_and_callers(data);
+        Self { data, pace, owners, rules, part, parts, changes, real_gains, waits }
     }
 
     pub(super) fn change(&self, place: usize, basis: Basis) -> Change {
         self.changes[place][basis as usize]
     }
 
-    /// The change in a cost of which only the means per run are known.
-    pub(super) fn at_one_speed(&self, [before, after]: [f64; 2]) -> Change {
-        Change { before: before * self.speed, after }
+    pub(super) fn at_one_speed(&self, costs: [f64; 2]) -> Change {
+        Change::at(self.pace.speed, costs)
     }
 
     /// A gain in standard errors. The cost and the rest of the run both vary as counts of samples do.
-    pub(super) fn evidence(&self, change: Change) -> f64 {
-        let Some(rest) = &self.rest else { return f64::INFINITY };
-        let total = (self.totals[BASE] * self.speed + self.totals[NEW]) / 2.0;
-        let share = (change.before + change.after) / 2.0 / total;
-        let variance = rest.noise * share * (1.0 + share / rest.share);
-        change.gain() / total / variance.sqrt()
+    /// Unless more calls explain the gain, so may a change of speed within a test.
+    pub(super) fn evidence(&self, change: Change, has_more_calls: bool) -> f64 {
+        let Pace { rest_cost, noise, .. } = *self.pace;
+        let doubt_of_speed = if has_more_calls { 0.0 } else { self.pace.doubt_of_speed };
+        if rest_cost == 0.0 {
+            return f64::INFINITY;
+        }
+        let cost = (change.before + change.after) / 2.0;
+        let variance = noise * cost * (1.0 + cost / rest_cost) + doubt_of_speed * change.before.powi(2);
+        change.gain() / variance.sqrt()
+    }
+
+    /// The standard errors that chance gives as rarely in any of the tests as it gives these in one.
+    fn among_parts(&self, errors: f64) -> f64 {
+        (errors.powi(2) + 2.0 * (self.parts as f64).ln()).sqrt()
     }
 
     /// Of the findings on a place's self cost and on its inclusive cost, the one that says more.
     pub(super) fn worst_finding(&self, place: usize) -> Option<Finding> {
-        let own = self.finding(place, Basis::Own);
-        let inclusive = self.finding(place, Basis::Inclusive).filter(|_| self.data.has_inclusive);
-        match (own, inclusive) {
+        match (self.finding(place, Basis::Own), self.finding(place, Basis::Inclusive)) {
             (Some(own), Some(inclusive)) => {
                 let says_more = (inclusive.verdict, inclusive.added) > (own.verdict, STILL * own.added);
                 Some(if says_more { inclusive } else { own })
@@ -107,48 +115,144 @@ impl<'a> Judge<'a> {
 
     /// `None` for a cost that passes, or does not matter.
     pub(super) fn finding(&self, place: usize, basis: Basis) -> Option<Finding> {
+        let data = self.data;
+        // A looser limit applies only after blame, or the callers would fail for what it allows.
+        let rule = self.rules.growth_limit(data.rows[place], self.part);
+        let limit = [self.rules.gate.fail_above, rule.map(|(limit, _)| limit)]
+            .into_iter()
+            .flatten()
+            .reduce(f64::min)?;
+        let is_above_limit = |ratio: f64| is_above(ratio, limit);
+        let is_named = rule.is_some_and(|(_, is_named)| is_named);
+        let min_share = if is_named { 0.0 } else { self.rules.gate.min_share };
+
+        let measured = data.measured.mean(|run| basis.of(run, place));
+        let shares = [BASE, NEW].map(|side| measured[side] / data.totals[side]);
+        if !data.roles[place].is_function || shares[BASE].max(shares[NEW]) < min_share {
+            return None;
+        }
         let change = self.change(place, basis);
-        let as_measured = self.data.measured.mean(|run| basis.of(run, place));
-        let shares = [BASE, NEW].map(|side| as_measured[side] / self.totals[side]);
-        if !self.data.roles[place].is_function || shares[BASE].max(shares[NEW]) < self.min_share {
+        let real = Change { before: change.after - self.real_gain(place, basis), after: change.after };
+        if change.after <= 0.0 || !is_above_limit(real.ratio()) {
             return None;
         }
-        // Self cost that a function took over from a callee is not new work either.
-        let gain =
-            if self.data.has_inclusive { change.gain().min(self.real_gains[place]) } else { change.gain() };
-        let real = Change { before: change.after - gain, after: change.after };
-        let added = gain / self.totals[NEW];
-        if change.after <= 0.0 || !self.is_above_limit(real.ratio()) {
+        // The calls of a function that was extracted are new, but most of its cost is not.
+        let is_mostly_moved = STILL * real.gain() < change.gain();
+        let has_more_calls = !is_mostly_moved && self.gain_of_more_calls(place) > real.gain() / 2.0;
+        // One run that is far off moves the mean, but not the median.
+        let [before, after] = self.scaled(place, basis).map(spread::median);
+        if real.gain() <= self.least_gain(has_more_calls, place)
+            || !is_above_limit(Change { before, after }.ratio())
+        {
             return None;
         }
-        let evidence = self.evidence(real);
-        let by_the_clock = as_measured[NEW] / as_measured[BASE];
-        if self.data.depends_on_speed {
+        let evidence = self.evidence(real, has_more_calls);
+        let by_the_clock = measured[NEW] / measured[BASE];
+        if data.depends_on_speed() {
+            let is_small = real.gain() / data.totals[NEW] < FLOOR * min_share;
             let has_fallen = by_the_clock < 1.0 && shares[NEW] < shares[BASE];
-            let only_waits = self.waits[place] && !self.is_above_limit(by_the_clock);
-            if added < FLOOR * self.min_share || evidence < SUSPECT || has_fallen || only_waits {
+            let goes_by_the_clock = self.waits[place] || TINY_REST * self.pace.rest_cost < change.before;
+            let passes_by_the_clock = goes_by_the_clock && !is_above_limit(by_the_clock);
+            if is_small || evidence < self.among_parts(SUSPECT) || has_fallen || passes_by_the_clock {
                 return None;
             }
         }
 
-        let (doubt, more_data) = self.doubt(place, basis, evidence, by_the_clock).unzip();
+        let has_stood_still = by_the_clock < STILL.min(1.0 + limit);
+        let (doubt, more_data) = self.doubt(place, basis, evidence, has_stood_still).unzip();
         Some(Finding {
             place,
             blamed: place,
             time_goes_to: None,
+            called_by: None,
+            more_calls: Vec::new(),
+            found_in: self.part.map(String::from).into_iter().collect(),
             verdict: if doubt.is_some() { Verdict::Inconclusive } else { Verdict::Fail },
             basis,
-            ratio: change.ratio(),
-            added: change.gain() / self.totals[NEW],
+            change,
+            measured_before: measured[BASE],
+            greatest_ratio: change.ratio(),
+            added: change.gain() / data.totals[NEW],
             evidence,
             doubt: doubt.unwrap_or_default(),
             more_data: more_data.flatten(),
+            reason: None,
         })
     }
 
-    /// A cost of exactly the limit passes, whatever the rounding.
-    fn is_above_limit(&self, ratio: f64) -> bool {
-        ratio > self.factor * (1.0 + 1e-12)
+    /// The part of a cost's gain that is new work.
+    fn real_gain(&self, place: usize, basis: Basis) -> f64 {
+        let gain = self.change(place, basis).gain();
+        match basis {
+            _ if self.data.metric.is_calls() => gain,
+            Basis::Own => {
+                (gain - moved_cost::taken_over(self.data, place, self.pace.speed)).min(self.real_gains[place])
+            }
+            Basis::Inclusive => gain.min(self.real_gains[place]),
+        }
+    }
+
+    /// In one traced run, a gain without any further call may be a stall.
+    fn least_gain(&self, has_more_calls: bool, place: usize) -> f64 {
+        let Data { measured, metric, .. } = self.data;
+        let is_one_run = measured.runs[NEW].len() == 1;
+        let is_traced = measured.calls[place][NEW] > 0.0;
+        let may_stall = metric.unit == Unit::Nanoseconds && is_one_run;
+        match self.rules.min_gain {
+            None if may_stall && is_traced && !has_more_calls => {
+                if self.data.is_cpu_time {
+                    STALL_OF_CPU
+                } else {
+                    STALL
+                }
+            }
+            _ => least_gain(metric, self.rules),
+        }
+    }
+
+    /// Whether a finding rests on what a tracer charges for the calls of a function that was extracted.
+    pub(super) fn is_cost_of_tracing(&self, finding: &Finding, calls_of_it: &[Edge]) -> bool {
+        let measured = &self.data.measured;
+        let is_extracted = |edge: &&Edge| {
+            let given_up = -self.change(edge.caller, Basis::Own).gain();
+            let is_new = measured.calls[edge.callee][BASE] == 0.0;
+            is_new
+                && self.data.roles[edge.callee].owner == Owner::User
+                && given_up > EXTRACTED * edge.cost[NEW]
+        };
+        let edges = measured.edges_from(finding.place).iter().chain(calls_of_it);
+        let calls: f64 = edges.filter(is_extracted).map(|edge| edge.calls[NEW]).sum();
+        let per_call = if self.data.is_cpu_time { TRACING_OF_CPU } else { TRACING };
+        self.data.metric.unit == Unit::Nanoseconds
+            && self.real_gain(finding.place, finding.basis) <= calls * per_call
+    }
+
+    /// What the calls that were added cost: those of the place itself, or else those of the functions that it
+    /// answers for.
+    fn gain_of_more_calls(&self, place: usize) -> f64 {
+        let of_added = |place: usize, basis: Basis| {
+            let [before, after] = self.data.measured.calls[place];
+            if after > 0.0 { self.change(place, basis).after * (after - before) / after } else { 0.0 }
+        };
+        let below = self.owners.below(place).iter().map(|&below| of_added(below, Basis::Own));
+        of_added(place, Basis::Inclusive).max(below.sum())
+    }
+
+    /// The functions that a place answers for and that are called more often, or for the first time.
+    pub(super) fn more_calls_below(&self, place: usize) -> Vec<usize> {
+        let is_called_more = |below: &usize| {
+            let [before, after] = self.data.measured.calls[*below];
+            after > STILL * before && (before == 0.0 || self.owners.is_called_more[*below])
+        };
+        self.owners.below(place).iter().copied().filter(is_called_more).collect()
+    }
+
+    /// A cost in each run, at one speed.
+    fn scaled(&self, place: usize, basis: Basis) -> [Vec<f64>; 2] {
+        [BASE, NEW].map(|side| {
+            let runs = self.data.measured.runs[side].iter().zip(&self.pace.scales[side]);
+            runs.map(|(run, scale)| basis.of(run, place) * scale).collect()
+        })
     }
 
     /// Why a cost above the limit does not fail, and how many times as much data would tell.
@@ -157,28 +261,34 @@ impl<'a> Judge<'a> {
         place: usize,
         basis: Basis,
         evidence: f64,
-        by_the_clock: f64,
+        has_stood_still: bool,
     ) -> Option<(&'static str, Option<f64>)> {
-        if self.data.depends_on_speed {
-            let Some(rest) = &self.rest else {
+        if self.data.depends_on_speed() {
+            if self.pace.rest_cost == 0.0 {
                 return Some(("there is no rest of the run to judge it against", None));
-            };
-            if by_the_clock < STILL.min(self.factor) && rest.members < 3 {
+            }
+            if has_stood_still && self.pace.members < 3 {
                 return Some(("its own cost stood still, and the rest may just have become faster", None));
             }
         }
         let more_runs = spread::more_runs_needed(&self.scaled(place, basis));
-        if evidence < SURE {
-            let more_samples = (SURE / evidence).powi(2);
+        let sure = self.among_parts(SURE);
+        if evidence < sure {
+            let more_samples = (sure / evidence).powi(2);
             return Some(("noise could explain it", Some(more_samples.max(more_runs.unwrap_or(1.0)))));
         }
         more_runs.map(|more| ("the runs differ too much", Some(more)))
     }
 }
 
+/// A cost of exactly the limit passes, whatever the rounding.
+pub(super) fn is_above(ratio: f64, limit: f64) -> bool {
+    ratio > (1.0 + limit) * (1.0 + 1e-12)
+}
+
 /// By place, whether it spends a noticeable part of the run waiting, itself or in a callee.
-fn waiting_and_callers(data: &Data, totals: [f64; 2]) -> Vec<bool> {
-    let is_noticeable = |cost: [f64; 2]| cost[NEW] > LEAST_WAITING * totals[NEW];
+fn waiting_and_callers(data: &Data) -> Vec<bool> {
+    let is_noticeable = |cost: [f64; 2]| cost[NEW] > LEAST_WAITING * data.totals[NEW];
     let callers = data.measured.edges_by_callee();
     let mut waits = vec![false; data.roles.len()];
     let mut pending: Vec<usize> = (0..waits.len())

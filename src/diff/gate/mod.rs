@@ -3,19 +3,24 @@
 
 mod blame;
 mod judge;
+mod loss;
 mod moved_cost;
+mod owners;
 mod rest;
 mod spread;
+mod subject;
+mod suite;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::measure::{BASE, Measured, NEW, RunCosts};
-pub(super) use blame::Owner;
-use judge::Judge;
+use super::Amount;
+use super::budgets::Breach;
+use super::measure::{BASE, NEW, RunCosts};
+pub(super) use loss::allow_for_loss;
+pub(super) use subject::Subject;
+pub(super) use suite::judge;
 
-/// With fewer samples on a side, even a gross regression can go unseen.
-const LEAST_SAMPLES: f64 = 200.0;
 /// A cost within this factor of what it was has stood still.
 const STILL: f64 = 1.1;
 
@@ -27,13 +32,15 @@ pub struct Gate {
     pub fail_above: Option<f64>,
     /// How much the total may grow. A slower machine raises it too.
     pub fail_total_above: Option<f64>,
-    /// The share of a run from which a function is judged; 0.05 by default.
+    /// The share of a run or a test from which a function is judged; 0.05 by default.
     pub min_share: f64,
+    /// A gain of no more than this passes. By default it is 1 ms, 2 MiB, or 10 of anything else.
+    pub min_gain: Option<Amount>,
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { fail_above: None, fail_total_above: None, min_share: 0.05 }
+        Self { fail_above: None, fail_total_above: None, min_share: 0.05, min_gain: None }
     }
 }
 
@@ -77,29 +84,7 @@ impl Basis {
     }
 }
 
-/// What the gate has to know of a place, apart from its figures.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Role {
-    /// Only functions are judged, and no frame such as `[no stack]`.
-    pub is_function: bool,
-    /// Whether it only waits, which a faster machine does not shorten.
-    pub is_waiting: bool,
-    pub owner: Owner,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Data {
-    pub measured: Measured,
-    /// By place.
-    pub roles: Vec<Role>,
-    /// The samples in all runs of each side; infinite for traced ones.
-    pub samples: [f64; 2],
-    /// Whether the values depend on the machine's speed. Others compare directly.
-    pub depends_on_speed: bool,
-    pub has_inclusive: bool,
-}
-
-/// A cost on both sides: the medians of the runs, each brought to the speed of the new side.
+/// A cost on both sides: the means of the runs, with that of the base brought to the speed of the new side.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Change {
     pub before: f64,
@@ -107,6 +92,11 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    /// `speed` is the factor by which the rest of the run moved.
+    pub(crate) fn at(speed: f64, costs: [f64; 2]) -> Self {
+        Self { before: costs[BASE] * speed, after: costs[NEW] }
+    }
+
     pub(crate) fn gain(self) -> f64 {
         self.after - self.before
     }
@@ -115,21 +105,35 @@ impl Change {
     pub(crate) fn ratio(self) -> f64 {
         self.after / self.before.max(0.0)
     }
+
+    /// 0.25 for 25% more; `None` if there was no cost before.
+    pub(crate) fn growth(self) -> Option<f64> {
+        self.ratio().is_finite().then_some(self.ratio() - 1.0)
+    }
 }
 
 /// A function that is, or may be, beyond the limit.
 #[derive(Clone, Debug)]
-pub(crate) struct Finding {
+pub(crate) struct Finding<Place = usize> {
     /// The place whose cost was judged.
-    pub place: usize,
-    /// The place to name: the same, or the user's function that calls a built-in.
-    pub blamed: usize,
-    /// A callee of the blamed function that grew with it.
-    pub time_goes_to: Option<usize>,
+    pub place: Place,
+    /// The place to name: the same, or the user's function above it.
+    pub blamed: Place,
+    /// A function below the blamed one that grew with it.
+    pub time_goes_to: Option<Place>,
+    /// For a dependency, the user's function above it.
+    pub called_by: Option<Place>,
+    /// Functions below the blamed one that are called more often, with their calls on each side.
+    pub more_calls: Vec<(Place, [f64; 2])>,
+    /// The parts in which it was found, the worst first. Its figures are of that one, or else of the whole run.
+    pub found_in: Vec<String>,
     pub verdict: Verdict,
     pub basis: Basis,
-    /// That of its [`Change`].
-    pub ratio: f64,
+    pub change: Change,
+    /// The cost before, as it was measured.
+    pub measured_before: f64,
+    /// The greatest ratio of its change in any of the parts.
+    pub greatest_ratio: f64,
     /// The cost that it added, as a share of the new run.
     pub added: f64,
     /// That cost in standard errors.
@@ -138,51 +142,94 @@ pub(crate) struct Finding {
     pub doubt: &'static str,
     /// How many times as much data would tell, if more would.
     pub more_data: Option<f64>,
+    /// Why the budgets accept it, if they do.
+    pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Judgement {
-    pub verdict: Verdict,
+impl<Place> Finding<Place> {
+    /// The same with other numbers or names for its places.
+    fn map<To>(self, convert: &impl Fn(Place) -> To) -> Finding<To> {
+        Finding {
+            place: convert(self.place),
+            blamed: convert(self.blamed),
+            time_goes_to: self.time_goes_to.map(convert),
+            called_by: self.called_by.map(convert),
+            more_calls: self.more_calls.into_iter().map(|(place, calls)| (convert(place), calls)).collect(),
+            found_in: self.found_in,
+            verdict: self.verdict,
+            basis: self.basis,
+            change: self.change,
+            measured_before: self.measured_before,
+            greatest_ratio: self.greatest_ratio,
+            added: self.added,
+            evidence: self.evidence,
+            doubt: self.doubt,
+            more_data: self.more_data,
+            reason: self.reason,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Judgement<Place = usize> {
     /// The verdict on the total alone.
     pub total: Verdict,
     /// The factor by which the rest of the run moved, if values depend on the machine's speed.
     pub speed: Option<f64>,
     /// Whether that rest is several functions, and most of the run.
     pub most_moved_together: bool,
-    /// By place, the change in self cost and in inclusive cost. Every output shows these.
-    pub changes: Vec<[Change; 2]>,
-    /// Worst first.
-    pub findings: Vec<Finding>,
+    /// One for each function that is blamed, worst first.
+    pub findings: Vec<Finding<Place>>,
+    /// Those that the budgets accept.
+    pub accepted: Vec<Finding<Place>>,
+    pub breaches: Vec<Breach<Place>>,
+    /// A sentence on each rule of the budgets that matches nothing.
+    pub unused_rules: Vec<String>,
+    /// In all runs of the side that has fewer; infinite for traced ones.
+    pub samples: f64,
     pub has_too_few_samples: bool,
+    /// Whether what the recordings lost could hide a regression, or make one up.
+    pub is_swayed_by_loss: bool,
     /// How many times as much data would settle an inconclusive verdict, if more would.
     pub more_data: Option<f64>,
 }
 
-pub(super) fn judge(data: &Data, limits: &Gate) -> Judgement {
-    let judge = Judge::new(data, limits);
-    let mut judgement = Judgement {
-        speed: data.depends_on_speed.then_some(judge.speed),
-        most_moved_together: judge.rest.as_ref().is_some_and(|rest| rest.members > 1 && rest.share > 0.5),
-        ..Judgement::default()
-    };
-    if let Some(limit) = limits.fail_total_above {
-        (judgement.total, judgement.more_data) =
-            spread::verdict(&data.measured.series(RunCosts::total), 1.0 + limit);
+impl<Place> Judgement<Place> {
+    pub(crate) fn verdict(&self) -> Verdict {
+        let of_data = if self.has_too_few_samples || self.is_swayed_by_loss {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Pass
+        };
+        let of_functions = self.findings.first().map_or(Verdict::Pass, |worst| worst.verdict);
+        let of_budgets = if self.breaches.is_empty() { Verdict::Pass } else { Verdict::Fail };
+        self.total.max(of_data).max(of_functions).max(of_budgets)
     }
-    // Equal sides have not changed, however little they hold.
-    if limits.fail_above.is_some() && data.measured.runs[BASE] != data.measured.runs[NEW] {
-        let suspects = (0..data.roles.len()).map(|place| judge.worst_finding(place)).collect();
-        judgement.findings = blame::culprits(&judge, suspects);
-        let fewest_samples = data.samples[BASE].min(data.samples[NEW]);
-        judgement.has_too_few_samples = data.depends_on_speed && fewest_samples < LEAST_SAMPLES;
-        let for_samples = judgement.has_too_few_samples.then_some(LEAST_SAMPLES / fewest_samples);
-        let for_finding = judgement.findings.first().and_then(|worst| worst.more_data);
-        judgement.more_data =
-            [judgement.more_data, for_samples, for_finding].into_iter().flatten().reduce(f64::max);
+}
+
+impl Judgement {
+    /// The same with names for its places.
+    pub(super) fn map<To>(self, convert: impl Fn(usize) -> To) -> Judgement<To> {
+        let named = |findings: Vec<Finding>| findings.into_iter().map(|found| found.map(&convert)).collect();
+        let named_breach = |Breach { place, part, is_calls, value, limit }| Breach {
+            place: place.map(&convert),
+            part,
+            is_calls,
+            value,
+            limit,
+        };
+        Judgement {
+            total: self.total,
+            speed: self.speed,
+            most_moved_together: self.most_moved_together,
+            findings: named(self.findings),
+            accepted: named(self.accepted),
+            breaches: self.breaches.into_iter().map(named_breach).collect(),
+            unused_rules: self.unused_rules,
+            samples: self.samples,
+            has_too_few_samples: self.has_too_few_samples,
+            is_swayed_by_loss: self.is_swayed_by_loss,
+            more_data: self.more_data,
+        }
     }
-    let of_samples = if judgement.has_too_few_samples { Verdict::Inconclusive } else { Verdict::Pass };
-    let of_functions = judgement.findings.first().map_or(Verdict::Pass, |worst| worst.verdict);
-    judgement.verdict = judgement.total.max(of_samples).max(of_functions);
-    judgement.changes = judge.changes;
-    judgement
 }

@@ -4,17 +4,28 @@
 //! So what a function gains through a call that is new counts only as far as the caller gained too. The same
 //! rule covers a new wrapper, and a rename that was not recognised.
 
-use super::{Change, Data};
-use crate::diff::measure::{BASE, Edge, NEW, RunCosts};
+use super::Change;
+use super::subject::Data;
+use crate::diff::measure::{BASE, Edge, NEW};
 
 /// New functions call one another, so a limit is handed down a chain. Longer chains are rare.
 const PASSES: usize = 8;
+
+/// The self cost that a function may have taken over from callees that were inlined into it.
+pub(super) fn taken_over(data: &Data, place: usize, speed: f64) -> f64 {
+    let of_edge = |edge: &Edge| match edge.cost {
+        [before, 0.0] => speed * before,
+        [0.0, after] => -after,
+        _ => 0.0,
+    };
+    data.measured.edges_from(place).iter().map(of_edge).sum::<f64>().max(0.0)
+}
 
 /// By place, how much of the gain in inclusive cost is new work. `speed` is the factor of the rest of the run.
 pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Vec<f64> {
     let measured = &data.measured;
     let callers = measured.edges_by_callee();
-    let [total_before, total_after] = measured.mean(RunCosts::total);
+    let [total_before, total_after] = data.totals;
     let gain_of_total = total_after - speed * total_before;
 
     // What each function no longer does itself, or through calls that are gone.

@@ -9,12 +9,15 @@
 //!
 //! Every function has one vote, and the middle ones say 2. So the rest is all but `tax`. It took 600 and then
 //! 1,200, against which `tax` has grown by 110%.
+//!
+//! Where calls were counted, a function votes with its cost per call. More calls are never a slower machine.
 
 use std::f64::consts::FRAC_PI_2;
 
+use super::STILL;
 use super::spread::{self, mean};
-use super::{Data, STILL};
-use crate::diff::measure::{BASE, NEW, RunCosts};
+use super::subject::Data;
+use crate::diff::measure::{BASE, NEW};
 
 /// A function below this share of a run, or with fewer samples, says too little to vote alone.
 const TELLING_SHARE: f64 = 0.005;
@@ -38,23 +41,75 @@ struct Voter {
     share: f64,
 }
 
-#[derive(Debug)]
-pub(super) struct Rest {
-    /// Its cost in each run of each side.
-    pub costs: [Vec<f64>; 2],
+/// How fast the machine was in each run, and how far chance moves a cost.
+#[derive(Clone, Debug)]
+pub(in crate::diff) struct Pace {
+    /// The factor by which the rest moved; 1 where there is none.
+    pub speed: f64,
+    /// For each run, the factor that brings it to the mean speed of the new side.
+    pub(super) scales: [Vec<f64>; 2],
+    /// The cost of the rest in a run of the new side, and its share of that run; 0 where there is none.
+    pub(super) rest_cost: f64,
+    pub(super) rest_share: f64,
+    /// How many voters the rest holds.
+    pub(super) members: usize,
+    /// The variance of a cost's gain, over that cost. Sampling alone gives twice the cost of one sample.
+    pub(super) noise: f64,
+    /// The relative variance of the speed, as it changes from test to test.
+    pub(super) doubt_of_speed: f64,
+    /// The factor by which the middle voters moved, even if there is only one.
+    pub(super) vote: Option<f64>,
+}
+
+impl Pace {
+    pub(super) fn find(data: &Data) -> Self {
+        let rest = data.depends_on_speed().then(|| Rest::find(data)).flatten();
+        let speed_of = |rest: &Rest| mean(&rest.costs[NEW]) / mean(&rest.costs[BASE]);
+        let vote = rest.as_ref().map(speed_of);
+        // A function that is alone is no measure for itself.
+        let Some(rest) = rest.filter(|rest| rest.voters > 1) else {
+            return Self {
+                speed: 1.0,
+                scales: data.measured.series(|_| 1.0),
+                rest_cost: 0.0,
+                rest_share: 0.0,
+                members: 0,
+                noise: sampling_noise(data).max(USUAL_NOISE) * mean(&data.totals),
+                doubt_of_speed: 0.0,
+                vote,
+            };
+        };
+        let speed = speed_of(&rest);
+        let usual = mean(&rest.costs[NEW]);
+        let total = mean(&[data.totals[BASE] * speed, data.totals[NEW]]);
+        Self {
+            speed,
+            scales: rest.costs.each_ref().map(|costs| costs.iter().map(|cost| usual / cost).collect()),
+            rest_cost: rest.share * total,
+            rest_share: rest.share,
+            members: rest.members,
+            noise: rest.noise * total,
+            doubt_of_speed: 0.0,
+            vote,
+        }
+    }
+}
+
+struct Rest {
+    /// Its cost in each run of each side, with as many calls as the new side makes.
+    costs: [Vec<f64>; 2],
     /// Its share of a run.
-    pub share: f64,
+    share: f64,
     /// How many voters it holds, and how many there are.
-    pub members: usize,
-    pub voters: usize,
-    /// A share's variance between the sides, over that share. Sampling alone gives two over the number of
-    /// samples on a side.
-    pub noise: f64,
+    members: usize,
+    voters: usize,
+    /// A share's variance between the sides, over that share.
+    noise: f64,
 }
 
 impl Rest {
     /// `None` if the sides have no function in common.
-    pub(super) fn find(data: &Data) -> Option<Self> {
+    fn find(data: &Data) -> Option<Self> {
         let mut voters = voters(data);
         voters.sort_by(|a, b| a.change.total_cmp(&b.change));
         let lower = voters.get(voters.len() / 3)?;
@@ -85,34 +140,45 @@ impl Rest {
             members = near().collect();
         }
 
-        let places = || members.iter().flat_map(|voter| &voter.places);
-        let costs = data.measured.series(|run| places().map(|&place| run.own[place]).sum());
+        let places: Vec<usize> = members.iter().flat_map(|voter| &voter.places).copied().collect();
+        let costs = at_new_calls(data, &places);
         let share = members.iter().map(|voter| voter.share).sum();
         let is_in_every_run = costs.iter().flatten().all(|&cost| cost > 0.0);
         is_in_every_run.then_some(Self { costs, share, members: members.len(), voters: voters.len(), noise })
     }
+}
 
-    /// The factor by which it moved.
-    pub(super) fn speed(&self) -> f64 {
-        mean(&self.costs[NEW]) / mean(&self.costs[BASE])
-    }
+/// The self cost of some places in each run. That of the base is as it would be with the calls of the new side.
+fn at_new_calls(data: &Data, places: &[usize]) -> [Vec<f64>; 2] {
+    [BASE, NEW].map(|side| {
+        let weight = |place: usize| data.call_ratio(place).filter(|_| side == BASE).unwrap_or(1.0);
+        let runs = data.measured.runs[side].iter();
+        runs.map(|run| places.iter().map(|&place| run.own[place] * weight(place)).sum()).collect()
+    })
+}
+
+/// A side with more samples of the same job was mostly kept waiting, so it is no more precise.
+fn sampling_noise(data: &Data) -> f64 {
+    2.0 / data.samples.max(1.0)
 }
 
 /// Waiting takes as long on a fast machine as on a slow one, so it has no vote.
 fn voters(data: &Data) -> Vec<Voter> {
-    let totals = data.measured.mean(RunCosts::total);
+    let totals = data.totals;
     let voter = |places: Vec<usize>| {
         let [before, after] = data.measured.mean(|run| places.iter().map(|&place| run.own[place]).sum());
         let share = 2.0 / (totals[BASE] / before + totals[NEW] / after);
-        (before > 0.0 && after > 0.0).then(|| Voter { places, change: (after / before).ln(), share })
+        let change = (after / mean(&at_new_calls(data, &places)[BASE])).ln();
+        (before > 0.0 && after > 0.0).then_some(Voter { places, change, share })
     };
-    let fewest_samples = data.samples[BASE].min(data.samples[NEW]);
-    let telling = (TELLING_SAMPLES / fewest_samples).clamp(TELLING_SHARE, 10.0 * TELLING_SHARE);
+    let telling = (TELLING_SAMPLES / data.samples).clamp(TELLING_SHARE, 10.0 * TELLING_SHARE);
 
     let mut voters = Vec::new();
     let mut small = Vec::new();
     for (place, role) in data.roles.iter().enumerate() {
-        if role.is_waiting || !role.is_function {
+        // Chance can hide a function from a sampler, but one that is called on one side only is new or gone.
+        let is_on_one_side = data.measured.calls[place] != [0.0; 2] && data.call_ratio(place).is_none();
+        if role.is_waiting || !role.is_function || is_on_one_side {
             continue;
         }
         let [before, after] = data.measured.own(place);
@@ -128,8 +194,7 @@ fn voters(data: &Data) -> Vec<Voter> {
 
 /// That of sampling, or more if the functions scatter more. So a profiler that traces has a noise too.
 fn noise(data: &Data, voters: &[Voter], median: f64) -> f64 {
-    // A side with more samples of the same job was mostly kept waiting, so it is no more precise.
-    let sampling = 2.0 / data.samples[BASE].min(data.samples[NEW]).max(1.0);
+    let sampling = sampling_noise(data);
     let mut squares: Vec<f64> =
         voters.iter().map(|voter| (voter.change - median).powi(2) * voter.share).collect();
     // The largest tenth may be real changes.

@@ -16,6 +16,17 @@ pub(super) fn median(mut values: Vec<f64>) -> f64 {
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
+/// The least value that has this fraction of the weights at or below it. Each pair is a value and its weight.
+pub(super) fn quantile_by_weight(mut values: Vec<(f64, f64)>, fraction: f64) -> Option<f64> {
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left = fraction * values.iter().map(|(_, weight)| weight).sum::<f64>();
+    let reached = values.into_iter().find(|(_, weight)| {
+        left -= weight;
+        left <= 0.0
+    });
+    reached.map(|(value, _)| value)
+}
+
 /// `None` if the new runs cost more than the old ones: all of them, or by Mann and Whitney's rank test.
 /// Otherwise, about how many times as many runs that test would need.
 pub(super) fn more_runs_needed([old, new]: &[Vec<f64>; 2]) -> Option<f64> {

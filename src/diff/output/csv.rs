@@ -40,7 +40,7 @@ pub(super) fn write(comparison: &Comparison, options: &WriteOptions, out: &mut d
 
     let mut records = vec![COLUMNS.map(String::from).to_vec()];
     let most = options.top.filter(|&top| top > 0).unwrap_or(usize::MAX);
-    for row in comparison.functions().into_iter().take(most) {
+    for row in comparison.shown_places(options).into_iter().take(most).map(|place| &comparison.rows[place]) {
         let mut record = vec![text(profile.name(row.function)), text(profile.short_file(row.function))];
         record.extend([row.line.to_string(), row.presence.name().into()]);
         record.extend(row.own.map(cost));

@@ -3,13 +3,14 @@
 use std::io::Write;
 
 use super::stacks::Trees;
-use super::{text, verdict};
+use super::text;
+use super::verdict::Wording;
 use crate::analysis::Places;
 use crate::diff::{BASE, Comparison, NEW, Presence};
 use crate::error::Error;
 use crate::estimate::as_stacks;
 use crate::formats::html::comparison::{ComparisonPage, Heading, PairedCosts};
-use crate::formats::writing::{Homes, WriteOptions, names};
+use crate::formats::writing::{Homes, WriteOptions};
 use crate::ir::FunctionId;
 
 pub(super) fn write(
@@ -17,15 +18,12 @@ pub(super) fn write(
     options: &WriteOptions,
     out: &mut dyn Write,
 ) -> Result<(), Error> {
-    let (rows, changes) = match &comparison.by_function {
-        Some((rows, changes)) => (rows, changes),
-        None => (&comparison.rows, &comparison.judgement.changes),
-    };
+    let rows = comparison.by_function.as_ref().unwrap_or(&comparison.rows);
     let homes = Homes::hidden(&comparison.profile);
     let mut functions = Vec::new();
     let mut statuses = Vec::new();
-    for (row, changes) in rows.iter().zip(changes) {
-        let judged = changes.map(|change| [change.before, change.after]);
+    for row in rows {
+        let judged = comparison.changes(row).map(|change| [change.before, change.after]);
         functions.push(PairedCosts { own: row.own, inclusive: row.inclusive, calls: row.calls, judged });
         if row.presence != Presence::Both {
             statuses.push((row.function.index(), text::status(row, &homes)));
@@ -53,15 +51,14 @@ pub(super) fn write(
 }
 
 fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>, homes: &Homes) -> Heading {
-    let profile = &comparison.profile;
-    let labels = names::labels(profile, &comparison.places, homes);
+    let wording = Wording { comparison, homes, name_width: usize::MAX };
+    let judgement = &comparison.judgement;
     let mut findings = Vec::new();
-    for finding in &comparison.judgement.findings {
-        let text = verdict::finding(comparison, finding, &|place| labels[place].to_string(), &|id| {
-            profile.name(id).into()
-        });
-        findings.push((comparison.rows[finding.blamed].function.index(), text));
+    for finding in judgement.findings.iter().chain(&judgement.accepted) {
+        let blamed = comparison.regression(finding).map(|found| found.blamed.function.index());
+        findings.extend(blamed.map(|function| (function, wording.finding(finding))));
     }
+    let breaches = judgement.breaches.iter().map(|breach| wording.breach(breach));
     let word = |line: &str| line.split(':').next().unwrap_or_default().to_owned();
     Heading {
         summary: text::totals(comparison),
@@ -70,7 +67,7 @@ fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>, homes: &Home
         speed: comparison.judgement.speed,
         verdict: comparison.verdict_line().map(|line| (word(&line), line)),
         findings,
-        notes: comparison.notes(),
+        notes: breaches.chain(comparison.notes()).collect(),
         statuses,
     }
 }

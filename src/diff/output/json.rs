@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::in_percent;
-use crate::diff::{Basis, ComparedFunction, Comparison, Presence, Regression, Verdict};
+use crate::diff::budgets::Breach;
+use crate::diff::gate::Finding;
+use crate::diff::{Basis, ComparedFunction, Comparison, NamedFunction, Presence, Verdict};
 use crate::ir::{FunctionId, Metric};
 
 /// Two sets of profiles, compared. Costs are in the metric's unit, and are means per run, rounded.
@@ -27,6 +29,12 @@ pub(crate) struct Document<'a> {
     metric: &'a Metric,
     /// The number of runs on each side.
     runs: Pair,
+    /// The label whose values were judged one by one, such as `test`; null if there is none.
+    per: Option<&'a str>,
+    /// Its values that only the new side has. They are in no figure here, but absolute limits apply to them.
+    added: Vec<&'a str>,
+    /// Those that only the base has.
+    removed: Vec<&'a str>,
     total: Pair,
     /// The factor by which most of the run moved, which a machine's speed may explain; null for
     /// metrics that compare directly.
@@ -38,6 +46,10 @@ pub(crate) struct Document<'a> {
     regressions: Vec<Suspect<'a>>,
     /// Those for which the data cannot tell.
     undecided: Vec<Suspect<'a>>,
+    /// Those that the budgets accept.
+    accepted: Vec<Suspect<'a>>,
+    /// The figures of the new side that are above an absolute limit of the budgets.
+    over_budget: Vec<OverBudget<'a>>,
     /// Every function, by how much its self cost changed.
     functions: Vec<Change<'a>>,
 }
@@ -65,6 +77,33 @@ struct Function<'a> {
     line: u32,
 }
 
+impl<'a> From<&'a NamedFunction> for Function<'a> {
+    fn from(named: &'a NamedFunction) -> Self {
+        Self { function: &named.name, file: &named.file, line: named.line }
+    }
+}
+
+/// A function that is called more often.
+#[derive(Serialize, JsonSchema)]
+struct MoreCalls<'a> {
+    #[serde(flatten)]
+    callee: Function<'a>,
+    calls: Pair,
+}
+
+/// A figure that is above an absolute limit.
+#[derive(Serialize, JsonSchema)]
+struct OverBudget<'a> {
+    /// Null for a total.
+    function: Option<Function<'a>>,
+    /// The value of `per`; null for the whole run.
+    found_in: Option<&'a str>,
+    /// `max` or `max-calls`.
+    key: &'a str,
+    value: i64,
+    limit: i64,
+}
+
 /// A function's figures on both sides.
 #[derive(Serialize, JsonSchema)]
 struct Change<'a> {
@@ -76,7 +115,7 @@ struct Change<'a> {
     #[serde(rename = "self")]
     own: Pair,
     inclusive: Pair,
-    /// The growth of the self cost, in percent, as the gate sees it: from the medians of the runs, and
+    /// The growth of the self cost, in percent, as the gate sees it:
     /// against the rest of the run where speed matters. Null for a new cost.
     self_percent: Option<f64>,
     /// The same for the inclusive cost.
@@ -92,17 +131,27 @@ struct Change<'a> {
 struct Suspect<'a> {
     #[serde(flatten)]
     change: Change<'a>,
-    /// A callee in which the added cost is spent, such as a built-in.
+    /// The values of `per` in which it grew, the worst first. The figures below are of the first, if there is any.
+    found_in: &'a [String],
+    /// A function below it in which the added cost is spent, such as a built-in.
     time_goes_to: Option<Function<'a>>,
-    /// Whether `basis` and `percent` are those of that callee, and not of the function itself.
+    /// For a dependency, the user's function above it.
+    called_by: Option<Function<'a>>,
+    /// Functions below it that are called more often.
+    more_calls: Vec<MoreCalls<'a>>,
+    /// Whether `basis` and `percent` are those of a function below it, and not of the function itself.
     judged_by_callee: bool,
     basis: Basis,
+    /// That cost. A time of the base is brought to the speed of the new side.
+    judged: Pair,
     /// By how much that cost grew, against the rest of the run where speed matters; null for a new cost.
     percent: Option<f64>,
     /// The added cost, in percent of the new run.
     added_share: f64,
     /// Why the data cannot tell, or null.
     doubt: Option<&'a str>,
+    /// Why the budgets accept it, or null.
+    reason: Option<&'a str>,
 }
 
 fn function(comparison: &Comparison, id: FunctionId, line: u32) -> Function<'_> {
@@ -114,11 +163,7 @@ fn change<'a>(comparison: &'a Comparison, row: &'a ComparedFunction) -> Change<'
     Change {
         place: function(comparison, row.function, row.line),
         status: row.presence,
-        former: row.former.as_ref().map(|was| Function {
-            function: &was.name,
-            file: &was.file,
-            line: was.line,
-        }),
+        former: row.former.as_ref().map(Function::from),
         own: row.own.into(),
         inclusive: row.inclusive.into(),
         self_percent: row.own_growth.map(in_percent),
@@ -128,39 +173,62 @@ fn change<'a>(comparison: &'a Comparison, row: &'a ComparedFunction) -> Change<'
     }
 }
 
-fn suspect<'a>(comparison: &'a Comparison, regression: Regression<'a>) -> Suspect<'a> {
-    Suspect {
-        change: change(comparison, regression.blamed),
-        time_goes_to: regression
-            .time_goes_to
-            .map(|callee| function(comparison, callee.function, callee.line)),
-        judged_by_callee: regression.judged.function != regression.blamed.function,
+fn suspect<'a>(comparison: &'a Comparison, finding: &'a Finding<NamedFunction>) -> Option<Suspect<'a>> {
+    let regression = comparison.regression(finding)?;
+    let more_calls = regression.more_calls.iter();
+    Some(Suspect {
+        change: Change { place: regression.function.into(), ..change(comparison, regression.blamed) },
+        found_in: regression.found_in,
+        time_goes_to: regression.time_goes_to.map(Function::from),
+        called_by: finding.called_by.as_ref().map(Function::from),
+        more_calls: more_calls
+            .map(|(callee, calls)| MoreCalls { callee: callee.into(), calls: (*calls).into() })
+            .collect(),
+        judged_by_callee: !regression.judged.is(regression.function),
         basis: regression.basis,
+        judged: regression.costs.into(),
         percent: regression.growth.map(in_percent),
         added_share: in_percent(regression.added_share),
         doubt: regression.doubt,
+        reason: finding.reason.as_deref(),
+    })
+}
+
+fn over_budget(breach: &Breach<NamedFunction>) -> OverBudget<'_> {
+    OverBudget {
+        function: breach.place.as_ref().map(Function::from),
+        found_in: breach.part.as_deref(),
+        key: if breach.is_calls { "max-calls" } else { "max" },
+        value: breach.value.round() as i64,
+        limit: breach.limit.round() as i64,
     }
 }
 
 pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    let Comparison { profile, judgement, limits, .. } = comparison;
-    let suspects = comparison.regressions().into_iter().map(|regression| suspect(comparison, regression));
+    let Comparison { profile, judgement, .. } = comparison;
+    let limits = comparison.options.gate;
+    let suspects = judgement.findings.iter().filter_map(|finding| suspect(comparison, finding));
     let (regressions, undecided) = suspects.partition(|suspect| suspect.doubt.is_none());
     let document = Document {
         profconv_diff: 1,
-        verdict: judgement.verdict,
+        verdict: judgement.verdict(),
         total_verdict: judgement.total,
         fail_above: limits.fail_above.map(in_percent),
         fail_total_above: limits.fail_total_above.map(in_percent),
         min_share: in_percent(limits.min_share),
         metric: &profile.metrics[comparison.metric],
         runs: comparison.runs.map(|runs| runs as f64).into(),
+        per: comparison.pairing.as_ref().map(|pairing| &*pairing.label),
+        added: comparison.added(),
+        removed: comparison.removed(),
         total: comparison.totals.into(),
         speed_factor: judgement.speed.map(|speed| (speed * 1e4).round() / 1e4),
         notes: comparison.notes(),
         needs: super::verdict::needs(comparison),
         regressions,
         undecided,
+        accepted: judgement.accepted.iter().filter_map(|finding| suspect(comparison, finding)).collect(),
+        over_budget: judgement.breaches.iter().map(over_budget).collect(),
         functions: comparison.functions().into_iter().map(|row| change(comparison, row)).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;

@@ -1,8 +1,10 @@
 //! A comparison as a table, Markdown, CSV, JSON, a report, a differential flame graph or a pprof profile.
 
+mod accepting;
 mod csv;
 mod html;
 pub(crate) mod json;
+mod questions;
 mod stacks;
 mod text;
 mod verdict;
@@ -12,7 +14,7 @@ use std::io::Write;
 use super::{Comparison, Verdict};
 use crate::analysis::{estimated_figures, percent};
 use crate::error::Error;
-use crate::formats::writing::{FileType, WriteOptions, Writer};
+use crate::formats::writing::{Feature, FileType, WriteOptions, Writer};
 use crate::formats::{pprof, svg, table};
 
 /// A format that a comparison is written in.
@@ -58,6 +60,8 @@ impl AsRef<FileType> for ComparisonFormat {
 
 /// Most of a run has moved if it is beyond this factor of what it was.
 const MOVED: f64 = 1.1;
+/// A note names so many tests that were added or removed.
+const VALUES_LISTED: usize = 3;
 
 /// `+12.5%`, or `new` for a ratio to nothing.
 fn change(ratio: f64) -> String {
@@ -79,16 +83,22 @@ impl Comparison {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
+        if format.as_ref().has(Feature::Tabular)
+            && let Some(answer) = questions::answer(self, options)?
+        {
+            return answer.write(self, format, options, out);
+        }
         match format {
             ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
             ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
             ComparisonFormat::Html => html::write(self, options, out)?,
             ComparisonFormat::Csv => csv::write(self, options, out)?,
             ComparisonFormat::Json => json::write(self, out)?,
-            ComparisonFormat::Table => text::write(self, false, options, out)?,
-            ComparisonFormat::Markdown => text::write(self, true, options, out)?,
+            ComparisonFormat::Table => text::write(self, false, options, None, out)?,
+            ComparisonFormat::Markdown => text::write(self, true, options, None, out)?,
         }
-        Ok(Vec::new())
+        let unmatched = options.rows.iter().filter(|pattern| !pattern.picks(&self.profile).contains(&true));
+        Ok(unmatched.map(|pattern| format!("the option `rows` {pattern} matches no row")).collect())
     }
 
     /// The verdict in a few words; `None` without a gate.
@@ -98,6 +108,37 @@ impl Comparison {
 
     fn amount(&self, value: f64) -> String {
         self.profile.metrics[self.metric].unit.format(value.round() as i64)
+    }
+
+    /// The values of [`DiffOptions::per`](super::DiffOptions::per) that only the new side has.
+    pub fn added(&self) -> Vec<&str> {
+        self.values_on([false, true])
+    }
+
+    /// Those that only the base has.
+    pub fn removed(&self) -> Vec<&str> {
+        self.values_on([true, false])
+    }
+
+    fn values_on(&self, sides: [bool; 2]) -> Vec<&str> {
+        self.pairing.iter().flat_map(|pairing| pairing.values_on(sides)).collect()
+    }
+
+    /// A note on the values that only one side has.
+    fn unpaired(&self, word: &str, values: &[&str]) -> Option<String> {
+        let label = &self.pairing.as_ref().filter(|_| !values.is_empty())?.label;
+        let mut listed = values[..values.len().min(VALUES_LISTED)].join(", ");
+        if values.len() > VALUES_LISTED {
+            listed += ", and more";
+        }
+        Some(format!("{} {word}, and not compared: {listed}", verdict::counted(values.len(), label)))
+    }
+
+    /// The places of the rows that a table shows, in its order.
+    fn shown_places(&self, options: &WriteOptions) -> Vec<usize> {
+        let picks: Vec<Vec<bool>> = options.rows.iter().map(|pattern| pattern.picks(&self.profile)).collect();
+        let is_picked = |place: &usize| picks.iter().any(|picked| picked[self.rows[*place].function.index()]);
+        self.by_change().into_iter().filter(|place| picks.is_empty() || is_picked(place)).collect()
     }
 
     /// What a reader of any output should know.
@@ -113,11 +154,12 @@ impl Comparison {
         let total = match self.judgement.total {
             Verdict::Pass => None,
             Verdict::Inconclusive => {
-                Some("The total is above its limit, but the runs differ too much to be sure".into())
+                Some("The total is above its limit, or may be, but the data cannot tell".into())
             }
-            Verdict::Fail => {
-                Some(format!("The total is above its limit of +{}", limit(self.limits.fail_total_above)))
-            }
+            Verdict::Fail => Some(format!(
+                "The total is above its limit of +{}",
+                limit(self.options.gate.fail_total_above)
+            )),
         };
         let estimated = estimated_figures(&self.profile).any();
         let estimated =
@@ -125,6 +167,9 @@ impl Comparison {
         moved
             .into_iter()
             .chain(total)
+            .chain(self.unpaired("added", &self.added()))
+            .chain(self.unpaired("removed", &self.removed()))
+            .chain(self.judgement.unused_rules.iter().cloned())
             .chain(estimated)
             .chain(self.profile.mixed_clocks())
             .chain(self.profile.notes().iter().cloned())

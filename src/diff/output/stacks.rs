@@ -155,14 +155,18 @@ fn colour(depth: f64) -> [u8; 3] {
 fn figures(comparison: &Comparison, [before, after]: [f64; 2]) -> String {
     let verdict =
         if after == 0.0 { "removed".into() } else { change(after / comparison.at_new_speed(before)) };
-    format!("{} → {}, {verdict}", comparison.amount(before), comparison.amount(after))
+    format!(
+        "{} → {}, {verdict}",
+        comparison.amount(comparison.at_new_speed(before)),
+        comparison.amount(after)
+    )
 }
 
 fn subtitle(comparison: &Comparison, profile: &Profile) -> String {
     let metric = profile.metric_name(comparison.metric);
     let mut text = format!("{metric}: red has grown, blue has shrunk or is gone");
     if let Some(speed) = comparison.judgement.speed {
-        text += &format!(", against the rest of the run (×{speed:.2})");
+        text += &format!(", against the rest of the run; costs before are ×{speed:.2}");
     }
     if profile.is_estimated() {
         text += &format!("; {ESTIMATED}");

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::{change, verdict};
-use crate::analysis::Places;
+use super::verdict::{Wording, count};
+use super::{accepting, change};
 use crate::diff::{BASE, ComparedFunction, Comparison, NEW, Presence};
 use crate::formats::writing::grid::{Grid, markdown, shortened};
 use crate::formats::writing::{Homes, WriteOptions, names};
-use crate::ir::Unit;
 
-const TEXT_ROWS: usize = 25;
+pub(super) const TEXT_ROWS: usize = 25;
 const MARKDOWN_ROWS: usize = 10;
 const FINDINGS: usize = 5;
 /// In Markdown, longer names would wrap.
@@ -21,31 +20,38 @@ const NOTABLE_CHANGE: f64 = 0.01;
 struct Page<'a> {
     comparison: &'a Comparison,
     labels: Vec<Cow<'a, str>>,
-    function_labels: Vec<Cow<'a, str>>,
     is_markdown: bool,
     homes: Homes,
 }
 
+/// An `answer` stands in the place of the table of functions.
 pub(super) fn write(
     comparison: &Comparison,
     is_markdown: bool,
     options: &WriteOptions,
+    answer: Option<&Grid>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let profile = &comparison.profile;
     let homes = if is_markdown { Homes::hidden(profile) } else { Homes::default() };
     let labels = names::labels(profile, &comparison.places, &homes);
-    let function_labels = names::labels(profile, &Places::new(profile, false), &homes);
-    let page = Page { comparison, labels, function_labels, is_markdown, homes };
+    let page = Page { comparison, labels, is_markdown, homes };
     page.write_head(out)?;
     page.write_findings(out)?;
 
-    let order = comparison.by_change();
+    let order = comparison.shown_places(options);
     let top = options.top.unwrap_or(if is_markdown { MARKDOWN_ROWS } else { TEXT_ROWS });
     let (shown, hidden) = order.split_at(if top == 0 { order.len() } else { top.min(order.len()) });
     writeln!(out)?;
-    page.write_table(shown, options.width, out)?;
-    page.write_hidden(hidden, out)
+    match answer {
+        Some(grid) if is_markdown => grid.write_markdown(out)?,
+        Some(grid) => grid.write_text(options.width, out)?,
+        None => {
+            page.write_table(shown, options.width, out)?;
+            page.write_hidden(hidden, options, out)?;
+        }
+    }
+    page.write_next_steps(out)
 }
 
 /// The totals of both sides, such as `time: 2.10 s → 2.50 s (+19.0%)`.
@@ -58,6 +64,12 @@ pub(super) fn totals(comparison: &Comparison) -> String {
         text += &format!(" per run, from {} and {} runs", comparison.runs[BASE], comparison.runs[NEW]);
     }
     text
+}
+
+/// `12 → 36`, or one number if they are equal.
+pub(super) fn calls(calls: [f64; 2]) -> String {
+    let [before, after] = calls.map(|calls| if calls == 0.0 { "-".into() } else { count(calls) });
+    if before == after { before } else { format!("{before} → {after}") }
 }
 
 /// Such as `new`, `moved from shop/cart.py` or `renamed from pay`.
@@ -98,36 +110,57 @@ impl Page<'_> {
     }
 
     fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
-        let findings = &self.comparison.judgement.findings;
-        if self.is_markdown && !findings.is_empty() {
+        let Comparison { judgement, .. } = self.comparison;
+        let name_width = if self.is_markdown { NAME_WIDTH } else { usize::MAX };
+        let wording = Wording { comparison: self.comparison, homes: &self.homes, name_width };
+        let breaches = judgement.breaches.iter().map(|breach| wording.breach(breach));
+        let findings =
+            judgement.findings.iter().chain(&judgement.accepted).map(|finding| wording.finding(finding));
+        let count = breaches.len() + judgement.findings.len() + judgement.accepted.len();
+        if self.is_markdown && count > 0 {
             writeln!(out)?;
         }
-        for finding in findings.iter().take(FINDINGS) {
-            let text =
-                verdict::finding(self.comparison, finding, &|place| self.name(&self.labels[place]), &|id| {
-                    self.name(&self.function_labels[id.index()])
-                });
+        for text in breaches.chain(findings).take(FINDINGS) {
             writeln!(out, "- {}", self.safe(&text))?;
         }
-        if findings.len() > FINDINGS {
-            writeln!(out, "- and {} more, which --to json lists", findings.len() - FINDINGS)?;
+        if count > FINDINGS {
+            writeln!(out, "- and {} more, which the JSON lists", count - FINDINGS)?;
         }
         Ok(())
     }
 
+    /// What to do about a failure.
+    fn write_next_steps(&self, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(command) = self.comparison.command.as_ref().filter(|_| self.is_markdown) {
+            writeln!(out, "\nTo see it again:")?;
+            self.write_block("sh", &format!("{}\n", names::printable(&self.homes.text(command))), out)?;
+        }
+        let lines = accepting::lines(self.comparison, &self.homes);
+        if !lines.is_empty() {
+            writeln!(out, "\nTo accept it, add to {}:", self.safe(self.comparison.options.budgets.file()))?;
+            self.write_block("toml", &lines, out)?;
+        }
+        Ok(())
+    }
+
+    /// Lines to copy. No text in them can end a fence that is longer than any of their runs of backticks.
+    fn write_block(&self, language: &str, lines: &str, out: &mut dyn Write) -> io::Result<()> {
+        if !self.is_markdown {
+            return write!(out, "\n{lines}");
+        }
+        let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest.max(2) + 1);
+        writeln!(out, "\n{fence}{language}\n{lines}{fence}")
+    }
+
     fn write_table(&self, places: &[usize], width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let comparison = self.comparison;
-        // Without a rest of the run, these columns differ from the plain change only for several runs.
-        let [own, inclusive] = match comparison.judgement.speed {
-            Some(_) => ["vs rest", "incl. vs rest"],
-            None if comparison.runs == [1, 1] => ["median", "incl. change"],
-            None => ["median", "incl. median"],
-        };
+        let inclusive = if comparison.judgement.speed.is_some() { "incl. vs rest" } else { "incl. change" };
         let header = [
             "self before",
             "self after",
             "change",
-            own,
+            "vs rest",
             "incl. before",
             "incl. after",
             inclusive,
@@ -136,8 +169,8 @@ impl Page<'_> {
         ];
         let mut grid =
             Grid { header: header.into(), rows: places.iter().map(|&place| self.cells(place)).collect() };
-        if comparison.runs == [1, 1] {
-            grid.remove_column("median");
+        if comparison.judgement.speed.is_none() {
+            grid.remove_column("vs rest");
         }
         if comparison.rows.iter().all(|row| row.calls == [0.0; 2]) {
             grid.remove_column("calls");
@@ -153,7 +186,7 @@ impl Page<'_> {
         grid.write_text(width, out)
     }
 
-    fn write_hidden(&self, places: &[usize], out: &mut dyn Write) -> io::Result<()> {
+    fn write_hidden(&self, places: &[usize], options: &WriteOptions, out: &mut dyn Write) -> io::Result<()> {
         if places.is_empty() {
             return Ok(());
         }
@@ -169,8 +202,9 @@ impl Page<'_> {
             [BASE, NEW].map(|side| self.comparison.amount(rows().map(|row| row.own[side]).sum()));
         writeln!(
             out,
-            "\n{} more not shown ({kinds}): self {before} → {after}; --top 0 shows all",
-            places.len()
+            "\n{} more not shown ({kinds}): self {before} → {after}; {}",
+            places.len(),
+            options.worded("the option `top` 0 shows all")
         )
     }
 
@@ -193,10 +227,7 @@ impl Page<'_> {
         cells.extend(row.inclusive.map(|cost| comparison.amount(cost)));
         cells.push(growth(row.inclusive_growth));
 
-        let count =
-            |calls: f64| if calls == 0.0 { "-".into() } else { Unit::Count.format(calls.round() as i64) };
-        let [before, after] = row.calls.map(count);
-        cells.push(if before == after { before } else { format!("{before} → {after}") });
+        cells.push(calls(row.calls));
         cells.push(self.name_cell(place));
         cells
     }
@@ -208,7 +239,7 @@ impl Page<'_> {
         if matches!(row.presence, Presence::Moved | Presence::Renamed) {
             text += &format!(", {}", self.name(&names::printable(&status(row, &self.homes))));
         }
-        let [_, inclusive] = comparison.judgement.changes[place];
+        let [_, inclusive] = comparison.changes(row);
         if let Some(via) =
             row.via.filter(|_| inclusive.gain().abs() > NOTABLE_CHANGE * comparison.totals[NEW].abs())
         {

@@ -1,12 +1,17 @@
 //! `profconv diff`: read two sides, compare them, and exit with the gate's verdict.
 
+mod again;
+mod args;
+
 use std::path::Path;
 
 use super::Failure;
-use super::args::Diff;
 use super::plan::{Plan, Request, Target};
 use super::session::{Ending, Session};
-use crate::{Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, Side, Verdict};
+use crate::{
+    Budgets, Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, RollUpKey, Side, Verdict,
+};
+pub(super) use args::Diff;
 
 pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
@@ -19,15 +24,23 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
         if args.force {
             reading.replaced = plan.files().chain(&args.common.report).cloned().collect();
         }
-        let pipeline = Pipeline::new(&reading, &args.common.shape_options())?;
+        reading.labels = args.by.iter().filter_map(RollUpKey::label).map(String::from).collect();
+        let options = diff_options(args)?;
+        let shaping = options.budgets.fill(args.common.shape_options());
+        let pipeline = Pipeline::new(&reading, &shaping)?.comparing(&options);
+        let has_runs = args.runs || options.budgets.has_runs();
 
-        let base = load(session, &pipeline, args, &args.base).map_err(of_side("base", &args.base))?;
-        let new = load(session, &pipeline, args, &args.new).map_err(of_side("new", &args.new))?;
+        // A gate does not judge by damaged files.
+        let mut load = |path| load(session, &pipeline, path, has_runs, options.is_gate());
+        let base = load(&args.base).map_err(of_side("base", &args.base))?;
+        let new = load(&args.new).map_err(of_side("new", &args.new))?;
         for path in plan.files() {
             session.protect_output(path, &plan, args.force)?;
         }
         let summary = format!("base: {}; new: {}", base.account().summary(), new.account().summary());
-        let comparison = pipeline.compare(base, new, &diff_options(args))?;
+        let mut comparison = pipeline.compare(base, new, &options)?;
+        comparison.set_command(again::command(args, &comparison));
+        comparison.find_sources(&args.source_root);
         session.messages.shaped(comparison.profile());
         session.report.set_totals_of_sides(&comparison);
         write(args, &plan, &comparison, session)?;
@@ -41,20 +54,33 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     })
 }
 
-fn diff_options(args: &Diff) -> DiffOptions {
-    let fraction = |percent: f64| percent / 100.0;
-    let mut options = DiffOptions::default();
+/// The options of the budgets' file, with those of the command line in their place.
+fn diff_options(args: &Diff) -> Result<DiffOptions, Failure> {
+    let budgets = match &args.budgets {
+        Some(path) => Budgets::load(path)?,
+        None if args.no_budgets => Budgets::default(),
+        None => Budgets::find(Path::new("."))?,
+    };
+    let fraction = |percent: Option<f64>| percent.map(|percent| percent / 100.0);
+    let mut options = DiffOptions::from(budgets);
     options.lines = args.common.lines;
-    options.gate.fail_above = args.fail_above.map(fraction);
-    options.gate.fail_total_above = args.fail_total_above.map(fraction);
-    options.gate.min_share = fraction(args.min_share);
-    options
+    options.per = args.per.clone().or(options.per);
+    let gate = &mut options.gate;
+    gate.fail_above = fraction(args.fail_above).or(gate.fail_above);
+    gate.fail_total_above = fraction(args.fail_total_above).or(gate.fail_total_above);
+    gate.min_share = fraction(args.min_share).unwrap_or(gate.min_share);
+    gate.min_gain = args.min_gain.or(gate.min_gain);
+    Ok(options)
 }
 
-fn load(session: &mut Session, pipeline: &Pipeline, args: &Diff, path: &Path) -> Result<Side, Failure> {
-    // A gate does not judge by damaged files.
-    let strict = diff_options(args).gate.is_set();
-    if args.runs {
+fn load(
+    session: &mut Session,
+    pipeline: &Pipeline,
+    path: &Path,
+    has_runs: bool,
+    strict: bool,
+) -> Result<Side, Failure> {
+    if has_runs {
         let reading = session.read(|progress| pipeline.read_runs(path, progress))?;
         return session.accept(reading, strict);
     }
@@ -80,7 +106,13 @@ fn write(
     }
     let mut options = args.graphs.write_options(&format!("{} → {}", args.base.display(), args.new.display()));
     options.lines = args.common.lines;
+    options.reword = Some(super::flags::with_flags);
     options.top = args.top;
+    options.rows = args.rows.clone();
+    options.by = args.by.clone();
+    options.callers = args.callers.as_ref().map(ToString::to_string);
+    options.list = args.list.clone();
+    options.source_roots = args.source_root.clone();
     for (format, target) in &plan.outputs {
         let Target::Single(destination) = target else { continue };
         if format.as_ref().has(Feature::Stacks) && comparison.profile().is_estimated() {

@@ -1,0 +1,68 @@
+"""The plugin, in a pytest of its own."""
+
+import os
+import subprocess
+import sys
+
+import profconv
+from support import command_rows, make
+
+SUITE = """
+import time
+import pytest
+
+seen = []
+
+def fill_cache():
+    seen.append("cache")
+
+@pytest.mark.parametrize("case", ["a/b", "a:b"])
+def test_same(case):
+    if "cache" not in seen:
+        fill_cache()
+
+def test_only_once():
+    assert "once" not in seen
+    seen.append("once")
+
+def test_fails():
+    assert False
+
+def test_sleeps():
+    time.sleep(0.05)
+
+@pytest.mark.profconv(clock="wall", warmup=False)
+def test_waits():
+    time.sleep(0.05)
+
+@pytest.mark.profconv(record=False)
+def test_left_out():
+    pass
+"""
+
+
+def pytest(*arguments):
+    make("pytest.ini", "[pytest]\n")
+    return subprocess.run([sys.executable, "-m", "pytest", *arguments], capture_output=True, text=True)
+
+
+def test_each_test_that_passes_is_recorded_warm_under_its_node_id():
+    make("test_one.py", SUITE)
+    make("test_two.py", "def test_sleeps():\n    pass\n")
+    done = pytest("--profconv=prof")
+    assert "1 failed, 7 passed" in done.stdout
+    assert "recorded 6 tests" in done.stdout
+    assert "test_one.py::test_only_once passes only once" in done.stdout
+
+    times = {row["test"]: int(row["self"]) for row in command_rows("prof", "--by", "test")}
+    names = ["same[a/b]", "same[a:b]", "only_once", "sleeps", "waits"]
+    assert set(times) == {f"test_one.py::test_{name}" for name in names} | {"test_two.py::test_sleeps"}
+    assert times["test_one.py::test_sleeps"] < 50_000_000 <= times["test_one.py::test_waits"]
+    assert "fill_cache" not in {row["function"] for row in profconv.read("prof").functions()}
+
+
+def test_without_the_option_nothing_changes_and_a_wrong_mark_is_refused():
+    make("test_one.py", "import pytest\n@pytest.mark.profconv(clock='sun')\ndef test_one():\n    pass\n")
+    assert pytest("--strict-markers").returncode == 0
+    assert "the mark profconv takes" in pytest("--profconv=prof").stderr
+    assert not os.path.exists("prof")

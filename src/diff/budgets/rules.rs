@@ -1,0 +1,183 @@
+//! Budgets applied to the places of one table. Where several limits of one kind apply, the last one holds.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{Acceptance, Limit};
+use crate::diff::DiffOptions;
+use crate::diff::gate::{Finding, Gate};
+use crate::diff::table::{Runs, Table};
+use crate::error::Error;
+use crate::pattern::Glob;
+
+pub(in crate::diff) struct Rules<'a> {
+    pub gate: Gate,
+    /// [`Gate::min_gain`] in the metric's unit.
+    pub min_gain: Option<f64>,
+    /// Each with its `max` in the metric's unit.
+    limits: Vec<(Scope<'a>, &'a Limit, Option<f64>)>,
+    acceptances: Vec<(Scope<'a>, &'a Acceptance)>,
+    /// The rows of the table before this one are lines.
+    first_function: usize,
+    file: &'a str,
+}
+
+/// What a rule is about.
+struct Scope<'a> {
+    /// By place, whether the rule names it; `None` if it names no function and no file.
+    places: Option<Vec<bool>>,
+    test: Option<&'a Glob>,
+    /// For messages.
+    text: String,
+    is_used: AtomicBool,
+}
+
+/// A figure of the new side that is above an absolute limit.
+#[derive(Clone, Debug)]
+pub(crate) struct Breach<Place = usize> {
+    /// `None` for a total.
+    pub place: Option<Place>,
+    /// The test; `None` for the whole run.
+    pub part: Option<String>,
+    /// Whether the figures are calls, and not the inclusive cost.
+    pub is_calls: bool,
+    pub value: f64,
+    pub limit: f64,
+}
+
+impl<'a> Scope<'a> {
+    fn new(table: &Table, [function, file, test]: [&'a Option<Glob>; 3]) -> Self {
+        let any_ending = file.as_ref().map(|file| Glob::new(&format!("*/{}", file.text())));
+        let is_named = |place: usize| {
+            let id = table.function(place);
+            let name = table.profile.name(id);
+            // A sampler gives a method with its class, and cProfile without.
+            let bare = name.rsplit(['.', ':']).next().unwrap_or(name);
+            let paths = [table.profile.file(id), table.profile.short_file(id)];
+            let is_in = |file: &Glob| {
+                paths.iter().any(|path| file.is_match(&format!("/{}", path.replace('\\', "/"))))
+            };
+            function.as_ref().is_none_or(|glob| glob.is_match(name) || glob.is_match(bare))
+                && any_ending.as_ref().is_none_or(is_in)
+        };
+        let keys = ["function", "file", "test"].into_iter().zip([function, file, test]);
+        let texts: Vec<String> =
+            keys.filter_map(|(key, glob)| Some(format!("{key} {}", glob.as_ref()?.text()))).collect();
+        Self {
+            places: (function.is_some() || file.is_some()).then(|| (0..table.len()).map(is_named).collect()),
+            test: test.as_ref(),
+            text: if texts.is_empty() { "the total".into() } else { texts.join(", ") },
+            is_used: AtomicBool::new(false),
+        }
+    }
+
+    fn has_part(&self, part: Option<&str>) -> bool {
+        self.test.is_none_or(|test| part.is_some_and(|part| test.is_match(part)))
+    }
+
+    fn has(&self, place: usize, part: Option<&str>) -> bool {
+        self.places.as_ref().is_none_or(|places| places[place]) && self.has_part(part)
+    }
+}
+
+impl<'a> Rules<'a> {
+    /// # Errors
+    /// If an amount is not in the unit of the table's metric.
+    pub(in crate::diff) fn new(options: &'a DiffOptions, table: &Table) -> Result<Self, Error> {
+        let budgets = &options.budgets;
+        let mut limits = Vec::new();
+        for limit in &budgets.limit {
+            let max = limit.max.map(|max| max.of(table.metric)).transpose();
+            let max = max.map_err(|error| Error::Option(format!("{}: {error}", budgets.file())))?;
+            limits.push((Scope::new(table, [&limit.function, &limit.file, &limit.test]), limit, max));
+        }
+        let scoped = |accept: &'a Acceptance| {
+            (Scope::new(table, [&accept.function, &accept.file, &accept.test]), accept)
+        };
+        Ok(Self {
+            gate: options.gate,
+            min_gain: options.gate.min_gain.map(|amount| amount.of(table.metric)).transpose()?,
+            limits,
+            acceptances: budgets.accept.iter().filter(|_| options.is_gate()).map(scoped).collect(),
+            first_function: table.first_function(),
+            file: budgets.file(),
+        })
+    }
+
+    /// Whether the growth of any function is limited.
+    pub(in crate::diff) fn limit_growth(&self) -> bool {
+        self.gate.fail_above.is_some() || self.limits.iter().any(|(_, limit, _)| limit.fail_above.is_some())
+    }
+
+    /// Whether any function has a limit of any kind.
+    pub(in crate::diff) fn limit_functions(&self) -> bool {
+        self.gate.fail_above.is_some() || !self.limits.is_empty()
+    }
+
+    /// How much a rule lets a place grow, and whether that rule names it.
+    pub(in crate::diff) fn growth_limit(&self, place: usize, part: Option<&str>) -> Option<(f64, bool)> {
+        let mut last = None;
+        for (scope, limit, _) in &self.limits {
+            if let Some(percent) = limit.fail_above
+                && scope.has(place, part)
+            {
+                scope.is_used.store(true, Relaxed);
+                last = Some((percent.0, limit.function.is_some()));
+            }
+        }
+        last
+    }
+
+    /// Why a finding in this part is accepted, if it is.
+    pub(in crate::diff) fn reason_to_accept(&self, finding: &Finding, part: Option<&str>) -> Option<&'a str> {
+        let (scope, acceptance) = self.acceptances.iter().find(|(scope, acceptance)| {
+            let is_within = acceptance.up_to.is_none_or(|most| finding.change.ratio() <= 1.0 + most.0);
+            is_within && scope.has(finding.blamed, part)
+        })?;
+        scope.is_used.store(true, Relaxed);
+        Some(&acceptance.reason)
+    }
+
+    /// The absolute limits that a test, or the whole run, exceeds.
+    pub(in crate::diff) fn breaches(&self, runs: &Runs, part: Option<&str>) -> Vec<Breach> {
+        let limits: Vec<_> = self.limits.iter().filter(|(scope, ..)| scope.has_part(part)).collect();
+        let functions = || runs.sum.costs.iter().filter(|cost| cost.place >= self.first_function);
+        let total = (None, runs.total(), runs.mean(functions().map(|cost| cost.calls).sum()));
+        let of_functions =
+            functions().map(|cost| (Some(cost.place), runs.mean(cost.inclusive), runs.mean(cost.calls)));
+
+        let mut breaches = Vec::new();
+        for (place, cost, calls) in of_functions.chain([total]) {
+            for (is_calls, value) in [(false, cost), (true, calls)] {
+                let mut last = None;
+                for (scope, limit, max) in &limits {
+                    let is_named = match (&scope.places, place) {
+                        (Some(places), Some(place)) => places[place],
+                        (places, place) => places.is_none() && place.is_none(),
+                    };
+                    let max = if is_calls { limit.max_calls.map(|calls| calls as f64) } else { *max };
+                    // A sampler counts no calls, so a limit on them matches nothing.
+                    if is_named && max.is_some() && value > 0.0 {
+                        scope.is_used.store(true, Relaxed);
+                        last = max;
+                    }
+                }
+                if let Some(limit) = last.filter(|&limit| value > limit) {
+                    breaches.push(Breach { place, part: part.map(String::from), is_calls, value, limit });
+                }
+            }
+        }
+        breaches
+    }
+
+    /// A sentence on each rule that nothing has matched so far.
+    pub(in crate::diff) fn unused(&self) -> Vec<String> {
+        let limits = self.limits.iter().map(|(scope, ..)| (scope, "limit", "nothing"));
+        let acceptances = self.acceptances.iter().map(|(scope, _)| (scope, "accept", "no regression"));
+        let unused = limits.chain(acceptances).filter(|(scope, ..)| !scope.is_used.load(Relaxed));
+        unused
+            .map(|(scope, kind, what)| {
+                format!("{}: the [[{kind}]] for {} matches {what}", self.file, scope.text)
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! What the gate has to know of the functions, apart from their figures.
+
+use super::rest::Pace;
+use crate::diff::follow::is_pseudo_frame;
+use crate::diff::measure::{BASE, Measured, NEW, RunCosts};
+use crate::diff::table::{Runs, Table};
+use crate::ir::{FunctionId, Metric, Profile, Set};
+use crate::matching::{Origin, classify};
+use crate::transform::{Filters, Preset};
+
+/// How near code is to the user, who can change only their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Owner {
+    /// A built-in, a comprehension or a function that a filter hides: only a place where its caller's time goes.
+    Caller,
+    StandardLibrary,
+    ThirdParty,
+    #[default]
+    User,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Role {
+    /// Only functions are judged, and no frame such as `[no stack]`.
+    pub is_function: bool,
+    /// Whether it only waits, which a faster machine does not shorten.
+    pub is_waiting: bool,
+    /// Whether its file is known to differ between the sides.
+    pub is_edited: bool,
+    pub owner: Owner,
+}
+
+/// The rows of a table, as the gate sees them.
+pub(in crate::diff) struct Subject<'a> {
+    pub table: Table<'a>,
+    roles: Vec<Role>,
+    samples_per_cost: [f64; 2],
+}
+
+/// Two groups of runs, with only the places that they have. A test has few of a suite's.
+pub(super) struct Data<'a> {
+    /// Each place's row in the table.
+    pub rows: Vec<usize>,
+    pub measured: Measured,
+    pub roles: Vec<Role>,
+    pub metric: &'a Metric,
+    /// Each side's mean total.
+    pub totals: [f64; 2],
+    /// The samples in all runs of the side that has fewer; infinite for traced ones.
+    pub samples: f64,
+    pub is_cpu_time: bool,
+}
+
+impl<'a> Subject<'a> {
+    /// Of `filters`, those that hide frames say who may be blamed. `edited` are the files that differ between the
+    /// sides, and `samples_per_cost` is [that](crate::diff::samples::per_cost) of each side.
+    pub(in crate::diff) fn new(
+        table: Table<'a>,
+        filters: &Filters,
+        edited: &Set<&str>,
+        samples_per_cost: [f64; 2],
+    ) -> Self {
+        let profile = table.profile;
+        let hidden = filters.hidden(profile, &mut Vec::new());
+        let role = |id: FunctionId| Role {
+            is_function: !is_pseudo_frame(profile.name(id)),
+            is_waiting: Preset::Idle.matches(profile, id),
+            is_edited: edited.contains(profile.file(id)),
+            owner: match owner(profile, id) {
+                _ if hidden[id.index()] => Owner::Caller,
+                Owner::StandardLibrary | Owner::ThirdParty if filters.name_what_is_shown() => Owner::User,
+                owner => owner,
+            },
+        };
+        let of_functions: Vec<Role> = profile.function_ids().map(role).collect();
+        let mut roles: Vec<Role> = table.places.list.iter().map(|(id, _)| of_functions[id.index()]).collect();
+        // By line, the functions only hold their lines together.
+        let as_holder = |role: &Role| Role { is_function: false, ..*role };
+        roles.extend(of_functions.iter().filter(|_| table.places.by_line).map(as_holder));
+        Self { table, roles, samples_per_cost }
+    }
+
+    /// How fast the machine was in each of these runs.
+    pub(in crate::diff) fn pace(&self, sides: &[Runs; 2]) -> Pace {
+        Pace::find(&self.data(sides))
+    }
+
+    pub(super) fn data(&self, sides: &[Runs; 2]) -> Data<'a> {
+        let mut rows: Vec<usize> =
+            sides.iter().flat_map(|runs| &runs.sum.costs).map(|cost| cost.place).collect();
+        rows.sort();
+        rows.dedup();
+        let measured = Measured::new(sides, rows.len(), |row| rows.partition_point(|&known| known < row));
+        let totals = measured.mean(RunCosts::total);
+        let samples = [BASE, NEW]
+            .map(|side| self.samples_per_cost[side] * totals[side] * sides[side].each.len() as f64);
+        Data {
+            roles: rows.iter().map(|&row| self.roles[row]).collect(),
+            rows,
+            measured,
+            metric: self.table.metric,
+            totals,
+            samples: samples[BASE].min(samples[NEW]),
+            is_cpu_time: sides.iter().all(|runs| runs.sum.is_cpu_time),
+        }
+    }
+}
+
+impl Data<'_> {
+    /// Whether the same work gives larger values on a slower machine. Other values compare directly.
+    pub(super) fn depends_on_speed(&self) -> bool {
+        self.metric.kind.depends_on_speed()
+    }
+
+    /// How many times as often a place is called as it was; `None` unless both sides counted calls of it.
+    pub(super) fn call_ratio(&self, place: usize) -> Option<f64> {
+        let [before, after] = self.measured.calls[place];
+        (before > 0.0 && after > 0.0).then(|| after / before)
+    }
+}
+
+fn owner(profile: &Profile, function: FunctionId) -> Owner {
+    let name = profile.name(function);
+    let file = profile.file(function);
+    let is_comprehension =
+        ["<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"].iter().any(|end| name.ends_with(end));
+    match classify(file).0 {
+        _ if is_comprehension || matches!(file, "~" | "<built-in>" | "php:internal") => Owner::Caller,
+        Origin::StandardLibrary => Owner::StandardLibrary,
+        // Code without a source file is most often in a system's library.
+        Origin::ThirdParty | Origin::None => Owner::ThirdParty,
+        Origin::Project => Owner::User,
+    }
+}

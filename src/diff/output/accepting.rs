@@ -1,0 +1,62 @@
+//! The lines that would make the budgets accept a failure.
+
+use crate::diff::{Comparison, NamedFunction, Verdict};
+use crate::formats::writing::Homes;
+use crate::ir::Unit;
+
+/// The next run may measure this much more, and is to be accepted too.
+const HEADROOM: f64 = 1.25;
+
+/// TOML to add at the end of the budgets' file; empty if no function fails and no limit is exceeded.
+pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
+    let budgets = &comparison.options.budgets;
+    let rule = |kind: &str, function: Option<&NamedFunction>, test: Option<&String>| {
+        let file =
+            function.map(|function| homes.file(&function.file)).filter(|file| !["", "~"].contains(file));
+        let keys = [
+            ("function", function.map(|function| &*function.name)),
+            ("file", file),
+            ("test", test.map(|test| &**test)),
+        ];
+        let mut text = format!("\n{}\n", budgets.header(kind));
+        for (key, value) in keys {
+            text.extend(value.map(|value| format!("{key} = {}\n", quoted(&homes.text(value)))));
+        }
+        text
+    };
+
+    let mut text = String::new();
+    for finding in comparison.judgement.findings.iter().filter(|finding| finding.verdict == Verdict::Fail) {
+        text += &rule(
+            "accept",
+            Some(&finding.blamed),
+            finding.found_in.first().filter(|_| finding.found_in.len() == 1),
+        );
+        if finding.greatest_ratio.is_finite() {
+            let tens_of_percent = (10.0 * (HEADROOM * finding.greatest_ratio - 1.0)).ceil();
+            text += &format!("up-to = {}\n", 10.0 * tens_of_percent);
+        }
+        text += "reason = \"Say why this is worth its cost\"\n";
+    }
+    for breach in &comparison.judgement.breaches {
+        text += &rule("limit", breach.place.as_ref(), breach.part.as_ref());
+        let most = HEADROOM * breach.value;
+        text += &match comparison.profile.metrics[comparison.metric].unit {
+            _ if breach.is_calls => format!("max-calls = {}\n", breach.value.ceil()),
+            Unit::Nanoseconds => format!("max = \"{}ms\"\n", (most / 1e6).ceil()),
+            Unit::Bytes => format!("max = \"{}KiB\"\n", (most / 1024.0).ceil()),
+            _ => format!("max = {}\n", most.ceil()),
+        };
+    }
+    text.trim_start().into()
+}
+
+/// A basic string of TOML, with nothing in it that a terminal would act on.
+fn quoted(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() => c.into(),
+        _ => format!("\\U{:08X}", u32::from(c)),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+}

@@ -1,0 +1,53 @@
+//! The way from two sides to their comparison.
+
+use super::Pipeline;
+use crate::diff::{self, Comparison, DiffOptions, Matched, Shifts};
+use crate::error::Error;
+use crate::formats::writing::FileType;
+use crate::ir::{Label, Profile, Run, Side};
+use crate::transform::{self, Filters, JoinLog, keep_labels};
+
+impl Pipeline {
+    /// Reads the labels too that a comparison with these options goes by, such as `test`.
+    #[must_use]
+    pub fn comparing(mut self, options: &DiffOptions) -> Self {
+        self.split_by.extend(options.labels());
+        self
+    }
+
+    /// Shapes two sides as one, so that their functions are matched, and compares them.
+    ///
+    /// # Errors
+    /// If a side lacks the metric, or the sides share no value of [`DiffOptions::per`]. With a gate, also if any
+    /// input lacks the metric, if the inputs have unlike clocks, or if a run holds no cost.
+    pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
+        // Filters are left to the comparison, which has to know what they hide.
+        let mut matching = Self { filters: Filters::default(), split_by: Vec::new(), ..self.clone() };
+        matching.reading.labels = [self.named_labels(), options.labels()].concat();
+        matching.shaping.group_by.clear();
+
+        let sides = [base, new];
+        let paths = sides.each_ref().map(Side::paths_within_runs);
+        let labels = [matching.named_labels(), matching.selecting_labels()].concat();
+        let is_needed = |label: &Label| matching.keeps(label) || labels.iter().any(|key| **key == *label.key);
+        let unpack = |side: usize, run: &Run| -> Result<Profile, Error> {
+            let profile = keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed);
+            Ok(diff::with_paths_within(profile, &paths[side], options))
+        };
+        let sum = |side: usize| diff::sum_of_runs(&sides[side], |run| unpack(side, run));
+        let sums = [sum(0)?, sum(1)?];
+        let shifts = Shifts::between(&sums);
+        let [base, new] = sums;
+        let sums = [shifts.apply(base), new];
+        let mut log = JoinLog::kept();
+        let profile = matching.shape_logged(diff::combine(&sums)?, &FileType::new("", ""), &mut log)?;
+
+        let select = |side: usize, run: &Run| {
+            let profile = transform::select(unpack(side, run)?, &self.shaping.select);
+            Ok(if side == 0 { shifts.apply(profile) } else { profile })
+        };
+        let matched = Matched { profile, log, sides: &sides, sums, unpack: &select };
+        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
+        Comparison::new(matched, &self.filters, &shown_labels, &self.shaping.group_by, options)
+    }
+}
