@@ -22,7 +22,7 @@ SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
 LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
 
 .PHONY: help build test test-rust test-module test-page module lint $(LINTS) golden interop interop-consumers interop-browser \
-	test-python pictures install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates
+	test-python pictures install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates trend-rates
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -151,3 +151,10 @@ gate-rates: $(BUILD) ## Record real libraries and count the gate's verdicts; abo
 	target/gate/venv/bin/pip install --quiet -r tools/gate/requirements.txt
 	target/gate/venv/bin/python tools/gate/record.py target/gate $(GATE_LIBRARIES)
 	python3 tools/gate/score.py "$(PROFCONV)" target/gate $(GATE_LIBRARIES)
+
+trend-rates: $(BUILD) ## Record histories, and score trend beside Otava and asv; about 15 minutes
+	python3 -m venv target/gate/venv
+	target/gate/venv/bin/pip install --quiet -r tools/gate/requirements.txt apache-otava==0.8.0 asv==0.6.6
+	mkdir -p target/trend
+	target/gate/venv/bin/python tools/gate/record_trend.py target/trend tabulate packaging
+	target/gate/venv/bin/python tools/gate/score_trend.py "$(PROFCONV)" target/trend

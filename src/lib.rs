@@ -9,6 +9,7 @@
 //! | Read and shape exactly as the command does | [`Pipeline`] |
 //! | Ask for figures | [`Profile::functions`], [`Profile::edges`], [`Profile::samples`], [`Profile::roll_up`], [`Profile::listings`], [`Profile::split_by`] |
 //! | Compare two sides, and gate on the result | [`Pipeline::compare`] |
+//! | Find what changed over a history of runs | [`Pipeline::read_history`], [`Pipeline::trend`] |
 //! | Write | An [`Output`] from the [`Registry`] |
 //!
 //! ```
@@ -86,6 +87,7 @@ mod text;
 mod transform;
 
 pub use analysis::{CallEdge, Costs, FunctionInfo};
+pub use diff::trend::{Trend, TrendFormat, TrendOptions};
 pub use diff::{
     Amount, Basis, Budgets, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, Gate, NamedFunction,
     Presence, Regression, Verdict,
@@ -97,8 +99,8 @@ pub use formats::writing::{Feature, FileType, WriteOptions, Writer};
 pub use formats::{Output, Registry};
 pub use ingest::{ProfileBuilder, ReadOptions, Reading, batches, read, read_bytes};
 pub use ir::{
-    Account, Entry, Figure, FunctionId, Metric, MetricId, MetricKind, Period, Profile, Side, Status, Timing,
-    Unit,
+    Account, Entry, Figure, FunctionId, History, Metric, MetricId, MetricKind, Period, Profile, Side, Status,
+    Timing, Unit,
 };
 pub use pattern::Pattern;
 pub use pipeline::Pipeline;
@@ -109,8 +111,8 @@ pub use transform::{Part, RollUpKey, RollUpRow, ShapeOptions, Split};
 pub mod frontend {
     pub use crate::analysis::percent;
     pub use crate::formats::InputFormat;
-    pub use crate::formats::writing::SortKey;
     pub use crate::formats::writing::names::printable;
+    pub use crate::formats::writing::{SortKey, compressed};
     pub use crate::ingest::{Obstacle, OutputGuard, Progress, TEMPORARY_PREFIX};
     pub use crate::transform::Preset;
 }

@@ -5,6 +5,7 @@
 //! ```
 
 mod compare;
+mod trend;
 
 use std::path::Path;
 

@@ -15,6 +15,7 @@ fn schemas_are_those_of_the_types() {
     for (name, schema) in [
         ("profile", written().into_root_schema_for::<crate::formats::json::document::Document>()),
         ("report", written().into_root_schema_for::<crate::cli::ReportDocument>()),
+        ("trend", written().into_root_schema_for::<crate::diff::trend::output::json::Document>()),
         ("diff", written().into_root_schema_for::<crate::diff::output::json::Document>()),
     ] {
         let path = format!("{}/schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));

@@ -106,6 +106,22 @@ jobs:
           # Remove this line to let a comparison that cannot tell (4) fail the job too.
           if [ "$verdict" = 4 ]; then echo "::warning::the profiles are too noisy to compare"; exit 0; fi
           exit "$verdict"
+      # The history is in the cache, whose newest entry each push restores and extends.
+      - if: github.event_name == 'push'
+        uses: actions/cache@v5
+        with:
+          path: history/
+          key: profile-history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: profile-history-
+      - if: github.event_name == 'push'
+        run: |
+          # Add to the history.
+          mkdir -p history
+          profconv report/profile.json --tag commit="$GITHUB_SHA" -o "history/$GITHUB_RUN_NUMBER.json.gz"
+          # Keep the newest 300 runs.
+          find history -type f | sort -V | head -n -300 | xargs -r rm
+          profconv trend history/ --no-budgets --to html,markdown -o report/
+          cat report/trend.md >> "$GITHUB_STEP_SUMMARY"
       # Unpacked in a checkout, this has what the command in the summary reads.
       - if: always()
         uses: actions/upload-artifact@v7
@@ -114,6 +130,7 @@ jobs:
           path: |
             report/
             baseline/
+            history/
       - if: github.event_name == 'push'
         run: mkdir -p baseline/report && cp report/profile.json baseline/report/
       - if: github.event_name == 'push'

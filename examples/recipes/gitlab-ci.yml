@@ -80,3 +80,24 @@ profile-gate:
     when: always
     expose_as: profile report
     paths: [report/, baseline/]
+
+# The history is in the cache. Use a distributed cache, or one runner, so that each pipeline finds it.
+profile-trend:
+  extends: .profile
+  needs: [profile-gate]
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  resource_group: profile-history
+  cache:
+    key: profile-history
+    paths: [history/]
+  script:
+    - |
+      # Add to the history.
+      mkdir -p history
+      profconv report/profile.json --tag commit="$CI_COMMIT_SHA" -o "history/$CI_PIPELINE_IID.json.gz"
+      # Keep the newest 300 runs.
+      find history -type f | sort -V | head -n -300 | xargs -r rm
+      profconv trend history/ --no-budgets --to html,markdown -o report/
+  artifacts:
+    paths: [report/, history/]

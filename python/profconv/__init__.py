@@ -1,7 +1,7 @@
 """Convert, merge and compare profiler output.
 
-`read` gives a `Profile`, `merge` adds several up, and `diff` compares two. `profconv.dask.read` reads on a
-cluster. Options have the names that the `profconv` command gives them.
+`read` gives a `Profile`, `merge` adds several up, `diff` compares two, and `trend` follows a history.
+`profconv.dask.read` reads on a cluster. Options have the names that the `profconv` command gives them.
 """
 
 from ._comparison import Comparison, diff
@@ -9,6 +9,7 @@ from ._errors import Error, InputError, InternalError, OptionError, OutputError,
 from ._native import VERSION
 from ._profile import Frame, Profile, Stack, merge
 from ._reading import read
+from ._trend import Trend, trend
 
 __version__ = VERSION
 
@@ -23,7 +24,9 @@ __all__ = [
     "Profile",
     "ProfileWarning",
     "Stack",
+    "Trend",
     "diff",
     "merge",
     "read",
+    "trend",
 ]

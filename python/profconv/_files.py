@@ -10,7 +10,7 @@ from . import _native
 from ._errors import OutputError
 
 
-def protect(path: str, profiles: Iterable[_native.Profile]) -> None:
+def protect(path: str, profiles: Iterable[_native.Profile | _native.Trend]) -> None:
     if any(profile.is_input(path) for profile in profiles):
         raise OutputError(f"{path} is an input; choose another path, or pass force=True to replace it")
 

@@ -202,7 +202,7 @@ class Profile:
             shaped = self._shaped(labels)
         else:
             shaped = _apply(self._read, self._steps or [_following([], {})], labels, name)
-        content, warnings = shaped.render(name, writing)
+        content, warnings = shaped.render(name, path, writing)
         warn(warnings)
         return content
 

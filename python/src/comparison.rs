@@ -6,7 +6,7 @@ use std::sync::Arc;
 use profconv::{Basis, ComparedFunction, ComparisonFormat, Error, Pipeline, ReadOptions, Side, Verdict};
 use pyo3::prelude::*;
 
-use crate::profile::{Profile, choose, shaping_warnings};
+use crate::profile::{Profile, choose, shaping_warnings, written};
 use crate::{options, work};
 
 #[pyclass(frozen, module = "profconv._native")]
@@ -193,9 +193,7 @@ impl Comparison {
     ) -> PyResult<(Vec<u8>, Vec<String>)> {
         let format = *choose(ComparisonFormat::ALL, to, &file)?;
         self.ask(py, move |comparison| {
-            let mut bytes = Vec::new();
-            let warnings = comparison.write(format, &options.options()?, &mut bytes)?;
-            Ok((bytes, warnings))
+            written(&file, format.as_ref(), |out| comparison.write(format, &options.options()?, out))
         })
     }
 }

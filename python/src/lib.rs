@@ -14,6 +14,7 @@ mod options;
 mod profile;
 mod reading;
 mod rows;
+mod trend;
 mod work;
 
 use pyo3::prelude::*;
@@ -32,6 +33,8 @@ mod _native {
     use crate::profile::{Profile, merge, output_format, unpack};
     #[pymodule_export]
     use crate::reading::{read, read_bytes};
+    #[pymodule_export]
+    use crate::trend::{Trend, trend};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -136,7 +136,7 @@ pub(crate) fn roll_up_keys(names: &[String]) -> Vec<RollUpKey> {
 pub(crate) struct Diff {
     fail_above: Option<f64>,
     fail_total_above: Option<f64>,
-    min_share: Option<f64>,
+    pub min_share: Option<f64>,
     min_gain: Option<String>,
     per: Option<String>,
     budgets: Option<PathBuf>,
@@ -146,12 +146,6 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(crate) fn options(&self) -> Result<DiffOptions, Error> {
-        let fraction = |percent: f64| match percent.is_finite() && percent >= 0.0 {
-            true => Ok(percent / 100.0),
-            false => Err(Error::Option(format!(
-                "a percentage must be a number that is not negative, not {percent}"
-            ))),
-        };
         let budgets = self.budgets.as_deref().map(Budgets::load).transpose()?;
         let mut options = DiffOptions::from(budgets.unwrap_or_default());
         options.lines = self.lines;
@@ -162,5 +156,14 @@ impl Diff {
         gate.min_share = self.min_share.map(fraction).transpose()?.unwrap_or(gate.min_share);
         gate.min_gain = self.min_gain.as_deref().map(str::parse).transpose()?.or(gate.min_gain);
         Ok(options)
+    }
+}
+
+pub(crate) fn fraction(percent: f64) -> Result<f64, Error> {
+    match percent.is_finite() && percent >= 0.0 {
+        true => Ok(percent / 100.0),
+        false => {
+            Err(Error::Option(format!("a percentage must be a number that is not negative, not {percent}")))
+        }
     }
 }

@@ -143,6 +143,7 @@ impl Profile {
         &self,
         py: Python<'_>,
         to: String,
+        file: PathBuf,
         options: options::Write,
     ) -> PyResult<(Vec<u8>, Vec<String>)> {
         self.ask(py, move |profile, _| {
@@ -159,15 +160,24 @@ impl Profile {
                     "with callers, callees, by, rows or list you need the format table, markdown or csv";
                 return Err(Error::Option(message.into()));
             }
-            let mut bytes = Vec::new();
-            let warnings = output.write(profile, &options, &mut bytes)?;
-            Ok((bytes, warnings))
+            written(&file, output.file_type(), |out| output.write(profile, &options, out))
         })
     }
 
     fn pack(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
         self.ask(py, |profile, _| profile.to_bytes())
     }
+}
+
+/// An output's bytes, compressed if the file's name asks for it, and what its writer returned.
+pub(crate) fn written<T>(
+    file: &Path,
+    format: &FileType,
+    write: impl FnOnce(&mut dyn std::io::Write) -> Result<T, Error>,
+) -> Result<(Vec<u8>, T), Error> {
+    let mut bytes = Vec::new();
+    let result = profconv::frontend::compressed(file, format.is_gzip(), &mut bytes, write)?;
+    Ok((bytes, result))
 }
 
 fn is_input(profile: &profconv::Profile, path: &Path) -> bool {

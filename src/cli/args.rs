@@ -20,11 +20,12 @@ Examples:
   profconv runs/ --by package             or by file, binary, source, thread, ...
   profconv runs/ --list checkout          its source, with the cost of each line
   profconv runs/ --to svg --each -o out/  one flame graph per input
-  profconv diff base/ new/ --fail-above 10";
+  profconv diff base/ new/ --fail-above 10
+  profconv trend history/ --to html       which commit made which function slower";
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 done; 1 no usable input, a named file failed, or an output could not be written;
-2 wrong usage; 3 and 4 (diff) a limit was exceeded, the data cannot tell.";
+2 wrong usage; 3 and 4 (diff, trend) a limit was exceeded, the data cannot tell.";
 
 #[derive(Debug, Parser)]
 #[command(name = "profconv", version, about = EXAMPLES, after_help = EXIT_CODES, max_term_width = 110)]
@@ -69,6 +70,8 @@ impl Cli {
 pub(super) enum Command {
     /// Compare two sets of profiles, and fail if a function has become slower
     Diff(Box<super::diff::Diff>),
+    /// Find which commit made which function slower, over a history of runs
+    Trend(Box<super::trend::Trend>),
     /// Serve the HTML report on 127.0.0.1
     View(Box<super::view::View>),
     /// List the formats, and what each carries and loses

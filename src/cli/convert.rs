@@ -173,7 +173,7 @@ impl Attempt<'_, '_> {
                 Target::Single(destination) if !self.plan.is_split => {
                     let mut options = options.clone();
                     options.width = destination.terminal_width();
-                    self.write(destination, |out| format.write(&profile, &options, out))?;
+                    self.write(destination, format, |out| format.write(&profile, &options, out))?;
                 }
                 _ => self.write_parts(format, target, &profile, &options)?,
             }
@@ -232,7 +232,7 @@ impl Attempt<'_, '_> {
                     Destination::of(&path)
                 }
             };
-            self.write(&destination, |out| {
+            self.write(&destination, format, |out| {
                 let warnings = part.result?;
                 out.write_all(&part.bytes)?;
                 Ok(warnings)
@@ -245,6 +245,7 @@ impl Attempt<'_, '_> {
     fn write(
         &mut self,
         to: &Destination,
+        format: &Output,
         write: impl FnOnce(&mut dyn Write) -> Result<Vec<String>, Error>,
     ) -> Result<(), Failure> {
         if let Destination::File(path) = to
@@ -257,7 +258,7 @@ impl Attempt<'_, '_> {
             }
             self.files.push(path.clone());
         }
-        let warnings = self.session.staging.write(to, write)?;
+        let warnings = self.session.staging.write_format(to, format.file_type().is_gzip(), write)?;
         self.session.messages.warn_all(&warnings);
         Ok(())
     }

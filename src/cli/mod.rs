@@ -21,6 +21,7 @@ mod session;
 mod staging;
 mod summary;
 mod temporary;
+mod trend;
 mod view;
 
 use std::ffi::OsString;
@@ -89,6 +90,7 @@ pub fn run_with(arguments: &[OsString], registry: &Registry) -> u8 {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Trend(args)) => trend::run(args),
         Some(Command::Formats) => print(|out| formats::write(registry, out)),
         Some(Command::Completions { shell }) => print(|out| {
             let mut script = Vec::new();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Failure, temporary};
 use crate::Error;
+use crate::frontend::compressed;
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// As many links in a row as Linux follows.
@@ -96,13 +97,25 @@ impl Staging {
         to: &Destination,
         write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
     ) -> Result<T, Failure> {
+        self.write_format(to, false, write)
+    }
+
+    /// The same for a writer that may write gzip itself. Others are compressed if the file's name asks for it.
+    pub(super) fn write_format<T: Default>(
+        &mut self,
+        to: &Destination,
+        is_gzip: bool,
+        write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
+    ) -> Result<T, Failure> {
         let (path, file) = match to {
             Destination::Stdout => return to_stream("standard output", &mut io::stdout().lock(), write),
             Destination::Stream(path) => (path, self.stream(path)),
             Destination::File(path) => (path, self.file(path)),
         };
         let name = path.display().to_string();
-        to_stream(&name, file.map_err(|error| cannot_write(&name, error))?, write)
+        to_stream(&name, file.map_err(|error| cannot_write(&name, error))?, |out| {
+            compressed(path, is_gzip, out, write)
+        })
     }
 
     /// Makes the next write start a file of its own, and not add to the last one.

@@ -15,6 +15,7 @@ mod samples;
 mod shifted;
 mod side;
 mod table;
+pub(crate) mod trend;
 
 use crate::analysis::Places;
 use crate::error::Error;

@@ -25,6 +25,14 @@ impl DiffOptions {
         let per = self.per.as_deref().unwrap_or(TEST);
         [per, CLOCK].into_iter().filter(|&label| label != NONE).map(String::from).collect()
     }
+
+    /// The label of a run's groups that says which part they are of.
+    pub(super) fn key(&self) -> &str {
+        match self.per.as_deref() {
+            Some(SOURCE) => PATH_WITHIN,
+            per => per.unwrap_or(TEST),
+        }
+    }
 }
 
 /// Gives each input its path within its run as a label, if files are to be paired.
@@ -136,11 +144,16 @@ pub(super) type MeasuredRun = (Column, Vec<(String, Column)>);
 
 pub(super) fn measure_run(table: &Table, run: &Profile, pairing: Option<&Pairing>) -> MeasuredRun {
     let Some(pairing) = pairing else { return (table.column(run), Vec::new()) };
-    let split = run.split_by(&[pairing.key()]);
-    let measure = |&index: &usize| (split.values(index)[0].clone(), table.column(&split.part(index).profile));
-    let parts = parallel::map(&Vec::from_iter(0..split.len()), run.has_many_calls(), measure);
+    let parts = measure_parts(table, run, pairing.key());
     let paired = parts.iter().filter(|(value, _)| pairing.is_paired(value));
     (Column::sum(paired.map(|(_, column)| column)), parts)
+}
+
+/// A column for each value of a label.
+pub(super) fn measure_parts(table: &Table, run: &Profile, key: &str) -> Vec<(String, Column)> {
+    let split = run.split_by(&[key]);
+    let measure = |&index: &usize| (split.values(index)[0].clone(), table.column(&split.part(index).profile));
+    parallel::map(&Vec::from_iter(0..split.len()), run.has_many_calls(), measure)
 }
 
 impl Sides {

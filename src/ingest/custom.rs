@@ -18,7 +18,8 @@ use crate::ir::*;
 /// let stack = [FrameInfo::new("main", "app.py", 3), FrameInfo::new("query", "db.py", 40)];
 /// builder.add_sample(&stack, &[("table", "orders")], &[120])?;
 /// builder.add_sample(&stack, &[("table", "items")], &[30])?;
-/// assert_eq!(builder.finish()?.total(0), 150);
+/// let profile = builder.finish()?;
+/// assert_eq!(profile.total(profile.default_metric()), 150);
 /// # Ok::<(), profconv::Error>(())
 /// ```
 #[derive(Debug)]

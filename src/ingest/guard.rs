@@ -13,13 +13,15 @@ use crate::platform::{self, FileId};
 
 /// What the outputs that profconv cannot read have near their start. These tell them where the file system's
 /// note is gone, as in a cache that CI has restored.
-const OWN_WORDS: [&str; 6] = [
+const OWN_WORDS: [&str; 8] = [
     "<meta name=\"generator\" content=\"profconv\">",
     "\"profconv_diff\":",
     "<!--NOTES: made by profconv",
     "digraph profile {\n  graph [label=",
     "function,file,line,s",
     "### Profile comparison",
+    "\"profconv_trend\":",
+    "### Profile trend",
 ];
 
 /// Why an output must not go to a path.

@@ -5,6 +5,7 @@ pub mod batches;
 mod custom;
 mod discover;
 mod guard;
+mod history;
 mod name;
 mod options;
 mod outcome;
@@ -29,6 +30,7 @@ use crate::ir::{Account, Lot, Packed, Profile, Side};
 pub use custom::ProfileBuilder;
 use discover::{Found, Job, Origin};
 pub use guard::{Obstacle, OutputGuard};
+pub(crate) use history::ingest_history;
 use name::Name;
 pub use options::ReadOptions;
 use passes::{Next, Passes};
@@ -39,6 +41,16 @@ pub const TEMPORARY_PREFIX: &str = ".profconv-";
 
 /// Is told, from any thread, the bytes that have just been read and the bytes that there are in all.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// What the inputs are read as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Grouping {
+    Whole,
+    /// Repeats of one job, of which a copy is no further repeat.
+    Runs,
+    /// Runs that are never added up, so that only the files of one run can repeat each other.
+    History,
+}
 
 /// What reading came to: a profile, or the runs of a [`Side`]. The account is there even if that cannot be used.
 #[derive(Debug)]
@@ -90,7 +102,8 @@ pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Profil
 /// As for [`read`].
 pub fn read_bytes(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Profile, Error> {
     let job = Job::new(Name::given(name), Origin::Memory(bytes.into()), bytes.len() as u64);
-    let (workers, passes) = fold(Found { jobs: vec![job], ..Found::default() }, options, false, None)?;
+    let (workers, passes) =
+        fold(Found { jobs: vec![job], ..Found::default() }, options, Grouping::Whole, None)?;
     Reading::new(schedule::merge(workers), passes).result
 }
 
@@ -99,7 +112,7 @@ pub(crate) fn ingest(
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading, Error> {
-    let (workers, passes) = fold(discover::discover(inputs, options)?, options, false, progress)?;
+    let (workers, passes) = fold(discover::discover(inputs, options)?, options, Grouping::Whole, progress)?;
     Ok(Reading::new(schedule::merge(workers), passes))
 }
 
@@ -109,7 +122,16 @@ pub(crate) fn ingest_runs(
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading<Side>, Error> {
-    let (mut workers, passes) = fold(discover::discover(&[input], options)?, options, true, progress)?;
+    read_side(discover::discover(&[input], options)?, options, Grouping::Runs, progress)
+}
+
+fn read_side(
+    found: Found,
+    options: &ReadOptions,
+    grouping: Grouping,
+    progress: Option<Progress>,
+) -> Result<Reading<Side>, Error> {
+    let (mut workers, passes) = fold(found, options, grouping, progress)?;
     crate::parallel::map_mut(&mut workers, |_, worker| worker.close_lot());
     let lots: Vec<_> = workers.into_iter().flat_map(|worker| worker.lots).collect::<Result<_, _>>()?;
 
@@ -125,10 +147,10 @@ pub(crate) fn ingest_runs(
 fn fold(
     found: Found,
     options: &ReadOptions,
-    has_runs: bool,
+    grouping: Grouping,
     progress: Option<Progress>,
 ) -> Result<(Vec<Worker>, Passes), Error> {
-    let (mut passes, jobs) = Passes::new(found, options, has_runs);
+    let (mut passes, jobs) = Passes::new(found, options, grouping);
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
     let advance = |bytes| {
         if let Some(tell) = progress {
@@ -136,7 +158,7 @@ fn fold(
         }
     };
     let mut shared = Shared::new(options, &advance)?;
-    shared.has_runs = has_runs;
+    shared.has_runs = grouping != Grouping::Whole;
     shared.has_one_input = jobs.len() == 1;
     let (mut workers, mut ledger) = schedule::run_pass(jobs, &shared);
     loop {

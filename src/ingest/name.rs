@@ -129,6 +129,12 @@ impl Name {
         }
     }
 
+    /// What it shares with the other files of its run. In a named archive, that is taken to be its directory.
+    pub(super) fn run_of_history(&self) -> PathBuf {
+        let lot = self.lot(true);
+        if lot.iter().count() > 1 { lot.parent().map(Path::to_owned).unwrap_or_default() } else { lot }
+    }
+
     /// Its absolute path, with archives as directories.
     pub(super) fn absolute(&self) -> PathBuf {
         let path = self.path();

@@ -10,6 +10,7 @@
 //! A local run and one in batches both take their jobs from here.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use super::discover::{Found, Job, Task};
 use super::name::Position;
 use super::outcome::Outcome;
 use super::repeats::{self, Setting};
-use super::{ReadOptions, unnamed};
+use super::{Grouping, ReadOptions, unnamed};
 use crate::error::{Error, Unusable};
 use crate::ir::{About, Account, Label, Map, Profile, Set, Status};
 use crate::symbolize::Finding;
@@ -65,7 +66,7 @@ pub(super) struct Passes {
     jobs: Vec<Job>,
     keeps_all: bool,
     outputs: Vec<PathBuf>,
-    has_runs: bool,
+    grouping: Grouping,
     /// Of the files that no further pass opens.
     settled: Vec<Outcome>,
     /// Of the last pass whose cost counts.
@@ -78,7 +79,7 @@ pub(super) struct Passes {
 
 impl Passes {
     /// The passes, and the jobs of the first.
-    pub(super) fn new(found: Found, options: &ReadOptions, has_runs: bool) -> (Self, Vec<Job>) {
+    pub(super) fn new(found: Found, options: &ReadOptions, grouping: Grouping) -> (Self, Vec<Job>) {
         let Found { mut jobs, outcomes, directories } = found;
         for (index, job) in jobs.iter_mut().enumerate() {
             job.name.position = vec![index];
@@ -88,7 +89,7 @@ impl Passes {
             jobs: jobs.clone(),
             keeps_all: options.keep_all,
             outputs: options.outputs.clone(),
-            has_runs,
+            grouping,
             settled: outcomes,
             outcomes: Vec::new(),
             sidecars: BTreeMap::new(),
@@ -116,8 +117,12 @@ impl Passes {
         if self.pass == Pass::Last {
             return Next::Done;
         }
-        let suspects =
-            if self.keeps_all { Set::default() } else { repeats::to_inspect(&self.outcomes, self.has_runs) };
+        if self.grouping == Grouping::History {
+            self.outcomes.sort_by_cached_key(|outcome| outcome.name.run_of_history());
+        }
+        let sets = self.sets().into_iter().map(|set| &self.outcomes[set]);
+        let suspects: Set<Position> =
+            sets.flat_map(|set| repeats::to_inspect(set, self.has_runs())).collect();
         if suspects.is_empty() {
             return self.decide();
         }
@@ -127,19 +132,37 @@ impl Passes {
         Next::Inspect(jobs)
     }
 
+    fn has_runs(&self) -> bool {
+        self.grouping != Grouping::Whole
+    }
+
+    /// The ranges of the outcomes within which repeats are looked for.
+    fn sets(&self) -> Vec<Range<usize>> {
+        let is_one_set = |a: &Outcome, b: &Outcome| {
+            self.grouping != Grouping::History || a.name.run_of_history() == b.name.run_of_history()
+        };
+        let mut sets: Vec<Range<usize>> = Vec::new();
+        for set in self.outcomes.chunk_by(is_one_set).filter(|_| !self.keeps_all) {
+            let start = sets.last().map_or(0, |last| last.end);
+            sets.push(start..start + set.len());
+        }
+        sets
+    }
+
     fn decide(&mut self) -> Next {
         self.pass = Pass::Last;
         let mut left_out = Set::default();
-        if !self.keeps_all {
-            let setting = Setting { outputs: &self.outputs, has_runs: self.has_runs };
-            let decision = repeats::decide(&self.outcomes, &setting);
-            self.account.notes = decision.notes;
+        for set in self.sets() {
+            let setting = Setting { outputs: &self.outputs, has_runs: self.has_runs() };
+            let outcomes = &self.outcomes[set];
+            let decision = repeats::decide(outcomes, &setting);
+            self.account.notes.extend(decision.notes);
             self.conflicts = decision.conflicts;
             if !self.conflicts.is_empty() {
                 return Next::Done;
             }
             for (place, reason) in decision.left_out {
-                let Outcome { name, format, .. } = &self.outcomes[place];
+                let Outcome { name, format, .. } = &outcomes[place];
                 left_out.insert(name.position.clone());
                 self.settled.push(Outcome {
                     format: *format,

@@ -67,11 +67,16 @@ impl Side {
         self.account().entries.iter().map(|entry| (&*entry.path, within(&entry.inner_path))).collect()
     }
 
+    /// Each input, with the name of the run that it is of.
+    pub(crate) fn entries_by_run(&self) -> impl Iterator<Item = (String, &Entry)> {
+        let depth = wrapping_directories(self.account());
+        self.account().entries.iter().map(move |entry| (run_name(&entry.inner_path, depth), entry))
+    }
+
     /// Each child of the directory or archive that was read is a run.
     pub(crate) fn of_lots(about: About, lots: Vec<Lot>) -> Self {
         let depth = wrapping_directories(&about.account);
-        let name_of =
-            |place: &Path| place.iter().nth(depth).unwrap_or_default().to_string_lossy().into_owned();
+        let name_of = |place: &Path| run_name(place, depth);
         let mut runs = BTreeMap::<String, Run>::new();
         for Lot { place, costs } in lots {
             runs.entry(name_of(&place)).or_default().costs.push(costs);
@@ -88,6 +93,10 @@ impl Side {
         let runs = runs.into_iter().map(|(name, run)| Run { name, ..run }).collect();
         Self { about, runs }
     }
+}
+
+fn run_name(inner_path: &Path, depth: usize) -> String {
+    inner_path.iter().nth(depth).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// How many directories of an archive lie around its runs.

@@ -21,18 +21,11 @@ impl Pipeline {
     /// If a side lacks the metric, or the sides share no value of [`DiffOptions::per`]. With a gate, also if any
     /// input lacks the metric, if the inputs have unlike clocks, or if a run holds no cost.
     pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
-        // Filters are left to the comparison, which has to know what they hide.
-        let mut matching = Self { filters: Filters::default(), split_by: Vec::new(), ..self.clone() };
-        matching.reading.labels = [self.named_labels(), options.labels()].concat();
-        matching.shaping.group_by.clear();
-
+        let matching = self.matching_for(options);
         let sides = [base, new];
         let paths = sides.each_ref().map(Side::paths_within_runs);
-        let labels = [matching.named_labels(), matching.selecting_labels()].concat();
-        let is_needed = |label: &Label| matching.keeps(label) || labels.iter().any(|key| **key == *label.key);
         let unpack = |side: usize, run: &Run| -> Result<Profile, Error> {
-            let profile = keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed);
-            Ok(diff::with_paths_within(profile, &paths[side], options))
+            Ok(diff::with_paths_within(matching.unpack(run)?, &paths[side], options))
         };
         let sum = |side: usize| diff::sum_of_runs(&sides[side], |run| unpack(side, run));
         let sums = [sum(0)?, sum(1)?];
@@ -49,5 +42,20 @@ impl Pipeline {
         let matched = Matched { profile, log, sides: &sides, sums, unpack: &select };
         let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
         Comparison::new(matched, &self.filters, &shown_labels, &self.shaping.group_by, options)
+    }
+
+    /// The pipeline that selects and matches for a comparison. Filters are left to that, which has to know what they hide.
+    pub(super) fn matching_for(&self, options: &DiffOptions) -> Self {
+        let mut matching = Self { filters: Filters::default(), split_by: Vec::new(), ..self.clone() };
+        matching.reading.labels = [self.named_labels(), options.labels()].concat();
+        matching.shaping.group_by.clear();
+        matching
+    }
+
+    /// A run with only the labels that are needed.
+    pub(super) fn unpack(&self, run: &Run) -> Result<Profile, Error> {
+        let labels = [self.named_labels(), self.selecting_labels()].concat();
+        let is_needed = |label: &Label| self.keeps(label) || labels.iter().any(|key| **key == *label.key);
+        Ok(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed))
     }
 }

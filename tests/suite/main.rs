@@ -38,4 +38,5 @@ mod saved_forms;
 mod support;
 mod tables;
 mod traces;
+mod trend;
 mod v8;

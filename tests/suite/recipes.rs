@@ -79,3 +79,25 @@ fn the_workflows_merge_their_shards_and_gate() {
         assert!(dir.text("report/diff.md").contains("- c: self 10,000 → 30,000"), "{name}");
     }
 }
+
+#[test]
+fn the_workflows_keep_a_history() {
+    for name in ["github-actions.yml", "gitlab-ci.yml"] {
+        let step = script(&recipe(name), "# Add to the history.");
+        let dir = (1..=8).fold(Dir::new(), |dir, n| {
+            let dir = dir.and(
+                "run",
+                format!("m;a 9000\nm;b 8000\nm;d 7000\nm;c {}\n", if n < 5 { 4000 } else { 9000 }),
+            );
+            let variables =
+                format!("GITHUB_SHA=c{n} GITHUB_RUN_NUMBER={n} CI_COMMIT_SHA=c{n} CI_PIPELINE_IID={n}");
+            let build = "mkdir -p report && profconv run -o report/profile.json";
+            dir.sh(&format!("{build}\nGITHUB_STEP_SUMMARY=step.md {variables}\n{step}")).exits(0);
+            dir
+        });
+        assert!(
+            dir.text("report/trend.md").contains("| c | +125.0% | 4,000 | 9,000 | step at 5.json.gz (c5) |"),
+            "{name}"
+        );
+    }
+}

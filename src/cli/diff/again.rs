@@ -15,12 +15,12 @@ pub(super) fn command(args: &Diff, comparison: &Comparison) -> Option<String> {
         words.extend(values.iter().map(|value| format!("--{flag}={}", quoted(value))));
     };
     let pairs = |pairs: &[(String, String)]| pairs.iter().map(|(a, b)| format!("{a}={b}")).collect();
-    add("fail-above", texts(args.fail_above));
-    add("fail-total-above", texts(args.fail_total_above));
-    add("min-share", texts(args.min_share));
-    add("min-gain", texts(args.min_gain));
-    add("per", texts(&args.per));
-    add("budgets", texts(args.budgets.iter().map(|path| path.display())));
+    add("fail-above", texts(args.limits.fail_above));
+    add("fail-total-above", texts(args.limits.fail_total_above));
+    add("min-share", texts(args.limits.min_share));
+    add("min-gain", texts(args.limits.min_gain));
+    add("per", texts(&args.limits.per));
+    add("budgets", texts(args.limits.budgets.iter().map(|path| path.display())));
     add("from", texts(&common.from));
     add("include", texts(&common.include));
     add("exclude", texts(&common.exclude));
@@ -40,7 +40,7 @@ pub(super) fn command(args: &Diff, comparison: &Comparison) -> Option<String> {
     add("callers", vec![format!("^{}$", regex::escape(place))]);
     let switches = [
         ("--runs", args.runs),
-        ("--no-budgets", args.no_budgets),
+        ("--no-budgets", args.limits.no_budgets),
         ("--lines", common.lines),
         ("--keep-all", common.keep_all),
     ];

@@ -8,10 +8,8 @@ use std::path::Path;
 use super::Failure;
 use super::plan::{Plan, Request, Target};
 use super::session::{Ending, Session};
-use crate::{
-    Budgets, Comparison, ComparisonFormat, DiffOptions, Feature, Pipeline, RollUpKey, Side, Verdict,
-};
-pub(super) use args::Diff;
+use crate::{Comparison, ComparisonFormat, Feature, Pipeline, RollUpKey, Side, Verdict};
+pub(super) use args::{Diff, Limits, percentage};
 
 pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
@@ -25,7 +23,8 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
             reading.replaced = plan.files().chain(&args.common.report).cloned().collect();
         }
         reading.labels = args.by.iter().filter_map(RollUpKey::label).map(String::from).collect();
-        let options = diff_options(args)?;
+        let mut options = args.limits.options()?;
+        options.lines = args.common.lines;
         let shaping = options.budgets.fill(args.common.shape_options());
         let pipeline = Pipeline::new(&reading, &shaping)?.comparing(&options);
         let has_runs = args.runs || options.budgets.has_runs();
@@ -45,32 +44,16 @@ pub(super) fn run(args: &Diff) -> Result<u8, Failure> {
         session.report.set_totals_of_sides(&comparison);
         write(args, &plan, &comparison, session)?;
 
-        let exit_code = match comparison.verdict() {
-            Verdict::Pass => 0,
-            Verdict::Fail => 3,
-            Verdict::Inconclusive => 4,
-        };
-        Ok(Ending { exit_code, summary, verdict: comparison.verdict_line() })
+        Ok(Ending { exit_code: exit_code(comparison.verdict()), summary, verdict: comparison.verdict_line() })
     })
 }
 
-/// The options of the budgets' file, with those of the command line in their place.
-fn diff_options(args: &Diff) -> Result<DiffOptions, Failure> {
-    let budgets = match &args.budgets {
-        Some(path) => Budgets::load(path)?,
-        None if args.no_budgets => Budgets::default(),
-        None => Budgets::find(Path::new("."))?,
-    };
-    let fraction = |percent: Option<f64>| percent.map(|percent| percent / 100.0);
-    let mut options = DiffOptions::from(budgets);
-    options.lines = args.common.lines;
-    options.per = args.per.clone().or(options.per);
-    let gate = &mut options.gate;
-    gate.fail_above = fraction(args.fail_above).or(gate.fail_above);
-    gate.fail_total_above = fraction(args.fail_total_above).or(gate.fail_total_above);
-    gate.min_share = fraction(args.min_share).unwrap_or(gate.min_share);
-    gate.min_gain = args.min_gain.or(gate.min_gain);
-    Ok(options)
+pub(super) fn exit_code(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Pass => 0,
+        Verdict::Fail => 3,
+        Verdict::Inconclusive => 4,
+    }
 }
 
 fn load(
@@ -121,7 +104,9 @@ fn write(
                 .note("stacks are estimated from a call graph; the tables and the gate use recorded figures");
         }
         options.width = destination.terminal_width();
-        let warnings = session.staging.write(destination, |out| comparison.write(**format, &options, out))?;
+        let warnings = session.staging.write_format(destination, format.as_ref().is_gzip(), |out| {
+            comparison.write(**format, &options, out)
+        })?;
         session.messages.warn_all(&warnings);
     }
     Ok(())

@@ -9,7 +9,7 @@ use crate::diff::measure::{BASE, Edge, NEW};
 use crate::ir::{Metric, Unit};
 
 /// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
-pub(super) const SURE: f64 = 3.3;
+pub(in crate::diff) const SURE: f64 = 3.3;
 /// A gain of fewer is what chance gives in most comparisons.
 const SUSPECT: f64 = 1.5;
 /// A time must gain this part of `min_share`. Unchanged functions of real programs gain less.
@@ -97,11 +97,6 @@ impl<'a> Judge<'a> {
         change.gain() / variance.sqrt()
     }
 
-    /// The standard errors that chance gives as rarely in any of the tests as it gives these in one.
-    fn among_parts(&self, errors: f64) -> f64 {
-        (errors.powi(2) + 2.0 * (self.parts as f64).ln()).sqrt()
-    }
-
     /// Of the findings on a place's self cost and on its inclusive cost, the one that says more.
     pub(super) fn worst_finding(&self, place: usize) -> Option<Finding> {
         match (self.finding(place, Basis::Own), self.finding(place, Basis::Inclusive)) {
@@ -153,7 +148,7 @@ impl<'a> Judge<'a> {
             let has_fallen = by_the_clock < 1.0 && shares[NEW] < shares[BASE];
             let goes_by_the_clock = self.waits[place] || TINY_REST * self.pace.rest_cost < change.before;
             let passes_by_the_clock = goes_by_the_clock && !is_above_limit(by_the_clock);
-            if is_small || evidence < self.among_parts(SUSPECT) || has_fallen || passes_by_the_clock {
+            if is_small || evidence < among(self.parts, SUSPECT) || has_fallen || passes_by_the_clock {
                 return None;
             }
         }
@@ -272,13 +267,18 @@ impl<'a> Judge<'a> {
             }
         }
         let more_runs = spread::more_runs_needed(&self.scaled(place, basis));
-        let sure = self.among_parts(SURE);
+        let sure = among(self.parts, SURE);
         if evidence < sure {
             let more_samples = (sure / evidence).powi(2);
             return Some(("noise could explain it", Some(more_samples.max(more_runs.unwrap_or(1.0)))));
         }
         more_runs.map(|more| ("the runs differ too much", Some(more)))
     }
+}
+
+/// The standard errors that chance gives as rarely in any of so many tries, such as tests, as it gives these in one.
+pub(in crate::diff) fn among(tries: usize, errors: f64) -> f64 {
+    (errors.powi(2) + 2.0 * (tries as f64).ln()).sqrt()
 }
 
 /// A cost of exactly the limit passes, whatever the rounding.

@@ -17,7 +17,9 @@ use serde::Serialize;
 use super::Amount;
 use super::budgets::Breach;
 use super::measure::{BASE, NEW, RunCosts};
+pub(super) use judge::{SURE, among};
 pub(super) use loss::allow_for_loss;
+pub(super) use spread::median;
 pub(super) use subject::Subject;
 pub(super) use suite::judge;
 

@@ -205,11 +205,16 @@ fn over_budget(breach: &Breach<NamedFunction>) -> OverBudget<'_> {
 }
 
 pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, &document(comparison))?;
+    writeln!(out)
+}
+
+pub(in crate::diff) fn document(comparison: &Comparison) -> Document<'_> {
     let Comparison { profile, judgement, .. } = comparison;
     let limits = comparison.options.gate;
     let suspects = judgement.findings.iter().filter_map(|finding| suspect(comparison, finding));
     let (regressions, undecided) = suspects.partition(|suspect| suspect.doubt.is_none());
-    let document = Document {
+    Document {
         profconv_diff: 1,
         verdict: judgement.verdict(),
         total_verdict: judgement.total,
@@ -230,7 +235,5 @@ pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<
         accepted: judgement.accepted.iter().filter_map(|finding| suspect(comparison, finding)).collect(),
         over_budget: judgement.breaches.iter().map(over_budget).collect(),
         functions: comparison.functions().into_iter().map(|row| change(comparison, row)).collect(),
-    };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
-    writeln!(out)
+    }
 }

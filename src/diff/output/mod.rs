@@ -11,6 +11,8 @@ mod verdict;
 
 use std::io::Write;
 
+pub(super) use verdict::counted;
+
 use super::{Comparison, Verdict};
 use crate::analysis::{estimated_figures, percent};
 use crate::error::Error;
@@ -64,7 +66,7 @@ const MOVED: f64 = 1.1;
 const VALUES_LISTED: usize = 3;
 
 /// `+12.5%`, or `new` for a ratio to nothing.
-fn change(ratio: f64) -> String {
+pub(super) fn change(ratio: f64) -> String {
     match ratio {
         _ if ratio.is_nan() => "-".into(),
         f64::INFINITY | f64::NEG_INFINITY => "new".into(),
@@ -178,7 +180,7 @@ impl Comparison {
 }
 
 /// To a thousandth of a percent.
-fn in_percent(fraction: f64) -> f64 {
+pub(super) fn in_percent(fraction: f64) -> f64 {
     (fraction * 1e5).round() / 1e3 + 0.0
 }
 

@@ -12,7 +12,7 @@ use crate::ir::Unit;
 const MOST_SAMPLES: f64 = 1e6;
 
 /// `1 test` or `2 tests`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(in crate::diff) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -18,6 +18,8 @@ use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+pub(crate) use pack::deflate;
+
 use super::format::Format;
 use super::writing::{Feature, FileType};
 use super::writing::{Homes, WriteOptions, Writer};
@@ -76,21 +78,40 @@ const MODULES: [&str; 20] = [
     include_str!("page/main.js"),
 ];
 
-fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
-    // Browsers hash a script after turning CRLF into LF, which `lines` does too.
-    let style: String = STYLES.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect();
-    let script = script();
-    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
-    let policy = format!(
-        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
-         worker-src blob:; base-uri 'none'; form-action 'none'",
-        hash(&script),
-        hash(&style),
-    );
-    // Without a `<`, no text of the profile can end the element that holds it.
-    let data = without_homes(report, &report.homes)?.replace('<', "\\u003c");
+const TREND_TEMPLATE: &str = include_str!("page/trend.html");
+const TREND_STYLES: [&str; 2] = [STYLES[0], include_str!("page/trend.css")];
+const TREND_MODULES: [&str; 4] = [MODULES[0], MODULES[1], MODULES[2], include_str!("page/trend.js")];
 
-    let mut rest = TEMPLATE;
+fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
+    let (style, script) = (style(&STYLES), script(&MODULES));
+    let policy = policy(&[&style], &[&script]);
+    fill(TEMPLATE, [&policy, &style, &without_homes(report, &report.homes)?, &script], out)
+}
+
+/// A trend shows reports in frames. Those inherit its policy, which must so allow their style and script too.
+pub(crate) fn write_trend_page(data: &impl Serialize, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
+    let (own_style, own_script) = (style(&TREND_STYLES), script(&TREND_MODULES));
+    let policy = policy(&[&own_style, &style(&STYLES)], &[&own_script, &script(&MODULES)]);
+    fill(TREND_TEMPLATE, [&policy, &own_style, &without_homes(data, homes)?, &own_script], out)
+}
+
+/// Allows just these styles and scripts, and no request.
+fn policy(styles: &[&str], scripts: &[&str]) -> String {
+    let hashes = |texts: &[&str]| {
+        let hash = |text: &&str| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+        texts.iter().map(hash).collect::<String>()
+    };
+    format!(
+        "default-src 'none'; script-src{}; style-src{}; img-src data:; worker-src blob:; base-uri about:; form-action 'none'",
+        hashes(scripts),
+        hashes(styles),
+    )
+}
+
+fn fill(template: &str, [policy, style, data, script]: [&str; 4], out: &mut dyn Write) -> io::Result<()> {
+    // Without a `<`, no text of the profile can end the element that holds it.
+    let data = &data.replace('<', "\\u003c");
+    let mut rest = template;
     for (slot, text) in
         [("{{policy}}", policy), ("{{style}}", style), ("{{data}}", data), ("{{script}}", script)]
     {
@@ -117,10 +138,15 @@ fn without_homes(data: &impl Serialize, homes: &Homes) -> io::Result<String> {
     Ok(json.to_string())
 }
 
+/// Browsers hash a text after turning CRLF into LF, which `lines` does too.
+fn style(sheets: &[&str]) -> String {
+    sheets.iter().flat_map(|sheet| sheet.lines()).flat_map(|line| [line, "\n"]).collect()
+}
+
 /// The modules as one, without their imports and exports.
-fn script() -> String {
+fn script(modules: &[&str]) -> String {
     let mut script = String::new();
-    for line in MODULES.iter().flat_map(|module| module.lines()) {
+    for line in modules.iter().flat_map(|module| module.lines()) {
         if !line.starts_with("import ") {
             script += line.strip_prefix("export ").unwrap_or(line);
             script += "\n";

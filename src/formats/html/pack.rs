@@ -35,7 +35,7 @@ impl Serialize for Column {
 }
 
 /// A zlib stream of `bytes`, in base64.
-pub(super) fn deflate(bytes: &[u8]) -> io::Result<String> {
+pub(crate) fn deflate(bytes: &[u8]) -> io::Result<String> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(4));
     encoder.write_all(bytes)?;
     Ok(BASE64_STANDARD.encode(encoder.finish()?))

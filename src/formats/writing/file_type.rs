@@ -99,8 +99,16 @@ impl FileType {
     /// The one of `choices` that a file's name asks for. The longest fit wins: `a.speedscope.json` is not `json`.
     pub fn for_file<'a, T: AsRef<Self>>(choices: &'a [T], file_name: &str) -> Option<&'a T> {
         let file_name = file_name.to_ascii_lowercase();
-        let fits = choices.iter().filter_map(|choice| Some((choice.as_ref().fit(&file_name)?, choice)));
-        fits.max_by_key(|&(length, _)| length).map(|(_, choice)| choice)
+        let best = |name: &str| {
+            let fits = choices.iter().filter_map(|choice| Some((choice.as_ref().fit(name)?, choice)));
+            fits.max_by_key(|&(length, _)| length).map(|(_, choice)| choice)
+        };
+        best(&file_name).or_else(|| best(super::compression::without_compression(&file_name)))
+    }
+
+    /// Whether its writer writes gzip.
+    pub fn is_gzip(&self) -> bool {
+        self.extension.ends_with(".gz")
     }
 
     /// The length of the longest of its extension and other names that a file's name fits.

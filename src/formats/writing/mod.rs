@@ -1,5 +1,6 @@
 //! What a writer is, and what several of them share.
 
+mod compression;
 pub(crate) mod digits;
 mod file_type;
 pub(crate) mod flame;
@@ -14,6 +15,7 @@ mod source_files;
 pub(crate) mod spreadsheet;
 mod writer;
 
+pub use compression::compressed;
 pub(crate) use file_type::fits_pattern;
 pub use file_type::{Feature, FileType};
 pub(crate) use homes::Homes;

@@ -12,7 +12,7 @@ use crate::ingest::outcome::Outcome;
 use crate::ingest::packing::{pack, unbundle, unpack};
 use crate::ingest::passes::{Ledger, Next, Passes};
 use crate::ingest::worker::Shared;
-use crate::ingest::{ReadOptions, Reading, archive, sidecar};
+use crate::ingest::{Grouping, ReadOptions, Reading, archive, sidecar};
 use crate::ir::{Packed, Set, Status};
 
 /// A file in a listing of yours, such as an object in a bucket. You fetch it for the batch that has it.
@@ -88,7 +88,7 @@ impl Coordinator {
             job.name.anchor()?;
         }
         let sidecar_urls = add_remote(remote, &filter, options, &mut found);
-        let (passes, jobs) = Passes::new(found, options, false);
+        let (passes, jobs) = Passes::new(found, options, Grouping::Whole);
         let ledger = Some(Ledger::default());
         Ok(Self {
             context,

@@ -152,7 +152,7 @@ export const MARKS = {
 };
 
 /** @param {string} packed Base64 of a zlib stream. */
-async function inflate(packed) {
+export async function inflate(packed) {
   const binary = atob(packed);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);

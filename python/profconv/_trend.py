@@ -1,0 +1,111 @@
+"""A history of runs, and which of them changed which function."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _files, _native
+from ._errors import warn
+from ._options import Path, Paths, ReadOptions, ShapeOptions, WriteOptions, complete, several
+from ._profile import Row, in_frame
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Trend:
+    """What changed over a history. `trend` makes one. Costs have each machine's speed divided out."""
+
+    def __init__(self, native: _native.Trend) -> None:
+        self._native = native
+        self._document = json.loads(self.render("json"))
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "inconclusive"]:
+        """The verdict on the last run. Without a limit, it is a pass."""
+        verdict: Literal["pass", "fail", "inconclusive"] = self._document["verdict"]
+        return verdict
+
+    def changes(self) -> list[Row]:
+        """Return a dict for each change, with its `function`, `run`, `percent` and `kind`."""
+        return [dict(change) for change in self._document["changes"]]
+
+    def runs(self) -> list[Row]:
+        """Return a dict for each run, with its `name`, `commit`, `date`, `speed_factor` and `total`."""
+        return [dict(run) for run in self._document["runs"]]
+
+    def frame(self) -> pandas.DataFrame:
+        """Return inclusive costs with a row for each run, and a column for each function that has a chart."""
+        import pandas
+
+        columns = {}
+        for series in self._document["series"]:
+            name = f"{series['function']} ({series['file']})" if series["file"] else series["function"]
+            if series["test"]:
+                name += f" in {series['test']}"
+            # Two functions of one file can have one name.
+            while name in columns:
+                name += "'"
+            columns[name] = series["inclusive"]
+        return pandas.DataFrame(columns, index=pandas.Index([run["name"] for run in self.runs()], name="run"))
+
+    def render(self, to: str, title: str = "history") -> bytes:
+        """Return the trend as `table`, `markdown`, `html` or `json`."""
+        return self._native.render(to, "", complete(WriteOptions, {"title": title}))
+
+    def write(
+        self, path: Path, to: str | None = None, *, force: bool = False, title: str = "history"
+    ) -> None:
+        """Write a file, as `Profile.write` does."""
+        path = os.fspath(path)
+        if not force:
+            _files.protect(path, [self._native])
+        _files.write(path, self._native.render(to, path, complete(WriteOptions, {"title": title})))
+
+    def __str__(self) -> str:
+        return self.render("table").decode().rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<profconv.Trend: {self._native.summary()}>"
+
+    def _repr_html_(self) -> str:
+        return in_frame(self.render("html"))
+
+
+def trend(
+    history: Paths,
+    *,
+    min_change: float | None = None,
+    since: str | None = None,
+    fail_above: float | None = None,
+    fail_total_above: float | None = None,
+    min_share: float | None = None,
+    min_gain: str | float | None = None,
+    per: str | None = None,
+    budgets: Path | None = None,
+    **options: Any,
+) -> Trend:
+    """Find which run changed which function, as `profconv trend` does.
+
+    `history` is a directory or an archive with a run in each child, or a list of runs from the oldest on.
+    Limits are in percent. The other options are those of `read` and `shape`.
+    """
+    limits = {
+        "fail_above": fail_above,
+        "fail_total_above": fail_total_above,
+        "min_share": min_share,
+        "min_gain": None if min_gain is None else str(min_gain),
+        "per": per,
+        "budgets": budgets,
+        "runs": True,
+        "lines": False,
+    }
+    reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
+    paths = [os.fspath(path) for path in several(history)]
+    native = _native.trend(
+        paths, complete(ReadOptions, reading), complete(ShapeOptions, options), limits, min_change, since
+    )
+    warn(native.warnings())
+    return Trend(native)

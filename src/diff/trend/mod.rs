@@ -1,0 +1,261 @@
+//! Which run of a history changed which function. docs/trend.md describes the method.
+//!
+//! 1. [`series`] measures every run, divides its machine's speed out, and follows renamed functions.
+//! 2. [`segments`] finds where each function's series steps or drifts. A caller's series does so with its callee's.
+//! 3. [`causes`] has the gate judge the runs after each such shift against those before, and keeps whom it blames.
+
+mod causes;
+mod measurer;
+pub(crate) mod output;
+mod segments;
+mod series;
+
+use std::fmt;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::gate::Subject;
+use super::table::Table;
+use super::{Basis, Comparison, DiffOptions, NamedFunction, Verdict, samples};
+use crate::error::Error;
+use crate::formats::writing::Homes;
+use crate::ir::{History, Metric, Profile, Run, Set, Side};
+use crate::transform::Filters;
+use measurer::Measurer;
+pub use output::TrendFormat;
+use series::AllSeries;
+
+/// The gate's baseline has at most so many runs, the newest.
+const MOST_BASELINE_RUNS: usize = 50;
+/// Besides those that changed, the functions with the most self cost get a chart.
+const CHARTS_OF_OTHERS: usize = 10;
+
+/// What to look for in a history.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TrendOptions {
+    /// The least change that is a finding; 0.1, for 10%, by default.
+    pub min_change: f64,
+    /// The share of a run or a test from which a function is followed; 0.02 by default.
+    pub min_share: f64,
+    /// The name or the commit of the run to judge the last one against. By default, it is all since the last change.
+    pub since: Option<String>,
+    /// The limits for the last run, and the label of the tests.
+    pub comparing: DiffOptions,
+}
+
+impl Default for TrendOptions {
+    fn default() -> Self {
+        Self { min_change: 0.1, min_share: 0.02, since: None, comparing: DiffOptions::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    /// From one run to the next.
+    Step,
+    /// A little in each of many runs.
+    Drift,
+}
+
+/// One function's change. Its ranges are of the history's runs.
+#[derive(Debug)]
+struct Change {
+    kind: Kind,
+    /// The runs that changed.
+    runs: Range<usize>,
+    /// Those that were compared.
+    sides: [Range<usize>; 2],
+    basis: Basis,
+    /// That cost in each of them: its median, at the usual speed.
+    costs: [f64; 2],
+    /// The tests in which it changed, the worst first; none if it is a change of whole runs.
+    tests: Vec<String>,
+    /// Its place among the charts.
+    chart: usize,
+}
+
+/// A function's cost in each run, at the history's usual speed; not a number where its test did not run.
+#[derive(Debug)]
+struct Chart {
+    function: NamedFunction,
+    test: Option<String>,
+    costs: Vec<f64>,
+}
+
+/// The functions of all runs, matched but not filtered.
+pub(crate) struct Matched<'a> {
+    /// The sum of the runs, without labels.
+    pub profile: Profile,
+    /// Gives one run, with its functions joined as they were in the sum.
+    pub shape: &'a (dyn Fn(&Run) -> Result<Profile, Error> + Sync),
+    pub filters: &'a Filters,
+}
+
+type Compare = Box<dyn Fn(Side, Side, &DiffOptions) -> Result<Comparison, Error> + Send + Sync>;
+
+/// A history, and what changed in it. [`Pipeline::trend`](crate::Pipeline::trend) makes one.
+pub struct Trend {
+    history: History,
+    metric: Metric,
+    /// By run, how long the same work took, against the usual.
+    speeds: Vec<f64>,
+    totals: Vec<f64>,
+    /// In the order of their runs.
+    changes: Vec<Change>,
+    charts: Vec<Chart>,
+    /// The baseline's runs, and the last run compared with them.
+    gate: Option<(Range<usize>, Comparison)>,
+    options: TrendOptions,
+    warnings: Vec<String>,
+    homes: Homes,
+    compare: Compare,
+}
+
+impl fmt::Debug for Trend {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Trend").field("changes", &self.changes).finish_non_exhaustive()
+    }
+}
+
+impl Trend {
+    pub(crate) fn new(
+        mut history: History,
+        matched: Matched,
+        compare: Compare,
+        options: &TrendOptions,
+    ) -> Result<Self, Error> {
+        let Matched { profile, shape, filters } = matched;
+        let metric = profile.metrics[profile.default_metric()].clone();
+        leave_out_unlike(&mut history, &metric);
+        let per_cost = samples::per_cost(&profile, &metric);
+        let table = Table::new(&profile, &metric, false);
+        let subject = Subject::new(table, &filters.of_frames(), &Set::default(), [per_cost; 2]);
+
+        let mut measurer =
+            Measurer::new(&subject, &history.runs, shape, filters.of_stacks(true), &options.comparing);
+        let all = AllSeries::measure(&mut measurer, per_cost, options.min_share)?;
+        let commits = commits(&history.runs);
+        let (changes, mut charts) = causes::find(&mut measurer, &all, &commits, options)?;
+        for place in all.costliest(CHARTS_OF_OTHERS) {
+            let chart = all.chart(&subject.table, series::Key { part: None, place });
+            if charts.iter().all(|known| !known.function.is(&chart.function)) {
+                charts.push(chart);
+            }
+        }
+
+        let mut warnings = profile.warnings().to_vec();
+        warnings.extend(history.gaps.iter().map(|(run, why)| format!("the run {run} is a gap: {why}")));
+        let needed = 2 * segments::SHORTEST_LEVEL;
+        if commits.len() < needed {
+            let count = commits.len();
+            warnings.push(format!("too few runs to find a change: that takes {needed} of different commits, and there are {count}"));
+        }
+        let mut trend = Self {
+            speeds: all.speeds,
+            totals: all.totals,
+            homes: Homes::hidden(&profile),
+            metric: metric.clone(),
+            history,
+            changes,
+            charts,
+            gate: None,
+            options: options.clone(),
+            warnings,
+            compare,
+        };
+        if options.comparing.is_gate() || options.since.is_some() {
+            trend.gate = trend.judge_last(&commits)?;
+        }
+        Ok(trend)
+    }
+
+    /// `None` if there is no earlier commit.
+    fn judge_last(&self, commits: &[Range<usize>]) -> Result<Option<(Range<usize>, Comparison)>, Error> {
+        if let Some((run, why)) = self.history.gaps.last().filter(|_| self.history.ends_in_gap) {
+            return Err(Error::Missing(format!("the last run, {run}, cannot be judged: {why}")));
+        }
+        let Some(last) = commits.last().filter(|last| last.start > 0) else { return Ok(None) };
+        let end = match &self.options.since {
+            Some(since) => self.end_of(since, commits)?.min(last.start),
+            None => last.start,
+        };
+        // While a drift goes on, no two runs are alike. A few still give a sampler its repeats.
+        let settled = |change: &Change| match change.kind {
+            Kind::Step => change.runs.start,
+            Kind::Drift => change.runs.end.min(end.saturating_sub(segments::SHORTEST_LEVEL)),
+        };
+        let earlier = self.changes.iter().filter(|change| change.runs.start < end);
+        let start = earlier.map(settled).fold(end.saturating_sub(MOST_BASELINE_RUNS), usize::max);
+        let comparison = self.comparison([start..end, last.clone()], &self.options.comparing)?;
+        Ok(Some((start..end, comparison)))
+    }
+
+    /// Where the runs end that have this name, with or without its endings, or a commit that starts so.
+    fn end_of(&self, since: &str, commits: &[Range<usize>]) -> Result<usize, Error> {
+        let runs = &self.history.runs;
+        let base_name = |run: &Run| {
+            run.name.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
+        };
+        let has_stem = |run: &Run| {
+            base_name(run).strip_prefix(since).is_some_and(|ending| {
+                ending.is_empty()
+                    || ending.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            })
+        };
+        let found = runs.iter().position(|run| run.name == since || run.tag("commit") == Some(since));
+        let found = found.or_else(|| runs.iter().position(has_stem));
+        let found = found.or_else(|| {
+            runs.iter().position(|run| {
+                run.tag("commit").is_some_and(|commit| since.len() >= 7 && commit.starts_with(since))
+            })
+        });
+        let commit = found.and_then(|run| commits.iter().find(|commit| commit.contains(&run)));
+        commit.map(|commit| commit.end).ok_or_else(|| {
+            let (first, last) = (&runs[0].name, &runs[runs.len() - 1].name);
+            Error::Option(format!(
+                "the option `since` {since} names no run and no commit; the runs go from {first} to {last}"
+            ))
+        })
+    }
+
+    fn comparison(&self, sides: [Range<usize>; 2], options: &DiffOptions) -> Result<Comparison, Error> {
+        let [base, new] = sides.map(|runs| Side::of_some(&self.history, runs));
+        (self.compare)(base, new, options)
+    }
+
+    /// The verdict on the last run: a pass without limits, and inconclusive if there is no run before it.
+    pub fn verdict(&self) -> Verdict {
+        match &self.gate {
+            Some((_, comparison)) => comparison.verdict(),
+            None if self.options.comparing.is_gate() => Verdict::Inconclusive,
+            None => Verdict::Pass,
+        }
+    }
+
+    /// What its reader should know, such as which runs are gaps.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// A run without the metric is a gap, and never a zero.
+fn leave_out_unlike(history: &mut History, metric: &Metric) {
+    let lacks = |run: &mut Run| run.recordings.iter().all(|recording| !recording.has(metric));
+    history.ends_in_gap |= history.runs.last_mut().is_some_and(lacks);
+    let lacking = history.runs.extract_if(.., lacks);
+    history.gaps.extend(lacking.map(|run| (run.name, format!("it has no {}", metric.name))));
+}
+
+/// The runs of each commit. A run without that tag is a commit of its own.
+fn commits(runs: &[Run]) -> Vec<Range<usize>> {
+    let mut commits: Vec<Range<usize>> = Vec::new();
+    for repeats in runs.chunk_by(|a, b| a.tag("commit").is_some() && a.tag("commit") == b.tag("commit")) {
+        let start = commits.last().map_or(0, |last| last.end);
+        commits.push(start..start + repeats.len());
+    }
+    commits
+}
