@@ -3,8 +3,8 @@
 use crate::support::*;
 
 /// Each page, and the directory that its commands run in.
-const PAGES: [(&str, &str); 3] =
-    [("finding", "examples"), ("converting", "examples"), ("agents", "examples")];
+const PAGES: [(&str, &str); 4] =
+    [("start", "docs/tutorial"), ("finding", "examples"), ("converting", "examples"), ("agents", "examples")];
 
 /// A block with each command's present output.
 fn run_block(dir: &Dir, block: &str) -> String {
