@@ -237,6 +237,23 @@ def sides_of_runs(path: Path, runs: int, rng: Random) -> int:
     return total
 
 
+def history(path: Path, runs: int, rng: Random) -> int:
+    """Runs of one program with 5,000 functions. They are made in ten checkouts, and some lines shift
+    in every tenth."""
+    path.mkdir()
+    program = Program(5000, rng)
+    total = 0
+    for run in range(runs):
+        if run % 10 == 0:
+            program.keys = [(file, line + (n // 12 % 100 == run // 10), name)
+                            for n, (file, line, name) in enumerate(program.keys)]  # fmt: skip
+            cost = program.pstats(path.with_name("template"), Random(0))
+            template = path.with_name("template").read_bytes()
+        (path / f"{run}.prof").write_bytes(template.replace(b"/srv/site/", b"/ci/job-%d/" % (run % 10)))
+        total += cost
+    return total
+
+
 def tiny_files(path: Path, files: int, rng: Random) -> int:
     path.mkdir()
     counts = [rng.randrange(1, 100) for _ in range(files)]

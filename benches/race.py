@@ -90,6 +90,7 @@ CORNERS = {
                    f'diff "$1/base" "$1/new" --fail-above 25 --min-share 0 {ANY_VERDICT}'),
     "runs": Corner("`diff --runs`", inputs.sides_of_runs, 10, "runs a side",
                    f'diff "$1/base" "$1/new" --runs --fail-above 25 {ANY_VERDICT}'),
+    "trend": Corner("`trend`", inputs.history, 100, "runs of 5,000 functions", 'trend "$1" --no-budgets'),
     "large-pstats": Corner("One pstats file to a table", inputs.pstats_file, 130_000, "functions", '"$1"'),
     "large-callgrind": Corner("The same to callgrind", inputs.pstats_file, 130_000, "functions",
                               '"$1" --to callgrind -o "$2"'),

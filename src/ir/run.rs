@@ -32,6 +32,11 @@ impl Run {
         profile.about.recordings = self.recordings.clone();
         Ok(profile)
     }
+
+    /// Puts the costs of a profile in the place of its own.
+    pub(crate) fn set_costs(&mut self, profile: &Profile) {
+        self.costs = vec![Packed::of(profile)];
+    }
 }
 
 /// The profiles from before or from after a change: one run of a job, or several.

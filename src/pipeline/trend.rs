@@ -4,12 +4,16 @@ use std::path::Path;
 
 use super::Pipeline;
 use crate::diff;
-use crate::diff::trend::{Matched, Trend, TrendOptions};
+use crate::diff::trend::{Matched, NewestLines, Trend, TrendOptions};
 use crate::error::Error;
 use crate::formats::writing::FileType;
 use crate::ingest::{self, Progress, Reading};
 use crate::ir::{History, Merger, Profile, Run, Side};
+use crate::parallel;
 use crate::transform::{self, JoinLog};
+
+/// So many runs are unpacked at a time.
+const RUNS_AT_ONCE: usize = 8;
 
 impl Pipeline {
     /// Reads a history. One input is a directory or an archive, each child of which is a run. They are in natural
@@ -29,20 +33,16 @@ impl Pipeline {
     ///
     /// # Errors
     /// If no run has the metric. With limits, also those of [`compare`](Self::compare), and if the last run is damaged.
-    pub fn trend(&self, history: History, options: &TrendOptions) -> Result<Trend, Error> {
+    pub fn trend(&self, mut history: History, options: &TrendOptions) -> Result<Trend, Error> {
         let mut matching = self.matching_for(&options.comparing);
-        let all = Side { about: history.about.clone(), runs: history.runs.clone() };
-        let paths = all.paths_within_runs();
         let selecting = matching.clone();
+        let sum = selecting.sum_of_history(&mut history)?;
+        let all = Side::of_some(&history, 0..history.runs.len().min(1));
+        let paths = all.paths_within_runs();
         let unpack = |run: &Run| -> Result<Profile, Error> {
             let profile = diff::with_paths_within(selecting.unpack(run)?, &paths, &options.comparing);
             Ok(transform::select(profile, &self.shaping.select))
         };
-        let mut merger = Merger::default();
-        for run in &all.runs {
-            merger.add(&unpack(run)?, |group| group.keep_labels(|_| false))?;
-        }
-        let sum = Profile { about: all.about.clone(), ..merger.finish()? };
 
         matching.shaping.select.clear();
         let mut log = JoinLog::kept();
@@ -56,5 +56,26 @@ impl Pipeline {
         let pipeline = self.clone();
         let compare = Box::new(move |base, new, options: &_| pipeline.compare(base, new, options));
         Trend::new(history, Matched { profile, shape: &shape, filters: &self.filters }, compare, options)
+    }
+
+    /// Gives each run's functions their newest lines, and adds up what is selected of the runs.
+    fn sum_of_history(&self, history: &mut History) -> Result<Profile, Error> {
+        let mut newest = NewestLines::default();
+        let mut merger = Merger::default();
+        for batch in history.runs.rchunks_mut(RUNS_AT_ONCE) {
+            let profiles = parallel::map(batch, true, |run| self.unpack(run));
+            let profiles: Vec<Profile> = profiles.into_iter().collect::<Result<_, _>>()?;
+            for profile in profiles.iter().rev() {
+                newest.note(profile);
+            }
+            let aligned = |(run, profile): (&mut Run, Profile)| {
+                let moved = newest.moved(&profile).inspect(|moved| run.set_costs(moved));
+                transform::select(moved.unwrap_or(profile), &self.shaping.select)
+            };
+            for profile in parallel::map_owned(batch.iter_mut().zip(profiles).collect(), true, aligned) {
+                merger.add(&profile, |group| group.keep_labels(|_| false))?;
+            }
+        }
+        Ok(Profile { about: history.about.clone(), ..merger.finish()? })
     }
 }

@@ -162,3 +162,26 @@ fn any_output_is_compressed_as_its_name_asks() {
     );
     dir.sh("profconv trend h -o t.md.gz && gzip -d < t.md.gz").exits(0).shows("### Profile trend");
 }
+
+#[test]
+fn namesakes_that_move_onto_each_other_s_lines_stay_apart() {
+    let dir = (1..=12).fold(Dir::new(), |dir, number: usize| {
+        let down = if number < 7 { 0 } else { 3 };
+        let functions = [
+            ("load", 1, 90),
+            ("<listcomp>", 11, 10),
+            ("<listcomp>", 14, 70),
+            ("save", 30, 80),
+            ("tax", 40, 60),
+        ];
+        let names = functions.map(|(name, line, _)| format!("/app/a.py:{}:{name}", line + down));
+        let stats: Vec<Stat> =
+            names.iter().zip(functions).map(|(name, (.., ms))| (&**name, [1, 1, ms, ms], &[][..])).collect();
+        dir.and(&format!("h/{number}"), pstats(&stats))
+    });
+    let document = trend(&dir, "h");
+    assert_eq!(changes(&document), json!([]));
+    let is_level =
+        |series: &Value| series["inclusive"].as_array().unwrap().windows(2).all(|pair| pair[0] == pair[1]);
+    assert_eq!(document["series"].as_array().unwrap().iter().filter(|series| is_level(series)).count(), 5);
+}

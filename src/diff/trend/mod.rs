@@ -5,6 +5,7 @@
 //! 3. [`causes`] has the gate judge the runs after each such shift against those before, and keeps whom it blames.
 
 mod causes;
+mod lines;
 mod measurer;
 pub(crate) mod output;
 mod segments;
@@ -23,6 +24,7 @@ use crate::error::Error;
 use crate::formats::writing::Homes;
 use crate::ir::{History, Metric, Profile, Run, Set, Side};
 use crate::transform::Filters;
+pub(crate) use lines::NewestLines;
 use measurer::Measurer;
 pub use output::TrendFormat;
 use series::AllSeries;
