@@ -17,6 +17,11 @@ pub struct Amount {
 }
 
 impl Amount {
+    /// Whether its unit shows that it is meant for another metric. A bare number may just lack its unit.
+    pub(super) fn is_for_other_than(self, metric: &Metric) -> bool {
+        self.unit != Unit::Count && self.unit != metric.unit
+    }
+
     /// Its value in a metric's unit. A bare number is a count, or of a file's own unit, unless it is 0.
     pub(super) fn of(self, metric: &Metric) -> Result<f64, Error> {
         if self.value == 0.0

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::gate::{Basis, Finding, Judgement, Verdict};
 use super::measure::NEW;
 use super::origins::{Key, Origins, key};
+use super::side::one_side;
 use super::table::Table;
 use super::{ComparedFunction, Comparison};
 use crate::estimate::with_stacks_of_graph;
-use crate::ir::{FunctionId, Profile, Set};
+use crate::ir::{FunctionId, Map, Profile, Set};
 use crate::matching::{Origin, classify};
 use crate::transform::{self, Filters};
 
@@ -50,8 +51,8 @@ impl NamedFunction {
         (&self.key, self.line) == (&other.key, other.line)
     }
 
-    pub(super) fn without_line(self) -> Self {
-        Self { line: 0, ..self }
+    pub(super) fn at_line(&self, line: u32) -> Self {
+        Self { line, ..self.clone() }
     }
 
     /// The longest end of its recorded path that is a file below a root, if that says more than its short path.
@@ -119,6 +120,24 @@ impl Comparison {
             more_calls: &finding.more_calls,
             doubt: (finding.verdict == Verdict::Inconclusive).then_some(finding.doubt),
         })
+    }
+
+    /// For blamed functions whose first line is not recorded, the line that costs most on the new side.
+    pub(super) fn costliest_lines(&self) -> Map<FunctionId, u32> {
+        let blamed = self.regressions().into_iter().filter(|found| found.function.line == 0);
+        let blamed: Vec<FunctionId> = blamed.map(|found| found.blamed.function).collect();
+        if blamed.is_empty() {
+            return Map::default();
+        }
+        let table = Table::new(&self.profile, &self.profile.metrics[self.metric], true);
+        let costs = table.column(&one_side(&self.profile, NEW)).costs;
+        let costliest = |id: FunctionId| {
+            let lines = table.places.within(id);
+            let cost =
+                costs.iter().filter(|cost| lines.contains(&cost.place)).max_by_key(|cost| cost.inclusive)?;
+            Some((id, table.places.list[cost.place].1))
+        };
+        blamed.into_iter().filter_map(costliest).collect()
     }
 
     /// Gives the functions that are blamed their paths in a checkout, where the profiles alone show less of them.

@@ -119,7 +119,7 @@ impl<'a> Table<'a> {
                 column.costs.push(PlaceCost { place, own, inclusive, calls: totals.calls.total });
                 column.edges.push(EdgeCost {
                     ends: [row_of(function) as u32, place as u32],
-                    cost: inclusive,
+                    cost: own,
                     calls: 0,
                 });
             }

@@ -168,6 +168,12 @@ fn lines_that_only_shift_pass() {
     let run = |new: &str, code| sides(base, new).run("diff base new --lines --fail-above 25").exits(code);
     run("main;f (a.py:13) 1500\nmain;f (a.py:14) 1500\n", 0);
     run("main;f (a.py:3) 1500\nmain;f (a.py:4) 3000\n", 3).shows("f (a.py:4): self");
+    let calling = |cost: i64| format!("main;f (a.py:3) 100\nmain;f (a.py:4);g (a.py:9) {cost}\n");
+    let verdict = sides(&calling(1000), &calling(3000))
+        .run("diff base new --lines --fail-above 25 --to json -o -")
+        .exits(3)
+        .json();
+    assert_eq!(blamed(&verdict), ["g"]);
 }
 
 #[test]
@@ -310,4 +316,11 @@ fn lost_cost_that_could_sway_the_verdict_leaves_it_open() {
     verdict(&sides(&losing(plain, 900), doubled), 4);
     verdict(&sides(&losing(plain, 50), doubled), 3);
     assert_eq!(blamed(&verdict(&sides(plain, &losing(doubled, 4000)), 3)), ["f"]);
+}
+
+#[test]
+fn a_sampled_function_is_named_with_its_costliest_line_on_the_new_side() {
+    let dir =
+        sides("main;f (a.py:3) 900\nmain;f (a.py:4) 100\n", "main;f (a.py:13) 900\nmain;f (a.py:14) 1500\n");
+    dir.run("diff base new --fail-above 25").exits(3).shows("- f (a.py:14): self 1,000 → 2,400");
 }

@@ -129,6 +129,27 @@ fn a_function_with_the_same_calls_does_not_fail_for_those_of_another() {
     assert_eq!(regression(&dir, "--metric calls --package shop")["function"], "orders");
 }
 
+/// The view calls what it did. `Getattr`, through which the new calls go, is called by the client as well.
+#[test]
+fn a_query_that_a_template_adds_is_blamed_on_the_view() {
+    let side = |rows: i64| {
+        let mut tree = vec![("client;Getattr".into(), 50, 1), ("client;books".into(), 1, 1)];
+        tree.extend(["Render", "Render;Loop"].map(|stack| (format!("client;books;{stack}"), 1, 1)));
+        let queries = request("Getattr", rows).split_off(1).into_iter();
+        tree.extend(
+            queries.map(|(stack, _, own)| (stack.replace("client;", "client;books;Render;Loop;"), rows, own)),
+        );
+        traced(&[&[("client".into(), 1, 1)], &tree[..]].concat())
+    };
+    for options in ["", "--metric calls"] {
+        assert_eq!(
+            regression(&Dir::with("base", side(10)).and("new", side(40)), options)["function"],
+            "books",
+            "{options}"
+        );
+    }
+}
+
 #[test]
 fn a_slower_dependency_is_blamed_unless_its_caller_has_changed() {
     let side = |cost, more: &[Node]| {
@@ -193,6 +214,23 @@ fn a_small_test_that_triples_is_found_in_every_form_of_the_sides() {
     dir.sh("mkdir -p a/1 b/1 && cp -r base a/1/ && cp -r new b/1/base && profconv diff a b --runs --per source --fail-above 25")
         .exits(3)
         .shows("in base/digits.pstat");
+}
+
+/// A runner's frames take microseconds, and vary more than any machine does.
+#[test]
+fn a_test_of_one_function_is_not_judged_against_the_runner() {
+    let mut dir = Dir::new();
+    for (side, slowness) in [("base", 2), ("new", 1)] {
+        for number in 0..6 {
+            let tree = request("page", 6 + number);
+            let tree: Vec<Node> =
+                tree.into_iter().map(|(stack, calls, own)| (stack, calls, own * slowness)).collect();
+            dir = with_test(dir, side, &format!("page{number}"), &tree);
+        }
+        let runner = [("Run".into(), 1, 4 * slowness), ("Run;Hook".into(), 1, 4 * slowness)];
+        dir = with_test(dir, side, "sum", &[&runner[..], &[("Run;Hook;sum".into(), 1, 100)]].concat());
+    }
+    verdict(&dir, "--fail-above 25", 0);
 }
 
 #[test]
@@ -266,6 +304,8 @@ fn limits_apply_to_what_they_name() {
     gate("fail-above = 25\n[[accept]]\nfunction = 'page'\nreason = 'x'")
         .exits(3)
         .shows("matches no regression");
+    gate("[[limit]]\nmax = 20").exits(2).says("20 is no amount of time");
+    gate("metric = 'calls'\n[[limit]]\nmax = '1ms'").exits(0).shows("matches nothing");
     more_queries().and("profconv.toml", "fail-above = 25").run("diff base new --fail-above 300").exits(0);
 
     let added = suite(&[], &[("large", request("page", 200))]);
@@ -283,7 +323,6 @@ fn wrong_budgets_are_refused_with_their_place() {
         ("[[accept]]\nfunction = 'f'", "missing field `reason`"),
         ("[[accept]]\nreason = 'all'", "needs a function, a file or a test"),
         ("[[limit]]\nfunction = 'f'", "needs fail-above, max or max-calls"),
-        ("[[limit]]\nmax = '2MiB'", "is no amount of samples"),
         ("[[limit", "line 1"),
     ] {
         dir = dir.and("profconv.toml", budgets);

@@ -35,7 +35,7 @@ class Edit(NamedTuple):
 class Commit(NamedTuple):
     subject: str
     edits: list[Edit]
-    # The function that it makes slower.
+    # The function that it makes slower. For a dependency, the caller follows, which is blamed if that is hidden.
     culprit: str = ""
 
 
@@ -144,7 +144,7 @@ HISTORY = [
                 '    pieces = ""\n    for letter in word * 6:\n        vowel = letter in "aeiou"\n',
             )
         ],
-        "soften",
+        "soften teasers",
     ),
     Commit(
         "Add a page and its tests",

@@ -38,7 +38,8 @@ def tally(profconv: str, commits: list[Path], setting: str) -> dict[bool, Counte
     """The outcomes, by whether the commit has a regression."""
     found: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
     for parent, commit in itertools.pairwise(commits):
-        culprit = (commit / "culprit").read_text()
+        names = (commit / "culprit").read_text().split() or [""]
+        culprit = names[-1] if "--drop" in setting or "--package" in setting else names[0]
         sides = [[side] if setting == "--runs" else sorted(side.glob("run*")) for side in (parent, commit)]
         for base, new in itertools.product(*sides):
             found[bool(culprit)].update(outcomes(profconv, base, new, setting, culprit))

@@ -3,12 +3,15 @@
 use std::ffi::OsStr;
 
 use super::Diff;
-use crate::Comparison;
+use crate::cli::args::Paths;
+use crate::{Comparison, Verdict};
 
 /// The arguments that decide the verdict, without those of outputs. The table gets the calls that grew most.
-/// `None` if nothing has regressed.
+/// `None` for a pass.
 pub(super) fn command(args: &Diff, comparison: &Comparison) -> Option<String> {
-    let worst = comparison.regressions().into_iter().next()?;
+    if comparison.verdict() == Verdict::Pass {
+        return None;
+    }
     let common = &args.common;
     let mut words = vec![quoted(&args.base), quoted(&args.new)];
     let mut add = |flag: &str, values: Vec<String>| {
@@ -36,13 +39,17 @@ pub(super) fn command(args: &Diff, comparison: &Comparison) -> Option<String> {
     add("rename", pairs(&common.rename));
     add("map-path", pairs(&common.map_path));
     add("where", pairs(&common.select));
-    let place = worst.time_goes_to.map_or(&worst.function.name, |callee| &callee.name);
-    add("callers", vec![format!("^{}$", regex::escape(place))]);
+    if let Some(worst) = comparison.regressions().first() {
+        let place = worst.time_goes_to.unwrap_or(worst.function);
+        add("callers", vec![format!("^{}$", regex::escape(&place.name))]);
+    }
     let switches = [
         ("--runs", args.runs),
         ("--no-budgets", args.limits.no_budgets),
         ("--lines", common.lines),
         ("--keep-all", common.keep_all),
+        ("--no-limits", common.no_limits),
+        ("--paths=full", common.paths == Paths::Full),
     ];
     words.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).into()));
     Some(format!("profconv diff {}", words.join(" ")))

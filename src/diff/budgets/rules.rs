@@ -86,7 +86,8 @@ impl<'a> Rules<'a> {
         let budgets = &options.budgets;
         let mut limits = Vec::new();
         for limit in &budgets.limit {
-            let max = limit.max.map(|max| max.of(table.metric)).transpose();
+            let max = limit.max.filter(|max| !max.is_for_other_than(table.metric));
+            let max = max.map(|max| max.of(table.metric)).transpose();
             let max = max.map_err(|error| Error::Option(format!("{}: {error}", budgets.file())))?;
             limits.push((Scope::new(table, [&limit.function, &limit.file, &limit.test]), limit, max));
         }

@@ -284,7 +284,10 @@ impl Blame<'_> {
             .iter()
             .copied()
             .max_by(|&a, &b| gain(a, Basis::Inclusive).total_cmp(&gain(b, Basis::Inclusive)));
-        let first = if data.metric.is_calls() { called_more.first().copied() } else { largest };
+        let grew_as_much =
+            |&place: &usize| data.call_ratio(place).is_none_or(|ratio| ratio >= finding.change.ratio());
+        let nearest = called_more.iter().copied().find(grew_as_much);
+        let first = if data.metric.is_calls() { nearest } else { largest };
         let matters = |&place: &usize| {
             data.metric.is_calls() || gain(place, Basis::Inclusive) > LEAST_PART * finding.change.gain()
         };

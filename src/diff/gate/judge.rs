@@ -27,7 +27,7 @@ const TRACING_OF_CPU: f64 = 3e3;
 /// A new function was extracted if its caller gave up this part of its cost.
 const EXTRACTED: f64 = 0.1;
 /// A rest that is this many times smaller than a cost cannot show that the machine has become faster.
-const TINY_REST: f64 = 4.0;
+pub(super) const TINY_REST: f64 = 4.0;
 
 /// The gain that passes whatever its percentage. Allocators take memory from the system a mebibyte at a time.
 pub(super) fn least_gain(metric: &Metric, rules: &Rules) -> f64 {

@@ -17,8 +17,9 @@ use super::subject::{Data, Owner};
 use super::{Change, STILL};
 use crate::diff::measure::{BASE, Edge, Measured, NEW};
 
-/// A call that has not grown still counts for this part of its size, so that every function has a way.
-const WEIGHT_OF_SIZE: f64 = 0.01;
+/// A call that has not grown still counts for this part of its size, so that every function has a way. It is
+/// tiny, since the true way through recursive templates can be long, and its parts multiply to little.
+const WEIGHT_OF_SIZE: f64 = 1e-9;
 
 pub(super) struct Owners {
     /// By place, the function that answers for it, which may be itself.
@@ -46,7 +47,7 @@ impl Owners {
             below: vec![Vec::new(); measured.len()],
         };
         let weight = |edge: &Edge| match data.metric.is_calls() {
-            true => (edge.calls[NEW] - edge.calls[BASE]).abs() + WEIGHT_OF_SIZE * edge.calls[NEW],
+            true => edge.calls[BASE] + edge.calls[NEW],
             false => Change::at(speed, edge.cost).gain().max(0.0) + WEIGHT_OF_SIZE * edge.cost[NEW].abs(),
         };
         // Where no function of the user's is above, any function answers for itself and its built-ins.
@@ -58,32 +59,54 @@ impl Owners {
                     && !owners.is_called_more[place]
                     && owners.of[place].is_none()
             };
-            let roots: Vec<usize> = (0..measured.len()).filter(answers).collect();
-            owners.spread(measured, &roots, weight);
+            let roots = (0..measured.len()).filter(answers).map(|root| (root, root)).collect();
+            owners.spread(measured, roots, weight);
+        }
+        if data.metric.is_calls() {
+            owners.follow_changed_calls(measured);
         }
         owners
     }
 
-    /// Gives each place that has no owner yet the root with the likeliest way to it.
-    fn spread(&mut self, measured: &Measured, roots: &[usize], weight: impl Fn(&Edge) -> f64) {
+    /// A change in calls starts at a function that is called as often as it was, such as a template's loop, and
+    /// shows in no call above it. So those functions keep their owners, and hand them down the calls that changed.
+    fn follow_changed_calls(&mut self, measured: &Measured) {
+        let is_start = |&(place, owner): &(usize, usize)| {
+            place == owner || measured.calls[place][BASE] == measured.calls[place][NEW]
+        };
+        let owned: Vec<_> = self
+            .of
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(place, owner)| Some((place, owner.take()?)))
+            .collect();
+        self.below.fill(Vec::new());
+        let starts = owned.into_iter().filter(is_start).collect();
+        self.spread(measured, starts, |edge| (edge.calls[NEW] - edge.calls[BASE]).abs());
+    }
+
+    /// Gives each place that has no owner yet that of the start with the likeliest way to it. Each start is a
+    /// place and its owner.
+    fn spread(&mut self, measured: &Measured, starts: Vec<(usize, usize)>, weight: impl Fn(&Edge) -> f64) {
         let mut weights_into = vec![0.0; measured.len()];
         for edge in &measured.edges {
             weights_into[edge.callee] += weight(edge);
         }
-        // The bits of a number that is not negative sort as the number does. A root comes before any way to it.
+        // The bits of a number that is not negative sort as the number does. A start comes before any way to it.
+        let first = f64::INFINITY.to_bits();
         let mut pending: BinaryHeap<_> =
-            roots.iter().map(|&root| (f64::INFINITY.to_bits(), root, root)).collect();
-        while let Some((likelihood, place, root)) = pending.pop() {
+            starts.into_iter().map(|(place, owner)| (first, place, owner)).collect();
+        while let Some((likelihood, place, owner)) = pending.pop() {
             if self.of[place].is_some() {
                 continue;
             }
-            self.of[place] = Some(root);
-            if place != root {
-                self.below[root].push(place);
+            self.of[place] = Some(owner);
+            if place != owner {
+                self.below[owner].push(place);
             }
             for edge in measured.edges_from(place).iter().filter(|edge| self.of[edge.callee].is_none()) {
                 let part = (weight(edge) / weights_into[edge.callee]).max(0.0);
-                pending.push(((f64::from_bits(likelihood).min(1.0) * part).to_bits(), edge.callee, root));
+                pending.push(((f64::from_bits(likelihood).min(1.0) * part).to_bits(), edge.callee, owner));
             }
         }
     }

@@ -73,10 +73,7 @@ impl<'a> Subject<'a> {
             },
         };
         let of_functions: Vec<Role> = profile.function_ids().map(role).collect();
-        let mut roles: Vec<Role> = table.places.list.iter().map(|(id, _)| of_functions[id.index()]).collect();
-        // By line, the functions only hold their lines together.
-        let as_holder = |role: &Role| Role { is_function: false, ..*role };
-        roles.extend(of_functions.iter().filter(|_| table.places.by_line).map(as_holder));
+        let roles = (0..table.len()).map(|row| of_functions[table.function(row).index()]).collect();
         Self { table, roles, samples_per_cost }
     }
 
@@ -90,7 +87,12 @@ impl<'a> Subject<'a> {
             sides.iter().flat_map(|runs| &runs.sum.costs).map(|cost| cost.place).collect();
         rows.sort();
         rows.dedup();
-        let measured = Measured::new(sides, rows.len(), |row| rows.partition_point(|&known| known < row));
+        let mut measured = Measured::new(sides, rows.len(), |row| rows.partition_point(|&known| known < row));
+        // What a line calls is judged with its function.
+        let lines = rows.partition_point(|&row| row < self.table.first_function());
+        for run in measured.runs.iter_mut().flatten() {
+            run.inclusive[..lines].copy_from_slice(&run.own[..lines]);
+        }
         let totals = measured.mean(RunCosts::total);
         let samples = [BASE, NEW]
             .map(|side| self.samples_per_cost[side] * totals[side] * sides[side].each.len() as f64);

@@ -1,6 +1,6 @@
 //! The verdict on two groups of runs: on each test that both have, on the whole, and on the budgets.
 
-use super::judge::{Judge, SURE, is_above, least_gain};
+use super::judge::{Judge, SURE, TINY_REST, is_above, least_gain};
 use super::rest::Pace;
 use super::subject::{Data, Subject};
 use super::{Basis, Change, Finding, Judgement, Verdict, blame, spread};
@@ -166,7 +166,9 @@ impl UsualSpeeds {
 
     /// The pace of a test that does not show its own.
     fn pace(&self, own: &Pace, of_whole: &Pace, runs: &[Runs; 2]) -> Pace {
-        let speed = own.vote.unwrap_or(of_whole.speed).max(self.lowest).min(self.highest);
+        // Beside one large function, the rest is the test runner's few microseconds.
+        let vote = own.vote.filter(|_| TINY_REST * own.rest_share > 1.0);
+        let speed = vote.unwrap_or(self.highest).max(self.lowest).min(self.highest);
         let mut pace = Pace { speed, noise: own.noise, ..of_whole.clone() };
         for (scales, runs) in pace.scales.iter_mut().zip(runs) {
             if scales.len() != runs.each.len() {

@@ -51,7 +51,7 @@ pub(super) fn write(
 }
 
 fn heading(comparison: &Comparison, statuses: Vec<(usize, String)>, homes: &Homes) -> Heading {
-    let wording = Wording { comparison, homes, name_width: usize::MAX };
+    let wording = Wording::new(comparison, homes, usize::MAX);
     let judgement = &comparison.judgement;
     let mut findings = Vec::new();
     for finding in judgement.findings.iter().chain(&judgement.accepted) {

@@ -112,7 +112,7 @@ impl Page<'_> {
     fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
         let Comparison { judgement, .. } = self.comparison;
         let name_width = if self.is_markdown { NAME_WIDTH } else { usize::MAX };
-        let wording = Wording { comparison: self.comparison, homes: &self.homes, name_width };
+        let wording = Wording::new(self.comparison, &self.homes, name_width);
         let breaches = judgement.breaches.iter().map(|breach| wording.breach(breach));
         let findings =
             judgement.findings.iter().chain(&judgement.accepted).map(|finding| wording.finding(finding));

@@ -6,7 +6,7 @@ use crate::diff::gate::Finding;
 use crate::diff::{BASE, Basis, Comparison, NEW, NamedFunction, Verdict};
 use crate::formats::writing::Homes;
 use crate::formats::writing::grid::shortened;
-use crate::ir::Unit;
+use crate::ir::{FunctionId, Map, Unit};
 
 /// Beyond this many samples, a profiler is taken to trace.
 const MOST_SAMPLES: f64 = 1e6;
@@ -71,13 +71,18 @@ pub(super) fn needs(comparison: &Comparison) -> Option<String> {
 
 /// Puts findings into sentences.
 pub(super) struct Wording<'a> {
-    pub comparison: &'a Comparison,
-    pub homes: &'a Homes,
-    /// A function's name is shortened to this.
-    pub name_width: usize,
+    comparison: &'a Comparison,
+    homes: &'a Homes,
+    name_width: usize,
+    costliest_lines: Map<FunctionId, u32>,
 }
 
-impl Wording<'_> {
+impl<'a> Wording<'a> {
+    /// A function's name is shortened to `name_width`.
+    pub(super) fn new(comparison: &'a Comparison, homes: &'a Homes, name_width: usize) -> Self {
+        Self { comparison, homes, name_width, costliest_lines: comparison.costliest_lines() }
+    }
+
     /// `pay (shop/cart.py:12)`, as far as that is known.
     fn function(&self, function: &NamedFunction) -> String {
         let name = shortened(&self.homes.text(&function.name), self.name_width);
@@ -90,7 +95,9 @@ impl Wording<'_> {
 
     pub(super) fn finding(&self, finding: &Finding<NamedFunction>) -> String {
         let comparison = self.comparison;
-        let mut text = self.function(&finding.blamed);
+        let row = comparison.regression(finding).map(|found| found.blamed);
+        let costliest = row.and_then(|row| self.costliest_lines.get(&row.function));
+        let mut text = self.function(&finding.blamed.at_line(*costliest.unwrap_or(&finding.blamed.line)));
         let place = &finding.place;
         if !place.is(&finding.blamed) {
             text += &format!(", in its calls of {}", self.function(place));
@@ -119,11 +126,8 @@ impl Wording<'_> {
                 text += &format!(" and {} more", others.len());
             }
         }
-        let via = comparison
-            .regression(finding)
-            .and_then(|found| found.blamed.via)
-            .filter(|_| finding.found_in.is_empty());
-        let via = via.map(|caller| NamedFunction::of(&comparison.profile, caller).without_line());
+        let via = row.and_then(|row| row.via).filter(|_| finding.found_in.is_empty());
+        let via = via.map(|caller| NamedFunction::of(&comparison.profile, caller).at_line(0));
         if let Some(caller) = finding.called_by.as_ref().or(via.as_ref()) {
             text += &format!(", via {}", self.function(caller));
         }
