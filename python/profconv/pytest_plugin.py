@@ -13,6 +13,7 @@ import cProfile
 import gc
 import hashlib
 import json
+import os
 import re
 import sys
 import time
@@ -85,13 +86,23 @@ def new_profiler(clock: str) -> cProfile.Profile:
 def label(item: pytest.Item) -> str:
     """The node id. Without a configuration file, pytest guesses its root from every argument that is an
     existing path, also from DIR. The id is then taken from the working directory, so that it stays the same."""
-    return item.nodeid if item.config.inipath else item.config.cwd_relative_nodeid(item.nodeid)
+    if item.config.inipath:
+        return item.nodeid
+    _, separator, name = item.nodeid.partition("::")
+    path = os.path.relpath(item.path, item.config.invocation_params.dir)
+    return path.replace(os.sep, "/") + separator + name
 
 
 def file_name(node_id: str) -> str:
     readable = re.sub(r"[^A-Za-z0-9_]+", "-", node_id)[-LONGEST_NAME:].strip("-")
     digest = hashlib.sha256(node_id.encode(errors="backslashreplace")).hexdigest()
     return f"{readable}-{digest[:12]}.pstat"
+
+
+def tear_down(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport:
+    """End the fixtures of a class or a module that the next test does not need."""
+    call = pytest.CallInfo.from_call(lambda: item.session._setupstate.teardown_exact(nextitem), "teardown")
+    return pytest.TestReport.from_item_and_call(item, call)
 
 
 class Recorder:
@@ -101,6 +112,7 @@ class Recorder:
         self.directory = directory
         self.profiler: cProfile.Profile | None = None
         self.is_repeat = False
+        self.has_logged = False
         self.recorded: set[str] = set()
         self.cold: set[str] = set()
 
@@ -118,18 +130,28 @@ class Recorder:
             return None
 
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        self.has_logged = False
         # With its parent as the next item, only the test's own fixtures are torn down.
         *reports, teardown = runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
-        self.is_repeat = True
-        try:
-            *repeats, last_teardown = runtestprotocol(item, log=False, nextitem=nextitem)
-        finally:
-            self.is_repeat = False
-        reports[-1].__dict__["profconv_is_cold"] = not all(report.passed for report in repeats)
-        for report in [*reports, teardown if teardown.failed else last_teardown]:
+        # Subtests log their own reports, and would count twice.
+        if all(report.passed for report in [*reports, teardown]) and not self.has_logged:
+            is_warm, last_teardown = self.repeat(item, nextitem)
+        else:
+            is_warm, last_teardown = False, tear_down(item, nextitem)
+        reports[-1].__dict__["profconv_is_cold"] = not is_warm
+        for report in [*reports, last_teardown if last_teardown.failed else teardown]:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    def repeat(self, item: pytest.Item, nextitem: pytest.Item | None) -> tuple[bool, pytest.TestReport]:
+        """Run a test again. Return whether it passed, and the report of its teardown."""
+        self.is_repeat = True
+        try:
+            *reports, teardown = runtestprotocol(item, log=False, nextitem=nextitem)
+        finally:
+            self.is_repeat = False
+        return all(report.passed for report in reports), teardown
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -141,10 +163,12 @@ class Recorder:
         pauses_collector = self.is_repeat and gc.isenabled()
         if pauses_collector:
             gc.disable()
-        self.profiler = new_profiler(chosen["clock"])
-        self.profiler.enable()
+        profiler = new_profiler(chosen["clock"])
+        profiler.enable()
         yield
-        self.profiler.disable()
+        profiler.disable()
+        # Not sooner, since subtests make their reports during the call.
+        self.profiler = profiler
         if pauses_collector:
             gc.enable()
 
@@ -163,6 +187,7 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """With xdist this runs in the main process too, which has only the reports to go by."""
+        self.has_logged = True
         if getattr(report, "profconv_is_recorded", False):
             self.recorded.add(report.nodeid)
             if getattr(report, "profconv_is_cold", False):
@@ -172,7 +197,7 @@ class Recorder:
         tests = "1 test" if len(self.recorded) == 1 else f"{len(self.recorded)} tests"
         terminalreporter.write_line(f"profconv: recorded {tests} in {self.directory}")
         for node_id in sorted(self.cold):
-            terminalreporter.write_line(f"profconv: {node_id} passes only once, so it had no warm-up")
+            terminalreporter.write_line(f"profconv: {node_id} could not be repeated, so it had no warm-up")
 
     def files_of(self, item: pytest.Item) -> tuple[Path, Path]:
         name = file_name(label(item))

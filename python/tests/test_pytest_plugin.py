@@ -52,7 +52,7 @@ def test_each_test_that_passes_is_recorded_warm_under_its_node_id():
     done = pytest("--profconv=prof")
     assert "1 failed, 7 passed" in done.stdout
     assert "recorded 6 tests" in done.stdout
-    assert "test_one.py::test_only_once passes only once" in done.stdout
+    assert "test_one.py::test_only_once could not be repeated" in done.stdout
 
     times = {row["test"]: int(row["self"]) for row in command_rows("prof", "--by", "test")}
     names = ["same[a/b]", "same[a:b]", "only_once", "sleeps", "waits"]
@@ -61,8 +61,56 @@ def test_each_test_that_passes_is_recorded_warm_under_its_node_id():
     assert "fill_cache" not in {row["function"] for row in profconv.read("prof").functions()}
 
 
+OUTCOMES = """
+import unittest
+import pytest
+
+events = []
+
+@pytest.fixture(scope="class")
+def shared():
+    events.append("up")
+    yield
+    events.append("down")
+
+class TestFails:
+    def test_fails(self, shared):
+        assert False
+
+def test_after_it():
+    assert events == ["up", "down"]
+
+class Cases(unittest.TestCase):
+    def test_subtests(self):
+        for number in range(2):
+            with self.subTest(number):
+                self.assertEqual(number, 0)
+
+@pytest.mark.xfail
+def test_expected():
+    assert False
+"""
+
+
+def test_the_outcomes_are_those_without_the_plugin():
+    make("test_one.py", OUTCOMES)
+    plain, recorded = (
+        pytest("-q", *options).stdout.splitlines()[-1] for options in ([], ["--profconv=prof"])
+    )
+    assert "failed" in plain
+    assert plain.partition(" in ")[0] == recorded.partition(" in ")[0]
+
+
 def test_without_the_option_nothing_changes_and_a_wrong_mark_is_refused():
     make("test_one.py", "import pytest\n@pytest.mark.profconv(clock='sun')\ndef test_one():\n    pass\n")
     assert pytest("--strict-markers").returncode == 0
     assert "the mark profconv takes" in pytest("--profconv=prof").stderr
     assert not os.path.exists("prof")
+
+
+def test_the_label_does_not_depend_on_where_the_directory_is():
+    make("project/test_one.py", "def test_one():\n    pass\n")
+    os.mkdir("prof")
+    command = [sys.executable, "-m", "pytest", "test_one.py", "--profconv", "../prof"]
+    subprocess.run(command, cwd="project", check=True)
+    assert [row["test"] for row in command_rows("prof", "--by", "test")] == ["test_one.py::test_one"]

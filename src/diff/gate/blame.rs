@@ -280,18 +280,13 @@ impl Blame<'_> {
         let extra = |place: usize| data.measured.calls[place][NEW] - data.measured.calls[place][BASE];
         let gain = |place: usize, basis: Basis| self.judge.change(place, basis).gain();
         let called_more = self.judge.more_calls_below(finding.blamed);
-        let largest = called_more
-            .iter()
-            .copied()
-            .max_by(|&a, &b| gain(a, Basis::Inclusive).total_cmp(&gain(b, Basis::Inclusive)));
-        let grew_as_much =
-            |&place: &usize| data.call_ratio(place).is_none_or(|ratio| ratio >= finding.change.ratio());
-        let nearest = called_more.iter().copied().find(grew_as_much);
-        let first = if data.metric.is_calls() { nearest } else { largest };
-        let matters = |&place: &usize| {
-            data.metric.is_calls() || gain(place, Basis::Inclusive) > LEAST_PART * finding.change.gain()
+        let gain_of_calls = |place: usize| match data.metric.is_calls() {
+            // An estimate, which is good enough to choose a name.
+            true => self.callers[place].iter().map(|edge| self.gain(edge)).fold(0.0, f64::max),
+            false => gain(place, Basis::Inclusive),
         };
-        let Some(first) = first.filter(matters) else { return };
+        let first = called_more.iter().copied().max_by(|&a, &b| gain_of_calls(a).total_cmp(&gain_of_calls(b)));
+        let Some(first) = first.filter(|&first| gain_of_calls(first) > LEAST_PART * finding.change.gain()) else { return };
 
         let per_call = |place: usize| gain(place, Basis::Own) / extra(place);
         let is_leaf = |place: usize| data.measured.edges_from(place).is_empty();

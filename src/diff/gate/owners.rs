@@ -26,7 +26,7 @@ pub(super) struct Owners {
     pub of: Vec<Option<usize>>,
     /// By place, whether it grew mainly because it is called more often.
     pub is_called_more: Vec<bool>,
-    /// By place, the others that it answers for, the likeliest and nearest first.
+    /// By place, the others that it answers for.
     below: Vec<Vec<usize>>,
 }
 
