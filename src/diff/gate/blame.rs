@@ -285,8 +285,12 @@ impl Blame<'_> {
             true => self.callers[place].iter().map(|edge| self.gain(edge)).fold(0.0, f64::max),
             false => gain(place, Basis::Inclusive),
         };
-        let first = called_more.iter().copied().max_by(|&a, &b| gain_of_calls(a).total_cmp(&gain_of_calls(b)));
-        let Some(first) = first.filter(|&first| gain_of_calls(first) > LEAST_PART * finding.change.gain()) else { return };
+        let first =
+            called_more.iter().copied().max_by(|&a, &b| gain_of_calls(a).total_cmp(&gain_of_calls(b)));
+        let Some(first) = first.filter(|&first| gain_of_calls(first) > LEAST_PART * finding.change.gain())
+        else {
+            return;
+        };
 
         let per_call = |place: usize| gain(place, Basis::Own) / extra(place);
         let is_leaf = |place: usize| data.measured.edges_from(place).is_empty();
