@@ -94,7 +94,8 @@ golden: ## Rewrite schemas/, golden/ and the manual's outputs from the current c
 interop: interop-consumers interop-browser ## Open every output with its real consumer; installs them
 
 interop-consumers: $(BUILD)
-	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja graphviz
+	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja graphviz \
+		g++ go jdk node
 	pytest $(PYTEST_FLAGS)
 
 interop-browser: $(BUILD)

@@ -74,6 +74,7 @@ mod estimate;
 mod formats;
 mod ingest;
 mod ir;
+mod languages;
 mod limits;
 mod matching;
 mod parallel;

@@ -139,6 +139,7 @@ impl Pipeline {
         if let Some(name) = &self.shaping.metric {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
         }
+        profile.about.shows_full_names |= self.shaping.full_names;
         profile.about.warnings.extend(contradiction(&profile));
         if !output.has(Feature::Unmatched) {
             profile = transform::highest_peaks(profile, &self.named_labels());
@@ -146,12 +147,16 @@ impl Pipeline {
         let profile = keep_labels(profile, |label| output.has(Feature::AllLabels) || self.keeps(label));
         // A profile that is stored is matched when it is read again, so it gets only the paths that were mapped.
         let infers = !self.shaping.full_paths && !output.has(Feature::Unmatched);
-        let profile = transform::matched(profile, &self.shaping.map_paths, infers, log);
+        let profile = transform::matched(self.folded(profile), &self.shaping.map_paths, infers, log);
         let profile = transform::renamed(profile, &self.renames, log);
         let profile = self.filters.apply(profile);
         let mut profile = transform::group_by(profile, &self.shaping.group_by);
         profile.about.warnings.extend(transform::unknown_labels(&profile, "split_by", &self.split_by));
         Ok(profile)
+    }
+
+    fn folded(&self, profile: Profile) -> Profile {
+        if self.shaping.no_inline { transform::without_inlined(profile) } else { profile }
     }
 
     /// Whether [`shape_for`](Self::shape_for) gives two outputs the same profile, which they can then share.

@@ -33,6 +33,8 @@ class ShapeOptions(TypedDict, total=False):
     metric: str | None
     where: Pairs
     paths: Literal["auto", "full"] | None
+    full_names: bool
+    no_inline: bool
     map_path: Pairs
     rename: Pairs
     focus: Texts
@@ -97,3 +99,4 @@ def complete(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 _PAIRS = {"tag", "where", "map_path", "rename"}
 _SINGLE = {"format", "input_metric", "metric", "paths", "title", "top", "width", "callers", "callees", "list"}
 _FLAGS = {"all_labels", "keep_all", "no_limits", "strict", "lines", "inverted", "icicle"}
+_FLAGS |= {"full_names", "no_inline"}

@@ -47,6 +47,8 @@ pub(crate) struct Shape {
     #[pyo3(item("where"))]
     select: Vec<(String, String)>,
     paths: Option<String>,
+    full_names: bool,
+    no_inline: bool,
     map_path: Vec<(String, String)>,
     rename: Vec<(String, String)>,
     focus: Vec<String>,
@@ -75,6 +77,8 @@ impl Shape {
             Some("full") => true,
             Some(other) => return Err(Error::Option(format!("paths takes auto or full, not `{other}`"))),
         };
+        options.full_names = self.full_names;
+        options.no_inline = self.no_inline;
         options.map_paths = self.map_path;
         options.rename = self.rename;
         options.focus = self.focus;

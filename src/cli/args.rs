@@ -247,6 +247,12 @@ pub(super) struct Common {
         help_heading = "Shaping"
     )]
     pub paths: Paths,
+    /// Show template arguments and Java descriptors in all names
+    #[arg(long, help_heading = "Shaping")]
+    pub full_names: bool,
+    /// Charge inlined calls to the function that they were inlined into
+    #[arg(long, help_heading = "Shaping")]
+    pub no_inline: bool,
     /// Replace a prefix of source paths
     #[arg(long, value_name = "OLD=NEW", value_parser = at_first_equals, help_heading = "Shaping")]
     pub map_path: Vec<(String, String)>,
@@ -305,6 +311,8 @@ impl Common {
         options.metric = self.metric.clone();
         options.select = self.select.clone();
         options.full_paths = self.paths == Paths::Full;
+        options.full_names = self.full_names;
+        options.no_inline = self.no_inline;
         options.map_paths = self.map_path.clone();
         options.rename = self.rename.clone();
         options.focus = self.focus.clone();

@@ -11,7 +11,7 @@ use super::{Function, FunctionId, Map, Set, StrId, Strings};
 pub(crate) struct Cohorts {
     /// Per input, its source files.
     pub file_sets: Set<Vec<StrId>>,
-    /// Per input and source file, its functions.
+    /// Per input and source file, its functions. Those that have a first line and no file count as one file.
     pub layouts: Set<Vec<FunctionId>>,
     #[serde(skip)]
     recorded_inputs: Set<Digest>,
@@ -43,6 +43,8 @@ impl Cohorts {
             let digest = digests.entry(file_of(id)).or_default();
             *digest = digest.with(id);
         }
+        let is_lambda = |id: &FunctionId| functions[id.index()].line > 0 && file_of(*id) == StrId::default();
+        self.add_layout(held.iter().copied().filter(is_lambda).collect());
         digests.retain(|&file, _| !matches!(strings.get(file), "" | "~"));
         self.add_files(digests.keys().copied().collect());
 

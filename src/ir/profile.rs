@@ -20,6 +20,8 @@ pub(crate) struct About {
     pub chosen: Option<Metric>,
     /// Whether the functions that are the same code have been joined.
     pub is_matched: bool,
+    /// Whether outputs show template arguments and descriptors also where no two names would be alike.
+    pub shows_full_names: bool,
     /// The path to show for each recorded path, once functions have been matched.
     pub short_paths: Arc<Map<Box<str>, Box<str>>>,
 }

@@ -2,12 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Origin;
-
-/// The directories of Go's standard library. They tell `GOROOT/src` from a `GOPATH/src`.
-const GO_PACKAGES: &str = "archive bufio bytes cmp compress container context crypto database debug embed encoding \
-    errors expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect \
-    regexp runtime slices sort strconv strings sync syscall testing text time unicode unique vendor weak";
+use crate::languages::{Origin, go};
 
 /// A set of directories in which equal paths name the same file, on whatever machine and in whatever version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -168,7 +163,7 @@ fn is_go_root(above: &str, rest: &str) -> bool {
             || matches!(name, "Go" | "golang.org" | "goroot" | "$GOROOT")
     };
     let package = rest.split_once('/').map_or("", |(package, _)| package);
-    above.rsplit('/').take(4).any(is_go) && GO_PACKAGES.split(' ').any(|known| known == package)
+    above.rsplit('/').take(4).any(is_go) && go::is_standard_directory(package)
 }
 
 fn starts_with_digit(text: &str) -> bool {

@@ -18,6 +18,7 @@ mod tests;
 use std::ops::Range;
 
 use crate::ir::FunctionId;
+pub(crate) use crate::languages::Origin;
 pub(crate) use home::{homes_in, split_home};
 pub(crate) use ids::{FileId, IdVec};
 use ids::{Id, InputId};
@@ -31,7 +32,7 @@ pub(crate) struct Evidence<'a> {
     pub functions: IdVec<FunctionId, RecordedFunction<'a>>,
     /// Per input, its sorted files. The sets are distinct and sorted.
     pub file_sets: IdVec<InputId, Vec<FileId>>,
-    /// Per input and file, its sorted functions. The sets are distinct and sorted; `""` and `"~"` have none.
+    /// Per input and file, its sorted functions. The sets are distinct and sorted; `"~"` has none.
     pub function_sets: Vec<Vec<FunctionId>>,
     /// Path prefixes, in whole components, and what to put in their place. They win over inference.
     pub overrides: &'a [(String, String)],
@@ -66,16 +67,6 @@ pub(crate) struct FileMatch {
     /// A path that opens the source, after the overrides.
     pub full: String,
     pub origin: Origin,
-}
-
-/// Whose code a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    Project,
-    StandardLibrary,
-    ThirdParty,
-    /// Not a file: built-ins, `<string>`, an unknown source.
-    None,
 }
 
 /// Joins the files and functions that are unambiguously the same.

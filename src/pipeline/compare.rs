@@ -5,7 +5,7 @@ use crate::diff::{self, Comparison, DiffOptions, Matched, Shifts};
 use crate::error::Error;
 use crate::formats::writing::FileType;
 use crate::ir::{Label, Profile, Run, Side};
-use crate::transform::{self, Filters, JoinLog, keep_labels};
+use crate::transform::{self, Filters, JoinLog, Renumbering, keep_labels};
 
 impl Pipeline {
     /// Reads the labels too that a comparison with these options goes by, such as `test`.
@@ -28,7 +28,11 @@ impl Pipeline {
             Ok(diff::with_paths_within(matching.unpack(run)?, &paths[side], options))
         };
         let sum = |side: usize| diff::sum_of_runs(&sides[side], |run| unpack(side, run));
-        let sums = [sum(0)?, sum(1)?];
+        let base = sum(0)?;
+        let new = sum(1)?;
+        let renumbering =
+            if self.shaping.full_paths { Renumbering::default() } else { Renumbering::between(&base, &new) };
+        let sums = [renumbering.apply(base), new];
         let shifts = Shifts::between(&sums);
         let [base, new] = sums;
         let sums = [shifts.apply(base), new];
@@ -37,7 +41,7 @@ impl Pipeline {
 
         let select = |side: usize, run: &Run| {
             let profile = transform::select(unpack(side, run)?, &self.shaping.select);
-            Ok(if side == 0 { shifts.apply(profile) } else { profile })
+            Ok(if side == 0 { shifts.apply(renumbering.apply(profile)) } else { profile })
         };
         let matched = Matched { profile, log, sides: &sides, sums, unpack: &select };
         let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
@@ -56,6 +60,6 @@ impl Pipeline {
     pub(super) fn unpack(&self, run: &Run) -> Result<Profile, Error> {
         let labels = [self.named_labels(), self.selecting_labels()].concat();
         let is_needed = |label: &Label| self.keeps(label) || labels.iter().any(|key| **key == *label.key);
-        Ok(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed))
+        Ok(self.folded(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed)))
     }
 }

@@ -13,6 +13,7 @@ use super::demangle::symbol_named;
 use super::dwarf::SectionReader;
 use super::scopes::Scopes;
 use super::symbol_table::TableSymbol;
+use crate::languages::rust;
 use crate::text::decode;
 
 /// Real chains have up to four links; a damaged one may be a cycle.
@@ -147,7 +148,11 @@ impl<'a> Declarations<'a> {
         let mut prefers_table = false;
         let by_linkage_name = attributes.linkage_name.as_deref().map(symbol_named);
         let named = match (by_linkage_name, attributes.name) {
-            (Some(mangled), _) if !mangled.system_name.is_empty() => mangled,
+            (Some(mangled), plain) if !mangled.system_name.is_empty() => {
+                let instance = plain
+                    .and_then(|(plain, _)| rust::with_instance(&mangled.system_name, &mangled.name, &plain));
+                Symbol { name: instance.map_or(mangled.name, Into::into), ..mangled }
+            }
             // GCC gives no linkage name to C++ functions with internal linkage. The symbol table has one,
             // but using it is consistent only if the function cannot also occur inlined somewhere.
             (None, Some((name, holder))) if self.is_cpp(holder) || self.is_cpp(start) => {

@@ -43,6 +43,7 @@ impl NameSources {
             sources.add_table(&mut mini, ".symtab", "MiniDebugInfo");
         }
         sources.add_table(&mut elf, ".dynsym", ".dynsym");
+        sources.tables.extend(SymbolTable::of_stubs(&mut elf));
         sources.describe_if_first("no symbols");
         sources
     }

@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use object::read::elf::Sym;
 use object::{Endianness, elf, pod};
 
 use super::Symbol;
+use super::clues::Machine;
 use super::demangle::{MAX_NAME_BYTES, symbol_named};
 use super::elf::Elf;
 
@@ -26,12 +28,18 @@ pub(super) struct TableSymbol<'a> {
     pub start: u64,
     /// The name as the linker knows it, less any `@VERSION`.
     name: &'a [u8],
+    suffix: &'static str,
 }
 
 impl TableSymbol<'_> {
     /// The function, without a file or lines.
     pub(super) fn symbol(&self) -> Symbol {
-        symbol_named(&crate::text::decode(self.name))
+        let symbol = symbol_named(&crate::text::decode(self.name));
+        if self.suffix.is_empty() {
+            symbol
+        } else {
+            Symbol { name: [&symbol.name, self.suffix].concat().into(), ..symbol }
+        }
     }
 
     /// Gives `symbol` this name if it is a mangled one, which spells out the function's scopes.
@@ -48,6 +56,8 @@ impl TableSymbol<'_> {
 pub(super) struct SymbolTable {
     functions: Vec<FunctionSymbol>,
     strings: Vec<u8>,
+    /// What follows every name.
+    suffix: &'static str,
 }
 
 impl SymbolTable {
@@ -68,7 +78,33 @@ impl SymbolTable {
         functions
             .sort_unstable_by(|a, b| a.start.cmp(&b.start).then_with(|| preference(a).cmp(&preference(b))));
         functions.dedup_by_key(|function| function.start);
-        (!functions.is_empty()).then_some(Self { functions, strings })
+        (!functions.is_empty()).then_some(Self { functions, strings, suffix: "" })
+    }
+
+    /// The stubs through which a binary for x86-64 or AArch64 calls into others, named like `memcpy@plt`.
+    pub(super) fn of_stubs(file: &mut Elf) -> Option<Self> {
+        let targets = stub_targets(file).filter(|_| file.headers.word_bytes == 8)?;
+        let mut table = Self { functions: Vec::new(), strings: Vec::new(), suffix: "@plt" };
+        for (section, size) in [(".plt", 16), (".plt.sec", 16), (".plt.got", 8)] {
+            let Some((range, code)) = file.section_addresses(section).zip(file.section(section)) else {
+                continue;
+            };
+            for (start, stub) in range.step_by(size).zip(code.chunks_exact(size)) {
+                if let Some(&name_offset) =
+                    slot_of(file.headers.machine, start, stub).and_then(|slot| targets.get(&slot))
+                {
+                    table.functions.push(FunctionSymbol {
+                        start,
+                        size: size as u64,
+                        name_offset,
+                        binding: elf::STB_LOCAL,
+                    });
+                }
+            }
+        }
+        table.functions.sort_unstable_by_key(|function| function.start);
+        table.strings = file.linked_section(".dynsym")?;
+        Some(table)
     }
 
     /// The function whose extent holds `address`. The nearest symbol below is not enough: in `.dynsym`
@@ -78,7 +114,7 @@ impl SymbolTable {
         let mut nearest = self.functions[..end].iter().rev().take(MAX_NESTING);
         let function = nearest.find(|function| address - function.start < function.size)?;
         let name = name_at(&self.strings, function.name_offset);
-        (!name.is_empty()).then_some(TableSymbol { start: function.start, name })
+        (!name.is_empty()).then_some(TableSymbol { start: function.start, name, suffix: self.suffix })
     }
 }
 
@@ -95,6 +131,42 @@ fn functions<S: Sym<Endian = Endianness>>(file: &Elf, table: &[u8]) -> Option<Ve
             binding: symbol.st_bind(),
         });
     Some(functions.filter(|function| function.size > 0).collect())
+}
+
+/// By the address of each slot that the loader fills in, where the name of its symbol is.
+fn stub_targets(file: &mut Elf) -> Option<HashMap<u64, usize>> {
+    let endian = file.endian;
+    let symbols = file.section(".dynsym")?;
+    let symbols = pod::slice_from_all_bytes::<elf::Sym64<Endianness>>(&symbols).ok()?;
+    let mut targets = HashMap::default();
+    for section in [".rela.plt", ".rela.dyn"].map(|name| file.section(name).unwrap_or_default()) {
+        for relocation in pod::slice_from_all_bytes::<elf::Rela64<Endianness>>(&section).ok()? {
+            let index = relocation.r_sym(endian, false) as usize;
+            if let Some(symbol) = symbols.get(index).filter(|_| index > 0) {
+                targets.insert(relocation.r_offset.get(endian), symbol.st_name(endian) as usize);
+            }
+        }
+    }
+    Some(targets)
+}
+
+/// The slot through which the stub at `start` jumps.
+fn slot_of(machine: Machine, start: u64, stub: &[u8]) -> Option<u64> {
+    let word = |at: usize| Some(u32::from_le_bytes(*stub.get(at..)?.first_chunk()?));
+    match machine {
+        // `jmp *DISTANCE(%rip)`, perhaps after `endbr64` and `bnd`.
+        Machine::X86 => {
+            let jump = stub.windows(2).take(6).position(|bytes| bytes == [0xff, 0x25])?;
+            start.checked_add_signed(jump as i64 + 6 + i64::from(word(jump + 2)? as i32))
+        }
+        // `adrp x16, PAGE` and `ldr x17, [x16, OFFSET]`.
+        Machine::Aarch64 => {
+            let adrp = word(0).filter(|adrp| adrp & 0x9f00_001f == 0x9000_0010)?;
+            let pages = (adrp >> 5 & 0x7_ffff) << 2 | adrp >> 29 & 3;
+            (start & !0xfff).checked_add(u64::from(pages) << 12 | u64::from(word(4)? >> 10 & 0xfff) << 3)
+        }
+        Machine::Other => None,
+    }
 }
 
 fn name_at(strings: &[u8], offset: usize) -> &[u8] {

@@ -26,7 +26,7 @@ impl Picker {
     fn pick(&self, profile: &Profile) -> Vec<bool> {
         match self {
             Self::Pattern { pattern, .. } => pattern.picks(profile),
-            Self::Preset(preset) => profile.function_ids().map(|id| preset.matches(profile, id)).collect(),
+            Self::Preset(preset) => preset.picks(profile),
             Self::IdleButAwake => {
                 profile.function_ids().map(|id| presets::waits_for_others(profile, id)).collect()
             }

@@ -5,7 +5,7 @@
 
 use super::estimated::{self, Subtree};
 use crate::analysis::{first_of_function, graph_shape, recorded_costs};
-use crate::ir::{Builder, Copier, Estimated, FrameId, Group, GroupId, NO_STACK, Profile, StackId};
+use crate::ir::{Builder, Copier, Estimated, FrameId, Group, GroupId, NO_STACK, Profile, Stack, StackId};
 
 /// `hidden` says for each function whether it goes. A call graph must have its stacks beside it.
 pub(crate) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
@@ -44,6 +44,28 @@ pub(crate) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
         kept.about.notes.push(note.into());
     }
     kept
+}
+
+/// Takes inlined frames out of all stacks. The same function stays where it was called.
+pub(crate) fn without_inlined(profile: Profile) -> Profile {
+    let is_folded =
+        |stack: &Stack| stack.parent != StackId::ROOT && profile.frames[stack.frame.index()].inlined;
+    if !profile.stacks.iter().any(is_folded) {
+        return profile;
+    }
+    let mut copier = Copier::new(&profile);
+    let mut new_stacks = vec![StackId::ROOT];
+    for stack in &profile.stacks[1..] {
+        let above = new_stacks[stack.parent.index()];
+        let frame = if is_folded(stack) { None } else { copier.frame(stack.frame) };
+        new_stacks.push(frame.map_or(above, |frame| copier.to.push(above, frame)));
+    }
+    for (group, stack, values) in profile.samples.iter() {
+        let Some(group) = copier.group(group) else { continue };
+        estimated::add(copier.to.sample_row(group, new_stacks[stack.index()]), values);
+    }
+    copier.graph();
+    copier.finish()
 }
 
 /// A function can be charged more than its recorded inclusive cost: the estimate may be off, and under

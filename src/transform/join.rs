@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::nesting;
+use super::{closures, nesting};
 use crate::ir::{Copier, Function, FunctionId, Map, Profile, StrId};
 use crate::matching::{self, Evidence, FileId, IdVec, Matching, RecordedFunction};
 use crate::pattern::Pattern;
@@ -26,11 +26,19 @@ pub(crate) fn matched(
     let found = matching::match_functions(&evidence);
 
     let joins_functions = found.representative.entries().any(|(id, &shown)| id != shown);
+    let has_moves = found.representative.entries().any(|(id, &shown)| {
+        let lines = [id, shown].map(|id| evidence.functions[id].line);
+        lines[0] != lines[1] && !lines.contains(&0)
+    });
     let changes_paths = found.files.entries().any(|(id, file)| file.full != evidence.files[id]);
     if joins_functions || changes_paths {
         // Only an override can join two functions that one input holds apart, and so a caller with its callee.
         let may_nest = !overrides.is_empty();
         profile = join(&profile, &matched_targets(&evidence, &found), may_nest, log);
+    }
+
+    if infer {
+        profile = closures::joined(profile, has_moves, log);
     }
 
     profile.about.is_matched |= infer;
@@ -177,15 +185,15 @@ pub(crate) fn at_lines(profile: &Profile, new_line: impl Fn(FunctionId) -> Optio
 
 /// What a function becomes.
 #[derive(Clone, Copy)]
-struct JoinedFunction<'a> {
-    name: &'a str,
-    system_name: &'a str,
-    file: &'a str,
-    line: u32,
+pub(super) struct JoinedFunction<'a> {
+    pub name: &'a str,
+    pub system_name: &'a str,
+    pub file: &'a str,
+    pub line: u32,
 }
 
 impl<'a> JoinedFunction<'a> {
-    fn of((name, system_name, file, line): (&'a str, &'a str, &'a str, u32)) -> Self {
+    pub(super) fn of((name, system_name, file, line): (&'a str, &'a str, &'a str, u32)) -> Self {
         Self { name, system_name, file, line }
     }
 
@@ -242,12 +250,23 @@ impl JoinLog {
     }
 }
 
-fn join(profile: &Profile, targets: &[JoinedFunction], may_nest: bool, log: &mut JoinLog) -> Profile {
+pub(super) fn join(
+    profile: &Profile,
+    targets: &[JoinedFunction],
+    may_nest: bool,
+    log: &mut JoinLog,
+) -> Profile {
     if log.is_kept {
         let sources = profile.function_ids().map(|id| JoinedFunction::of(profile.identity(id)).owned());
         log.joins.push((sources.zip(targets.iter().map(|target| target.owned())).collect(), may_nest));
     }
     let mut copier = Copier::new(profile);
+    // Which files each input held stays known as long as no function changes its file.
+    if profile.function_ids().zip(targets).all(|(id, target)| profile.file(id) == target.file) {
+        for function in &profile.functions {
+            copier.string(function.file);
+        }
+    }
     let mut new_ids = Vec::with_capacity(targets.len());
     for (id, target) in profile.function_ids().zip(targets) {
         let [name, system_name, file] =

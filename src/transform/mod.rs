@@ -1,5 +1,6 @@
 //! Profile to profile: selecting, joining functions, filtering, grouping and splitting.
 
+mod closures;
 mod estimated;
 mod filter;
 mod hide;
@@ -13,8 +14,9 @@ mod presets;
 mod roll_up;
 mod split;
 
+pub(crate) use closures::Renumbering;
 pub(crate) use filter::Filters;
-pub(crate) use hide::hide;
+pub(crate) use hide::{hide, without_inlined};
 pub(crate) use join::{JoinLog, at_lines, followed, matched, renamed};
 pub(crate) use labels::{MISSING, group_by, keep_labels, select, unknown_labels};
 pub use options::ShapeOptions;

@@ -9,6 +9,10 @@ pub struct ShapeOptions {
     /// Keep the samples that have, for each key here, one of its values. The label must have been read:
     /// see [`ReadOptions::labels`](crate::ReadOptions::labels).
     pub select: Vec<(String, String)>,
+    /// Take inlined calls out of their stacks, and charge their cost to the function that they were inlined into.
+    pub no_inline: bool,
+    /// Show every name with its template arguments or its descriptor.
+    pub full_names: bool,
     /// Keep paths whole, and do not match functions across checkouts.
     pub full_paths: bool,
     /// Prefixes of paths, and what to put in their place.
@@ -23,7 +27,7 @@ pub struct ShapeOptions {
     pub hide: Vec<String>,
     /// Hide all other frames.
     pub show: Vec<String>,
-    /// Hide all frames but those of these dotted Python packages or path prefixes.
+    /// Hide all frames but those of these packages, namespaces, crates or path prefixes.
     pub packages: Vec<String>,
     /// Presets of known noise: `imports`, `stdlib`, `site-packages`, `pytest`, `idle`, `unresolved`.
     pub drop: Vec<String>,

@@ -1,6 +1,6 @@
 //! The package that each function belongs to.
 //!
-//! No profiler records it, so it is read off the path:
+//! No profiler records it, so it is read off the path, the name or the binary:
 //!
 //! | Recorded | Package |
 //! |---|---|
@@ -8,10 +8,14 @@
 //! | `/usr/lib/python3.12/json/decoder.py`, `/usr/lib/python3.12/os.py` | `json`, `os` |
 //! | `/repo/src/shop/cart/tax.py`, in a project whose root is `/repo` | `shop` |
 //! | `/usr/local/go/src/net/http/server.go` | `net/http` |
-//! | `std::vector::push_back` in `libapp.so`, without a file | `libapp.so` |
+//! | `java.util.HashMap.put`, `std::vector::push_back` | `java.util`, `std` |
+//! | `shop::Cart::add` in `libapp.so`, without a file | `libapp.so` |
+
+use std::borrow::Cow;
 
 use super::labels::MISSING;
 use crate::ir::{FunctionId, Profile, Set};
+use crate::languages;
 use crate::matching::{Origin, classify, split_home};
 
 /// Whose code a function is.
@@ -19,7 +23,8 @@ use crate::matching::{Origin, classify, split_home};
 pub(crate) struct Package {
     /// Such as `shop`, `flask`, `net/http` or `libc.so.6`; `(built-in)` for Python's built-ins, or else `(none)`.
     pub name: String,
-    /// Whether it is the project's own: it has a source file, which is in no library.
+    pub origin: Origin,
+    /// Whether the origin is the project.
     pub is_own: bool,
 }
 
@@ -32,20 +37,15 @@ pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
         .filter(|&id| profile.short_file(id) == "__init__.py")
         .map(|id| root_of(profile, id))
         .collect();
-    let mut packages: Vec<Package> = Vec::with_capacity(profile.functions.len());
-    for id in profile.function_ids() {
+    let by_file = |id: FunctionId| {
         let file = profile.file(id);
-        // Functions are sorted by file.
-        if let Some(previous) =
-            packages.last().filter(|_| !file.is_empty() && file == profile.file(FunctionId(id.0 - 1)))
-        {
-            packages.push(previous.clone());
-            continue;
-        }
         let (origin, in_library) = classify(file);
         let name = match origin {
-            Origin::None if matches!(file, "~" | "<built-in>") => "(built-in)".into(),
-            Origin::None => without_source(profile.name(id), binaries[id.index()]).into(),
+            Origin::None if matches!(file, "~" | "<built-in>") => {
+                return (Origin::StandardLibrary, "(built-in)".into());
+            }
+            Origin::None => MISSING.into(),
+            Origin::StandardLibrary if file.contains("/include/c++/") => "std".into(),
             Origin::StandardLibrary | Origin::ThirdParty => of_library(&in_library).into(),
             Origin::Project => {
                 let root = root_of(profile, id);
@@ -54,7 +54,28 @@ pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
                 below_home(file, &name).unwrap_or(name)
             }
         };
-        packages.push(Package { name, is_own: origin == Origin::Project });
+        (origin, name)
+    };
+    let mut packages = Vec::with_capacity(profile.functions.len());
+    let mut of_file: (Origin, String) = (Origin::None, String::new());
+    for id in profile.function_ids() {
+        let file = profile.file(id);
+        // Functions are sorted by file.
+        if id.0 == 0 || file != profile.file(FunctionId(id.0 - 1)) {
+            of_file = by_file(id);
+        }
+        let binary = binaries[id.index()];
+        let better = match of_file.0 {
+            Origin::None => Some(without_source(profile.name(id), binary)),
+            // libc has its sources where it was built, and so has Go's library after `-trimpath`.
+            Origin::Project if file.ends_with(".go") && !file.starts_with('/') => {
+                languages::package(profile.name(id)).filter(|(origin, _)| *origin == Origin::StandardLibrary)
+            }
+            Origin::Project => of_installed(binary),
+            Origin::StandardLibrary | Origin::ThirdParty => None,
+        };
+        let (origin, name) = better.map_or_else(|| of_file.clone(), |(origin, name)| (origin, name.into()));
+        packages.push(Package { name, origin, is_own: origin == Origin::Project });
     }
     packages
 }
@@ -126,16 +147,32 @@ fn below_home(file: &str, name: &str) -> Option<String> {
     is_user.then(|| of_project("", &below, false))
 }
 
-/// The binary, or else the package in a name such as `java.util.HashMap.put` or `tokio::runtime::park`.
-fn without_source<'a>(name: &'a str, binary: &'a str) -> &'a str {
-    if !binary.is_empty() {
-        return base_name(binary);
+/// The origin and the name of a binary that is not the project's.
+fn of_installed(binary: &str) -> Option<(Origin, Cow<'_, str>)> {
+    let origin = match binary {
+        "" => return None,
+        _ if languages::is_runtime(binary) => Origin::StandardLibrary,
+        _ if binary.starts_with("/usr/lib") || binary.starts_with("/lib") => Origin::ThirdParty,
+        _ => Some(classify(binary).0).filter(|&origin| origin != Origin::Project)?,
+    };
+    Some((origin, base_name(binary).into()))
+}
+
+/// The origin and the package of a function without a source file.
+fn without_source<'a>(name: &'a str, binary: &'a str) -> (Origin, Cow<'a, str>) {
+    // perf gives the list of a JIT compiler's code as its binary.
+    let binary = if binary.ends_with(".map") { "" } else { binary };
+    match (of_installed(binary), languages::package(name)) {
+        (Some(installed), _) => installed,
+        (None, Some((Origin::None, _)) | None) if !binary.is_empty() => {
+            (Origin::Project, base_name(binary).into())
+        }
+        (None, Some((origin, package))) => {
+            (origin, if package.is_empty() { MISSING.into() } else { package })
+        }
+        (None, None) if name == "[kernel]" || name.ends_with("_[k]") => {
+            (Origin::StandardLibrary, "[kernel]".into())
+        }
+        (None, None) => (Origin::None, MISSING.into()),
     }
-    let is_name =
-        |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_./".contains(c));
-    let of_crate = name.split_once("::").map(|(front, _)| front);
-    let class =
-        name.match_indices(['.', '/']).find(|&(at, _)| name[at + 1..].starts_with(char::is_uppercase));
-    let of_class = class.map(|(at, _)| &name[..at]).filter(|front| front.starts_with(char::is_lowercase));
-    of_class.filter(is_name).or(of_crate.filter(is_name)).unwrap_or(MISSING)
 }

@@ -1,8 +1,10 @@
 //! What `--drop` and `--package` mean.
 
+use super::packages_of;
 use crate::error::InvalidOption;
 use crate::ir::FunctionId;
 use crate::ir::Profile;
+use crate::languages;
 use crate::matching::{Origin, classify};
 
 /// A known kind of noise, for [`ShapeOptions::with_drop`](super::ShapeOptions::with_drop).
@@ -132,6 +134,17 @@ impl Preset {
         }
     }
 
+    /// By [`FunctionId::index`], whether a function is of this kind.
+    pub(crate) fn picks(self, profile: &Profile) -> Vec<bool> {
+        let origin = match self {
+            Self::Stdlib => Origin::StandardLibrary,
+            Self::SitePackages => Origin::ThirdParty,
+            _ => return profile.function_ids().map(|id| self.matches(profile, id)).collect(),
+        };
+        packages_of(profile).iter().map(|package| package.origin == origin).collect()
+    }
+
+    /// The same for one function, but for the presets that go by its package.
     pub(crate) fn matches(self, profile: &Profile, function: FunctionId) -> bool {
         let name = profile.name(function);
         let file = profile.file(function);
@@ -152,12 +165,7 @@ impl Preset {
                             ],
                         )
             }
-            Self::Stdlib => {
-                matches!(file, "~" | "<built-in>")
-                    || starts(file, &["<frozen ", "node:"])
-                    || classify(file).0 == Origin::StandardLibrary
-            }
-            Self::SitePackages => classify(file).0 == Origin::ThirdParty,
+            Self::Stdlib | Self::SitePackages => false,
             Self::Pytest => {
                 let (origin, path) = classify(file);
                 starts(&path, &["_pytest/", "pluggy/"])
@@ -170,8 +178,19 @@ impl Preset {
     }
 }
 
-/// For each function, whether it is in a dotted package or below a path.
+/// For each function, whether it is in a package, a namespace, a crate or a binary, or below a path.
 pub(super) fn in_package(profile: &Profile, package: &str) -> Vec<bool> {
+    let mut picked = by_path(profile, package);
+    for (id, own) in profile.function_ids().zip(packages_of(profile)) {
+        // A script's names do not start with their package.
+        let is_script = [".py", ".js", "~"].iter().any(|end| profile.file(id).ends_with(end));
+        picked[id.index()] |=
+            !is_script && (own.name == package || languages::is_within(profile.name(id), package));
+    }
+    picked
+}
+
+fn by_path(profile: &Profile, package: &str) -> Vec<bool> {
     let by = |test: &dyn Fn(FunctionId) -> bool| profile.function_ids().map(test).collect::<Vec<_>>();
     let slashed = |path: &str| path.replace('\\', "/");
     if package.contains(['/', '\\']) || package.ends_with(".py") {

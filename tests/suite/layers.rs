@@ -5,7 +5,7 @@ use regex::Regex;
 use crate::support::*;
 
 /// From the top down. A module may use only those after it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "cli",
     "pipeline",
     "diff",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 18] = [
     "estimate",
     "analysis",
     "ir",
+    "languages",
     "pattern",
     "buckets",
     "parallel",

@@ -23,6 +23,7 @@ mod library;
 mod limits;
 mod manual;
 mod metrics;
+mod names;
 mod native;
 mod outputs;
 mod perf_data;

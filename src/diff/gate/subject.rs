@@ -5,8 +5,8 @@ use crate::diff::follow::is_pseudo_frame;
 use crate::diff::measure::{BASE, Measured, NEW, RunCosts};
 use crate::diff::table::{Runs, Table};
 use crate::ir::{FunctionId, Metric, Profile, Set};
-use crate::matching::{Origin, classify};
-use crate::transform::{Filters, Preset};
+use crate::matching::Origin;
+use crate::transform::{Filters, Preset, packages_of};
 
 /// How near code is to the user, who can change only their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,12 +61,13 @@ impl<'a> Subject<'a> {
         samples_per_cost: [f64; 2],
     ) -> Self {
         let profile = table.profile;
+        let packages = packages_of(profile);
         let hidden = filters.hidden(profile, &mut Vec::new());
         let role = |id: FunctionId| Role {
             is_function: !is_pseudo_frame(profile.name(id)),
             is_waiting: Preset::Idle.matches(profile, id),
             is_edited: edited.contains(profile.file(id)),
-            owner: match owner(profile, id) {
+            owner: match owner(profile, id, packages[id.index()].origin) {
                 _ if hidden[id.index()] => Owner::Caller,
                 Owner::StandardLibrary | Owner::ThirdParty if filters.name_what_is_shown() => Owner::User,
                 owner => owner,
@@ -121,12 +122,12 @@ impl Data<'_> {
     }
 }
 
-fn owner(profile: &Profile, function: FunctionId) -> Owner {
+fn owner(profile: &Profile, function: FunctionId, origin: Origin) -> Owner {
     let name = profile.name(function);
     let file = profile.file(function);
     let is_comprehension =
         ["<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"].iter().any(|end| name.ends_with(end));
-    match classify(file).0 {
+    match origin {
         _ if is_comprehension || matches!(file, "~" | "<built-in>" | "php:internal") => Owner::Caller,
         Origin::StandardLibrary => Owner::StandardLibrary,
         // Code without a source file is most often in a system's library.

@@ -7,6 +7,7 @@ use crate::formats::marks;
 use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo::{self, end_of_commands, last_py_spy_pid, py_spy_pid};
+use crate::formats::reading::symbols::plain_frame;
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
 use crate::formats::reading::{
     Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, Stamps, State,
@@ -276,7 +277,7 @@ fn frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
             return builder.frame_at(name, place, 0);
         }
     }
-    builder.frame_at(piece, b"", 0)
+    plain_frame(builder, piece)
 }
 
 /// The frame of `FILE:NAME:LINE`, or of a marker such as `<GC>`.

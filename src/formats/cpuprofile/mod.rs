@@ -9,7 +9,7 @@ use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::ticks::{Tick, Ticks};
-use crate::formats::reading::v8::{Sample, Tree, WRAPPERS, in_order_of_time, integers};
+use crate::formats::reading::v8::{self, Sample, Tree, WRAPPERS, in_order_of_time, integers};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
 use crate::ir::{Builder, Map, StackId, Unit};
 
@@ -114,7 +114,7 @@ impl Document {
                 {
                     sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &stacks, sink.builder));
                 }
-                let group = sink.group(Vec::new(), false);
+                let group = sink.group(v8::labels(sink), false);
                 match self.tree.stage_timed(&samples, &stacks, group, sink)? {
                     Some(node) => Err(missing(node)),
                     None => sink.record(0),
@@ -153,7 +153,7 @@ fn stage_counts(
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     let metric = sink.metric("samples", Unit::Count)?;
-    let group = sink.group(Vec::new(), false);
+    let group = sink.group(v8::labels(sink), false);
     for (node, count) in counts {
         if count < 0 {
             return Err(Fault::whole(format!("the `hitCount` of node {node} is negative")));

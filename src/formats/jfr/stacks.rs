@@ -6,6 +6,7 @@ use super::constants::{Constants, Value};
 use super::traces::{StoredFrame, Traces};
 use crate::formats::reading::text::line_number;
 use crate::ir::Map;
+use crate::languages::java;
 
 /// Parts of [`Stacks::text`].
 #[derive(Default)]
@@ -155,23 +156,5 @@ impl<'a> Resolver<'a> {
 
 /// A class as Java spells it, without the parts of a generated name that differ from run to run.
 pub(super) fn class_name(stored: &str) -> String {
-    let lambda_end = stored.find("$$Lambda").map(|start| start + "$$Lambda".len());
-    let address_start = || ["+0x", "/0x", ".0x"].iter().filter_map(|mark| stored.find(mark)).min();
-    stored[..lambda_end.or_else(address_start).unwrap_or(stored.len())].replace('/', ".")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn generated_classes_have_one_name_in_every_run() {
-        for (stored, name) in [
-            ("shop/Shop$Cart", "shop.Shop$Cart"),
-            ("shop/Shop$$Lambda$87+0x00007f5b.1234", "shop.Shop$$Lambda"),
-            ("java/lang/invoke/LambdaForm$MH/0x0000000800c01000", "java.lang.invoke.LambdaForm$MH"),
-        ] {
-            assert_eq!(class_name(stored), name);
-        }
-    }
+    java::without_run_marks(stored).replace('/', ".")
 }

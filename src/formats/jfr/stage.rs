@@ -12,7 +12,8 @@ use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
-use crate::ir::{Metric, MetricId, Period, Set, StackId, StrId};
+use crate::ir::{Map, Metric, MetricId, Period, Set, StackId, StrId};
+use crate::languages::Numbered;
 
 /// What one file's chunks pass on to the next.
 #[derive(Default)]
@@ -28,7 +29,12 @@ pub(super) struct Stage {
     doubtful_bytes: i128,
     has_lost_events: bool,
     lost_samples: i128,
+    first_lines: FirstLines,
 }
+
+/// By system name, the first line that was met of each lambda. Only that tells it from the lambda that has its number
+/// in another build.
+type FirstLines = Map<StrId, u32>;
 
 impl Stage {
     pub(super) fn add(&mut self, (offset, chunk): Parsed, sink: &mut Sink) -> Result<(), Fault> {
@@ -67,8 +73,9 @@ impl Stage {
     }
 
     fn add_samples(&mut self, chunk: &Chunk, sink: &mut Sink) -> Result<(), Fault> {
-        let stacks =
-            sink.with_cache(|sink, shortcuts: &mut Shortcuts| stacks(&chunk.stacks, shortcuts, sink))?;
+        let stacks = sink.with_cache(|sink, shortcuts: &mut Shortcuts| {
+            stacks(&chunk.stacks, &mut self.first_lines, shortcuts, sink)
+        })?;
         let groups: Vec<_> =
             chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
         let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
@@ -144,8 +151,13 @@ fn note_timing(chunk: &Chunk, periods: Periods, sink: &mut Sink) {
     }
 }
 
-fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result<Vec<StackId>, Fault> {
-    let frames = frames(stacks, sink.builder);
+fn stacks(
+    stacks: &Stacks,
+    first_lines: &mut FirstLines,
+    shortcuts: &mut Shortcuts,
+    sink: &mut Sink,
+) -> Result<Vec<StackId>, Fault> {
+    let frames = frames(stacks, first_lines, sink.builder);
     let truncated = sink.builder.frame_at(b"[truncated]", b"", 0);
     let mut ids = Vec::with_capacity(stacks.all.len());
     let mut step = |from, frame: FrameId, builder: &mut Builder| {
@@ -163,8 +175,8 @@ fn stacks(stacks: &Stacks, shortcuts: &mut Shortcuts, sink: &mut Sink) -> Result
     Ok(ids)
 }
 
-fn frames(stacks: &Stacks, builder: &mut Builder) -> Vec<FrameId> {
-    let functions = functions(stacks, builder);
+fn frames(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FrameId> {
+    let functions = functions(stacks, first_lines, builder);
     let mappings: Vec<_> =
         stacks.methods.iter().map(|method| mapping(&stacks.text[method.library.clone()], builder)).collect();
     let frames = stacks.frames.iter().map(|frame| Frame {
@@ -178,13 +190,23 @@ fn frames(stacks: &Stacks, builder: &mut Builder) -> Vec<FrameId> {
 }
 
 /// Each method's function.
-fn functions(stacks: &Stacks, builder: &mut Builder) -> Vec<FunctionId> {
+fn functions(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FunctionId> {
     let text = |range: &Range<usize>| stacks.text[range.clone()].as_bytes();
     let names = builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.name)));
     let system_names =
         builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.system_name)));
-    let function = |(name, system_name)| Function { name, system_name, ..Function::default() };
-    builder.functions(names.into_iter().zip(system_names).map(function).collect())
+    let mut lowest_lines = vec![u32::MAX; stacks.methods.len()];
+    for frame in stacks.frames.iter().filter(|frame| frame.line > 0) {
+        lowest_lines[frame.method] = lowest_lines[frame.method].min(frame.line);
+    }
+    let function = |((name, system_name), lowest): ((StrId, StrId), u32)| {
+        let text = builder.strings.get(name);
+        let is_numbered = lowest < u32::MAX && text.contains('$') && Numbered::of(text, "").is_some();
+        let line = if is_numbered { *first_lines.entry(system_name).or_insert(lowest) } else { 0 };
+        Function { name, system_name, line, ..Function::default() }
+    };
+    let functions = names.into_iter().zip(system_names).zip(lowest_lines).map(function).collect();
+    builder.functions(functions)
 }
 
 fn mapping(library: &str, builder: &mut Builder) -> Option<MappingId> {

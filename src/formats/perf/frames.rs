@@ -2,7 +2,8 @@
 
 use super::header::first_word;
 use crate::formats::reading::native::{self, without_deleted};
-use crate::formats::reading::perf::{native_function, python_function, without_offset};
+use crate::formats::reading::perf::without_offset;
+use crate::formats::reading::symbols::{native_function, script_frame};
 use crate::formats::reading::text::{hex, integer, line_number, split_first, split_last, words};
 use crate::ir::{Builder, Frame, FrameId, Mapping};
 use crate::text::decode;
@@ -65,8 +66,8 @@ impl<'a> FrameText<'a> {
         if matches!(symbol, b"[unknown]" | b"") {
             return native::unresolved(builder, mapping.map(|mapping| (mapping, path)), self.address);
         }
-        if let Some((name, file)) = python_function(symbol) {
-            return builder.frame_at(name, file, 0);
+        if let Some(frame) = script_frame(builder, symbol) {
+            return frame;
         }
         let function = native_function(builder, symbol);
         builder.frame(Frame { function, mapping, inlined: path == "inlined", ..Frame::default() })

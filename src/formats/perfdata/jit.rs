@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::formats::reading::native::unresolved;
-use crate::formats::reading::perf::python_function;
+use crate::formats::reading::symbols::{plain_frame, script_frame};
 use crate::formats::reading::text::{hex, split_first};
 use crate::formats::reading::{Input, Sink};
 use crate::ir::FrameId;
@@ -29,8 +29,9 @@ pub(super) fn name(
             if let Some((range, name)) = parse(line.text)
                 && addresses.range(range.clone()).next().is_some()
             {
-                let (name, file) = python_function(name).unwrap_or((name, b""));
-                symbols.push((range, sink.builder.frame_at(name, file, 0)));
+                let frame =
+                    script_frame(sink.builder, name).unwrap_or_else(|| plain_frame(sink.builder, name));
+                symbols.push((range, frame));
             }
         }
     }

@@ -34,6 +34,8 @@ struct Thread {
     tid: u32,
     /// A place in [`Processes::names`].
     name: Option<u32>,
+    /// The same of the process's first thread.
+    process_name: Option<u32>,
 }
 
 #[derive(Default)]
@@ -62,7 +64,7 @@ pub(super) struct Recording {
 
 impl Recording {
     pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
-        let keeps_threads = sink.context.keeps("thread") || sink.context.keeps("pid");
+        let keeps_threads = ["thread", "pid", "process"].iter().any(|key| sink.context.keeps(key));
         Self { is_big_endian, keeps_threads, ended: sink.last_written(), ..Self::default() }
     }
 
@@ -121,7 +123,8 @@ impl Recording {
         let mut thread = 0;
         if self.keeps_threads {
             let name = self.processes.name_of(sample.tid);
-            thread = self.threads.intern(Thread { pid: sample.pid, tid: sample.tid, name });
+            let process_name = self.processes.name_of(sample.pid);
+            thread = self.threads.intern(Thread { pid: sample.pid, tid: sample.tid, name, process_name });
         }
         if let Some(time) = sample.time {
             sink.findings.saw_time(time as i64);
@@ -274,6 +277,10 @@ impl Recording {
             None if thread.tid == 0 => "swapper".into(),
             None => format!(":{tid}"),
         };
-        thread_labels(&name, &(thread.pid as i32).to_string(), &tid)
+        let mut labels = thread_labels(&name, &(thread.pid as i32).to_string(), &tid);
+        labels.extend(
+            thread.process_name.map(|name| Label::text("process", &self.processes.names[name as usize])),
+        );
+        labels
     }
 }

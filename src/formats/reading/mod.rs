@@ -18,6 +18,7 @@ pub(crate) mod shortcut;
 mod sink;
 pub(crate) mod stack_sums;
 pub(crate) mod suffix;
+pub(crate) mod symbols;
 pub(crate) mod text;
 pub(crate) mod ticks;
 pub(crate) mod timeline;

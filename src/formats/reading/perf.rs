@@ -1,12 +1,8 @@
 //! What Linux perf's text and its binary recordings share: the names of events, threads and symbols.
 
-use super::text::{hex, split_first, split_last};
+use super::text::{hex, split_last};
 use super::{Fault, Findings, Sink};
-use crate::ir::{
-    Builder, Extent, Function, FunctionId, GroupId, Label, Metric, MetricId, Period, StackId, Unit,
-};
-use crate::symbolize;
-use crate::text::decode;
+use crate::ir::{Builder, Extent, GroupId, Label, Metric, MetricId, Period, StackId, Unit};
 
 /// The letters that may follow an event's name, such as `u` for user space.
 const MODIFIERS: &str = "ukhpPGHISDWebR";
@@ -140,22 +136,6 @@ pub(crate) fn without_offset(symbol: &[u8]) -> &[u8] {
         Some((name, [b'0', b'x', offset @ ..])) if hex(offset).is_some() => name,
         _ => symbol,
     }
-}
-
-/// The name and the file of a function that `python -X perf` calls `py::NAME:FILE`.
-pub(crate) fn python_function(symbol: &[u8]) -> Option<(&[u8], &[u8])> {
-    split_first(symbol.strip_prefix(b"py::")?, b":")
-}
-
-/// The function of a native symbol, demangled if perf has not done that.
-pub(crate) fn native_function(builder: &mut Builder, symbol: &[u8]) -> FunctionId {
-    let symbol = decode(symbol);
-    // What follows an `@`, such as `plt` or a version, is no part of the mangling.
-    let (linkage_name, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
-    let demangled = symbolize::symbol_named(linkage_name);
-    let name = builder.strings.intern(&[&demangled.name, suffix].concat());
-    let system_name = builder.strings.intern(&demangled.system_name);
-    builder.function(Function { name, system_name, ..Function::default() })
 }
 
 #[cfg(test)]

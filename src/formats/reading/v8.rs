@@ -1,13 +1,12 @@
 //! V8's call trees. Their nodes come as a flat list, or nested in heap profiles and old CPU profiles.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
-use super::text::line_number;
+use super::text::{is_digits, line_number};
 use super::{Fault, Position, Sink};
-use crate::ir::{Builder, FrameId, Function, GroupId, Map, MetricId, StackId, TIME, Unit};
+use crate::ir::{Builder, FrameId, Function, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
+use crate::languages::javascript::{ANONYMOUS, path_of};
 use crate::limits;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
@@ -39,7 +38,7 @@ impl CallFrame<'_> {
 
     fn frame(&self, builder: &mut Builder) -> FrameId {
         let name = match json::bytes(&self.function_name) {
-            b"" => b"(anonymous)",
+            b"" => ANONYMOUS.as_bytes(),
             name => name,
         };
         let line = counted_from_1(self.line_number);
@@ -59,16 +58,6 @@ impl CallFrame<'_> {
 fn counted_from_1(number: Option<Number>) -> u32 {
     let from_0 = number.and_then(|number| number.times(1)).unwrap_or(-1);
     line_number(from_0.saturating_add(1))
-}
-
-/// A `file:` URL as a path; any other as it is.
-fn path_of(url: &[u8]) -> Cow<'_, [u8]> {
-    let Some(mut path) = url.strip_prefix(b"file://") else { return Cow::Borrowed(url) };
-    // A Windows path follows a slash: `file:///C:/app.js`.
-    if let [b'/', _, b':', b'/', ..] = path {
-        path = &path[1..];
-    }
-    percent_encoding::percent_decode(path).into()
 }
 
 #[derive(Deserialize)]
@@ -302,6 +291,21 @@ impl Tree {
             }
         }
         Ok(stacks.into_iter().filter_map(|(id, stack)| Some((id, stack?))).collect())
+    }
+}
+
+/// The process and the thread in the name that Node gives a profile: `CPU.DATE.TIME.PID.THREAD.NUMBER.cpuprofile`.
+/// The main thread is 0, and workers count from 1.
+pub(crate) fn labels(sink: &Sink) -> Vec<Label> {
+    let name = sink.path.and_then(|path| path.file_name()?.to_str()).unwrap_or_default();
+    match name.split('.').collect::<Vec<_>>()[..] {
+        ["CPU" | "Heap", _, _, pid, thread, _, _, ..]
+            if is_digits(pid.as_bytes()) && is_digits(thread.as_bytes()) =>
+        {
+            let thread = if thread == "0" { "main".into() } else { format!("worker {thread}") };
+            vec![Label::text("pid", pid), Label::text("thread", &thread)]
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -7,6 +7,7 @@ use super::source_files::SourceRoots;
 use crate::analysis::{Costs, FunctionInfo, Places, Totals, place_totals};
 use crate::error::Error;
 use crate::ir::{Figure, FrameId, FunctionId, MetricId, Profile};
+use crate::languages::{self, Numbered};
 use crate::pattern::Pattern;
 
 /// The most lines that are shown after the last one with cost, and before the first if the definition is not found.
@@ -203,7 +204,9 @@ impl<'a> Lister<'a> {
     /// The first candidate that fits, or else the first of all.
     fn find_source(&self, function: &FunctionInfo, lines: &[ListingLine]) -> Option<(SourceState, String)> {
         let mut first = None;
-        for (path, text) in self.roots.candidates(function.path) {
+        let by_class =
+            function.path.is_empty().then(|| languages::java::source_file(function.name)).flatten();
+        for (path, text) in self.roots.candidates(by_class.as_deref().unwrap_or(function.path)) {
             let path = path.strip_prefix(".").map_or(path.clone(), PathBuf::from);
             match misfit(function, lines, &text.lines().collect::<Vec<_>>()) {
                 None => return Some((SourceState::Found(path), text)),
@@ -216,13 +219,12 @@ impl<'a> Lister<'a> {
 
 /// The word that a function's definition must hold: `pay` for `Cart.pay` or `shop::Cart::pay<T>`.
 /// Modules, lambdas and closures have none.
-fn defined_name(function: &str) -> Option<&str> {
-    let last = function.split(['(', '[']).next()?.rsplit(['.', ':', '#', ' ']).next()?;
-    let word = last.split('<').next()?;
-    let is_closure = word.strip_prefix("func").is_some_and(|number| number.parse::<u32>().is_ok());
+fn defined_name(function: &str) -> Option<String> {
+    let function = Some(languages::short(function)).filter(|name| Numbered::of(name, "").is_none())?;
+    let word = function.split(['(', '[']).next()?.rsplit(['.', ':', '#', ' ']).next()?;
     let is_word =
         word.starts_with(|c: char| c.is_alphabetic() || c == '_') && word.chars().all(is_word_character);
-    (is_word && !is_closure).then_some(word)
+    is_word.then(|| word.into())
 }
 
 fn is_word_character(c: char) -> bool {
@@ -240,7 +242,7 @@ fn definition(function: &FunctionInfo, first_with_cost: u32, text: &[&str]) -> O
         return Some(function.first_line);
     }
     let name = defined_name(function.name)?;
-    let names_it = |line: &&str| has_word(line, name);
+    let names_it = |line: &&str| has_word(line, &name);
     let defines_it = |line: &&str| names_it(line) && KEYWORDS.iter().any(|keyword| has_word(line, keyword));
     let above = &text[..text.len().min(first_with_cost as usize)];
     let index = above.iter().rposition(defines_it).or_else(|| above.iter().rposition(names_it))?;
@@ -263,7 +265,7 @@ fn misfit(function: &FunctionInfo, lines: &[ListingLine], text: &[&str]) -> Opti
         return Some(format!("`{name}` is not defined above its lines"));
     };
     let mut head = text.iter().skip(start as usize - 1).take(HEAD_LINES);
-    (!head.any(|line| has_word(line, name))).then(|| format!("`{name}` is not defined at line {start}"))
+    (!head.any(|line| has_word(line, &name))).then(|| format!("`{name}` is not defined at line {start}"))
 }
 
 /// The lines with cost, and those around and between them, with their text.

@@ -10,6 +10,7 @@ use super::Homes;
 use crate::analysis::Places;
 use crate::formats::marks;
 use crate::ir::{FunctionId, Map, Profile, Set};
+use crate::languages;
 
 /// Text with its control characters spelled out, so that it cannot break a line, a terminal or XML.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -35,6 +36,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// How much a name says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
+    /// `load` for `load<int>`
+    Short,
     /// `load`
     Name,
     /// `load (app.py)`
@@ -52,9 +55,9 @@ fn distinct<'a, S: Hash + Eq>(
     text: impl Fn(usize, Level) -> Cow<'a, str>,
     scope: impl Fn(usize) -> S,
 ) -> Vec<Cow<'a, str>> {
-    let mut names: Vec<_> = (0..count).map(|item| text(item, Level::Name)).collect();
+    let mut names: Vec<_> = (0..count).map(|item| text(item, Level::Short)).collect();
     let mut clashing: Vec<usize> = (0..count).collect();
-    for level in [Level::File, Level::Line, Level::SystemName] {
+    for level in [Level::Name, Level::File, Level::Line, Level::SystemName] {
         clashing = clashes(&clashing, &names, &scope);
         for &item in &clashing {
             names[item] = text(item, level);
@@ -91,22 +94,21 @@ fn clashes<S: Hash + Eq>(items: &[usize], names: &[Cow<str>], scope: impl Fn(usi
 fn spelled<'a>(
     profile: &'a Profile,
     function: FunctionId,
-    file: &str,
-    line: u32,
+    name: Cow<'a, str>,
+    (file, line): (&str, u32),
     level: Level,
 ) -> Cow<'a, str> {
-    let name = profile.name(function);
-    let name = if name.trim().is_empty() { "<unknown>" } else { name };
+    let name = if name.trim().is_empty() { "<unknown>".into() } else { name };
     let text = if level >= Level::Line && line > 0 {
         format!("{name} ({file}:{line})").into()
     } else if level >= Level::File && !file.is_empty() {
-        [name, " (", file, ")"].concat().into()
+        [&name, " (", file, ")"].concat().into()
     } else {
-        Cow::Borrowed(name)
+        name
     };
     let system_name = profile.strings.get(profile.functions[function.index()].system_name);
     if level == Level::SystemName && !system_name.is_empty() {
-        return format!("{text}{}", marks::system_name_suffix(name, system_name)).into();
+        return format!("{text}{}", marks::system_name_suffix(profile.name(function), system_name)).into();
     }
     text
 }
@@ -127,8 +129,11 @@ pub(crate) fn field_names<'a, S: Hash + Eq>(
 ) -> Vec<Cow<'a, str>> {
     let text = |item: usize, level| {
         let id = FunctionId(item as u32);
-        let file = if level == Level::Name { "" } else { end_of_path(profile, id) };
-        cleaned(spelled(profile, id, file, profile.functions[item].line, level), &clean)
+        let file = if level <= Level::Name { "" } else { end_of_path(profile, id) };
+        cleaned(
+            spelled(profile, id, profile.name(id).into(), (file, profile.functions[item].line), level),
+            &clean,
+        )
     };
     distinct(profile.functions.len(), text, |item| scope(FunctionId(item as u32)))
 }
@@ -153,7 +158,7 @@ pub(crate) fn labels_of_some<'a>(
     homes: &Homes,
     wanted: impl Iterator<Item = usize>,
 ) -> Map<usize, Cow<'a, str>> {
-    let name = |place: usize| profile.functions[places.list[place].0.index()].name;
+    let name = |place: usize| languages::short(profile.name(places.list[place].0));
     let names: Set<_> = wanted.map(name).collect();
     let namesakes: Vec<usize> = (0..places.len()).filter(|&place| names.contains(&name(place))).collect();
     let label = labeller(profile, places, homes, false, printable);
@@ -169,7 +174,7 @@ impl Profile {
     }
 }
 
-/// The same as [`labels`], made safe by `clean`, to be read back. So built-ins keep pstats's file `~`.
+/// The same as [`labels`], made safe by `clean`, to be read back. So names are whole, and built-ins keep pstats's file `~`.
 pub(crate) fn labels_to_read_back<'a>(
     profile: &'a Profile,
     places: &Places,
@@ -183,7 +188,7 @@ fn labeller<'a>(
     profile: &'a Profile,
     places: &Places,
     homes: &Homes,
-    keep_tilde: bool,
+    is_read_back: bool,
     clean: impl Fn(&str) -> Cow<str>,
 ) -> impl Fn(usize, Level) -> Cow<'a, str> {
     let mut is_native = vec![false; profile.functions.len()];
@@ -195,12 +200,26 @@ fn labeller<'a>(
         let file = homes.file(profile.short_file(function));
         let least = if places.by_line && line > 0 {
             Level::Line
-        } else if is_native[function.index()] || file == "~" && !keep_tilde {
+        } else if is_native[function.index()] || file == "~" && !is_read_back {
             Level::Name
         } else {
             Level::File
         };
-        let mut label = spelled(profile, function, file, line, level.max(least));
+        let (name, system_name, ..) = profile.identity(function);
+        let name = match level {
+            _ if is_read_back => name.into(),
+            // A Java method's system name is its name and its descriptor.
+            _ if profile.about.shows_full_names
+                && level < Level::SystemName
+                && !name.is_empty()
+                && system_name.starts_with(name) =>
+            {
+                system_name.into()
+            }
+            Level::Short if !profile.about.shows_full_names => languages::short(name),
+            _ => name.into(),
+        };
+        let mut label = spelled(profile, function, name, (file, line), level.max(least));
         if level == Level::SystemName || profile.name(function).contains(['/', '\\']) {
             label = cleaned(label, |label| homes.text(label));
         }

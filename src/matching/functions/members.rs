@@ -44,12 +44,13 @@ pub(super) struct JoinedFile<'a> {
     pub infers: bool,
     /// Whether the language gives no two functions of a file the same name, but for overloads.
     pub is_compiled: bool,
+    pub path: &'a str,
 }
 
 impl<'a> JoinedFile<'a> {
     /// Collects the members and the sets of `files`.
     pub fn new(evidence: &'a Evidence, files: &[FileId], sets: &SetsByFile) -> Self {
-        let mut joined = Self::default();
+        let mut joined = Self { path: evidence.files[files[0]], ..Self::default() };
         let mut names: HashMap<&str, NameId> = HashMap::default();
         for &file in files {
             let first_member = joined.members.len();
@@ -181,6 +182,11 @@ impl<'a> MemberClasses<'a> {
         name::are_compatible(first.longest_name, second.longest_name)
             && first.signature.zip(second.signature).is_none_or(|(a, b)| a == b)
             && !name::are_side_by_side(self.file.members[a].recorded, self.file.members[b].recorded)
+            && !name::may_be_renumbered(
+                self.file.members[a].recorded,
+                self.file.members[b].recorded,
+                self.file.path,
+            )
             && !self.classes.are_apart(a, b)
     }
 

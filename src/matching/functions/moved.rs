@@ -9,7 +9,10 @@
 //!
 //! The anchor `pay` has moved down by five lines, so `__init__@14` is the one that was at line 9.
 
+use std::collections::BTreeMap;
+
 use super::members::MemberClasses;
+use super::name::has_column;
 use super::versions::{Definition, EditHints, MANY_MOVES, Version, share_enough};
 use crate::matching::ids::NameId;
 
@@ -123,6 +126,7 @@ pub(super) fn join(classes: &mut MemberClasses, old: &Version, new: &Version, hi
                 classes.unite(old.member, new.member);
             }
         } else {
+            join_by_column(classes, group, &anchors);
             join_where_predicted(classes, group, &anchors);
         }
     }
@@ -159,6 +163,30 @@ fn pair_in_order(group: &Namesakes, anchors: &Anchors, expects_edits: bool) -> b
     group.old.len() == group.new.len()
         && (expects_edits || group.move_together())
         && moves.all(|moved| anchors.passes_none(moved) && anchors.is_plausible(moved))
+}
+
+/// Joins the namesakes that are, in each version, the only one to start in their column between two anchors.
+/// Unlike its line, a closure keeps its column when another is added above it.
+fn join_by_column(classes: &mut MemberClasses, group: &Namesakes, anchors: &Anchors) {
+    let members = &classes.file.members;
+    let mut by_place: BTreeMap<(usize, &str), [Vec<Definition>; 2]> = BTreeMap::new();
+    for (version, functions) in [&group.old, &group.new].into_iter().enumerate() {
+        for &function in functions.iter().filter(|function| has_column(members[function.member].recorded)) {
+            let above = match version {
+                0 => anchors.count_above(function.line),
+                _ => anchors.new_lines.partition_point(|&line| line <= function.line),
+            };
+            by_place.entry((above, members[function.member].recorded.system_name)).or_default()[version]
+                .push(function);
+        }
+    }
+    for [old, new] in by_place.values() {
+        if let ([old], [new]) = (&old[..], &new[..])
+            && anchors.is_plausible(Move { old: old.line, new: new.line })
+        {
+            classes.unite(old.member, new.member);
+        }
+    }
 }
 
 /// Joins each function with the namesake that is where the anchors next to it predict, if that is only one.

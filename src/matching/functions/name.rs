@@ -1,10 +1,9 @@
 //! What a function's name says about its identity.
 
 use crate::ir::COLUMN_MARK;
+pub(super) use crate::languages::rust::without_hash;
+use crate::languages::{Numbered, rust};
 use crate::matching::RecordedFunction;
-
-/// The length of the hash at the end of a Rust symbol.
-const HASH_DIGITS: usize = 16;
 
 /// The name without its class, its enclosing functions, or the hash that rustc gives it.
 pub(in crate::matching) fn bare(name: &str) -> &str {
@@ -47,14 +46,13 @@ pub(super) fn are_compatible(a: &str, b: &str) -> bool {
 
 /// The system name where it tells overloads apart. Rust has none, and its hashes change from build to build.
 pub(super) fn signature<'a>(function: &RecordedFunction<'a>) -> Option<&'a str> {
-    let is_rust = |symbol: &str| symbol.starts_with("_R") || has_hash(symbol.trim_end_matches('E'), "17h");
     let whole = function.system_name.split(".llvm.").next().unwrap_or_default();
     let is_plain =
         whole.is_empty() || has_column(function) || without_hash(whole) == without_hash(function.name);
-    (!is_plain && !is_rust(whole)).then_some(whole)
+    (!is_plain && !rust::is_symbol(whole)).then_some(whole)
 }
 
-fn has_column(function: &RecordedFunction) -> bool {
+pub(super) fn has_column(function: &RecordedFunction) -> bool {
     function.system_name.starts_with(COLUMN_MARK)
 }
 
@@ -63,14 +61,7 @@ pub(super) fn are_side_by_side(a: &RecordedFunction, b: &RecordedFunction) -> bo
     a.line == b.line && has_column(a) && has_column(b) && a.system_name != b.system_name
 }
 
-pub(super) fn without_hash(name: &str) -> &str {
-    if has_hash(name, "::h") { &name[..name.len() - "::h".len() - HASH_DIGITS] } else { name }
-}
-
-/// Whether the text ends in `marker` and the hexadecimal digits of a hash.
-fn has_hash(text: &str, marker: &str) -> bool {
-    let split = text.as_bytes().split_last_chunk::<HASH_DIGITS>();
-    split.is_some_and(|(start, hash)| {
-        start.ends_with(marker.as_bytes()) && hash.iter().all(u8::is_ascii_hexdigit)
-    })
+/// Whether two functions are at different lines and have a compiler's number, which may mean another closure in each.
+pub(super) fn may_be_renumbered(a: &RecordedFunction, b: &RecordedFunction, file: &str) -> bool {
+    a.line != b.line && a.line.min(b.line) > 0 && Numbered::of(a.name, file).is_some()
 }

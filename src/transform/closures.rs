@@ -1,0 +1,350 @@
+//! Following closures that a compiler has numbered from one build to another.
+//!
+//! ```text
+//! old   run.func1 (parse)                      run.func2 (price)
+//! new   run.func1 (log)     run.func2 (parse)  run.func3 (price)
+//! ```
+//!
+//! A closure was added above the others, so their names now mean other code. The closures of one function, a
+//! *family*, keep their order. Of all ways to pair them in order, the right one is taken to be that under which
+//! most of the family's cost is spent in the same callees, or in the closure itself, in both builds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::join::{JoinLog, JoinedFunction, join};
+use super::packages::base_name;
+use crate::estimate::as_stacks;
+use crate::ir::{FunctionId, Map, Profile, StackId};
+use crate::languages::{self, Numbered};
+
+/// A larger family is paired by its numbers, and so are the builds of a family beyond the first so many.
+const MOST_CLOSURES: usize = 256;
+const MOST_BUILDS: usize = 16;
+/// Where no first lines prove an edit, new numbers must explain this share of all cost. A closure with less may be
+/// missing from a recording only because no sample fell on it.
+const LEAST_SHARE: f64 = 0.005;
+
+/// A closure as one build has it.
+#[derive(Clone)]
+struct Closure<'a> {
+    id: FunctionId,
+    name: &'a str,
+    numbers: Vec<u32>,
+    /// Its share of all cost, by the callee that it is spent in. Its own has the empty name.
+    shares: BTreeMap<String, f64>,
+}
+
+impl Closure<'_> {
+    fn share(&self) -> f64 {
+        self.shares.values().sum()
+    }
+}
+
+/// The closures of each family's name and file, in the order of their numbers.
+type Families<'a> = BTreeMap<(String, &'a str), Vec<Closure<'a>>>;
+
+fn families<'a>(profile: &'a Profile, file_key: fn(&'a str) -> &'a str) -> Families<'a> {
+    let mut families = Families::new();
+    for id in profile.function_ids() {
+        let name = profile.name(id);
+        if let Some(Numbered { family, numbers }) = Numbered::of(name, profile.file(id)) {
+            let closure = Closure { id, name, numbers, shares: BTreeMap::new() };
+            families.entry((family, file_key(profile.file(id)))).or_default().push(closure);
+        }
+    }
+    for closures in families.values_mut() {
+        closures.sort_by(|a, b| a.numbers.cmp(&b.numbers));
+    }
+    families
+}
+
+/// Fills in the closures' shares.
+fn measure(profile: &Profile, families: &mut Families) {
+    let stacks = as_stacks(profile);
+    let metric = stacks.default_metric();
+    let total = stacks.total(metric).max(1) as f64;
+    let mut closures: Map<_, _> =
+        families.values_mut().flatten().map(|closure| (closure.id, closure)).collect();
+    let mut add = |stack: StackId, callee: &str, cost: i64| {
+        if stack != StackId::ROOT
+            && let Some(closure) = closures.get_mut(&stacks.frame_of(stack).function)
+        {
+            let callee = Numbered::of(callee, "").map_or_else(|| callee.into(), |numbered| numbered.family);
+            *closure.shares.entry(callee).or_default() += cost.max(0) as f64 / total;
+        }
+    };
+    let mut inclusive = vec![0; stacks.stacks.len()];
+    for (_, stack, values) in stacks.samples.iter() {
+        inclusive[stack.index()] += values[metric];
+        add(stack, "", values[metric]);
+    }
+    for (index, stack) in stacks.stacks.iter().enumerate().skip(1).rev() {
+        inclusive[stack.parent.index()] += inclusive[index];
+        add(stack.parent, stacks.name(stacks.frames[stack.frame.index()].function), inclusive[index]);
+    }
+}
+
+/// For each old closure its place among the new ones, if that explains more than `least_gain` of all cost beyond
+/// what their numbers do. The closures that `is_same` holds for are paired in any case.
+fn renumber(
+    old: &[Closure],
+    new: &[Closure],
+    least_gain: f64,
+    is_same: impl Fn(&Closure, &Closure) -> bool,
+) -> Option<Vec<Option<usize>>> {
+    if old.len().max(new.len()) > MOST_CLOSURES {
+        return None;
+    }
+    let [old_share, new_share] =
+        [old, new].map(|build| build.iter().map(Closure::share).sum::<f64>().max(1e-12));
+    // How much of the family's cost a pair explains, from 0 to 1.
+    let explained = |a: &Closure, b: &Closure| {
+        let common =
+            |(callee, share): (_, &f64)| Some((share / old_share).min(b.shares.get(callee)? / new_share));
+        if is_same(a, b) { 2.0 } else { a.shares.iter().filter_map(common).sum() }
+    };
+    // The most that the first `i` old and the first `j` new closures can explain.
+    let mut best = vec![vec![0.0f64; new.len() + 1]; old.len() + 1];
+    let mut by_number = 0.0;
+    let mut weighty_namesakes = 0;
+    for (i, a) in old.iter().enumerate() {
+        for (j, b) in new.iter().enumerate() {
+            let pair = explained(a, b);
+            if a.name == b.name {
+                by_number += pair;
+                weighty_namesakes += usize::from(a.share().min(b.share()) >= LEAST_SHARE);
+            }
+            best[i + 1][j + 1] = (best[i][j] + pair).max(best[i][j + 1]).max(best[i + 1][j]);
+        }
+    }
+    let mut i = old.len();
+    let mut j = new.len();
+    if (best[i][j] - by_number) * old_share.max(new_share) <= least_gain + 1e-9 {
+        return None;
+    }
+    let mut places = vec![None; old.len()];
+    while i > 0 && j > 0 {
+        if best[i][j] == best[i][j - 1] {
+            j -= 1;
+            continue;
+        }
+        if best[i][j] > best[i - 1][j] {
+            j -= 1;
+            places[i - 1] = Some(j);
+        }
+        i -= 1;
+    }
+    // With fewer pairs than the numbers give, one closure has merely become slower than its neighbour.
+    (places.iter().flatten().count() >= weighty_namesakes).then_some(places)
+}
+
+/// What an old closure is called now.
+#[derive(Clone)]
+struct NewName {
+    name: String,
+    /// The system name and the first line of the closure that it has become, if any.
+    successor: Option<(String, u32)>,
+}
+
+impl NewName {
+    /// One for each old closure. One that is gone gets a `'` if its name now means another.
+    fn all(old: &[Closure], new: &[Closure], places: &[Option<usize>], profile: &Profile) -> Vec<Self> {
+        let new_name = |(closure, place): (&Closure, &Option<usize>)| match *place {
+            Some(place) => {
+                let (name, system_name, _, line) = profile.identity(new[place].id);
+                Self { name: name.into(), successor: Some((system_name.into(), line)) }
+            }
+            None => {
+                let is_taken = places.iter().flatten().any(|&place| new[place].name == closure.name);
+                Self { name: [closure.name, if is_taken { "'" } else { "" }].concat(), successor: None }
+            }
+        };
+        old.iter().zip(places).map(new_name).collect()
+    }
+
+    fn given_to<'a>(&'a self, function: JoinedFunction<'a>) -> JoinedFunction<'a> {
+        match &self.successor {
+            Some((system_name, line)) => {
+                JoinedFunction { name: &self.name, system_name, line: *line, ..function }
+            }
+            None => JoinedFunction { name: &self.name, ..function },
+        }
+    }
+}
+
+/// The names that the closures of one side of a comparison have on the other, by name and by the file's base name.
+/// The sides are not merged yet, so this needs no lines, and works for every format.
+#[derive(Default)]
+pub(crate) struct Renumbering(Map<(String, String), NewName>);
+
+impl Renumbering {
+    pub(crate) fn between(base: &Profile, new: &Profile) -> Self {
+        let mut renumbering = Self::default();
+        let mut before = families(base, base_name);
+        if before.is_empty() {
+            return renumbering;
+        }
+        let mut after = families(new, base_name);
+        let starts = |profile: &Profile, closures: &[Closure]| -> BTreeSet<_> {
+            closures
+                .iter()
+                .map(|closure| (closure.numbers.clone(), exact_line(profile, closure.id)))
+                .collect()
+        };
+        before.retain(|key, old| after.get(key).is_some_and(|now| starts(base, old) != starts(new, now)));
+        if before.is_empty() {
+            return renumbering;
+        }
+        measure(base, &mut before);
+        measure(new, &mut after);
+        for (key, old) in &before {
+            let [old, now] = [old, &after[key]].map(|closures| one_per_name(closures));
+            let Some(places) = renumber(&old, &now, LEAST_SHARE, |_, _| false) else { continue };
+            for (closure, new_name) in old.iter().zip(NewName::all(&old, &now, &places, new)) {
+                renumbering.0.insert((closure.name.into(), key.1.into()), new_name);
+            }
+        }
+        renumbering
+    }
+
+    /// Renames the closures of a profile of the base.
+    pub(crate) fn apply(&self, profile: Profile) -> Profile {
+        if self.0.is_empty() {
+            return profile;
+        }
+        let target = |id| {
+            let function = JoinedFunction::of(profile.identity(id));
+            let new_name = self.0.get(&(function.name.to_owned(), base_name(function.file).to_owned()));
+            new_name.map_or(function, |new_name| new_name.given_to(function))
+        };
+        join(
+            &profile,
+            &profile.function_ids().map(target).collect::<Vec<_>>(),
+            false,
+            &mut JoinLog::default(),
+        )
+    }
+}
+
+/// A function's first line. Without a file it is only the first line that was sampled, and so counts as unknown.
+fn exact_line(profile: &Profile, function: FunctionId) -> u32 {
+    if profile.file(function).is_empty() { 0 } else { profile.functions[function.index()].line }
+}
+
+/// The runs of one side may have been in several checkouts.
+fn one_per_name<'a>(closures: &[Closure<'a>]) -> Vec<Closure<'a>> {
+    let mut distinct = closures.to_vec();
+    distinct.dedup_by(|other, first| {
+        let is_namesake = other.name == first.name;
+        for (callee, share) in other.shares.iter().filter(|_| is_namesake) {
+            *first.shares.entry(callee.clone()).or_default() += share;
+        }
+        is_namesake
+    });
+    distinct
+}
+
+/// Joins the closures of merged inputs, whose files have been matched. They are told apart by their first lines.
+/// `has_moves` says whether matching found any function at two lines.
+pub(super) fn joined(profile: Profile, has_moves: bool, log: &mut JoinLog) -> Profile {
+    if profile.about.recordings.len() < 2 {
+        return profile;
+    }
+    let mut families = families(&profile, |file| file);
+    families.retain(|_, closures| closures.len() > 1);
+    let mut sets = sets_by_family(&profile, &families);
+    sets.retain(|key, sets| sets[0].len() < families[key].len());
+    if sets.is_empty() {
+        return profile;
+    }
+    measure(&profile, &mut families);
+    let mut new_names = Map::default();
+    for (key, sets) in &sets {
+        new_names.extend(join_family(&profile, &families[key], sets, has_moves).into_iter().flatten());
+    }
+    let target = |id| {
+        let function = JoinedFunction::of(profile.identity(id));
+        new_names.get(&id).map_or(function, |new_name: &NewName| new_name.given_to(function))
+    };
+    join(&profile, &profile.function_ids().map(target).collect::<Vec<_>>(), false, log)
+}
+
+/// Per family, the distinct sets of its closures that inputs hold, as places in it, the largest first.
+fn sets_by_family<'a>(
+    profile: &Profile,
+    families: &Families<'a>,
+) -> BTreeMap<(String, &'a str), Vec<Vec<usize>>> {
+    let mut places = Map::default();
+    for (family, closures) in families.values().enumerate() {
+        places.extend(closures.iter().enumerate().map(|(place, closure)| (closure.id, (family, place))));
+    }
+    let mut sets = vec![BTreeSet::new(); families.len()];
+    for layout in profile.cohorts.layouts.iter().filter(|_| !places.is_empty()) {
+        let mut held: Vec<(usize, usize)> = layout.iter().filter_map(|id| places.get(id).copied()).collect();
+        held.sort_unstable();
+        for set in held.chunk_by(|a, b| a.0 == b.0) {
+            let members: Vec<usize> = set.iter().map(|&(_, place)| place).collect();
+            sets[set[0].0].insert((std::cmp::Reverse(members.len()), members));
+        }
+    }
+    let with_keys = families.keys().cloned().zip(sets).filter(|(_, sets)| !sets.is_empty());
+    with_keys.map(|(key, sets)| (key, sets.into_iter().map(|(_, set)| set).collect())).collect()
+}
+
+/// Sorts sets into builds. A set is of the first build with which it shares a closure, and no name at another line.
+fn builds<'a>(family: &[Closure<'a>], sets: &[Vec<usize>]) -> Vec<Vec<Closure<'a>>> {
+    let mut builds: Vec<BTreeMap<&[u32], usize>> = Vec::new();
+    for set in sets {
+        let members = || set.iter().map(|&place| (&family[place].numbers[..], place));
+        let agrees = |build: &BTreeMap<&[u32], usize>| {
+            let mut shared =
+                members().filter_map(|(numbers, place)| Some(*build.get(numbers)? == place)).peekable();
+            shared.peek().is_some() && shared.all(|is_same| is_same)
+        };
+        match builds.iter().position(agrees) {
+            Some(build) => builds[build].extend(members()),
+            None if builds.len() < MOST_BUILDS => builds.push(members().collect()),
+            None => {}
+        }
+    }
+    builds.iter().map(|build| build.values().map(|&place| family[place].clone()).collect()).collect()
+}
+
+/// What each closure of a family becomes. `None` if that would join two that an input holds apart.
+fn join_family(
+    profile: &Profile,
+    family: &[Closure],
+    sets: &[Vec<usize>],
+    has_moves: bool,
+) -> Option<Map<FunctionId, NewName>> {
+    let has_exact_lines = exact_line(profile, family[0].id) > 0;
+    let least_share = if has_exact_lines { 0.0 } else { LEAST_SHARE };
+    let weighty: Vec<_> = family.iter().filter(|closure| closure.share() >= least_share).collect();
+    let is_edited =
+        has_moves && has_exact_lines || weighty.windows(2).any(|pair| pair[0].name == pair[1].name);
+
+    let builds = builds(family, sets);
+    let mut new_names = Map::default();
+    for old in builds[1..].iter().filter(|_| is_edited) {
+        if let Some(places) = renumber(old, &builds[0], least_share, |a, b| a.id == b.id) {
+            let ids = old.iter().map(|closure| closure.id);
+            new_names.extend(ids.zip(NewName::all(old, &builds[0], &places, profile)));
+        }
+    }
+    // All others go by their names, and the first of each stands for it.
+    let mut firsts = Map::default();
+    for closure in builds[0].iter().chain(family) {
+        let (_, system_name, _, line) = profile.identity(closure.id);
+        let new_name = new_names
+            .entry(closure.id)
+            .or_insert_with(|| NewName { name: closure.name.into(), successor: None });
+        let signature = if languages::rust::is_symbol(system_name) { "" } else { system_name };
+        let first = firsts.entry((new_name.name.clone(), signature)).or_insert((system_name, line));
+        new_name.successor.get_or_insert((first.0.into(), first.1));
+    }
+    let stays_apart = |set: &Vec<usize>| {
+        let targets = set.iter().map(|&place| &new_names[&family[place].id]);
+        targets.map(|target| (&target.name, &target.successor)).collect::<BTreeSet<_>>().len() == set.len()
+    };
+    sets.iter().all(stays_apart).then_some(new_names)
+}
