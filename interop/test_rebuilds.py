@@ -1,6 +1,6 @@
-"""A function stays one function when its program is built again with a closure, a generic and some lines added.
+"""A function stays one when its program is rebuilt with a closure, a generic and some lines added.
 
-Each program in programs/ spins for fixed times: 150 ms in one closure, 500 ms in the next, and 900 ms in `total`.
+Each program in programs/ spins for 150 ms in one closure, 500 ms in the next, and 900 ms in `total`.
 """
 
 import json

@@ -110,10 +110,11 @@ fn split_class(name: &str) -> Option<(&str, &str)> {
 }
 
 /// Whose a method is, and its package, which may be empty.
-pub(super) fn package(name: &str) -> Option<(Origin, String)> {
-    let package = split_class(name)?.0.replace('/', ".");
+pub(super) fn package(name: &str) -> Option<(Origin, &str)> {
+    let (package, _) = split_class(name)?;
+    let dotted = package.replace('/', ".");
     let is_below =
-        |root| package.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        |root| dotted.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     let origin = if STANDARD.split(' ').any(is_below) {
         Origin::StandardLibrary
     } else if PUBLISHERS.split(' ').any(is_below) {

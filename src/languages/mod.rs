@@ -65,25 +65,19 @@ pub(crate) fn short(name: &str) -> Cow<'_, str> {
 }
 
 /// Whose code a function without a source file is, and its package, as far as its name tells.
-pub(crate) fn package(name: &str) -> Option<(Origin, Cow<'_, str>)> {
+pub(crate) fn package(name: &str) -> Option<(Origin, &str)> {
     if let Some((scope, _)) = name.trim_start_matches('<').split_once("::") {
         let is_standard = cpp::STANDARD_NAMESPACES.contains(&scope) || rust::STANDARD_CRATES.contains(&scope);
         let origin = if is_standard { Origin::StandardLibrary } else { Origin::None };
-        return is_identifier(scope).then_some((origin, scope.into()));
+        return is_identifier(scope).then_some((origin, scope));
     }
     if javascript::is_of_engine(name) {
-        return Some((Origin::StandardLibrary, "node".into()));
+        return Some((Origin::StandardLibrary, "node"));
     }
     // `io.netty.Channel.read` is Java's, but `io.Copy` and `sort.IntSlice.Less` are Go's.
     let of_java = java::package(name);
-    match go::package(name) {
-        Some((origin, package))
-            if of_java.as_ref().is_none_or(|(_, java)| *java == package.replace('/', ".")) =>
-        {
-            Some((origin, package.into()))
-        }
-        _ => of_java.map(|(origin, package)| (origin, package.into())),
-    }
+    let of_go = go::package(name).filter(|(_, path)| of_java.is_none_or(|(_, package)| package == *path));
+    of_go.or(of_java)
 }
 
 /// Whether a function's name puts it in a package, namespace or crate, or in one below that.

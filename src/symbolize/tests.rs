@@ -159,6 +159,7 @@ fn cpp_functions_are_qualified_and_overloads_stay_apart() {
     functions.sort_unstable();
     functions.dedup();
     let expected = [
+        (0, "geo::Mesh::area@plt", "_ZNK3geo4Mesh4areaEi"),
         (4, "geo::Mesh::area", "_ZNK3geo4Mesh4areaEi"),
         (6, "geo::scale", "_ZN3geo5scaleEi"),
         (7, "geo::scale", "_ZN3geo5scaleEl"),

@@ -49,6 +49,7 @@ fn families<'a>(profile: &'a Profile, file_key: fn(&'a str) -> &'a str) -> Famil
         let name = profile.name(id);
         if let Some(Numbered { family, numbers }) = Numbered::of(name, profile.file(id)) {
             let closure = Closure { id, name, numbers, shares: BTreeMap::new() };
+            let family = family + descriptor(profile, id);
             families.entry((family, file_key(profile.file(id)))).or_default().push(closure);
         }
     }
@@ -56,6 +57,12 @@ fn families<'a>(profile: &'a Profile, file_key: fn(&'a str) -> &'a str) -> Famil
         closures.sort_by(|a, b| a.numbers.cmp(&b.numbers));
     }
     families
+}
+
+/// What keeps the overloads of a Java method apart, or nothing.
+fn descriptor(profile: &Profile, function: FunctionId) -> &str {
+    let (name, system_name, ..) = profile.identity(function);
+    system_name.strip_prefix(name).unwrap_or_default()
 }
 
 /// Fills in the closures' shares.
@@ -201,10 +208,14 @@ impl Renumbering {
             let [old, now] = [old, &after[key]].map(|closures| one_per_name(closures));
             let Some(places) = renumber(&old, &now, LEAST_SHARE, |_, _| false) else { continue };
             for (closure, new_name) in old.iter().zip(NewName::all(&old, &now, &places, new)) {
-                renumbering.0.insert((closure.name.into(), key.1.into()), new_name);
+                renumbering.0.insert(Self::key(base, closure.id), new_name);
             }
         }
         renumbering
+    }
+
+    fn key(profile: &Profile, id: FunctionId) -> (String, String) {
+        ([profile.name(id), descriptor(profile, id)].concat(), base_name(profile.file(id)).into())
     }
 
     /// Renames the closures of a profile of the base.
@@ -214,7 +225,7 @@ impl Renumbering {
         }
         let target = |id| {
             let function = JoinedFunction::of(profile.identity(id));
-            let new_name = self.0.get(&(function.name.to_owned(), base_name(function.file).to_owned()));
+            let new_name = self.0.get(&Self::key(&profile, id));
             new_name.map_or(function, |new_name| new_name.given_to(function))
         };
         join(

@@ -11,8 +11,6 @@
 //! | `java.util.HashMap.put`, `std::vector::push_back` | `java.util`, `std` |
 //! | `shop::Cart::add` in `libapp.so`, without a file | `libapp.so` |
 
-use std::borrow::Cow;
-
 use super::labels::MISSING;
 use crate::ir::{FunctionId, Profile, Set};
 use crate::languages;
@@ -148,31 +146,25 @@ fn below_home(file: &str, name: &str) -> Option<String> {
 }
 
 /// The origin and the name of a binary that is not the project's.
-fn of_installed(binary: &str) -> Option<(Origin, Cow<'_, str>)> {
+fn of_installed(binary: &str) -> Option<(Origin, &str)> {
     let origin = match binary {
         "" => return None,
         _ if languages::is_runtime(binary) => Origin::StandardLibrary,
         _ if binary.starts_with("/usr/lib") || binary.starts_with("/lib") => Origin::ThirdParty,
         _ => Some(classify(binary).0).filter(|&origin| origin != Origin::Project)?,
     };
-    Some((origin, base_name(binary).into()))
+    Some((origin, base_name(binary)))
 }
 
 /// The origin and the package of a function without a source file.
-fn without_source<'a>(name: &'a str, binary: &'a str) -> (Origin, Cow<'a, str>) {
+fn without_source<'a>(name: &'a str, binary: &'a str) -> (Origin, &'a str) {
     // perf gives the list of a JIT compiler's code as its binary.
     let binary = if binary.ends_with(".map") { "" } else { binary };
     match (of_installed(binary), languages::package(name)) {
         (Some(installed), _) => installed,
-        (None, Some((Origin::None, _)) | None) if !binary.is_empty() => {
-            (Origin::Project, base_name(binary).into())
-        }
-        (None, Some((origin, package))) => {
-            (origin, if package.is_empty() { MISSING.into() } else { package })
-        }
-        (None, None) if name == "[kernel]" || name.ends_with("_[k]") => {
-            (Origin::StandardLibrary, "[kernel]".into())
-        }
-        (None, None) => (Origin::None, MISSING.into()),
+        (None, Some((Origin::None, _)) | None) if !binary.is_empty() => (Origin::Project, base_name(binary)),
+        (None, Some((origin, package))) => (origin, if package.is_empty() { MISSING } else { package }),
+        (None, None) if name == "[kernel]" || name.ends_with("_[k]") => (Origin::StandardLibrary, "[kernel]"),
+        (None, None) => (Origin::None, MISSING),
     }
 }

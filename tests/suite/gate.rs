@@ -256,7 +256,7 @@ fn two_functions_that_move_down_are_not_swapped() {
         format!("m;JS:*a /srv/app/a.js:{line}:10 {cost}\nm;JS:*b /srv/app/a.js:{}:10 700\n", line + 1)
     };
     let verdict = verdict(&Dir::with("base", side(1, 501)).and("new", side(2, 1001)), 3);
-    assert_eq!(blamed(&verdict), ["JS:*a /srv/app/a.js:2:10"]);
+    assert_eq!(blamed(&verdict), ["a"]);
 }
 
 #[test]

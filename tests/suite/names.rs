@@ -79,7 +79,7 @@ const TEMPLATES: &str = "main;std::vector<shop::Item>::push_back 5\nmain;shop::t
 fn names_are_short_unless_two_would_look_alike() {
     let dir = Dir::with("a", TEMPLATES);
     dir.run("a").shows(" std::vector::push_back\n").shows(" shop::total<int>\n").shows(" shop/Shop.pay\n");
-    dir.run("a --top 2 --rows int>").shows(" shop::total<int>\n");
+    dir.run("a --top 2 --rows '<int'").shows(" shop::total<int>\n");
     dir.run("a --full-names").shows(" std::vector<shop::Item>::push_back\n").shows(" shop/Shop.pay(I)V\n");
     assert!(dir.collapsed("a").contains("std::vector<shop::Item>::push_back"));
 }
@@ -88,7 +88,7 @@ fn names_are_short_unless_two_would_look_alike() {
 fn a_filter_sees_template_arguments_only_if_it_names_some() {
     let dir = Dir::with("a", TEMPLATES);
     assert_eq!(dir.total("a --focus shop::"), 5);
-    assert_eq!(dir.total("a --focus total<long"), 2);
+    assert_eq!(dir.total("a --focus 'total<long'"), 2);
 }
 
 #[test]

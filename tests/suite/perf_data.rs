@@ -190,7 +190,7 @@ fn compiled_code_is_named_by_the_last_line_of_its_map() {
     perf.map(1, pid, 0x1000, 0x1000, "//anon");
     perf.sample(2, pid, &[USER, 0x1010, 0x1110, 0x1801]);
     let map = "1000 20 stale\n1100 10 py::Cart.tax:/srv/cart.py\n0x1010 8 JS:*sum a.js:1\n";
-    let expected = "0x1800;Cart.tax (cart.py);JS:*sum a.js:1 5\n";
+    let expected = "0x1800;Cart.tax (cart.py);sum (a.js) 5\n";
     let dir = Dir::with("run/p", perf.file());
     assert_eq!(dir.and(&format!("run/perf-{pid}.map"), map).collapsed("run --strict"), expected);
     let dir = Dir::with("run/p", perf.file());

@@ -201,7 +201,7 @@ fn functions(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builde
     }
     let function = |((name, system_name), lowest): ((StrId, StrId), u32)| {
         let text = builder.strings.get(name);
-        let is_numbered = lowest < u32::MAX && text.contains('$') && Numbered::of(text, "").is_some();
+        let is_numbered = lowest < u32::MAX && text.contains("lambda$") && Numbered::of(text, "").is_some();
         let line = if is_numbered { *first_lines.entry(system_name).or_insert(lowest) } else { 0 };
         Function { name, system_name, line, ..Function::default() }
     };
