@@ -85,7 +85,7 @@ def new_profiler(clock: str) -> cProfile.Profile:
 
 def label(item: pytest.Item) -> str:
     """The node id. Without a configuration file, pytest guesses its root from every argument that is an
-    existing path, also from DIR. The id is then taken from the working directory, so that it stays the same."""
+    existing path, also from DIR. The id then starts at the working directory, so that it stays."""
     if item.config.inipath:
         return item.nodeid
     _, separator, name = item.nodeid.partition("::")

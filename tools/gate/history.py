@@ -35,7 +35,7 @@ class Edit(NamedTuple):
 class Commit(NamedTuple):
     subject: str
     edits: list[Edit]
-    # The function that it makes slower. For a dependency, the caller follows, which is blamed if that is hidden.
+    # The function that it makes slower. For a dependency, also the caller to blame if that is hidden.
     culprit: str = ""
 
 
