@@ -19,7 +19,7 @@ pub(crate) mod trend;
 
 use crate::analysis::Places;
 use crate::error::Error;
-use crate::ir::{MetricId, Profile};
+use crate::ir::{FunctionId, Map, MetricId, Profile};
 use crate::transform::{self, Filters};
 
 pub use amount::Amount;
@@ -81,6 +81,7 @@ pub struct Comparison {
     origins: Origins,
     options: DiffOptions,
     judgement: Judgement<NamedFunction>,
+    blamed: Map<origins::Key, FunctionId>,
     /// The command that shows the worst regression again.
     command: Option<String>,
 }
@@ -178,6 +179,7 @@ impl Comparison {
             metric: profile.default_metric(),
             totals: measured.mean(measure::RunCosts::total),
             edges: measured.edges,
+            blamed: regressions::blamed_in(&profile, &judgement),
             profile,
             places,
             rows,

@@ -1,5 +1,6 @@
 //! Like with like: the values of a label, such as the tests of a suite, paired between the sides.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::DiffOptions;
@@ -143,8 +144,22 @@ pub(super) fn paired_only(both: Profile, pairing: Option<&Pairing>, labels: &[St
 pub(super) type MeasuredRun = (Column, Vec<(String, Column)>);
 
 pub(super) fn measure_run(table: &Table, run: &Profile, pairing: Option<&Pairing>) -> MeasuredRun {
-    let Some(pairing) = pairing else { return (table.column(run), Vec::new()) };
-    let parts = measure_parts(table, run, pairing.key());
+    measure_cut_out(table, run, pairing, |part| Cow::Borrowed(part))
+}
+
+/// The same for a run that `of_run` cuts out of a larger profile, or out of any part of it.
+pub(super) fn measure_cut_out(
+    table: &Table,
+    profile: &Profile,
+    pairing: Option<&Pairing>,
+    of_run: impl Fn(&Profile) -> Cow<Profile> + Sync,
+) -> MeasuredRun {
+    let Some(pairing) = pairing else { return (table.column(&of_run(profile)), Vec::new()) };
+    let split = profile.split_by(&[pairing.key()]);
+    let measure =
+        |&index: &usize| (split.values(index)[0].clone(), table.column(&of_run(&split.part(index).profile)));
+    let mut parts = parallel::map(&Vec::from_iter(0..split.len()), profile.has_many_calls(), measure);
+    parts.retain(|(_, column)| !column.costs.is_empty());
     let paired = parts.iter().filter(|(value, _)| pairing.is_paired(value));
     (Column::sum(paired.map(|(_, column)| column)), parts)
 }

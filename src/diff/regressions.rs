@@ -102,13 +102,11 @@ impl Comparison {
     }
 
     pub(super) fn regression<'a>(&'a self, finding: &'a Finding<NamedFunction>) -> Option<Regression<'a>> {
-        let ([name, system_name, file], line) = &finding.blamed.key;
-        let is_blamed = |row: &&ComparedFunction| {
-            self.profile.identity(row.function) == (name, system_name, file, *line)
-                && row.line == finding.blamed.line
-        };
+        let function = self.blamed.get(&finding.blamed.key)?;
+        let of_function = self.by_function.as_ref().map(|rows| &rows[function.index()]);
+        let mut rows = self.rows[self.places.within(*function)].iter().chain(of_function);
         Some(Regression {
-            blamed: self.rows.iter().chain(self.by_function.iter().flatten()).find(is_blamed)?,
+            blamed: rows.find(|row| row.line == finding.blamed.line)?,
             function: &finding.blamed,
             judged: &finding.place,
             time_goes_to: finding.time_goes_to.as_ref(),
@@ -125,19 +123,18 @@ impl Comparison {
     /// For blamed functions whose first line is not recorded, the line that costs most on the new side.
     pub(super) fn costliest_lines(&self) -> Map<FunctionId, u32> {
         let blamed = self.regressions().into_iter().filter(|found| found.function.line == 0);
-        let blamed: Vec<FunctionId> = blamed.map(|found| found.blamed.function).collect();
+        let blamed: Set<FunctionId> = blamed.map(|found| found.blamed.function).collect();
         if blamed.is_empty() {
             return Map::default();
         }
         let table = Table::new(&self.profile, &self.profile.metrics[self.metric], true);
-        let costs = table.column(&one_side(&self.profile, NEW)).costs;
-        let costliest = |id: FunctionId| {
-            let lines = table.places.within(id);
-            let cost =
-                costs.iter().filter(|cost| lines.contains(&cost.place)).max_by_key(|cost| cost.inclusive)?;
-            Some((id, table.places.list[cost.place].1))
-        };
-        blamed.into_iter().filter_map(costliest).collect()
+        let mut lines = table.column(&one_side(&self.profile, NEW)).costs;
+        lines.retain(|cost| {
+            cost.place < table.first_function() && blamed.contains(&table.function(cost.place))
+        });
+        // Of the lines of one function, the map keeps the last.
+        lines.sort_by_key(|cost| cost.inclusive);
+        lines.iter().map(|cost| table.places.list[cost.place]).collect()
     }
 
     /// Gives the functions that are blamed their paths in a checkout, where the profiles alone show less of them.
@@ -155,18 +152,25 @@ impl Comparison {
     }
 }
 
+/// The functions that are blamed, by their numbers in a profile.
+pub(super) fn blamed_in(profile: &Profile, judgement: &Judgement<NamedFunction>) -> Map<Key, FunctionId> {
+    let findings = judgement.findings.iter().chain(&judgement.accepted);
+    let blamed: Set<&Key> = findings.map(|found| &found.blamed.key).collect();
+    let candidates =
+        profile.function_ids().filter(|_| !blamed.is_empty()).map(|id| (key(profile.identity(id)), id));
+    candidates.filter(|(key, _)| blamed.contains(key)).collect()
+}
+
 /// A hidden function is blamed only if no function above it is shown. It then keeps its row.
 pub(super) fn hide_all_but_blamed(
     mut profile: Profile,
     filters: &Filters,
     judgement: &Judgement<NamedFunction>,
 ) -> Profile {
-    let blamed: Set<&Key> =
-        judgement.findings.iter().chain(&judgement.accepted).map(|found| &found.blamed.key).collect();
     let mut warnings = Vec::from_iter(crate::analysis::encoding_warning(&profile));
     let mut hidden = filters.hidden(&profile, &mut warnings);
-    for id in profile.function_ids() {
-        hidden[id.index()] = hidden[id.index()] && !blamed.contains(&key(profile.identity(id)));
+    for id in blamed_in(&profile, judgement).into_values() {
+        hidden[id.index()] = false;
     }
     if hidden.contains(&true) {
         profile = transform::hide(&with_stacks_of_graph(profile), &hidden);

@@ -1,10 +1,12 @@
 //! The sides of a comparison as profiles: each as the sum of its runs, and both as one.
 
+use std::borrow::Cow;
+
 use super::measure::{BASE, Measured, NEW};
-use super::parts::{Pairing, Sides, measure_run};
+use super::parts::{Pairing, Sides, measure_cut_out, measure_run};
 use super::table::{Runs, Table};
 use crate::error::Error;
-use crate::ir::{About, Copier, Group, Merger, Profile, Run, Side, SideId};
+use crate::ir::{About, Copier, Group, Label, Merger, Profile, Run, Side, SideId};
 use crate::parallel;
 use crate::transform::{Filters, JoinLog};
 
@@ -36,7 +38,15 @@ impl Matched<'_> {
     ) -> Result<Sides, Error> {
         let measure = |&(side, run): &(usize, Option<&Run>)| -> Result<_, Error> {
             let profile = match run {
-                None => one_side(table.profile, side),
+                // Each test is small, so the side is cut out of that and not out of all at once.
+                None => {
+                    return Ok((
+                        side,
+                        measure_cut_out(table, table.profile, pairing, |part| {
+                            Cow::Owned(one_side(part, side))
+                        }),
+                    ));
+                }
                 Some(run) => {
                     let mut profile = self.log.repeat_on((self.unpack)(side, run)?);
                     profile.about.short_paths = self.profile.about.short_paths.clone();
@@ -68,16 +78,23 @@ impl Matched<'_> {
 
 /// The mean run of each side of the table's profile, whose sides have these numbers of runs.
 pub(super) fn means(table: &Table, runs: [usize; 2]) -> Measured {
-    let sum = |side: usize| Runs::of([&table.column(&one_side(table.profile, side))]);
+    let sum = |side: usize| Runs::of([&table.column(&cut_out(table.profile, side, |_| false))]);
     let sums = parallel::join(table.profile.has_many_calls(), || sum(BASE), || sum(NEW));
     Measured::new(&sums.into(), table.len(), |place| place).divided_by(runs)
 }
 
 /// The cost of one side alone.
 pub(super) fn one_side(both: &Profile, side: usize) -> Profile {
+    cut_out(both, side, |_| true)
+}
+
+/// The same with only some of its labels.
+fn cut_out(both: &Profile, side: usize, keep: impl Fn(&Label) -> bool) -> Profile {
     let mut copier = Copier::new(both);
-    for id in both.group_ids().filter(|id| side_of(&both.groups[id.index()]) != side) {
-        copier.set_group(id, None);
+    for (id, group) in both.group_ids().zip(&both.groups) {
+        let mut kept = group.clone();
+        kept.keep_labels(&keep);
+        copier.set_group(id, (side_of(group) == side).then_some(kept));
     }
     copier.everything();
     copier.finish_as_one_input()

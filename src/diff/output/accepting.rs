@@ -6,6 +6,8 @@ use crate::ir::Unit;
 
 /// The next run may measure this much more, and is to be accepted too.
 const HEADROOM: f64 = 1.25;
+/// Of each kind. More would not fit a comment, and call for a wider rule.
+const MOST_RULES: usize = 10;
 
 /// TOML to add at the end of the budgets' file; empty if no function fails and no limit is exceeded.
 pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
@@ -26,7 +28,13 @@ pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
     };
 
     let mut text = String::new();
-    for finding in comparison.judgement.findings.iter().filter(|finding| finding.verdict == Verdict::Fail) {
+    for finding in comparison
+        .judgement
+        .findings
+        .iter()
+        .filter(|finding| finding.verdict == Verdict::Fail)
+        .take(MOST_RULES)
+    {
         text += &rule(
             "accept",
             Some(&finding.blamed),
@@ -38,7 +46,7 @@ pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
         }
         text += "reason = \"Say why this is worth its cost\"\n";
     }
-    for breach in &comparison.judgement.breaches {
+    for breach in comparison.judgement.breaches.iter().take(MOST_RULES) {
         text += &rule("limit", breach.place.as_ref(), breach.part.as_ref());
         let most = HEADROOM * breach.value;
         text += &match comparison.profile.metrics[comparison.metric].unit {
