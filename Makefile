@@ -147,11 +147,13 @@ fidelity: $(BUILD) ## Score estimated stacks against true ones
 	done
 	python3 tools/fidelity/score.py "$(PROFCONV)" target/fidelity
 
-gate-rates: $(BUILD) ## Record real libraries and count the gate's verdicts; about 15 minutes
+gate-rates: $(BUILD) ## Record real libraries and a Django history, and count the gate's verdicts; about 20 minutes
 	python3 -m venv target/gate/venv
 	target/gate/venv/bin/pip install --quiet -r tools/gate/requirements.txt
 	target/gate/venv/bin/python tools/gate/record.py target/gate $(GATE_LIBRARIES)
 	python3 tools/gate/score.py "$(PROFCONV)" target/gate $(GATE_LIBRARIES)
+	target/gate/venv/bin/python tools/gate/history.py target/gate/history
+	python3 tools/gate/score_history.py "$(PROFCONV)" target/gate/history
 
 trend-rates: $(BUILD) ## Record histories, and score trend beside Otava and asv; about 15 minutes
 	python3 -m venv target/gate/venv

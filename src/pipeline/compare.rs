@@ -37,7 +37,10 @@ impl Pipeline {
         let [base, new] = sums;
         let sums = [shifts.apply(base), new];
         let mut log = JoinLog::kept();
-        let profile = matching.shape_logged(diff::combine(&sums)?, &FileType::new("", ""), &mut log)?;
+        let both = diff::combine(&sums)?;
+        // With a graph for each test, the sums are large.
+        let sums = sums.map(|sum| keep_labels(sum, |_| false));
+        let profile = matching.shape_logged(both, &FileType::new("", ""), &mut log)?;
 
         let select = |side: usize, run: &Run| {
             let profile = transform::select(unpack(side, run)?, &self.shaping.select);

@@ -62,7 +62,9 @@ pub(super) fn culprits(judge: &Judge) -> Vec<Finding> {
         blame.add_more_calls(finding);
     }
     let owner = |finding: &Finding| judge.data.roles[finding.blamed].owner;
-    let order = |finding: &Finding| Reverse((finding.verdict, owner(finding)));
+    // No noise adds calls.
+    let order =
+        |finding: &Finding| Reverse((finding.verdict, owner(finding), !finding.more_calls.is_empty()));
     findings.sort_by(|a, b| order(a).cmp(&order(b)).then(b.added.total_cmp(&a.added)));
     findings
 }
