@@ -35,10 +35,7 @@ fn advice_for_json(head: Head) -> Option<&'static str> {
         "this is the --jsonl output of Python's sampler, which holds no stacks and is not read; record with \
          --binary, --collapsed, --gecko or --pstats"
     } else if has("\"sample_count\"") && has("\"root_frame\"") {
-        "this is pyinstrument's JSON report, which is not read; record with `pyinstrument -r speedscope`"
-    } else if has("\"frame_records\"") || has("\"sample_count\"") && has("\"start_call_stack\"") {
-        "this is a pyinstrument session, which is not read; run `pyinstrument --load FILE -r speedscope -o \
-         out.json` and convert that"
+        "this is pyinstrument's JSON report, which is not read; record with `pyinstrument -r pyisession`"
     } else if has("\"alloc_samples\"") || has("\"n_cpu_percent_python\"") {
         "this is a scalene profile, which is not read, and scalene writes no format that is; `scalene view` \
          shows it"

@@ -3,6 +3,7 @@
 //! What several share is in `reading`, `writing` and `marks`.
 
 pub(crate) mod austin;
+pub(crate) mod bpftrace;
 pub(crate) mod callgrind;
 pub(crate) mod collapsed;
 pub(crate) mod cpuprofile;
@@ -19,7 +20,9 @@ pub(crate) mod perf;
 pub(crate) mod perfdata;
 pub(crate) mod pprof;
 pub(crate) mod pstats;
+pub(crate) mod pyinstrument;
 pub(crate) mod speedscope;
+pub(crate) mod stackprof;
 pub(crate) mod svg;
 pub(crate) mod table;
 pub(crate) mod tachyon;
@@ -61,5 +64,8 @@ static FORMATS: &[Format] = &[
     perfdata::FORMAT,
     jfr::FORMAT,
     heapprofile::FORMAT,
+    pyinstrument::FORMAT,
+    stackprof::FORMAT,
+    bpftrace::FORMAT,
     json::FORMAT,
 ];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::estimate::FrameInfo;
 use crate::formats::reading::Digest;
+use crate::formats::reading::symbols::binary_named;
 use crate::ir::*;
 
 /// Builds a [`Profile`] from samples, for a format that profconv does not read.
@@ -94,10 +95,7 @@ impl ProfileBuilder {
     fn frame(&mut self, frame: &FrameInfo) -> FrameId {
         let builder = &mut self.builder;
         let function = builder.named(frame.function.as_bytes(), frame.file.as_bytes(), frame.first_line);
-        let mapping = (!frame.binary.is_empty()).then(|| {
-            let path = builder.strings.intern(frame.binary);
-            builder.mapping(Mapping { path, build_id: StrId::default(), file_offset: 0, size: 0 }, 0)
-        });
+        let mapping = binary_named(builder, frame.binary);
         builder.frame(Frame {
             function,
             line: frame.line,

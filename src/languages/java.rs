@@ -13,21 +13,8 @@ const PUBLISHERS: &str = "akka ch.qos clojure com.amazonaws com.fasterxml com.go
     net.bytebuddy okhttp3 okio org.apache org.codehaus org.eclipse org.glassfish org.gradle org.hibernate org.jboss \
     org.junit org.mockito org.openjdk org.postgresql org.slf4j org.springframework org.testng reactor software.amazon";
 /// In the name of a class that was generated at run time, a counter or a random word follows these.
-const GENERATED: [&str; 13] = [
-    "$$Lambda",
-    "$Proxy",
-    "jdk.proxy",
-    "jdk/proxy",
-    "GeneratedMethodAccessor",
-    "GeneratedConstructorAccessor",
-    "GeneratedSerializationConstructorAccessor",
-    "CGLIB$$",
-    "$$FastClassByGuice$$",
-    "$$EnhancerByGuice$$",
-    "$ByteBuddy$",
-    "$MockitoMock$",
-    "$HibernateProxy$",
-];
+const GENERATED: &str = "$$Lambda $Proxy jdk.proxy jdk/proxy GeneratedMethodAccessor ConstructorAccessor CGLIB$$ \
+    ByGuice$$ $ByteBuddy$ $MockitoMock$ $HibernateProxy$";
 
 /// Whether the number between two parts of a name is the compiler's: `Shop.lambda$run$1`, or `Shop$2.run` of a
 /// class without a name.
@@ -53,12 +40,12 @@ pub(crate) fn without_run_marks(name: &str) -> Cow<'_, str> {
     if !name.contains('$') && !name.contains("Accessor") {
         return name;
     }
-    for mark in GENERATED {
+    for mark in GENERATED.split(' ') {
         let Some(start) = name.find(mark).map(|start| start + mark.len()) else { continue };
         let rest = &name[start..];
         let length = match mark.ends_with('$') {
             true => rest.bytes().take_while(u8::is_ascii_alphanumeric).count(),
-            false => digits(rest).max(marked_number(rest, &["$"], u8::is_ascii_digit)),
+            false => marked_number(rest, &["$", ""], u8::is_ascii_digit),
         };
         name.to_mut().replace_range(start..start + length, "");
     }
@@ -71,10 +58,6 @@ pub(crate) fn without_run_marks(name: &str) -> Cow<'_, str> {
         name.to_mut().replace_range(start..start + address + hash, "");
     }
     name
-}
-
-fn digits(text: &str) -> usize {
-    text.bytes().take_while(u8::is_ascii_digit).count()
 }
 
 /// The length of one of the marks and a number at the start of a text, or 0.

@@ -36,7 +36,8 @@ impl<'a> Compiled<'a> {
     }
 }
 
-fn split_number(text: &str) -> Option<(&str, u32)> {
+/// `cart.js:9` as its two parts.
+pub(crate) fn split_number(text: &str) -> Option<(&str, u32)> {
     let (front, number) = text.rsplit_once(':')?;
     Some((front, number.parse().ok()?))
 }

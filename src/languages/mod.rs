@@ -93,7 +93,7 @@ pub(crate) fn is_runtime(binary: &str) -> bool {
     let stem =
         file_name.split(|c: char| matches!(c, '.' | '-') || c.is_ascii_digit()).next().unwrap_or_default();
     let known = [cpp::RUNTIME, java::RUNTIME, javascript::RUNTIME, "python libpython"];
-    file_name.starts_with(['[']) && file_name != "[unknown]" || known.iter().any(|list| is_listed(list, stem))
+    file_name.starts_with('[') && file_name != "[unknown]" || known.iter().any(|list| is_listed(list, stem))
 }
 
 /// Whether a word is one of a list that has spaces between them.

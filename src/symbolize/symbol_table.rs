@@ -81,18 +81,17 @@ impl SymbolTable {
         (!functions.is_empty()).then_some(Self { functions, strings, suffix: "" })
     }
 
-    /// The stubs through which a binary for x86-64 or AArch64 calls into others, named like `memcpy@plt`.
+    /// The stubs through which a binary for x86-64 calls into others, named like `memcpy@plt`.
     pub(super) fn of_stubs(file: &mut Elf) -> Option<Self> {
-        let targets = stub_targets(file).filter(|_| file.headers.word_bytes == 8)?;
+        let is_x86_64 = matches!(file.headers.machine, Machine::X86) && file.headers.word_bytes == 8;
+        let targets = is_x86_64.then(|| stub_targets(file))??;
         let mut table = Self { functions: Vec::new(), strings: Vec::new(), suffix: "@plt" };
         for (section, size) in [(".plt", 16), (".plt.sec", 16), (".plt.got", 8)] {
             let Some((range, code)) = file.section_addresses(section).zip(file.section(section)) else {
                 continue;
             };
             for (start, stub) in range.step_by(size).zip(code.chunks_exact(size)) {
-                if let Some(&name_offset) =
-                    slot_of(file.headers.machine, start, stub).and_then(|slot| targets.get(&slot))
-                {
+                if let Some(&name_offset) = slot_of(start, stub).and_then(|slot| targets.get(&slot)) {
                     table.functions.push(FunctionSymbol {
                         start,
                         size: size as u64,
@@ -151,22 +150,11 @@ fn stub_targets(file: &mut Elf) -> Option<HashMap<u64, usize>> {
 }
 
 /// The slot through which the stub at `start` jumps.
-fn slot_of(machine: Machine, start: u64, stub: &[u8]) -> Option<u64> {
-    let word = |at: usize| Some(u32::from_le_bytes(*stub.get(at..)?.first_chunk()?));
-    match machine {
-        // `jmp *DISTANCE(%rip)`, perhaps after `endbr64` and `bnd`.
-        Machine::X86 => {
-            let jump = stub.windows(2).take(6).position(|bytes| bytes == [0xff, 0x25])?;
-            start.checked_add_signed(jump as i64 + 6 + i64::from(word(jump + 2)? as i32))
-        }
-        // `adrp x16, PAGE` and `ldr x17, [x16, OFFSET]`.
-        Machine::Aarch64 => {
-            let adrp = word(0).filter(|adrp| adrp & 0x9f00_001f == 0x9000_0010)?;
-            let pages = (adrp >> 5 & 0x7_ffff) << 2 | adrp >> 29 & 3;
-            (start & !0xfff).checked_add(u64::from(pages) << 12 | u64::from(word(4)? >> 10 & 0xfff) << 3)
-        }
-        Machine::Other => None,
-    }
+fn slot_of(start: u64, stub: &[u8]) -> Option<u64> {
+    // `jmp *DISTANCE(%rip)`, perhaps after `endbr64` and `bnd`.
+    let jump = stub.windows(2).take(6).position(|bytes| bytes == [0xff, 0x25])?;
+    let distance = i32::from_le_bytes(*stub.get(jump + 2..)?.first_chunk()?);
+    start.checked_add_signed(jump as i64 + 6 + i64::from(distance))
 }
 
 fn name_at(strings: &[u8], offset: usize) -> &[u8] {

@@ -188,10 +188,7 @@ impl Renumbering {
     pub(crate) fn between(base: &Profile, new: &Profile) -> Self {
         let mut renumbering = Self::default();
         let mut before = families(base, base_name);
-        if before.is_empty() {
-            return renumbering;
-        }
-        let mut after = families(new, base_name);
+        let mut after = if before.is_empty() { Families::new() } else { families(new, base_name) };
         let starts = |profile: &Profile, closures: &[Closure]| -> BTreeSet<_> {
             closures
                 .iter()
@@ -228,12 +225,8 @@ impl Renumbering {
             let new_name = self.0.get(&Self::key(&profile, id));
             new_name.map_or(function, |new_name| new_name.given_to(function))
         };
-        join(
-            &profile,
-            &profile.function_ids().map(target).collect::<Vec<_>>(),
-            false,
-            &mut JoinLog::default(),
-        )
+        let targets: Vec<_> = profile.function_ids().map(target).collect();
+        join(&profile, &targets, false, &mut JoinLog::default())
     }
 }
 

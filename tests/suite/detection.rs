@@ -124,7 +124,6 @@ fn text_with_addresses_or_times_is_not_perfs() {
         "0000000000001139 T main\n0000000000001040 T _start\n",
         "12.5: started\n13.0: stopped\n",
         "error: no such file\nwarning: add 3 more\n",
-        "@[\n\tffffffff81717796 alloc+12\n\tffffffff8175cca3 main+3\n]: 12\n@[\n\tffffffff81717796 alloc+12\n]: 3\n",
     ] {
         Dir::with("input", text).run("input").exits(1).says("not a profile");
     }

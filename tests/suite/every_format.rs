@@ -45,8 +45,7 @@ fn formats_that_are_not_read_are_named() {
     let unfinished = [&[0; 64][..], b"\x28\xb5\x2f\xfd"].concat();
     for (content, advice) in [
         (&br#"{"type":"meta","v":0,"run_id":"1","sample_interval_usec":1000}"#[..], "--binary"),
-        (br#"{"sample_count": 7, "frame_records": []}"#, "pyinstrument --load"),
-        (br#"{"sample_count": 7, "root_frame": {}}"#, "pyinstrument -r speedscope"),
+        (br#"{"sample_count": 7, "root_frame": {}}"#, "pyinstrument -r pyisession"),
         (br#"{"alloc_samples": 4}"#, "scalene"),
         (br#"{"snapshot":{"meta":{"node_fields":[]}}}"#, "--heap-prof"),
         (br#"{"resourceProfiles":[]}"#, "OTLP"),

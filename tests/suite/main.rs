@@ -36,6 +36,7 @@ mod recipes;
 mod recordings;
 mod repeats;
 mod saved_forms;
+mod stack_text;
 mod support;
 mod tables;
 mod traces;

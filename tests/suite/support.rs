@@ -31,8 +31,9 @@ pub fn fixtures(folders: &[&str]) -> Vec<(String, Vec<u8>)> {
     all
 }
 
-pub const ALL_FOLDERS: [&str; 20] = [
+pub const ALL_FOLDERS: [&str; 23] = [
     "austin",
+    "bpftrace",
     "callgrind",
     "collapsed",
     "cpuprofile",
@@ -49,7 +50,9 @@ pub const ALL_FOLDERS: [&str; 20] = [
     "perfdata",
     "pickle",
     "pprof",
+    "pyinstrument",
     "speedscope",
+    "stackprof",
     "tachyon",
     "trace",
 ];

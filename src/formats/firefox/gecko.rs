@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::document::{Library, Tables};
-use super::frames::{Row, mapping, string};
+use super::frames::{Row, string};
 use crate::formats::reading::Fault;
-use crate::formats::reading::native::{Region, unresolved};
+use crate::formats::reading::native::unresolved;
 use crate::formats::reading::places::Place;
+use crate::formats::reading::symbols::binary_named;
 use crate::formats::reading::text::{hex, is_digits};
 use crate::ir::{Builder, Frame, Map};
+use crate::languages::javascript::{ANONYMOUS, split_number};
 
 /// A process's libraries, and their places by their first address.
 pub(super) struct Libraries<'a> {
@@ -70,8 +72,11 @@ fn parse(text: &str, libraries: &Libraries, builder: &mut Builder) -> Parsed {
     }
     if let Some((name, object)) = native_function(text) {
         let function = builder.named(name.as_bytes(), b"", 0);
-        let mapping = mapping(&Region { path: object.into(), ..Region::default() }, builder);
-        return Parsed::Function(Frame { function, mapping: Some(mapping), ..Frame::default() });
+        return Parsed::Function(Frame {
+            function,
+            mapping: binary_named(builder, object),
+            ..Frame::default()
+        });
     }
     let (name, file, line) = script_function(text).unwrap_or((text, "", 0));
     let function = builder.named(name.as_bytes(), file.as_bytes(), line);
@@ -91,16 +96,11 @@ fn script_function(text: &str) -> Option<(&str, &str, u32)> {
     let text = source_index.filter(|(_, index)| is_digits(index.as_bytes())).map_or(text, |(front, _)| front);
     let (name, position) = match text.strip_suffix(')') {
         Some(front) => front.split_once(" (")?,
-        None => ("(anonymous)", text),
+        None => (ANONYMOUS, text),
     };
-    let (url, line) = without_number(position)?;
-    let (url, line) = without_number(url).unwrap_or((url, line));
+    let (url, line) = split_number(position)?;
+    let (url, line) = split_number(url).unwrap_or((url, line));
     Some((name, url, line))
-}
-
-fn without_number(text: &str) -> Option<(&str, u32)> {
-    let (front, digits) = text.rsplit_once(':').filter(|(_, digits)| is_digits(digits.as_bytes()))?;
-    Some((front, digits.parse().ok()?))
 }
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
 //! The heap profile: `OBJECTS: BYTES [OBJECTS: BYTES] @ ADDRESS...`, in use and then allocated in all.
+//!
+//! jemalloc writes `@ ADDRESS...` first, and then a line of such numbers for all threads, `t*:`, and one for each.
 
 use super::{Recording, maps};
 use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
@@ -7,6 +9,7 @@ use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
 pub(super) const START: &[u8] = b"heap profile:";
+const JEMALLOC_START: &[u8] = b"heap_v2/";
 pub(super) const METRICS: [(&str, Unit); 4] = [
     ("inuse_objects", Unit::Count),
     ("inuse_space", Unit::Bytes),
@@ -40,9 +43,16 @@ const TCMALLOC_ONLY: [&str; 9] = [
     "malloc_skip_new_handler",
 ];
 
-/// The header line after its first words, which warnings or a banner may precede.
-pub(super) fn header(head: Head<'_>) -> Option<&[u8]> {
-    head.lines().take(50).find_map(|line| line.strip_prefix(START)).filter(|rest| numbers(rest).is_some())
+/// Whether there is a header line, which warnings or a banner may precede.
+pub(super) fn has_header(head: Head) -> bool {
+    let is_header =
+        |line: &[u8]| line.strip_prefix(START).and_then(numbers).is_some() || jemalloc_kind(line).is_some();
+    head.lines().take(50).any(is_header)
+}
+
+fn jemalloc_kind(header: &[u8]) -> Option<Kind> {
+    let rate = integer(header.strip_prefix(JEMALLOC_START)?)? as f64;
+    Some(Kind { rate, has_allocations: false, needs_map: true, is_jemallocs: true })
 }
 
 /// The four numbers of a line, and what follows its `@`.
@@ -62,6 +72,7 @@ pub(super) struct Kind {
     rate: f64,
     has_allocations: bool,
     needs_map: bool,
+    is_jemallocs: bool,
 }
 
 impl Kind {
@@ -90,7 +101,7 @@ pub(super) fn kind(header: &[u8]) -> Option<Kind> {
     };
     // Sampled files merely repeat the first pair.
     let has_allocations = name == b"heapprofile" || sums[2..] != sums[..2] && sums[2..] != [0, 0];
-    Some(Kind { rate: rate as f64, has_allocations, needs_map: name != b"heap" })
+    Some(Kind { rate: rate as f64, has_allocations, needs_map: name != b"heap", is_jemallocs: false })
 }
 
 /// Undoes the sampling as Go's pprof does, truncation included.
@@ -103,9 +114,9 @@ fn scale(objects: i64, bytes: i64, rate: f64) -> [i64; 2] {
 }
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    let kind = read_header(input)?;
+    let mut kind = read_header(input)?;
     let mut recording = Recording::new();
-    let has_map = read_records(&kind, input, &mut recording, sink)?;
+    let has_map = read_records(&mut kind, input, &mut recording, sink)?;
     if !has_map && kind.needs_map {
         let end = Position::Line(input.lines_read());
         sink.damage(end, "the file ends before the memory map; was the process killed?")?;
@@ -139,6 +150,8 @@ fn read_header(input: &mut Input) -> Result<Kind, Fault> {
         if let Some(header) = line.text.trim_ascii_start().strip_prefix(START) {
             return kind(header)
                 .ok_or_else(|| Fault::line(line.number, "a kind of heap profile that is not known"));
+        } else if let Some(kind) = jemalloc_kind(line.text.trim_ascii()) {
+            return Ok(kind);
         }
     }
     Err(Fault::whole("no header of a CPU or heap profile"))
@@ -146,14 +159,15 @@ fn read_header(input: &mut Input) -> Result<Kind, Fault> {
 
 /// Reads the records, and says whether the memory map follows them.
 fn read_records(
-    kind: &Kind,
+    kind: &mut Kind,
     input: &mut Input,
     recording: &mut Recording<4>,
     sink: &mut Sink,
 ) -> Result<bool, Fault> {
     let mut addresses = Vec::new();
+    let mut stack_line = Vec::new();
     while let Some(line) = input.line()? {
-        let text = line.text.trim_ascii_start();
+        let mut text = line.text.trim_ascii_start();
         let at = Position::Line(line.number);
         if text.starts_with(b"MAPPED_LIBRARIES:") || text.starts_with(b"--- Memory map: ---") {
             return Ok(true);
@@ -165,6 +179,19 @@ fn read_records(
             sink.damage(at, CUT_LINE)?;
             continue;
         }
+        let joined;
+        match text {
+            [b'@', ..] if kind.is_jemallocs => {
+                stack_line = text.into();
+                continue;
+            }
+            [b't', b'*', b':', sums @ ..] if !stack_line.is_empty() => {
+                joined = [sums, &std::mem::take(&mut stack_line)].concat();
+                text = &joined;
+            }
+            [b't', b'*' | b'0'..=b'9', ..] if kind.is_jemallocs => continue,
+            _ => {}
+        }
         let Some(values) = record(text, &mut addresses) else {
             sink.damage(at, "not a record of allocations")?;
             continue;
@@ -172,6 +199,8 @@ fn read_records(
         if addresses.len() > limits::STACK_DEPTH {
             return Err(Fault::too_deep(at));
         }
+        // Only the option `prof_accum` makes jemalloc count them.
+        kind.has_allocations |= kind.is_jemallocs && values[2] > 0;
         // Every address is a return address, the leaf too.
         let stack = addresses.iter().rev().map(|address| address.saturating_sub(1));
         recording.add(stack, kind.scaled(values)).ok_or_else(|| Fault::too_large(at))?;
@@ -201,10 +230,16 @@ fn without_allocator(builder: &Builder, mut stack: StackId) -> StackId {
     stack
 }
 
-/// Whether a frame is tcmalloc's own, in its library or linked statically.
+/// Whether a frame is the allocator's own, in its library or linked statically.
 fn is_allocator(builder: &Builder, frame: FrameId) -> bool {
     let name = builder.name_of(frame);
-    builder.binary_of(frame).rsplit('/').next().is_some_and(|file| file.starts_with("libtcmalloc"))
+    let binary = builder.binary_of(frame).rsplit('/').next().unwrap_or_default();
+    ["libtcmalloc", "libjemalloc"].iter().any(|library| binary.starts_with(library))
+        || builder
+            .strings
+            .get(builder.function_fields(builder.function_of(frame)).file)
+            .contains("/jemalloc/")
+        || name.starts_with("_rjem_")
         || name.starts_with("tcmalloc::")
         || ALLOCATING.contains(&name.strip_prefix("tc_").unwrap_or(name))
         || name.strip_prefix("tc_").is_some_and(|name| TCMALLOC_ONLY.contains(&name))

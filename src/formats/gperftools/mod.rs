@@ -1,4 +1,4 @@
-//! gperftools: libprofiler's CPU profiles (also from Python's yep) and tcmalloc's heap profiles.
+//! gperftools: libprofiler's CPU profiles (also from Python's yep) and the heap profiles of tcmalloc and jemalloc.
 //!
 //! Both hold stacks of addresses and then the process's memory map, so a file's addresses are gathered
 //! first and named at its end, against its own map. There are no thread ids. Go's text is modelled on
@@ -18,8 +18,8 @@ use super::format::{Format, InputFormat};
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
         name: "gperftools",
-        aliases: &["heap"],
-        producers: "libprofiler, yep, tcmalloc, Go's debug=1",
+        aliases: &["heap", "jemalloc"],
+        producers: "libprofiler, yep, tcmalloc, jemalloc, Go's debug=1",
         carries: "stacks of addresses: cpu and samples, or heap use",
         file_names: &["*.prof", "*.heap"],
         reader: &Gperftools,
@@ -32,7 +32,7 @@ struct Gperftools;
 impl Reader for Gperftools {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         let has_header = cpu::WordFormat::of(head.bytes).is_some()
-            || heap::header(head).is_some()
+            || heap::has_header(head)
             || go::Kind::of(head).is_some();
         has_header.then_some(Confidence::Certain)
     }

@@ -10,8 +10,9 @@ use super::events::Kind;
 use super::periods::Periods;
 use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
+use crate::formats::reading::symbols::binary_named;
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId, Mapping, MappingId};
+use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId};
 use crate::ir::{Map, Metric, MetricId, Period, Set, StackId, StrId};
 use crate::languages::Numbered;
 
@@ -177,8 +178,11 @@ fn stacks(
 
 fn frames(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FrameId> {
     let functions = functions(stacks, first_lines, builder);
-    let mappings: Vec<_> =
-        stacks.methods.iter().map(|method| mapping(&stacks.text[method.library.clone()], builder)).collect();
+    let mappings: Vec<_> = stacks
+        .methods
+        .iter()
+        .map(|method| binary_named(builder, &stacks.text[method.library.clone()]))
+        .collect();
     let frames = stacks.frames.iter().map(|frame| Frame {
         function: functions[frame.method],
         line: if builder.drops_lines { 0 } else { frame.line },
@@ -207,11 +211,4 @@ fn functions(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builde
     };
     let functions = names.into_iter().zip(system_names).zip(lowest_lines).map(function).collect();
     builder.functions(functions)
-}
-
-fn mapping(library: &str, builder: &mut Builder) -> Option<MappingId> {
-    (!library.is_empty()).then(|| {
-        let path = builder.strings.intern(library);
-        builder.mapping(Mapping { path, build_id: StrId::default(), file_offset: 0, size: 0 }, 0)
-    })
 }

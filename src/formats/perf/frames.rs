@@ -3,9 +3,9 @@
 use super::header::first_word;
 use crate::formats::reading::native::{self, without_deleted};
 use crate::formats::reading::perf::without_offset;
-use crate::formats::reading::symbols::{native_function, script_frame};
+use crate::formats::reading::symbols::{binary_named, native_function, script_frame};
 use crate::formats::reading::text::{hex, integer, line_number, split_first, split_last, words};
-use crate::ir::{Builder, Frame, FrameId, Mapping};
+use crate::ir::{Builder, Frame, FrameId};
 use crate::text::decode;
 
 /// perf pads an address to 16 columns, and puts a tab or a space before it.
@@ -56,12 +56,7 @@ impl<'a> FrameText<'a> {
         let (symbol, object) = split_object(self.place).unwrap_or((self.place, b""));
         let object = decode(object);
         let path = without_deleted(&object);
-        let mut mapping = None;
-        if !matches!(path, "[unknown]" | "inlined" | "") {
-            let path = builder.strings.intern(path);
-            let binary = Mapping { path, build_id: Default::default(), file_offset: 0, size: 0 };
-            mapping = Some(builder.mapping(binary, 0));
-        }
+        let mapping = binary_named(builder, if matches!(path, "[unknown]" | "inlined") { "" } else { path });
         let symbol = without_offset(symbol);
         if matches!(symbol, b"[unknown]" | b"") {
             return native::unresolved(builder, mapping.map(|mapping| (mapping, path)), self.address);

@@ -1,7 +1,7 @@
 //! Functions that come as one string, as perf, collapsed stacks and tracers have them.
 
 use super::text::split_first;
-use crate::ir::{Builder, Frame, FrameId, Function, FunctionId};
+use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, Mapping, MappingId, StrId};
 use crate::languages::java;
 use crate::languages::javascript::{Compiled, path_of};
 use crate::symbolize;
@@ -16,28 +16,39 @@ pub(crate) fn script_frame(builder: &mut Builder, symbol: &[u8]) -> Option<Frame
 }
 
 /// The frame of V8's `JS:*NAME FILE:LINE:COLUMN`, as a CPU profile would have it.
-pub(crate) fn v8_frame(builder: &mut Builder, symbol: &[u8]) -> Option<FrameId> {
+fn v8_frame(builder: &mut Builder, symbol: &[u8]) -> Option<FrameId> {
     let Compiled { name, url, line, column } = Compiled::parse(str::from_utf8(symbol).ok()?)?;
-    let function = Function {
-        name: builder.strings.intern(name),
-        system_name: builder.column_mark(column),
-        file: builder.strings.intern_bytes(&path_of(url.as_bytes())),
-        line,
-    };
-    let function = builder.function(function);
-    Some(builder.entry_frame(function))
+    Some(script_function(builder, name.as_bytes(), url.as_bytes(), line, column))
+}
+
+/// The frame at the start of a function of JavaScript.
+pub(super) fn script_function(
+    builder: &mut Builder,
+    name: &[u8],
+    url: &[u8],
+    line: u32,
+    column: u32,
+) -> FrameId {
+    let name = builder.strings.intern_bytes(name);
+    let system_name = builder.column_mark(column);
+    let file = builder.strings.intern_bytes(&path_of(url));
+    let function = builder.function(Function { name, system_name, file, line });
+    builder.entry_frame(function)
 }
 
 /// The frame of a name without a file, less what a JIT compiler adds that differs from run to run.
 pub(crate) fn plain_frame(builder: &mut Builder, text: &[u8]) -> FrameId {
     let (name, inlined) = java::without_tier(text);
     v8_frame(builder, name).unwrap_or_else(|| {
-        let function = match str::from_utf8(name) {
-            Ok(name) => builder.named(java::without_run_marks(name).as_bytes(), b"", 0),
-            Err(_) => builder.named(name, b"", 0),
-        };
+        let function = builder.named(java::without_run_marks(&decode(name)).as_bytes(), b"", 0);
         builder.frame(Frame { function, inlined, ..Frame::default() })
     })
+}
+
+/// The mapping of a binary of which only the path is known, unless that is empty.
+pub(crate) fn binary_named(builder: &mut Builder, path: &str) -> Option<MappingId> {
+    let path = (!path.is_empty()).then(|| builder.strings.intern(path))?;
+    Some(builder.mapping(Mapping { path, build_id: StrId::default(), file_offset: 0, size: 0 }, 0))
 }
 
 /// The function of a native symbol, demangled if the profiler has not done that.

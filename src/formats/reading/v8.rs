@@ -3,10 +3,11 @@
 use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
+use super::symbols::script_function;
 use super::text::{is_digits, line_number};
 use super::{Fault, Position, Sink};
-use crate::ir::{Builder, FrameId, Function, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
-use crate::languages::javascript::{ANONYMOUS, path_of};
+use crate::ir::{Builder, FrameId, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
+use crate::languages::javascript::ANONYMOUS;
 use crate::limits;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
@@ -43,14 +44,7 @@ impl CallFrame<'_> {
         };
         let line = counted_from_1(self.line_number);
         let column = if line == 0 { 0 } else { counted_from_1(self.column_number) };
-        let function = Function {
-            name: builder.strings.intern_bytes(name),
-            system_name: builder.column_mark(column),
-            file: builder.strings.intern_bytes(&path_of(json::bytes(&self.url))),
-            line,
-        };
-        let function = builder.function(function);
-        builder.entry_frame(function)
+        script_function(builder, name, json::bytes(&self.url), line, column)
     }
 }
 

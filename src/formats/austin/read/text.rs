@@ -20,7 +20,8 @@ pub(super) fn recognizes(head: Head) -> Option<Confidence> {
     let mut other_stacks = 0;
     let mut has_bare_thread = false;
     for line in head.lines().take(1000) {
-        if line.starts_with(b"# austin: ") {
+        // A tracer indents the names of its functions.
+        if line.starts_with(b"# austin: ") && !head.contains("  # austin: ") {
             return Some(Confidence::Certain);
         }
         match thread(line).and_then(|(_, rest)| numbers(rest, Mode::Wall, false)) {
