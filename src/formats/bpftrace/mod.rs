@@ -79,7 +79,7 @@ impl Reader for StackText {
             |pair| matches!(pair, (Line::Frame(_), Line::Count(_) | Line::Keys { map: None, .. }));
         let fits = lines().zip(lines().skip(1)).any(ends_stack)
             && (lines().any(is_marked) || head.contains("Hit Ctrl-C"));
-        fits.then_some(Confidence::Likely)
+        fits.then_some(if head.contains("Attaching ") { Confidence::Certain } else { Confidence::Likely })
     }
 
     fn stamps(&self, _: Head) -> Stamps {

@@ -25,8 +25,9 @@ pub(crate) fn start(head: &[u8]) -> Option<usize> {
         if opens_document(&head[start..]) {
             return Some(start);
         }
-        // Markup, binary data and JSON of another shape may have an object further down, but are no banner.
-        if matches!(text, [b'<' | b'"', ..] | [b'[']) || memchr::memchr(0, line).is_some() {
+        // Markup, binary data, bpftrace's maps and other JSON may have an object below, but are no banner.
+        if matches!(text, [b'<' | b'"', ..] | [b'['] | [b'@', .., b'[']) || memchr::memchr(0, line).is_some()
+        {
             return None;
         }
         line_start += line.len() + 1;
