@@ -1,6 +1,7 @@
 // Finding a function in the report, and reading the page in a small window.
 
 import assert from "node:assert/strict";
+import { dirname } from "node:path";
 import { after, test } from "node:test";
 import { convert, launch, scratchFile, visit } from "./harness.js";
 import { names, rows, selection, SHOP, SMALL, text } from "./report.js";
@@ -84,3 +85,31 @@ test("an empty table names its cause", () =>
   visit(browser, convert("html", SMALL, "--focus", "nothing"), async (page) => {
     assert.match(await text(page, "#functions .empty"), /^The filters left nothing/);
   }));
+
+test("one noisy run does not make an unchanged function the reddest box", () => {
+  const side = (/** @type {string} */ name, /** @type {(run: number) => number[]} */ costs) => {
+    const files = [1, 2, 3, 4, 5].map((run) => {
+      const [noisy, slower] = costs(run);
+      const stacks = `main;noisy ${noisy}\nmain;slower ${slower}\n${REST.replaceAll("000", `00${run}`)}`;
+      return scratchFile(`${name}/${run}`, stacks);
+    });
+    return dirname(files[0]);
+  };
+  const base = side("steady", () => [6000, 3000]);
+  const young = side("noisy", (run) => [run === 3 ? 60_000 : 6000, 4500]);
+  return visit(browser, convert("html", "diff", base, young, "--runs"), async (page) => {
+    // The boxes are sorted by width: noisy has the first 16,800 of 30,300, and slower the next 4,500.
+    const redness = (/** @type {number} */ share) =>
+      page.$eval(
+        "canvas",
+        (canvas, share) => {
+          const [red, green] =
+            canvas.getContext("2d")?.getImageData(share * canvas.width, 44, 1, 1).data ?? [];
+          return red - green;
+        },
+        share,
+      );
+    const [noisy, slower] = [await redness(0.4), await redness(0.68)];
+    assert(noisy < 20 && slower > 60, `${noisy} and ${slower}`);
+  });
+});

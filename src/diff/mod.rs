@@ -74,6 +74,9 @@ pub struct Comparison {
     by_function: Option<Vec<ComparedFunction>>,
     /// Between functions.
     edges: Vec<Edge>,
+    /// By function: see [`gate::steadiness`].
+    steadiness: Vec<f64>,
+    whole_steadiness: f64,
     runs: [usize; 2],
     /// Means per run.
     totals: [f64; 2],
@@ -157,6 +160,7 @@ impl Comparison {
         let mut judgement = gate::judge(&judged, &sides, pace, &rules);
         gate::allow_for_loss(&mut judgement, lost, &sides.whole, &metric, &rules);
         let judgement = judgement.map(|place| NamedFunction::new(&judged.table, place, &origins));
+        let (whole_steadiness, unsteady) = gate::steadiness(&judged, &sides.whole);
         drop((judged, sides));
 
         let paired = parts::paired_only(filtered.unwrap_or(matched.profile), pairing.as_ref(), shown_labels);
@@ -175,7 +179,10 @@ impl Comparison {
             by_function = Some(rows);
             (rows, _, places) = shown_rows(true);
         }
+        let steadiness_of = |id| unsteady.get(&origins::key(profile.identity(id))).copied().unwrap_or(1.0);
         Ok(Self {
+            steadiness: profile.function_ids().map(steadiness_of).collect(),
+            whole_steadiness,
             metric: profile.default_metric(),
             totals: measured.mean(measure::RunCosts::total),
             edges: measured.edges,

@@ -8,6 +8,7 @@ mod moved_cost;
 mod owners;
 mod rest;
 mod spread;
+mod steadiness;
 mod subject;
 mod suite;
 
@@ -20,6 +21,7 @@ use super::measure::{BASE, NEW, RunCosts};
 pub(super) use judge::{SURE, among};
 pub(super) use loss::allow_for_loss;
 pub(super) use spread::median;
+pub(super) use steadiness::steadiness;
 pub(super) use subject::Subject;
 pub(super) use suite::judge;
 

@@ -1,4 +1,14 @@
-//! A comparison as the HTML report, which is by function.
+//! A comparison as the HTML report, which is by function also where the comparison is by line.
+//!
+//! The page cannot ask a [`Comparison`], so it is handed each figure for both sides. Say that `tax` cost 100 ms
+//! and now costs 300, on a machine that is twice as slow:
+//!
+//! | Field | Before, after | The page shows it as |
+//! |---|---|---|
+//! | `own` | 100, 300 | The columns "before" and "after": what was measured |
+//! | `judged` | 200, 300 | The column "change vs rest", +50%: both at the new side's speed, as the gate sees them |
+//!
+//! Each caller and callee gets the same pairs, and the flame graph gets the stacks of either side.
 
 use std::io::Write;
 
@@ -43,6 +53,8 @@ pub(super) fn write(
         metric: comparison.metric,
         heading: heading(comparison, statuses, &homes),
         functions,
+        steadiness: &comparison.steadiness,
+        whole_steadiness: comparison.whole_steadiness,
         links,
         drawn: &drawn,
         sides: &sides,

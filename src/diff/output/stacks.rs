@@ -95,7 +95,12 @@ pub(super) fn flame_graph(
         sums.extend((0..drawn.len()).map(|node| sides.each_ref().map(|side| side.inclusive[node])));
     }
     let costs = |node: usize| [BASE, NEW].map(|side| per_run(comparison, side, sums[node][side]));
-    let weights: Vec<f64> = (0..drawn.len()).map(|node| weight(comparison, costs(node))).collect();
+    let steadiness = |node: usize| match node {
+        0 => comparison.whole_steadiness,
+        _ => comparison.steadiness[places.list[drawn.place(node)].0.index()],
+    };
+    let weigh = |node: usize| weight(comparison, costs(node)) * steadiness(node).powi(2);
+    let weights: Vec<f64> = (0..drawn.len()).map(weigh).collect();
     // Growth sets the scale, so that a large saving elsewhere does not make a regression pale.
     let reddest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
     let heaviest = weights[reddest].max(LEAST_HEAVIEST);

@@ -21,6 +21,9 @@ pub(crate) struct ComparisonPage<'a> {
     pub heading: Heading,
     /// By function.
     pub functions: Vec<PairedCosts>,
+    /// By function, from 0 to 1, how much of its change holds in the usual run.
+    pub steadiness: &'a [f64],
+    pub whole_steadiness: f64,
     /// Each caller and callee.
     pub links: Vec<([FunctionId; 2], PairedCosts)>,
     /// The tree that gives the frames their widths, and each side's with the same nodes and the sum of its runs.
@@ -62,6 +65,10 @@ pub(super) struct Compared {
     #[serde(flatten)]
     heading: Heading,
     functions: BaseColumns,
+    /// In percent.
+    steadiness: Column,
+    #[serde(rename = "wholeSteadiness")]
+    whole_steadiness: f64,
     links: BaseColumns,
     stacks: [NodeCosts; 2],
 }
@@ -147,6 +154,8 @@ impl ComparisonPage<'_> {
         report.comparison = Some(Compared {
             heading: self.heading,
             functions: base_functions,
+            steadiness: self.steadiness.iter().map(|part| whole_number(100.0 * part)).collect(),
+            whole_steadiness: 100.0 * self.whole_steadiness,
             links: base_links,
             stacks: sides,
         });

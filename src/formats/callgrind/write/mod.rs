@@ -2,6 +2,16 @@
 //!
 //! Self cost, inclusive cost and calls are exact. The costs of edges into recursive functions are
 //! adjusted to make them so: see `fit`.
+//!
+//! If `main` spends 5 at its line 3, and there calls `load` twice for 40, [`body`] writes:
+//!
+//! ```text
+//! fn=(1) main      the function that the next lines are of; later it is just `(1)`, which [`text`] keeps track of
+//! 3 5              a line, and its self cost in each metric
+//! cfn=(2) load     the callee of the next call
+//! calls=2 10       how often, and the callee's first line
+//! 3 40             the calling line, and the inclusive cost of those calls, which [`fit`] gives
+//! ```
 
 mod body;
 mod fit;

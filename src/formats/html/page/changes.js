@@ -88,7 +88,10 @@ export class FrameChanges {
     const [before, after] = this.costs(frame);
     const expected = before * this.speed;
     const [base, now] = this.comparison.totals;
-    const gain = after - expected;
+    // One noisy run moves the mean, but should not make a frame red.
+    const steadiness =
+      frame.fn === ALL ? this.comparison.wholeSteadiness : this.comparison.steadiness[frame.fn];
+    const gain = ((after - expected) * steadiness) / 100;
     return ((gain / Math.max(now, base * this.speed)) * Math.abs(gain)) / (after + expected) || 0;
   }
 

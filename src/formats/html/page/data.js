@@ -111,6 +111,8 @@
  * @property {string[]} notes
  * @property {[number, string][]} statuses
  * @property {Record<BaseKey, Column>} functions
+ * @property {Column} steadiness By function, the percentage of its change that holds in the usual run.
+ * @property {number} wholeSteadiness The same for the whole run.
  * @property {Record<BaseKey, Column>} links
  * @property {NodeCosts<Column>[]} stacks Each side's, summed over its runs.
  */
@@ -279,6 +281,7 @@ async function unpackComparison(packed) {
   return {
     ...packed,
     functions: await unpackColumns(packed.functions),
+    steadiness: decodeNumbers(await inflate(packed.steadiness)),
     links: await unpackColumns(packed.links),
     stacks: await Promise.all(packed.stacks.map((side) => unpackColumns(side))),
   };
