@@ -14,7 +14,8 @@ pub(super) fn counts(before: &str, after: &str) -> bool {
 /// `shop::Cart<int>::add<long>` as `shop::Cart::add`. Other angle brackets stay: those of `operator<<`, of Rust's
 /// `<Cart as Debug>::fmt` and of Python's `<lambda>`. So does a name whose brackets do not close.
 pub(crate) fn without_arguments(name: &str) -> Cow<'_, str> {
-    if !name.contains('<') {
+    // Most names have no bracket, or are wholly in a pair, as Python's built-ins are.
+    if memchr::memrchr(b'<', name.as_bytes()).is_none_or(|last| last == 0) {
         return name.into();
     }
     let mut short = String::new();
