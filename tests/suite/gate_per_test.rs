@@ -163,6 +163,16 @@ fn a_slower_dependency_is_blamed_unless_its_caller_has_changed() {
 }
 
 #[test]
+fn a_few_more_library_calls_do_not_fail_the_middleware_above_them() {
+    let side = |calls| {
+        let chain = ["First", "Second"].map(|name| (format!("wrap;{name}"), calls, 1));
+        traced(&[&unit("wrap", 1)[..], &chain, &request("page", 300)].concat())
+    };
+    verdict(&Dir::with("base", side(70)).and("new", side(95)), "--fail-above 25 --metric calls", 0);
+    verdict(&Dir::with("base", side(70)).and("new", side(125)), "--fail-above 25 --metric calls", 3);
+}
+
+#[test]
 fn one_query_in_the_place_of_many_passes() {
     let joined = [request("orders", 1), vec![("client;orders;Populate".into(), 30, 60)]].concat();
     verdict(

@@ -141,14 +141,18 @@ impl<'a> Judge<'a> {
         {
             return None;
         }
+        // Which library calls a function answers for is partly a guess, so they need the floor of a time.
+        let has_floor = data.depends_on_speed() || data.metric.is_calls() && basis == Basis::Inclusive;
+        if has_floor && real.gain() / data.totals[NEW] < FLOOR * min_share {
+            return None;
+        }
         let evidence = self.evidence(real, has_more_calls);
         let by_the_clock = measured[NEW] / measured[BASE];
         if data.depends_on_speed() {
-            let is_small = real.gain() / data.totals[NEW] < FLOOR * min_share;
             let has_fallen = by_the_clock < 1.0 && shares[NEW] < shares[BASE];
             let goes_by_the_clock = self.waits[place] || TINY_REST * self.pace.rest_cost < change.before;
             let passes_by_the_clock = goes_by_the_clock && !is_above_limit(by_the_clock);
-            if is_small || evidence < among(self.parts, SUSPECT) || has_fallen || passes_by_the_clock {
+            if evidence < among(self.parts, SUSPECT) || has_fallen || passes_by_the_clock {
                 return None;
             }
         }
