@@ -46,6 +46,12 @@ pub enum Unusable {
         /// Which files, and what to do.
         conflicts: Vec<String>,
     },
+    /// A window of time was asked for, and an input has no clock.
+    #[error("the option `time` needs a clock, and {path} has none")]
+    NoClock {
+        /// As in its entry.
+        path: String,
+    },
     /// Reading was strict, and files are partial or have failed.
     #[error("{count} of the inputs {} damaged", if *count == 1 { "is" } else { "are" })]
     Damaged {

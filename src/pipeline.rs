@@ -12,8 +12,8 @@ use std::path::Path;
 use crate::analysis::contradiction;
 use crate::error::Error;
 use crate::formats::writing::{Feature, FileType};
-use crate::ingest::{self, Progress, ReadOptions, Reading};
-use crate::ir::{Label, Profile, Side};
+use crate::ingest::{self, Orders, Progress, ReadOptions, Reading};
+use crate::ir::{Label, Profile, SOURCE, Side};
 use crate::pattern::Pattern;
 use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
@@ -39,6 +39,9 @@ pub struct Pipeline {
     split_by: Vec<String>,
     /// Whether some output holds labels that no option names.
     outputs_hold_labels: bool,
+    /// Whose order the outputs hold unasked.
+    orders: Orders,
+    is_side_by_side: bool,
 }
 
 impl Pipeline {
@@ -58,6 +61,8 @@ impl Pipeline {
             filters: Filters::new(shaping)?,
             split_by: Vec::new(),
             outputs_hold_labels: false,
+            orders: Orders::None,
+            is_side_by_side: false,
         })
     }
 
@@ -72,10 +77,34 @@ impl Pipeline {
     #[must_use]
     pub fn reading_for(mut self, outputs: &[&FileType], lines: bool) -> Self {
         self.outputs_hold_labels = outputs.iter().any(|output| output.has(Feature::AllLabels));
+        self.orders = outputs.iter().map(|output| Self::orders_in(output)).max().unwrap_or_default();
         let is_by_function =
             |output: &&FileType| output.has(Feature::OneMetric) && !output.has(Feature::RunningLines);
         self.reading.drops_lines = !lines && outputs.iter().all(is_by_function);
         self
+    }
+
+    /// Keeps each input's order in the outputs that would otherwise merge several.
+    #[must_use]
+    pub fn side_by_side(mut self, is_side_by_side: bool) -> Self {
+        self.is_side_by_side = is_side_by_side;
+        self
+    }
+
+    fn orders_in(output: &FileType) -> Orders {
+        if output.has(Feature::Timeline) {
+            Orders::All
+        } else if output.has(Feature::Order) {
+            Orders::OfOnlyInput
+        } else {
+            Orders::None
+        }
+    }
+
+    /// With one output per input, each input is the only one of its output.
+    fn as_asked(&self, orders: Orders) -> Orders {
+        let are_apart = self.is_side_by_side || self.split_by.iter().any(|key| key == SOURCE);
+        if orders == Orders::OfOnlyInput && are_apart { Orders::All } else { orders }
     }
 
     /// Reads, checks and shapes, as the command does without `--strict`.
@@ -106,6 +135,7 @@ impl Pipeline {
         let mut options = self.reading.clone();
         options.labels = [self.named_labels(), self.selecting_labels()].concat();
         options.all_labels |= self.outputs_hold_labels;
+        options.orders = self.as_asked(self.orders);
         options
     }
 
@@ -135,6 +165,12 @@ impl Pipeline {
     }
 
     fn shape_logged(&self, profile: Profile, output: &FileType, log: &mut JoinLog) -> Result<Profile, Error> {
+        let keeps_order = match self.as_asked(Self::orders_in(output)) {
+            Orders::None => false,
+            Orders::OfOnlyInput => profile.about.recordings.len() == 1,
+            Orders::All => true,
+        };
+        let profile = if keeps_order { profile } else { transform::without_order(profile) };
         let mut profile = transform::select(profile, &self.shaping.select);
         if let Some(name) = &self.shaping.metric {
             profile.about.chosen = Some(profile.metrics[profile.metric_named(name)?].clone());
@@ -161,7 +197,8 @@ impl Pipeline {
 
     /// Whether [`shape_for`](Self::shape_for) gives two outputs the same profile, which they can then share.
     pub fn shapes_alike(a: &FileType, b: &FileType) -> bool {
-        [Feature::AllLabels, Feature::Unmatched].into_iter().all(|feature| a.has(feature) == b.has(feature))
+        let features = [Feature::AllLabels, Feature::Unmatched, Feature::Order, Feature::Timeline];
+        features.into_iter().all(|feature| a.has(feature) == b.has(feature))
     }
 
     /// A label that only selects is not kept: it would have a call graph's stacks estimated piece by piece.

@@ -24,6 +24,7 @@ class ReadOptions(TypedDict, total=False):
     labels: Texts
     all_labels: bool
     tag: Pairs
+    time: str | None
     keep_all: bool
     no_limits: bool
     strict: bool
@@ -98,5 +99,6 @@ def complete(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 _PAIRS = {"tag", "where", "map_path", "rename"}
 _SINGLE = {"format", "input_metric", "metric", "paths", "title", "top", "width", "callers", "callees", "list"}
+_SINGLE |= {"time"}
 _FLAGS = {"all_labels", "keep_all", "no_limits", "strict", "lines", "inverted", "icicle"}
 _FLAGS |= {"full_names", "no_inline"}

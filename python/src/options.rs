@@ -18,6 +18,7 @@ pub(crate) struct Read {
     labels: Vec<String>,
     all_labels: bool,
     tag: Vec<(String, String)>,
+    time: Option<String>,
     keep_all: bool,
     no_limits: bool,
     pub strict: bool,
@@ -34,6 +35,7 @@ impl Read {
         options.labels = self.labels;
         options.all_labels = self.all_labels;
         options.tags = self.tag;
+        options.time = self.time;
         options.keep_all = self.keep_all;
         options.no_limits = self.no_limits;
         options

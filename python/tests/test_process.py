@@ -101,7 +101,7 @@ def test_ctrl_c_ends_the_command_while_it_reads():
 def test_ctrl_c_ends_the_command_while_it_writes_and_leaves_no_file():
     # The report is longer than a pipe holds, so the command waits there with its first output staged.
     for number in range(2000):
-        make(f"runs/{number}", "m;a 1\n")
+        make(f"runs/{number}", f"m;a {number + 1}\n")
     os.mkfifo("pipe")
     with start_with_ctrl_c(COMMAND, "runs", "-o", "out.svg", "--report", "pipe") as process, open("pipe"):
         assert list(Path().glob(".profconv-*"))

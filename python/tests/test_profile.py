@@ -64,11 +64,18 @@ def test_stacks_of_a_call_graph_are_marked_and_add_up():
     assert sum(stack.value for stack in profile.stacks()) == profile.total()
 
 
+def with_flags(output):
+    """A table's hints name the module's keywords, where the command's name its flags."""
+    return re.sub(rb"the option `(\w+)`", lambda found: b"--" + found[1].replace(b"_", b"-"), output)
+
+
+# The module keeps no time order, which the command's trace has.
 @pytest.mark.filterwarnings("ignore::profconv.ProfileWarning")
-@pytest.mark.parametrize("to", FORMATS)
+@pytest.mark.parametrize("to", [name for name in FORMATS if name != "trace"])
 def test_every_format_has_the_commands_bytes(to):
     profile = profconv.read(SHOP, all_labels=True).shape(hide="checkout$")
-    assert profile.render(to) == command(*SHOP, "--hide", "checkout$", "--to", to, "-o", "-").stdout
+    expected = command(*SHOP, "--hide", "checkout$", "--to", to, "-o", "-").stdout
+    assert with_flags(profile.render(to)) == expected
 
 
 @pytest.mark.parametrize(
@@ -109,7 +116,8 @@ def test_options_of_shaping_do_what_the_commands_do(options, arguments):
 def test_options_of_writing_do_what_the_commands_do(to, options, arguments, monkeypatch):
     monkeypatch.chdir(REPOSITORY / "examples")
     profile = profconv.read(SHOP[1])
-    assert profile.render(to, **options) == command(SHOP[1], *arguments.split(), "--to", to, "-o", "-").stdout
+    expected = command(SHOP[1], *arguments.split(), "--to", to, "-o", "-").stdout
+    assert with_flags(profile.render(to, **options)) == expected
     assert profile.render(to, **options) != profile.render(to)
 
 

@@ -47,13 +47,15 @@ def test_a_profiler_in_memory_is_read_with_its_calls(wrap):
 def test_options_of_reading():
     make("runs/a.x", "m;a 1\n")
     make("runs/old/b.x", "m;a 10\n")
-    make("runs/merged.y", "m;a 100\n")
-    assert profconv.read("runs").total() == 11
-    assert profconv.read("runs", keep_all=True).total() == 111
     assert profconv.read("runs", exclude="old").total() == 1
     assert profconv.read("runs", include=["b.*"]).total() == 10
     timed = profconv.read("runs", input_metric="cpu:ms", format="collapsed")
     assert (timed.metric, timed.metrics["cpu"], timed.total()) == ("cpu", "nanoseconds", 11_000_000)
+    for name in ("first", "copy"):
+        make(f"timed/{name}", "# austin: 3.7.0\nP1;T0:1;x.py:a:1 5\n")
+    assert profconv.read("timed").total() == 5000
+    assert profconv.read("timed", keep_all=True).total() == 10_000
+    assert profconv.read("timed", time="2us..").total() == 3000
 
 
 def test_symbols_give_native_frames_their_names():

@@ -97,6 +97,9 @@ pub(super) struct Convert {
     /// One output per input
     #[arg(long, conflicts_with = "split_by")]
     pub each: bool,
+    /// In speedscope and austin, keep several inputs side by side, each in its order
+    #[arg(long)]
+    pub timeline: bool,
     /// One output per value of these labels
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     pub split_by: Vec<String>,
@@ -203,6 +206,9 @@ pub(super) struct Common {
     /// Say something of every recording, such as commit=abc123; it is stored, and works as a label
     #[arg(long, value_name = "KEY=VALUE", value_parser = at_first_equals, help_heading = "Reading")]
     pub tag: Vec<(String, String)>,
+    /// Keep only this time of each recording, such as 2s.. or 1.5s..1800ms
+    #[arg(long, value_name = "FROM..TO", help_heading = "Reading")]
+    pub time: Option<String>,
     /// Also read files that repeat other inputs, such as combined.prof
     #[arg(long, help_heading = "Reading")]
     pub keep_all: bool,
@@ -301,6 +307,7 @@ impl Common {
         options.symbols = self.symbols.clone();
         options.input_metric = self.input_metric.clone();
         options.tags = self.tag.clone();
+        options.time = self.time.clone();
         options.keep_all = self.keep_all;
         options.no_limits = self.no_limits;
         options

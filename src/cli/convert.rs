@@ -142,7 +142,7 @@ impl Attempt<'_, '_> {
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
-        let Convert { common, each, split_by, by, list, .. } = self.args;
+        let Convert { common, each, split_by, by, list, timeline, .. } = self.args;
         let mut reading = common.read_options();
         reading.replaced = replaced.to_vec();
         reading.outputs = self.plan.places();
@@ -150,7 +150,8 @@ impl Attempt<'_, '_> {
         let file_types: Vec<&FileType> =
             self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
         let pipeline = Pipeline::new(&reading, &common.shape_options())?
-            .reading_for(&file_types, common.lines || list.is_some());
+            .reading_for(&file_types, common.lines || list.is_some())
+            .side_by_side(*timeline);
         Ok(if *each { pipeline.splitting_by(&["source"]) } else { pipeline.splitting_by(split_by) })
     }
 

@@ -89,7 +89,7 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
         let mut outputs: Vec<_> = self.outputs.iter().collect();
         outputs.sort_by_key(|(format, target)| {
             let lacks = |feature| !format.as_ref().has(feature);
-            (lacks(Feature::Unmatched), lacks(Feature::AllLabels), target.is_stdout())
+            (lacks(Feature::Unmatched), lacks(Feature::AllLabels), lacks(Feature::Order), target.is_stdout())
         });
         outputs.chunk_by(|a, b| Pipeline::shapes_alike(a.0.as_ref(), b.0.as_ref())).map(Vec::from).collect()
     }

@@ -32,6 +32,7 @@ use discover::{Found, Job, Origin};
 pub use guard::{Obstacle, OutputGuard};
 pub(crate) use history::ingest_history;
 use name::Name;
+pub(crate) use options::Orders;
 pub use options::ReadOptions;
 use passes::{Next, Passes};
 use worker::{Shared, Worker};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::symbols::search_locations;
 use crate::error::Error;
 use crate::formats::reading::Context;
-use crate::ir::{FORMAT, Label, Metric, SOURCE};
+use crate::ir::{FORMAT, Label, Metric, SOURCE, Window};
 use crate::symbolize::Symbolizer;
 
 /// How to read the inputs.
@@ -38,8 +38,21 @@ pub struct ReadOptions {
     pub outputs: Vec<PathBuf>,
     /// What to say of every recording, such as its commit. Tags are stored with it, and work as labels.
     pub tags: Vec<(String, String)>,
+    /// The only time that counts, from each recording's start on: `2s..`, `..500ms` or `1.5s..1800ms`.
+    pub time: Option<String>,
+    /// Whose time order an output needs.
+    pub(crate) orders: Orders,
     /// No output shows running lines, so sampled formats need not keep them.
     pub(crate) drops_lines: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Orders {
+    #[default]
+    None,
+    /// That of an input that is read alone.
+    OfOnlyInput,
+    All,
 }
 
 impl ReadOptions {
@@ -52,6 +65,7 @@ impl ReadOptions {
             drops_lines: self.drops_lines,
             input_metric: self.parsed_input_metric()?,
             symbolizer: Symbolizer::new(search_locations(&self.symbols)?),
+            window: self.time.as_deref().map(parsed_window).transpose()?,
         })
     }
 
@@ -75,4 +89,12 @@ impl ReadOptions {
             ))
         })
     }
+}
+
+fn parsed_window(text: &str) -> Result<Window, Error> {
+    Window::parse(text).ok_or_else(|| {
+        Error::Option(format!(
+            "the option `time` takes a start and a later end, such as 2s.., ..500ms or 1.5s..1800ms, not `{text}`"
+        ))
+    })
 }

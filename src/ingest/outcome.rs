@@ -22,6 +22,8 @@ pub(super) struct Outcome {
     pub is_loud: bool,
     /// It failed because the process could open no more files, which is no fault of the file.
     pub is_out_of_files: bool,
+    /// It failed because it has no clock for a window. The others alone would not be what was asked for.
+    pub lacks_clock: bool,
     /// How its content says that it may repeat other inputs.
     pub repeats: Option<Repeats>,
     /// Whether profconv wrote it, by its content or by the file system's note on it.
@@ -46,6 +48,7 @@ impl Outcome {
             messages: Vec::new(),
             is_loud: false,
             is_out_of_files: false,
+            lacks_clock: false,
             is_output: false,
             repeats: None,
             recordings: Vec::new(),

@@ -204,7 +204,11 @@ impl Passes {
         outcomes.sort_by(|a, b| {
             (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages))
         });
-        let error = outcomes.iter().find_map(Outcome::out_of_files).or_else(|| conflict(conflicts));
+        let without_clock = outcomes.iter().find(|outcome| outcome.lacks_clock);
+        let no_clock =
+            without_clock.map(|outcome| Unusable::NoClock { path: outcome.name.text.to_string() }.into());
+        let error =
+            outcomes.iter().find_map(Outcome::out_of_files).or(no_clock).or_else(|| conflict(conflicts));
 
         let mut recordings = Vec::new();
         let mut notes = Vec::new();

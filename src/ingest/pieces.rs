@@ -33,6 +33,9 @@ struct Piece {
 /// That includes a file that fails, so that its message is the same for any number of threads.
 pub(super) fn try_read(job: &Job, workers: &mut [Worker], shared: &Shared) -> bool {
     let (Origin::File(path), Task::ReadAll) = (&job.origin, &job.task) else { return false };
+    if shared.log_for(&job.name).is_some() {
+        return false;
+    }
     let Ok(file) = File::open(path).map(Arc::new) else { return false };
     let mut input = Input::from_seekable(Seekable::file(file.clone(), 0..job.bytes));
     if Layer::of(input.head().bytes).is_some() || Kind::of(input.head().bytes).is_some() {

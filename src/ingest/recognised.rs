@@ -9,8 +9,8 @@ use super::worker::{Shared, Tables};
 use crate::formats::reading::{Cumulative, Digest, Fault, Findings, Input, Position, Repeats, Sink, Stamps};
 use crate::formats::{InputFormat, marks};
 use crate::ir::{
-    Arrival, Builder, Committed, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss, Metric, MetricKind,
-    Recording, SOURCE, Status,
+    Arrival, Builder, Committed, Condition, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss, Metric,
+    MetricKind, Recording, SOURCE, Status,
 };
 use crate::limits::{self, Budget};
 use crate::platform;
@@ -64,6 +64,7 @@ impl Recognised {
             Sink::new(&mut tables.builder, &mut tables.caches, &shared.context, budget, &self.labels);
         sink.path = Some(self.name.path()).filter(|path| !path.as_os_str().is_empty());
         sink.input = shared.context.keeps(SOURCE).then(|| InputId(self.name.text.clone()));
+        sink.log = shared.log_for(&self.name);
         sink
     }
 
@@ -74,8 +75,10 @@ impl Recognised {
         read: Result<(Findings, Digest), Fault>,
         shared: &Shared,
     ) -> Outcome {
+        let lacks_clock = read.as_ref().is_ok_and(|(findings, _)| findings.lacks_clock);
         let usable = read.and_then(|(findings, digest)| match findings.damage {
             Some(damage) if findings.records == 0 => Err(damage),
+            _ if lacks_clock => Err(Fault::whole("it does not say when its costs arose")),
             _ if builders.iter().all(|builder| builder.staged_metric_names().is_empty()) => {
                 Err(Fault::whole(
                     "it has no sample or event of a kind that is read; did the program run long enough?",
@@ -85,6 +88,7 @@ impl Recognised {
         });
         let mut outcome = Outcome::new(self.name.clone(), Status::Failed);
         outcome.format = Some(self.format.name);
+        outcome.lacks_clock = lacks_clock;
         let (committed, mut findings, digest) = match usable {
             Ok(usable) => usable,
             Err(fault) => {
@@ -104,7 +108,8 @@ impl Recognised {
         }
         outcome.messages.append(&mut findings.warnings);
         if committed.is_empty {
-            outcome.messages.push("it holds no cost; did the program run long enough?".into());
+            let place = if shared.context.window.is_some() { " in the window" } else { "" };
+            outcome.messages.push(format!("it holds no cost{place}; did the program run long enough?"));
         }
 
         (outcome.recordings, outcome.notes) = match findings.stored.take() {
@@ -114,6 +119,8 @@ impl Recognised {
         for recording in &mut outcome.recordings {
             let tags = self.sidecar.iter().chain(&shared.context.tags);
             recording.tags.extend(tags.map(|tag| (tag.key.to_string(), tag.value.to_string())));
+            let in_window = if self.made_from.is_empty() { Condition::Time } else { Condition::TimeOfOutput };
+            recording.restrict(shared.context.window.map(in_window).as_slice());
             recording.arrival = Some(self.arrival(recording, &findings));
         }
         outcome.repeats = self.repeats;
@@ -157,6 +164,7 @@ impl Recognised {
             time_ns: committed.time_ns(),
             timing: findings.full_timing(),
             metrics,
+            order: findings.order.take(),
             ..Recording::default()
         }
     }
@@ -208,6 +216,9 @@ pub(super) fn findings<T>(
     read: impl FnOnce(&mut Input, &mut Sink) -> Result<T, Fault>,
 ) -> Result<(Findings, T), Fault> {
     let result = read(input, &mut sink);
+    if let Some(log) = sink.log.take().filter(|_| result.is_ok()) {
+        log.settle(&mut sink);
+    }
     let end = Position::Byte(input.offset() + input.window().len() as u64);
     match &input.error {
         Some(error) if result.is_ok() && error.kind() == io::ErrorKind::UnexpectedEof => {

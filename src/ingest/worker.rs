@@ -10,15 +10,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::archive::{self, Kind};
 use super::discover::{Filter, Job, Origin, Task};
 use super::name::Name;
+use super::options::Orders;
 use super::outcome::Outcome;
 use super::passes::Ledger;
 use super::recognised::{Recognised, findings, stream_failure};
 use super::unpack::{self, Metered};
 use super::{ReadOptions, sidecar};
 use crate::error::Error;
-use crate::formats::reading::{Caches, Context, Input, Seekable};
+use crate::formats::reading::{Caches, Context, Input, Log, Seekable};
 use crate::formats::{InputFormat, foreign};
-use crate::ir::{Builder, Label, Lot, Packed, Status};
+use crate::ir::{Builder, InputId, Label, Lot, Packed, Status};
 use crate::limits::Budget;
 
 /// The members of this many zip files are shared among the threads, and each of those files stays open until
@@ -38,6 +39,7 @@ pub(super) struct Shared<'a> {
     /// Whether there is one input, so that only the members of an archive can repeat each other.
     pub has_one_input: bool,
     no_limits: bool,
+    orders: Orders,
     /// The labels from sidecars in archives and at URLs, by the name of their profile.
     pub sidecars: BTreeMap<String, Vec<Label>>,
     pub zips_found: AtomicUsize,
@@ -53,10 +55,19 @@ impl<'a> Shared<'a> {
             has_runs: false,
             has_one_input: false,
             no_limits: options.no_limits,
+            orders: options.orders,
             sidecars: BTreeMap::new(),
             zips_found: 0.into(),
             progress,
         })
+    }
+
+    /// The log for a file, if its order or a window needs one.
+    pub(super) fn log_for(&self, name: &Name) -> Option<Log> {
+        let is_alone = self.has_one_input && !name.is_member();
+        let is_ordered = self.orders == Orders::All || self.orders == Orders::OfOnlyInput && is_alone;
+        let ordered = is_ordered.then(|| InputId(name.text.clone()));
+        (is_ordered || self.context.window.is_some()).then(|| Log::new(ordered))
     }
 
     /// What a file of this size may cost.
@@ -239,7 +250,8 @@ impl Worker {
 /// Reads a file for its tallies alone.
 fn inspect(file: &Recognised, input: &mut Input, visit: Visit) -> Outcome {
     let mut tables = Tables::default();
-    let sink = file.sink(&mut tables, visit.shared, visit.budget);
+    let mut sink = file.sink(&mut tables, visit.shared, visit.budget);
+    sink.log = None;
     let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
     let tallies = read.ok().map(|(findings, ())| {
         let counter = findings.cumulative.map(|cumulative| cumulative.counter);

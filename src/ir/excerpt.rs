@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Profile, Recording};
+use super::{Profile, Recording, Window};
 
 /// What tells a recording from all others, wherever it lies and however it is packed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +78,11 @@ pub(crate) enum Condition {
     Focus(Vec<String>),
     /// Those without such a function.
     Ignore(Vec<String>),
+    /// Those in a stretch of its time.
+    Time(Window),
+    /// The same in an output that was made from it, whose time starts elsewhere.
+    #[serde(rename = "time_of_output")]
+    TimeOfOutput(Window),
 }
 
 impl Condition {
@@ -90,6 +95,7 @@ impl Condition {
             (Self::Focus(kept), Self::Ignore(dropped)) | (Self::Ignore(dropped), Self::Focus(kept)) => {
                 kept.iter().all(|pattern| dropped.contains(pattern))
             }
+            (Self::Time(window), Self::Time(other)) => !window.overlaps(*other),
             _ => false,
         }
     }

@@ -16,6 +16,7 @@ mod history;
 mod intern;
 mod merge;
 mod metric;
+pub(crate) mod order;
 mod packed;
 mod profile;
 mod recording;
@@ -24,6 +25,7 @@ mod rows;
 mod run;
 mod sums;
 mod trie;
+mod window;
 
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +52,7 @@ pub(crate) use rows::Rows;
 pub use run::Side;
 pub(crate) use run::{Lot, Run};
 pub(crate) use trie::Trie;
+pub(crate) use window::Window;
 
 pub(crate) use crate::error::TooLarge;
 
@@ -206,6 +209,8 @@ pub(crate) struct Group {
     /// Stacks estimated from the profile's call graph. They repeat its cost, so a view uses one or the other.
     pub repeats_graph: bool,
     pub estimated: Estimated,
+    /// While time order is kept, what the moments know its one sample by.
+    pub place: Option<order::Place>,
 }
 
 impl Group {

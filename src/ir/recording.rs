@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::order::Order;
 use super::{Condition, Excerpt, Identity, Label, Metric, Profile};
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
@@ -49,6 +50,9 @@ pub(crate) struct Recording {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub arrival: Option<Arrival>,
+    /// When its costs arose, if an output needs that. It is not stored either.
+    #[serde(skip)]
+    pub order: Option<Arc<Order>>,
 }
 
 /// Cost that the program had, and that the profiler could give to no function. It is as before any filter.

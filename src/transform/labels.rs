@@ -134,6 +134,19 @@ fn known_values(profile: &Profile, key: &str) -> String {
     format!("its values are {}", listed.join(", "))
 }
 
+/// Adds up the samples that only their places in the order of time held apart.
+pub(crate) fn without_order(profile: Profile) -> Profile {
+    if profile.groups.iter().all(|group| group.place.is_none()) {
+        return profile;
+    }
+    let mut copier = Copier::new(&profile);
+    for (id, group) in profile.group_ids().zip(&profile.groups) {
+        copier.set_group(id, Some(Group { place: None, ..group.clone() }));
+    }
+    copier.everything();
+    copier.finish()
+}
+
 /// Puts a frame `key=value` for each key at the root of every stack.
 pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
     if keys.is_empty() {
@@ -141,12 +154,15 @@ pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
     }
     let profile = with_stacks_of_graph(profile);
     let mut copier = Copier::new(&profile);
+    let mut last_root = StackId::ROOT;
     for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
         let mut root = StackId::ROOT;
         for frame in label_frames(&mut copier.to, group, keys) {
             root = copier.to.push(root, frame);
         }
-        copier.reroot(root);
+        if std::mem::replace(&mut last_root, root) != root {
+            copier.reroot(root);
+        }
         copier.samples(rows);
     }
     copier.graph();

@@ -39,6 +39,7 @@ mod saved_forms;
 mod stack_text;
 mod support;
 mod tables;
+mod time_order;
 mod traces;
 mod trend;
 mod v8;

@@ -21,6 +21,6 @@ pub(super) const FORMAT: Format = Format {
 pub(crate) const FILE_TYPE: FileType = FileType {
     carries: "stacks with lines, process and thread; one metric, or Austin's full set",
     loses: "other labels and metrics, negative values, time below 1 µs",
-    features: &[Feature::Stacks, Feature::AllLabels],
+    features: &[Feature::Order, Feature::Stacks, Feature::AllLabels],
     ..FileType::new("austin", ".austin")
 };

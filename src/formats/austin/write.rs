@@ -1,4 +1,4 @@
-//! Austin 3's text, with each stack once per thread, for austin-python and the tools built on it.
+//! Austin 3's text, lane by lane, for austin-python and the tools built on it.
 //!
 //! It holds whole microseconds and bytes. What else it is given is declared in `# holds:`, which only
 //! profconv reads.
@@ -9,8 +9,9 @@ use std::io::{self, Write};
 
 use crate::error::Error;
 use crate::formats::marks;
+use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
-use crate::ir::{Frame, Group, MetricId, NO_STACK, Profile, StackId, Unit};
+use crate::ir::{Frame, Map, MetricId, NO_STACK, Profile, StackId, Unit};
 
 pub(super) struct Austin;
 
@@ -39,7 +40,9 @@ impl Columns {
             if let Some(wall) = find("wall", Unit::Nanoseconds)
                 && let Some(cpu) = find("cpu", Unit::Nanoseconds)
                 && chosen == wall
-                && profile.samples.iter().all(|(_, _, values)| values[cpu] <= values[wall])
+                && lanes(profile)
+                    .iter()
+                    .all(|lane| lane.weighted(cpu).all(|(step, busy)| busy <= lane.value(step, wall)))
             {
                 return Self::Full { wall_and_cpu: Some([wall, cpu]), allocated, freed: Some(freed) };
             }
@@ -121,7 +124,7 @@ impl Writer for Austin {
         let (profile, mut warnings) =
             plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
         check_depth(&profile)?;
-        // The interval means nothing once samples are added up, but readers need one.
+        // The weights say how long each sample lasted, but readers need an interval.
         write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
         for mark in marks::of_stack_estimates(&profile) {
             writeln!(out, "# estimates: {mark}")?;
@@ -137,33 +140,37 @@ impl Writer for Austin {
 }
 
 fn write_samples(profile: &Profile, columns: &Columns, out: &mut dyn Write) -> io::Result<()> {
-    let threads: Vec<String> = profile.groups.iter().map(thread_text).collect();
+    let lanes = lanes(profile);
+    let threads = thread_texts(&lanes);
     let frames: Vec<String> = profile.frames.iter().map(|frame| frame_text(profile, frame)).collect();
+    let mut stacks = StackTexts::default();
     let mut busy_clock = Microseconds::default();
     let mut idle_clock = Microseconds::default();
-    for (group, stack, values) in profile.samples.iter() {
-        let stack = if is_no_stack(profile, stack) { StackId::ROOT } else { stack };
-        let leaf_first: Vec<StackId> = profile.ancestry(stack).collect();
+    let steps = lanes
+        .iter()
+        .zip(&threads)
+        .flat_map(|(lane, thread)| lane.steps.iter().map(move |step| (lane, thread, step)));
+    for (lane, thread, step) in steps {
+        let stack = if is_no_stack(profile, step.stack) { StackId::ROOT } else { step.stack };
+        let cost = |metric| lane.value(step, metric);
         let mut write_line = |numbers: fmt::Arguments| {
-            out.write_all(threads[group.index()].as_bytes())?;
-            for stack in leaf_first.iter().rev() {
-                out.write_all(frames[profile.stacks[stack.index()].frame.index()].as_bytes())?;
-            }
+            out.write_all(thread.as_bytes())?;
+            out.write_all(stacks.get(stack, &frames, profile))?;
             writeln!(out, " {numbers}")
         };
         let value = match *columns {
-            Columns::Time(metric) => busy_clock.take(values[metric]),
-            Columns::Count(metric) => values[metric],
+            Columns::Time(metric) => busy_clock.take(cost(metric)),
+            Columns::Count(metric) => cost(metric),
             // A line is either busy or idle, and either allocates or frees, so a sample may need two.
             Columns::Full { wall_and_cpu, allocated, freed } => {
-                let [wall, cpu] = wall_and_cpu.map_or([0, 0], |both| both.map(|metric| values[metric]));
+                let [wall, cpu] = wall_and_cpu.map_or([0, 0], |both| both.map(cost));
                 let busy = busy_clock.take(cpu);
-                let allocated = values[allocated];
+                let allocated = cost(allocated);
                 if busy != 0 || allocated != 0 {
                     write_line(format_args!("{busy},0,{allocated}"))?;
                 }
                 let idle = idle_clock.take(wall - cpu);
-                let freed = freed.map_or(0, |metric| values[metric]);
+                let freed = freed.map_or(0, cost);
                 if idle != 0 || freed != 0 {
                     write_line(format_args!("{idle},1,{}", -freed))?;
                 }
@@ -183,15 +190,21 @@ fn is_no_stack(profile: &Profile, stack: StackId) -> bool {
         && profile.name(profile.frame_of(stack).function) == NO_STACK
 }
 
-/// The start of a line, such as `P7;T0:8`.
-fn thread_text(group: &Group) -> String {
-    let number = |key| group.label(key).filter(|value| value.parse::<u64>().is_ok()).unwrap_or("0");
-    let thread = group
-        .label("thread")
-        .filter(|thread| !thread.is_empty())
-        .unwrap_or("0")
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    format!("P{};T{}:{thread}", number("pid"), number("interpreter"))
+/// The start of each lane's lines, such as `P7;T0:8`. The threads of inputs that lie side by side must differ, so
+/// the second `8` becomes `8_2`.
+fn thread_texts(lanes: &[Lane]) -> Vec<String> {
+    let mut counts: Map<String, usize> = Map::default();
+    let mut texts = Vec::new();
+    for lane in lanes {
+        let number = |key| lane.label(key).filter(|value| value.parse::<u64>().is_ok()).unwrap_or("0");
+        let thread = lane.label("thread").filter(|thread| !thread.is_empty()).unwrap_or("0");
+        let thread = thread.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let text = format!("P{};T{}:{thread}", number("pid"), number("interpreter"));
+        let count = counts.entry_ref(&text).or_default();
+        *count += 1;
+        texts.push(if *count == 1 { text } else { format!("{text}_{count}") });
+    }
+    texts
 }
 
 /// A `;` would end the frame, and a `:` in a name would move its front into the file.

@@ -114,6 +114,9 @@ impl Document {
                 {
                     sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &stacks, sink.builder));
                 }
+                if let Some(log) = sink.log.as_mut().filter(|_| self.are_deltas) {
+                    log.start_ns = Some(samples.first().map_or(0, |first| first.time_ns.min(0)));
+                }
                 let group = sink.group(v8::labels(sink), false);
                 match self.tree.stage_timed(&samples, &stacks, group, sink)? {
                     Some(node) => Err(missing(node)),

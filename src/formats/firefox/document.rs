@@ -59,6 +59,8 @@ pub(super) struct Thread {
     pub tables: Tables,
     /// By row of the table of stacks.
     pub sums: BTreeMap<Option<usize>, Sums>,
+    /// If a log needs them, each sample's time in milliseconds, its row and its costs.
+    pub timed: Vec<(Option<f64>, Option<usize>, Sums)>,
     pub weight_type: Option<String>,
     pub has_cpu: bool,
     /// Whether a row stands for many samples.
@@ -203,7 +205,7 @@ impl Thread {
                 "tid" => thread.tid = read_string(walker, meter)?,
                 "samples" => {
                     let samples = Table::read(walker, meter)?;
-                    thread.add_samples(&samples)?;
+                    thread.add_samples(&samples, meter.sink.log.is_some())?;
                     meter.bytes -= samples.footprint();
                     meter.add(48 * thread.sums.len())?;
                 }
@@ -214,7 +216,7 @@ impl Thread {
         Ok(thread)
     }
 
-    fn add_samples(&mut self, samples: &Table) -> Result<(), Fault> {
+    fn add_samples(&mut self, samples: &Table, is_logged: bool) -> Result<(), Fault> {
         let stacks = samples.column("stack");
         let weights = samples.column("weight");
         let cpu = samples.column("threadCPUDelta");
@@ -231,14 +233,18 @@ impl Thread {
         for row in 1..deltas.len() {
             self.length_ms += deltas.number(row)?.unwrap_or(0.0);
         }
+        let mut passed_ms = None;
         for row in 0..stacks.len() {
-            let sums = self.sums.entry(stacks.index(row)?).or_default();
             let weight = weights.number(row)?.unwrap_or(1.0);
-            sums.weight += weight;
-            self.has_runs |= weight > 1.0;
             // The first value is what the thread used before it was sampled.
-            if row > 0 && self.has_cpu {
-                sums.cpu += cpu.number(row)?.unwrap_or(0.0);
+            let cpu = if row > 0 && self.has_cpu { cpu.number(row)?.unwrap_or(0.0) } else { 0.0 };
+            let sums = self.sums.entry(stacks.index(row)?).or_default();
+            sums.weight += weight;
+            sums.cpu += cpu;
+            self.has_runs |= weight > 1.0;
+            if is_logged {
+                passed_ms = deltas.number(row)?.map(|delta| passed_ms.unwrap_or(0.0) + delta).or(passed_ms);
+                self.timed.push((times.number(row)?.or(passed_ms), stacks.index(row)?, Sums { weight, cpu }));
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::processed;
 use super::table::Table;
 use crate::formats::reading::native::Region;
 use crate::formats::reading::text::{is_digits, rounded};
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{Builder, FrameId, Label, Metric, Period, StackId, TIME, Unit};
 use crate::limits;
 
@@ -30,7 +30,10 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
         timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
     }
     let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
-    timing.start_ns = timing.start_ns.or(start_ms.and_then(|start| rounded(start * 1e3)?.checked_mul(1000)));
+    let own_start_ns = start_ms.and_then(|start| rounded(start * 1e3)?.checked_mul(1000));
+    timing.start_ns = timing.start_ns.or(own_start_ns);
+    // The times of each process count from its own start.
+    let start_ns = own_start_ns.zip(timing.start_ns).map_or(0, |(own, first)| own - first);
 
     let regions: Vec<Region> = document.libraries.iter().map(frames::region).collect();
     let libraries = Libraries::new(&document.libraries);
@@ -47,8 +50,8 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     let shared_stacks = stacks_of(&document.shared, sink)?;
     for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
         match thread.tables.stacks {
-            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, clocks, sink)?,
-            None => stage_thread(thread, &shared_stacks, clocks, sink)?,
+            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, clocks, start_ns, sink)?,
+            None => stage_thread(thread, &shared_stacks, clocks, start_ns, sink)?,
         }
     }
     for process in &document.processes {
@@ -115,7 +118,13 @@ fn push_all(mut stack: StackId, frames: &[FrameId], builder: &mut Builder) -> St
     stack
 }
 
-fn stage_thread(thread: &Thread, stacks: &[StackId], clocks: Clocks, sink: &mut Sink) -> Result<(), Fault> {
+fn stage_thread(
+    thread: &Thread,
+    stacks: &[StackId],
+    clocks: Clocks,
+    start_ns: i64,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
     // Each metric that the weight adds to, and its factor.
     let mut weighted = Vec::new();
     match thread.weight_type.as_deref() {
@@ -134,17 +143,24 @@ fn stage_thread(thread: &Thread, stacks: &[StackId], clocks: Clocks, sink: &mut 
         None => None,
     };
     let group = sink.group(labels(thread), false);
-    for (&row, sums) in &thread.sums {
+    let summed = thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, sums)| (None, row, sums));
+    let mut costs = Vec::new();
+    for (time_ms, row, sums) in
+        summed.chain(thread.timed.iter().map(|(time_ms, row, sums)| (*time_ms, *row, sums)))
+    {
         let stack = match row {
             Some(row) => *stacks.get(row).ok_or_else(|| Fault::whole(format!("there is no stack {row}")))?,
             None => StackId::ROOT,
         };
+        costs.clear();
         for &(metric, factor) in &weighted {
-            sink.builder.add(group, stack, metric, times(sums.weight, factor)?);
+            costs.push((metric, times(sums.weight, factor)?));
         }
         if let Some((metric, factor)) = cpu {
-            sink.builder.add(group, stack, metric, times(sums.cpu, factor)?);
+            costs.push((metric, times(sums.cpu, factor)?));
         }
+        let time_ns = time_ms.and_then(|time_ms| rounded(time_ms * 1e6)?.checked_add(start_ns));
+        sink.add(time_ns.map_or(When::Next, When::At), group, stack, &costs);
     }
     sink.check_memory(0)
 }

@@ -45,7 +45,7 @@ impl<const N: usize> Recording<N> {
             }
             *slot
         });
-        stacks.add((), numbers, values)
+        stacks.add((), numbers, values).map(drop)
     }
 
     pub(super) fn footprint(&self) -> usize {

@@ -61,6 +61,12 @@ impl Header {
         Ok(header)
     }
 
+    /// In nanoseconds since 1970.
+    fn time_ns(&self, ticks: u64) -> i64 {
+        let passed = (i128::from(ticks) - i128::from(self.start_ticks)) * 1_000_000_000;
+        self.start_ns.saturating_add((passed / i128::from(self.ticks_per_second)) as i64)
+    }
+
     pub(super) fn middle_ticks(&self) -> u64 {
         let half = self.duration_ns as f64 / 2e9 * self.ticks_per_second as f64;
         self.start_ticks.saturating_add(half as u64)
@@ -75,6 +81,8 @@ pub(super) struct Sample {
     /// A place in [`Chunk::label_sets`].
     pub labels: usize,
     pub tally: Tally,
+    /// It means something only if a log needs it.
+    pub time_ns: i64,
 }
 
 pub(super) struct LabelSet {
@@ -144,7 +152,14 @@ impl Chunk {
                 chunk.label_sets.push(LabelSet::resolve(key.thread, key.class, key.state, constants));
                 chunk.label_sets.len() - 1
             });
-            chunk.samples.push(Sample { kind: key.kind, stack: stacks.number_of(key.stack), labels, tally });
+            let stack = stacks.number_of(key.stack);
+            chunk.samples.push(Sample {
+                kind: key.kind,
+                stack,
+                labels,
+                tally,
+                time_ns: header.time_ns(key.time),
+            });
         }
         chunk.stacks = stacks.finish();
         chunk

@@ -60,6 +60,7 @@ impl Kind {
 pub(super) struct WantedLabels {
     pub thread: bool,
     pub class: bool,
+    pub time: bool,
 }
 
 /// What a field means.
@@ -84,6 +85,7 @@ impl Role {
             (_, "stackTrace") => Self::Stack,
             (Kind::AllocationSample, "eventThread") | (Kind::AllocationTotal, "thread") => Self::Thread,
             (Kind::AllocationSample | Kind::AllocationTotal, "startTime") => Self::Time,
+            (_, "startTime") if wanted.time => Self::Time,
             (_, "sampledThread" | "eventThread") if wanted.thread => Self::Thread,
             (_, "objectClass" | "monitorClass" | "parkedClass") if wanted.class => Self::Class,
             (_, "state") => Self::State,
@@ -105,6 +107,8 @@ pub(super) struct Key {
     pub thread: Option<u64>,
     pub class: Option<u64>,
     pub state: Option<u64>,
+    /// In ticks, if a log needs it. Otherwise 0.
+    pub time: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -177,7 +181,7 @@ impl Events {
         header: &Header,
         wanted: WantedLabels,
     ) -> Option<()> {
-        let mut key = Key { stack: None, kind: layout.kind, thread: None, class: None, state: None };
+        let mut key = Key { stack: None, kind: layout.kind, thread: None, class: None, state: None, time: 0 };
         let mut amount = 0;
         let mut object_size = 0;
         let mut scale = None;
@@ -211,6 +215,7 @@ impl Events {
         }
         let thread = key.thread.unwrap_or(0);
         key.thread = key.thread.filter(|_| wanted.thread);
+        key.time = if wanted.time { time } else { 0 };
         let reading = Reading { time, bytes: amount };
         match key.kind {
             Kind::AllocationSample => self.first_weights.add_sample(thread, key, reading),

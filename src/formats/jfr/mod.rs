@@ -50,8 +50,11 @@ impl Reader for Jfr {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let wanted =
-            WantedLabels { thread: sink.context.keeps("thread"), class: sink.context.keeps("class") };
+        let wanted = WantedLabels {
+            thread: sink.keeps("thread"),
+            class: sink.keeps("class"),
+            time: sink.log.is_some(),
+        };
         let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
         let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
         let mut stage = Stage::default();

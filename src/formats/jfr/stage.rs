@@ -11,7 +11,7 @@ use super::periods::Periods;
 use super::stacks::Stacks;
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::symbols::binary_named;
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId};
 use crate::ir::{Map, Metric, MetricId, Period, Set, StackId, StrId};
 use crate::languages::Numbered;
@@ -80,11 +80,12 @@ impl Stage {
         let groups: Vec<_> =
             chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
         let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
+        let mut costs = Vec::new();
         for sample in &chunk.samples {
             let mut stack = stacks[sample.stack];
             let mut periods = self.periods;
             if sample.kind == Kind::CpuTimeLost {
-                stack = sink.builder.lost();
+                stack = sink.lost();
                 periods.cpu_ns = cpu_time_period;
                 self.lost_samples += sample.tally.amount;
             }
@@ -93,8 +94,10 @@ impl Stage {
             for (column, value) in columns::values(sample, has_default_state, periods).into_iter().flatten() {
                 let metric = self.metric(column, chunk.is_datadogs, sink)?;
                 let value = i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole))?;
-                sink.builder.add(groups[sample.labels], stack, metric, value);
+                costs.push((metric, value));
             }
+            sink.add(When::At(sample.time_ns), groups[sample.labels], stack, &costs);
+            costs.clear();
         }
         Ok(())
     }
@@ -140,6 +143,9 @@ fn note_timing(chunk: &Chunk, periods: Periods, sink: &mut Sink) {
     // Every dump of a running recording holds the chunks of the dumps before it.
     let subject = format!("jfr chunk {}", chunk.header.start_ns);
     sink.findings.extents.push(Extent { subject, from: 0, to: chunk.header.duration_ns.max(1) });
+    if let Some(log) = &mut sink.log {
+        log.start_ns.get_or_insert(chunk.header.start_ns);
+    }
     let timing = &mut sink.findings.timing;
     timing.start_ns.get_or_insert(chunk.header.start_ns);
     let has_cpu_time = chunk.samples.iter().any(|sample| sample.kind == Kind::CpuTime);

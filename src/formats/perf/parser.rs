@@ -4,7 +4,7 @@ use super::frames::{FrameText, SourceLine, is_later_fields};
 use super::header::{Anchor, Header};
 use super::layout::{Layout, is_side_band};
 use super::sources::SourceSamples;
-use crate::formats::reading::perf::Event;
+use crate::formats::reading::perf::{Event, when};
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, split_first};
 use crate::formats::reading::{Fault, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, GroupId, StackId};
@@ -99,7 +99,7 @@ impl Parser {
         }
         self.stage_lost(sink);
         if let Some(sources) = self.sources {
-            sources.stage(sink.builder);
+            sources.stage(sink);
         }
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Parser {
         let Some((event, period)) = self.last.filter(|_| self.lost > 0) else { return };
         let samples = std::mem::take(&mut self.lost);
         let group = sink.group(Vec::new(), false);
-        let stack = sink.builder.lost();
+        let stack = sink.lost();
         for (metric, value) in event.sums(samples, samples.saturating_mul(period.unwrap_or(1))) {
             sink.builder.add(group, stack, metric, value);
         }
@@ -238,14 +238,18 @@ impl Parser {
             sink.findings.saw_time(time_ns);
         }
         if let Some(sources) = &mut self.sources {
-            sources.finish_sample(group, event.values(period))?;
+            let when = sink.log.is_some().then(|| when(time_ns));
+            sources.finish_sample(when, group, event.values(period))?;
             return sink.record(sources.footprint());
         }
         let mut stack = StackId::ROOT;
         for &frame in self.frames.iter().rev() {
             stack = sink.builder.push(stack, frame);
         }
-        event.add(sink.builder, group, stack, period);
+        match &mut sink.log {
+            Some(log) => log.add(when(time_ns), group, stack, event.values(period)),
+            None => event.add(sink.builder, group, stack, period),
+        }
         sink.record(0)
     }
 }

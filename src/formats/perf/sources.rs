@@ -5,7 +5,7 @@
 //! to be that of its lowest address outside headers, and its lines in other files are left out.
 
 use super::frames::SourceLine;
-use crate::formats::reading::{Fault, Position};
+use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{
     Builder, Frame, FrameId, Function, FunctionId, GroupId, Interner, Map, MappingId, MetricId, StackId,
     StrId, Trie,
@@ -27,6 +27,8 @@ struct Claim {
     address: u64,
 }
 
+type Timed = (When, GroupId, u32, Vec<(MetricId, i64)>);
+
 #[derive(Default)]
 pub(super) struct SourceSamples {
     frames: Interner<SourceFrame>,
@@ -35,6 +37,8 @@ pub(super) struct SourceSamples {
     last_address: u64,
     stacks: Trie,
     sums: Map<(GroupId, u32, MetricId), i64>,
+    /// Each sample, in the place of the sums, if a log needs it.
+    timed: Vec<Timed>,
     files: Map<(FunctionId, Option<MappingId>), (Claim, StrId)>,
 }
 
@@ -71,12 +75,17 @@ impl SourceSamples {
 
     pub(super) fn finish_sample(
         &mut self,
+        when: Option<When>,
         group: GroupId,
         values: impl Iterator<Item = (MetricId, i64)>,
     ) -> Result<(), Fault> {
         let mut stack = 0;
         for &frame in self.open.iter().rev() {
             stack = self.stacks.child(stack, self.frames.intern(frame));
+        }
+        if let Some(when) = when {
+            self.timed.push((when, group, stack, values.collect()));
+            return Ok(());
         }
         for (metric, value) in values {
             let sum = self.sums.entry((group, stack, metric)).or_default();
@@ -85,7 +94,8 @@ impl SourceSamples {
         Ok(())
     }
 
-    pub(super) fn stage(self, builder: &mut Builder) {
+    pub(super) fn stage(self, sink: &mut Sink) {
+        let builder = &mut *sink.builder;
         let frames: Vec<FrameId> = self.frames.iter().map(|&frame| self.located(frame, builder)).collect();
         let mut stacks = vec![StackId::ROOT];
         for node in 1..self.stacks.len() as u32 {
@@ -94,6 +104,9 @@ impl SourceSamples {
         }
         for ((group, stack, metric), value) in self.sums {
             builder.add(group, stacks[stack as usize], metric, value);
+        }
+        for (when, group, stack, values) in self.timed {
+            sink.add(when, group, stacks[stack as usize], &values);
         }
     }
 

@@ -12,7 +12,7 @@ use super::records::{Record, Sample, kind};
 use super::stacks::StackNamer;
 use super::unwind::{Space, Unwinder};
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::perf::{Event, thread_labels};
+use crate::formats::reading::perf::{Event, thread_labels, when};
 use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Interner, Label, Map, Set};
@@ -50,6 +50,8 @@ pub(super) struct Recording {
     threads: Interner<Thread>,
     /// The samples and periods of each stack of locations, root first.
     sums: StackSums<Key, 2>,
+    /// If a log needs them, each sample's time, row of the sums and period.
+    timed: Option<Vec<(Option<i64>, usize, i64)>>,
     has_overflowed: bool,
     /// The events in the order of their first samples, and the periods of those.
     first_samples: Vec<(usize, Option<u64>)>,
@@ -64,8 +66,9 @@ pub(super) struct Recording {
 
 impl Recording {
     pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
-        let keeps_threads = ["thread", "pid", "process"].iter().any(|key| sink.context.keeps(key));
-        Self { is_big_endian, keeps_threads, ended: sink.last_written(), ..Self::default() }
+        let keeps_threads = ["thread", "pid", "process"].iter().any(|key| sink.keeps(key));
+        let timed = sink.log.is_some().then(Vec::new);
+        Self { is_big_endian, keeps_threads, timed, ended: sink.last_written(), ..Self::default() }
     }
 
     /// Takes a record of the event `attr` into account.
@@ -134,7 +137,7 @@ impl Recording {
             self.load_names_ahead(sink);
         }
         let Some(counts) = sample.counts else {
-            self.add(Key { attr: attr as u32, thread }, sample.period);
+            self.add(Key { attr: attr as u32, thread }, sample.period, sample.time);
             return Some(());
         };
         // As in perf, each event that has counted since the last sample gets a sample of its own.
@@ -143,7 +146,7 @@ impl Recording {
             let counter = (id, self.attrs.all[attr].is_inherited.then_some(sample.tid));
             let period = total.saturating_sub(self.totals.insert(counter, total).unwrap_or(0));
             if period > 0 {
-                self.add(Key { attr: attr as u32, thread }, Some(period));
+                self.add(Key { attr: attr as u32, thread }, Some(period), sample.time);
             }
         }
         Some(())
@@ -158,7 +161,7 @@ impl Recording {
 
     /// Adds a sample of the current path.
     #[inline]
-    fn add(&mut self, key: Key, period: Option<u64>) {
+    fn add(&mut self, key: Key, period: Option<u64>, time: Option<u64>) {
         let attr = key.attr as usize;
         if self.attrs.all[attr].is_dummy() {
             return;
@@ -171,6 +174,9 @@ impl Recording {
         let period = i64::try_from(period.unwrap_or(1)).ok();
         let added = period.and_then(|period| self.sums.add(key, root_first, [1, period]));
         self.has_overflowed |= added.is_none();
+        if let Some(timed) = &mut self.timed {
+            timed.extend(added.zip(period).map(|(row, period)| (time.map(|time| time as i64), row, period)));
+        }
     }
 
     #[inline]
@@ -198,7 +204,8 @@ impl Recording {
         if self.has_overflowed {
             return Err(Fault::too_large(Position::Whole));
         }
-        let mut rows: Vec<_> = self.sums.iter().map(|(key, stack, sums)| (stack, key, sums)).collect();
+        let mut rows: Vec<_> =
+            self.sums.iter().enumerate().map(|(row, (key, stack, sums))| (stack, key, sums, row)).collect();
         parallel::sort(&mut rows);
         let mut regions: Vec<_> =
             self.processes.regions.iter().map(|region| self.features.with_build_id(region)).collect();
@@ -219,7 +226,8 @@ impl Recording {
             self.threads.iter().map(|&thread| sink.group(self.labels(thread), false)).collect();
         groups.push(sink.group(Vec::new(), false));
         let mut kept = vec![Sums::default(); self.attrs.all.len()];
-        for (locations, key, [samples, periods]) in rows {
+        let mut named = vec![Default::default(); rows.len()];
+        for (locations, key, [samples, periods], row) in rows {
             let sums = &mut kept[key.attr as usize];
             sums.samples += samples;
             sums.periods = sums.periods.saturating_add(periods);
@@ -228,13 +236,20 @@ impl Recording {
             for (metric, value) in events[&key.attr].sums(samples, periods) {
                 sink.builder.add(group, stack, metric, value);
             }
+            named[row] = (key.attr, group, stack);
             sink.check_memory(0)?;
+        }
+        if let Some(log) = &mut sink.log {
+            for &(time_ns, row, period) in self.timed.iter().flatten() {
+                let (attr, group, stack) = named[row];
+                log.add(when(time_ns), group, stack, events[&attr].sums(1, period));
+            }
         }
 
         let losses =
             self.losses.by_event(&kept, &self.attrs).ok_or_else(|| Fault::too_large(Position::Whole))?;
         let group = sink.group(Vec::new(), false);
-        let stack = sink.builder.lost();
+        let stack = sink.lost();
         let mut lost_samples: i64 = 0;
         for (&attr, event) in &events {
             let Sums { samples, periods } = losses[attr as usize];

@@ -35,6 +35,10 @@ impl Amount {
         })
     }
 
+    pub(crate) fn rounded(self) -> i64 {
+        self.whole.saturating_add(self.fraction.saturating_add(PARTS / 2) / PARTS)
+    }
+
     #[inline]
     pub(crate) fn checked_add(self, other: Self) -> Option<Self> {
         Some(Self {

@@ -1,7 +1,7 @@
 //! What Linux perf's text and its binary recordings share: the names of events, threads and symbols.
 
 use super::text::{hex, split_last};
-use super::{Fault, Findings, Sink};
+use super::{Fault, Findings, Sink, When};
 use crate::ir::{Builder, Extent, GroupId, Label, Metric, MetricId, Period, StackId, Unit};
 
 /// The letters that may follow an event's name, such as `u` for user space.
@@ -77,6 +77,11 @@ impl Event {
             builder.add(group, stack, share, weight);
         }
     }
+}
+
+/// When a sample was taken, if the recording says so.
+pub(crate) fn when(time_ns: Option<i64>) -> When {
+    time_ns.map_or(When::Next, When::At)
 }
 
 /// The kind of core that counted an event, if it names one, and the event without modifiers and settings.

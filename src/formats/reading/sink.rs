@@ -3,16 +3,18 @@
 use std::any::Any;
 use std::fs::Metadata;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::ticks::Ticks;
-use super::{Fault, Position};
+use super::{Fault, Log, Position, When};
+use crate::ir::order::{Order, THREAD_LABELS};
 use crate::ir::{
-    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, Label, Loss, Metric, MetricId, Recording,
-    SOURCE, Timing, Unit,
+    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, LOST, Label, Loss, Metric, MetricId,
+    Recording, SOURCE, StackId, Timing, Unit, Window,
 };
 use crate::limits::{self, Budget};
 use crate::symbolize::Symbolizer;
@@ -32,6 +34,8 @@ pub(crate) struct Context {
     /// What collapsed stacks count, and the factor to its base unit.
     pub input_metric: (Metric, i64),
     pub symbolizer: Symbolizer,
+    /// The only time of each recording that counts.
+    pub window: Option<Window>,
 }
 
 impl Context {
@@ -56,7 +60,7 @@ pub(crate) struct Findings {
     /// The samples that were taken, where that is known and no metric says it.
     pub samples: u64,
     pub warnings: Vec<String>,
-    /// Lost cost whose size the file does not tell. Any other is staged as [`Builder::lost`].
+    /// Lost cost whose size the file does not tell. Any other is staged as [`Sink::lost`].
     pub unknown_losses: Vec<Loss>,
     pub default_metric: Option<Metric>,
     pub timing: Timing,
@@ -72,6 +76,9 @@ pub(crate) struct Findings {
     pub extents: Vec<Extent>,
     pub cumulative: Option<Cumulative>,
     pub ticks: Option<Ticks>,
+    pub order: Option<Arc<Order>>,
+    /// A window was asked for, and the file does not say when its costs arose.
+    pub lacks_clock: bool,
 }
 
 /// What a dump counts from the start of its process on.
@@ -135,6 +142,10 @@ pub(crate) struct Sink<'a> {
     pub path: Option<&'a Path>,
     /// The input, if inputs are held apart.
     pub input: Option<InputId>,
+    /// Where a reader says when each cost arose, if that is wanted.
+    pub log: Option<Log>,
+    /// What [`Self::lost`] has returned.
+    pub(super) lost_stack: Option<StackId>,
     caches: &'a mut Caches,
     /// The labels of the file as a whole.
     labels: &'a [Label],
@@ -160,6 +171,8 @@ impl<'a> Sink<'a> {
             findings: Findings::default(),
             path: None,
             input: None,
+            log: None,
+            lost_stack: None,
             caches,
             labels,
             metrics: Vec::new(),
@@ -193,6 +206,30 @@ impl<'a> Sink<'a> {
         Ok(id)
     }
 
+    pub(super) fn declared(&self) -> &[MetricId] {
+        &self.metrics
+    }
+
+    /// Whether a label is needed. A log holds threads apart.
+    pub(crate) fn keeps(&self, key: &str) -> bool {
+        self.context.keeps(key) || self.log.is_some() && THREAD_LABELS.contains(&key)
+    }
+
+    /// Stages a cost, through the log if there is one.
+    #[inline]
+    pub(crate) fn add(&mut self, when: When, group: GroupId, stack: StackId, values: &[(MetricId, i64)]) {
+        match &mut self.log {
+            Some(log) => log.add(when, group, stack, values.iter().copied()),
+            None => self.builder.add_each(group, stack, values),
+        }
+    }
+
+    /// The stack for cost that the profiler lost. If its time is not known, it goes straight to the builder.
+    pub(crate) fn lost(&mut self) -> StackId {
+        let frame = self.builder.frame_at(LOST.as_bytes(), b"", 0);
+        *self.lost_stack.insert(self.builder.push(StackId::ROOT, frame))
+    }
+
     /// The group of samples with these labels and the file's own, less those that are not kept.
     /// `counted` says that the file records calls; it must have declared its metrics by now. A file with a peak must have set its timing by now.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
@@ -216,7 +253,7 @@ impl<'a> Sink<'a> {
         // The user has the last word.
         group.labels.retain(|label| self.context.tags.iter().all(|tag| tag.key != label.key));
         group.labels.extend_from_slice(&self.context.tags);
-        group.labels.retain(|label| label.sticky || self.context.keeps(&label.key));
+        group.labels.retain(|label| label.sticky || self.keeps(&label.key));
         self.builder.group(group)
     }
 

@@ -31,9 +31,14 @@ impl<K, const N: usize> Default for StackSums<K, N> {
 }
 
 impl<K: Copy + Eq + Hash, const N: usize> StackSums<K, N> {
-    /// Adds a sample. `None` means that a sum overflowed.
+    /// Adds a sample, and returns its place in [`Self::iter`]. `None` means that a sum overflowed.
     #[inline]
-    pub(crate) fn add(&mut self, key: K, stack: impl Iterator<Item = u32>, values: [i64; N]) -> Option<()> {
+    pub(crate) fn add(
+        &mut self,
+        key: K,
+        stack: impl Iterator<Item = u32>,
+        values: [i64; N],
+    ) -> Option<usize> {
         let Self { numbers, rows, index, hasher } = self;
         let start = numbers.len();
         numbers.extend(stack);
@@ -52,7 +57,7 @@ impl<K: Copy + Eq + Hash, const N: usize> StackSums<K, N> {
         for (sum, value) in rows[row].sums.iter_mut().zip(values) {
             *sum = sum.checked_add(value)?;
         }
-        Some(())
+        Some(row)
     }
 
     pub(crate) fn footprint(&self) -> usize {

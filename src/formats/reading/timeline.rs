@@ -46,6 +46,8 @@ pub(crate) struct Timeline {
     times: Vec<i64>,
     /// Each stack's row. An entry holds only if that row is of the stack, so it never needs clearing.
     row_of: Vec<u32>,
+    /// If a log needs them, each event's time, the stack after it, and whether it opened that.
+    pub events: Vec<(Number, u32, bool)>,
 }
 
 impl Timeline {
@@ -58,6 +60,7 @@ impl Timeline {
         self.searched = 0;
         self.rows.clear();
         self.times.clear();
+        self.events.clear();
     }
 
     /// Moves on to the time of the next event. `offset` is that event's place in the file, in bytes.
@@ -97,7 +100,7 @@ impl Timeline {
         if self.open.len() == limits::STACK_DEPTH {
             return Err(Fault::too_deep(Position::Byte(offset)));
         }
-        let stack = push(self.open.last().map_or(0, |innermost| innermost.stack));
+        let stack = push(self.stack());
         let row = self.count_call(stack);
         self.open.push(OpenFrame { frame, stack, row });
         Ok(())
@@ -142,6 +145,11 @@ impl Timeline {
         Ok(false)
     }
 
+    /// The stack that is open.
+    pub(crate) fn stack(&self) -> u32 {
+        self.open.last().map_or(0, |innermost| innermost.stack)
+    }
+
     /// Reports the frames that the last event left open.
     pub(crate) fn finish(&self, offset: u64, sink: &mut Sink) -> Result<(), Fault> {
         if !self.open.is_empty() {
@@ -149,6 +157,24 @@ impl Timeline {
             sink.damage(Position::Byte(offset), cause)?;
         }
         Ok(())
+    }
+
+    /// The cost between each of [`Self::events`] and the next, and when it began. None has overflowed.
+    pub(crate) fn stretches(&self, factor: i64) -> Vec<(i64, StackCost)> {
+        let Some(first) = self.first_time else { return Vec::new() };
+        let origin = first.times(factor).unwrap_or(0);
+        let mut stretches = Vec::new();
+        let mut now = 0;
+        for (index, &(_, stack, is_opened)) in self.events.iter().enumerate() {
+            let next = self.events.get(index + 1).and_then(|(time, ..)| time.minus(first).times(factor));
+            let end = next.unwrap_or(now).max(now);
+            if stack != 0 {
+                let cost = StackCost { stack, value: end - now, calls: is_opened.into() };
+                stretches.push((origin.saturating_add(now), cost));
+            }
+            now = end;
+        }
+        stretches
     }
 
     /// Each stack's cost under one of the factors, unless the time overflowed.

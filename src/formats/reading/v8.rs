@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::json::{self, Number, Text, Walker};
 use super::symbols::script_function;
 use super::text::{is_digits, line_number};
-use super::{Fault, Position, Sink};
+use super::{Fault, Position, Sink, When};
 use crate::ir::{Builder, FrameId, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
 use crate::languages::javascript::ANONYMOUS;
 use crate::limits;
@@ -228,6 +228,14 @@ impl Tree {
     ) -> Result<Option<i64>, Fault> {
         let time = sink.metric(TIME, Unit::Nanoseconds)?;
         let count = sink.metric("samples", Unit::Count)?;
+        if sink.log.is_some() {
+            self.log(samples, stacks, group, [time, count], sink);
+            return Ok(samples
+                .iter()
+                .map(|sample| sample.node)
+                .filter(|node| !stacks.contains_key(node))
+                .min());
+        }
         let mut sums: Map<i64, (i64, i64)> = Map::default();
         for sample in samples {
             let (time_ns, samples) = sums.entry(sample.node).or_default();
@@ -240,6 +248,32 @@ impl Tree {
             self.stage(node, group, stack, &[(time, time_ns), (count, samples)], sink.builder);
         }
         Ok(sums.into_keys().filter(|node| !stacks.contains_key(node)).min())
+    }
+
+    /// V8 says how many of a node's samples were at each line, and not which. So they are dealt out in turn.
+    fn log(
+        &self,
+        samples: &[Sample],
+        stacks: &Map<i64, StackId>,
+        group: GroupId,
+        [time, count]: [MetricId; 2],
+        sink: &mut Sink,
+    ) {
+        let mut lines_left = Map::default();
+        for (&node, lines) in &self.lines {
+            let each = lines.iter().flat_map(|line| std::iter::repeat_n(line.line, line.ticks as usize));
+            lines_left.insert(node, each.cycle());
+        }
+        for &Sample { node, time_ns, duration_ns } in samples {
+            let mut stack = stacks.get(&node).copied().unwrap_or(StackId::ROOT);
+            if let Some(line) = lines_left.get_mut(&node).and_then(Iterator::next)
+                && let Some((caller, leaf)) = sink.builder.pop(stack)
+            {
+                let frame = sink.builder.running(sink.builder.function_of(leaf), line_number(line));
+                stack = sink.builder.push(caller, frame);
+            }
+            sink.add(When::During(time_ns, duration_ns), group, stack, &[(time, duration_ns), (count, 1)]);
+        }
     }
 
     /// Each node's stack, without the root node.

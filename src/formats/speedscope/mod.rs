@@ -19,8 +19,8 @@ pub(super) const FORMAT: Format = Format {
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {
-    carries: "stacks, all metrics, the labels that options name",
+    carries: "stacks, one input's order, all metrics, the labels that options name",
     loses: "a pprof file's own labels, addresses, negative values, digits beyond 2^53",
-    features: &[Feature::Stacks],
+    features: &[Feature::Stacks, Feature::Order],
     ..FileType::new("speedscope", ".speedscope.json")
 };

@@ -1,4 +1,4 @@
-//! speedscope's JSON: one sampled profile per metric and set of labels, with each stack once.
+//! speedscope's JSON: one sampled profile per metric and lane.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -8,8 +8,9 @@ use serde_json::json;
 
 use crate::error::Error;
 use crate::formats::marks;
+use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
-use crate::ir::{FunctionId, Label, MetricId, Profile, StackId, Unit};
+use crate::ir::{FunctionId, MetricId, Profile, StackId, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
@@ -29,17 +30,19 @@ impl Writer for Speedscope {
         let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
         let (profile, mut warnings) = plain::without_negatives(Cow::Owned(coarse), false, &metrics);
         check_depth(&profile)?;
-        let rows_by_group = profile.samples.by_group(profile.groups.len());
-        let sampled = sampled_profiles(&profile, &metrics, &rows_by_group);
+        let lanes = lanes(&profile);
+        let sampled = sampled_profiles(&metrics, &lanes);
         let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);
 
         write_header(&profile, options, out)?;
         write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
         write_frames(&profile, options.lines, out)?;
         write!(out, r#"]}},"profiles":["#)?;
+        let frames: Vec<String> = (0..profile.frames.len()).map(|frame| format!(",{frame}")).collect();
+        let mut stacks = StackTexts::default();
         for (index, one) in sampled.iter().enumerate() {
             writeln!(out, "{}", comma(index))?;
-            one.write(&profile, out)?;
+            one.write(&profile, &frames, &mut stacks, out)?;
         }
         writeln!(out, "]}}")?;
         for &metric in &metrics {
@@ -97,31 +100,22 @@ fn write_frames(profile: &Profile, has_running_lines: bool, out: &mut dyn Write)
     Ok(())
 }
 
-/// An entry of the file's `profiles`: one metric of the samples that have these labels.
+/// An entry of the file's `profiles`: one metric of one lane.
 struct SampledProfile<'a> {
     metric: MetricId,
-    labels: &'a [Label],
-    rows: &'a [usize],
+    lane: Option<&'a Lane<'a>>,
 }
 
-/// For each metric, the groups that have any of it, largest first; or else one empty profile.
-fn sampled_profiles<'a>(
-    profile: &'a Profile,
-    metrics: &[MetricId],
-    rows_by_group: &'a [Vec<usize>],
-) -> Vec<SampledProfile<'a>> {
+/// For each metric, the lanes that have any of it, largest first; or else one empty profile.
+fn sampled_profiles<'a>(metrics: &[MetricId], lanes: &'a [Lane]) -> Vec<SampledProfile<'a>> {
     let mut all = Vec::new();
     for &metric in metrics {
         let first = all.len();
-        for (group, rows) in profile.groups.iter().zip(rows_by_group) {
-            let sampled = SampledProfile { metric, labels: &group.labels, rows };
-            if sampled.samples(profile).next().is_some() {
-                all.push(sampled);
-            }
-        }
-        all[first..].sort_by_cached_key(|sampled| Reverse(sampled.total(profile)));
+        let of_lanes = lanes.iter().map(|lane| SampledProfile { metric, lane: Some(lane) });
+        all.extend(of_lanes.filter(|sampled| sampled.samples().next().is_some()));
+        all[first..].sort_by_cached_key(|sampled| Reverse(sampled.total()));
         if all.len() == first {
-            all.push(SampledProfile { metric, labels: &[], rows: &[] });
+            all.push(SampledProfile { metric, lane: None });
         }
     }
     all
@@ -129,18 +123,25 @@ fn sampled_profiles<'a>(
 
 impl SampledProfile<'_> {
     /// Each stack that has a weight.
-    fn samples(&self, profile: &Profile) -> impl Iterator<Item = (StackId, i64)> {
-        let rows = self.rows.iter().map(|&row| profile.samples.get(row));
-        rows.map(|(_, stack, values)| (stack, values[self.metric])).filter(|&(_, weight)| weight > 0)
+    fn samples(&self) -> impl Iterator<Item = (StackId, i64)> {
+        let steps = self.lane.into_iter().flat_map(|lane| lane.weighted(self.metric));
+        steps.map(|(step, weight)| (step.stack, weight))
     }
 
-    fn total(&self, profile: &Profile) -> i64 {
-        self.samples(profile).map(|(_, weight)| weight).sum()
+    fn total(&self) -> i64 {
+        self.samples().map(|(_, weight)| weight).sum()
     }
 
-    fn write(&self, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    /// `frames` has each frame's index, after a comma.
+    fn write(
+        &self,
+        profile: &Profile,
+        frames: &[String],
+        stacks: &mut StackTexts,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let mut name = profile.metric_name(self.metric);
-        for label in self.labels {
+        for label in self.lane.iter().flat_map(|lane| &lane.labels) {
             name += &format!(" | {}={}", label.key, label.value);
         }
         let unit = match profile.metrics[self.metric].unit {
@@ -148,15 +149,14 @@ impl SampledProfile<'_> {
             unit => unit.name(),
         };
         write!(out, r#"{{"type":"sampled","name":{},"unit":"{unit}","#, json!(name))?;
-        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total(profile))?;
-        for (index, (stack, _)) in self.samples(profile).enumerate() {
-            let mut frames: Vec<u32> =
-                profile.ancestry(stack).map(|stack| profile.stacks[stack.index()].frame.0).collect();
-            frames.reverse();
-            write!(out, "{}{}", comma(index), serde_json::to_string(&frames)?)?;
+        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total())?;
+        for (index, (stack, _)) in self.samples().enumerate() {
+            out.write_all(if index == 0 { b"[" } else { b",[" })?;
+            out.write_all(stacks.get(stack, frames, profile).strip_prefix(b",").unwrap_or_default())?;
+            out.write_all(b"]")?;
         }
         write!(out, r#"],"weights":["#)?;
-        for (index, (_, weight)) in self.samples(profile).enumerate() {
+        for (index, (_, weight)) in self.samples().enumerate() {
             write!(out, "{}{weight}", comma(index))?;
         }
         write!(out, "]}}")

@@ -2,7 +2,7 @@
 //!
 //! Each sample adds 1 to `samples`, and the interval to the metric of its mode: `wall`, `cpu`, `gil` or `exception`.
 //! As in Python's own reports, the frames of the sampler's launcher are left out, and so are samples that have no
-//! other frame. The samples' times, thread states, columns and opcodes are not kept.
+//! other frame. The samples' thread states, columns and opcodes are not kept.
 //!
 //! The file is a header, the samples (perhaps one zstd stream), the strings, the frames, and a footer.
 
@@ -14,7 +14,7 @@ use std::io::Read;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::text::line_number;
-use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink, When};
 use crate::ir::{Builder, FrameId, Function, Label, Metric, Period, StackId, Unit};
 use samples::Samples;
 use statistics::Statistics;
@@ -219,9 +219,17 @@ fn stage(
         let group = sink.group(vec![thread_label, interpreter_label], false);
         let mut counts: Vec<_> =
             thread.counts.iter().map(|(&node, &count)| (stacks[node as usize], count)).collect();
+        if let Some(log) = &mut sink.log {
+            for &(node, time_us) in
+                thread.timed.iter().filter(|(node, _)| stacks[*node as usize] != StackId::ROOT)
+            {
+                let when = When::At(i64::try_from(time_us.saturating_mul(1000)).map_err(|_| too_large())?);
+                log.add(when, group, stacks[node as usize], [(samples_id, 1), (clock_id, interval_ns)]);
+            }
+        }
         // The other modes sample a thread only in one state, and which it was in at a lost tick is not known.
         if header.metric == "wall" {
-            counts.push((sink.builder.lost(), statistics.lost_beside(thread.counts.values().sum())));
+            counts.push((sink.lost(), statistics.lost_beside(thread.counts.values().sum())));
         }
         for (stack, count) in counts {
             if stack != StackId::ROOT {

@@ -1,5 +1,7 @@
 //! The samples. A record says how a thread's stack differs from its last one, in indices of frames.
 
+use std::collections::BTreeMap;
+
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::{Fault, Input, Position, Sink};
 use crate::ir::{Map, Trie};
@@ -14,7 +16,7 @@ const SUFFIX: u8 = 2;
 /// So many frames at the leaf go, and others follow.
 const POP_PUSH: u8 = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ThreadId {
     pub thread: u64,
     pub interpreter: u32,
@@ -26,18 +28,22 @@ pub(super) struct Thread {
     path: Vec<u32>,
     /// The samples of each node.
     pub counts: Map<u32, i64>,
+    /// If a log needs them, each sample's node and time in microseconds.
+    pub timed: Vec<(u32, u64)>,
 }
 
 #[derive(Default)]
 pub(super) struct Samples {
     /// The keys are indices into the table of frames.
     pub stacks: Trie,
-    pub threads: Map<ThreadId, Thread>,
+    pub threads: BTreeMap<ThreadId, Thread>,
     pub count: u64,
     /// The entries in all threads' paths and counts.
     entries: usize,
     /// One record's new frames, leaf first.
     new_frames: Vec<u32>,
+    /// If a log needs them, the microseconds before each of one record's samples, since its thread's last.
+    deltas_us: Option<Vec<u64>>,
 }
 
 /// Reads a few bytes of the stream.
@@ -56,14 +62,17 @@ fn varint(stream: &mut Input) -> Option<u64> {
     next(stream, false, |bytes| bytes.varint())
 }
 
-fn skip_time_and_status(stream: &mut Input) -> Option<()> {
-    varint(stream)?;
+fn time_and_status(stream: &mut Input, deltas_us: &mut Option<Vec<u64>>) -> Option<()> {
+    let delta_us = varint(stream)?;
+    if let Some(deltas_us) = deltas_us {
+        deltas_us.push(delta_us);
+    }
     stream.byte().map(drop)
 }
 
 impl Samples {
     pub(super) fn read(stream: &mut Input, is_big_endian: bool, sink: &Sink) -> Result<Self, Fault> {
-        let mut samples = Self::default();
+        let mut samples = Self { deltas_us: sink.log.is_some().then(Vec::new), ..Self::default() };
         while !stream.fill(1).is_empty() {
             let Some(depth) = samples.read_record(stream, is_big_endian) else {
                 return Err(Fault::whole(format!("the record after sample {} is damaged", samples.count)));
@@ -89,10 +98,10 @@ impl Samples {
         if encoding == REPEAT {
             count = varint(stream)?;
             for _ in 0..count {
-                skip_time_and_status(stream)?;
+                time_and_status(stream, &mut self.deltas_us)?;
             }
         } else {
-            skip_time_and_status(stream)?;
+            time_and_status(stream, &mut self.deltas_us)?;
             let kept = match encoding {
                 FULL => 0,
                 SUFFIX => Some(varint(stream)? as usize).filter(|&kept| kept <= thread.path.len())?,
@@ -114,6 +123,10 @@ impl Samples {
         }
         let node = thread.path.last().copied().unwrap_or(0);
         *thread.counts.entry(node).or_default() += count as i64;
+        for delta_us in self.deltas_us.iter_mut().flat_map(|deltas| deltas.drain(..)) {
+            let last_us = thread.timed.last().map_or(0, |&(_, time_us)| time_us);
+            thread.timed.push((node, last_us.saturating_add(delta_us)));
+        }
         self.count += count;
         self.entries += thread.path.len() + thread.counts.len();
         Some(thread.path.len())

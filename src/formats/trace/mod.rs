@@ -2,7 +2,7 @@
 //!
 //! Spans give `time` and `calls`. Threads add up, so the total can exceed the time that passed. A trace with
 //! JavaScript samples is read for those alone, as `time` and `samples`, since its spans cover the same time.
-//! Instants, counters, flows, async spans, the events' arguments and their order are not kept.
+//! Instants, counters, flows, async spans, and the events' arguments are not kept.
 
 mod batch;
 mod event;
@@ -10,12 +10,15 @@ mod profiles;
 mod samples;
 mod spans;
 mod threads;
+mod write;
 
 use super::format::{Format, InputFormat};
+use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
+use crate::formats::writing::{Feature, FileType};
 use crate::ir::{CALLS, FrameId, TIME, Unit};
 use crate::text::decode;
 use batch::BATCH_BYTES;
@@ -34,8 +37,18 @@ pub(super) const FORMAT: Format = Format {
         file_names: &[],
         reader: &ChromeTrace,
     }),
-    output: None,
+    output: Some((FILE_TYPE, &write::TraceEvents)),
 };
+
+const FILE_TYPE: FileType = FileType {
+    carries: "stacks over time: one time, each input's threads side by side",
+    loses: "other metrics, calls, addresses",
+    features: &[Feature::Stacks, Feature::OneMetric, Feature::Timeline],
+    ..FileType::new("trace", ".trace.json")
+};
+
+/// The exporter and the category in a trace that profconv wrote. Its spans are runs of samples, like py-spy's.
+const OWN_NAME: &str = "profconv";
 
 struct ChromeTrace;
 
@@ -48,7 +61,7 @@ impl Reader for ChromeTrace {
                 json::values_of(head.bytes, "\"ph\"").any(|text| matches!(text, [b'"', _, b'"', ..]));
             return (has_phase && (has("\"ts\"", b"") || has("\"pid\"", b""))).then_some(Confidence::Certain);
         }
-        if has("\"traceEvents\"", b"[") {
+        if has("\"traceEvents\"", b"[") || is_own(head) {
             return Some(Confidence::Certain);
         }
         // PyTorch and the Performance panel can put more than the head before their events.
@@ -57,9 +70,19 @@ impl Reader for ChromeTrace {
         (is_pytorch || is_panel).then_some(Confidence::Likely)
     }
 
+    fn repeats(&self, head: Head) -> Option<Repeats> {
+        is_own(head).then_some(Repeats::Converted)
+    }
+
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut walker = Walker::new(input);
         let mut trace = Trace::default();
+        let head = input.head();
+        if is_own(head) {
+            sink.findings.estimated = marks::estimated_in(head.bytes);
+            let stated = json::values_of(head.bytes, "\"metric\"").next();
+            trace.metric = stated.and_then(|text| json::first(text).ok()).map(|(name, _)| name);
+        }
+        let mut walker = Walker::new(input);
         let read = match walker.peek()? {
             b'[' => trace.read_bare_array(&mut walker, sink),
             _ => trace.read_object(&mut walker, sink),
@@ -77,6 +100,12 @@ impl Reader for ChromeTrace {
     }
 }
 
+fn is_own(head: Head) -> bool {
+    let is_by_profconv =
+        json::values_of(head.bytes, "\"exporter\"").any(|name| name.starts_with(b"\"profconv\""));
+    head.contains("\"otherData\"") && is_by_profconv
+}
+
 /// Whether the rest of a file is at most a `]` and lines of a log.
 fn has_no_more_events(rest: Head) -> bool {
     rest.is_whole && !rest.contains("\"ph\"")
@@ -84,6 +113,8 @@ fn has_no_more_events(rest: Head) -> bool {
 
 #[derive(Default)]
 struct Trace {
+    /// What profconv says that the spans measure.
+    metric: Option<String>,
     events: u64,
     /// The `X` and `B` events.
     spans: u64,
@@ -219,6 +250,9 @@ impl Trace {
         let name = event.name();
         let frame = if event.category().eq_ignore_ascii_case(b"fee") {
             self.viztracer_frames.get_or_insert(name, || event::viztracer_frame(name, sink.builder))
+        } else if event.category() == OWN_NAME.as_bytes() {
+            self.is_sampled = true;
+            event::py_spy_frame(name, text, sink.builder)
         } else if event.category() == b"py-spy" {
             self.is_sampled = true;
             self.py_spy_frame(event, text, sink)
@@ -291,7 +325,7 @@ impl Trace {
                 "it has no span and no sample; instants, counters and async spans are not read",
             ));
         }
-        let time = sink.metric(TIME, Unit::Nanoseconds)?;
+        let time = sink.metric(self.metric.as_deref().unwrap_or(TIME), Unit::Nanoseconds)?;
         let calls = if self.is_sampled { None } else { Some(sink.metric(CALLS, Unit::Count)?) };
         let mut has_tasks = false;
         let mut unpaired = Unpaired::default();

@@ -24,6 +24,8 @@ struct Chunk {
 struct Profile {
     /// That of its `Profile` event. Its chunks bear the sampler's own, which counts only without that event.
     thread: usize,
+    /// The time of that event, from which its deltas count.
+    start_ns: i64,
     tree: Tree,
     chunks: Vec<Chunk>,
 }
@@ -58,6 +60,7 @@ impl Profiles {
     pub(super) fn start(&mut self, event: &Event, thread: usize) {
         let number = self.number_of(event, thread);
         self.all[number].thread = thread;
+        self.all[number].start_ns = event.time_ns().unwrap_or(0);
     }
 
     pub(super) fn chunk_start(&mut self, event: &Event, thread: usize) -> ChunkStart {
@@ -114,7 +117,10 @@ impl Profiles {
             profile.chunks.sort_by_key(|chunk| chunk.time_ns);
             let node_ids = profile.chunks.iter().flat_map(|chunk| &chunk.node_ids).copied().collect();
             let deltas_ns = profile.chunks.iter().flat_map(|chunk| &chunk.deltas_ns).copied().collect();
-            let samples = in_order_of_time(node_ids, deltas_ns, true)?;
+            let mut samples = in_order_of_time(node_ids, deltas_ns, true)?;
+            for sample in &mut samples {
+                sample.time_ns = sample.time_ns.saturating_add(profile.start_ns);
+            }
             if profile.tree.stage_timed(&samples, &stacks, group, sink)?.is_some() {
                 sink.damage(
                     Position::Whole,

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{FrameId, GroupId, MetricId, StackId};
 use crate::limits;
 
@@ -165,6 +165,15 @@ impl Sweep<'_, '_> {
     fn advance_to(&mut self, time: i64) {
         if let Some(innermost) = self.open.last_mut() {
             innermost.own_ns += time - self.now;
+            if let Some(log) = self.sink.log.as_mut().filter(|_| time > self.now) {
+                let Target { group, time: metric, .. } = self.target;
+                log.add(
+                    When::During(self.now, time - self.now),
+                    group,
+                    innermost.stack,
+                    [(metric, time - self.now)],
+                );
+            }
         }
         self.now = time;
     }
@@ -181,6 +190,14 @@ impl Sweep<'_, '_> {
             NO_FRAME => (parent, 0),
             _ => (self.sink.builder.push(parent, frame), calls),
         };
+        if let Some(log) = &mut self.sink.log {
+            log.add(
+                When::At(self.now),
+                self.target.group,
+                stack,
+                self.target.calls.map(|metric| (metric, calls)),
+            );
+        }
         self.open.push(OpenSpan { frame, end, first_end, stack, own_ns: 0, calls });
         self.sink.check_memory(0)
     }

@@ -23,6 +23,10 @@ pub enum Feature {
     AllLabels,
     /// It holds functions as they were recorded, to be matched when it is read again.
     Unmatched,
+    /// It keeps the time order of one input, and merges several.
+    Order,
+    /// It keeps the time order of every input, side by side.
+    Timeline,
 }
 
 /// The names and features of an output format.
@@ -66,6 +70,10 @@ impl FileType {
                 "each function's self cost is exact"
             };
             notes.push(format!("{ESTIMATED}; {own}"));
+        }
+        let is_unordered = profile.about.recordings.iter().any(|recording| recording.order.is_none());
+        if self.has(Feature::Timeline) && is_unordered || self.has(Feature::Order) && profile.has_graph() {
+            notes.push("stacks whose time order is not known are laid out by weight".into());
         }
         let shown = profile.default_metric();
         // A table shows calls, and pstats holds them, whatever the metric.

@@ -6,6 +6,7 @@ mod file_type;
 pub(crate) mod flame;
 pub(crate) mod grid;
 mod homes;
+pub(crate) mod lanes;
 pub(crate) mod listing;
 pub(crate) mod names;
 pub(crate) mod path;

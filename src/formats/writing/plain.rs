@@ -22,12 +22,10 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
     // Samples that differ in nothing else must add up, so all are marked alike.
     let estimated = estimated_figures(profile);
     for id in profile.group_ids() {
-        let labels = profile.groups[id.index()]
-            .labels
-            .iter()
-            .filter(|label| keep(label) && &*label.key != "pprof::base");
-        copier
-            .set_group(id, Some(Group { labels: labels.cloned().collect(), estimated, ..Group::default() }));
+        let Group { labels, place, .. } = &profile.groups[id.index()];
+        let labels =
+            labels.iter().filter(|label| keep(label) && &*label.key != "pprof::base").cloned().collect();
+        copier.set_group(id, Some(Group { labels, estimated, place: place.clone(), ..Group::default() }));
     }
     copier.everything();
     copier.finish()

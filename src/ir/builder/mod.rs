@@ -140,6 +140,14 @@ impl Builder {
         self.functions[function.index()]
     }
 
+    pub(crate) fn group_fields(&self, group: GroupId) -> &Group {
+        &self.groups[group.index()]
+    }
+
+    pub(crate) fn metric(&self, metric: MetricId) -> &Metric {
+        &self.metrics[metric]
+    }
+
     pub(crate) fn function_of(&self, frame: FrameId) -> FunctionId {
         self.frames[frame.index()].function
     }
@@ -197,12 +205,6 @@ impl Builder {
     pub(crate) fn no_stack(&mut self, parent: StackId) -> StackId {
         let frame = self.frame_at(NO_STACK.as_bytes(), b"", 0);
         self.push(parent, frame)
-    }
-
-    /// The stack for cost that the profiler lost.
-    pub(crate) fn lost(&mut self) -> StackId {
-        let frame = self.frame_at(LOST.as_bytes(), b"", 0);
-        self.push(StackId::ROOT, frame)
     }
 
     /// Room for a metric's values. It exists once [`Self::establish`] has been called for it.

@@ -145,6 +145,15 @@ impl Builder {
         self.stage.held.extend(functions);
     }
 
+    /// Takes the staged samples back, so that they can be staged in another way.
+    pub(crate) fn unstage_samples(&mut self) -> Rows<StackId> {
+        let rows = self.stage.samples.rows.clone();
+        self.stage.samples.clear();
+        self.stage.magnitudes.fill(0);
+        self.stage.held.clear();
+        rows
+    }
+
     /// Forgets the staged input.
     pub(crate) fn rollback(&mut self) {
         let stage = &mut self.stage;

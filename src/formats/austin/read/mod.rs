@@ -8,7 +8,9 @@ mod mojo;
 mod text;
 
 use crate::formats::reading::text::integer;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink};
+use crate::formats::reading::{
+    Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, When,
+};
 use crate::ir::{GroupId, Label, Metric, MetricId, Period, StackId, Unit};
 
 pub(super) struct Austin;
@@ -125,6 +127,8 @@ impl Metrics {
         at: Position,
     ) -> Result<(), Fault> {
         let values = [weights.wall, weights.cpu, weights.allocated, weights.freed];
+        let mut costs = [Default::default(); METRICS.len()];
+        let mut count = 0;
         for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.0).zip(METRICS) {
             let Some(value) = value else { continue };
             let metric = match *known {
@@ -137,7 +141,13 @@ impl Metrics {
                 }
             };
             let value = value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?;
-            sink.builder.add(group, stack, metric, value);
+            costs[count] = (metric, value);
+            count += 1;
+        }
+        // The wall time comes first.
+        let when = if weights.wall.is_some() { When::Lasting(costs[0].1) } else { When::Next };
+        if costs.iter().any(|&(_, value)| value != 0) {
+            sink.add(when, group, stack, &costs[..count]);
         }
         Ok(())
     }

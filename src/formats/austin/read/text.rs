@@ -4,7 +4,7 @@ use super::{Metrics, Mode, RunTiming, Weights, frames, labels};
 use crate::formats::marks;
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, State};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, State, When};
 use crate::ir::{Builder, FrameId, GroupId, Metric, MetricId, StackId};
 use crate::limits;
 use crate::text::decode;
@@ -238,7 +238,7 @@ impl<'a> Parser<'a> {
             }
             Measure::Metric(metric) => {
                 let value = weights.allocated.or(weights.wall).unwrap_or(0);
-                sink.builder.add(group, stack, metric, value);
+                sink.add(When::Next, group, stack, &[(metric, value)]);
             }
         }
         sink.findings.samples += 1;

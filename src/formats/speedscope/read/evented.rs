@@ -60,5 +60,8 @@ fn apply(
             }
         }
     }
+    if sink.log.is_some() {
+        timeline.events.push((event.at, timeline.stack(), matches!(event.kind, Kind::Open)));
+    }
     Ok(())
 }

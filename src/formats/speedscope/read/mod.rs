@@ -137,16 +137,18 @@ struct Profile {
     costs: Vec<Cost>,
 }
 
-/// What a stack cost in one profile.
+/// What a stack cost in one profile; or, for a log, in one sample or between two events.
 struct Cost {
     stack: u32,
     amount: Amount,
     calls: i64,
+    /// For a log, when it began, in the base unit.
+    start: i64,
 }
 
 impl From<StackCost> for Cost {
     fn from(StackCost { stack, value, calls }: StackCost) -> Self {
-        Self { stack, amount: Amount::whole(value), calls }
+        Self { stack, amount: Amount::whole(value), calls, start: 0 }
     }
 }
 
@@ -170,7 +172,9 @@ impl Document {
                     has_profiles = true;
                     walker.array(|walker| {
                         let profile = Profile::read(walker, sink, stacks, timeline)?;
-                        held_bytes += 100 + profile.name.len() + size_of_val(&*profile.costs);
+                        held_bytes += 100
+                            + profile.name.len()
+                            + if sink.log.is_some() { 0 } else { size_of_val(&*profile.costs) };
                         document.profiles.push(profile);
                         sink.record(held_bytes)
                     })?;
@@ -245,11 +249,19 @@ impl Profile {
         let costs = match &*kind {
             "sampled" => {
                 sink.findings.samples += samples.len() as u64;
-                samples.costs(factor, start)?
+                samples.costs(factor, sink.log.is_some(), start)?
             }
             "evented" if has_events => {
                 let costs = timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
-                costs.into_iter().map(Cost::from).collect()
+                if sink.log.is_some() {
+                    timeline
+                        .stretches(factor)
+                        .into_iter()
+                        .map(|(start, cost)| Cost { start, ..cost.into() })
+                        .collect()
+                } else {
+                    costs.into_iter().map(Cost::from).collect()
+                }
             }
             "evented" => return Err(Fault::new(start, "an evented profile has no `events`")),
             _ => {

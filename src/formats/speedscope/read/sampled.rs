@@ -64,8 +64,8 @@ impl Samples {
         })
     }
 
-    /// Each stack's weights, added up in the base unit.
-    pub(super) fn costs(self, factor: i64, at: Position) -> Result<Vec<Cost>, Fault> {
+    /// Each stack's weights, added up in the base unit. For a log, each sample's, by the rounded running sum.
+    pub(super) fn costs(self, factor: i64, is_logged: bool, at: Position) -> Result<Vec<Cost>, Fault> {
         let samples = self.len();
         let weights: usize = self.weights.iter().map(|&(_, count)| count).sum();
         if samples != weights {
@@ -75,6 +75,8 @@ impl Samples {
         }
         let mut sums = Map::<u32, Amount>::default();
         let mut stacks = self.stacks.into_iter();
+        let mut each = Vec::new();
+        let mut passed = Amount::default();
         for (weight, count) in self.weights {
             let amount = match weight {
                 Number::Integer(weight) => weight.checked_mul(factor).map(Amount::whole),
@@ -82,12 +84,26 @@ impl Samples {
             };
             let weight = amount.ok_or_else(|| Fault::too_large(at))?;
             for stack in stacks.by_ref().take(count) {
+                if is_logged {
+                    let start = passed.rounded();
+                    passed = passed.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
+                    each.push(Cost {
+                        stack,
+                        amount: Amount::whole(passed.rounded() - start),
+                        calls: 0,
+                        start,
+                    });
+                    continue;
+                }
                 let sum = sums.entry(stack).or_default();
                 *sum = sum.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
             }
         }
+        if is_logged {
+            return Ok(each);
+        }
         let mut costs: Vec<_> =
-            sums.into_iter().map(|(stack, amount)| Cost { stack, amount, calls: 0 }).collect();
+            sums.into_iter().map(|(stack, amount)| Cost { stack, amount, calls: 0, start: 0 }).collect();
         costs.sort_unstable_by_key(|cost| cost.stack);
         Ok(costs)
     }

@@ -4,7 +4,7 @@ use super::exporters::Exporter;
 use super::{Document, Profile};
 use crate::formats::marks;
 use crate::formats::reading::fractions::Fractions;
-use crate::formats::reading::{Fault, Sink, suffix};
+use crate::formats::reading::{Fault, Sink, When, suffix};
 use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
 
 /// `trie` has the stacks that the profiles' costs refer to.
@@ -24,6 +24,7 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
     }
     let mut fractions = Fractions::default();
     for (profile, metric) in document.profiles.iter().zip(&metrics) {
+        let has_clock = metric.unit == Unit::Nanoseconds && metric.name != "cpu";
         let metric = sink.metric(&metric.name, metric.unit)?;
         let is_traced = profile.is_evented && exporter.counts_calls();
         let calls = if is_traced { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
@@ -35,11 +36,13 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
                     overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
                 sink.group(labels, is_traced || has_calls)
             });
+            let when = if has_clock { When::During(cost.start, cost.amount.whole) } else { When::Next };
             match calls.filter(|_| stack != StackId::ROOT) {
-                // The times of events have been rounded already.
+                // The times of events, and all that is for a log, have been rounded already.
                 Some(calls) => {
-                    sink.builder.add_each(group, stack, &[(metric, cost.amount.whole), (calls, cost.calls)])
+                    sink.add(when, group, stack, &[(metric, cost.amount.whole), (calls, cost.calls)])
                 }
+                None if sink.log.is_some() => sink.add(when, group, stack, &[(metric, cost.amount.whole)]),
                 None => fractions.add(sink.builder, group, stack, metric, cost.amount),
             }
         }

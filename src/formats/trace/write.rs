@@ -1,0 +1,140 @@
+//! Chrome's trace events, for Perfetto: each lane is a thread, and each frame a span that is as long as its cost.
+//!
+//! A step starts at its time, or once the step before it has ended. So spans never overlap, and add up to the
+//! profile's total. Steps that follow without a gap share the spans of the frames that they have in common.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::OWN_NAME;
+use crate::error::Error;
+use crate::formats::marks;
+use crate::formats::writing::lanes::{Lane, lanes};
+use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::ir::{FrameId, Interner, MetricId, Profile, SOURCE, StackId, Unit};
+
+pub(super) struct TraceEvents;
+
+impl Writer for TraceEvents {
+    fn write(
+        &self,
+        profile: &Profile,
+        options: &WriteOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, Error> {
+        let metric = profile.default_metric();
+        let name = &profile.metrics[metric].name;
+        if profile.metrics[metric].unit != Unit::Nanoseconds {
+            return Err(Error::Option(format!(
+                "a trace holds only time, and {name} is none; choose a time with the option `metric`, or write speedscope"
+            )));
+        }
+        let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
+        let (profile, warnings) = plain::without_negatives(Cow::Owned(coarse), false, &[metric]);
+        check_depth(&profile)?;
+
+        let notes = marks::of_stacks(&profile).join("; ");
+        write!(out, r#"{{"otherData":{{"exporter":"{OWN_NAME}","metric":{},"#, json!(name))?;
+        write!(out, r#""notes":{},"madeFrom":"{}"}},"#, json!(notes), marks::holdings(&profile))?;
+        write!(out, r#""traceEvents":["#)?;
+        let mut events = Events { profile: &profile, frames: frame_members(&profile), out, is_first: true };
+        let mut processes = Interner::default();
+        let lanes = lanes(&profile);
+        for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
+            let (process, thread) = names_of(lane);
+            let pid = processes.intern(process.clone()) + 1;
+            let ids = format!(r#""pid":{pid},"tid":{tid}"#);
+            events.name("process_name", &process, &ids)?;
+            events.name("thread_name", &thread, &ids)?;
+            events.spans(lane, metric, &ids)?;
+        }
+        writeln!(out, "]}}")?;
+        Ok(warnings)
+    }
+}
+
+/// What a lane's process and thread are called.
+fn names_of(lane: &Lane) -> (String, String) {
+    let mut process = Vec::new();
+    let mut thread = Vec::new();
+    for label in &lane.labels {
+        match &*label.key {
+            SOURCE | "pid" | "process" => process.push(label.value.to_string()),
+            "thread" | "thread_name" => thread.push(label.value.to_string()),
+            key => thread.push(format!("{key}={}", label.value)),
+        }
+    }
+    (process.join(" "), thread.join(" "))
+}
+
+/// For each frame, the members of the event that opens it.
+fn frame_members(profile: &Profile) -> Vec<String> {
+    let names = names::field_names(profile, |function| profile.short_file(function), |name| name.into());
+    let members = profile.frames.iter().map(|frame| {
+        let place = json!({"filename": profile.short_file(frame.function), "line": frame.line});
+        format!(r#""name":{},"cat":"{OWN_NAME}","args":{place}"#, json!(names[frame.function.index()]))
+    });
+    members.collect()
+}
+
+struct Events<'a> {
+    profile: &'a Profile,
+    frames: Vec<String>,
+    out: &'a mut dyn Write,
+    is_first: bool,
+}
+
+impl Events<'_> {
+    fn start_event(&mut self, phase: char, ids: &str) -> io::Result<()> {
+        let comma = if std::mem::take(&mut self.is_first) { "" } else { "," };
+        write!(self.out, "{comma}\n{{\"ph\":\"{phase}\",{ids}")
+    }
+
+    fn name(&mut self, kind: &str, name: &str, ids: &str) -> io::Result<()> {
+        if name.is_empty() {
+            return Ok(());
+        }
+        self.start_event('M', ids)?;
+        write!(self.out, r#","name":"{kind}","args":{}}}"#, json!({"name": name}))
+    }
+
+    fn spans(&mut self, lane: &Lane, metric: MetricId, ids: &str) -> io::Result<()> {
+        let mut open = StackId::ROOT;
+        let mut now_ns = 0;
+        for (step, length_ns) in lane.weighted(metric) {
+            if step.start_ns > now_ns {
+                self.change(open, StackId::ROOT, now_ns, ids)?;
+                open = StackId::ROOT;
+                now_ns = step.start_ns;
+            }
+            self.change(open, step.stack, now_ns, ids)?;
+            open = step.stack;
+            now_ns = now_ns.saturating_add(length_ns);
+        }
+        self.change(open, StackId::ROOT, now_ns, ids)
+    }
+
+    /// Closes and opens what leads from one stack to another.
+    fn change(&mut self, mut from: StackId, mut to: StackId, time_ns: i64, ids: &str) -> io::Result<()> {
+        let time = format!(r#""ts":{}.{:03}"#, time_ns / 1000, time_ns % 1000);
+        let mut leaf_first: Vec<FrameId> = Vec::new();
+        // A stack's number is greater than those of its ancestors.
+        while from != to {
+            if from > to {
+                self.start_event('E', ids)?;
+                write!(self.out, ",{time}}}")?;
+                from = self.profile.stacks[from.index()].parent;
+            } else {
+                leaf_first.push(self.profile.stacks[to.index()].frame);
+                to = self.profile.stacks[to.index()].parent;
+            }
+        }
+        for frame in leaf_first.into_iter().rev() {
+            self.start_event('B', ids)?;
+            write!(self.out, ",{time},{}}}", self.frames[frame.index()])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! A profile as lanes of stacks that follow each other, for the formats that have an order.
+
+use std::collections::BTreeMap;
+
+use crate::ir::order::{Order, Thread};
+use crate::ir::{InputId, Label, Map, Metric, MetricId, Profile, SOURCE, StackId};
+
+/// One thread of one recording in the order of time; or samples that have no order, sorted by stack.
+pub(crate) struct Lane<'a> {
+    pub labels: Vec<Label>,
+    pub steps: Vec<Step<'a>>,
+    /// For each of the profile's metrics, its place in a step's values.
+    columns: Vec<Option<usize>>,
+}
+
+pub(crate) struct Step<'a> {
+    /// Since the recording began; 0 where that is not known.
+    pub start_ns: i64,
+    pub stack: StackId,
+    values: &'a [i64],
+}
+
+impl Lane<'_> {
+    /// A step's cost. These formats have no negative ones.
+    #[inline]
+    pub(crate) fn value(&self, step: &Step, metric: MetricId) -> i64 {
+        self.columns[metric].map_or(0, |column| step.values[column].max(0))
+    }
+
+    /// Each step that has some of a metric, and how much.
+    pub(crate) fn weighted(&self, metric: MetricId) -> impl Iterator<Item = (&Step<'_>, i64)> {
+        self.steps.iter().map(move |step| (step, self.value(step, metric))).filter(|&(_, value)| value > 0)
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels.iter().find(|label| &*label.key == key).map(|label| &*label.value)
+    }
+}
+
+/// Every cost of a profile of stacks is in exactly one lane.
+pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
+    let mut placed: Map<&InputId, Samples> = Map::default();
+    let mut unordered: BTreeMap<&[Label], Vec<Step>> = BTreeMap::new();
+    for (group, stack, values) in profile.samples.iter() {
+        let group = &profile.groups[group.index()];
+        match &group.place {
+            Some(place) => {
+                drop(placed.entry(&place.input).or_default().insert(place.number, (&group.labels, stack)))
+            }
+            None => unordered.entry(&group.labels).or_default().push(Step { start_ns: 0, stack, values }),
+        }
+    }
+
+    let mut lanes = Vec::new();
+    for recording in profile.about.recordings.iter() {
+        let Some((order, input)) = recording.order.as_deref().zip(recording.input()) else { continue };
+        let Some(samples) = placed.get(input) else { continue };
+        let columns: Vec<_> = profile.metrics.iter().map(|metric| column_of(metric, order)).collect();
+        for thread in &order.threads {
+            for (labels, steps) in steps_by_labels(thread, order.metrics.len(), samples) {
+                let mut labels = [labels, &thread.labels].concat();
+                if profile.about.recordings.len() > 1 {
+                    labels.push(Label::text(SOURCE, &input.0));
+                }
+                labels.sort_by(|a, b| a.key.cmp(&b.key));
+                labels.dedup_by(|a, b| a.key == b.key);
+                lanes.push(Lane { labels, steps, columns: columns.clone() });
+            }
+        }
+    }
+    for (labels, steps) in unordered {
+        lanes.push(Lane {
+            labels: labels.to_vec(),
+            steps,
+            columns: (0..profile.metrics.len()).map(Some).collect(),
+        });
+    }
+    lanes
+}
+
+/// By the number of its place, the labels and the stack that a sample has now.
+type Samples<'a> = Map<u32, (&'a [Label], StackId)>;
+
+/// A recording's `time` is that of its clock.
+fn column_of(metric: &Metric, order: &Order) -> Option<usize> {
+    let recorded = if metric.is_time() { Metric::clock_among(&order.metrics)? } else { metric };
+    order.metrics.iter().position(|known| known == recorded)
+}
+
+/// A label that options keep, such as a thread's state, parts the thread into lanes.
+fn steps_by_labels<'a>(
+    thread: &'a Thread,
+    width: usize,
+    samples: &Samples<'a>,
+) -> BTreeMap<&'a [Label], Vec<Step<'a>>> {
+    let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (moment, values) in thread.moments.iter().zip(thread.values.chunks(width)) {
+        // A filter may have dropped it.
+        if let Some(&(labels, stack)) = samples.get(&moment.place) {
+            steps.entry(labels).or_default().push(Step { start_ns: moment.start_ns, stack, values });
+        }
+    }
+    steps
+}
+
+/// The text of each stack, which is made once however many steps have it.
+#[derive(Default)]
+pub(crate) struct StackTexts {
+    texts: Map<StackId, Vec<u8>>,
+    bytes: usize,
+}
+
+impl StackTexts {
+    const MOST_BYTES: usize = 16 << 20;
+
+    /// `frames` has each frame's text. Those of the stack are joined from its root on.
+    pub(crate) fn get(&mut self, stack: StackId, frames: &[String], profile: &Profile) -> &[u8] {
+        if self.bytes > Self::MOST_BYTES {
+            *self = Self::default();
+        }
+        self.texts.entry(stack).or_insert_with(|| {
+            let leaf_first = profile.ancestry(stack).map(|stack| profile.stacks[stack.index()].frame);
+            let mut texts: Vec<&[u8]> = leaf_first.map(|frame| frames[frame.index()].as_bytes()).collect();
+            texts.reverse();
+            let text = texts.concat();
+            self.bytes += text.len();
+            text
+        })
+    }
+}
