@@ -34,6 +34,11 @@ pub(crate) fn without_arguments(name: &str) -> Cow<'_, str> {
             ">" if depth > 0 && !before.ends_with('-') => {
                 depth -= 1;
                 copied = at + 1;
+                // A reference or a pointer ends its type. Other text after a bracket, as in `a<b>c`, is no such name.
+                let next = name[copied..].trim_start_matches(['&', '*']);
+                if depth == 0 && next.starts_with(|c: char| c.is_alphanumeric() || c == '"') {
+                    return name.into();
+                }
             }
             _ => {}
         }

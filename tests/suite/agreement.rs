@@ -19,7 +19,7 @@ fn sum_by_name<'a>(costs: impl Iterator<Item = (&'a str, i64)>) -> SelfCosts {
     for (name, cost) in costs {
         // A format without system names keeps Java's overloads apart by a descriptor in the name.
         static DESCRIPTOR: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r" \([^ ]*\)[A-Z\[][^ ]*$| \[[^ ]+\([^ ]*\)[A-Z\[][^ ]*\]$").unwrap()
+            Regex::new(r" ?\([^ ]*\)[A-Z\[][^ ]*$| \[[^ ]+\([^ ]*\)[A-Z\[][^ ]*\]$").unwrap()
         });
         let name = DESCRIPTOR.replace(name, "");
         *sums.entry(name.chars().filter(|c| c.is_alphanumeric()).collect()).or_default() += cost;
@@ -158,7 +158,11 @@ fn filters() -> [ShapeOptions; 5] {
     dropped.drop.push("stdlib".into());
     grouped.rename.push(("[a-f]".into(), "x".into()));
     grouped.group_by.push("thread".into());
-    [none, focused, hidden, dropped, grouped]
+    // Outputs are held against the functions by name.
+    [none, focused, hidden, dropped, grouped].map(|mut options| {
+        options.full_names = true;
+        options
+    })
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn with_overlaps(names: &[&str]) -> Dir {
 #[test]
 fn a_copy_of_any_recording_with_times_or_a_pid_is_left_out() {
     // The others hold nothing but counts.
-    let may_recur = ["collapsed/", "callgrind/rbspy", "pprof/drop-frames"];
+    let may_recur = ["collapsed/", "bpftrace/", "callgrind/rbspy", "pprof/drop-frames"];
     for (name, bytes) in fixtures(&ALL_FOLDERS) {
         let mut archive = tar::Builder::new(Vec::new());
         for (path, content) in [("a", bytes.clone()), ("a (1)", bytes.clone()), ("a.gz", gzip(&bytes))] {
