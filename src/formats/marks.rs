@@ -53,6 +53,18 @@ pub(crate) fn estimated_in(text: &[u8]) -> Estimated {
     }
 }
 
+/// What an output says whose stacks are all in the order of time. In any other, their order means nothing.
+pub(crate) const IN_TIME_ORDER: &str = "profconv-in-time-order";
+
+pub(crate) fn of_order(profile: &Profile) -> &'static str {
+    let is_known = profile.about.recordings.iter().all(|recording| recording.order.is_some());
+    if is_known && profile.groups.iter().any(|group| group.place.is_some()) {
+        IN_TIME_ORDER
+    } else {
+        "by weight"
+    }
+}
+
 /// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
 pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
 pub(crate) const HOLDINGS_END: u8 = b'/';

@@ -22,6 +22,8 @@ pub(super) struct Recognised {
     pub repeats: Option<Repeats>,
     /// If profconv wrote it, the recordings that its mark lists.
     made_from: Vec<Excerpt>,
+    /// Whether profconv wrote it without time order.
+    is_by_weight: bool,
     stamps: Stamps,
     /// What its sidecar says, as far as that is wanted.
     sidecar: Vec<Label>,
@@ -39,6 +41,7 @@ impl Recognised {
         let format = shared.format.or_else(|| InputFormat::detect(head))?;
         let repeats = format.reader.repeats(head);
         let stamps = format.reader.stamps(head);
+        let is_by_weight = repeats == Some(Repeats::Converted) && !head.contains(marks::IN_TIME_ORDER);
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
         let sidecar = if !sidecar::is_wanted_for(name, &shared.context) {
             Vec::new()
@@ -50,7 +53,7 @@ impl Recognised {
         let labels =
             [&[Label::text(SOURCE, &name.text), Label::text(FORMAT, format.name)], &sidecar[..]].concat();
         let made_from = made_from.unwrap_or_default();
-        Some(Self { name: name.clone(), format, repeats, made_from, stamps, sidecar, labels })
+        Some(Self { name: name.clone(), format, repeats, made_from, is_by_weight, stamps, sidecar, labels })
     }
 
     /// Where its cost goes.
@@ -64,7 +67,11 @@ impl Recognised {
             Sink::new(&mut tables.builder, &mut tables.caches, &shared.context, budget, &self.labels);
         sink.path = Some(self.name.path()).filter(|path| !path.as_os_str().is_empty());
         sink.input = shared.context.keeps(SOURCE).then(|| InputId(self.name.text.clone()));
-        sink.log = shared.log_for(&self.name);
+        if self.is_by_weight {
+            sink.findings.lacks_clock = shared.context.window.is_some();
+        } else {
+            sink.log = shared.log_for(&self.name);
+        }
         sink
     }
 

@@ -64,7 +64,7 @@ impl<'a> Shared<'a> {
 
     /// The log for a file, if its order or a window needs one.
     pub(super) fn log_for(&self, name: &Name) -> Option<Log> {
-        let is_alone = self.has_one_input && !name.is_member();
+        let is_alone = self.has_one_input && name.is_named && !name.is_member();
         let is_ordered = self.orders == Orders::All || self.orders == Orders::OfOnlyInput && is_alone;
         let ordered = is_ordered.then(|| InputId(name.text.clone()));
         (is_ordered || self.context.window.is_some()).then(|| Log::new(ordered))

@@ -24,7 +24,7 @@ const TIMED: [&str; 13] = [
     "perf/two-events.txt",
     "perfdata/kernel.data",
     "speedscope/gaps-recursion.json",
-    "speedscope/pyspy-subprocesses.speedscope.json",
+    "speedscope/request-03.json",
     "tachyon/threads-plain.bin",
     "trace/viztracer.json",
 ];
@@ -62,7 +62,7 @@ fn one_input_keeps_its_order_through_every_format_that_has_one() {
 fn filters_and_windows_apply_to_the_order() {
     let dir = Dir::with("in", AUSTIN);
     assert_eq!(in_speedscope(&dir, "in --hide '^a$' --where thread=1"), ["b 2, main 5, b 1"]);
-    assert_eq!(in_speedscope(&dir, "in --focus '^b$' --rename b=z"), ["z 2, z 1"]);
+    assert_eq!(in_speedscope(&dir, "in --focus '^z$' --rename '^b$=z'"), ["z 2, z 1"]);
     assert_eq!(in_speedscope(&dir, "in --time 1.5ms..7500us"), ["b 0.5, a 5, b 0.5", "c 2.5"]);
     assert_eq!(in_speedscope(&dir, "in --group-by thread"), ["b 2, a 5, b 1", "c 4"]);
 }
@@ -112,7 +112,27 @@ fn a_call_graph_is_laid_out_by_weight_and_says_so() {
     dir.run("in -o out.trace.json").exits(0).says("laid out by weight");
     assert_eq!(dir.total("out.trace.json"), dir.total("in"));
     dir.run("out.trace.json").shows("estimated");
-    Dir::with("in", "main;a 3\n").run("in --to trace").exits(2).says("a trace holds only time");
+}
+
+#[test]
+fn an_output_that_is_laid_out_by_weight_gains_no_clock() {
+    let dir = Dir::with("in/x", AUSTIN).and("counted", "main;a 3\n");
+    dir.run("in -o merged.austin").exits(0);
+    dir.run("in -o merged.speedscope.json").exits(0);
+    dir.run("counted -o counted.trace.json").exits(0).says("will show samples as nanoseconds");
+    dir.run("counted.trace.json").says("samples 3");
+    for output in ["merged.austin", "merged.speedscope.json", "counted.trace.json"] {
+        dir.run(&format!("{output} --time 0..")).exits(1).says("needs a clock");
+    }
+}
+
+#[test]
+fn fractions_stay_with_their_stacks() {
+    let profile = json!({"type": "sampled", "unit": "none", "samples": [[0], [1], [0], [1]], "weights": [0.5, 0.5, 0.5, 0.5]});
+    let document = json!({"shared": {"frames": [{"name": "a"}, {"name": "b"}]}, "profiles": [profile]});
+    let dir = Dir::with("in", document.to_string());
+    dir.run("in --to collapsed,speedscope -o out/").exits(0);
+    assert_eq!(dir.text("out/in.folded"), "a 1\nb 1\n");
 }
 
 #[test]

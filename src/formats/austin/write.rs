@@ -132,6 +132,7 @@ impl Writer for Austin {
         if let Some(clocks) = profile.mixed_clocks() {
             writeln!(out, "# clocks: {clocks}")?;
         }
+        writeln!(out, "# order: {}", marks::of_order(&profile))?;
         writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
         write_samples(&profile, &columns, out)?;
         warnings.extend(columns.warnings(&profile));

@@ -149,7 +149,7 @@ fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut S
         }
         open_command.map_or(Ok(()), |(start, _)| sink.damage(start, text::CUT_LINE))
     })?;
-    fractions.finish(sink.builder);
+    fractions.finish(sink);
     Ok(())
 }
 

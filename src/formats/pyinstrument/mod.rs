@@ -84,7 +84,7 @@ fn read_records(walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         fractions.add(sink.builder, group, stack, metric, amount);
         sink.record(0)
     })?;
-    fractions.finish(sink.builder);
+    fractions.finish(sink);
     Ok(())
 }
 

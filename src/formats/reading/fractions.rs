@@ -4,6 +4,7 @@
 //! same function come in a row, so each function's self cost is off by less than 1 too.
 
 use super::text::rounded;
+use super::{Sink, When};
 use crate::ir::{Builder, GroupId, Interner, MetricId, StackId};
 
 /// A fraction is kept in so many parts of one.
@@ -35,10 +36,6 @@ impl Amount {
         })
     }
 
-    pub(crate) fn rounded(self) -> i64 {
-        self.whole.saturating_add(self.fraction.saturating_add(PARTS / 2) / PARTS)
-    }
-
     #[inline]
     pub(crate) fn checked_add(self, other: Self) -> Option<Self> {
         Some(Self {
@@ -54,6 +51,8 @@ pub(crate) struct Fractions {
     /// In the order of the file, which unlike the builder's ids does not depend on other files.
     samples: Interner<(MetricId, GroupId, StackId)>,
     sums: Vec<i128>,
+    /// For each sample of a log, when it last had a fraction.
+    latest: Vec<When>,
 }
 
 impl Fractions {
@@ -75,12 +74,34 @@ impl Fractions {
         }
     }
 
+    /// The same through a log. A stack's fractions count as soon as they add up to 1.
+    pub(crate) fn log(
+        &mut self,
+        sink: &mut Sink,
+        when: When,
+        sample: (MetricId, GroupId, StackId),
+        amount: Amount,
+    ) {
+        let mut whole = amount.whole;
+        if amount.fraction != 0 {
+            let index = self.samples.intern(sample) as usize;
+            self.sums.resize(self.samples.len(), 0);
+            self.latest.resize(self.samples.len(), when);
+            let sum = self.sums[index] as i64 + amount.fraction;
+            whole = whole.saturating_add(sum / PARTS);
+            self.sums[index] = (sum % PARTS).into();
+            self.latest[index] = when;
+        }
+        let (metric, group, stack) = sample;
+        sink.add(when, group, stack, &[(metric, whole)]);
+    }
+
     /// Stages what the fractions add up to.
-    pub(crate) fn finish(self, builder: &mut Builder) {
+    pub(crate) fn finish(self, sink: &mut Sink) {
         let mut leaves = Interner::default();
         let mut order = Vec::with_capacity(self.sums.len());
         for (index, &(metric, _, stack)) in self.samples.iter().enumerate() {
-            let leaf = builder.pop(stack).map(|(_, frame)| builder.function_of(frame));
+            let leaf = sink.builder.pop(stack).map(|(_, frame)| sink.builder.function_of(frame));
             order.push((metric, leaves.intern(leaf), index));
         }
         order.sort_unstable();
@@ -90,7 +111,11 @@ impl Fractions {
             for &(_, _, index) in of_metric {
                 let (metric, group, stack) = self.samples[index];
                 carried += self.sums[index];
-                builder.add(group, stack, metric, (carried / parts) as i64);
+                let whole = (carried / parts) as i64;
+                match self.latest.get(index) {
+                    Some(&when) => sink.add(when, group, stack, &[(metric, whole)]),
+                    None => sink.builder.add(group, stack, metric, whole),
+                }
                 carried %= parts;
             }
         }

@@ -66,6 +66,7 @@ fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) 
     let name = if notes.is_empty() { title.into() } else { format!("{title} ({notes})") };
     let exporter = if options.lines { "profconv --lines" } else { "profconv" };
     write!(out, r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","#)?;
+    write!(out, r#""order":"{}","#, marks::of_order(profile))?;
     write!(
         out,
         r#""exporter":"{exporter}","madeFrom":"{}","name":{},"#,

@@ -19,7 +19,7 @@ use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
 use crate::formats::writing::{Feature, FileType};
-use crate::ir::{CALLS, FrameId, TIME, Unit};
+use crate::ir::{CALLS, FrameId, Metric, TIME, Unit};
 use crate::text::decode;
 use batch::BATCH_BYTES;
 use event::Event;
@@ -41,7 +41,7 @@ pub(super) const FORMAT: Format = Format {
 };
 
 const FILE_TYPE: FileType = FileType {
-    carries: "stacks over time: one time, each input's threads side by side",
+    carries: "stacks over time: one metric, each input's threads side by side",
     loses: "other metrics, calls, addresses",
     features: &[Feature::Stacks, Feature::OneMetric, Feature::Timeline],
     ..FileType::new("trace", ".trace.json")
@@ -79,8 +79,11 @@ impl Reader for ChromeTrace {
         let head = input.head();
         if is_own(head) {
             sink.findings.estimated = marks::estimated_in(head.bytes);
-            let stated = json::values_of(head.bytes, "\"metric\"").next();
-            trace.metric = stated.and_then(|text| json::first(text).ok()).map(|(name, _)| name);
+            let stated = json::values_of(head.bytes, "\"holds\"").next();
+            let stated = stated.and_then(|text| json::first::<String>(text).ok());
+            trace.metric = stated.and_then(|(mark, _)| Metric::from_mark(&mark));
+            let is_no_time = trace.metric.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
+            sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
         }
         let mut walker = Walker::new(input);
         let read = match walker.peek()? {
@@ -114,7 +117,7 @@ fn has_no_more_events(rest: Head) -> bool {
 #[derive(Default)]
 struct Trace {
     /// What profconv says that the spans measure.
-    metric: Option<String>,
+    metric: Option<Metric>,
     events: u64,
     /// The `X` and `B` events.
     spans: u64,
@@ -325,7 +328,7 @@ impl Trace {
                 "it has no span and no sample; instants, counters and async spans are not read",
             ));
         }
-        let time = sink.metric(self.metric.as_deref().unwrap_or(TIME), Unit::Nanoseconds)?;
+        let time = sink.declare(&self.metric.unwrap_or_else(|| Metric::new(TIME, Unit::Nanoseconds)))?;
         let calls = if self.is_sampled { None } else { Some(sink.metric(CALLS, Unit::Count)?) };
         let mut has_tasks = false;
         let mut unpaired = Unpaired::default();

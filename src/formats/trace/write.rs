@@ -26,17 +26,18 @@ impl Writer for TraceEvents {
     ) -> Result<Vec<String>, Error> {
         let metric = profile.default_metric();
         let name = &profile.metrics[metric].name;
-        if profile.metrics[metric].unit != Unit::Nanoseconds {
-            return Err(Error::Option(format!(
-                "a trace holds only time, and {name} is none; choose a time with the option `metric`, or write speedscope"
-            )));
-        }
+        let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
+        let holds = format!("{name}:{}", profile.metrics[metric].unit_name());
         let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
-        let (profile, warnings) = plain::without_negatives(Cow::Owned(coarse), false, &[metric]);
+        let (profile, mut warnings) = plain::without_negatives(Cow::Owned(coarse), false, &[metric]);
         check_depth(&profile)?;
+        if !is_time {
+            warnings.push(format!("a trace has only time, so its viewers will show {name} as nanoseconds"));
+        }
 
         let notes = marks::of_stacks(&profile).join("; ");
-        write!(out, r#"{{"otherData":{{"exporter":"{OWN_NAME}","metric":{},"#, json!(name))?;
+        write!(out, r#"{{"otherData":{{"exporter":"{OWN_NAME}","holds":{},"#, json!(holds))?;
+        write!(out, r#""order":"{}","#, marks::of_order(&profile))?;
         write!(out, r#""notes":{},"madeFrom":"{}"}},"#, json!(notes), marks::holdings(&profile))?;
         write!(out, r#""traceEvents":["#)?;
         let mut events = Events { profile: &profile, frames: frame_members(&profile), out, is_first: true };
@@ -48,7 +49,7 @@ impl Writer for TraceEvents {
             let ids = format!(r#""pid":{pid},"tid":{tid}"#);
             events.name("process_name", &process, &ids)?;
             events.name("thread_name", &thread, &ids)?;
-            events.spans(lane, metric, &ids)?;
+            events.spans(lane, metric, is_time, &ids)?;
         }
         writeln!(out, "]}}")?;
         Ok(warnings)
@@ -100,11 +101,11 @@ impl Events<'_> {
         write!(self.out, r#","name":"{kind}","args":{}}}"#, json!({"name": name}))
     }
 
-    fn spans(&mut self, lane: &Lane, metric: MetricId, ids: &str) -> io::Result<()> {
+    fn spans(&mut self, lane: &Lane, metric: MetricId, has_gaps: bool, ids: &str) -> io::Result<()> {
         let mut open = StackId::ROOT;
         let mut now_ns = 0;
         for (step, length_ns) in lane.weighted(metric) {
-            if step.start_ns > now_ns {
+            if has_gaps && step.start_ns > now_ns {
                 self.change(open, StackId::ROOT, now_ns, ids)?;
                 open = StackId::ROOT;
                 now_ns = step.start_ns;

@@ -45,7 +45,7 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
         let group = &profile.groups[group.index()];
         match &group.place {
             Some(place) => {
-                drop(placed.entry(&place.input).or_default().insert(place.number, (&group.labels, stack)))
+                _ = placed.entry(&place.input).or_default().insert(place.number, (&group.labels, stack))
             }
             None => unordered.entry(&group.labels).or_default().push(Step { start_ns: 0, stack, values }),
         }

@@ -64,7 +64,7 @@ impl Samples {
         })
     }
 
-    /// Each stack's weights, added up in the base unit. For a log, each sample's, by the rounded running sum.
+    /// Each stack's weights, added up in the base unit. For a log, each sample's.
     pub(super) fn costs(self, factor: i64, is_logged: bool, at: Position) -> Result<Vec<Cost>, Fault> {
         let samples = self.len();
         let weights: usize = self.weights.iter().map(|&(_, count)| count).sum();
@@ -85,14 +85,8 @@ impl Samples {
             let weight = amount.ok_or_else(|| Fault::too_large(at))?;
             for stack in stacks.by_ref().take(count) {
                 if is_logged {
-                    let start = passed.rounded();
+                    each.push(Cost { stack, amount: weight, calls: 0, start: passed.whole });
                     passed = passed.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
-                    each.push(Cost {
-                        stack,
-                        amount: Amount::whole(passed.rounded() - start),
-                        calls: 0,
-                        start,
-                    });
                     continue;
                 }
                 let sum = sums.entry(stack).or_default();

@@ -38,16 +38,16 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
             });
             let when = if has_clock { When::During(cost.start, cost.amount.whole) } else { When::Next };
             match calls.filter(|_| stack != StackId::ROOT) {
-                // The times of events, and all that is for a log, have been rounded already.
+                // The times of events have been rounded already.
                 Some(calls) => {
                     sink.add(when, group, stack, &[(metric, cost.amount.whole), (calls, cost.calls)])
                 }
-                None if sink.log.is_some() => sink.add(when, group, stack, &[(metric, cost.amount.whole)]),
+                None if sink.log.is_some() => fractions.log(sink, when, (metric, group, stack), cost.amount),
                 None => fractions.add(sink.builder, group, stack, metric, cost.amount),
             }
         }
     }
-    fractions.finish(sink.builder);
+    fractions.finish(sink);
     sink.findings.timing.duration_ns = document.profiles.iter().filter_map(duration_ns).max();
     Ok(())
 }
