@@ -1,8 +1,8 @@
 //! Time order: a table beside the samples, which is kept only if an output needs it.
 //!
 //! A thread runs `a` for 2 ms, `b` for 5 and `a` for 1. The profile has the samples `a` 3 and `b` 5, each in a
-//! group with a [`Place`] of its own, and the recording lists the moments: place 0 for 2, place 1 for 5, place 0 for
-//! 1. Filters and matching change or drop the samples, and never see the moments. A moment's stack is whatever its
+//! group with a [`Place`] of its own. The recording lists the moments: 2 ms of place 0, 5 of place 1, 1 of place 0.
+//! Filters and matching change or drop the samples, and never see the moments. A moment's stack is whatever its
 //! place's sample has in the end, so the order cannot disagree with the sums.
 
 use serde::{Deserialize, Serialize};
