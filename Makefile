@@ -95,7 +95,7 @@ interop: interop-consumers interop-browser ## Open every output with its real co
 
 interop-consumers: $(BUILD)
 	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja graphviz \
-		g++ go jdk node jemalloc stackprof
+		g++ go jdk node jemalloc stackprof esbuild typescript
 	pytest $(PYTEST_FLAGS)
 
 interop-browser: $(BUILD)

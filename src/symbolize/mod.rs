@@ -14,6 +14,7 @@ mod elf;
 mod fit;
 mod scopes;
 mod search;
+mod source_map;
 mod sources;
 mod symbol_table;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use binary::Binary;
 pub(crate) use clues::Clues;
 pub(crate) use demangle::symbol_named;
 use search::{CandidateFile, Catalog};
+pub(crate) use source_map::SourceMap;
 pub(crate) use unwind_tables::UnwindTables;
 
 /// Where to look for binaries and debug files.
@@ -104,6 +106,9 @@ struct Refusal {
 /// A binary or the reason that it is unreadable, filled in by the first thread that asks.
 type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 
+/// A script's source map or the reason that it is unreadable, if it has one.
+type FoundMap = Option<Result<Arc<SourceMap>, String>>;
+
 /// Names addresses for all worker threads, opening each binary and looking up each address once.
 pub(crate) struct Symbolizer {
     locations: Vec<SearchLocation>,
@@ -111,6 +116,7 @@ pub(crate) struct Symbolizer {
     /// Each file under the one name that all paths to it share.
     real_files: Mutex<HashMap<CandidateFile, CandidateFile>>,
     binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
+    source_maps: Mutex<HashMap<String, FoundMap>>,
     findings: Mutex<BTreeSet<Finding>>,
 }
 
@@ -122,6 +128,7 @@ impl Symbolizer {
             catalog: OnceLock::new(),
             real_files: Mutex::default(),
             binaries: Mutex::default(),
+            source_maps: Mutex::default(),
             findings: Mutex::default(),
         }
     }
@@ -169,6 +176,11 @@ impl Symbolizer {
     /// The first file on disk with this name in the locations to search.
     pub(crate) fn file_named(&self, name: &str) -> Option<PathBuf> {
         self.catalog().named_like(name).iter().find_map(|file| Some(file.directory()?.join(name)))
+    }
+
+    pub(crate) fn source_map(&self, script: &str) -> FoundMap {
+        let find = || Some(SourceMap::find(script, self.catalog())?.map(Arc::new));
+        lock(&self.source_maps).entry(script.into()).or_insert_with(find).clone()
     }
 
     fn catalog(&self) -> &Arc<Catalog> {

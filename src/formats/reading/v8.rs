@@ -1,14 +1,18 @@
 //! V8's call trees. Their nodes come as a flat list, or nested in heap profiles and old CPU profiles.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
 use super::symbols::script_function;
 use super::text::{is_digits, line_number};
 use super::{Fault, Position, Sink, When};
-use crate::ir::{Builder, FrameId, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
-use crate::languages::javascript::ANONYMOUS;
+use crate::ir::{Builder, FrameId, Function, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
+use crate::languages::javascript::{ANONYMOUS, path_of};
 use crate::limits;
+use crate::symbolize::SourceMap;
+use crate::text::decode;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
 pub(crate) const WRAPPERS: [&str; 2] = ["result", "profile"];
@@ -37,14 +41,66 @@ impl CallFrame<'_> {
         Ok(())
     }
 
-    fn frame(&self, builder: &mut Builder) -> FrameId {
+    fn frame(&self, maps: &mut SourceMaps, sink: &mut Sink) -> FrameId {
         let name = match json::bytes(&self.function_name) {
             b"" => ANONYMOUS.as_bytes(),
             name => name,
         };
         let line = counted_from_1(self.line_number);
         let column = if line == 0 { 0 } else { counted_from_1(self.column_number) };
-        script_function(builder, name, json::bytes(&self.url), line, column)
+        let url = json::bytes(&self.url);
+        // A script's own body starts where its first function does, and is none of its sources' code.
+        let map = maps.of(url, sink).filter(|_| (line, column) != (1, 1) || name != ANONYMOUS.as_bytes());
+        let Some((map, original)) = map.as_ref().and_then(|map| Some((map, map.original(line, column)?)))
+        else {
+            return script_function(sink.builder, name, url, line, column);
+        };
+        let is_named = name != ANONYMOUS.as_bytes();
+        let name =
+            map.original_name(&decode(name), line, column).filter(|_| is_named).map_or(name, str::as_bytes);
+        script_function(sink.builder, name, original.file.as_bytes(), original.line, original.column)
+    }
+}
+
+/// The source maps of one profile's scripts, by URL.
+#[derive(Default)]
+struct SourceMaps(Map<Vec<u8>, Option<Arc<SourceMap>>>);
+
+impl SourceMaps {
+    fn of(&mut self, url: &[u8], sink: &mut Sink) -> Option<Arc<SourceMap>> {
+        if !url.ends_with(b"js") {
+            return None;
+        }
+        let find = || {
+            let script = decode(&path_of(url)).into_owned();
+            let warning = match sink.context.symbolizer.source_map(&script)? {
+                Ok(map) if sink.last_written().is_none_or(|ended| map.written <= Some(ended)) => {
+                    return Some(map);
+                }
+                Ok(_) => format!(
+                    "the source map of {script} is newer than the profile; if it is of the same build, name it with \
+                     the option `symbols`"
+                ),
+                Err(warning) => warning,
+            };
+            sink.findings.warnings.push(warning);
+            None
+        };
+        self.0.entry_ref(url).or_insert_with(find).clone()
+    }
+
+    /// Moves the lines of a function that has been mapped into its source. V8 counts no columns, so those of minified
+    /// code all go to its first line.
+    fn move_lines(&mut self, lines: &mut [LineTicks], frame: &CallFrame, mapped: Function, sink: &mut Sink) {
+        let Some(map) = self.of(json::bytes(&frame.url), sink) else { return };
+        let file = sink.builder.strings.get(mapped.file);
+        for ticks in lines.iter_mut().filter(|_| *path_of(json::bytes(&frame.url)) != *file.as_bytes()) {
+            let line =
+                Some(line_number(ticks.line)).filter(|&line| line != counted_from_1(frame.line_number));
+            let original =
+                line.and_then(|line| map.original(line, 1)).filter(|original| original.file == file);
+            ticks.line = original.map_or(mapped.line, |original| original.line).into();
+        }
     }
 }
 
@@ -79,6 +135,7 @@ pub(crate) struct Tree {
     frames: Map<i64, FrameId>,
     parents: Map<i64, i64>,
     lines: Map<i64, Vec<LineTicks>>,
+    maps: SourceMaps,
     /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
     pub own_costs: Vec<(i64, i64)>,
     /// Whether a nested node has no member `callFrame`, as in old CPU profiles.
@@ -148,8 +205,10 @@ impl Tree {
     pub(crate) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
             let (node, length) = json::first::<Node>(bytes)?;
-            let frame = node.call_frame.frame(sink.builder);
-            if let Some(lines) = node.position_ticks.filter(|_| !sink.builder.drops_lines) {
+            let frame = node.call_frame.frame(&mut self.maps, sink);
+            if let Some(mut lines) = node.position_ticks.filter(|_| !sink.builder.drops_lines) {
+                let function = sink.builder.function_fields(sink.builder.function_of(frame));
+                self.maps.move_lines(&mut lines, &node.call_frame, function, sink);
                 self.lines.insert(node.id, lines);
             }
             Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
@@ -173,7 +232,8 @@ impl Tree {
                 // V8's own ids are positive.
                 let id = id.unwrap_or(-1 - self.frames.len() as i64);
                 self.own_costs.extend(own_cost.map(|cost| (id, cost)));
-                self.add(id, frame.frame(sink.builder), children, sink)?;
+                let frame = frame.frame(&mut self.maps, sink);
+                self.add(id, frame, children, sink)?;
                 let Some(parent) = ancestors.pop() else { return Ok(()) };
                 node = parent;
                 node.children.push(id);
