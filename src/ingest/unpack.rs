@@ -32,6 +32,8 @@ pub(super) enum Layer {
     Gzip,
     Zstd,
     Lz4,
+    /// As `perf archive` writes it.
+    Bzip2,
     /// With a byte order mark, as PowerShell's `>` writes it.
     Utf16,
     /// Text in a form that is not read, and what to do about it.
@@ -46,6 +48,7 @@ impl Layer {
             // A frame of data, or one that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [0x04, 0x22, 0x4d, 0x18, ..] => Some(Self::Lz4),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, 0x53, 0x59, ..] => Some(Self::Bzip2),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(Self::Utf16),
             _ => foreign::advice_for_text(head).map(Self::Unreadable),
         }
@@ -56,6 +59,7 @@ impl Layer {
             Self::Gzip => Input::new(Bounded(flate2::bufread::MultiGzDecoder::new(input), budget)),
             Self::Zstd => Input::new(Bounded(zstd::Decoder::with_buffer(input)?, budget)),
             Self::Lz4 => Input::new(Bounded(Lz4Frames(FrameDecoder::new(input)), budget)),
+            Self::Bzip2 => Input::new(Bounded(bzip2::bufread::MultiBzDecoder::new(input), budget)),
             Self::Utf16 => Input::new(DecodeReaderBytes::new(input)),
             Self::Unreadable(advice) => return Err(io::Error::new(io::ErrorKind::InvalidData, advice)),
         })

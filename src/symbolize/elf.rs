@@ -40,6 +40,8 @@ pub(super) struct Headers {
     pub machine: Machine,
     /// Whether it can be run, as opposed to a library or a separate debug file.
     pub is_program: bool,
+    /// A separate debug file has lost the offsets of its segments, so their addresses stand for those.
+    pub lacks_code: bool,
     pub segments: Vec<Segment>,
 }
 
@@ -116,7 +118,9 @@ impl Elf {
         let tables = HeaderTables { header, program_headers, section_headers, endian, data: &data };
 
         let sections = tables.sections();
-        let segments = tables.segments(&sections);
+        // A separate debug file keeps the headers of the code, but not its bytes.
+        let lacks_code = sections.iter().any(|section| section.name == b".text" && section.range.is_none());
+        let segments = tables.segments(lacks_code);
         let headers = Headers {
             build_id: tables.build_id().unwrap_or_default(),
             word_bytes: if header.is_class_64() { 8 } else { 4 },
@@ -125,7 +129,10 @@ impl Elf {
                 elf::EM_AARCH64 => Machine::Aarch64,
                 _ => Machine::Other,
             },
-            is_program: tables.is_executable() && segments.iter().any(|segment| segment.holds_code),
+            is_program: tables.is_executable()
+                && !lacks_code
+                && segments.iter().any(|segment| segment.holds_code),
+            lacks_code,
             segments,
         };
         let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
@@ -232,16 +239,14 @@ impl<H: FileHeader<Endian = Endianness>> HeaderTables<'_, H> {
         self.section_headers.get(index as usize)?.data(self.endian, self.data).ok()
     }
 
-    fn segments(&self, sections: &[Section]) -> Vec<Segment> {
+    fn segments(&self, lacks_code: bool) -> Vec<Segment> {
         let endian = self.endian;
-        // A separate debug file keeps the headers of the code, but not its bytes.
-        let lacks_code = sections.iter().any(|section| section.name == b".text" && section.range.is_none());
         let segment = |header: &H::ProgramHeader| Segment {
-            file_offset: header.p_offset(endian).into(),
-            file_size: header.p_filesz(endian).into(),
+            file_offset: if lacks_code { header.p_vaddr(endian) } else { header.p_offset(endian) }.into(),
+            file_size: if lacks_code { header.p_memsz(endian) } else { header.p_filesz(endian) }.into(),
             address: header.p_vaddr(endian).into(),
             memory_size: header.p_memsz(endian).into(),
-            holds_code: header.p_flags(endian).contains(elf::PF_X) && !lacks_code,
+            holds_code: header.p_flags(endian).contains(elf::PF_X),
         };
         self.program_headers
             .iter()

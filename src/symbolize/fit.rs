@@ -13,8 +13,10 @@ const MAX_SEGMENTS_PER_PAGE: usize = 8;
 
 /// Says why `headers` cannot be what `mapping` mapped, if that shows.
 pub(super) fn check(headers: &Headers, mapping: &Mapping) -> Result<(), String> {
-    let Some(code) = headers.segments.iter().find(|segment| segment.holds_code) else {
-        return Err("it holds no code; a separate debug file needs its binary".to_owned());
+    let Some(code) = headers.segments.iter().find(|segment| segment.holds_code && !headers.lacks_code) else {
+        return Err(
+            "it holds no code; a separate debug file needs its binary or a recorded build id".to_owned()
+        );
     };
     if let Some(word_bytes) = mapping.word_bytes.filter(|&bytes| bytes != headers.word_bytes) {
         let found = u32::from(headers.word_bytes) * 8;
@@ -37,6 +39,20 @@ pub(super) fn check(headers: &Headers, mapping: &Mapping) -> Result<(), String> 
         mapping.file_offset,
         mapping.file_offset.saturating_add(mapping.size),
     ))
+}
+
+/// What to add to a mapping's file offsets to get those of `headers`. In a debug file, that is known only if the mapping
+/// is exactly the pages of its code. One without a size has had its offsets from `headers`.
+pub(super) fn bias(headers: &Headers, mapping: &Mapping) -> Option<u64> {
+    if !headers.lacks_code || mapping.size == 0 {
+        return Some(0);
+    }
+    let code = headers.segments.iter().find(|segment| segment.holds_code)?;
+    PAGE_SIZES.into_iter().find_map(|page| {
+        let start = code.address - code.address % page;
+        let end = code.address.checked_add(code.memory_size)?.checked_next_multiple_of(page)?;
+        (end - start == mapping.size).then(|| start.wrapping_sub(mapping.file_offset))
+    })
 }
 
 /// Compares build ids, allowing for the zeros with which perf pads a short one to 20 bytes, and for

@@ -139,7 +139,9 @@ impl Symbolizer {
         let Some(Fitting { file, binary }) = self.choose(catalog, mapping) else {
             return Resolved { build_id: String::new(), chains: vec![Arc::default(); file_offsets.len()] };
         };
-        let (chains, source) = binary.look_up(catalog, file_offsets);
+        let bias = fit::bias(&binary.headers, mapping).unwrap_or(0);
+        let offsets: Vec<u64> = file_offsets.iter().map(|offset| offset.wrapping_add(bias)).collect();
+        let (chains, source) = binary.look_up(catalog, &offsets);
         self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: file.name(), source });
         Resolved { build_id: binary.headers.build_id.clone(), chains }
     }
@@ -200,7 +202,7 @@ impl Symbolizer {
             .first_fitting(catalog.named_like(mapping.path), mapping, &mut refusals)
             .or_else(|| self.renamed_executable(catalog, mapping, &mut renamed_refusals))
             .or_else(|| self.at_recorded_path(mapping, &mut refusals))
-            .or_else(|| self.first_fitting(catalog.with_build_id(mapping.build_id), mapping, &mut refusals));
+            .or_else(|| self.by_build_id(catalog, mapping, &mut refusals));
         if chosen.is_none() {
             // A program with another name was probably meant for this mapping only if nothing else fits.
             refusals.extend(renamed_refusals);
@@ -212,6 +214,25 @@ impl Symbolizer {
             self.note(Finding::Refused { mapping: mapping.path.to_owned(), binary: file.name(), reason });
         }
         chosen
+    }
+
+    /// A binary, or else a debug file. That has the names, but nothing to unwind with.
+    fn by_build_id(
+        &self,
+        catalog: &Catalog,
+        mapping: &Mapping,
+        refusals: &mut Vec<Refusal>,
+    ) -> Option<Fitting> {
+        let files = [catalog.with_build_id(mapping.build_id), search::in_caches(mapping.build_id)].concat();
+        let is_debug_file =
+            |file: &CandidateFile| self.open(file).is_ok_and(|found| found.headers.lacks_code);
+        let (debug_files, binaries): (Vec<_>, Vec<_>) = files.into_iter().partition(is_debug_file);
+        self.first_fitting(binaries, mapping, refusals).or_else(|| {
+            let file = debug_files.into_iter().next()?;
+            let binary = self.open(&file).ok()?;
+            let fits = fit::same_build_id(&binary.headers.build_id, mapping.build_id);
+            (fits && fit::bias(&binary.headers, mapping).is_some()).then_some(Fitting { file, binary })
+        })
     }
 
     fn at_recorded_path(&self, mapping: &Mapping, refusals: &mut Vec<Refusal>) -> Option<Fitting> {

@@ -100,6 +100,27 @@ impl CandidateFile {
     }
 }
 
+/// The binaries and debug files that perf, debuginfod's clients and the system keep for a build.
+pub(super) fn in_caches(build_id: &str) -> Vec<CandidateFile> {
+    if build_id.len() <= 2 || !build_id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return Vec::new();
+    }
+    let directory = |variable| std::env::var_os(variable).map(PathBuf::from);
+    let in_home = |name| std::env::home_dir().map(|home| home.join(name));
+    let in_tree = format!(".build-id/{}/{}", &build_id[..2], &build_id[2..]);
+    let mut paths = Vec::new();
+    if let Some(perf) = directory("PERF_BUILDID_DIR").or_else(|| in_home(".debug")) {
+        paths.extend(["elf", "vdso", "debug"].map(|name| perf.join(&in_tree).join(name)));
+    }
+    let of_user =
+        || Some(directory("XDG_CACHE_HOME").or_else(|| in_home(".cache"))?.join("debuginfod_client"));
+    if let Some(debuginfod) = directory("DEBUGINFOD_CACHE_PATH").or_else(of_user) {
+        paths.extend(["executable", "debuginfo"].map(|name| debuginfod.join(build_id).join(name)));
+    }
+    paths.push(Path::new(SYSTEM_DEBUG_DIRECTORY).join(in_tree + ".debug"));
+    paths.iter().filter_map(|path| CandidateFile::on_disk(path)).collect()
+}
+
 /// Every file in the locations to search, in the order of the locations and then of their paths.
 #[derive(Default)]
 pub(super) struct Catalog {
@@ -174,12 +195,10 @@ impl Catalog {
 
     /// Files that may hold the debug information of the build with this id, most likely first.
     pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = CandidateFile> {
-        let mut by_path = Vec::new();
-        if let Some((directory, rest)) = build_id.split_at_checked(2) {
-            let path = format!(".build-id/{directory}/{rest}.debug");
-            by_path.extend(self.named_like(&path));
-            by_path.extend(CandidateFile::on_disk(&Path::new(SYSTEM_DEBUG_DIRECTORY).join(&path)));
-        }
+        let in_tree =
+            build_id.split_at_checked(2).map(|(start, rest)| format!(".build-id/{start}/{rest}.debug"));
+        let mut by_path = in_tree.map(|path| self.named_like(&path)).unwrap_or_default();
+        by_path.extend(in_caches(build_id));
         // Stripped libraries are the rule, so only likely files are opened on their behalf.
         let likely = (0..self.files.len()).filter(|&index| self.may_be_debug_file(index));
         let by_contents = likely.filter(move |&index| self.has_build_id(index, build_id));

@@ -242,6 +242,16 @@ fn a_recorded_build_id_finds_a_binary_under_any_name() {
 }
 
 #[test]
+fn a_debug_file_alone_gives_the_names_of_its_binary() {
+    let with_binary = archive(&[("app", "pie")]).resolve(&mapping("/gone/app"), &[EXPORTED]);
+    let recorded = Mapping { build_id: &with_binary.build_id, ..mapping("/gone/app") };
+    let debug_file = archive(&[("other.debug", "pie.debug")]);
+    assert!(!with_binary.chains[0].is_empty());
+    assert_eq!(debug_file.resolve(&recorded, &[EXPORTED]).chains, with_binary.chains);
+    assert!(names(&debug_file, &Mapping { size: 0x9000, ..recorded }, EXPORTED).is_empty());
+}
+
+#[test]
 fn a_named_program_stands_for_the_main_executable_only() {
     let named = |files: &[&str]| {
         Symbolizer::new(files.iter().map(|file| SearchLocation::Path(fixture(file))).collect())
