@@ -155,9 +155,9 @@ gate-rates: $(BUILD) ## Record real libraries and a Django history, and count th
 	target/gate/venv/bin/python tools/gate/history.py target/gate/history
 	python3 tools/gate/score_history.py "$(PROFCONV)" target/gate/history
 
-trend-rates: $(BUILD) ## Record histories, and score trend beside Otava and asv; about 15 minutes
+trend-rates: $(BUILD) ## Record histories, and score trend beside Otava and asv; about 10 minutes
 	python3 -m venv target/gate/venv
 	target/gate/venv/bin/pip install --quiet -r tools/gate/requirements.txt apache-otava==0.8.0 asv==0.6.6
 	mkdir -p target/trend
-	target/gate/venv/bin/python tools/gate/record_trend.py target/trend tabulate packaging
+	target/gate/venv/bin/python tools/gate/record_trend.py target/trend tabulate
 	target/gate/venv/bin/python tools/gate/score_trend.py "$(PROFCONV)" target/trend

@@ -48,6 +48,8 @@ JOBS = {
     "pstats-svg": Job("2,500 functions to a flame graph", inputs.pstats_file, 2500, "svg",
                       ("flameprof", 'flameprof "$1"')),
     "austin": Job("Austin to pprof", inputs.austin, 50, "pprof", ("austin2pprof", 'austin2pprof "$1" "$2"')),
+    "austin-order": Job("Austin to speedscope, in time order", inputs.austin, 50, "speedscope",
+                        ("austin2speedscope", 'austin2speedscope "$1" "$2"')),
     "austin-svg": Job("Austin to a flame graph", inputs.austin, 900, "svg", INFERNO),
     "collapsed-svg": Job("Collapsed stacks to a flame graph", inputs.collapsed, 60, "svg",
                          INFERNO, "samples"),
