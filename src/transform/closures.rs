@@ -255,7 +255,10 @@ pub(super) fn joined(profile: Profile, has_moves: bool, log: &mut JoinLog) -> Pr
         return profile;
     }
     let mut families = families(&profile, |file| file);
-    families.retain(|_, closures| closures.len() > 1);
+    // Where no function has moved and no number comes twice, all inputs are of one build.
+    let has_number_twice =
+        |closures: &[Closure]| closures.windows(2).any(|pair| pair[0].numbers == pair[1].numbers);
+    families.retain(|_, closures| closures.len() > 1 && (has_moves || has_number_twice(closures)));
     let mut sets = sets_by_family(&profile, &families);
     sets.retain(|key, sets| sets[0].len() < families[key].len());
     if sets.is_empty() {
