@@ -153,6 +153,31 @@ fn a_comparison_judges_only_the_window() {
     dir.run("diff base new --time ..8ms").exits(0).shows("12.00 ms → 12.00 ms");
 }
 
+/// The figures are those of `perf report --time`, and of the times that `jfr print` gives.
+#[test]
+fn windows_agree_with_the_producers_tools() {
+    let dir = Dir::with("perf", fixture("perfdata/kernel.data")).and("jfr", fixture("jfr/jdk17.jfr.gz"));
+    assert_eq!(dir.total("perf --time 10ms..30ms"), 6_012_024);
+    assert_eq!(dir.total("jfr --time 300ms..600ms --metric samples"), 17);
+}
+
+#[test]
+fn lost_cost_without_a_time_is_named_and_in_no_window() {
+    let dir = Dir::with("in", fixture("tachyon/wall.bin"));
+    let done = dir.run("in --time 0.. --to collapsed -o -").exits(0).says("is in no window: wall 133.00 ms");
+    assert!(!done.stdout.contains("[lost]"));
+}
+
+#[test]
+fn a_span_keeps_its_file_however_its_line_is_spelled() {
+    for line in [json!(12), json!(12.0), json!("12")] {
+        let args = json!({"filename": "x.py", "line": line});
+        let span =
+            json!({"ph": "X", "pid": 1, "cat": "py-spy", "name": "f", "ts": 0, "dur": 1, "args": args});
+        Dir::with("in", json!([span]).to_string()).run("in --lines").exits(0).shows("x.py:12");
+    }
+}
+
 /// Without `[lost]`, which has no time in most formats.
 fn sums(dir: &Dir, args: &str) -> BTreeMap<String, i64> {
     let collapsed = dir.collapsed(&format!("{args} --full-names"));

@@ -123,15 +123,16 @@ impl Log {
             values.iter().any(|&(_, value)| value != 0)
         });
 
+        let mut amounts = Vec::new();
         for (metric, value) in untimed.into_iter().filter(|&(_, value)| value > 0) {
             let metric = sink.builder.metric(metric).clone();
-            let amount = metric.amount(value);
-            sink.findings
-                .warnings
-                .push(format!("{amount} of {} has no time, and is in no window", metric.name));
+            amounts.push(format!("{} {}", metric.name, metric.amount(value)));
             sink.findings.may_have_lost(metric, Some(value));
         }
         let findings = &mut sink.findings;
+        if !amounts.is_empty() {
+            findings.warnings.push(format!("cost that has no time is in no window: {}", amounts.join(", ")));
+        }
         findings.samples = findings.samples.min(started);
         let whole_ns = findings.full_timing().duration_ns.unwrap_or(last_end_ns);
         findings.timing.duration_ns = Some(window.share(whole_ns, 0, whole_ns));

@@ -133,10 +133,11 @@ pub(super) fn py_spy_frame(name: &[u8], event: &[u8], builder: &mut Builder) -> 
     struct Location<'a> {
         #[serde(borrow)]
         filename: Option<Text<'a>>,
-        line: Option<i64>,
+        line: Option<serde_json::Value>,
     }
     let location: Location = arguments(event).unwrap_or_default();
-    builder.frame_at(name, json::bytes(&location.filename), line_number(location.line.unwrap_or(0)))
+    let line = location.line.and_then(|line| line.as_f64().or_else(|| line.as_str()?.parse().ok()));
+    builder.frame_at(name, json::bytes(&location.filename), line_number(line.unwrap_or(0.0) as i64))
 }
 
 /// `NAME (FILE:FIRST LINE)`, or for a C function the name alone.
