@@ -76,3 +76,26 @@ def test_awkward_names_stay_one_frame_each(awkward: Path, awkward_costs: list[in
     [profile] = json.loads((tmp_path / "result").read_bytes())["profiles"]
     assert sorted(weight * 1000 for weight in profile["weights"]) == awkward_costs
     assert sorted(profile["samples"]) == [[frame] for frame in range(len(awkward_costs))]
+
+
+def in_order(path: Path, ns_per_weight: int) -> list[tuple[list[str], int]]:
+    """Return each sample's names and time. austin2speedscope leaves out frames that Austin could not read."""
+    document = json.loads(path.read_bytes())
+    names = [frame["name"] for frame in document["shared"]["frames"]]
+    [profile] = document["profiles"]
+    samples = [
+        (
+            [names[frame] for frame in stack if names[frame] not in {"INVALID", "[no stack]"}],
+            weight * ns_per_weight,
+        )
+        for stack, weight in zip(profile["samples"], profile["weights"], strict=True)
+    ]
+    return [(stack, time) for stack, time in samples if stack]
+
+
+def test_speedscope_output_has_the_order_of_austin2speedscope(tmp_path: Path) -> None:
+    source = EXAMPLES / "shop.austin"
+    run(BIN / "austin2speedscope", source, tmp_path / "theirs")
+    expected = in_order(tmp_path / "theirs", 1000)
+    assert len(expected) > 200
+    assert in_order(convert(tmp_path / "out.speedscope.json", source), 1) == expected

@@ -32,7 +32,7 @@ export function scratchFile(name, content) {
 
 /**
  * Runs profconv and returns the URL of its output.
- * @param {"html" | "svg" | "pb.gz"} format
+ * @param {"html" | "svg" | "pb.gz" | "firefox.json"} format
  * @param {string[]} args
  */
 export function convert(format, ...args) {

@@ -69,9 +69,9 @@ def with_flags(output):
     return re.sub(rb"the option `(\w+)`", lambda found: b"--" + found[1].replace(b"_", b"-"), output)
 
 
-# The module keeps no time order, which the command's trace has.
+# The module keeps no time order, which the command's trace and firefox have.
 @pytest.mark.filterwarnings("ignore::profconv.ProfileWarning")
-@pytest.mark.parametrize("to", [name for name in FORMATS if name != "trace"])
+@pytest.mark.parametrize("to", [name for name in FORMATS if name not in ("trace", "firefox")])
 def test_every_format_has_the_commands_bytes(to):
     profile = profconv.read(SHOP, all_labels=True).shape(hide="checkout$")
     expected = command(*SHOP, "--hide", "checkout$", "--to", to, "-o", "-").stdout

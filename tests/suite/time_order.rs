@@ -52,7 +52,7 @@ fn one_input_keeps_its_order_through_every_format_that_has_one() {
     let dir = Dir::with("in", AUSTIN);
     let expected = ["b 2, a 5, b 1", "c 4"];
     assert_eq!(in_speedscope(&dir, "in"), expected);
-    for format in ["austin", "speedscope", "trace"] {
+    for format in ["austin", "firefox", "speedscope", "trace"] {
         dir.run(&format!("in --to {format} -o {format}.out")).exits(0);
         assert_eq!(in_speedscope(&dir, &format!("{format}.out")), expected, "{format}");
     }
@@ -124,6 +124,31 @@ fn an_output_that_is_laid_out_by_weight_gains_no_clock() {
     for output in ["merged.austin", "merged.speedscope.json", "counted.trace.json"] {
         dir.run(&format!("{output} --time 0..")).exits(1).says("needs a clock");
     }
+}
+
+#[test]
+fn firefox_output_keeps_the_metric_the_sums_and_the_clock() {
+    for name in TIMED {
+        let dir = Dir::with("in", fixture(name));
+        dir.run("in -o out.firefox.json").exits(0);
+        assert_eq!(dir.total("out.firefox.json"), dir.total("in"), "{name}");
+    }
+    let dir = Dir::with("in", AUSTIN).and("counted", "main;a 3\n").and("graph", shop("/srv", 0));
+    for name in ["in", "counted", "graph"] {
+        dir.run(&format!("{name} -o {name}.firefox.json")).exits(0);
+    }
+    assert_eq!(in_speedscope(&dir, "in.firefox.json --time 1.5ms..7500us"), ["b 0.5, a 5, b 0.5", "c 2.5"]);
+    assert_eq!(dir.total("in in.firefox.json"), 12_000_000);
+    dir.run("counted.firefox.json").says("samples 3");
+    dir.run("counted.firefox.json --time 0..").exits(1).says("needs a clock");
+    dir.run("graph.firefox.json").shows("estimated");
+}
+
+#[test]
+fn many_fractions_of_a_millisecond_add_up_exactly() {
+    let dir = Dir::with("in", format!("# mode: wall\n{}", "P7;T0:1;x.py:f:1 100100\n".repeat(20_000)));
+    dir.run("in -o out.firefox.json").exits(0);
+    assert_eq!(dir.total("out.firefox.json"), 20_000 * 100_100_000);
 }
 
 #[test]

@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::table::{Meter, Table};
+use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::Walker;
 use crate::formats::reading::{Fault, Sink};
+use crate::ir::Metric;
 use crate::limits::NESTING;
 
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub(super) struct Meta {
     pub product: String,
     pub cpu_unit: String,
     pub is_presymbolicated: bool,
+    /// What profconv says that the weights measure.
+    pub holds: Option<Metric>,
 }
 
 #[derive(Default)]
@@ -44,7 +48,7 @@ pub(super) struct Tables {
     pub strings: Option<Vec<String>>,
 }
 
-/// What the samples of one stack add up to, in the file's units.
+/// What the samples of one stack add up to, in the file's units; but `tracing-ms` are in nanoseconds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sums {
     pub weight: f64,
@@ -142,6 +146,7 @@ impl Meta {
             "interval" => self.interval_ms = Some(walker.value()?),
             "startTime" => self.start_ms = Some(walker.value()?),
             "product" => self.product = walker.string()?,
+            "holds" => self.holds = Metric::from_mark(&walker.string()?),
             "presymbolicated" => self.is_presymbolicated = walker.value()?,
             "sampleUnits" => walker.object(|walker, key| match key {
                 "threadCPUDelta" => walker.string().map(|unit| self.cpu_unit = unit),
@@ -233,9 +238,11 @@ impl Thread {
         for row in 1..deltas.len() {
             self.length_ms += deltas.number(row)?.unwrap_or(0.0);
         }
+        let is_time = self.weight_type.as_deref() == Some("tracing-ms");
         let mut passed_ms = None;
         for row in 0..stacks.len() {
             let weight = weights.number(row)?.unwrap_or(1.0);
+            let weight = if is_time { nanoseconds(weight) } else { weight };
             // The first value is what the thread used before it was sampled.
             let cpu = if row > 0 && self.has_cpu { cpu.number(row)?.unwrap_or(0.0) } else { 0.0 };
             let sums = self.sums.entry(stacks.index(row)?).or_default();
@@ -249,4 +256,10 @@ impl Thread {
         }
         Ok(())
     }
+}
+
+/// Whole nanoseconds add up exactly, which fractions of milliseconds do not.
+fn nanoseconds(milliseconds: f64) -> f64 {
+    let product = milliseconds * 1e6;
+    Amount::of(product).filter(|amount| amount.fraction == 0).map_or(product, |amount| amount.whole as f64)
 }

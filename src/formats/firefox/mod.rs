@@ -3,7 +3,7 @@
 //!
 //! A sample's weight adds to `samples`, and times the interval to `time`; a thread that is weighted in
 //! milliseconds or bytes gives `time` or `space`. `cpu` is the CPU time since the sample before. All threads
-//! add up, idle ones too. Markers, counters, allocations and the times of samples are not kept.
+//! add up, idle ones too. Markers, counters and allocations are not kept.
 
 mod clocks;
 mod document;
@@ -12,10 +12,14 @@ mod gecko;
 mod processed;
 mod stage;
 mod table;
+mod write;
 
 use super::format::{Format, InputFormat};
+use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::formats::writing::{Feature, FileType};
+use crate::ir::Unit;
 use crate::limits;
 use document::Document;
 
@@ -28,7 +32,14 @@ pub(super) const FORMAT: Format = Format {
         file_names: &[],
         reader: &Firefox,
     }),
-    output: None,
+    output: Some((FILE_TYPE, &write::Processed)),
+};
+
+const FILE_TYPE: FileType = FileType {
+    carries: "stacks over time: one metric, each input's threads side by side",
+    loses: "other metrics, calls, addresses, negative values, digits beyond 2^50",
+    features: &[Feature::Stacks, Feature::OneMetric, Feature::Timeline],
+    ..FileType::new("firefox", ".firefox.json")
 };
 
 /// Any member can come first and be long, so each is known by the keys inside it.
@@ -53,11 +64,21 @@ impl Reader for Firefox {
         fits.then_some(Confidence::Certain)
     }
 
+    fn repeats(&self, head: Head) -> Option<Repeats> {
+        let mut exporters = json::values_of(head.bytes, "\"exporter\"");
+        exporters.any(|name| name.starts_with(b"\"profconv\"")).then_some(Repeats::Converted)
+    }
+
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        if self.repeats(input.head()).is_some() {
+            sink.findings.estimated = marks::estimated_in(input.head().bytes);
+        }
         let mut walker = Walker::new(input);
         let document = Document::read(&mut walker, sink)?;
         let mut work_left = limits::work(walker.input.offset());
         walker.finish(sink)?;
+        let is_no_time = document.meta.holds.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
+        sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
         stage::document(&document, &mut work_left, sink)?;
         sink.record(0)
     }

@@ -26,7 +26,7 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     check_version(meta, sink)?;
     let clocks = Clocks::of(document);
     let timing = &mut sink.findings.timing;
-    if let Some(interval) = clocks.interval_ns {
+    if let Some(interval) = clocks.interval_ns.filter(|_| meta.holds.is_none()) {
         timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
     }
     let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
@@ -50,8 +50,8 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     let shared_stacks = stacks_of(&document.shared, sink)?;
     for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
         match thread.tables.stacks {
-            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, clocks, start_ns, sink)?,
-            None => stage_thread(thread, &shared_stacks, clocks, start_ns, sink)?,
+            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, meta, clocks, start_ns, sink)?,
+            None => stage_thread(thread, &shared_stacks, meta, clocks, start_ns, sink)?,
         }
     }
     for process in &document.processes {
@@ -121,22 +121,24 @@ fn push_all(mut stack: StackId, frames: &[FrameId], builder: &mut Builder) -> St
 fn stage_thread(
     thread: &Thread,
     stacks: &[StackId],
+    meta: &Meta,
     clocks: Clocks,
     start_ns: i64,
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     // Each metric that the weight adds to, and its factor.
     let mut weighted = Vec::new();
-    match thread.weight_type.as_deref() {
-        None | Some("samples") => {
+    match (&meta.holds, thread.weight_type.as_deref()) {
+        (Some(metric), _) => weighted.push((sink.declare(metric)?, 1)),
+        (_, None | Some("samples")) => {
             weighted.push((sink.metric("samples", Unit::Count)?, 1));
             if let Some(interval) = clocks.interval_ns {
                 weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, interval));
             }
         }
-        Some("tracing-ms") => weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, 1_000_000)),
-        Some("bytes") => weighted.push((sink.metric("space", Unit::Bytes)?, 1)),
-        Some(other) => return Err(Fault::whole(format!("the weight type `{other:.40}` is unknown"))),
+        (_, Some("tracing-ms")) => weighted.push((sink.metric(TIME, Unit::Nanoseconds)?, 1)),
+        (_, Some("bytes")) => weighted.push((sink.metric("space", Unit::Bytes)?, 1)),
+        (_, Some(other)) => return Err(Fault::whole(format!("the weight type `{other:.40}` is unknown"))),
     }
     let cpu = match clocks.cpu_factor.filter(|_| thread.has_cpu) {
         Some(factor) => Some((sink.metric("cpu", Unit::Nanoseconds)?, factor)),
@@ -144,6 +146,7 @@ fn stage_thread(
     };
     let group = sink.group(labels(thread), false);
     let summed = thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, sums)| (None, row, sums));
+    let are_spans = meta.holds.as_ref().is_some_and(|metric| metric.unit == Unit::Nanoseconds);
     let mut costs = Vec::new();
     for (time_ms, row, sums) in
         summed.chain(thread.timed.iter().map(|(time_ms, row, sums)| (*time_ms, *row, sums)))
@@ -160,7 +163,9 @@ fn stage_thread(
             costs.push((metric, times(sums.cpu, factor)?));
         }
         let time_ns = time_ms.and_then(|time_ms| rounded(time_ms * 1e6)?.checked_add(start_ns));
-        sink.add(time_ns.map_or(When::Next, When::At), group, stack, &costs);
+        let when = time_ns
+            .map_or(When::Next, |time_ns| When::During(time_ns, if are_spans { costs[0].1 } else { 0 }));
+        sink.add(when, group, stack, &costs);
     }
     sink.check_memory(0)
 }

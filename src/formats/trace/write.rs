@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
 use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
-use crate::ir::{FrameId, Interner, MetricId, Profile, SOURCE, StackId, Unit};
+use crate::ir::{FrameId, Interner, MetricId, Profile, StackId, Unit};
 
 pub(super) struct TraceEvents;
 
@@ -44,7 +44,7 @@ impl Writer for TraceEvents {
         let mut processes = Interner::default();
         let lanes = lanes(&profile);
         for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
-            let (process, thread) = names_of(lane);
+            let (process, thread) = lane.names();
             let pid = processes.intern(process.clone()) + 1;
             let ids = format!(r#""pid":{pid},"tid":{tid}"#);
             events.name("process_name", &process, &ids)?;
@@ -54,20 +54,6 @@ impl Writer for TraceEvents {
         writeln!(out, "]}}")?;
         Ok(warnings)
     }
-}
-
-/// What a lane's process and thread are called.
-fn names_of(lane: &Lane) -> (String, String) {
-    let mut process = Vec::new();
-    let mut thread = Vec::new();
-    for label in &lane.labels {
-        match &*label.key {
-            SOURCE | "pid" | "process" => process.push(label.value.to_string()),
-            "thread" | "thread_name" => thread.push(label.value.to_string()),
-            key => thread.push(format!("{key}={}", label.value)),
-        }
-    }
-    (process.join(" "), thread.join(" "))
 }
 
 /// For each frame, the members of the event that opens it.

@@ -32,6 +32,20 @@ impl Lane<'_> {
         self.steps.iter().map(move |step| (step, self.value(step, metric))).filter(|&(_, value)| value > 0)
     }
 
+    /// What its process and thread are called.
+    pub(crate) fn names(&self) -> (String, String) {
+        let mut process = Vec::new();
+        let mut thread = Vec::new();
+        for label in &self.labels {
+            match &*label.key {
+                SOURCE | "pid" | "process" => process.push(label.value.to_string()),
+                "thread" | "thread_name" => thread.push(label.value.to_string()),
+                key => thread.push(format!("{key}={}", label.value)),
+            }
+        }
+        (process.join(" "), thread.join(" "))
+    }
+
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.labels.iter().find(|label| &*label.key == key).map(|label| &*label.value)
     }
