@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from . import _files, _native
 from ._errors import InputError, warn
 from ._options import Path, ShapeOptions, WriteOptions, complete
-from ._profile import Profile, Row, in_frame, with_common_steps
+from ._profile import _NOT_LABELS, Profile, Row, in_frame, with_common_steps
 from ._reading import read
 
 if TYPE_CHECKING:
@@ -18,8 +20,12 @@ if TYPE_CHECKING:
 class Comparison:
     """What changed between two profiles. `diff` makes one. Costs are means per run."""
 
-    def __init__(self, native: _native.Comparison, base: Profile, new: Profile, lines: bool) -> None:
-        self._native = native
+    def __init__(
+        self, showing: Callable[[list[str]], _native.Comparison], base: Profile, new: Profile, lines: bool
+    ) -> None:
+        # Labels make a comparison far larger, so it is made again for an output that needs some.
+        self._showing = showing
+        self._native = showing([])
         self._inputs = [base._read, new._read]
         self._defaults = {"title": f"{base._title} → {new._title}", "lines": lines}
 
@@ -79,9 +85,10 @@ class Comparison:
         return in_frame(self.render("html"))
 
     def _render(self, to: str | None, path: str, options: WriteOptions) -> bytes:
-        content, warnings = self._native.render(
-            to, path, complete(WriteOptions, {**self._defaults, **options})
-        )
+        writing = complete(WriteOptions, {**self._defaults, **options})
+        labels = [key for key in writing["by"] if key not in _NOT_LABELS]
+        native = self._showing(labels) if labels else self._native
+        content, warnings = native.render(to, path, writing)
         warn(warnings)
         return content
 
@@ -129,9 +136,10 @@ def diff(
     if runs and not (before.has_label("source") and after.has_label("source")):
         raise InputError("a side holds no cost, so it has no runs")
     step = steps[0] if steps else complete(ShapeOptions, {})
-    native = _native.compare(before, after, step, {**options, "runs": runs})
-    warn(native.warnings())
-    return Comparison(native, read_sides[0], read_sides[1], lines)
+    showing = partial(_native.compare, before, after, step, {**options, "runs": runs})
+    comparison = Comparison(showing, read_sides[0], read_sides[1], lines)
+    warn(comparison._native.warnings())
+    return comparison
 
 
 def _profile_of(side: Profile | Path, labels: list[str]) -> Profile:

@@ -28,6 +28,7 @@ pub(crate) fn compare(
     new: &Profile,
     shaping: options::Shape,
     options: options::Diff,
+    shown_labels: Vec<String>,
 ) -> PyResult<Comparison> {
     let base = base.0.clone();
     let new = new.0.clone();
@@ -41,7 +42,9 @@ pub(crate) fn compare(
             Ok::<_, Error>(if options.runs { Side::of_runs(profile) } else { Side::new(profile) })
         };
         let shaping = diff_options.budgets.fill(shaping.options()?);
-        let pipeline = Pipeline::new(&ReadOptions::default(), &shaping)?;
+        let mut reading = ReadOptions::default();
+        reading.labels = shown_labels;
+        let pipeline = Pipeline::new(&reading, &shaping)?;
         let comparison = pipeline.compare(side("base", base)?, side("new", new)?, &diff_options)?;
         Ok(Comparison(Arc::new(comparison)))
     })
