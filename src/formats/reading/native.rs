@@ -136,13 +136,10 @@ impl Addresses {
                     .map(|text| sink.builder.strings.intern(text));
                 let function =
                     sink.builder.function(Function { name, system_name, file, line: symbol.first_line });
-                let frame = Frame {
-                    function,
-                    line: symbol.line,
-                    mapping: Some(mapping),
-                    address,
-                    inlined: depth > 0,
-                };
+                // Addresses multiply stacks even more than lines do, and no output shows them without those.
+                let (line, address) =
+                    if sink.builder.drops_lines { (symbol.first_line, 0) } else { (symbol.line, address) };
+                let frame = Frame { function, line, mapping: Some(mapping), address, inlined: depth > 0 };
                 self.frames.push(sink.builder.frame(frame));
             }
             binary.chains.insert(address, start..self.frames.len() as u32);
