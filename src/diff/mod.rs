@@ -31,7 +31,7 @@ use measure::{BASE, Edge, NEW};
 use origins::Origins;
 pub use output::ComparisonFormat;
 use parts::Pairing;
-pub(crate) use parts::with_paths_within;
+pub(crate) use parts::{pooled, with_paths_within};
 pub use regressions::{NamedFunction, Regression};
 pub use rows::{ComparedFunction, Presence};
 pub(crate) use shifted::Shifts;
@@ -124,7 +124,7 @@ impl Comparison {
         if options.is_gate() && metric.is_time() {
             check::clocks(&matched.profile)?;
         }
-        let pairing = Pairing::new(&matched.profile, options)?;
+        let pairing = Pairing::new(&matched.profile, &matched.pooled, options)?;
         let runs = matched.sides.each_ref().map(|side| side.runs.len().max(1));
         let samples_per_cost = matched.sums.each_ref().map(|sum| samples::per_cost(sum, &metric));
         let origins = Origins::follow(&mut matched, &metric, samples_per_cost, runs);

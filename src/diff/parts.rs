@@ -1,7 +1,6 @@
 //! Like with like: the values of a label, such as the tests of a suite, paired between the sides.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::DiffOptions;
 use super::measure::{BASE, NEW};
@@ -19,6 +18,8 @@ const CLOCK: &str = "clock";
 const NONE: &str = "none";
 /// Sides lie in different places, so files are paired by this label, which is their path within a run.
 const PATH_WITHIN: &str = "source within its run";
+/// With so many parts, it is the parts that are worked on side by side.
+pub(super) const MANY_PARTS: usize = 64;
 
 impl DiffOptions {
     /// The labels that a comparison needs of its inputs.
@@ -52,6 +53,36 @@ pub(crate) fn with_paths_within(
         group.labels.sort();
         Some(group)
     })
+}
+
+/// Adds up the parts that both sides have under the first of their values, and returns those values.
+///
+/// A call graph for each of 3,000 tests is a thousand times as large as their sum, and each step of matching copies
+/// it. The parts are then measured in the runs. Those that only one side has stay apart, to be left out later.
+pub(crate) fn pooled(
+    sums: [Profile; 2],
+    options: &DiffOptions,
+    shown_labels: &[String],
+) -> ([Profile; 2], BTreeSet<String>) {
+    let key = options.key();
+    let is_shown = shown_labels.iter().any(|shown| shown == key);
+    let is_hidden = |label: &Label| &*label.key == key && !label.sticky && !is_shown;
+    let [base, new] = sums.each_ref().map(|sum| {
+        let groups = sum.groups.iter().filter(|group| group.labels.iter().any(is_hidden));
+        groups.filter_map(|group| group.label(key)).collect::<BTreeSet<_>>()
+    });
+    let values: BTreeSet<String> = base.intersection(&new).map(|&value| value.into()).collect();
+    let Some(first) = values.first() else { return (sums, values) };
+    let regroup = |group: &Group| {
+        let mut group = group.clone();
+        if group.label(key).is_some_and(|value| values.contains(value)) {
+            group.labels.retain(|label| &*label.key != key);
+            group.labels.push(Label::text(key, first));
+            group.labels.sort();
+        }
+        Some(group)
+    };
+    (sums.map(|sum| relabelled(&sum, regroup)), values)
 }
 
 /// A copy with other groups. Those that become `None` are left out.
@@ -88,10 +119,15 @@ pub(super) struct Sides {
 }
 
 impl Pairing {
-    /// `None` if the sides of this profile are compared only as wholes.
-    pub(super) fn new(both: &Profile, options: &DiffOptions) -> Result<Option<Self>, Error> {
+    /// `None` if the sides of this profile are compared only as wholes. It holds the [`pooled`] values as one.
+    pub(super) fn new(
+        both: &Profile,
+        pooled: &BTreeSet<String>,
+        options: &DiffOptions,
+    ) -> Result<Option<Self>, Error> {
         let label = options.per.as_deref().unwrap_or(TEST);
-        let mut pairing = Self { label: label.into(), values: BTreeMap::new() };
+        let values = pooled.iter().map(|value| (value.clone(), [true; 2])).collect();
+        let mut pairing = Self { label: label.into(), values };
         let mut has_label = [false; 2];
         for group in &both.groups {
             has_label[side_of(group)] |= group.label(pairing.key()).is_some();
@@ -107,6 +143,10 @@ impl Pairing {
             )));
         }
         Ok(Some(pairing))
+    }
+
+    pub(super) fn has_many(&self) -> bool {
+        self.values.len() >= MANY_PARTS
     }
 
     fn key(&self) -> &str {
@@ -143,25 +183,23 @@ pub(super) fn paired_only(both: Profile, pairing: Option<&Pairing>, labels: &[St
 /// One run's column, and those of its parts.
 pub(super) type MeasuredRun = (Column, Vec<(String, Column)>);
 
-pub(super) fn measure_run(table: &Table, run: &Profile, pairing: Option<&Pairing>) -> MeasuredRun {
-    measure_cut_out(table, run, pairing, |part| Cow::Borrowed(part))
-}
-
-/// The same for a run that `of_run` cuts out of a larger profile, or out of any part of it.
-pub(super) fn measure_cut_out(
+/// Measures each part, which is small, after `shape` has made of it what the table is of.
+pub(super) fn measure_run(
     table: &Table,
     profile: &Profile,
-    pairing: Option<&Pairing>,
-    of_run: impl Fn(&Profile) -> Cow<Profile> + Sync,
+    pairing: &Pairing,
+    shape: impl Fn(Profile) -> Profile + Sync,
 ) -> MeasuredRun {
-    let Some(pairing) = pairing else { return (table.column(&of_run(profile)), Vec::new()) };
     let split = profile.split_by(&[pairing.key()]);
     let measure =
-        |&index: &usize| (split.values(index)[0].clone(), table.column(&of_run(&split.part(index).profile)));
+        |&index: &usize| (split.values(index)[0].clone(), table.column(&shape(split.part(index).profile)));
     let mut parts = parallel::map(&Vec::from_iter(0..split.len()), profile.has_many_calls(), measure);
     parts.retain(|(_, column)| !column.costs.is_empty());
     let paired = parts.iter().filter(|(value, _)| pairing.is_paired(value));
-    (Column::sum(paired.map(|(_, column)| column)), parts)
+    let paired: Vec<&Column> = paired.map(|(_, column)| column).collect();
+    // A sum holds a copy of all its terms for a moment.
+    let batches: Vec<_> = paired.chunks(MANY_PARTS).map(|batch| Column::sum(batch.iter().copied())).collect();
+    (Column::sum(&batches), parts)
 }
 
 /// A column for each value of a label.

@@ -1,9 +1,9 @@
 //! The sides of a comparison as profiles: each as the sum of its runs, and both as one.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::measure::{BASE, Measured, NEW};
-use super::parts::{Pairing, Sides, measure_cut_out, measure_run};
+use super::parts::{Pairing, Sides, measure_run};
 use super::table::{Runs, Table};
 use crate::error::Error;
 use crate::ir::{About, Copier, Group, Label, Merger, Profile, Run, Side, SideId};
@@ -19,6 +19,8 @@ const RUNS_AT_ONCE: usize = 4;
 pub(crate) struct Matched<'a> {
     /// What [`combine`] made of the sides, selected, matched and renamed.
     pub profile: Profile,
+    /// The parts that it holds as one: see [`pooled`](super::pooled).
+    pub pooled: BTreeSet<String>,
     /// The joins that this took.
     pub log: JoinLog,
     pub sides: &'a [Side; 2],
@@ -36,37 +38,42 @@ impl Matched<'_> {
         filters: Option<&Filters>,
         pairing: Option<&Pairing>,
     ) -> Result<Sides, Error> {
+        let matched = |profile| {
+            let mut profile = self.log.repeat_on(profile);
+            profile.about.short_paths = self.profile.about.short_paths.clone();
+            profile
+        };
+        let whole = |run: &Profile| (table.column(run), Vec::new());
         let measure = |&(side, run): &(usize, Option<&Run>)| -> Result<_, Error> {
-            let profile = match run {
-                // Each test is small, so the side is cut out of that and not out of all at once.
-                None => {
-                    return Ok((
-                        side,
-                        measure_cut_out(table, table.profile, pairing, |part| {
-                            Cow::Owned(one_side(part, side))
-                        }),
-                    ));
+            let run = run.map(|run| (self.unpack)(side, run)).transpose()?;
+            let measured = match (run, pairing, filters) {
+                (None, None, _) => whole(&one_side(table.profile, side)),
+                (None, Some(pairing), _) => {
+                    measure_run(table, table.profile, pairing, |part| one_side(&part, side))
                 }
-                Some(run) => {
-                    let mut profile = self.log.repeat_on((self.unpack)(side, run)?);
-                    profile.about.short_paths = self.profile.about.short_paths.clone();
-                    if let Some(filters) = filters { filters.apply(profile) } else { profile }
+                (Some(run), None, None) => whole(&matched(run)),
+                (Some(run), None, Some(filters)) => whole(&filters.apply(matched(run))),
+                (Some(run), Some(pairing), None) => measure_run(table, &run, pairing, matched),
+                (Some(run), Some(pairing), Some(filters)) => {
+                    measure_run(table, &filters.apply(matched(run)), pairing, |part| part)
                 }
             };
-            Ok((side, measure_run(table, &profile, pairing)))
+            Ok((side, measured))
         };
-        // A side of one run is in the table's profile already.
         let mut runs = Vec::new();
         for (index, side) in self.sides.iter().enumerate() {
-            match &side.runs[..] {
-                [] | [_] => runs.push((index, None)),
-                several => runs.extend(several.iter().map(|run| (index, Some(run)))),
+            // A side of one run is in the table's profile already, unless its parts were added up there.
+            if side.runs.len() <= 1 && self.pooled.is_empty() {
+                runs.push((index, None));
+            } else {
+                runs.extend(side.runs.iter().map(|run| (index, Some(run))));
             }
         }
+        let at_once = if pairing.is_some_and(Pairing::has_many) { 1 } else { RUNS_AT_ONCE };
         let is_heavy = runs.len() > 2 || table.profile.has_many_calls();
         let mut sides = Sides::default();
         // Shaping a run uses threads too. One that waits for them would start further runs, and hold them all.
-        for batch in runs.chunks(RUNS_AT_ONCE) {
+        for batch in runs.chunks(at_once) {
             for measured in parallel::map(batch, is_heavy, measure) {
                 let (side, run) = measured?;
                 sides.push(side, &run);

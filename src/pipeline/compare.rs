@@ -1,5 +1,7 @@
 //! The way from two sides to their comparison.
 
+use std::collections::BTreeSet;
+
 use super::Pipeline;
 use crate::diff::{self, Comparison, DiffOptions, Matched, Shifts};
 use crate::error::Error;
@@ -36,6 +38,11 @@ impl Pipeline {
         let shifts = Shifts::between(&sums);
         let [base, new] = sums;
         let sums = [shifts.apply(base), new];
+        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
+        // What selects samples or stacks must see each test by itself.
+        let selects = !self.shaping.select.is_empty() || self.filters.of_stacks(false).is_some();
+        let (sums, pooled) =
+            if selects { (sums, BTreeSet::new()) } else { diff::pooled(sums, options, &shown_labels) };
         let mut log = JoinLog::kept();
         let both = diff::combine(&sums)?;
         // With a graph for each test, the sums are large.
@@ -46,8 +53,7 @@ impl Pipeline {
             let profile = transform::select(unpack(side, run)?, &self.shaping.select);
             Ok(if side == 0 { shifts.apply(renumbering.apply(profile)) } else { profile })
         };
-        let matched = Matched { profile, log, sides: &sides, sums, unpack: &select };
-        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
+        let matched = Matched { profile, pooled, log, sides: &sides, sums, unpack: &select };
         Comparison::new(matched, &self.filters, &shown_labels, &self.shaping.group_by, options)
     }
 

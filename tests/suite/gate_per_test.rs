@@ -226,6 +226,23 @@ fn a_small_test_that_triples_is_found_in_every_form_of_the_sides() {
         .shows("in base/digits.pstat");
 }
 
+/// Tests are added up before matching, unless an output or a selection needs them apart.
+#[test]
+fn many_tests_are_judged_alike_whether_or_not_they_are_shown_apart() {
+    let names: Vec<String> = (0..70).map(|number| format!("unit[{number}]")).collect();
+    let units = || names.iter().zip(10..).map(|(name, cost)| (&**name, unit("digits", cost)));
+    let base = [("orders", request("orders", 11)), ("old", request("page", 3))];
+    let new = [("orders", request("orders", 31)), ("large", request("page", 200))];
+    let dir = suite(&Vec::from_iter(units().chain(base)), &Vec::from_iter(units().chain(new)));
+    assert_eq!(regression(&dir, "")["found_in"], json!(["tests/test_shop.py::orders"]));
+    let [added_up, apart] =
+        ["", "--where test=*"].map(|options| verdict(&dir, &format!("--fail-above 25 {options}"), 3));
+    for key in ["total", "added", "removed", "regressions", "functions"] {
+        assert!(!added_up[key].is_null(), "{key}");
+        assert_eq!(added_up[key], apart[key], "{key}");
+    }
+}
+
 /// A runner's frames take microseconds, and vary more than any machine does.
 #[test]
 fn a_test_of_one_function_is_not_judged_against_the_runner() {

@@ -6,7 +6,7 @@ use super::subject::{Data, Subject};
 use super::{Basis, Change, Finding, Judgement, Verdict, blame, spread};
 use crate::diff::budgets::Rules;
 use crate::diff::measure::{BASE, NEW, RunCosts};
-use crate::diff::parts::Sides;
+use crate::diff::parts::{MANY_PARTS, Sides};
 use crate::diff::table::Runs;
 use crate::parallel;
 
@@ -102,7 +102,7 @@ struct JudgedPart<'a> {
 /// functions shows its own speed. Any other is given the speed nearest to its own that most tests had.
 fn in_parts<'a>(subject: &Subject, sides: &'a Sides, of_whole: &Pace, rules: &Rules) -> Vec<JudgedPart<'a>> {
     let parts = sides.paired();
-    let is_heavy = subject.table.profile.has_many_calls();
+    let is_heavy = parts.len() >= MANY_PARTS || subject.table.profile.has_many_calls();
     let paces = parallel::map(&parts, is_heavy, |(_, runs)| {
         let data = subject.data(runs);
         let pace = Pace::find(&data);
