@@ -22,7 +22,7 @@ SHELL_SCRIPTS = $(shell $(FILES) -z | xargs -0 grep -sIlE '^.!/.*[/ ](ba)?sh$$')
 LINTS := lint-rust lint-python lint-shell lint-js lint-workflow lint-licences
 
 .PHONY: help build test test-rust test-module test-page module lint $(LINTS) golden interop interop-consumers interop-browser \
-	test-python pictures install wheel check-install check-windows dist fuzz bench bench-python bench-report fidelity gate-rates trend-rates
+	test-python pictures install wheel check-install check-rebuilds check-windows dist fuzz bench bench-python bench-report fidelity gate-rates trend-rates
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -95,8 +95,12 @@ interop: interop-consumers interop-browser ## Open every output with its real co
 
 interop-consumers: $(BUILD)
 	@$(NEED) python-packages pprof libprofiler valgrind inferno flamegraph.pl speedscope chromium ninja graphviz \
-		g++ go jdk node jemalloc stackprof esbuild typescript
+		node jemalloc stackprof esbuild typescript
 	pytest $(PYTEST_FLAGS)
+
+check-rebuilds: $(BUILD) ## Rebuild and sample a program in five languages; installs their compilers
+	@$(NEED) python-packages libprofiler g++ go jdk node
+	pytest interop/test_rebuilds.py $(PYTEST_FLAGS)
 
 interop-browser: $(BUILD)
 	@$(NEED) node-modules chromium

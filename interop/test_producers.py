@@ -22,7 +22,7 @@ RUBY = """
 require "json"
 require "stackprof"
 def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)
-def work = [fib(26), 20_000.times.map { "a" * 300 }]
+def work = [fib(29), 20_000.times.map { "a" * 300 }]
 File.write("run.json", JSON.generate(StackProf.run(mode: ARGV[0].to_sym, raw: true, interval: 500) { work }))
 """
 

@@ -1,6 +1,7 @@
 """A function stays one when its program is rebuilt with a closure, a generic and some lines added.
 
 Each program in programs/ spins for 150 ms in one closure, 500 ms in the next, and 900 ms in `total`.
+Verdicts on fresh samples can go wrong on a busy machine, so only `make check-rebuilds` runs this file.
 """
 
 import json
@@ -28,6 +29,8 @@ def native(*compiler: str) -> Builder:
 
 
 def go(source: Path) -> Callable[[str, Path], list[str | Path]]:
+    releases = run("go", "list", "-f", "{{context.ReleaseTags}}", "runtime")
+    assert "go1.20" in releases, "a merge needs first lines, which Go's profiles have since 1.20"
     run("go", "build", "-o", source.with_name("shop"), source)
     return lambda scale, output: ["env", "GODEBUG=asyncpreemptoff=1", source.with_name("shop"), scale, output]
 

@@ -9,12 +9,13 @@ import pytest
 
 from support import PROFCONV, TOOLS, run, table
 
+# It spins for CPU time, so a busy machine takes no samples away.
 CART = """interface Item {
   cost: number;
 }
 
 export function price(end: number): Item {
-  for (let i = 0; i % 100000 !== 0 || Date.now() < end; i++);
+  for (let i = 0; i % 100000 !== 0 || process.cpuUsage().user < end; i++);
   return { cost: end };
 }
 """
@@ -23,9 +24,9 @@ APP = """import { price } from "./cart";
 type Milliseconds = number;
 
 const checkout = (ms: Milliseconds) => {
-  return price(Date.now() + ms).cost + price(0).cost;
+  return price(process.cpuUsage().user + 1000 * ms).cost + price(0).cost;
 };
-[60, 1].forEach(checkout);
+[100, 1].forEach(checkout);
 checkout(1);
 """
 ESBUILD = ["esbuild", "src/app.ts", "--bundle", "--platform=node", "--outfile=dist/app.js"]
