@@ -92,6 +92,6 @@ def test_paths_are_read_with_the_labels_and_the_budgets_that_they_need():
 
 def test_a_comparison_is_rendered_by_test():
     for side, cost in ("base", 50000), ("new", 150000):
-        make(f"{side}/a.folded", run(cost))
-        make(f"{side}/a.folded.json", '{"test": "test_pay"}')
+        make(f"{side}/a.pstat", run(cost))
+        make(f"{side}/a.pstat.json", '{"test": "test_pay"}')
     assert b"test_pay" in profconv.diff("base", "new").render("table", by="test")

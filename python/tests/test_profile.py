@@ -66,7 +66,8 @@ def test_stacks_of_a_call_graph_are_marked_and_add_up():
 
 def with_flags(output):
     """A table's hints name the module's keywords, where the command's name its flags."""
-    return re.sub(rb"the option `(\w+)`", lambda found: b"--" + found[1].replace(b"_", b"-"), output)
+    option = re.compile(rb"the option \\?`(\w+)\\?`")
+    return option.sub(lambda found: b"--" + found[1].replace(b"_", b"-"), output)
 
 
 # The module keeps no time order, which the command's trace and firefox have.
