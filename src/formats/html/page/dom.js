@@ -38,10 +38,15 @@ export function isDark() {
 }
 
 /**
- * A name in two parts, of which the first is cut where there is no room.
+ * A link that shows a name in two parts, of which the first is cut where there is no room. A screen reader would
+ * put a space between them, so it is given the name whole.
  * @param {string} name
+ * @param {Record<string, string>} attributes
  */
-export function nameParts(name) {
+export function nameLink(name, attributes) {
   const [qualifier, end] = splitName(name);
-  return qualifier ? [element("span", { class: "qualifier" }, qualifier), element("span", {}, end)] : [name];
+  const parts = qualifier
+    ? [element("span", { class: "qualifier" }, qualifier), element("span", {}, end)]
+    : [name];
+  return element("a", { class: "name", "aria-label": name, ...attributes }, ...parts);
 }

@@ -1,6 +1,6 @@
 // The functions of a report: their names, places, colours and addresses in the URL.
 
-import { element, isDark, nameParts } from "./dom.js";
+import { element, isDark, nameLink } from "./dom.js";
 import { hrefWith } from "./route.js";
 
 /** @import { Report } from "./data.js" */
@@ -108,7 +108,7 @@ export class Functions {
 
   /** @param {number} fn */
   link(fn) {
-    return element("a", { class: "name", href: hrefWith(this.route(fn)) }, ...nameParts(this.names[fn]));
+    return nameLink(this.names[fn], { href: hrefWith(this.route(fn)) });
   }
 
   /**

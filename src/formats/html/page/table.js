@@ -1,6 +1,6 @@
 // A sortable table that keeps only its visible rows in the document.
 
-import { element, nameParts } from "./dom.js";
+import { element, nameLink } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
 import { sortRows } from "./order.js";
 import { hrefWith, navigate } from "./route.js";
@@ -218,11 +218,7 @@ export class Table {
     const item = content.item(row);
     const swatch = element("span", { class: "swatch" });
     swatch.style.background = item.color;
-    const link = element(
-      "a",
-      { class: "name", href: hrefWith(item.route), tabindex: "-1" },
-      ...nameParts(item.name),
-    );
+    const link = nameLink(item.name, { href: hrefWith(item.route), tabindex: "-1" });
     const status = item.status
       ? [element("span", { class: "badge", title: item.status }, item.status.split(" ")[0])]
       : [];
