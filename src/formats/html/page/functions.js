@@ -1,6 +1,6 @@
 // The functions of a report: their names, places, colours and addresses in the URL.
 
-import { element, isDark, nameLink } from "./dom.js";
+import { isDark, nameLink } from "./dom.js";
 import { hrefWith } from "./route.js";
 
 /** @import { Report } from "./data.js" */
