@@ -45,18 +45,21 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
         let mut reading = args.common.read_options();
         reading.labels = args.by.clone();
-        let pipeline = Pipeline::new(&reading, &args.common.shape_options())?;
+        let registry = Registry::default();
+        let html = registry.get("html")?;
+        let pipeline =
+            Pipeline::new(&reading, &args.common.shape_options())?.reading_for(&[html.file_type()], false);
         // A taken port should not cost the time that reading takes.
         server = Some(Server::bind(args.port).map_err(|error| bind_failure(args.port, &error))?);
         let read = session.load(&pipeline, &args.inputs, false)?;
         let totals = TotalsRead::of(&read);
-        let profile = pipeline.shape(read)?;
+        let profile = pipeline.shape_for(read, html.file_type())?;
         session.messages.shaped(&profile);
         session.report.set_totals(&profile);
         let mut options = WriteOptions::default();
         options.title = stem_of(&args.inputs);
         options.source_roots = args.source_root.clone();
-        Registry::default().get("html")?.write(&profile, &options, &mut page)?;
+        html.write(&profile, &options, &mut page)?;
         Ok(Ending {
             exit_code: 0,
             summary: totals.summary(&profile),

@@ -41,6 +41,8 @@ pub(crate) struct Thread {
 pub(crate) struct Moment {
     /// Since the recording began, or 0 if it has no clock.
     pub start_ns: i64,
+    /// Of a span. A sample has none.
+    pub length_ns: i64,
     /// The [`Place::number`] of its sample.
     pub place: u32,
 }

@@ -12,6 +12,7 @@ use super::figures::{Budget, Figures};
 use super::pack::{Column, deflate};
 use super::selections::{self, Selection};
 use super::source::Listings;
+use super::timeline::Timeline;
 use super::without_homes;
 use crate::error::Error;
 use crate::formats::writing::{Homes, SortKey, WriteOptions};
@@ -39,6 +40,8 @@ pub(super) struct Report<'a> {
     /// Packed JSON.
     listings: Option<String>,
     pub comparison: Option<Compared>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<Timeline>,
     #[serde(skip)]
     pub homes: Homes,
 }
@@ -114,6 +117,7 @@ impl<'a> Report<'a> {
             omitted_selections: 0,
             listings: None,
             comparison: None,
+            timeline: None,
             homes,
         })
     }

@@ -10,6 +10,7 @@ mod pack;
 mod selections;
 mod source;
 mod stacks;
+mod timeline;
 
 use std::io::{self, Write};
 
@@ -25,14 +26,15 @@ use super::writing::{Feature, FileType};
 use super::writing::{Homes, WriteOptions, Writer};
 use crate::error::Error;
 use crate::ir::Profile;
+use crate::transform::without_order;
 
 pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Html)) };
 
 pub(crate) const FILE_TYPE: FileType = FileType {
     other_names: &["*.htm"],
-    carries: "tables, callers and callees, flame graphs, all metrics, labels that were kept, the account of inputs",
+    carries: "tables, callers and callees, flame graphs, one input's timeline, all metrics, labels that were kept, the account of inputs",
     loses: "running lines without a source root; in very large profiles the least costly frames",
-    features: &[Feature::Stacks],
+    features: &[Feature::Stacks, Feature::Order],
     ..FileType::new("html", ".html")
 };
 
@@ -45,7 +47,13 @@ impl Writer for Html {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        write_page(&data::Report::new(profile, options)?, out)?;
+        let is_ordered = profile.groups.iter().any(|group| group.place.is_some());
+        let summed = is_ordered.then(|| without_order(profile.clone()));
+        let mut report = data::Report::new(summed.as_ref().unwrap_or(profile), options)?;
+        if let Some(summed) = summed.as_ref().filter(|_| profile.about.recordings.len() == 1) {
+            report.timeline = timeline::Timeline::new(profile, summed);
+        }
+        write_page(&report, out)?;
         // What the page leaves out, it says itself.
         Ok(Vec::new())
     }
@@ -55,7 +63,7 @@ const TEMPLATE: &str = include_str!("page/page.html");
 const STYLES: [&str; 3] =
     [include_str!("page/base.css"), include_str!("page/panels.css"), include_str!("page/table.css")];
 /// Each comes after those that it imports. They end up in one scope, so top-level names must be unique.
-const MODULES: [&str; 20] = [
+const MODULES: [&str; 22] = [
     include_str!("page/data.js"),
     include_str!("page/format.js"),
     include_str!("page/dom.js"),
@@ -70,6 +78,8 @@ const MODULES: [&str; 20] = [
     include_str!("page/canvas.js"),
     include_str!("page/flame.js"),
     include_str!("page/roll-up.js"),
+    include_str!("page/window.js"),
+    include_str!("page/timeline.js"),
     include_str!("page/listing.js"),
     include_str!("page/function-page.js"),
     include_str!("page/inputs.js"),

@@ -119,6 +119,7 @@ impl Log {
             for (_, value) in values.iter_mut() {
                 *value = window.share(*value, start_ns, entry.length_ns);
             }
+            entry.length_ns = window.share(entry.length_ns, start_ns, entry.length_ns);
             entry.start_ns = Some(start_ns.max(window.from_ns));
             values.iter().any(|&(_, value)| value != 0)
         });
@@ -162,7 +163,11 @@ impl Log {
             let value_of =
                 |metric: &MetricId| values.iter().find(|(id, _)| id == metric).map_or(0, |found| found.1);
             threads[thread].values.extend(metrics.iter().map(value_of));
-            threads[thread].moments.push(Moment { start_ns: entry.start_ns.unwrap_or(0), place });
+            threads[thread].moments.push(Moment {
+                start_ns: entry.start_ns.unwrap_or(0),
+                length_ns: entry.length_ns,
+                place,
+            });
         }
         if self.ordered.is_some() {
             let metrics = metrics.iter().map(|&id| sink.builder.metric(id).clone()).collect();

@@ -72,7 +72,9 @@ impl FileType {
             notes.push(format!("{ESTIMATED}; {own}"));
         }
         let is_unordered = profile.about.recordings.iter().any(|recording| recording.order.is_none());
-        if self.has(Feature::Timeline) && is_unordered || self.has(Feature::Order) && profile.has_graph() {
+        // The report shows no order where there is none.
+        let is_laid_out = self.has(Feature::Order) && profile.has_graph() && self.name != "html";
+        if self.has(Feature::Timeline) && is_unordered || is_laid_out {
             notes.push("stacks whose time order is not known are laid out by weight".into());
         }
         let shown = profile.default_metric();

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::order::{Order, Thread};
-use crate::ir::{InputId, Label, Map, Metric, MetricId, Profile, SOURCE, StackId};
+use crate::ir::order::{Moment, Order, Thread};
+use crate::ir::{Group, InputId, Label, Map, Metric, MetricId, Profile, SOURCE, StackId};
 
 /// One thread of one recording in the order of time; or samples that have no order, sorted by stack.
 pub(crate) struct Lane<'a> {
@@ -16,7 +16,10 @@ pub(crate) struct Lane<'a> {
 pub(crate) struct Step<'a> {
     /// Since the recording began; 0 where that is not known.
     pub start_ns: i64,
+    pub length_ns: i64,
     pub stack: StackId,
+    /// Whether its leaf was hidden, so that its calls are not those of its stack.
+    pub is_folded: bool,
     values: &'a [i64],
 }
 
@@ -24,7 +27,16 @@ impl Lane<'_> {
     /// A step's cost. These formats have no negative ones.
     #[inline]
     pub(crate) fn value(&self, step: &Step, metric: MetricId) -> i64 {
-        self.columns[metric].map_or(0, |column| step.values[column].max(0))
+        self.signed_value(step, metric).max(0)
+    }
+
+    #[inline]
+    pub(crate) fn signed_value(&self, step: &Step, metric: MetricId) -> i64 {
+        self.columns[metric].map_or(0, |column| step.values[column])
+    }
+
+    pub(crate) fn has_clock(&self) -> bool {
+        self.steps.iter().any(|step| step.start_ns > 0 || step.length_ns > 0)
     }
 
     /// Each step that has some of a metric, and how much.
@@ -58,10 +70,11 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
     for (group, stack, values) in profile.samples.iter() {
         let group = &profile.groups[group.index()];
         match &group.place {
-            Some(place) => {
-                _ = placed.entry(&place.input).or_default().insert(place.number, (&group.labels, stack))
+            Some(place) => _ = placed.entry(&place.input).or_default().insert(place.number, (group, stack)),
+            None => {
+                let step = Step { start_ns: 0, length_ns: 0, stack, is_folded: group.folded, values };
+                unordered.entry(&group.labels).or_default().push(step);
             }
-            None => unordered.entry(&group.labels).or_default().push(Step { start_ns: 0, stack, values }),
         }
     }
 
@@ -92,8 +105,8 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
     lanes
 }
 
-/// By the number of its place, the labels and the stack that a sample has now.
-type Samples<'a> = Map<u32, (&'a [Label], StackId)>;
+/// By the number of its place, the group and the stack that a sample has now.
+type Samples<'a> = Map<u32, (&'a Group, StackId)>;
 
 /// A recording's `time` is that of its clock.
 fn column_of(metric: &Metric, order: &Order) -> Option<usize> {
@@ -110,8 +123,10 @@ fn steps_by_labels<'a>(
     let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (moment, values) in thread.moments.iter().zip(thread.values.chunks(width)) {
         // A filter may have dropped it.
-        if let Some(&(labels, stack)) = samples.get(&moment.place) {
-            steps.entry(labels).or_default().push(Step { start_ns: moment.start_ns, stack, values });
+        if let Some(&(group, stack)) = samples.get(&moment.place) {
+            let Moment { start_ns, length_ns, .. } = *moment;
+            let step = Step { start_ns, length_ns, stack, is_folded: group.folded, values };
+            steps.entry(&group.labels[..]).or_default().push(step);
         }
     }
     steps

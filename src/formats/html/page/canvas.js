@@ -8,15 +8,15 @@ import { ALL, OMITTED } from "./tree.js";
 /** @import { Functions } from "./functions.js" */
 /** @import { FlameTree, Frame } from "./tree.js" */
 
-const FRAME_HEIGHT = 21;
-const FRAME_FONT = '12px ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
+export const FRAME_HEIGHT = 21;
+export const FRAME_FONT = '12px ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
 /** Narrower frames are painted as one plain strip. */
 const MIN_FRAME_WIDTH = 1;
 /** Frames with more of the whole than this say little about where the cost is. */
 const TRUNK_SHARE = 0.85;
 /** A zoom shows so many rows below its frame, where there is room. */
 const ROWS_BELOW_ZOOM = 6;
-const PALETTES = {
+export const PALETTES = {
   light: { text: "#1f2023", plain: "#e6e5e1", faint: "#5d5f65", match: "#cba6fa", outline: "#1f2023" },
   dark: { text: "#111214", plain: "#303237", faint: "#a6a9b0", match: "#b48cf0", outline: "#ffffff" },
 };

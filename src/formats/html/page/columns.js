@@ -137,7 +137,7 @@ export function functionColumns(metric, comparison) {
       key: "self-per-call",
       title: "Self / call",
       help: "Self cost per call",
-      value: (fn) => (hasMean(fn) ? own[fn] / calls[fn] : NaN),
+      value: (fn) => (hasMean(fn) && calls[fn] > 0 ? own[fn] / calls[fn] : NaN),
       isEstimate: costs[0].isEstimate,
       unit: metric.unit,
     },

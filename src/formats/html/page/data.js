@@ -127,6 +127,15 @@
 /** @typedef {{ remarks: string[], lines: Line[] }} Listing */
 
 /**
+ * One recording over time. A step is a sample or a span, and the lanes' steps follow each other. See `timeline.rs`.
+ * @typedef {object} Timeline
+ * @property {Record<"fn" | "climb", Float64Array>} nodes As in `Stacks`.
+ * @property {[string, number][]} lanes Each one's name and number of steps. None, if the recording is too large.
+ * @property {Record<"start" | "length" | "node" | "calls", Float64Array>} steps Times are in nanoseconds.
+ * @property {Float64Array[]} values By metric and step.
+ */
+
+/**
  * @typedef {object} ReportFacts
  * @property {number} defaultMetric
  * @property {string[]} sort
@@ -142,6 +151,7 @@
  * @property {Metric[]} metrics
  * @property {Record<number, Listing | undefined>[] | null} listings By metric and function.
  * @property {Comparison | null} comparison
+ * @property {Timeline} [timeline]
  */
 
 /** @typedef {ReportFacts & ReportColumns} Report */
@@ -288,6 +298,21 @@ async function unpackComparison(packed) {
 }
 
 /**
+ * @param {Pick<Timeline, "lanes"> & Record<"nodes" | "steps", Record<string, string>> & { values: string[] }} packed
+ * @returns {Promise<Timeline>}
+ */
+async function unpackTimeline({ nodes, lanes, steps, values }) {
+  const { gap: start, length, node, calls } = await unpackColumns(steps);
+  for (let i = 1; i < start.length; i++) start[i] += start[i - 1] + length[i - 1];
+  return {
+    nodes: await unpackColumns({ fn: nodes.fn, climb: nodes.climb }),
+    lanes,
+    steps: { start, length, node, calls },
+    values: await Promise.all(values.map(async (column) => decodeNumbers(await inflate(column)))),
+  };
+}
+
+/**
  * @param {string} json
  * @returns {Promise<Report>}
  */
@@ -300,5 +325,6 @@ export async function loadReport(json) {
     metrics: await unpackMetrics(packed),
     listings: packed.listings && (await unpackJson(packed.listings)),
     comparison: packed.comparison && (await unpackComparison(packed.comparison)),
+    timeline: packed.timeline && (await unpackTimeline(packed.timeline)),
   };
 }

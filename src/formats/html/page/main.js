@@ -14,7 +14,9 @@ import { rollUp } from "./roll-up.js";
 import { currentRoute, entryId, navigate } from "./route.js";
 import { Selectors } from "./selectors.js";
 import { Table } from "./table.js";
+import { TimelineView } from "./timeline.js";
 import { ALL } from "./tree.js";
+import { metricsWithin, parseStretch } from "./window.js";
 
 /** @import { Metric, Report, Selection, Shown } from "./data.js" */
 /** @import { Route } from "./route.js" */
@@ -23,6 +25,7 @@ import { ALL } from "./tree.js";
 const VIEWS = new Map([
   ["overview", ["flame", "functions"]],
   ["flame", ["flame"]],
+  ["chart", ["chart-panel"]],
   ["table", ["functions"]],
   ["packages", ["functions"]],
   ["files", ["functions"]],
@@ -44,6 +47,8 @@ class Page {
   #waysBack = new Map();
   /** The selection that was loaded last. @type {{ selection: Selection, shown: Shown } | undefined} */
   #loaded;
+  /** The window that was worked out last. @type {{ time: string, shown: Shown } | undefined} */
+  #window;
 
   /** @param {Report} report */
   constructor(report) {
@@ -58,6 +63,7 @@ class Page {
     this.flame = new Flame(this.functions);
     this.table = new Table(byId("functions"), point);
     this.functionPage = new FunctionPage(this.functions, point);
+    this.timeline = report.timeline?.lanes.length ? new TimelineView(this.functions, report.timeline) : null;
     showProblems(report);
     this.#listenToFilter();
     followTheme(() => this.show());
@@ -83,11 +89,14 @@ class Page {
       // The route may have changed meanwhile.
       return void this.show();
     }
-    const shown = (selection && this.#loaded?.shown) ?? this.whole;
+    const shown = (selection && this.#loaded?.shown) ?? this.#within(route.time);
     const { metrics } = shown;
     const metric = metrics.find(({ name }) => name === route.metric) ?? metrics[this.report.defaultMetric];
     const notices =
       route.where && !selection ? [`This report has no ${route.where}, so it shows everything`] : [];
+    if (this.report.timeline && !this.timeline) notices.push("Too large for a timeline; --time keeps a part");
+    if (route.time && (selection || shown === this.whole))
+      notices.push(`The window ${route.time} does not apply`);
 
     const entry = entryId();
     const wayBack = entry === this.#entry ? undefined : this.#waysBack.get(entry);
@@ -95,6 +104,17 @@ class Page {
     this.#entry = entry;
     this.#showView(route, shown, metric, notices);
     wayBack?.();
+  }
+
+  /** @param {string} time A window, if any. */
+  #within(time) {
+    const stretch = parseStretch(time);
+    if (!stretch || !this.timeline) return this.whole;
+    if (this.#window?.time !== time) {
+      const metrics = metricsWithin(this.functions, this.timeline.timeline, stretch);
+      this.#window = { time, shown: { ...this.whole, metrics } };
+    }
+    return this.#window.shown;
   }
 
   /**
@@ -111,8 +131,11 @@ class Page {
       notices.push(`This report has no function ${route.fn}${instead}`);
     }
     const known = route.view === "function" ? fn !== undefined : VIEWS.has(route.view);
-    const view = known ? route.view : "overview";
-    const sections = VIEWS.get(view) ?? [];
+    // A selection has no timeline.
+    const timeline = shown.entries ? null : this.timeline;
+    const view = known && (timeline || route.view !== "chart") ? route.view : "overview";
+    const sections = [...(VIEWS.get(view) ?? []), ...(timeline && view !== "inputs" ? ["activity"] : [])];
+    byId("chart-tab").hidden = !timeline;
     for (const section of byId("loading").parentElement?.children ?? []) {
       section.toggleAttribute("hidden", !sections.includes(section.id));
     }
@@ -125,6 +148,9 @@ class Page {
     byId("filter-hint").textContent = hint;
 
     if (fn !== undefined) this.functionPage.show(route, fn, shown, metric, matches);
+    // The costs of lines are those of the whole recording.
+    if (shown === this.#window?.shown) byId("listing").hidden = true;
+    timeline?.show(shown.metrics.indexOf(metric), parseStretch(route.time), matches);
     if (sections.includes("inputs")) showInputs(this.report, shown);
     if (sections.includes("functions")) this.#showTable(route, metric, listed, matches);
     if (sections.includes("flame")) this.flame.show(route, metric, fn ?? ALL, matches);
@@ -202,6 +228,7 @@ class Page {
     const { metrics, texts } = this.report;
     if (lacking > 0 && lacking === inputs) return `These inputs do not record ${name}; choose another metric`;
     if (this.selectors.find(where)) return `${where} has no ${name}`;
+    if (this.timeline && currentRoute().time) return `This window has no ${name}`;
     if (metrics.some(({ total }) => total !== 0)) return `Nothing has any ${name}; choose another metric`;
     const isFiltered = [...texts.warnings, ...texts.notes].some((text) =>
       /filters removed|matches no/.test(text),

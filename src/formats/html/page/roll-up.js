@@ -12,32 +12,43 @@ import { sideIndexes } from "./tree.js";
 
 /**
  * @param {Float64Array} values By function.
- * @param {number[]} groupOf By function.
+ * @param {ArrayLike<number>} groupOf By function.
  * @param {number} count The number of groups.
  */
-function sumsByGroup(values, groupOf, count) {
+export function sumsByGroup(values, groupOf, count) {
   const sums = new Float64Array(count);
   values.forEach((value, fn) => (sums[groupOf[fn]] += value));
   return sums;
 }
 
 /**
- * The cost of the stacks that hold each group, on one side of a comparison. A stack counts once.
- * @param {StackIndex} index
- * @param {number[]} groupOf
+ * The cost of the stacks that hold each group. A stack counts once.
+ * @param {{ end: Int32Array, inclusive: Float64Array }} index
+ * @param {Int32Array} groupOf By node.
  * @param {number} count
  */
-function inclusiveByGroup({ fn, end, inclusive }, groupOf, count) {
+export function inclusiveByGroup({ end, inclusive }, groupOf, count) {
   const sums = new Float64Array(count);
   /** For each group, the node at which the subtree that was counted last ends. */
   const countedUntil = new Int32Array(count);
-  for (let node = 1; node < fn.length; node++) {
-    const group = groupOf[fn[node]];
+  for (let node = 1; node < end.length; node++) {
+    const group = groupOf[node];
     if (node < countedUntil[group]) continue;
     sums[group] += inclusive[node];
     countedUntil[group] = end[node];
   }
   return sums;
+}
+
+/** @param {"package" | "file"} kind @param {Functions} functions */
+export function groupsOf(kind, functions) {
+  /** @type {Map<string, number>} */
+  const numbers = new Map();
+  const groupOf = functions.names.map((_, fn) => {
+    const name = functions.group(kind, fn);
+    return numbers.get(name) ?? numbers.set(name, numbers.size).size - 1;
+  });
+  return { names: [...numbers.keys()], groupOf };
 }
 
 /**
@@ -49,20 +60,18 @@ function inclusiveByGroup({ fn, end, inclusive }, groupOf, count) {
  * @returns {Omit<Content, "sort" | "usualSort" | "onSort" | "empty">}
  */
 export function rollUp(kind, functions, metric, matches) {
-  /** @type {Map<string, number>} */
-  const numbers = new Map();
-  const groupOf = functions.names.map((_, fn) => {
-    const name = functions.group(kind, fn);
-    return numbers.get(name) ?? numbers.set(name, numbers.size).size - 1;
-  });
-  const names = [...numbers.keys()];
+  const { names, groupOf } = groupsOf(kind, functions);
   const count = names.length;
   const { comparison } = functions.report;
 
   /** @type {(own: Float64Array, index: StackIndex, runs: number) => Record<"own" | "inclusive", Float64Array>} */
   const costsOf = (ofFunctions, index, runs) => {
     const own = sumsByGroup(ofFunctions, groupOf, count);
-    const sums = inclusiveByGroup(index, groupOf, count);
+    const sums = inclusiveByGroup(
+      index,
+      index.fn.map((fn) => groupOf[fn]),
+      count,
+    );
     return { own, inclusive: sums.map((sum, group) => Math.max(sum / runs, own[group])) };
   };
   const sides = comparison && sideIndexes(metric, comparison);

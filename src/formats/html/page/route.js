@@ -1,11 +1,13 @@
 // What the page shows, kept in the URL's fragment so that links and the back button work.
 
 const DEFAULT_ROUTE = {
-  /** `overview`, `flame`, `table`, `packages`, `files`, `function` or `inputs`. */
+  /** `overview`, `flame`, `chart`, `table`, `packages`, `files`, `function` or `inputs`. */
   view: "overview",
   metric: "",
   /** `LABEL=VALUE & LABEL=VALUE`, to show only the samples that have all of those. */
   where: "",
+  /** `FROMms..TOms`, to show only that window of the timeline. */
+  time: "",
   /** The key of the function whose page is shown. */
   fn: "",
   filter: "",
