@@ -101,8 +101,8 @@ test("one noisy run does not make an unchanged function the reddest box", () => 
     // The boxes are sorted by width: noisy has the first 16,800 of 30,300, and slower the next 4,500.
     const redness = (/** @type {number} */ share) =>
       page.$eval(
-        "canvas",
-        (canvas, share) => {
+        "#canvas",
+        (/** @type {HTMLCanvasElement} */ canvas, share) => {
           const [red, green] =
             canvas.getContext("2d")?.getImageData(share * canvas.width, 44, 1, 1).data ?? [];
           return red - green;
