@@ -8,6 +8,7 @@ pub fn convert(format: Option<&str>, bytes: &[u8]) {
     let mut reading = ReadOptions::default();
     reading.format = format.map(String::from);
     reading.all_labels = bytes.len() % 2 == 1;
+    reading.time = (bytes.len() % 5 == 1).then(|| "1ms..".into());
     if format == Some("perfdata") {
         // Unwinding needs the binary that the seeds were recorded from.
         reading.symbols.push(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/native/oven/oven").into());
@@ -16,7 +17,7 @@ pub fn convert(format: Option<&str>, bytes: &[u8]) {
     if profile.account().verdict(false).is_err() {
         return;
     }
-    let totals: Vec<i64> = (0..profile.metrics().len()).map(|metric| profile.total(metric)).collect();
+    let totals: Vec<_> = profile.metric_ids().map(|metric| (metric, profile.total(metric))).collect();
 
     let mut shaping = ShapeOptions::default();
     match bytes.len() % 7 {
@@ -26,7 +27,7 @@ pub fn convert(format: Option<&str>, bytes: &[u8]) {
         _ => {}
     }
     let profile = profile.shape(&shaping).expect("the options are valid");
-    for (metric, &total) in totals.iter().enumerate() {
+    for (metric, total) in totals {
         assert_eq!(profile.total(metric), total);
         assert_eq!(profile.samples().map(|sample| sample.values()[metric]).sum::<i64>(), total);
     }
