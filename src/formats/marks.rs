@@ -2,9 +2,10 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde_json::json;
 
 use crate::analysis::{estimated_figures, has_edges_with_less_than};
-use crate::ir::{Detail, Estimated, Excerpt, Identity, Profile, Recording};
+use crate::ir::{Detail, Estimated, Excerpt, Identity, MetricId, Profile, Recording};
 
 /// The stacks are estimates.
 pub(crate) const ESTIMATED: &str = "stacks are estimated from a call graph";
@@ -65,6 +66,18 @@ pub(crate) fn of_order(profile: &Profile) -> &'static str {
     }
 }
 
+/// What a JSON format with one metric says of itself, as members of an object.
+pub(crate) fn json_members(stacks: &Profile, metric: MetricId) -> String {
+    let metric = &stacks.metrics[metric];
+    let holds = json!(format!("{}:{}", metric.name, metric.unit_name()));
+    let order = of_order(stacks);
+    let notes = json!(of_stacks(stacks).join("; "));
+    let made_from = holdings(stacks);
+    format!(
+        r#""exporter":"profconv","holds":{holds},"order":"{order}","notes":{notes},"madeFrom":"{made_from}""#
+    )
+}
+
 /// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
 pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
 pub(crate) const HOLDINGS_END: u8 = b'/';
@@ -86,7 +99,7 @@ pub(crate) fn holdings(profile: &Profile) -> String {
     let list = |alike: &[Excerpt]| {
         let conditions = match &alike[0].conditions[..] {
             [] => String::new(),
-            conditions => URL_SAFE_NO_PAD.encode(serde_json::json!(conditions).to_string()),
+            conditions => URL_SAFE_NO_PAD.encode(json!(conditions).to_string()),
         };
         let identities: Vec<String> = alike.iter().map(|excerpt| spelled(excerpt.identity)).collect();
         format!("{conditions}:{}", identities.join(","))

@@ -139,9 +139,16 @@ pub(crate) fn without_order(profile: Profile) -> Profile {
     if profile.groups.iter().all(|group| group.place.is_none()) {
         return profile;
     }
-    let mut copier = Copier::new(&profile);
-    for (id, group) in profile.group_ids().zip(&profile.groups) {
-        copier.set_group(id, Some(Group { place: None, ..group.clone() }));
+    regrouped(&profile, |group| group.place = None)
+}
+
+/// Changes each group, and adds up those that become equal.
+fn regrouped(profile: &Profile, change: impl Fn(&mut Group)) -> Profile {
+    let mut copier = Copier::new(profile);
+    for id in profile.group_ids() {
+        let mut group = profile.groups[id.index()].clone();
+        change(&mut group);
+        copier.set_group(id, Some(group));
     }
     copier.everything();
     copier.finish()
@@ -205,12 +212,5 @@ pub(crate) fn keep_labels(profile: Profile, keep: impl Fn(&Label) -> bool) -> Pr
     if profile.groups.iter().flat_map(|group| &group.labels).all(&keep) {
         return profile;
     }
-    let mut copier = Copier::new(&profile);
-    for id in profile.group_ids() {
-        let mut group = profile.groups[id.index()].clone();
-        group.keep_labels(&keep);
-        copier.set_group(id, Some(group));
-    }
-    copier.everything();
-    copier.finish()
+    regrouped(&profile, |group| group.keep_labels(&keep))
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
-use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::formats::writing::{WriteOptions, Writer, names, plain};
 use crate::ir::{FrameId, FunctionId, Interner, Map, MetricId, Profile, StackId, Unit};
 
 const NS_PER_MS: i64 = 1_000_000;
@@ -27,15 +27,10 @@ impl Writer for Processed {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metric = profile.default_metric();
-        let holds = format!("{}:{}", profile.metrics[metric].name, profile.metrics[metric].unit_name());
-        let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
-        let (profile, warnings) = plain::without_negatives(Cow::Owned(coarse), false, &[metric]);
-        check_depth(&profile)?;
+        let (profile, warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
 
-        let notes = marks::of_stacks(&profile).join("; ");
-        write!(out, r#"{{"meta":{{"preprocessedProfileVersion":49,"version":24,"exporter":"profconv","#)?;
-        write!(out, r#""holds":{},"order":"{}","#, json!(holds), marks::of_order(&profile))?;
-        write!(out, r#""notes":{},"madeFrom":"{}","#, json!(notes), marks::holdings(&profile))?;
+        write!(out, r#"{{"meta":{{"preprocessedProfileVersion":49,"version":24,"#)?;
+        write!(out, "{},", marks::json_members(&profile, metric))?;
         write!(out, r#""product":"profconv","interval":1,"startTime":0,"processType":0,"stackwalk":0,"#)?;
         write!(out, r#""symbolicated":true,"usesOnlyOneStackType":true,"markerSchema":[],"#)?;
         write!(out, r#""categories":[{{"name":"Other","color":"grey","subcategories":["Other"]}}]}},"#)?;

@@ -1,6 +1,5 @@
 //! speedscope's JSON: one sampled profile per metric and lane.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -9,7 +8,7 @@ use serde_json::json;
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
-use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::formats::writing::{WriteOptions, Writer, names, plain};
 use crate::ir::{FunctionId, MetricId, Profile, StackId, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
@@ -25,11 +24,8 @@ impl Writer for Speedscope {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metrics = profile.shown_metrics();
-        // A pprof file's own labels, such as each allocation's size, would scatter it over dozens of profiles.
         // speedscope tells frames apart by index, so a function must have just one.
-        let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
-        let (profile, mut warnings) = plain::without_negatives(Cow::Owned(coarse), false, &metrics);
-        check_depth(&profile)?;
+        let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &metrics)?;
         let lanes = lanes(&profile);
         let sampled = sampled_profiles(&metrics, &lanes);
         let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);

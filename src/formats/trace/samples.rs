@@ -12,6 +12,7 @@ use crate::formats::reading::text::{integer, line_number, split_first, split_las
 use crate::formats::reading::v8::{Tree, in_order_of_time};
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, Function, Interner};
+use crate::languages::javascript::ANONYMOUS;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,7 +41,7 @@ impl StackFrame<'_> {
         };
         let (name, url, line) = parts().unwrap_or((text, b"", 0));
         let name: &[u8] = match name {
-            b"" => b"(anonymous)",
+            b"" => ANONYMOUS.as_bytes(),
             b"[root]" => b"(root)",
             name => name,
         };

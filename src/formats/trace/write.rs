@@ -3,7 +3,6 @@
 //! A step starts at its time, or once the step before it has ended. So spans never overlap, and add up to the
 //! profile's total. Steps that follow without a gap share the spans of the frames that they have in common.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde_json::json;
@@ -12,7 +11,7 @@ use super::OWN_NAME;
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
-use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::formats::writing::{WriteOptions, Writer, names, plain};
 use crate::ir::{FrameId, Interner, MetricId, Profile, StackId, Unit};
 
 pub(super) struct TraceEvents;
@@ -27,19 +26,12 @@ impl Writer for TraceEvents {
         let metric = profile.default_metric();
         let name = &profile.metrics[metric].name;
         let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
-        let holds = format!("{name}:{}", profile.metrics[metric].unit_name());
-        let coarse = plain::coarse(profile, options.lines, |label| !label.sticky);
-        let (profile, mut warnings) = plain::without_negatives(Cow::Owned(coarse), false, &[metric]);
-        check_depth(&profile)?;
+        let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
         if !is_time {
             warnings.push(format!("a trace has only time, so its viewers will show {name} as nanoseconds"));
         }
 
-        let notes = marks::of_stacks(&profile).join("; ");
-        write!(out, r#"{{"otherData":{{"exporter":"{OWN_NAME}","holds":{},"#, json!(holds))?;
-        write!(out, r#""order":"{}","#, marks::of_order(&profile))?;
-        write!(out, r#""notes":{},"madeFrom":"{}"}},"#, json!(notes), marks::holdings(&profile))?;
-        write!(out, r#""traceEvents":["#)?;
+        write!(out, r#"{{"otherData":{{{}}},"traceEvents":["#, marks::json_members(&profile, metric))?;
         let mut events = Events { profile: &profile, frames: frame_members(&profile), out, is_first: true };
         let mut processes = Interner::default();
         let lanes = lanes(&profile);

@@ -2,11 +2,25 @@
 
 use std::borrow::Cow;
 
-use super::negative_warning;
+use super::{check_depth, negative_warning};
 use crate::analysis::estimated_figures;
+use crate::error::Error;
 use crate::estimate::as_stacks;
 use crate::ir::{Copier, Frame, FrameId, Group, Label, MetricId, Profile};
 use crate::transform::keep_labels;
+
+/// The stacks as the viewers with lanes take them, and warnings about the negative values of `metrics`.
+/// A pprof file's own labels, such as each allocation's size, would scatter it over dozens of lanes.
+pub(crate) fn for_lanes(
+    profile: &Profile,
+    lines: bool,
+    metrics: &[MetricId],
+) -> Result<(Profile, Vec<String>), Error> {
+    let coarse = coarse(profile, lines, |label| !label.sticky);
+    let (profile, warnings) = without_negatives(Cow::Owned(coarse), false, metrics);
+    check_depth(&profile)?;
+    Ok((profile.into_owned(), warnings))
+}
 
 /// The stacks without addresses, without running lines unless `lines`, and with only the labels to `keep`.
 pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bool) -> Profile {
