@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _files, _native
 from ._errors import InputError, warn
-from ._options import Path, ShapeOptions, WriteOptions, complete
+from ._options import Path, ShapeOptions, WriteOptions, complete, limits
 from ._profile import _NOT_LABELS, Profile, Row, in_frame, with_common_steps
 from ._reading import read
 
@@ -115,16 +115,7 @@ def diff(
     A path is read with the labels that the comparison needs. A profile must have been: `source` for
     `runs`, and `test` and `clock` to judge each test.
     """
-    options = {
-        "fail_above": fail_above,
-        "fail_total_above": fail_total_above,
-        "min_share": min_share,
-        "min_gain": None if min_gain is None else str(min_gain),
-        "per": per,
-        "budgets": budgets,
-        "runs": runs,
-        "lines": lines,
-    }
+    options = limits(fail_above, fail_total_above, min_share, min_gain, per, budgets, runs=runs, lines=lines)
     labels, runs = _native.needs_of_comparison(options)
     given = complete(ShapeOptions, shaping)
     labels += ["source"] * runs + given["group_by"] + [key for key, _ in given["where"]]

@@ -75,6 +75,30 @@ def _pairs(value: Any) -> list[tuple[str, str]]:
     return [(left, right) for left, right in value]
 
 
+def limits(
+    fail_above: float | None,
+    fail_total_above: float | None,
+    min_share: float | None,
+    min_gain: str | float | None,
+    per: str | None,
+    budgets: Path | None,
+    *,
+    runs: bool,
+    lines: bool,
+) -> dict[str, Any]:
+    """Return what `diff` and `trend` judge by."""
+    return {
+        "fail_above": fail_above,
+        "fail_total_above": fail_total_above,
+        "min_share": min_share,
+        "min_gain": None if min_gain is None else str(min_gain),
+        "per": per,
+        "budgets": budgets,
+        "runs": runs,
+        "lines": lines,
+    }
+
+
 def complete(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return every option of one of the classes above, with lists for those that can be repeated."""
     for name in given:

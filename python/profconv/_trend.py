@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _files, _native
 from ._errors import warn
-from ._options import Path, Paths, ReadOptions, ShapeOptions, WriteOptions, complete, several
+from ._options import Path, Paths, ReadOptions, ShapeOptions, WriteOptions, complete, limits, several
 from ._profile import Row, in_frame
 
 if TYPE_CHECKING:
@@ -92,20 +92,11 @@ def trend(
     `history` is a directory or an archive with a run in each child, or a list of runs from the oldest on.
     Limits are in percent. The other options are those of `read` and `shape`.
     """
-    limits = {
-        "fail_above": fail_above,
-        "fail_total_above": fail_total_above,
-        "min_share": min_share,
-        "min_gain": None if min_gain is None else str(min_gain),
-        "per": per,
-        "budgets": budgets,
-        "runs": True,
-        "lines": False,
-    }
+    gate = limits(fail_above, fail_total_above, min_share, min_gain, per, budgets, runs=True, lines=False)
     reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
     paths = [os.fspath(path) for path in several(history)]
     native = _native.trend(
-        paths, complete(ReadOptions, reading), complete(ShapeOptions, options), limits, min_change, since
+        paths, complete(ReadOptions, reading), complete(ShapeOptions, options), gate, min_change, since
     )
     warn(native.warnings())
     return Trend(native)
