@@ -36,7 +36,7 @@ fn packed_binaries(path: &Path) -> io::Result<Vec<SearchLocation>> {
     }
     let file = Arc::new(File::open(path)?);
     let mut input = Input::from_seekable(Seekable::file(file, 0..metadata.len()));
-    if input.fill(ELF_MAGIC.len()).starts_with(ELF_MAGIC) {
+    if input.fill(ELF_MAGIC.len()).starts_with(ELF_MAGIC) || path.ends_with("kallsyms") {
         return Ok(Vec::new());
     }
     let mut unpacker = Unpacker { budget: &Arc::new(Budget::new(metadata.len())), binaries: Vec::new() };
@@ -72,7 +72,7 @@ impl Unpacker<'_> {
                     file.open(|member| self.collect(member, member_name(&path), layers))??;
                 }
             }
-            None if input.window().starts_with(ELF_MAGIC) => {
+            None if input.window().starts_with(ELF_MAGIC) || name.ends_with("kallsyms") => {
                 let bytes = input.hold(budget)?;
                 self.binaries.push(SearchLocation::Memory { name, bytes });
             }

@@ -12,6 +12,7 @@ mod demangle;
 mod dwarf;
 mod elf;
 mod fit;
+mod kallsyms;
 mod scopes;
 mod search;
 mod source_map;
@@ -28,6 +29,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use binary::Binary;
 pub(crate) use clues::Clues;
 pub(crate) use demangle::symbol_named;
+use kallsyms::Kallsyms;
 use search::{CandidateFile, Catalog};
 pub(crate) use source_map::SourceMap;
 pub(crate) use unwind_tables::UnwindTables;
@@ -110,6 +112,7 @@ type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 type FoundMap = Option<Result<Arc<SourceMap>, String>>;
 
 /// Names addresses for all worker threads, opening each binary and looking up each address once.
+#[derive(Default)]
 pub(crate) struct Symbolizer {
     locations: Vec<SearchLocation>,
     catalog: OnceLock<Arc<Catalog>>,
@@ -117,20 +120,15 @@ pub(crate) struct Symbolizer {
     real_files: Mutex<HashMap<CandidateFile, CandidateFile>>,
     binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
     source_maps: Mutex<HashMap<String, FoundMap>>,
+    /// By build id.
+    kernels: Mutex<HashMap<String, Option<Arc<Kallsyms>>>>,
     findings: Mutex<BTreeSet<Finding>>,
 }
 
 impl Symbolizer {
     /// Makes a symbolizer that looks in `locations` and then at recorded paths. Does no I/O.
     pub(crate) fn new(locations: Vec<SearchLocation>) -> Self {
-        Self {
-            locations,
-            catalog: OnceLock::new(),
-            real_files: Mutex::default(),
-            binaries: Mutex::default(),
-            source_maps: Mutex::default(),
-            findings: Mutex::default(),
-        }
+        Self { locations, ..Self::default() }
     }
 
     /// Names the code at `file_offsets` of `mapping`. Return addresses must be adjusted already.
@@ -183,6 +181,21 @@ impl Symbolizer {
     pub(crate) fn source_map(&self, script: &str) -> FoundMap {
         let find = || Some(SourceMap::find(script, self.catalog())?.map(Arc::new));
         lock(&self.source_maps).entry(script.into()).or_insert_with(find).clone()
+    }
+
+    /// Whether there is a binary or a debug file with the mapping's build id.
+    pub(crate) fn has_build(&self, mapping: &Mapping) -> bool {
+        self.by_build_id(self.catalog(), mapping, &mut Vec::new()).is_some()
+    }
+
+    /// The list of symbols of the kernel that this mapping is of.
+    pub(crate) fn kallsyms(&self, kernel: &Mapping) -> Option<Arc<Kallsyms>> {
+        let find = || {
+            let (binary, list) = Kallsyms::find(kernel.build_id, self.catalog())?;
+            self.note(Finding::Used { mapping: kernel.path.into(), binary, source: "kallsyms".into() });
+            Some(Arc::new(list))
+        };
+        lock(&self.kernels).entry(kernel.build_id.into()).or_insert_with(find).clone()
     }
 
     fn catalog(&self) -> &Arc<Catalog> {

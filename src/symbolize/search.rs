@@ -44,7 +44,19 @@ impl CandidateFile {
     /// and opening a FIFO, a device or one of the sizeless files in `/proc` can block or have effects.
     pub(super) fn on_disk(path: &Path) -> Option<Self> {
         let is_plain = fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
-        is_plain.then(|| Self { path: path.to_owned(), bytes: None })
+        is_plain.then(|| Self::at(path))
+    }
+
+    pub(super) fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), bytes: None }
+    }
+
+    /// All its bytes, unless there are more than `limit`.
+    pub(super) fn read(&self, limit: u64) -> Option<Vec<u8>> {
+        match &self.bytes {
+            Some(bytes) => (bytes.len() as u64 <= limit).then(|| bytes.to_vec()),
+            None => (self.path.metadata().ok()?.len() <= limit).then(|| fs::read(&self.path).ok())?,
+        }
     }
 
     /// The name for messages.
@@ -94,27 +106,37 @@ impl CandidateFile {
     }
 
     /// The parts of the path from the last to the first. In `run.zip:app` the colon separates too.
-    fn parts_reversed(&self) -> Vec<String> {
+    pub(super) fn parts_reversed(&self) -> Vec<String> {
         let separates = |c| std::path::is_separator(c) || (c == ':' && self.bytes.is_some());
         self.name().rsplit(separates).map(str::to_owned).collect()
     }
 }
 
+/// Where a tree of files by build id has this one, if it is well formed: `.build-id/90/70c9df`.
+fn in_tree(build_id: &str) -> Option<String> {
+    let is_id = build_id.len() > 2 && build_id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    is_id.then(|| format!(".build-id/{}/{}", &build_id[..2], &build_id[2..]))
+}
+
+/// The directory that a variable names, or else this one in the user's home.
+fn user_directory(variable: &str, in_home: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(in_home)))
+}
+
+/// The directory in which perf keeps the files of a build.
+pub(super) fn perf_cache(build_id: &str) -> Option<PathBuf> {
+    Some(user_directory("PERF_BUILDID_DIR", ".debug")?.join(in_tree(build_id)?))
+}
+
 /// The binaries and debug files that perf, debuginfod's clients and the system keep for a build.
 pub(super) fn in_caches(build_id: &str) -> Vec<CandidateFile> {
-    if build_id.len() <= 2 || !build_id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-        return Vec::new();
-    }
-    let directory = |variable| std::env::var_os(variable).map(PathBuf::from);
-    let in_home = |name| std::env::home_dir().map(|home| home.join(name));
-    let in_tree = format!(".build-id/{}/{}", &build_id[..2], &build_id[2..]);
+    let Some(in_tree) = in_tree(build_id) else { return Vec::new() };
     let mut paths = Vec::new();
-    if let Some(perf) = directory("PERF_BUILDID_DIR").or_else(|| in_home(".debug")) {
-        paths.extend(["elf", "vdso", "debug"].map(|name| perf.join(&in_tree).join(name)));
+    if let Some(perf) = perf_cache(build_id) {
+        paths.extend(["elf", "vdso", "debug"].map(|name| perf.join(name)));
     }
-    let of_user =
-        || Some(directory("XDG_CACHE_HOME").or_else(|| in_home(".cache"))?.join("debuginfod_client"));
-    if let Some(debuginfod) = directory("DEBUGINFOD_CACHE_PATH").or_else(of_user) {
+    let of_user = || Some(user_directory("XDG_CACHE_HOME", ".cache")?.join("debuginfod_client"));
+    if let Some(debuginfod) = std::env::var_os("DEBUGINFOD_CACHE_PATH").map(PathBuf::from).or_else(of_user) {
         paths.extend(["executable", "debuginfo"].map(|name| debuginfod.join(build_id).join(name)));
     }
     paths.push(Path::new(SYSTEM_DEBUG_DIRECTORY).join(in_tree + ".debug"));
@@ -195,9 +217,8 @@ impl Catalog {
 
     /// Files that may hold the debug information of the build with this id, most likely first.
     pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = CandidateFile> {
-        let in_tree =
-            build_id.split_at_checked(2).map(|(start, rest)| format!(".build-id/{start}/{rest}.debug"));
-        let mut by_path = in_tree.map(|path| self.named_like(&path)).unwrap_or_default();
+        let mut by_path =
+            in_tree(build_id).map(|path| self.named_like(&(path + ".debug"))).unwrap_or_default();
         by_path.extend(in_caches(build_id));
         // Stripped libraries are the rule, so only likely files are opened on their behalf.
         let likely = (0..self.files.len()).filter(|&index| self.may_be_debug_file(index));

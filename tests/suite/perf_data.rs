@@ -36,7 +36,9 @@ fn a_recording_and_its_perf_script_text_agree() {
 fn dwarf_stacks_are_unwound_from_a_file_or_a_pipe() {
     let dir = with_oven("dwarf");
     let expected = "_start (oven.c:25);bake (oven.c:20);knead (oven.c:11) 12\n_start (oven.c:26);fetch (oven.c:15);[kernel] 9\n";
-    let args = "--symbols bin --metric samples --lines";
+    // A list without functions keeps that of the running kernel out.
+    let dir = dir.and("kallsyms", "1 d none\n");
+    let args = "--symbols bin --symbols kallsyms --metric samples --lines";
     assert_eq!(dir.collapsed(&format!("perf.data {args}")), expected);
     assert_eq!(dir.sh(&format!("cat perf.data | profconv - {args} --to collapsed -o -")).stdout, expected);
 }
@@ -180,6 +182,91 @@ fn each_sample_sees_the_mappings_of_its_time_in_both_byte_orders() {
              thread=parent (7);a+0x20;a+0x10;[kernel] 5\n\
              thread=parent (8);a+0x1010 5\n"
         );
+    }
+}
+
+const OVEN_BUILD_ID: &str = "79fb189b0e552258f29914f7aa6722c3391404ad";
+
+impl Recorder {
+    /// A mapping with the build id of `oven`. It is the kernel's if it has an offset, and else that of process 7.
+    fn map_build(&mut self, start: u64, length: u64, offset: u64, path: &str) {
+        let id = (0..40).step_by(2).map(|at| u8::from_str_radix(&OVEN_BUILD_ID[at..at + 2], 16).unwrap());
+        let file = [20, 0, 0, 0].into_iter().chain(id).chain([0; 8]).collect();
+        let place = self.numbers(8, &[start, length, offset]);
+        let path = format!("{path:\0<32}").into_bytes();
+        let misc = if offset > 0 { 0x4001 } else { 0x4002 };
+        self.record(10, misc, &[self.numbers(4, &[7, 7]), place, file, path, self.trailer(7, 1)]);
+    }
+}
+
+/// The stacks of the recording `p`, for a user whose home is the directory `home`.
+fn stacks_at_home(dir: &Dir, args: &str) -> String {
+    let clean = "env -u PERF_BUILDID_DIR -u XDG_CACHE_HOME -u DEBUGINFOD_CACHE_PATH HOME=$PWD/home";
+    dir.sh(&format!("{clean} profconv p {args} --metric samples --to collapsed -o -")).exits(0).stdout
+}
+
+/// What `perf archive` makes: a file in a directory named after its build.
+fn perf_archive(path: &str, content: &[u8]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast()));
+    let mut header = tar::Header::new_gnu();
+    header.set_size(content.len() as u64);
+    archive.append_data(&mut header, path, content).unwrap();
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
+#[test]
+fn a_binary_is_found_in_the_caches_and_in_perfs_archive() {
+    let mut perf = Recorder::new(false);
+    perf.map_build(0x40_0000, 0x1000, 0, "/absent/oven");
+    perf.sample(2, 7, &[USER, 0x40_017c, 0x40_01e3]);
+    let oven = fixture("native/oven/oven");
+    let recorded = || Dir::with("p", perf.file());
+    assert_eq!(stacks_at_home(&recorded(), ""), "oven+0x1e2;oven+0x17c 1\n");
+    let (start, rest) = OVEN_BUILD_ID.split_at(2);
+    for path in [
+        format!("home/.debug/.build-id/{start}/{rest}/elf"),
+        format!("home/.cache/debuginfod_client/{OVEN_BUILD_ID}/executable"),
+        format!("home/.cache/debuginfod_client/{OVEN_BUILD_ID}/debuginfo"),
+    ] {
+        assert_eq!(stacks_at_home(&recorded().and(&path, &oven), ""), "bake;knead 1\n", "{path}");
+    }
+    let dir = recorded().and("p.tar.bz2", perf_archive(&format!("absent/oven/{OVEN_BUILD_ID}/elf"), &oven));
+    assert_eq!(stacks_at_home(&dir, "--symbols p.tar.bz2"), "bake;knead 1\n");
+}
+
+#[test]
+fn the_kernel_is_named_from_its_own_build_wherever_it_was_loaded() {
+    let [text, module] = [0xffff_ffff_8100_0000, 0xffff_ffff_c000_0000];
+    let guest_kernel = -2176i64 as u64;
+    let mut perf = Recorder::new(false);
+    perf.map_build(text, 0x1000, text, "[kernel.kallsyms]_text");
+    perf.map_build(module, 0x1000, 1, "/lib/modules/dm-mod.ko.xz");
+    perf.sample(2, 7, &[KERNEL, module + 8, text + 0x17d, text + 0x1e3]);
+    perf.sample(3, 7, &[guest_kernel, text + 0x17c, text + 0x1e3]);
+    let list = |text: u64| {
+        let [read, call] = [text + 0x170, text + 0x1e0];
+        format!(
+            "{text:x} T _text\n{read:x} t vfs_read\n{call:x} T do_syscall\n{module:x} t dm_io\t[dm_mod]\n"
+        )
+    };
+    let recorded = || Dir::with("p", perf.file());
+    let (start, rest) = OVEN_BUILD_ID.split_at(2);
+    let cached = format!("home/.debug/.build-id/{start}/{rest}/kallsyms");
+    let archive = |id: &str| perf_archive(&format!("[kernel.kallsyms]/{id}/kallsyms"), list(text).as_bytes());
+    let named = "[kernel] 1\ndo_syscall;vfs_read;dm_io 1\n";
+    for (dir, args, expected) in [
+        (recorded().and(&cached, list(text)), "", named),
+        (recorded().and(&cached, list(text + 0x20_0000)), "", "[kernel] 1\ndo_syscall;vfs_read;[kernel] 1\n"),
+        (recorded().and("a.tar.bz2", archive(OVEN_BUILD_ID)), "--symbols a.tar.bz2", named),
+        (recorded().and("a.tar.bz2", archive("00ff")), "--symbols a.tar.bz2", "[kernel] 2\n"),
+        (recorded().and("kallsyms", list(text)), "--symbols kallsyms", named),
+        (
+            recorded().and("vmlinux", fixture("native/oven/oven")),
+            "--symbols vmlinux",
+            "[kernel] 1\nbake;knead;[kernel] 1\n",
+        ),
+    ] {
+        assert_eq!(stacks_at_home(&dir, args), expected, "{args}");
     }
 }
 

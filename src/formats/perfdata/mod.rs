@@ -1,7 +1,7 @@
 //! `perf.data`, as `perf record` writes it to a file or a pipe: addresses and memory maps, but no names.
 //!
 //! Each sample adds 1 to `samples` and its period to a metric named after its event, as in `perf script`'s
-//! text. The symbolizer names the addresses. A run of kernel addresses is one frame `[kernel]`. Of the
+//! text. The symbolizer names the addresses. Unnamed ones of the kernel are `[kernel]`. Of the
 //! file's own description only the events' names, the build ids and the architecture are read, and copies of
 //! stacks are used for unwinding alone.
 //!
@@ -12,6 +12,7 @@ mod attr;
 mod features;
 mod file;
 mod jit;
+mod kernel;
 mod losses;
 mod order;
 mod path;

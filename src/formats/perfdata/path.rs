@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::jit;
+use super::features::Features;
 use super::processes::{Code, Process};
+use super::{jit, kernel};
 use crate::formats::reading::Sink;
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::native::Region;
@@ -12,14 +13,17 @@ use crate::ir::{FrameId, Interner, Set};
 
 /// Values from here up are markers, which say whose addresses follow.
 const FIRST_MARKER: u64 = -4095i64 as u64;
-const USER: u64 = -512i64 as u64;
+pub(super) const KERNEL: u64 = -128i64 as u64;
+pub(super) const GUEST_KERNEL: u64 = -2176i64 as u64;
+pub(super) const USER: u64 = -512i64 as u64;
 const GUEST_USER: u64 = -2560i64 as u64;
 /// No addresses follow: the user's part comes in a later record.
 const USER_DEFERRED: u64 = -640i64 as u64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Location {
-    Kernel,
+    /// 0 stands for all addresses of a hypervisor or a guest's kernel.
+    Kernel(u64),
     InFile(Place),
     /// Perhaps the code of a JIT compiler.
     Elsewhere {
@@ -98,13 +102,16 @@ impl Path {
     }
 
     fn is_kernel(&self, number: u32) -> bool {
-        self.locations[number as usize] == Location::Kernel
+        matches!(self.locations[number as usize], Location::Kernel(_))
     }
 
-    pub(super) fn push_kernel(&mut self) {
-        if !self.leaf_first.last().is_some_and(|&last| self.is_kernel(last)) {
-            self.leaf_first.push(self.locations.intern(Location::Kernel));
-        }
+    /// `owner` is the marker of a kernel or a hypervisor.
+    pub(super) fn push_kernel(&mut self, address: u64, owner: u64) {
+        self.leaf_first.push(self.locations.intern(Location::Kernel(if owner == KERNEL {
+            address
+        } else {
+            0
+        })));
     }
 
     #[inline]
@@ -130,8 +137,8 @@ impl Path {
         self.leaf_first.iter().any(|&number| !self.is_kernel(number))
     }
 
-    /// Starts anew with a call chain.
-    pub(super) fn set_chain(&mut self, mut chain: Bytes, mut is_kernel: bool, pid: u32, process: &Process) {
+    /// Starts anew with a call chain. `owner` is the marker that holds until the first in it.
+    pub(super) fn set_chain(&mut self, mut chain: Bytes, mut owner: u64, pid: u32, process: &Process) {
         self.leaf_first.clear();
         let mut is_first = true;
         while let Some(entry) = chain.u64() {
@@ -139,13 +146,14 @@ impl Path {
                 self.has_met_deferral = true;
                 break;
             }
+            // All but the first are return addresses, which follow their calls.
+            let address = if is_first { entry } else { entry.saturating_sub(1) };
             if entry >= FIRST_MARKER {
-                is_kernel = !matches!(entry, USER | GUEST_USER);
-            } else if is_kernel {
-                self.push_kernel();
+                owner = entry;
+            } else if matches!(owner, USER | GUEST_USER) {
+                self.push_user(address, pid, process);
             } else {
-                // All but the first are return addresses, which follow their calls.
-                self.push_user(if is_first { entry } else { entry.saturating_sub(1) }, pid, process);
+                self.push_kernel(address, owner);
             }
             is_first = entry >= FIRST_MARKER;
         }
@@ -166,16 +174,23 @@ impl Path {
     pub(super) fn frames(
         &self,
         regions: &[Region],
+        kernel_regions: &[Region],
+        features: &Features,
         started: &Set<u32>,
         sink: &mut Sink,
     ) -> Vec<Vec<FrameId>> {
         let mut frames = vec![Vec::new(); self.locations.len()];
         let mut in_files = Vec::new();
         let mut places = Vec::new();
+        let mut in_kernel = Vec::new();
+        let mut addresses = Vec::new();
         let mut elsewhere: BTreeMap<u32, BTreeMap<u64, usize>> = BTreeMap::new();
         for (number, &location) in self.locations.iter().enumerate() {
             match location {
-                Location::Kernel => frames[number].push(sink.builder.frame_at(b"[kernel]", b"", 0)),
+                Location::Kernel(address) => {
+                    in_kernel.push(number);
+                    addresses.push(address);
+                }
                 Location::InFile(place) => {
                     in_files.push(number);
                     places.push(place);
@@ -186,6 +201,11 @@ impl Path {
             }
         }
         for (number, chain) in in_files.into_iter().zip(frames_at(&places, Origin::File, regions, sink)) {
+            frames[number] = chain;
+        }
+        for (number, chain) in
+            in_kernel.into_iter().zip(kernel::frames(&addresses, kernel_regions, features, sink))
+        {
             frames[number] = chain;
         }
         for (pid, addresses) in elsewhere {

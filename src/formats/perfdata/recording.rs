@@ -5,13 +5,15 @@ use std::time::SystemTime;
 use super::VIA_TEXT;
 use super::attr::Attrs;
 use super::features::{Features, padded_text};
+use super::kernel;
 use super::losses::{Losses, Sums};
-use super::path::Path;
+use super::path::{KERNEL, Path, USER};
 use super::processes::Processes;
 use super::records::{Record, Sample, kind};
 use super::stacks::StackNamer;
 use super::unwind::{Space, Unwinder};
 use crate::formats::reading::binary::Bytes;
+use crate::formats::reading::native::Region;
 use crate::formats::reading::perf::{Event, thread_labels, when};
 use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Position, Sink};
@@ -20,6 +22,9 @@ use crate::parallel;
 
 /// After each so many samples, other threads start to load the names of the binaries that were met.
 const SAMPLES_PER_LOAD: u64 = 10_000;
+
+/// A machine has some hundreds. Any beyond these stay without names.
+const MOST_MODULES: usize = 2048;
 
 /// What keeps the samples of one stack apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +49,8 @@ pub(super) struct Recording {
     pub attrs: Attrs,
     pub features: Features,
     processes: Processes,
+    /// The mappings of the kernel and its modules.
+    kernel_regions: Vec<Region>,
     unwinder: Unwinder,
     path: Path,
     keeps_threads: bool,
@@ -109,7 +116,10 @@ impl Recording {
                     self.processes.inherit_mappings(pid, parent_pid);
                 }
             }
-            _ if record.is_flagged() || record.is_of_kernel() => {}
+            _ if record.owner() == KERNEL && self.kernel_regions.len() < MOST_MODULES => {
+                self.kernel_regions.push(record.mapping()?.1)
+            }
+            _ if record.is_flagged() || record.owner() != USER => {}
             _ => {
                 let (pid, mut region) = record.mapping()?;
                 region.clues.ended = self.ended;
@@ -122,7 +132,7 @@ impl Recording {
     #[inline]
     fn count_sample(&mut self, record: Record, attr: usize, sink: &mut Sink) -> Option<()> {
         let sample = Sample::parse(record.body, &self.attrs.all[attr])?;
-        self.set_path(&sample, record.is_of_kernel(), sink);
+        self.set_path(&sample, record.owner(), sink);
         let mut thread = 0;
         if self.keeps_threads {
             let name = self.processes.name_of(sample.tid);
@@ -180,12 +190,12 @@ impl Recording {
     }
 
     #[inline]
-    fn set_path(&mut self, sample: &Sample, is_in_kernel: bool, sink: &Sink) {
+    fn set_path(&mut self, sample: &Sample, owner: u64, sink: &Sink) {
         let Self { path, processes, .. } = self;
         let process = processes.get(sample.pid);
-        path.set_chain(Bytes::new(sample.chain, self.is_big_endian), is_in_kernel, sample.pid, process);
-        if is_in_kernel && path.leaf_first.is_empty() {
-            path.push_kernel();
+        path.set_chain(Bytes::new(sample.chain, self.is_big_endian), owner, sample.pid, process);
+        if owner != USER && path.leaf_first.is_empty() {
+            path.push_kernel(sample.ip.unwrap_or(0), owner);
         }
         if !sample.branch_calls.is_empty() {
             path.set_callers(Bytes::new(sample.branch_calls, self.is_big_endian), sample.pid, process);
@@ -214,7 +224,8 @@ impl Recording {
         for region in &mut regions {
             region.is_main = Some(&region.path) == main.as_ref();
         }
-        let mut namer = StackNamer::new(self.path.frames(&regions, &self.started, sink));
+        let frames = self.path.frames(&regions, &self.kernel_regions, &self.features, &self.started, sink);
+        let mut namer = StackNamer::new(frames, kernel::unnamed(sink.builder));
         let too_large = |_| Fault::too_large(Position::Whole);
         let names = self.event_names();
         let mut events = Map::default();

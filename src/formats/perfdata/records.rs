@@ -2,6 +2,7 @@
 
 use super::attr::{self, Attr};
 use super::features::{hex, padded_text};
+use super::path::{GUEST_KERNEL, KERNEL, USER};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::native::{Region, is_executable, without_deleted};
 use crate::platform::FileId;
@@ -47,9 +48,13 @@ pub(super) struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// Whether it comes from the kernel, a hypervisor or a guest's kernel.
-    pub(super) fn is_of_kernel(self) -> bool {
-        matches!(self.misc & 7, 1 | 3 | 4)
+    /// Whose it is, as the marker of a call chain would say. A hypervisor counts as a guest's kernel.
+    pub(super) fn owner(self) -> u64 {
+        match self.misc & 7 {
+            1 => KERNEL,
+            3 | 4 => GUEST_KERNEL,
+            _ => USER,
+        }
     }
 
     /// A mapping of data, a name that comes with an exec, or a fork that perf made up for a running process.

@@ -7,13 +7,15 @@ use crate::ir::{Builder, FrameId, StackId};
 pub(super) struct StackNamer {
     /// Those at each location, outermost first.
     frames: Vec<Vec<FrameId>>,
+    /// A run of this frame is one.
+    unnamed_kernel: FrameId,
     /// The last stack from its root on: each location, and the stack up to it.
     previous: Vec<(u32, StackId)>,
 }
 
 impl StackNamer {
-    pub(super) fn new(frames: Vec<Vec<FrameId>>) -> Self {
-        Self { frames, previous: Vec::new() }
+    pub(super) fn new(frames: Vec<Vec<FrameId>>, unnamed_kernel: FrameId) -> Self {
+        Self { frames, unnamed_kernel, previous: Vec::new() }
     }
 
     pub(super) fn stack_of(&mut self, root_first: &[u32], builder: &mut Builder) -> StackId {
@@ -21,8 +23,12 @@ impl StackNamer {
         self.previous.truncate(shared);
         let mut stack = self.previous.last().map_or(StackId::ROOT, |&(_, stack)| stack);
         for &location in &root_first[shared..] {
-            for &frame in &self.frames[location as usize] {
-                stack = builder.push(stack, frame);
+            let is_unnamed = |location: u32| self.frames[location as usize] == [self.unnamed_kernel];
+            if !(is_unnamed(location) && self.previous.last().is_some_and(|&(caller, _)| is_unnamed(caller)))
+            {
+                for &frame in &self.frames[location as usize] {
+                    stack = builder.push(stack, frame);
+                }
             }
             self.previous.push((location, stack));
         }
