@@ -10,12 +10,11 @@ use super::unroll::ArcTree;
 use super::weights::Weights;
 use crate::analysis::Lists;
 
-const FEWEST_SWEEPS: usize = 20;
 const MOST_SWEEPS: usize = 60;
-/// Between those, a whole profile gets this many nodes times sweeps.
-const SWEEP_BUDGET: f64 = 1_000_000.0;
+/// Sweeping ends once a pair of sweeps takes less than this part off the errors.
+const LEAST_PROGRESS: f64 = 0.02;
 /// Inclusive costs below this share of the total are left as they fall.
-const SMALLEST_CONSTRAINT: f64 = 1e-3;
+const SMALLEST_CONSTRAINT: f64 = 3e-3;
 /// The most cells that one sweep scales in a whole profile, apart from those allowed for each node.
 const CELL_BUDGET: f64 = 200_000.0;
 
@@ -47,15 +46,21 @@ pub(super) fn fit(tree: &ArcTree, weights: &Weights, mut own: Vec<f64>, share: f
     keep_affordable(&mut constraints, (CELL_BUDGET * share) as usize + 16 * tree.len());
     let mut free_nodes = FreeNodes::new(tree, weights, &cells, &own);
 
-    let sweeps = ((SWEEP_BUDGET * share) as usize / tree.len().max(1)).clamp(FEWEST_SWEEPS, MOST_SWEEPS);
     let mut cell_costs = free_nodes.cell_costs();
     let mut factors = Vec::new();
-    // An even number, so that the last sweep ends with the smallest constraints.
-    for _ in 0..sweeps.next_multiple_of(2) {
-        // Constraints that come late are met best, so the order alternates.
-        constraints.reverse();
-        find_factors(&constraints, &cell_costs, &mut factors);
-        free_nodes.scale(&factors, &mut cell_costs);
+    let mut errors_before = f64::INFINITY;
+    for _ in 0..MOST_SWEEPS / 2 {
+        let mut errors = 0.0;
+        // Constraints that come late are met best, so the order alternates. It ends with the smallest.
+        for _ in 0..2 {
+            constraints.reverse();
+            errors += find_factors(&constraints, &cell_costs, &mut factors);
+            free_nodes.scale(&factors, &mut cell_costs);
+        }
+        if errors >= errors_before * (1.0 - LEAST_PROGRESS) {
+            break;
+        }
+        errors_before = errors;
     }
     for node in &free_nodes.nodes {
         own[node.index as usize] = node.own;
@@ -130,13 +135,16 @@ fn keep_affordable(constraints: &mut Vec<Constraint>, mut cells_left: usize) {
 }
 
 /// Gives each constraint in turn its share of the total, as far as one step may, and notes each cell's factor.
-fn find_factors(constraints: &[Constraint], cell_costs: &[f64], factors: &mut Vec<f64>) {
+/// Returns the sum of the errors that it met.
+fn find_factors(constraints: &[Constraint], cell_costs: &[f64], factors: &mut Vec<f64>) -> f64 {
     let odds = |share: f64| share.min(0.999) / (1.0 - share.min(0.999));
     let scaled = factors;
     cell_costs.clone_into(scaled);
     let mut total = sum(scaled);
+    let mut errors = 0.0;
     for constraint in constraints {
         let current = constraint.current(scaled);
+        errors += (current / total - constraint.wanted).abs();
         // Scaling a part changes the total too, so it is the part's odds that grow by the factor.
         let factor = (odds(constraint.wanted) / odds(current / total)).clamp(0.25, 4.0);
         if (factor - 1.0).abs() > 1e-3 {
@@ -151,6 +159,7 @@ fn find_factors(constraints: &[Constraint], cell_costs: &[f64], factors: &mut Ve
     for (after, before) in scaled.iter_mut().zip(cell_costs) {
         *after /= before;
     }
+    errors
 }
 
 /// A sum in an order that is fixed, but that the compiler can vectorize.

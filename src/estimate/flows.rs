@@ -8,7 +8,7 @@ use super::NEGLIGIBLE;
 use super::network::{Arc, Network};
 use super::weights::Weights;
 
-const SWEEPS: usize = 60;
+const SWEEPS: usize = 30;
 
 /// The inclusive cost of an arc, with nested calls counted again.
 #[derive(Clone, Copy)]

@@ -73,13 +73,13 @@ const SMALLEST_STACK: f64 = 1e-5;
 /// However large a graph is, or however small a part of the profile, stacks with this share of it are kept.
 const ALWAYS_KEPT_STACK: f64 = 1e-3;
 /// Every arc needs a stack, so with more arcs than this the smallest of the other stacks grows in step.
-const MANY_ARCS: f64 = 13_000.0;
+const MANY_ARCS: f64 = 6_000.0;
 /// Guesses at the depth of recursion, the most likely first; see [`flows::flows`].
 const NESTING_GUESSES: [f64; 3] = [0.35, 0.45, 0.27];
 /// A tree that misses an inclusive cost by more of the total than this probably rests on a wrong pairing.
 const ACCEPTABLE_ERROR: f64 = 0.03;
 /// Trees are not tried again once they have had this many nodes between them, for a whole profile.
-const RETRY_BUDGET: f64 = 50_000.0;
+const RETRY_BUDGET: f64 = 30_000.0;
 /// A part of a cost that is too small to matter. It stands in for none where that would be divided by.
 const NEGLIGIBLE: f64 = 1e-6;
 

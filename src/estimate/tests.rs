@@ -335,6 +335,44 @@ fn deep_recursion_keeps_its_widths() {
     assert_widths(&truth, Detail::Full, 0.05);
 }
 
+/// Each of 2,500 functions is called by three of the 120 before it, and only the last has self cost. So there are far
+/// more stacks than a tree can hold, and the widths rest on its samples.
+/// Without a head start for each arc, a width is off by a third of the total.
+#[test]
+fn a_deep_graph_without_cycles_keeps_its_widths() {
+    const FUNCTIONS: usize = 2500;
+    const TOTAL: i64 = 1 << 50;
+    let mut own = vec![0; FUNCTIONS];
+    own[FUNCTIONS - 1] = TOTAL;
+    let mut costs =
+        Costs { counts_calls: false, inclusive: own.clone(), own, edge_own: vec![], edge_inclusive: vec![] };
+    let mut edges = Vec::new();
+    for callee in (1..FUNCTIONS).rev() {
+        for factor in [7, 31, 53] {
+            let caller = callee - 1 - (factor * callee + factor * factor) % callee.min(120);
+            costs.edge_own.push(costs.own[callee] / 3);
+            costs.edge_inclusive.push(costs.inclusive[callee] / 3);
+            costs.inclusive[caller] += costs.inclusive[callee] / 3;
+            let [caller, callee] = [caller as u32, callee as u32];
+            edges.push(Edge { caller, callee, calls: 5, primitive_calls: 5, detail: Detail::Full });
+        }
+    }
+    let functions = vec![Function { calls: 15, primitive_calls: 15 }; FUNCTIONS];
+    let tree = checked(&Graph { functions, edges, metrics: vec![costs.clone()] }, 0, 1.0);
+
+    let mut below = tree.values[0].clone();
+    let mut widths = vec![0; FUNCTIONS];
+    for (index, node) in tree.nodes.iter().enumerate().rev() {
+        widths[node.function as usize] += below[index];
+        if let Some(parent) = node.parent {
+            below[parent as usize] += below[index];
+        }
+    }
+    let errors = widths.iter().zip(&costs.inclusive).map(|(width, recorded)| (width - recorded).abs());
+    let worst = errors.max().unwrap() as f64 / TOTAL as f64;
+    assert!(worst < 0.25, "a width is off by {worst} of the total");
+}
+
 #[test]
 fn a_cycle_without_a_root_starts_at_its_costliest_function() {
     let mut graph = uniform(3, [(0, 1), (1, 0), (1, 2)].into_iter(), Detail::Full);

@@ -51,7 +51,9 @@ pub(super) fn grow(
         shortfalls: shortfalls.to_vec(),
         path: Path::new(model.network),
         pending: Vec::new(),
-        left_out: vec![0.0; model.network.arcs.len()],
+        left_out: (0..model.network.arcs.len())
+            .map(|arc| head_start(arc) * resolution.sampling_period)
+            .collect(),
         steps: 0,
         grown: Grown { nodes: Vec::new(), inclusive_costs: vec![0.0; shortfalls.len()] },
     };
@@ -274,4 +276,10 @@ fn slack(is_urgent: bool, enclosing: Enclosing) -> f64 {
     } else {
         FIRST_SLACK
     }
+}
+
+/// The part of a sampling period that an arc starts with, spread evenly from -1/2 to 1/2 by the golden ratio.
+/// If all began at 0, the first subtrees of the walk would get too few samples, and the later ones too many.
+fn head_start(arc: usize) -> f64 {
+    (arc as f64 * 0.618_033_988_749_895).fract() - 0.5
 }

@@ -19,7 +19,8 @@ use crate::ir::Map;
 
 /// The most nodes of a whole profile, apart from those allowed for each arc.
 const NODE_BUDGET: f64 = 40_000.0;
-const TRIALS: usize = 2;
+/// A trial tree with more nodes is kept: a flame graph could not show the finer ones.
+const ENOUGH_NODES: usize = 7_000;
 /// The share of the total below which a trial tree leaves a stack out.
 const SMALLEST_IN_TRIAL: f64 = 3e-4;
 /// The least [`Resolution::sampling_period`], as a share of the total.
@@ -89,7 +90,7 @@ impl CallNode {
 }
 
 /// Grows the stacks that cost `smallest_stack` or more, or fewer if the budget is too small for them.
-pub(super) fn unroll(model: &Model, mut smallest_stack: f64, share: f64) -> ArcTree {
+pub(super) fn unroll(model: &Model, smallest_stack: f64, share: f64) -> ArcTree {
     let most_nodes = (NODE_BUDGET * share) as usize + 2 * model.network.arcs.len();
     // A stack adds to the flow of each of its arcs, so this is the depth of the average one.
     let depth: f64 = model.flows.iter().map(|flow| flow.total()).sum();
@@ -101,26 +102,26 @@ pub(super) fn unroll(model: &Model, mut smallest_stack: f64, share: f64) -> ArcT
     };
 
     let single_calls = SingleCalls::new(model);
-    let shortfalls = find_shortfalls(model, &single_calls, resolution(smallest_stack.max(SMALLEST_IN_TRIAL)));
-    let mut nodes = loop {
-        match grow::grow(model, &single_calls, &shortfalls, resolution(smallest_stack)) {
-            Some(grown) => break grown.nodes,
-            None => smallest_stack *= 3.0,
-        }
+    let grow = |shortfalls: &[f64], smallest_stack: f64| {
+        let mut ever_coarser = std::iter::successors(Some(smallest_stack), |smallest| Some(3.0 * smallest));
+        let grown = ever_coarser
+            .find_map(|smallest| grow::grow(model, &single_calls, shortfalls, resolution(smallest)));
+        grown.expect("a tree that is coarse enough has no node")
     };
+    let smallest_in_trial = smallest_stack.max(SMALLEST_IN_TRIAL);
+    let mut shortfalls = vec![0.0; model.weights.key_count()];
+    let mut trial = grow(&shortfalls, smallest_in_trial);
+    // Without a cycle, no cost is a guess that a shortfall could be taken from.
+    if model.network.arcs.iter().any(|arc| arc.cyclic)
+        && shortfall::update(model, &mut shortfalls, &trial.inclusive_costs)
+    {
+        trial = grow(&shortfalls, smallest_in_trial);
+        shortfall::update(model, &mut shortfalls, &trial.inclusive_costs);
+    }
+    let is_fine_enough = trial.nodes.len() > ENOUGH_NODES;
+    let mut nodes = if is_fine_enough { trial.nodes } else { grow(&shortfalls, smallest_stack).nodes };
     place_missing_arcs(model, &mut nodes);
     depth_first(model, &nodes)
-}
-
-fn find_shortfalls(model: &Model, single_calls: &SingleCalls, resolution: Resolution) -> Vec<f64> {
-    let mut shortfalls = vec![0.0; model.weights.key_count()];
-    for _ in 0..TRIALS {
-        let Some(trial) = grow::grow(model, single_calls, &shortfalls, resolution) else { break };
-        if !shortfall::update(model, &mut shortfalls, &trial.inclusive_costs) {
-            break;
-        }
-    }
-    shortfalls
 }
 
 /// Gives each arc without a node one, where its cost is largest.

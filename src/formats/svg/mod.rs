@@ -12,6 +12,7 @@ use crate::formats::writing::flame::{self, BoxStyle, Page};
 use crate::formats::writing::{Homes, WriteOptions, Writer};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::{Metric, MetricId, Profile};
+use crate::parallel;
 use crate::transform::packages_of;
 
 pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Svg)) };
@@ -34,11 +35,15 @@ impl Writer for Svg {
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
         let metric = profile.default_metric();
-        let profile = as_stacks(profile);
         let places = Places::new(profile, options.lines);
         let homes = Homes::hidden(profile);
-        let labels = names::labels(profile, &places, &homes);
-        let packages = packages_of(profile);
+        // Estimated stacks have the same functions and frames, so those are named meanwhile.
+        let (stacks, (labels, packages)) = parallel::join(
+            profile.has_graph() && profile.has_many_calls(),
+            || as_stacks(profile),
+            || (names::labels(profile, &places, &homes), packages_of(profile)),
+        );
+        let profile = stacks;
         let mut tree = match options.inverted {
             true => Tree::new(profile, &places, metric),
             false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
