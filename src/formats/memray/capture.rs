@@ -111,6 +111,10 @@ impl Capture {
     #[inline]
     pub(super) fn apply(&mut self, record: Record, builder: &mut Builder) -> Result<(), &'static str> {
         match record {
+            Record::Free(address) => {
+                let address = self.addresses.resolve(address);
+                self.changes.push(Change { operation: Operation::Free, site: 0, address, size: 0 });
+            }
             Record::Memory { operation, address, native_step, size } => {
                 let address = self.addresses.resolve(address);
                 self.last_native_node = self.last_native_node.wrapping_add_signed(native_step);

@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 use super::records::Operation;
 use crate::ir::Map;
 
+/// So many of the latest blocks are held outside the hash map.
+const RECENT_BLOCKS: usize = if cfg!(test) { 2 } else { 1 << 16 };
+
 /// Sums are unsigned and wrap. They are checked against [`Heap::has_overflowed`] before they are used.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Amount {
@@ -45,7 +48,10 @@ pub(super) struct Change {
 #[repr(align(128))]
 pub(super) struct Heap {
     sites: Vec<Usage>,
-    blocks: Map<u64, Block>,
+    /// Most blocks are soon freed. So each waits at a place that its address gives, until a later one needs that.
+    recent: Vec<Option<(u64, Block)>>,
+    /// All other blocks, by address.
+    older: Map<u64, Block>,
     /// What is left of each `mmap`, by its start. No two overlap.
     ranges: BTreeMap<u64, Block>,
     live_bytes: u64,
@@ -57,8 +63,12 @@ pub(super) struct Heap {
 }
 
 impl Heap {
+    pub(super) fn new() -> Self {
+        Self { recent: vec![None; RECENT_BLOCKS], ..Self::default() }
+    }
+
     pub(super) fn footprint(&self) -> usize {
-        32 * self.blocks.len() + 48 * self.ranges.len() + size_of_val(&self.sites[..])
+        32 * self.older.len() + 48 * self.ranges.len() + size_of_val(&self.sites[..])
     }
 
     pub(super) fn has_overflowed(&self) -> bool {
@@ -106,7 +116,7 @@ impl Heap {
         self.live_bytes = self.live_bytes.wrapping_sub(block.size);
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, block: Block) {
         self.magnitude = self.magnitude.saturating_add(block.size);
         self.site(block.site).allocated.add(Amount { bytes: block.size, objects: 1 });
@@ -120,16 +130,20 @@ impl Heap {
     #[inline]
     fn allocate(&mut self, site: u32, address: u64, size: u64) {
         let block = Block { site, size };
-        // The address is given out again, so its last block was freed unseen.
-        if let Some(earlier) = self.blocks.insert(address, block) {
-            self.release(earlier);
+        // If the address is given out again, its last block was freed unseen.
+        self.free(address);
+        let place = place_of(address);
+        if let Some((address, displaced)) = self.recent[place].replace((address, block)) {
+            self.older.insert(address, displaced);
         }
         self.count(block);
     }
 
-    #[inline]
+    #[inline(always)]
     fn free(&mut self, address: u64) {
-        if let Some(block) = self.blocks.remove(&address) {
+        let place = place_of(address);
+        let recent = self.recent[place].take_if(|(known, _)| *known == address).map(|(_, block)| block);
+        if let Some(block) = recent.or_else(|| self.older.remove(&address)) {
             self.release(block);
         }
     }
@@ -179,6 +193,11 @@ impl Heap {
     }
 }
 
+/// Blocks start at multiples of 16, and neighbours get neighbouring places among the recent ones.
+fn place_of(address: u64) -> usize {
+    (address / 16) as usize % RECENT_BLOCKS
+}
+
 impl Amount {
     #[inline]
     fn add(&mut self, other: Self) {
@@ -199,10 +218,11 @@ mod tests {
         fn the_peak_is_the_last_greatest_of_all_snapshots(
             steps in prop::collection::vec((any::<bool>(), 0..3u32, 0..6u64, 1..4u64), 0..60),
         ) {
-            let mut heap = Heap::default();
+            let mut heap = Heap::new();
             let mut live = BTreeMap::new();
             let mut peak = [0; 3];
             for (allocates, site, address, size) in steps {
+                let address = 8 * address;
                 if allocates {
                     heap.allocate(site, address, size);
                     live.insert(address, (site, size));
@@ -224,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_hole_in_a_mapping_leaves_two_objects() {
-        let mut heap = Heap::default();
+        let mut heap = Heap::new();
         heap.map(0, 100, 50);
         heap.map(1, 150, 50);
         heap.unmap(110, 10);

@@ -50,7 +50,7 @@ impl Reader for Memray {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let header = read_header(input)?;
         let mut capture = Capture::new(header);
-        let mut heap = Heap::default();
+        let mut heap = Heap::new();
         if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
             if header.is_aggregated {
                 let cause = if cause == CUT {

@@ -101,6 +101,7 @@ pub(super) enum Record<'a> {
         code: u64,
         offset: i64,
     },
+    Free(Address),
     Memory {
         operation: Operation,
         address: Address,
@@ -127,6 +128,9 @@ impl<'a> Record<'a> {
     #[inline]
     pub(super) fn parse(bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
         let kind = bytes.u8()?;
+        if kind >= 0x10 && !header.is_aggregated {
+            return Self::parse_event(kind, bytes, header);
+        }
         Some(match kind {
             12 => Self::Thread(bytes.u64()?),
             10 => Self::ThreadName(bytes.c_string()?),
@@ -146,47 +150,39 @@ impl<'a> Record<'a> {
             }
             8 => Self::Segment { address: bytes.u64()?, size: bytes.varint()? },
             _ if header.is_aggregated => Self::parse_aggregated(kind, bytes, header)?,
-            _ => Self::parse_event(kind, bytes, header)?,
-        })
-    }
-
-    #[inline]
-    fn parse_event(kind: u8, bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
-        Some(match kind {
             1 => Self::End,
             2 => {
                 let _resident_size_and_time = [bytes.varint()?, bytes.varint()?];
                 Self::Ignored
             }
-            0x10..0x20 => Self::Pop(usize::from(kind & 15) + 1),
-            0x20..0x40 => {
-                let address = Address::parse(kind >> 1 & 15, bytes)?;
-                let native_step = if header.is_native && kind & 1 == 1 { bytes.zigzag()? } else { 0 };
-                Self::Memory { operation: Operation::Object, address, native_step, size: 0 }
-            }
-            0x40..0x80 => Self::Push { code: bytes.varint()?, offset: bytes.zigzag()? },
-            0x80.. => {
-                let address = Address::parse(kind >> 3 & 15, bytes)?;
-                let allocator = if kind & 7 == 0 { bytes.u8()? } else { kind & 7 };
-                let operation = match allocator {
-                    1 | 5 => {
-                        return Some(Self::Memory {
-                            operation: Operation::Free,
-                            address,
-                            native_step: 0,
-                            size: 0,
-                        });
-                    }
-                    14 => Operation::Map,
-                    15 => Operation::Unmap,
-                    2..14 => Operation::Allocate,
-                    _ => return Some(Self::Unknown),
-                };
-                let native_step = if header.is_native { bytes.zigzag()? } else { 0 };
-                Self::Memory { operation, address, native_step, size: bytes.varint()? }
-            }
             _ => Self::Unknown,
         })
+    }
+
+    /// The kinds from 0x10 on, which are nearly all records. Their low bits are fields.
+    #[inline(always)]
+    fn parse_event(kind: u8, bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
+        if kind >= 0x80 {
+            let address = Address::parse(kind >> 3 & 15, bytes)?;
+            let allocator = if kind & 7 == 0 { bytes.u8()? } else { kind & 7 };
+            let operation = match allocator {
+                1 | 5 => return Some(Self::Free(address)),
+                2..14 => Operation::Allocate,
+                14 => Operation::Map,
+                15 => Operation::Unmap,
+                _ => return Some(Self::Unknown),
+            };
+            let native_step = if header.is_native { bytes.zigzag()? } else { 0 };
+            Some(Self::Memory { operation, address, native_step, size: bytes.varint()? })
+        } else if kind >= 0x40 {
+            Some(Self::Push { code: bytes.varint()?, offset: bytes.zigzag()? })
+        } else if kind >= 0x20 {
+            let address = Address::parse(kind >> 1 & 15, bytes)?;
+            let native_step = if header.is_native && kind & 1 == 1 { bytes.zigzag()? } else { 0 };
+            Some(Self::Memory { operation: Operation::Object, address, native_step, size: 0 })
+        } else {
+            Some(Self::Pop(usize::from(kind & 15) + 1))
+        }
     }
 
     fn parse_aggregated(kind: u8, bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
