@@ -89,7 +89,7 @@ impl Profile {
     /// Every caller and callee, sorted by their ids: the edges that call graphs recorded, and the pairs of
     /// neighbouring frames in samples.
     pub fn edges(&self, metric: MetricId) -> Vec<CallEdge> {
-        let links = Links::new(self, &Places::new(self, false));
+        let links = Links::for_metric(self, &Places::new(self, false), metric);
         let figures = links.costs(metric).into_iter().zip(links.certainties(metric));
         let mut edges = Vec::with_capacity(links.list.len());
         for (link, (cost, certainty)) in links.list.iter().zip(figures) {

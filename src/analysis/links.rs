@@ -3,7 +3,7 @@
 use super::Places;
 use super::recorded::{EdgeCertainty, edge_certainty, graph_shape, recorded_costs};
 use super::subtrees::{estimated_subtrees, outermost_stacks, recorded_values, stack_entries, subtree_sums};
-use crate::ir::{Calls, Certainty, Cost, FunctionId, Interner, MetricId, Profile};
+use crate::ir::{Calls, Certainty, Cost, FunctionId, Group, Interner, MetricId, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Link {
@@ -30,7 +30,17 @@ pub(crate) struct Links<'a> {
 type Ends = (u32, FunctionId);
 
 impl<'a> Links<'a> {
+    /// With the calls of all inputs.
     pub(crate) fn new(profile: &'a Profile, places: &Places) -> Self {
+        Self::counting(profile, places, |_| true)
+    }
+
+    /// With the calls that belong beside one metric.
+    pub(crate) fn for_metric(profile: &'a Profile, places: &Places, metric: MetricId) -> Self {
+        Self::counting(profile, places, |group| group.has_calls_for(&profile.metrics[metric]))
+    }
+
+    fn counting(profile: &'a Profile, places: &Places, counts: impl Fn(&Group) -> bool + Copy) -> Self {
         let (sampled, mut of_stack) = sampled_ends(profile, places);
         let recorded =
             profile.graph.edges.keys.iter().map(|(_, edge)| (places.of(edge.site) as u32, edge.callee));
@@ -53,13 +63,15 @@ impl<'a> Links<'a> {
         }
 
         let outermost = outermost_stacks(profile, list.len() + 1, |stack| of_stack[stack] as usize);
-        for (stack, calls) in stack_entries(profile, |_| true) {
+        for (stack, calls) in stack_entries(profile, counts) {
             if let Some(link) = list.get_mut(of_stack[stack.index()] as usize) {
                 link.calls += Calls::new(calls, outermost[stack.index()]);
             }
         }
         for (edge, &link) in profile.graph.edge_rows().zip(&of_edge) {
-            list[link as usize].calls += edge.calls();
+            if counts(&profile.groups[edge.group.index()]) {
+                list[link as usize].calls += edge.calls();
+            }
         }
         Self { profile, list, of_stack, of_edge, outermost }
     }

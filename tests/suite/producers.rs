@@ -123,6 +123,13 @@ fn a_cost_per_call_has_the_calls_of_only_those_inputs_that_have_the_metric() {
             (row["calls"].parse::<i64>().unwrap(), row["self_per_call"].clone())
         };
         assert_eq!([per_call("yappi.*"), per_call("both.json")], [per_call(alone), per_call(alone)]);
+
+        let callers = |inputs: &str| {
+            let listed =
+                dir.run(&format!("{inputs} --metric {metric} --callers Cart.total --to csv")).exits(0).bytes;
+            csv_rows(&listed).iter().map(|row| row["calls"].clone()).collect::<Vec<_>>()
+        };
+        assert_eq!(callers("yappi.*"), callers(alone));
     }
 }
 

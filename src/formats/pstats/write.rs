@@ -30,7 +30,7 @@ impl Writer for Pstats {
             has_calls,
             has_all_calls: has_calls && profile.groups.iter().all(|group| group.counted),
         };
-        statistics.write(&Links::new(&profile, &places), out)?;
+        statistics.write(&Links::for_metric(&profile, &places, metric), out)?;
         if !statistics.has_all_calls && !statistics.keys.is_empty() {
             let warning = "where calls were not recorded, the call columns hold the number of distinct \
                            callers, and per-call figures mean nothing";
