@@ -88,11 +88,8 @@ mod text;
 mod transform;
 
 pub use analysis::{CallEdge, Costs, FunctionInfo};
-pub use diff::trend::{Trend, TrendFormat, TrendOptions};
-pub use diff::{
-    Amount, Basis, Budgets, ComparedFunction, Comparison, ComparisonFormat, DiffOptions, Gate, NamedFunction,
-    Presence, Regression, Verdict,
-};
+pub use diff::trend::{Trend, TrendOptions};
+pub use diff::{Amount, Budgets, Comparison, ComparisonFormat, DiffOptions, Gate, Verdict};
 pub use error::{Error, InvalidOption, Unusable};
 pub use estimate::{FrameInfo, Sample};
 pub use formats::writing::listing::{Listing, ListingLine, SourceState};
@@ -112,6 +109,7 @@ pub use transform::{Part, RollUpKey, RollUpRow, ShapeOptions, Split};
 pub mod frontend {
     pub use crate::analysis::percent;
     pub use crate::formats::InputFormat;
+    pub use crate::formats::table::sheet;
     pub use crate::formats::writing::names::printable;
     pub use crate::formats::writing::{SortKey, compressed};
     pub use crate::ingest::{Obstacle, OutputGuard, Progress, TEMPORARY_PREFIX};

@@ -5,7 +5,6 @@
 //! ```
 
 mod compare;
-mod trend;
 
 use std::path::Path;
 
@@ -13,7 +12,7 @@ use crate::analysis::contradiction;
 use crate::error::Error;
 use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Orders, Progress, ReadOptions, Reading};
-use crate::ir::{Label, Profile, SOURCE, Side};
+use crate::ir::{Label, Profile, SOURCE};
 use crate::pattern::Pattern;
 use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
@@ -121,14 +120,6 @@ impl Pipeline {
     /// If an option of reading is wrong.
     pub fn read(&self, inputs: &[impl AsRef<Path>], progress: Option<Progress>) -> Result<Reading, Error> {
         ingest::ingest(inputs, &self.read_options(), progress)
-    }
-
-    /// Reads a directory or an archive, each child of which is one run of the same job.
-    ///
-    /// # Errors
-    /// If an option of reading is wrong.
-    pub fn read_runs(&self, input: &Path, progress: Option<Progress>) -> Result<Reading<Side>, Error> {
-        ingest::ingest_runs(input, &self.read_options(), progress)
     }
 
     fn read_options(&self) -> ReadOptions {

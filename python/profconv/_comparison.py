@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import os
+import json
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
 
-from . import _files, _native
+from . import _native
 from ._errors import InputError, warn
-from ._options import Path, ShapeOptions, WriteOptions, complete, limits
-from ._profile import _NOT_LABELS, Profile, Row, in_frame, with_common_steps
+from ._options import Path, ShapeOptions, WriteOptions, complete, labels_among, limits
+from ._output import Row, Writable, rows_of
+from ._profile import Profile, together
 from ._reading import read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Comparison:
+class Comparison(Writable):
     """What changed between two profiles. `diff` makes one. Costs are means per run."""
 
     def __init__(
@@ -32,7 +33,8 @@ class Comparison:
     @property
     def verdict(self) -> Literal["pass", "fail", "inconclusive"]:
         """The command's exit codes 0, 3 and 4. Without a limit, it is a pass."""
-        return self._native.verdict()
+        verdict: Literal["pass", "fail", "inconclusive"] = self._document["verdict"]
+        return verdict
 
     @property
     def totals(self) -> tuple[float, float]:
@@ -42,55 +44,50 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """What a reader of the numbers should know, such as that the whole run was slower."""
-        return self._native.notes()
+        return list(self._document["notes"])
 
     @property
     def added(self) -> list[str]:
         """The tests, or other values of `per`, that only the new side has. They are not compared."""
-        return self._native.unpaired()[0]
+        return list(self._document["added"])
 
     @property
     def removed(self) -> list[str]:
         """Those that only the base has."""
-        return self._native.unpaired()[1]
+        return list(self._document["removed"])
 
     def functions(self) -> list[Row]:
         """Return a dict for each function, with the columns of the CSV, the largest change first."""
-        return self._native.functions()
+        return rows_of(self._native.sheet())
 
     def regressions(self) -> list[Row]:
         """Return the functions that are above the limit, the worst first."""
-        return self._native.regressions()
-
-    def render(self, to: str, **options: Unpack[WriteOptions]) -> bytes:
-        """Return the comparison in one of the formats of `profconv diff --to`."""
-        return self._render(to, "", options)
-
-    def write(
-        self, path: Path, to: str | None = None, *, force: bool = False, **options: Unpack[WriteOptions]
-    ) -> None:
-        """Write a file, as `Profile.write` does."""
-        path = os.fspath(path)
-        if not force:
-            _files.protect(path, self._inputs)
-        _files.write(path, self._render(to, path, options))
-
-    def __str__(self) -> str:
-        return self.render("table").decode().rstrip("\n")
+        return [_regression(found) for found in self._document["regressions"] + self._document["undecided"]]
 
     def __repr__(self) -> str:
         return f"<profconv.Comparison: {self._native.verdict_line() or 'no limit was set'}>"
 
-    def _repr_html_(self) -> str:
-        return in_frame(self.render("html"))
+    @cached_property
+    def _document(self) -> Any:
+        return json.loads(self.render("json"))
 
-    def _render(self, to: str | None, path: str, options: WriteOptions) -> bytes:
+    def _render(self, to: str | None, path: str, options: WriteOptions) -> tuple[bytes, list[str]]:
         writing = complete(WriteOptions, {**self._defaults, **options})
-        labels = [key for key in writing["by"] if key not in _NOT_LABELS]
-        native = self._showing(labels) if labels else self._native
-        content, warnings = native.render(to, path, writing)
-        warn(warnings)
-        return content
+        labels = labels_among(writing["by"])
+        return (self._showing(labels) if labels else self._native).render(to, path, writing)
+
+    def _is_input(self, path: str) -> bool:
+        return any(side.is_input(path) for side in self._inputs)
+
+
+def _regression(found: Row) -> Row:
+    return {
+        **{key: found[key] for key in ("function", "file", "line", "basis", "percent", "doubt")},
+        "verdict": "inconclusive" if found["doubt"] else "fail",
+        "added_percent": found["added_share"],
+        "found_in": list(found["found_in"]),
+        "time_goes_to": found["time_goes_to"] and found["time_goes_to"]["function"],
+    }
 
 
 def diff(
@@ -120,14 +117,13 @@ def diff(
     given = complete(ShapeOptions, shaping)
     labels += ["source"] * runs + given["group_by"] + [key for key, _ in given["where"]]
     read_sides = [_profile_of(side, labels) for side in (base, new)]
-    sides = [side._with_step(shaping) if shaping else side for side in read_sides]
+    sides = [side._with(shaping) if shaping else side for side in read_sides]
     for side in sides:
         side._check_labels(["source"] * runs + ([per] if per and per != "none" else []))
-    (before, after), steps = with_common_steps(sides, 1)
+    (before, after), common = together(sides)
     if runs and not (before.has_label("source") and after.has_label("source")):
         raise InputError("a side holds no cost, so it has no runs")
-    step = steps[0] if steps else complete(ShapeOptions, {})
-    showing = partial(_native.compare, before, after, step, {**options, "runs": runs})
+    showing = partial(_native.compare, before, after, common, options)
     comparison = Comparison(showing, read_sides[0], read_sides[1], lines)
     warn(comparison._native.warnings())
     return comparison

@@ -67,6 +67,11 @@ def several(value: Any) -> list[Any]:
     return [value] if isinstance(value, (str, os.PathLike)) else list(value)
 
 
+def labels_among(keys: Iterable[str]) -> list[str]:
+    """Return those of the keys of `by` that are labels."""
+    return [key for key in keys if key not in ("file", "package", "binary")]
+
+
 def _pairs(value: Any) -> list[tuple[str, str]]:
     if isinstance(value, Mapping):
         return [(key, each) for key, values in value.items() for each in several(values)]

@@ -1,23 +1,23 @@
-"""A profile: what was read, the steps that shape it, and the questions that it answers."""
+"""A profile: what was read, the options that shape it, and the questions that it answers."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import _files, _native
+from . import _native
 from ._errors import OptionError, warn
-from ._options import Path, Paths, ShapeOptions, Texts, WriteOptions, complete, several
+from ._options import Paths, ShapeOptions, Texts, WriteOptions, complete, labels_among, several
+from ._output import Row, Writable, rows_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Row = dict[str, Any]
-# The complete options of one call of `shape`.
-Step = dict[str, Any]
+# Every option of `shape`.
+Shaping = dict[str, Any]
 
-_NOT_LABELS = ("file", "package", "binary")
+# The options that say how a profile is shown, and take nothing out of it. They hold until they are given again.
+_CHOICES = ("metric", "paths", "full_names")
 
 
 class Frame(NamedTuple):
@@ -37,26 +37,26 @@ class Stack(NamedTuple):
     estimated: bool
 
 
-class Profile:
+class Profile(Writable):
     """Any number of recordings, merged. It never changes, and threads can share it.
 
     Costs are integers in the unit of the chosen metric. `read`, `merge` and `shape` make profiles.
     """
 
-    # What was read is kept beside the steps, since `json` and `merge` need functions as they were recorded,
+    # What was read is kept beside its options, since `json` and `merge` need functions as they were recorded,
     # and tables need them matched. `labels` are those that were asked for, with `*` for `all_labels`.
     def __init__(
-        self, read: _native.Profile, labels: frozenset[str], title: str, steps: Sequence[Step] = ()
+        self, read: _native.Profile, labels: frozenset[str], title: str, shaping: Shaping | None = None
     ) -> None:
         self._read = read
         self._labels = labels
         self._title = title
-        self._steps = list(steps)
+        self._shaping = complete(ShapeOptions, shaping or {})
         self._for_tables: _native.Profile | None = None
 
     def shape(self, **options: Unpack[ShapeOptions]) -> Profile:
         """Return this profile with a metric chosen, or filtered, renamed or grouped as the command would."""
-        shaped = self._with_step(options)
+        shaped = self._with(options)
         shaped._shaped()
         return shaped
 
@@ -85,27 +85,23 @@ class Profile:
 
     def functions(self) -> list[Row]:
         """Return a dict for each function, with the columns of the CSV, by falling self cost."""
-        return self._shaped().functions()
+        return self._rows({})
 
     def callers(self, pattern: str) -> list[Row]:
-        """Return who calls each function whose name or file matches, by falling inclusive cost."""
-        return self._neighbours(pattern, "caller")
+        """Return who calls each function whose name or file matches, by falling inclusive cost for each."""
+        return self._rows({"callers": pattern})
 
     def callees(self, pattern: str) -> list[Row]:
-        """Return what each function whose name or file matches calls, by falling inclusive cost."""
-        return self._neighbours(pattern, "callee")
+        """Return what each function whose name or file matches calls, by falling inclusive cost for each."""
+        return self._rows({"callees": pattern})
 
     def by(self, *keys: str) -> list[Row]:
         """Return the cost per `file`, `package`, `binary` or label, or per combination of them."""
-        shaped = self._shaped([key for key in keys if key not in _NOT_LABELS])
-        columns = [*keys, "self", "inclusive", "estimated"]
-        return [dict(zip(columns, [*values, *figures])) for values, *figures in shaped.roll_up(list(keys))]
+        return self._rows({"by": keys})
 
     def listing(self, pattern: str, source_root: Paths = ".") -> list[Row]:
         """Return the source lines of each function that matches, with their costs."""
-        rows, remarks = self._shaped().listing(pattern, several(source_root))
-        warn(remarks)
-        return rows
+        return self._rows({"list": pattern, "source_root": source_root})
 
     def stacks(self, labels: Texts = ()) -> list[Stack]:
         """Return every distinct stack that has a cost, kept apart by these labels."""
@@ -121,44 +117,28 @@ class Profile:
     def split_by(self, label: str) -> dict[str, Profile]:
         """Return a profile for each value of a label. Samples that lack it are under `(none)`."""
         self._check_labels([label])
-        choices = [_following(self._steps, {})] if self._steps else []
-        parts = {}
-        for (value,), part in self._unmatched(self._steps).split_by([label]):
-            parts[value] = Profile(part, self._labels, value, choices)
-        return parts
-
-    def render(self, to: str, **options: Unpack[WriteOptions]) -> bytes:
-        """Return the profile in an output format, such as `svg`, `pprof` or `table`."""
-        return self._render(to, "", options)
-
-    def write(
-        self, path: Path, to: str | None = None, *, force: bool = False, **options: Unpack[WriteOptions]
-    ) -> None:
-        """Write a file, whole or not at all, in the format that `to` or else its name asks for.
-
-        One of the profile's own inputs is replaced only with `force`.
-        """
-        path = os.fspath(path)
-        if not force:
-            _files.protect(path, [self._read])
-        _files.write(path, self._render(to, path, options))
-
-    def __str__(self) -> str:
-        return self.render("table").decode().rstrip("\n")
+        parts = self._stored().split_by([label])
+        return {value: Profile(part, self._labels, value, self._choices()) for (value,), part in parts}
 
     def __repr__(self) -> str:
         return f"<profconv.Profile: {self._shaped().summary()}>"
 
-    def _repr_html_(self) -> str:
-        return in_frame(self.render("html"))
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._read.pack(), self._labels, self._title, self._steps)
+        return _unpickle, (self._read.pack(), self._labels, self._title, self._shaping)
 
-    def _with_step(self, options: ShapeOptions) -> Profile:
-        step = _following(self._steps, options)
-        self._check_labels(_labels_of([step]))
-        return Profile(self._read, self._labels, self._title, [*self._steps, step])
+    def _with(self, options: ShapeOptions) -> Profile:
+        """Return what the command makes with these options of this profile's `json`."""
+        shaping = complete(ShapeOptions, {**self._choices(), **options})
+        self._check_labels([key for key, _ in shaping["where"]] + shaping["group_by"])
+        return Profile(self._stored(), self._labels, self._title, shaping)
+
+    def _choices(self) -> Shaping:
+        return {name: self._shaping[name] for name in _CHOICES}
+
+    def _stored(self) -> _native.Profile:
+        """Return the profile as `json` stores it: filtered, and still to be matched."""
+        is_filtered = any(value for name, value in self._shaping.items() if name not in _CHOICES)
+        return self._read.shape(self._shaping, [], "json") if is_filtered else self._read
 
     def _check_labels(self, keys: Iterable[str]) -> None:
         """A label that was not read would look like one that no input has."""
@@ -172,39 +152,26 @@ class Profile:
         if self._for_tables and not labels:
             return self._for_tables
         self._check_labels(labels)
-        shaped = _apply(self._read, self._steps or [_following([], {})], labels, "table")
+        shaped = self._read.shape(self._shaping, list(labels), "table")
         if not self._for_tables:
             warn(shaped.shaping_warnings())
         if not labels:
             self._for_tables = shaped
         return shaped
 
-    def _unmatched(self, steps: Sequence[Step]) -> _native.Profile:
-        """Return the profile after these steps as `json` stores it, to be matched together with others."""
-        return _apply(self._read, steps, (), "json")
+    def _rows(self, options: WriteOptions) -> list[Row]:
+        writing = complete(WriteOptions, options)
+        return rows_of(self._shaped(labels_among(writing["by"])).sheet(writing))
 
-    def _neighbours(self, pattern: str, relation: str) -> list[Row]:
-        rows = []
-        for row, function, file, line in self._shaped().neighbours(pattern, relation == "caller"):
-            del row["self_per_call"], row["inclusive_per_call"]
-            estimated = row.pop("estimated")
-            row.update(
-                relation=relation, of_function=function, of_file=file, of_line=line, estimated=estimated
-            )
-            rows.append(row)
-        return rows
-
-    def _render(self, to: str | None, path: str, options: WriteOptions) -> bytes:
+    def _render(self, to: str | None, path: str, options: WriteOptions) -> tuple[bytes, list[str]]:
         writing = complete(WriteOptions, {"title": self._title, **options})
         name, is_shaped_as_tables = _native.output_format(to, path)
-        labels = [key for key in writing["by"] if key not in _NOT_LABELS]
-        if is_shaped_as_tables:
-            shaped = self._shaped(labels)
-        else:
-            shaped = _apply(self._read, self._steps or [_following([], {})], labels, name)
-        content, warnings = shaped.render(name, path, writing)
-        warn(warnings)
-        return content
+        labels = labels_among(writing["by"])
+        shaped = self._shaped(labels) if is_shaped_as_tables else self._read.shape(self._shaping, labels, name)
+        return shaped.render(name, path, writing)
+
+    def _is_input(self, path: str) -> bool:
+        return self._read.is_input(path)
 
 
 def merge(profiles: Iterable[Profile]) -> Profile:
@@ -212,61 +179,26 @@ def merge(profiles: Iterable[Profile]) -> Profile:
     profiles = list(profiles)
     if not profiles:
         raise OptionError("there are no profiles to merge")
-    natives, steps = with_common_steps(profiles, len(profiles[0]._steps))
+    natives, shaping = together(profiles)
     labels = frozenset.intersection(*(profile._labels for profile in profiles))
-    return Profile(_native.merge(natives), labels, "merged", steps)
+    return Profile(_native.merge(natives), labels, "merged", shaping)
 
 
-def with_common_steps(profiles: Sequence[Profile], most: int) -> tuple[list[_native.Profile], list[Step]]:
-    """Return profiles that can be put together, and the steps that are then left to take.
+def together(profiles: Sequence[Profile]) -> tuple[list[_native.Profile], Shaping]:
+    """Return profiles that can be put together, and the options that then shape them as one.
 
-    Functions are best matched across all recordings at once. So if the profiles were shaped alike, the last
-    `most` steps are left for afterwards. Otherwise each profile takes its own, and only their choices remain.
+    Functions are best matched across all recordings at once, so options that all have wait until then.
     """
-    steps = profiles[0]._steps
-    if all(profile._steps == steps for profile in profiles):
-        taken = max(len(steps) - most, 0)
-        return [profile._unmatched(steps[:taken]) for profile in profiles], steps[taken:]
-    last_steps = [profile._steps[-1] for profile in profiles if profile._steps]
-    choices: Any = {}
-    for name in ("metric", "paths"):
-        chosen = {step[name] for step in last_steps} - {None}
+    if all(profile._shaping == profiles[0]._shaping for profile in profiles):
+        return [profile._read for profile in profiles], profiles[0]._shaping
+    choices = {}
+    for name in _CHOICES:
+        chosen = {profile._shaping[name] for profile in profiles if profile._shaping[name]}
         if len(chosen) > 1:
             raise OptionError(f"the profiles were shaped with different {name}: {', '.join(sorted(chosen))}")
         choices[name] = chosen.pop() if chosen else None
-    return [profile._unmatched(profile._steps) for profile in profiles], [_following([], choices)]
+    return [profile._stored() for profile in profiles], complete(ShapeOptions, choices)
 
 
-def in_frame(page: bytes) -> str:
-    """Return a page as HTML for a notebook. Its scripts run, but cannot reach the notebook or its server."""
-    # Without a base of its own, the page's links to its views would lead to the notebook's address.
-    text = page.decode().replace("<head>", '<head><base href="about:srcdoc">', 1)
-    quoted = text.replace("&", "&amp;").replace('"', "&quot;").replace("<", "&lt;")
-    style = "width: 100%; height: 640px; border: 0"
-    return f'<iframe title="profconv" sandbox="allow-scripts" style="{style}" srcdoc="{quoted}"></iframe>'
-
-
-def _following(steps: Sequence[Step], options: ShapeOptions) -> Step:
-    """Return the step after these, which keeps their metric and their kind of paths."""
-    choices = {name: steps[-1][name] for name in ("metric", "paths")} if steps else {}
-    return complete(ShapeOptions, {**choices, **options})
-
-
-def _labels_of(steps: Sequence[Step]) -> list[str]:
-    labels = []
-    for step in steps:
-        labels += [key for key, _ in step["where"]]
-        labels += step["group_by"]
-    return labels
-
-
-def _apply(
-    profile: _native.Profile, steps: Sequence[Step], labels: Sequence[str], to: str
-) -> _native.Profile:
-    for index, step in enumerate(steps):
-        profile = profile.shape(step, [*labels, *_labels_of(steps[index + 1 :])], to)
-    return profile
-
-
-def _unpickle(packed: bytes, labels: frozenset[str], title: str, steps: list[Step]) -> Profile:
-    return Profile(_native.unpack(packed), labels, title, steps)
+def _unpickle(packed: bytes, labels: frozenset[str], title: str, shaping: Shaping) -> Profile:
+    return Profile(_native.unpack(packed), labels, title, shaping)

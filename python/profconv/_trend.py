@@ -6,16 +6,16 @@ import json
 import os
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _files, _native
+from . import _native
 from ._errors import warn
 from ._options import Path, Paths, ReadOptions, ShapeOptions, WriteOptions, complete, limits, several
-from ._profile import Row, in_frame
+from ._output import Row, Writable
 
 if TYPE_CHECKING:
     import pandas
 
 
-class Trend:
+class Trend(Writable):
     """What changed over a history. `trend` makes one. Costs have each machine's speed divided out."""
 
     def __init__(self, native: _native.Trend) -> None:
@@ -51,27 +51,14 @@ class Trend:
             columns[name] = series["inclusive"]
         return pandas.DataFrame(columns, index=pandas.Index([run["name"] for run in self.runs()], name="run"))
 
-    def render(self, to: str, title: str = "history") -> bytes:
-        """Return the trend as `table`, `markdown`, `html` or `json`."""
-        return self._native.render(to, "", complete(WriteOptions, {"title": title}))
-
-    def write(
-        self, path: Path, to: str | None = None, *, force: bool = False, title: str = "history"
-    ) -> None:
-        """Write a file, as `Profile.write` does."""
-        path = os.fspath(path)
-        if not force:
-            _files.protect(path, [self._native])
-        _files.write(path, self._native.render(to, path, complete(WriteOptions, {"title": title})))
-
-    def __str__(self) -> str:
-        return self.render("table").decode().rstrip("\n")
-
     def __repr__(self) -> str:
         return f"<profconv.Trend: {self._native.summary()}>"
 
-    def _repr_html_(self) -> str:
-        return in_frame(self.render("html"))
+    def _render(self, to: str | None, path: str, options: WriteOptions) -> tuple[bytes, list[str]]:
+        return self._native.render(to, path, complete(WriteOptions, {"title": "history", **options}))
+
+    def _is_input(self, path: str) -> bool:
+        return self._native.is_input(path)
 
 
 def trend(

@@ -13,7 +13,7 @@ mod comparison;
 mod options;
 mod profile;
 mod reading;
-mod rows;
+mod stacks;
 mod trend;
 mod work;
 

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use profconv::{
-    Budgets, DiffOptions, Error, Pattern, Pipeline, ReadOptions, RollUpKey, ShapeOptions, WriteOptions,
-};
+use profconv::{Budgets, DiffOptions, Error, Pattern, Pipeline, ReadOptions, ShapeOptions, WriteOptions};
 use pyo3::prelude::*;
 
 #[derive(FromPyObject)]
@@ -124,16 +122,12 @@ impl Write {
         options.width = self.width;
         options.callers = self.callers;
         options.callees = self.callees;
-        options.by = roll_up_keys(&self.by);
+        options.by = self.by.iter().flat_map(|name| name.parse()).collect();
         options.rows = self.rows.iter().map(|text| Pattern::new(text)).collect::<Result<_, _>>()?;
         options.list = self.list.as_deref().map(Pattern::new).transpose()?;
         options.source_roots = self.source_root;
         Ok(options)
     }
-}
-
-pub(crate) fn roll_up_keys(names: &[String]) -> Vec<RollUpKey> {
-    names.iter().flat_map(|name| name.parse()).collect()
 }
 
 /// The limits are percentages.
@@ -147,7 +141,7 @@ pub(crate) struct Diff {
     per: Option<String>,
     budgets: Option<PathBuf>,
     lines: bool,
-    pub runs: bool,
+    runs: bool,
 }
 
 impl Diff {
@@ -155,6 +149,7 @@ impl Diff {
         let budgets = self.budgets.as_deref().map(Budgets::load).transpose()?;
         let mut options = DiffOptions::from(budgets.unwrap_or_default());
         options.lines = self.lines;
+        options.runs |= self.runs;
         options.per = self.per.clone().or(options.per);
         let gate = &mut options.gate;
         gate.fail_above = self.fail_above.map(fraction).transpose()?.or(gate.fail_above);

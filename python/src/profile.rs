@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use profconv::frontend::OutputGuard;
-use profconv::{Error, Feature, FileType, MetricId, Pattern, Registry};
+use profconv::{Error, Feature, FileType, MetricId, Registry};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::{options, reading, rows, work};
+use crate::{options, reading, stacks, work};
 
 #[pyclass(frozen, module = "profconv._native")]
 pub(crate) struct Profile(pub Arc<profconv::Profile>);
@@ -96,36 +96,13 @@ impl Profile {
         self.ask(py, |profile, _| Ok(profile.notes().iter().cloned().chain(profile.mixed_clocks()).collect()))
     }
 
-    fn functions(&self, py: Python<'_>) -> PyResult<Vec<rows::Function>> {
-        self.ask(py, |profile, metric| Ok(rows::functions(profile, metric)))
+    /// The table of the CSV that these options ask for.
+    fn sheet(&self, py: Python<'_>, options: options::Write) -> PyResult<String> {
+        self.ask(py, move |profile, _| Ok(profconv::frontend::sheet(profile, &options.options()?)?.to_json()))
     }
 
-    fn neighbours(
-        &self,
-        py: Python<'_>,
-        pattern: String,
-        are_callers: bool,
-    ) -> PyResult<Vec<rows::Neighbour>> {
-        self.ask(py, move |profile, metric| {
-            Ok(rows::neighbours(profile, &Pattern::new(&pattern)?, are_callers, metric))
-        })
-    }
-
-    fn roll_up(&self, py: Python<'_>, keys: Vec<String>) -> PyResult<Vec<rows::RolledUp>> {
-        self.ask(py, move |profile, metric| Ok(rows::roll_up(profile, &options::roll_up_keys(&keys), metric)))
-    }
-
-    fn listing(
-        &self,
-        py: Python<'_>,
-        pattern: String,
-        roots: Vec<PathBuf>,
-    ) -> PyResult<(Vec<rows::Line>, Vec<String>)> {
-        self.ask(py, move |profile, metric| rows::listing(profile, &Pattern::new(&pattern)?, &roots, metric))
-    }
-
-    fn stacks(&self, py: Python<'_>) -> PyResult<(Vec<rows::Frame>, Vec<rows::Stack>)> {
-        self.ask(py, |profile, metric| Ok(rows::stacks(profile, metric)))
+    fn stacks(&self, py: Python<'_>) -> PyResult<(Vec<stacks::Frame>, Vec<stacks::Stack>)> {
+        self.ask(py, |profile, metric| Ok(stacks::stacks(profile, metric)))
     }
 
     fn split_by(&self, py: Python<'_>, labels: Vec<String>) -> PyResult<Vec<Part>> {

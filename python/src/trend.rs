@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use profconv::frontend::{OutputGuard, printable};
-use profconv::{Pipeline, TrendFormat, TrendOptions};
+use profconv::{Pipeline, TrendOptions};
 use pyo3::prelude::*;
 
 use crate::options::{self, fraction};
-use crate::profile::choose;
+use crate::profile::{choose, written};
 use crate::work;
 
 #[pyclass(frozen, module = "profconv._native")]
@@ -34,8 +34,7 @@ pub(crate) fn trend(
         options.min_change = min_change.map(fraction).transpose()?.unwrap_or(options.min_change);
         options.min_share = limits.min_share.map(fraction).transpose()?.unwrap_or(options.min_share);
         let strict = reading.strict;
-        let shaping = options.comparing.budgets.fill(shaping.options()?);
-        let pipeline = Pipeline::new(&reading.options(), &shaping)?.comparing(&options.comparing);
+        let pipeline = Pipeline::for_comparing(&reading.options(), &shaping.options()?, &options.comparing)?;
         let history = pipeline.read_history(&paths, None)?;
         let mut guard = OutputGuard::default();
         guard.add_files(history.account());
@@ -57,21 +56,18 @@ impl Trend {
         self.trend.warnings().iter().map(|warning| printable(warning).into()).collect()
     }
 
-    /// The output that `to` or else a file's name asks for.
+    /// The output that `to` or else a file's name asks for, and warnings about what it could not hold.
     fn render(
         &self,
         py: Python<'_>,
         to: Option<&str>,
         file: PathBuf,
         options: options::Write,
-    ) -> PyResult<Vec<u8>> {
-        let format = *choose(TrendFormat::ALL, to, &file)?;
+    ) -> PyResult<(Vec<u8>, Vec<String>)> {
+        let format = *choose(profconv::Trend::FORMATS, to, &file)?;
         let trend = self.trend.clone();
         work::run(py, move || {
-            let written = crate::profile::written(&file, format.as_ref(), |out| {
-                trend.write(format, &options.options()?, out)
-            });
-            Ok(written?.0)
+            written(&file, format.as_ref(), |out| trend.write(format, &options.options()?, out))
         })
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
-use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::frontend::{Preset, SortKey};
 use crate::{FileType, InvalidOption, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions, WriteOptions};
@@ -89,11 +89,8 @@ pub(super) struct Convert {
     /// Files, directories, zip or tar archives, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
-    pub to: Vec<String>,
-    /// A file, whose extension gives the format; a directory; or - for standard output
-    #[arg(long, short, value_name = "PATH")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub outputs: Outputs,
     /// One output per input
     #[arg(long, conflicts_with = "split_by")]
     pub each: bool,
@@ -103,9 +100,6 @@ pub(super) struct Convert {
     /// One output per value of these labels
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     pub split_by: Vec<String>,
-    /// Replace any file, also one that would be an input, which is then not read
-    #[arg(long)]
-    pub force: bool,
     /// Write a Makefile rule that lists the inputs that were read
     #[arg(long, value_name = "FILE")]
     pub depfile: Option<PathBuf>,
@@ -114,34 +108,47 @@ pub(super) struct Convert {
     /// self, inclusive, calls, name, or any key of Python's pstats; several with commas
     #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = sort_key, help_heading = "Tables")]
     pub sort: Vec<String>,
-    /// Show N rows, or all with 0 [default: 25; all in CSV; 80 functions in dot]
+    /// List what each matching function calls
+    #[arg(long, value_name = "REGEX", conflicts_with_all = ["by", "list"], help_heading = "Tables")]
+    pub callees: Option<Pattern>,
+    #[command(flatten)]
+    pub presentation: Presentation,
+}
+
+/// What is written, and where. Each command gives `--to` its help.
+#[derive(Debug, Args)]
+pub(super) struct Outputs {
+    #[arg(long, short, value_name = "FORMAT", value_delimiter = ',')]
+    pub to: Vec<String>,
+    /// A file, whose extension gives the format; a directory; or - for standard output
+    #[arg(long, short, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace any file, also one that would be an input, which is then not read
+    #[arg(long)]
+    pub force: bool,
+}
+
+/// How the tables and graphs of a profile or a comparison look.
+#[derive(Debug, Args)]
+pub(super) struct Presentation {
+    /// Show N rows, or all with 0 [default: 25; all in CSV; 80 functions in dot; 10 in the Markdown of diff]
     #[arg(long, value_name = "N", help_heading = "Tables")]
     pub top: Option<usize>,
     /// List who calls each matching function
-    #[arg(long, value_name = "REGEX", help_heading = "Tables")]
-    pub callers: Option<String>,
-    /// List what each matching function calls
-    #[arg(long, value_name = "REGEX", help_heading = "Tables")]
-    pub callees: Option<String>,
-    /// One row per file, package, binary, or value of a label such as source; several with commas
-    #[arg(long, value_name = "KEY", value_delimiter = ',', conflicts_with_all = ["callers", "callees", "list"], help_heading = "Tables")]
+    #[arg(long, value_name = "REGEX", conflicts_with_all = ["by", "list"], help_heading = "Tables")]
+    pub callers: Option<Pattern>,
+    /// One row per file, package, binary, or value of a label such as source or test; several with commas
+    #[arg(long, value_name = "KEY", value_delimiter = ',', conflicts_with = "list", help_heading = "Tables")]
     pub by: Vec<RollUpKey>,
     /// Show only the rows whose name or file matches; no number changes
     #[arg(long, value_name = "REGEX", conflicts_with = "list", help_heading = "Tables")]
     pub rows: Vec<Pattern>,
     /// Print the source of each matching function, with the cost of each line
-    #[arg(long, value_name = "REGEX", conflicts_with_all = ["callers", "callees"], help_heading = "Tables")]
+    #[arg(long, value_name = "REGEX", help_heading = "Tables")]
     pub list: Option<Pattern>,
-    /// Where --list looks for source files [default: .]; given it, the HTML report holds source too
+    /// Where source files are looked for [default: .]; given it, a profile's HTML report holds source too
     #[arg(long, value_name = "DIR", help_heading = "Tables")]
     pub source_root: Vec<PathBuf>,
-    #[command(flatten)]
-    pub graphs: Graphs,
-}
-
-/// How graphs are drawn.
-#[derive(Debug, Args)]
-pub(super) struct Graphs {
     /// The title of a flame graph, a call graph or a report [default: the input's name]
     #[arg(long, value_name = "TEXT", help_heading = "Graphs")]
     pub title: Option<String>,
@@ -153,20 +160,23 @@ pub(super) struct Graphs {
     pub icicle: bool,
 }
 
-impl Graphs {
-    pub(super) fn write_options(&self, default_title: &str) -> WriteOptions {
-        let mut options = WriteOptions::default();
-        options.title = self.title.as_deref().unwrap_or(default_title).into();
+impl Presentation {
+    pub(super) fn labels(&self) -> Vec<String> {
+        self.by.iter().filter_map(RollUpKey::label).map(String::from).collect()
+    }
+
+    pub(super) fn write_options(&self, common: &Common, default_title: &str) -> WriteOptions {
+        let mut options = common.write_options(self.title.as_deref().unwrap_or(default_title));
+        options.top = self.top;
+        options.callers = self.callers.as_ref().map(Pattern::to_string);
+        options.by = self.by.clone();
+        options.rows = self.rows.clone();
+        options.list = self.list.clone();
+        options.source_roots = self.source_root.clone();
         options.inverted = self.inverted;
         options.icicle = self.icicle;
         options
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(super) enum Paths {
-    Auto,
-    Full,
 }
 
 /// What every command that reads profiles takes.
@@ -244,15 +254,8 @@ pub(super) struct Common {
     #[arg(long, value_name = "REGEX=TEXT", value_parser = at_last_equals, help_heading = "Shaping")]
     pub rename: Vec<(String, String)>,
     /// Match functions across checkouts and show short paths, or keep paths in full
-    #[arg(
-        long,
-        value_name = "auto|full",
-        default_value = "auto",
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Shaping"
-    )]
-    pub paths: Paths,
+    #[arg(long, value_name = "auto|full", value_parser = ["auto", "full"], hide_possible_values = true, help_heading = "Shaping")]
+    pub paths: Option<String>,
     /// Show template arguments and Java descriptors in all names
     #[arg(long, help_heading = "Shaping")]
     pub full_names: bool,
@@ -271,10 +274,9 @@ pub(super) struct Common {
 }
 
 fn pair(parts: Option<(&str, &str)>) -> Result<(String, String), &'static str> {
-    parts
-        .filter(|(left, _)| !left.is_empty())
-        .map(|(left, right)| (left.into(), right.into()))
-        .ok_or("it needs two parts with `=` between them")
+    let (left, right) =
+        parts.filter(|(left, _)| !left.is_empty()).ok_or("it needs two parts with `=` between them")?;
+    Ok((left.into(), right.into()))
 }
 
 fn at_first_equals(text: &str) -> Result<(String, String), &'static str> {
@@ -299,6 +301,14 @@ pub(super) fn formats_help(formats: &[impl AsRef<FileType>]) -> String {
 }
 
 impl Common {
+    pub(super) fn write_options(&self, title: &str) -> WriteOptions {
+        let mut options = WriteOptions::default();
+        options.title = title.into();
+        options.lines = self.lines;
+        options.reword = Some(super::messages::with_flags);
+        options
+    }
+
     pub(super) fn read_options(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.format = self.from.clone();
@@ -317,7 +327,7 @@ impl Common {
         let mut options = ShapeOptions::default();
         options.metric = self.metric.clone();
         options.select = self.select.clone();
-        options.full_paths = self.paths == Paths::Full;
+        options.full_paths = self.paths.as_deref() == Some("full");
         options.full_names = self.full_names;
         options.no_inline = self.no_inline;
         options.map_paths = self.map_path.clone();

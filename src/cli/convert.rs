@@ -5,28 +5,25 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::args::Convert;
+use super::messages::{summary, totals};
 use super::part_names::PartNames;
-use super::plan::{Plan, Request, Target, stem_of};
+use super::plan::{Plan, Target, stem_of};
 use super::session::{Ending, Session};
 use super::staging::{self, Destination};
-use super::summary::TotalsRead;
 use super::{Failure, depfile, parts};
 use crate::{
-    Account, Error, Feature, FileType, Output, Part, Pattern, Pipeline, Profile, Registry, RollUpKey, Status,
-    WriteOptions,
+    Account, Error, Feature, Output, Part, Pattern, Pipeline, Profile, Registry, Status, WriteOptions,
 };
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
     Session::run(&args.common, |session| {
         let is_split = args.each || !args.split_by.is_empty();
-        let request =
-            Request { to: &args.to, output: args.output.as_ref(), stem: stem_of(&args.inputs), is_split };
-        let plan = Plan::new(request, registry.as_slice())?;
+        let plan = Plan::new(&args.outputs, stem_of(&args.inputs), is_split, registry.as_slice())?;
         check_table_options(args, &plan)?;
         session.check_distinct(plan.files().chain(&args.depfile))?;
 
         let known_files = plan.files().chain(&args.depfile).chain(&args.common.report);
-        let mut replaced: Vec<PathBuf> = if args.force { known_files.cloned().collect() } else { Vec::new() };
+        let mut replaced: Vec<PathBuf> = known_files.filter(|_| args.outputs.force).cloned().collect();
         // Which files are inputs, and what a split profile's parts are called, is known only after reading.
         // So leaving out what outputs replace may take a second go.
         let mut forced = Vec::new();
@@ -44,26 +41,20 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
 }
 
 fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Failure> {
-    for pattern in args.callers.iter().chain(&args.callees) {
-        Pattern::new(pattern).map_err(|error| Failure::Usage(format!("the pattern {error}")))?;
-    }
-    if plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::Tabular)) {
-        return Ok(());
-    }
+    let shown = &args.presentation;
     // For other formats, `--by` with labels is a way to keep those.
     let options = [
-        ("--callers", args.callers.is_some()),
+        ("--callers", shown.callers.is_some()),
         ("--callees", args.callees.is_some()),
-        ("--by", args.by.iter().any(|key| key.label().is_none())),
-        ("--rows", !args.rows.is_empty()),
-        ("--list", args.list.is_some()),
+        ("--by", shown.by.iter().any(|key| key.label().is_none())),
+        ("--rows", !shown.rows.is_empty()),
+        ("--list", shown.list.is_some()),
     ];
-    match options.into_iter().find(|&(_, is_given)| is_given) {
-        Some((option, _)) => {
-            Err(Failure::Usage(format!("with {option} you need the format table, markdown or csv")))
-        }
-        None => Ok(()),
-    }
+    let has_table = plan.outputs.iter().any(|(format, _)| format.file_type().has(Feature::Tabular));
+    let Some((option, _)) = options.iter().find(|(_, is_given)| *is_given && !has_table) else {
+        return Ok(());
+    };
+    Err(Failure::Usage(format!("with {option} you need the format table, markdown or csv")))
 }
 
 /// Whether an output goes into a directory that was read, where a later run will find it.
@@ -111,13 +102,8 @@ impl Attempt<'_, '_> {
         for path in self.args.depfile.iter().chain(&self.args.common.report) {
             self.session.protect(path)?;
         }
-        for path in self.plan.files() {
-            self.session.protect_output(path, self.plan, self.args.force)?;
-        }
-        if let Some(directory) = &self.plan.directory {
-            self.session.staging.make_directory(directory)?;
-        }
-        let totals = TotalsRead::of(&read);
+        self.session.prepare(self.plan)?;
+        let totals = totals(&read);
         let mut batches = self.plan.batches();
         let last = batches.pop().unwrap_or_default();
         for batch in batches {
@@ -131,26 +117,25 @@ impl Attempt<'_, '_> {
         if !self.clashes.is_empty() {
             return Ok(None);
         }
-        let summary = totals.summary(&shaped);
+        let summary = summary(&totals, &shaped);
         // The process is about to end, and freeing a large profile takes time.
         std::mem::forget(shaped);
         Ok(Some(summary))
     }
 
     fn may_replace_input(&self, path: &Path) -> bool {
-        self.args.force && self.session.guard.check_given(path).is_err()
+        self.args.outputs.force && self.session.guard.check_given(path).is_err()
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
-        let Convert { common, each, split_by, by, list, timeline, .. } = self.args;
+        let Convert { common, each, split_by, presentation, timeline, .. } = self.args;
         let mut reading = common.read_options();
         reading.replaced = replaced.to_vec();
         reading.outputs = self.plan.places();
-        reading.labels = by.iter().filter_map(RollUpKey::label).map(String::from).collect();
-        let file_types: Vec<&FileType> =
-            self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
+        reading.labels = presentation.labels();
+        let file_types: Vec<_> = self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
         let pipeline = Pipeline::new(&reading, &common.shape_options())?
-            .reading_for(&file_types, common.lines || list.is_some())
+            .reading_for(&file_types, common.lines || presentation.list.is_some())
             .side_by_side(*timeline);
         Ok(if *each { pipeline.splitting_by(&["source"]) } else { pipeline.splitting_by(split_by) })
     }
@@ -164,37 +149,21 @@ impl Attempt<'_, '_> {
     ) -> Result<Profile, Failure> {
         let profile = pipeline.shape_for(read, batch[0].0.file_type())?;
         self.session.messages.shaped(&profile);
-        for note in batch.iter().flat_map(|(format, _)| format.file_type().losses(&profile)) {
-            self.session.messages.note(&note);
-        }
-        let mut options = self.write_options();
+        self.session.messages.note(batch.iter().flat_map(|(format, _)| format.file_type().losses(&profile)));
+        let mut options = self.args.presentation.write_options(&self.args.common, &self.plan.stem);
+        options.sort = self.args.sort.clone();
+        options.callees = self.args.callees.as_ref().map(Pattern::to_string);
         for (format, target) in batch {
             options.lies_among_inputs = lies_among_inputs(target, profile.account());
+            options.width = if let Target::Single(to) = target { to.terminal_width() } else { None };
             match target {
-                Target::Single(destination) if !self.plan.is_split => {
-                    let mut options = options.clone();
-                    options.width = destination.terminal_width();
-                    self.write(destination, format, |out| format.write(&profile, &options, out))?;
+                Target::Single(to) if !self.plan.is_split => {
+                    self.write(to, format, |out| format.write(&profile, &options, out))?
                 }
                 _ => self.write_parts(format, target, &profile, &options)?,
             }
         }
         Ok(profile)
-    }
-
-    fn write_options(&self) -> WriteOptions {
-        let mut options = self.args.graphs.write_options(&self.plan.stem);
-        options.reword = Some(super::flags::with_flags);
-        options.lines = self.args.common.lines;
-        options.sort = self.args.sort.clone();
-        options.top = self.args.top;
-        options.callers = self.args.callers.clone();
-        options.callees = self.args.callees.clone();
-        options.by = self.args.by.clone();
-        options.rows = self.args.rows.clone();
-        options.list = self.args.list.clone();
-        options.source_roots = self.args.source_root.clone();
-        options
     }
 
     fn write_parts(
@@ -204,21 +173,16 @@ impl Attempt<'_, '_> {
         profile: &Profile,
         options: &WriteOptions,
     ) -> Result<(), Failure> {
-        let split = match self.args.each {
-            true => profile.split_by_input(),
-            false => profile.split_by(&self.args.split_by),
+        let (split, mut names) = match self.args.each {
+            true => (profile.split_by_input(), PartNames::of_inputs(profile.account())),
+            false => (profile.split_by(&self.args.split_by), PartNames::default()),
         };
-        let mut names =
-            if self.args.each { PartNames::of_inputs(profile.account()) } else { PartNames::default() };
-        let title = self.args.graphs.title.as_ref();
-        let width =
-            if let Target::Single(destination) = target { destination.terminal_width() } else { None };
+        let title = self.args.presentation.title.as_ref();
         let for_part = |part: &Part, index: usize| {
             let mut options = options.for_part(part, index > 0 && matches!(target, Target::Single(_)));
             if let Some(title) = title {
                 options.title = format!("{title}: {}", options.title);
             }
-            options.width = width;
             options
         };
         for part in parts::written(&split, format, for_part) {
@@ -227,9 +191,7 @@ impl Attempt<'_, '_> {
                 Target::Directory(directory) => {
                     let mut path = directory.join(names.next(&part.labels));
                     path.as_mut_os_string().push(format.extension());
-                    if let Some(parent) = path.parent() {
-                        self.session.staging.make_directory(parent)?;
-                    }
+                    self.session.staging.make_directory(path.parent().unwrap_or(directory))?;
                     Destination::of(&path)
                 }
             };
@@ -255,12 +217,12 @@ impl Attempt<'_, '_> {
             if self.may_replace_input(path) {
                 self.clashes.push(path.clone());
             } else if self.plan.is_split {
-                self.session.protect_output(path, self.plan, self.args.force)?;
+                self.session.protect_output(path, self.plan)?;
             }
             self.files.push(path.clone());
         }
-        let warnings = self.session.staging.write_format(to, format.file_type().is_gzip(), write)?;
-        self.session.messages.warn_all(&warnings);
+        let warnings = self.session.staging.write(to, format.file_type().is_gzip(), write)?;
+        self.session.messages.warn(warnings);
         Ok(())
     }
 
@@ -293,16 +255,12 @@ impl Attempt<'_, '_> {
         let outputs: Vec<&PathBuf> =
             if self.plan.is_split { self.files.iter().collect() } else { self.plan.files().collect() };
         self.session.staging.close();
-        let unlisted = self
-            .session
-            .staging
-            .write(&Destination::of(path), |out| Ok(depfile::write(&outputs, &inputs, out)?))?;
-        if unlisted > 0 {
-            let warning = format!(
-                "{unlisted} inputs have names that make cannot read, and are not in {}",
-                path.display()
-            );
-            self.session.messages.warn(&warning);
+        let write = |out: &mut dyn Write| Ok(depfile::write(&outputs, &inputs, out)?);
+        if let unlisted @ 1.. = self.session.staging.write(&Destination::of(path), false, write)? {
+            let path = path.display();
+            self.session
+                .messages
+                .warn([format!("{unlisted} inputs have names that make cannot read, and are not in {path}")]);
         }
         Ok(())
     }

@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use super::args::Common;
-use super::flags::with_flags;
-use crate::frontend::printable;
-use crate::{Account, Entry, Profile, Status};
+use crate::frontend::{percent, printable};
+use crate::{Account, Entry, Metric, Profile, Status};
 
 /// Beyond this many files with one kind of message, the rest are counted.
 const FILES_NAMED: usize = 20;
 
+#[derive(Default)]
 pub(super) struct Messages {
     /// -2 for errors only, -1 for warnings too, 0 for notes and the summary, 1 for details.
     level: i8,
@@ -17,18 +17,58 @@ pub(super) struct Messages {
     pub notes: Vec<String>,
 }
 
+/// The library names its options as Python's keywords do: ``the option `keep_all` reads it``. The command shows
+/// them as its flags: `--keep-all reads it`.
+pub(super) fn with_flags(message: &str) -> String {
+    let mut pieces = message.split("the option `");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    let is_option = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    pieces.fold(start, |text, piece| match piece.split_once('`') {
+        Some(("format", rest)) => format!("{text}--from{rest}"),
+        Some((name, rest)) if is_option(name) => format!("{text}--{}{rest}", name.replace('_', "-")),
+        _ => format!("{text}the option `{piece}"),
+    })
+}
+
+/// Each metric's total.
+pub(super) fn totals(profile: &Profile) -> Vec<(Metric, i64)> {
+    profile.metric_ids().map(|metric| (profile.metrics()[metric].clone(), profile.total(metric))).collect()
+}
+
+/// The line that ends a conversion: the counts of files, the total of the `shaped` profile, and how much is gone of
+/// the totals that were `read`.
+pub(super) fn summary(read: &[(Metric, i64)], shaped: &Profile) -> String {
+    let id = shaped.default_metric();
+    let (metric, total) = (&shaped.metrics()[id], shaped.total(id));
+    let mut text =
+        format!("{}; {} {}", shaped.account().summary(), shaped.metric_name(id), metric.unit.format(total));
+    if let Some(&(_, read)) = read.iter().find(|(known, read)| known == metric && read.abs() > total.abs()) {
+        let removed = read - total;
+        text +=
+            &format!(", after filters removed {} ({})", metric.unit.format(removed), percent(removed, read));
+    }
+    text
+}
+
 fn say(kind: &str, text: &str) {
     // There is nobody to tell if standard error is closed.
     let _ = std::io::stderr().write_all(format!("{kind}: {}\n", printable(&with_flags(text))).as_bytes());
 }
 
+fn say_once(is_aloud: bool, kind: &str, texts: impl IntoIterator<Item: AsRef<str>>, said: &mut Vec<String>) {
+    for text in texts.into_iter().map(|text| text.as_ref().to_owned()) {
+        if !said.contains(&text) {
+            if is_aloud {
+                say(kind, &text);
+            }
+            said.push(text);
+        }
+    }
+}
+
 impl Messages {
     pub(super) fn new(args: &Common) -> Self {
-        Self {
-            level: args.verbose.min(1) as i8 - args.quiet.min(2) as i8,
-            warnings: Vec::new(),
-            notes: Vec::new(),
-        }
+        Self { level: args.verbose.min(1) as i8 - args.quiet.min(2) as i8, ..Self::default() }
     }
 
     pub(super) fn is_quiet(&self) -> bool {
@@ -45,26 +85,13 @@ impl Messages {
         say("error", text);
     }
 
-    /// Says a warning, unless it has been said.
-    pub(super) fn warn(&mut self, text: &str) {
-        if !self.warnings.iter().any(|said| said == text) {
-            self.at(-1, "warning", text);
-            self.warnings.push(text.into());
-        }
+    /// Says the warnings that have not been said.
+    pub(super) fn warn(&mut self, warnings: impl IntoIterator<Item: AsRef<str>>) {
+        say_once(self.level >= -1, "warning", warnings, &mut self.warnings);
     }
 
-    pub(super) fn warn_all(&mut self, warnings: &[String]) {
-        for warning in warnings {
-            self.warn(warning);
-        }
-    }
-
-    /// Says a note, unless it has been said.
-    pub(super) fn note(&mut self, text: &str) {
-        if !self.notes.iter().any(|said| said == text) {
-            self.at(0, "note", text);
-            self.notes.push(text.into());
-        }
+    pub(super) fn note(&mut self, notes: impl IntoIterator<Item: AsRef<str>>) {
+        say_once(self.level >= 0, "note", notes, &mut self.notes);
     }
 
     pub(super) fn summary(&self, text: &str) {
@@ -80,15 +107,16 @@ impl Messages {
         self.entries(account, -1, "warning", "have warnings", &is_remarkable);
         self.entries(account, 0, "note", "are left out", &|entry| entry.status == Status::LeftOut);
         if self.level > 0 {
-            self.entries(account, 1, "info", "", &|entry| {
-                !is_remarkable(entry) && entry.status != Status::LeftOut
-            });
+            let is_other = |entry: &Entry| !is_remarkable(entry) && entry.status != Status::LeftOut;
+            self.entries(account, 1, "info", "", &is_other);
         }
-        self.warn_all(&account.warnings);
-        for note in &account.notes {
-            self.note(note);
-        }
-        for detail in account.details.iter() {
+        self.warn(&account.warnings);
+        self.note(&account.notes);
+        self.details(&account.details);
+    }
+
+    fn details(&self, details: &[String]) {
+        for detail in details {
             self.at(1, "info", detail);
         }
     }
@@ -102,25 +130,15 @@ impl Messages {
             let is_fatal = entry.named && entry.status == Status::Failed;
             if is_fatal { Self::error(&entry.to_string()) } else { self.at(level, kind, &entry.to_string()) }
         }
-        if named < entries.len() {
-            self.at(
-                level,
-                kind,
-                &format!("{} more files {what}; -v or --report lists them", entries.len() - named),
-            );
+        if let more @ 1.. = entries.len() - named {
+            self.at(level, kind, &format!("{more} more files {what}; -v or --report lists them"));
         }
     }
 
     /// Tells what shaping had to say, and what is worth knowing about the metric.
     pub(super) fn shaped(&mut self, profile: &Profile) {
-        for warning in profile.warnings().iter().chain(&profile.lacking_inputs()) {
-            self.warn(warning);
-        }
-        for note in profile.notes().iter().chain(&profile.mixed_clocks()) {
-            self.note(note);
-        }
-        for detail in profile.details().iter() {
-            self.at(1, "info", detail);
-        }
+        self.warn(profile.warnings().iter().chain(&profile.lacking_inputs()));
+        self.note(profile.notes().iter().chain(&profile.mixed_clocks()));
+        self.details(profile.details());
     }
 }

@@ -9,7 +9,6 @@ mod args;
 mod convert;
 mod depfile;
 mod diff;
-mod flags;
 mod formats;
 mod messages;
 mod part_names;
@@ -19,7 +18,6 @@ mod report;
 mod server;
 mod session;
 mod staging;
-mod summary;
 mod temporary;
 mod trend;
 mod view;
@@ -89,7 +87,7 @@ pub fn run_with(arguments: &[OsString], registry: &Registry) -> u8 {
     let result = match &cli.command {
         None => convert::run(&cli.convert, registry),
         Some(Command::View(args)) => view::run(args),
-        Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Diff(args)) => diff::run(args, arguments),
         Some(Command::Trend(args)) => trend::run(args),
         Some(Command::Formats) => print(|out| formats::write(registry, out)),
         Some(Command::Completions { shell }) => print(|out| {

@@ -3,13 +3,17 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::Failure;
+use super::args::Outputs;
 use super::staging::Destination;
 use crate::{Feature, FileType, Pipeline};
 
 /// Endings of two parts, which come off an input's name whole.
 const DOUBLE_ENDINGS: [&str; 4] = [".speedscope.json", ".profconv.json", ".pb", ".tar"];
 
+#[derive(PartialEq)]
 pub(super) enum Target {
     /// One destination; the tables of a split profile follow each other in it.
     Single(Destination),
@@ -17,11 +21,7 @@ pub(super) enum Target {
     Directory(PathBuf),
 }
 
-impl Target {
-    fn is_stdout(&self) -> bool {
-        matches!(self, Self::Single(Destination::Stdout))
-    }
-}
+const STDOUT: Target = Target::Single(Destination::Stdout);
 
 pub(super) struct Plan<'a, F> {
     pub outputs: Vec<(&'a F, Target)>,
@@ -29,58 +29,46 @@ pub(super) struct Plan<'a, F> {
     pub stem: String,
     /// The directory that `-o` names.
     pub directory: Option<PathBuf>,
-    /// Whether `-o` names a file. Otherwise profconv chooses the names.
-    pub names_file: bool,
-    pub is_split: bool,
-}
-
-/// What the arguments ask for.
-pub(super) struct Request<'a> {
-    pub to: &'a [String],
-    pub output: Option<&'a PathBuf>,
-    pub stem: String,
+    /// Whether an output may replace more than an earlier one: `-o` names its file, or `--force` is given.
+    pub may_replace: bool,
     pub is_split: bool,
 }
 
 impl<'a, F: AsRef<FileType>> Plan<'a, F> {
-    pub(super) fn new(request: Request, choices: &'a [F]) -> Result<Self, Failure> {
-        let directory = request.output.filter(|path| is_directory(path));
-        let file = request.output.filter(|path| !is_directory(path));
-        let formats = formats(request.to, file, choices)?;
+    pub(super) fn new(
+        args: &Outputs,
+        stem: String,
+        is_split: bool,
+        choices: &'a [F],
+    ) -> Result<Self, Failure> {
+        let directory = args.output.clone().filter(|path| is_directory(path));
+        let file = args.output.as_ref().filter(|_| directory.is_none());
+        let formats = formats(&args.to, file, choices)?;
         let mut outputs = Vec::new();
         for &format in &formats {
-            let file_type = format.as_ref();
+            let file_type @ FileType { name, extension, .. } = format.as_ref();
             let is_tabular = file_type.has(Feature::Tabular);
-            let within = directory.cloned().unwrap_or_default();
+            let within = directory.clone().unwrap_or_default();
             let target = match file {
-                Some(file) if formats.len() > 1 || request.is_split && !is_tabular => {
+                Some(file) if formats.len() > 1 || is_split && !is_tabular => {
                     return Err(Failure::Usage(format!(
                         "several outputs cannot all go to {}; name a directory, with a / at its end",
                         file.display()
                     )));
                 }
                 Some(file) => Target::Single(Destination::of(file)),
-                None if directory.is_none() && is_tabular => Target::Single(Destination::Stdout),
-                None if request.is_split => Target::Directory(within),
-                None => Target::Single(Destination::of(
-                    &within.join(format!("{}{}", request.stem, file_type.extension)),
-                )),
+                None if directory.is_none() && is_tabular => STDOUT,
+                None if is_split => Target::Directory(within),
+                None => Target::Single(Destination::of(&within.join(format!("{stem}{extension}")))),
             };
-            if target.is_stdout() && file_type.has(Feature::Binary) && std::io::stdout().is_terminal() {
+            if target == STDOUT && file_type.has(Feature::Binary) && std::io::stdout().is_terminal() {
                 return Err(Failure::Usage(format!(
-                    "{} is binary, and is not written to a terminal; redirect it, or name a file with -o",
-                    file_type.name
+                    "{name} is binary, and is not written to a terminal; redirect it, or name a file with -o"
                 )));
             }
             outputs.push((format, target));
         }
-        Ok(Self {
-            outputs,
-            stem: request.stem,
-            directory: directory.cloned(),
-            names_file: file.is_some(),
-            is_split: request.is_split,
-        })
+        Ok(Self { outputs, stem, directory, may_replace: file.is_some() || args.force, is_split })
     }
 
     /// The outputs, in runs that can share a shaped profile. The matched profile is last, since the summary
@@ -89,7 +77,7 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
         let mut outputs: Vec<_> = self.outputs.iter().collect();
         outputs.sort_by_key(|(format, target)| {
             let lacks = |feature| !format.as_ref().has(feature);
-            (lacks(Feature::Unmatched), lacks(Feature::AllLabels), lacks(Feature::Order), target.is_stdout())
+            (lacks(Feature::Unmatched), lacks(Feature::AllLabels), lacks(Feature::Order), *target == STDOUT)
         });
         outputs.chunk_by(|a, b| Pipeline::shapes_alike(a.0.as_ref(), b.0.as_ref())).map(Vec::from).collect()
     }
@@ -124,26 +112,17 @@ fn formats<'a, F: AsRef<FileType>>(
     file: Option<&PathBuf>,
     choices: &'a [F],
 ) -> Result<Vec<&'a F>, Failure> {
-    let mut formats: Vec<&F> = Vec::new();
-    for name in to {
-        let format = FileType::find(choices, name)?;
-        if formats.iter().all(|known| known.as_ref().name != format.as_ref().name) {
-            formats.push(format);
-        }
-    }
-    if !formats.is_empty() {
-        return Ok(formats);
+    if !to.is_empty() {
+        let named: Vec<&F> = to.iter().map(|name| FileType::find(choices, name)).try_collect()?;
+        return Ok(named.into_iter().unique_by(|format| format.as_ref().name).collect());
     }
     let Some(file) = file.filter(|file| matches!(Destination::of(file), Destination::File(_))) else {
         return Ok(vec![FileType::find(choices, "table")?]);
     };
-    match FileType::for_file(choices, &file.file_name().unwrap_or_default().to_string_lossy()) {
-        Some(format) => Ok(vec![format]),
-        None => Err(Failure::Usage(format!(
-            "the name {} does not say which format to write; choose one with --to",
-            file.display()
-        ))),
-    }
+    let format = FileType::for_file(choices, &file.file_name().unwrap_or_default().to_string_lossy());
+    let unknown =
+        format!("the name {} does not say which format to write; choose one with --to", file.display());
+    Ok(vec![format.ok_or(Failure::Usage(unknown))?])
 }
 
 /// The name of the only input, or `merged` for several, and from inside the input directory.
@@ -169,15 +148,7 @@ fn name_from_outside(directory: &Path) -> Option<String> {
 
 pub(super) fn without_extension(name: &str) -> &str {
     let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(name);
-    let single = || {
-        name.rsplit_once('.')
-            .filter(|(_, ending)| ending.starts_with(char::is_alphabetic))
-            .map(|(stem, _)| stem)
-    };
-    DOUBLE_ENDINGS
-        .iter()
-        .find_map(|ending| name.strip_suffix(ending))
-        .or_else(single)
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or(name)
+    let single = name.rsplit_once('.').filter(|(_, ending)| ending.starts_with(char::is_alphabetic));
+    let double = DOUBLE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending));
+    double.or(single.map(|(stem, _)| stem)).filter(|stem| !stem.is_empty()).unwrap_or(name)
 }

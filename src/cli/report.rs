@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Failure;
-use super::flags::with_flags;
-use super::messages::Messages;
-use crate::{Account, Comparison, Entry, Error, Metric, MetricId, Profile, Status};
+use super::messages::{Messages, totals, with_flags};
+use crate::{Account, Comparison, Entry, Error, Metric, Profile, Status};
 
 /// What a run has to report so far.
 #[derive(Default)]
@@ -62,22 +61,15 @@ pub(crate) struct Document<'a> {
 
 impl Report {
     pub(super) fn set_totals(&mut self, profile: &Profile) {
-        let total = |metric: MetricId| Total {
-            metric: profile.metrics()[metric].clone(),
-            total: profile.total(metric),
-            side: None,
-        };
-        self.totals = profile.metric_ids().map(total).collect();
+        self.totals =
+            totals(profile).into_iter().map(|(metric, total)| Total { metric, total, side: None }).collect();
     }
 
     pub(super) fn set_totals_of_sides(&mut self, comparison: &Comparison) {
-        let metric = &comparison.profile().metrics()[comparison.metric()];
-        let total = |(side, total): (_, f64)| Total {
-            metric: metric.clone(),
-            total: total.round() as i64,
-            side: Some(side),
-        };
-        self.totals = ["base", "new"].into_iter().zip(comparison.totals()).map(total).collect();
+        let metric = &comparison.profile().metrics()[comparison.profile().default_metric()];
+        let total =
+            |(side, total): (_, f64)| Total { metric: metric.clone(), total: total.round() as i64, side };
+        self.totals = [Some("base"), Some("new")].into_iter().zip(comparison.totals()).map(total).collect();
     }
 
     /// `result` is the exit code and the files that were written, or why there are none.
@@ -90,10 +82,11 @@ impl Report {
         let count = |status| self.accounts.iter().map(|account| account.count(status)).sum();
         let (exit_code, outputs) = result.unwrap_or_else(|failure| (failure.code(), &[]));
         let worded = |texts: &[String]| texts.iter().map(|text| with_flags(text)).collect();
-        let worded_entry = |mut entry: Entry| {
+        let mut inputs: Vec<Entry> =
+            self.accounts.iter().flat_map(|account| account.entries.clone()).collect();
+        for entry in &mut inputs {
             entry.messages = worded(&entry.messages);
-            entry
-        };
+        }
         let document = Document {
             profconv_report: 1,
             exit_code,
@@ -109,13 +102,7 @@ impl Report {
             outputs,
             warnings: worded(&messages.warnings),
             notes: worded(&messages.notes),
-            inputs: self
-                .accounts
-                .iter()
-                .flat_map(|account| &account.entries)
-                .cloned()
-                .map(worded_entry)
-                .collect(),
+            inputs,
         };
         serde_json::to_writer_pretty(&mut *out, &document).map_err(std::io::Error::from)?;
         Ok(writeln!(out)?)

@@ -1,21 +1,22 @@
 //! One run of any command: its threads and progress, the inputs that it has read, its outputs and its report.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::{Itertools, chain};
 
 use super::Failure;
 use super::args::Common;
 use super::messages::Messages;
-use super::plan::Plan;
+use super::plan::{Plan, Target};
 use super::report::Report;
-use super::staging::{self, Destination, Staging};
+use super::staging::{Destination, Staging, is_same_place};
 use crate::frontend::{Obstacle, OutputGuard};
-use crate::{Error, Pipeline, Profile, Reading};
+use crate::{Error, FileType, Reading, WriteOptions};
 
 /// A run that is done sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -71,14 +72,12 @@ impl<'a> Session<'a> {
         let written = self.staging.names();
         self.stage_report(Ok((ending.exit_code, &written)))?;
         self.staging.commit()?;
-        let mut parts = vec![ending.summary];
-        match written.len() {
-            0 => {}
-            1..=3 => parts.push(format!("wrote {}", written.join(", "))),
-            count => parts.push(format!("wrote {count} files")),
-        }
-        parts.extend(ending.verdict);
-        self.messages.summary(&parts.join("; "));
+        let wrote = match written.len() {
+            0 => None,
+            1..=3 => Some(format!("wrote {}", written.join(", "))),
+            count => Some(format!("wrote {count} files")),
+        };
+        self.messages.summary(&chain!([ending.summary], wrote, ending.verdict).join("; "));
         Ok(ending.exit_code)
     }
 
@@ -87,7 +86,8 @@ impl<'a> Session<'a> {
         let Some(path) = self.args.report.as_ref().filter(|_| !self.report_clashes) else { return Ok(()) };
         self.protect(path)?;
         self.staging.close();
-        self.staging.write(&Destination::of(path), |out| self.report.write(&self.messages, result, out))
+        self.staging
+            .write(&Destination::of(path), false, |out| self.report.write(&self.messages, result, out))
     }
 
     /// Fails if two of these files and `--report` are the same, since one would replace the other.
@@ -98,45 +98,41 @@ impl<'a> Session<'a> {
         let mut files: Vec<&PathBuf> = files.collect();
         files.extend(&self.args.report);
         files.retain(|path| matches!(Destination::of(path), Destination::File(_)));
-        for (index, path) in files.iter().enumerate() {
-            if files[..index].iter().any(|other| staging::is_same_place(path, other)) {
-                self.report_clashes =
-                    self.args.report.as_ref().is_some_and(|report| staging::is_same_place(path, report));
-                return Err(Failure::Usage(format!(
-                    "two outputs would both go to {}; give each its own path",
-                    path.display()
-                )));
-            }
-        }
-        Ok(())
+        let clash = files.iter().array_combinations().find(|[a, b]| is_same_place(a, b));
+        let Some([_, path]) = clash else { return Ok(()) };
+        self.report_clashes = self.args.report.as_ref().is_some_and(|report| is_same_place(path, report));
+        Err(Failure::Usage(format!(
+            "two outputs would both go to {}; give each its own path",
+            path.display()
+        )))
     }
 
-    /// Reads and merges, and fails if the result cannot be used.
-    pub(super) fn load(
-        &mut self,
-        pipeline: &Pipeline,
-        inputs: &[PathBuf],
-        strict: bool,
-    ) -> Result<Profile, Failure> {
-        let reading = self.read(|progress| pipeline.read(inputs, progress))?;
-        self.accept(reading, strict)
-    }
-
-    /// The first half of that, which says nothing yet.
+    /// Reads, and says nothing yet.
     pub(super) fn read<T>(
         &mut self,
         read: impl FnOnce(Option<crate::frontend::Progress>) -> Result<Reading<T>, Error>,
     ) -> Result<Reading<T>, Failure> {
-        let progress = Progress::new();
-        let advance = |bytes, total| progress.advance(bytes, total);
+        // A bar appears only when reading takes a while.
+        let start = Instant::now();
+        let done = AtomicU64::new(0);
+        let bar = OnceLock::new();
+        let advance = |bytes, total: u64| {
+            let done = done.fetch_add(bytes, Relaxed) + bytes;
+            if start.elapsed() > PATIENCE {
+                // A second pass starts from the left again.
+                bar.get_or_init(|| progress_bar(total)).set_position(done % total.max(1));
+            }
+        };
         let is_watched = !self.messages.is_quiet() && std::io::stderr().is_terminal();
         let reading = read(is_watched.then_some(&advance))?;
-        progress.finish();
+        if let Some(bar) = bar.get() {
+            bar.finish_and_clear();
+        }
         self.guard.add_files(reading.account());
         Ok(reading)
     }
 
-    /// The second half.
+    /// Tells of what was read, and fails if it cannot be used.
     pub(super) fn accept<T>(&mut self, reading: Reading<T>, strict: bool) -> Result<T, Failure> {
         self.messages.account(reading.account());
         if self.args.report.is_some() {
@@ -159,11 +155,33 @@ impl<'a> Session<'a> {
 
     /// The same for one of a plan's outputs. Where profconv chose its name, only `--force` lets it replace
     /// anything but an earlier output.
-    pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>, force: bool) -> Result<(), Failure> {
-        if plan.names_file || force {
-            return self.protect(path);
+    pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>) -> Result<(), Failure> {
+        let checked =
+            if plan.may_replace { self.guard.check_given(path) } else { self.guard.check_chosen(path) };
+        checked.map_err(|obstacle| refusal(path, obstacle))
+    }
+
+    /// Once the inputs are known, checks a plan's files and makes its directory.
+    pub(super) fn prepare<F: AsRef<FileType>>(&mut self, plan: &Plan<F>) -> Result<(), Failure> {
+        plan.files().try_for_each(|path| self.protect_output(path, plan))?;
+        plan.directory.iter().try_for_each(|directory| self.staging.make_directory(directory))
+    }
+
+    /// Writes each output of a plan that is not split. `write` returns its warnings.
+    pub(super) fn write_all<F: AsRef<FileType>>(
+        &mut self,
+        plan: &Plan<F>,
+        mut options: WriteOptions,
+        write: impl Fn(&F, &WriteOptions, &mut dyn Write) -> Result<Vec<String>, Error>,
+    ) -> Result<(), Failure> {
+        for (format, target) in &plan.outputs {
+            let Target::Single(to) = target else { continue };
+            options.width = to.terminal_width();
+            let warnings =
+                self.staging.write(to, format.as_ref().is_gzip(), |out| write(format, &options, out))?;
+            self.messages.warn(warnings);
         }
-        self.guard.check_chosen(path).map_err(|obstacle| refusal(path, obstacle))
+        Ok(())
     }
 }
 
@@ -183,34 +201,7 @@ fn start_threads(jobs: Option<u16>) -> Result<(), Failure> {
     pool.build_global().map_err(|error| Failure::Run(format!("cannot start {jobs} threads: {error}")))
 }
 
-/// A bar that appears only when reading takes a while.
-struct Progress {
-    start: Instant,
-    done: AtomicU64,
-    bar: OnceLock<ProgressBar>,
-}
-
-impl Progress {
-    fn new() -> Self {
-        Self { start: Instant::now(), done: AtomicU64::new(0), bar: OnceLock::new() }
-    }
-
-    fn advance(&self, bytes: u64, total: u64) {
-        let done = self.done.fetch_add(bytes, Relaxed) + bytes;
-        if self.start.elapsed() > PATIENCE {
-            let bar = self.bar.get_or_init(|| {
-                let style =
-                    ProgressStyle::with_template("reading {wide_bar} {binary_bytes}/{binary_total_bytes}");
-                ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
-            });
-            // A second pass starts from the left again.
-            bar.set_position(done % total.max(1));
-        }
-    }
-
-    fn finish(&self) {
-        if let Some(bar) = self.bar.get() {
-            bar.finish_and_clear();
-        }
-    }
+fn progress_bar(total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("reading {wide_bar} {binary_bytes}/{binary_total_bytes}");
+    ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
 }

@@ -1,6 +1,7 @@
 //! Outputs appear whole or not at all: each is written beside its place, and all are renamed at the end.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -43,22 +44,18 @@ impl Destination {
     }
 }
 
-fn cannot_write(name: &str, error: impl std::fmt::Display) -> Failure {
+fn cannot_write(name: impl Display, error: impl Display) -> Failure {
     Failure::Run(format!("cannot write {name}: {error}"))
 }
 
 /// Writes through a buffer. A reader that has gone away is no error.
 pub(super) fn to_stream<T: Default>(
-    name: &str,
+    name: impl Display,
     stream: &mut dyn Write,
     write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
 ) -> Result<T, Failure> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, stream);
-    let flushed = write(&mut out).and_then(|result| {
-        out.flush()?;
-        Ok(result)
-    });
-    match flushed {
+    match write(&mut out).and_then(|result| Ok(out.flush().map(|()| result)?)) {
         Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(T::default()),
         Err(error @ (Error::Io(_) | Error::TooLarge(_))) => Err(cannot_write(name, error)),
         result => Ok(result?),
@@ -88,20 +85,12 @@ impl Staging {
         }
         let missing = path.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
         self.made_directories.extend(missing.map(PathBuf::from).collect::<Vec<_>>().into_iter().rev());
-        fs::create_dir_all(path).map_err(|error| cannot_write(&path.display().to_string(), error))
+        fs::create_dir_all(path).map_err(|error| cannot_write(path.display(), error))
     }
 
     /// Writes to a destination, after whatever the previous call wrote to the same one.
+    /// Unless the writer's own output `is_gzip`, it is compressed if the file's name asks for it.
     pub(super) fn write<T: Default>(
-        &mut self,
-        to: &Destination,
-        write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
-    ) -> Result<T, Failure> {
-        self.write_format(to, false, write)
-    }
-
-    /// The same for a writer that may write gzip itself. Others are compressed if the file's name asks for it.
-    pub(super) fn write_format<T: Default>(
         &mut self,
         to: &Destination,
         is_gzip: bool,
@@ -112,10 +101,8 @@ impl Staging {
             Destination::Stream(path) => (path, self.stream(path)),
             Destination::File(path) => (path, self.file(path)),
         };
-        let name = path.display().to_string();
-        to_stream(&name, file.map_err(|error| cannot_write(&name, error))?, |out| {
-            compressed(path, is_gzip, out, write)
-        })
+        let file = file.map_err(|error| cannot_write(path.display(), error))?;
+        to_stream(path.display(), file, |out| compressed(path, is_gzip, out, write))
     }
 
     /// Makes the next write start a file of its own, and not add to the last one.
@@ -154,7 +141,7 @@ impl Staging {
     /// Puts every file in its place.
     pub(super) fn commit(&mut self) -> Result<(), Failure> {
         self.close();
-        temporary::rename_all().map_err(|(path, error)| cannot_write(&path.display().to_string(), error))?;
+        temporary::rename_all().map_err(|(path, error)| cannot_write(path.display(), error))?;
         self.made_directories.clear();
         Ok(())
     }

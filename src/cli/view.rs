@@ -9,14 +9,13 @@ use clap::Args;
 use tempfile::TempPath;
 
 use super::args::Common;
-use super::messages::Messages;
+use super::messages::{Messages, summary, totals};
 use super::plan::stem_of;
 use super::server::Server;
 use super::session::{Ending, Session};
-use super::summary::TotalsRead;
 use super::{Failure, print};
 use crate::platform::{self, URL_OPENER};
-use crate::{Pipeline, Registry, WriteOptions};
+use crate::{Pipeline, Registry};
 
 #[derive(Debug, Args)]
 pub(super) struct View {
@@ -51,18 +50,18 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
             Pipeline::new(&reading, &args.common.shape_options())?.reading_for(&[html.file_type()], false);
         // A taken port should not cost the time that reading takes.
         server = Some(Server::bind(args.port).map_err(|error| bind_failure(args.port, &error))?);
-        let read = session.load(&pipeline, &args.inputs, false)?;
-        let totals = TotalsRead::of(&read);
+        let reading = session.read(|progress| pipeline.read(&args.inputs, progress))?;
+        let read = session.accept(reading, false)?;
+        let totals = totals(&read);
         let profile = pipeline.shape_for(read, html.file_type())?;
         session.messages.shaped(&profile);
         session.report.set_totals(&profile);
-        let mut options = WriteOptions::default();
-        options.title = stem_of(&args.inputs);
+        let mut options = args.common.write_options(&stem_of(&args.inputs));
         options.source_roots = args.source_root.clone();
         html.write(&profile, &options, &mut page)?;
         Ok(Ending {
             exit_code: 0,
-            summary: totals.summary(&profile),
+            summary: summary(&totals, &profile),
             verdict: Some("serving until Ctrl-C".into()),
         })
     })?;
@@ -74,7 +73,7 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
         // A browser may not return before it is closed, and needs the server meanwhile.
         std::thread::spawn(move || {
             if let Err(reason) = open_browser(&url) {
-                messages.warn(&format!("cannot start a browser ({reason}); open {url} yourself"));
+                messages.warn([format!("cannot start a browser ({reason}); open {url} yourself")]);
             }
         });
     }
@@ -109,13 +108,8 @@ fn open_browser(url: &str) -> Result<(), String> {
         Some(browser) => (browser, &[][..]),
         None => (URL_OPENER[0].into(), &URL_OPENER[1..]),
     };
-    match Command::new(&program)
-        .args(arguments)
-        .arg(redirect)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .status()
-    {
+    let mut browser = Command::new(&program);
+    match browser.args(arguments).arg(redirect).stdin(Stdio::null()).stdout(Stdio::null()).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("{}: {status}", program.display())),
         Err(error) => Err(format!("{}: {error}", program.display())),

@@ -11,7 +11,11 @@
 //! Each round pairs those whose neighbours agree. A pair is a neighbour in the next round, so a whole module
 //! that moved is followed from its edges inwards.
 
-use super::measure::{BASE, Edge, Measured, NEW};
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, chain};
+
+use super::measure::{BASE, Measured, NEW};
 use crate::ir::{FunctionId, Map, Profile, Set};
 
 /// Two functions' callers, or callees, agree if this part of their cost goes through the same ones.
@@ -26,20 +30,15 @@ const LEAST_SAMPLES: f64 = 8.0;
 const CANDIDATES: usize = 16;
 const ROUNDS: usize = 8;
 
-/// The functions that are one, as the base has it and as the new side does.
+/// The functions that are one, as the base has it and as the new side does. `samples` is how many stand behind one
+/// unit of each side's mean cost.
 pub(super) fn moved_and_renamed(
     profile: &Profile,
     measured: &Measured,
     samples: [f64; 2],
 ) -> Vec<[FunctionId; 2]> {
-    let mut search = Search {
-        profile,
-        measured,
-        samples,
-        totals: measured.mean(|run| run.total()),
-        callers: measured.edges_by_callee(),
-        successor: (0..measured.len()).collect(),
-    };
+    let successor = (0..measured.len()).collect();
+    let mut search = Search { profile, measured, samples, totals: measured.totals(), successor };
     let mut unpaired = [[true, false], [false, true]].map(|presence| {
         let alone = (0..measured.len()).filter(|&function| measured.presence(function) == presence);
         alone.filter(|&function| !is_pseudo_frame(search.name(function))).collect::<Vec<_>>()
@@ -83,13 +82,12 @@ struct Search<'a> {
     measured: &'a Measured,
     samples: [f64; 2],
     totals: [f64; 2],
-    callers: Vec<Vec<Edge>>,
     /// Each function's number on the new side, which is its own until it is paired.
     successor: Vec<usize>,
 }
 
 /// The part of a function's cost that goes through each of its callers, or callees.
-type Neighbours = Map<usize, f64>;
+type Neighbours = BTreeMap<usize, f64>;
 
 impl Search<'_> {
     fn name(&self, function: usize) -> &str {
@@ -113,29 +111,22 @@ impl Search<'_> {
 
     /// The pairs of a removed and a new function that could be one, the likeliest first.
     fn likely_pairs(&self, [removed, added]: &[Vec<usize>; 2]) -> Vec<(usize, usize)> {
-        let mut by_name = Map::<&str, Vec<usize>>::default();
-        let mut by_caller = Map::<Option<usize>, Vec<usize>>::default();
-        let mut added = added.clone();
-        added.sort_by(|&a, &b| self.share(a, NEW).total_cmp(&self.share(b, NEW)));
-        for &new in &added {
-            by_name.entry(self.bare_name(new)).or_default().push(new);
-            for edge in &self.callers[new] {
-                by_caller.entry(Some(edge.caller)).or_default().push(new);
-            }
-            if self.callers[new].is_empty() {
-                by_caller.entry(None).or_default().push(new);
-            }
-        }
-
-        let ranks: Map<_, _> =
-            [removed, &added].into_iter().flat_map(|functions| self.ranks(functions)).collect();
+        let added =
+            added.iter().copied().sorted_by(|&a, &b| self.share(a, NEW).total_cmp(&self.share(b, NEW)));
+        let by_name = added.clone().into_group_map_by(|&new| self.bare_name(new));
+        let with_callers = |new: usize| {
+            let callers = self.measured.edges_to(new).iter().map(|edge| Some(edge.caller));
+            callers.pad_using(1, |_| None).map(move |caller| (caller, new))
+        };
+        let ranks: Map<_, _> = self.ranks(removed).into_iter().chain(self.ranks(added.as_slice())).collect();
+        let by_caller = added.flat_map(with_callers).into_group_map();
 
         let mut scored = Vec::new();
         for &old in removed {
-            let main_edge = self.callers[old].iter().max_by(|a, b| a.cost[BASE].total_cmp(&b.cost[BASE]));
+            let edges = self.measured.edges_to(old).iter();
+            let main_edge = edges.max_by(|a, b| a.cost[BASE].total_cmp(&b.cost[BASE]));
             let main_caller = main_edge.map(|edge| self.successor[edge.caller]);
-            for list in [by_name.get(self.bare_name(old)), by_caller.get(&main_caller)].into_iter().flatten()
-            {
+            for list in chain(by_name.get(self.bare_name(old)), by_caller.get(&main_caller)) {
                 let nearest = list.partition_point(|&new| self.share(new, NEW) < self.share(old, BASE));
                 for &new in list.iter().skip(nearest.saturating_sub(CANDIDATES / 2)).take(CANDIDATES) {
                     // Functions of one name keep their order, but any of them may have become slower.
@@ -155,8 +146,7 @@ impl Search<'_> {
         let line = |function: usize| {
             without_position(self.name(function)).1.unwrap_or(self.profile.functions[function].line)
         };
-        let mut sorted = functions.to_vec();
-        sorted.sort_by_key(|function| (group(function), line(*function)));
+        let sorted = functions.iter().copied().sorted_by_key(|&id| (group(&id), line(id))).collect_vec();
         let namesakes = sorted.chunk_by(|a, b| group(a) == group(b));
         namesakes
             .flat_map(|all| all.iter().enumerate().map(|(rank, &function)| (function, [all.len(), rank])))
@@ -168,8 +158,8 @@ impl Search<'_> {
         let shares = [self.share(old, BASE), self.share(new, NEW)];
         let calls = [self.measured.calls[old][BASE], self.measured.calls[new][NEW]];
         let is_counted = calls[BASE] > 0.0 && calls[NEW] > 0.0;
-        let samples = (shares[BASE] * self.samples[BASE]).min(shares[NEW] * self.samples[NEW]);
-        if !is_counted && samples < LEAST_SAMPLES {
+        let samples = |side: usize| shares[side] * self.totals[side] * self.samples[side];
+        if !is_counted && samples(BASE).min(samples(NEW)) < LEAST_SAMPLES {
             return None;
         }
         let callers = overlap(&self.callers_of(old, BASE), &self.callers_of(new, NEW));
@@ -193,7 +183,7 @@ impl Search<'_> {
     }
 
     fn callers_of(&self, function: usize, side: usize) -> Neighbours {
-        let edges = self.callers[function].iter();
+        let edges = self.measured.edges_to(function).iter();
         parts(edges.map(|edge| (self.successor[edge.caller], edge.cost[side])))
     }
 
@@ -219,11 +209,7 @@ fn overlap(a: &Neighbours, b: &Neighbours) -> f64 {
     if a.is_empty() && b.is_empty() {
         return 1.0;
     }
-    let mut common: Vec<f64> =
-        a.iter().filter_map(|(neighbour, part)| Some(part.min(*b.get(neighbour)?))).collect();
-    // The sum must not depend on the order of a hash map.
-    common.sort_by(f64::total_cmp);
-    common.iter().sum()
+    a.iter().filter_map(|(neighbour, part)| Some(part.min(*b.get(neighbour)?))).sum()
 }
 
 fn is_within([a, b]: [f64; 2], factor: f64) -> bool {

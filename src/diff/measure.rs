@@ -1,13 +1,21 @@
 //! Two groups of runs side by side, with a figure for every place in every run.
 
-use super::table::{PlaceCost, Runs};
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+
+use super::table::Column;
+use crate::ir::{Map, Set};
 
 /// The indexes of the two sides, in every pair of figures.
 pub(crate) const BASE: usize = 0;
 pub(crate) const NEW: usize = 1;
 
+/// For each run of each side, the columns that it is the sum of.
+pub(super) type Columns<'a> = [Vec<Vec<&'a Column>>; 2];
+
 /// One run's cost, by place.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(super) struct RunCosts {
     pub own: Vec<f64>,
     pub inclusive: Vec<f64>,
@@ -29,72 +37,75 @@ pub(super) struct Edge {
     pub calls: [f64; 2],
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Measured {
+    /// Each place's row in the table, in their order.
+    pub rows: Vec<usize>,
     pub runs: [Vec<RunCosts>; 2],
     /// By place, the mean number of calls per run.
     pub calls: Vec<[f64; 2]>,
     /// Between functions, without direct recursion. Sorted by caller and callee.
     pub edges: Vec<Edge>,
+    by_callee: OnceLock<Vec<Edge>>,
+    pub is_cpu_time: bool,
 }
 
 impl Measured {
-    /// `index` gives each place of the table its number here, of which there are `len`.
-    pub(super) fn new(sides: &[Runs; 2], len: usize, index: impl Fn(usize) -> usize) -> Self {
-        let spread_out = |costs: &Vec<PlaceCost>| {
-            let mut run = RunCosts { own: vec![0.0; len], inclusive: vec![0.0; len] };
-            for cost in costs {
-                run.own[index(cost.place)] += cost.own as f64;
-                run.inclusive[index(cost.place)] += cost.inclusive as f64;
-            }
-            run
-        };
-        let runs = sides.each_ref().map(|runs| runs.each.iter().map(spread_out).collect());
-
-        let mut calls = vec![[0.0; 2]; len];
-        let mut edges = Vec::new();
-        for (side, runs) in sides.iter().enumerate() {
-            for cost in &runs.sum.costs {
-                calls[index(cost.place)][side] = runs.mean(cost.calls);
-            }
-            for recorded in &runs.sum.edges {
-                let [caller, callee] = recorded.ends.map(|place| index(place as usize));
-                let mut edge = Edge { caller, callee, cost: [0.0; 2], calls: [0.0; 2] };
-                edge.cost[side] = runs.mean(recorded.cost);
-                edge.calls[side] = runs.mean(recorded.calls);
-                edges.push(edge);
-            }
-        }
-        // The sort is stable, so the base's edge comes before the new side's.
-        edges.sort_by_key(|edge| (edge.caller, edge.callee));
-        edges.dedup_by(|new, base| {
-            let is_same = (new.caller, new.callee) == (base.caller, base.callee);
-            if is_same {
-                base.cost[NEW] = new.cost[NEW];
-                base.calls[NEW] = new.calls[NEW];
-            }
-            is_same
-        });
-        Self { runs, calls, edges }
+    /// With a place for each of the table's `len` rows.
+    pub(super) fn of_all_rows(len: usize, sides: &Columns) -> Self {
+        Self::new((0..len).collect(), sides)
     }
 
-    /// Turns each side's sum into the mean of this many runs.
-    pub(super) fn divided_by(mut self, runs: [usize; 2]) -> Self {
+    /// With places only for the rows that the runs have. A test has few of a suite's.
+    pub(super) fn of_own_rows(sides: &Columns) -> Self {
+        let costs = sides.iter().flatten().flatten().flat_map(|column| column.costs());
+        Self::new(Set::from_iter(costs.map(|(row, _)| row)).into_iter().sorted().collect(), sides)
+    }
+
+    fn new(rows: Vec<usize>, sides: &Columns) -> Self {
+        let place = |row: usize| rows.partition_point(|&known| known < row);
+        let mut runs = [Vec::new(), Vec::new()];
+        let mut calls = vec![[0.0; 2]; rows.len()];
+        let mut edges = Map::<[usize; 2], [[f64; 2]; 2]>::default();
         for side in [BASE, NEW] {
-            let costs =
-                self.runs[side].iter_mut().flat_map(|run| run.own.iter_mut().chain(&mut run.inclusive));
-            let calls = self.calls.iter_mut().map(|calls| &mut calls[side]);
-            let of_edges =
-                self.edges.iter_mut().flat_map(|edge| [&mut edge.cost[side], &mut edge.calls[side]]);
-            for figure in costs.chain(calls).chain(of_edges) {
-                *figure /= runs[side] as f64;
+            for columns in &sides[side] {
+                let mut run = RunCosts { own: vec![0.0; rows.len()], inclusive: vec![0.0; rows.len()] };
+                for (row, [own, inclusive, count]) in columns.iter().flat_map(|column| column.costs()) {
+                    run.own[place(row)] += own;
+                    run.inclusive[place(row)] += inclusive;
+                    calls[place(row)][side] += count;
+                }
+                runs[side].push(run);
+                for (ends, [cost, count]) in columns.iter().flat_map(|column| column.edges()) {
+                    let [costs, counts] = edges.entry(ends).or_default();
+                    costs[side] += cost;
+                    counts[side] += count;
+                }
             }
         }
-        self
+        let mean = |sums: [f64; 2]| [BASE, NEW].map(|side| sums[side] / sides[side].len().max(1) as f64);
+        let edge = |([caller, callee], [cost, calls]): ([usize; 2], [[f64; 2]; 2])| Edge {
+            caller: place(caller),
+            callee: place(callee),
+            cost: mean(cost),
+            calls: mean(calls),
+        };
+        Self {
+            runs,
+            calls: calls.into_iter().map(mean).collect(),
+            edges: edges
+                .into_iter()
+                .map(edge)
+                .sorted_unstable_by_key(|edge| (edge.caller, edge.callee))
+                .collect(),
+            by_callee: OnceLock::new(),
+            is_cpu_time: sides.iter().flatten().flatten().all(|column| column.is_cpu_time),
+            rows,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.calls.len()
+        self.rows.len()
     }
 
     /// One value per run of each side.
@@ -105,6 +116,10 @@ impl Measured {
     /// Each side's mean per run.
     pub(super) fn mean(&self, of: impl Fn(&RunCosts) -> f64) -> [f64; 2] {
         self.runs.each_ref().map(|runs| runs.iter().map(&of).sum::<f64>() / runs.len() as f64)
+    }
+
+    pub(super) fn totals(&self) -> [f64; 2] {
+        self.mean(RunCosts::total)
     }
 
     pub(super) fn own(&self, place: usize) -> [f64; 2] {
@@ -121,18 +136,17 @@ impl Measured {
         [BASE, NEW].map(|side| self.calls[place][side] != 0.0 || self.runs[side].iter().any(has_cost))
     }
 
-    /// By place, the edges that lead to it.
-    pub(super) fn edges_by_callee(&self) -> Vec<Vec<Edge>> {
-        let mut lists = vec![Vec::new(); self.len()];
-        for edge in &self.edges {
-            lists[edge.callee].push(*edge);
-        }
-        lists
+    pub(super) fn edges_from(&self, caller: usize) -> &[Edge] {
+        with_end(&self.edges, |edge| edge.caller, caller)
     }
 
-    pub(super) fn edges_from(&self, caller: usize) -> &[Edge] {
-        let start = self.edges.partition_point(|edge| edge.caller < caller);
-        let end = self.edges.partition_point(|edge| edge.caller <= caller);
-        &self.edges[start..end]
+    pub(super) fn edges_to(&self, callee: usize) -> &[Edge] {
+        let sorted = || self.edges.iter().copied().sorted_by_key(|edge| edge.callee).collect();
+        with_end(self.by_callee.get_or_init(sorted), |edge| edge.callee, callee)
     }
+}
+
+/// Those of some edges that have a place at the end by which they are sorted.
+fn with_end(edges: &[Edge], end: fn(&Edge) -> usize, place: usize) -> &[Edge] {
+    &edges[edges.partition_point(|edge| end(edge) < place)..edges.partition_point(|edge| end(edge) <= place)]
 }

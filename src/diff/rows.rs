@@ -2,40 +2,30 @@
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::gate::Change;
 use super::measure::{Measured, NEW};
-use super::origins::Origins;
+use super::names::{NamedFunction, Origins};
 use super::table::Table;
-use super::{Comparison, NamedFunction};
+use crate::formats::html::comparison::PairedCosts;
 use crate::ir::FunctionId;
 
-/// One function, or with [`DiffOptions::lines`](super::DiffOptions::lines) one line, on both sides.
-/// Each pair of figures is the mean per run on the base side, and then on the new one.
+/// One function, or one line, on both sides.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ComparedFunction {
-    /// The function in [`Comparison::profile`].
-    pub function: FunctionId,
-    /// Its first line on the new side, or the running one; 0 if unknown.
-    pub line: u32,
-    /// Which sides have it, and whether in the same place.
+pub(super) struct Row {
+    pub place: usize,
+    /// The function in the comparison's profile.
+    pub id: FunctionId,
+    pub function: NamedFunction,
     pub presence: Presence,
     /// What a function that moved or was renamed was on the base side.
     pub former: Option<NamedFunction>,
-    /// Its self cost.
-    pub own: [f64; 2],
-    /// Its cost with that of its callees.
-    pub inclusive: [f64; 2],
-    /// 0 where calls were not recorded.
-    pub calls: [f64; 2],
-    /// The growth of its self cost as the gate sees it, where 0.25 is 25%: for a time,
-    /// against the rest of the run. `None` if there was no such cost before.
-    pub own_growth: Option<f64>,
-    /// The same for its inclusive cost.
-    pub inclusive_growth: Option<f64>,
+    pub costs: PairedCosts,
+    /// The change in its self cost and in its inclusive cost, as the gate sees them.
+    pub changes: [Change; 2],
     /// The caller through which most of its change came.
     pub via: Option<FunctionId>,
 }
@@ -43,8 +33,7 @@ pub struct ComparedFunction {
 /// Which sides have a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Presence {
+pub(super) enum Presence {
     /// Both sides.
     Both,
     /// Only the new side.
@@ -59,87 +48,44 @@ pub enum Presence {
 
 impl Presence {
     /// The word for it in every output.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Both => "both",
-            Self::New => "new",
-            Self::Removed => "removed",
-            Self::Moved => "moved",
-            Self::Renamed => "renamed",
-        }
+    pub(super) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 }
 
-impl Comparison {
-    /// Every function, by how much its self cost changed against the rest of the run.
-    pub fn functions(&self) -> Vec<&ComparedFunction> {
-        self.by_change().into_iter().map(|place| &self.rows[place]).collect()
-    }
-
-    /// The change in a row's self cost and in its inclusive cost.
-    pub(super) fn changes(&self, row: &ComparedFunction) -> [Change; 2] {
-        [row.own, row.inclusive].map(|costs| Change::at(self.judgement.speed.unwrap_or(1.0), costs))
-    }
-
-    /// The places of [`functions`](Self::functions).
-    pub(super) fn by_change(&self) -> Vec<usize> {
-        let has_figures = |row: &ComparedFunction| [row.own, row.inclusive, row.calls] != [[0.0; 2]; 3];
-        let mut order: Vec<usize> =
-            (0..self.rows.len()).filter(|&place| has_figures(&self.rows[place])).collect();
-        let key = |place: usize| {
-            let [own, inclusive] = self.changes(&self.rows[place]);
-            [own.gain().abs(), inclusive.gain().abs(), self.rows[place].own[NEW]]
-        };
-        order.sort_by(|&a, &b| key(b).partial_cmp(&key(a)).unwrap_or(Ordering::Equal));
-        order
-    }
-}
-
-/// One row for each of the table's places.
-pub(super) fn all(
-    table: &Table,
-    measured: &Measured,
-    speed: f64,
-    origins: &Origins,
-) -> Vec<ComparedFunction> {
-    let Table { profile, places, .. } = table;
-    let mut rows = Vec::with_capacity(places.len());
-    for (place, &(function, line)) in places.list.iter().enumerate() {
-        let former = origins.former(profile, function);
+/// One row for each of the table's places. `speed` is the factor by which the rest of the run moved.
+pub(super) fn all(table: &Table, measured: &Measured, speed: f64, origins: &Origins) -> Vec<Row> {
+    let row = |place: usize| {
+        let id = table.function(place);
+        let former = origins.former(table.profile, id);
         let presence = match (measured.presence(place), &former) {
             ([false, _], _) => Presence::New,
             ([_, false], _) => Presence::Removed,
-            (_, Some(former)) if former.name == profile.name(function) => Presence::Moved,
+            (_, Some(former)) if former.name == table.profile.name(id) => Presence::Moved,
             (_, Some(_)) => Presence::Renamed,
             (_, None) => Presence::Both,
         };
-        let own = measured.own(place);
-        let inclusive = measured.inclusive(place);
-        rows.push(ComparedFunction {
-            function,
-            line: if places.by_line { line } else { origins.lines(profile, function)[NEW] },
-            presence,
-            former,
-            own,
-            inclusive,
+        let costs = PairedCosts {
+            own: measured.own(place),
+            inclusive: measured.inclusive(place),
             calls: measured.calls[place],
-            own_growth: Change::at(speed, own).growth(),
-            inclusive_growth: Change::at(speed, inclusive).growth(),
-            via: None,
-        });
-    }
+        };
+        let changes = [costs.own, costs.inclusive].map(|costs| Change::at(speed, costs));
 
-    // Each row gets the caller whose calls changed most in the direction that the row did.
-    let mut largest = vec![0.0; rows.len()];
-    for edge in measured.edges.iter().filter(|edge| edge.callee >= table.first_function()) {
-        for place in places.within(table.function(edge.callee)) {
-            let direction = Change::at(speed, rows[place].inclusive).gain().signum();
-            let change = Change::at(speed, edge.cost).gain() * direction;
-            if change > largest[place] {
-                largest[place] = change;
-                rows[place].via = Some(table.function(edge.caller));
-            }
-        }
-    }
-    rows
+        // The caller whose calls changed most in the direction that the row did.
+        let edges = measured.edges_to(table.first_function() + id.index()).iter().rev();
+        let callers =
+            edges.map(|edge| (Change::at(speed, edge.cost).gain() * changes[1].gain().signum(), edge.caller));
+        let via = callers.filter(|&(change, _)| change > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
+        let via = via.map(|(_, caller)| table.function(caller));
+        Row { place, id, function: origins.named(table, place), presence, former, costs, changes, via }
+    };
+    (0..table.places.len()).map(row).collect()
+}
+
+/// The rows that have any figure, by how much their self cost changed against the rest of the run.
+pub(super) fn by_change(rows: &[Row]) -> Vec<&Row> {
+    let key = |row: &Row| (row.changes.map(|change| change.gain().abs()), row.costs.own[NEW]);
+    let with_figures = rows.iter().filter(|row| row.costs != PairedCosts::default());
+    with_figures.sorted_by(|a, b| key(b).partial_cmp(&key(a)).unwrap_or(Ordering::Equal)).collect()
 }

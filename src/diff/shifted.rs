@@ -1,66 +1,106 @@
-//! Functions of one name that have moved onto each other's lines.
+//! Lines shift from commit to commit, until one `<listcomp>` stands where another one stood. Adding up the runs
+//! would take those two for one function, which matching could not undo. So functions first get the lines that
+//! they have in the newest run.
 //!
 //! ```text
-//! base   (anonymous)@2  (anonymous)@3
-//! new                   (anonymous)@3  (anonymous)@4
+//! newest   load@10   <listcomp>@14   <listcomp>@17
+//! older    load@7    <listcomp>@11   <listcomp>@14
 //! ```
 //!
-//! Merging would take the two at line 3 for one function, which matching could not undo. So those of the base get
-//! their new lines first.
+//! `load` is the only one of its name, and has moved by three lines. Its neighbours are taken to have moved as far,
+//! since the newest run has their names there. Namesakes need no such landmark if both runs have as many, and from
+//! some line on all are further by one distance.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
-use crate::ir::{Map, Profile};
+use super::names::{Key, key};
+use crate::ir::{FunctionId, Map, Profile};
 use crate::transform;
 
-use super::origins::{Key, key};
-
-/// The new line of each such function of the base.
+/// By file and then by name, where the functions start in the newest run that has the file.
 #[derive(Default)]
+pub(crate) struct NewestLines(Map<String, Map<String, Vec<u32>>>);
+
+/// The new line of each function that has moved.
 pub(crate) struct Shifts(Map<Key, u32>);
 
-impl Shifts {
-    /// Namesakes have moved if both sides have as many, and from some line on all are further by one distance.
-    pub(crate) fn between(sides: &[Profile; 2]) -> Self {
-        let [base, new] = sides.each_ref().map(namesakes);
-        let mut shifts = Map::default();
-        for (&(name, file), before) in &base {
-            let Some(after) = new.get(&(name, file)).filter(|after| after.len() == before.len()) else {
-                continue;
-            };
-            let moved: Vec<_> = before.iter().zip(after).skip_while(|(old, new)| old == new).collect();
-            let distance =
-                |(old, new): &(&Start, &Start)| (old.1 == new.1).then_some(new.0.wrapping_sub(old.0));
-            let move_together = moved
-                .windows(2)
-                .all(|pair| distance(&pair[0]).is_some() && distance(&pair[0]) == distance(&pair[1]));
-            if move_together && moved.iter().any(|(old, _)| after.binary_search(old).is_ok()) {
-                shifts.extend(moved.iter().map(|(old, new)| (key((name, old.1, file, old.0)), new.0)));
+/// A profile's functions that have a first line, file by file, in the order of their names and lines.
+fn by_file(profile: &Profile) -> Vec<Vec<FunctionId>> {
+    let function = |id: FunctionId| profile.functions[id.index()];
+    let with_lines = profile.function_ids().filter(|&id| function(id).line > 0);
+    let order = |&id: &FunctionId| (function(id).file, function(id).name, function(id).line);
+    let sorted = with_lines.sorted_by_key(order).collect_vec();
+    sorted.chunk_by(|&a, &b| function(a).file == function(b).file).map(Vec::from).collect()
+}
+
+impl NewestLines {
+    /// Notes the files that no newer run had.
+    pub(crate) fn note(&mut self, run: &Profile) {
+        for functions in by_file(run) {
+            let names = self.0.entry_ref(run.file(functions[0])).or_default();
+            if names.is_empty() {
+                for id in functions {
+                    names.entry_ref(run.name(id)).or_default().push(run.functions[id.index()].line);
+                }
             }
         }
-        Self(shifts)
     }
 
-    /// Moves the functions of a profile of the base.
-    pub(crate) fn apply(&self, profile: Profile) -> Profile {
-        if self.0.is_empty() {
-            return profile;
+    /// How an older run's functions have moved: `all` of them, or only those of a name that would be mixed up.
+    pub(crate) fn shifts(&self, run: &Profile, all: bool) -> Shifts {
+        let line = |id: &FunctionId| run.functions[id.index()].line;
+        let mut shifts = Map::default();
+        for functions in by_file(run) {
+            let Some(newest) = self.0.get(run.file(functions[0])) else { continue };
+            let of_name = functions.chunk_by(|&a, &b| run.name(a) == run.name(b));
+            let of_name = of_name.filter_map(|ids| Some((ids, newest.get(run.name(ids[0]))?)));
+            let landmarks = of_name.clone().filter_map(|(ids, starts)| match (ids, &starts[..]) {
+                ([only], [now]) if !run.name(*only).contains(['<', '(', '{']) => {
+                    Some((line(only), now.wrapping_sub(line(only))))
+                }
+                _ => None,
+            });
+            let landmarks = landmarks.sorted().collect_vec();
+            for (ids, starts) in of_name {
+                let lines = new_lines(ids.iter().map(line).collect(), starts, &landmarks);
+                let moved = || ids.iter().zip(&lines).filter(|&(id, &to)| to != line(id));
+                if all || moved().any(|(id, _)| starts.binary_search(&line(id)).is_ok()) {
+                    shifts.extend(moved().map(|(&id, &to)| (key(run.identity(id)), to)));
+                }
+            }
         }
-        transform::at_lines(&profile, |id| self.0.get(&key(profile.identity(id))).copied())
+        Shifts(shifts)
     }
 }
 
-/// A first line, and the column or whatever else tells functions of one line apart.
-type Start<'a> = (u32, &'a str);
+/// Where the namesakes at the `old` lines are now. Each landmark is a line, and how far it has moved.
+fn new_lines(old: Vec<u32>, starts: &[u32], landmarks: &[(u32, u32)]) -> Vec<u32> {
+    let distances = old.iter().zip(starts).map(|(old, new)| new.wrapping_sub(*old));
+    if old.len() > 1 && old.len() == starts.len() && distances.skip_while(|&far| far == 0).all_equal() {
+        return starts.to_vec();
+    }
+    let moved = |&from: &u32| {
+        let next = landmarks.partition_point(|&(at, _)| at <= from);
+        let neighbours = landmarks.iter().skip(next.saturating_sub(1)).take(2);
+        let mut lines = neighbours.map(|&(_, distance)| from.wrapping_add(distance));
+        lines.find(|line| starts.binary_search(line).is_ok()).unwrap_or(from)
+    };
+    let new = old.iter().map(moved).collect_vec();
+    // Two functions of one run stay two.
+    let keeps_order =
+        old.windows(2).zip(new.windows(2)).all(|(old, new)| old[0] == old[1] || new[0] < new[1]);
+    if keeps_order { new } else { old }
+}
 
-/// By name and file, where the functions start, if there are several.
-fn namesakes(profile: &Profile) -> BTreeMap<(&str, &str), Vec<Start<'_>>> {
-    let mut starts = Map::<_, Vec<Start>>::default();
-    for (name, system_name, file, line) in profile.function_ids().map(|id| profile.identity(id)) {
-        starts.entry((name, file)).or_default().push((line, system_name));
+impl Shifts {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
-    for starts in starts.values_mut() {
-        starts.sort();
+
+    pub(crate) fn apply(&self, run: Profile) -> Profile {
+        if self.is_empty() {
+            return run;
+        }
+        transform::at_lines(&run, |id| self.0.get(&key(run.identity(id))).copied())
     }
-    starts.into_iter().filter(|(_, starts)| starts.len() > 1).collect()
 }

@@ -1,9 +1,10 @@
-//! The figures of runs, as a plain table: a row for each place, and a [`Column`] for each run.
+//! The figures of runs, as a plain table: a row for each place, and a [`Column`] for each test in each run.
 
-use super::parts::is_on_cpu_clock;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::parts::CLOCK;
 use crate::analysis::{Links, Places, place_totals};
-use crate::ir::{FunctionId, Map, Metric, Profile};
-use crate::parallel;
+use crate::ir::{Clock, FunctionId, Map, Metric, Profile};
 
 /// The rows of the table. They are the functions of a profile in which all runs were matched.
 ///
@@ -13,47 +14,29 @@ pub(super) struct Table<'a> {
     pub profile: &'a Profile,
     pub metric: &'a Metric,
     pub places: Places,
-    ids: Map<(&'a str, &'a str, &'a str, u32), FunctionId>,
+    /// By [identity](Profile::identity), the function that a function is measured as.
+    pub ids: Map<(&'a str, &'a str, &'a str, u32), FunctionId>,
+    is_cpu_time: bool,
 }
 
-/// One run, or one test in one run. It has only the rows that the run has.
-#[derive(Clone, Debug, Default)]
+/// One run, or one test in one run. A suite has thousands, so each has only its own rows, as varints.
+#[derive(Clone, Debug)]
 pub(super) struct Column {
-    pub costs: Vec<PlaceCost>,
-    /// Without direct recursion.
-    pub edges: Vec<EdgeCost>,
+    costs: Box<[u8]>,
+    edges: Box<[u8]>,
+    /// How many runs it is the sum of. It gives their mean.
+    pub runs: usize,
+    pub total: i64,
     /// Whether its times leave out waiting, and so also the waits for a free core.
     pub is_cpu_time: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct PlaceCost {
-    pub place: usize,
-    pub own: i64,
-    pub inclusive: i64,
-    pub calls: i64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct EdgeCost {
-    /// The places of the caller and the callee.
-    pub ends: [u32; 2],
-    pub cost: i64,
-    pub calls: i64,
-}
-
-/// Repeats of one job, which are judged as a group.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Runs {
-    /// Each run's costs. Of their edges only the sum is kept.
-    pub each: Vec<Vec<PlaceCost>>,
-    pub sum: Column,
 }
 
 impl<'a> Table<'a> {
     pub(super) fn new(profile: &'a Profile, metric: &'a Metric, by_line: bool) -> Self {
         let ids = profile.function_ids().map(|id| (profile.identity(id), id)).collect();
-        Self { profile, metric, places: Places::new(profile, by_line), ids }
+        let is_cpu_time =
+            profile.about.recordings.iter().all(|recording| recording.clock() == Some(Clock::Cpu));
+        Self { profile, metric, places: Places::new(profile, by_line), ids, is_cpu_time }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -66,123 +49,78 @@ impl<'a> Table<'a> {
     }
 
     /// The function of a row.
-    pub(super) fn function(&self, place: usize) -> FunctionId {
-        match place.checked_sub(self.first_function()) {
+    pub(super) fn function(&self, row: usize) -> FunctionId {
+        match row.checked_sub(self.first_function()) {
             Some(function) => FunctionId(function as u32),
-            None => self.places.list[place].0,
+            None => self.places.list[row].0,
         }
-    }
-
-    /// The function that has this [identity](Profile::identity).
-    pub(super) fn find(&self, identity: (&str, &str, &str, u32)) -> Option<FunctionId> {
-        self.ids.get(&identity).copied()
     }
 
     /// Measures a part of the table's profile, or a run whose functions were joined in the same way.
-    pub(super) fn column(&self, part: &Profile) -> Column {
-        let mut column = Column { is_cpu_time: is_on_cpu_clock(part), ..Column::default() };
-        let Some(metric) = part.find_metric(|known| known == self.metric) else { return column };
-        // A part numbers its functions anew. One that was filtered by itself can have a few that the whole has not.
-        let in_whole: Vec<_> = part.function_ids().map(|id| self.find(part.identity(id))).collect();
-        let row_of = |function: FunctionId| self.first_function() + function.index();
+    /// Without `by_line`, the rows of lines stay empty.
+    pub(super) fn column(&self, part: &Profile, by_line: bool) -> Column {
+        let mut costs: Vec<(usize, [i64; 3])> = Vec::new();
+        let mut edges: Vec<([usize; 2], [i64; 2])> = Vec::new();
+        // A part numbers its functions anew. Its estimated stacks can have frames that the whole has not.
+        let in_whole: Vec<_> = part.function_ids().map(|id| self.ids.get(&part.identity(id))).collect();
+        let row_of = |function: usize| Some(self.first_function() + in_whole[function]?.index());
 
-        let functions = Places::new(part, false);
-        for (function, totals) in in_whole.iter().zip(place_totals(part, &functions, metric)) {
-            let Some(place) = function.map(row_of) else { continue };
-            let own = if self.places.by_line { 0 } else { totals.own };
-            column.costs.push(PlaceCost {
-                place,
-                own,
-                inclusive: totals.inclusive,
-                calls: totals.calls.total,
-            });
-        }
-        let links = Links::new(part, &functions);
-        for (link, cost) in links.list.iter().zip(links.costs(metric)) {
-            if let Some(caller) = in_whole[link.caller.index()]
-                && let Some(callee) = in_whole[link.callee.index()]
-                && caller != callee
-            {
-                let ends = [caller, callee].map(|function| row_of(function) as u32);
-                column.edges.push(EdgeCost { ends, cost: cost.inclusive, calls: link.calls.total });
+        if let Some(metric) = part.find_metric(|known| known == self.metric) {
+            let functions = Places::new(part, false);
+            for (function, totals) in place_totals(part, &functions, metric).iter().enumerate() {
+                let own = if by_line { 0 } else { totals.own };
+                costs.extend(row_of(function).map(|row| (row, [own, totals.inclusive, totals.calls.total])));
+            }
+            let links = Links::new(part, &functions);
+            for (link, cost) in links.list.iter().zip(links.costs(metric)) {
+                let ends = row_of(link.caller.index()).zip(row_of(link.callee.index()));
+                let ends = ends.filter(|(caller, callee)| caller != callee);
+                edges.extend(ends.map(|ends| (ends.into(), [cost.inclusive, link.calls.total])));
+            }
+            if by_line {
+                let lines = Places::new(part, true);
+                for (&(function, line), totals) in lines.list.iter().zip(place_totals(part, &lines, metric)) {
+                    let Some(&function) = in_whole[function.index()] else { continue };
+                    let within = self.places.within(function);
+                    let found = self.places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
+                    let row = within.start + found.unwrap_or(0);
+                    costs.push((row, [totals.own, totals.inclusive, totals.calls.total]));
+                    edges.push(([self.first_function() + function.index(), row], [totals.own, 0]));
+                }
             }
         }
-
-        if self.places.by_line {
-            let lines = Places::new(part, true);
-            for (&(function, line), totals) in lines.list.iter().zip(place_totals(part, &lines, metric)) {
-                let Some(function) = in_whole[function.index()] else { continue };
-                let within = self.places.within(function);
-                let found = self.places.list[within.clone()].binary_search_by_key(&line, |place| place.1);
-                let place = within.start + found.unwrap_or(0);
-                let (own, inclusive) = (totals.own, totals.inclusive);
-                column.costs.push(PlaceCost { place, own, inclusive, calls: totals.calls.total });
-                column.edges.push(EdgeCost {
-                    ends: [row_of(function) as u32, place as u32],
-                    cost: own,
-                    calls: 0,
-                });
-            }
-        }
-        column
+        // pstats names no clock, so the pytest plugin says in a label which one it used.
+        let is_cpu_time =
+            self.is_cpu_time || part.groups.iter().all(|group| group.label(CLOCK) == Some("cpu"));
+        let total = costs.iter().map(|(_, [own, ..])| own).sum();
+        Column { costs: packed(&costs), edges: packed(&edges), runs: 1, total, is_cpu_time }
     }
+}
+
+fn packed(figures: &impl Serialize) -> Box<[u8]> {
+    postcard::to_stdvec(figures).expect("numbers can be written").into()
 }
 
 impl Column {
-    /// Several columns as one, with each place and each edge once.
-    pub(super) fn sum<'a>(columns: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut sum = Self { is_cpu_time: true, ..Self::default() };
-        for column in columns {
-            sum.costs.extend(&column.costs);
-            sum.edges.extend(&column.edges);
-            sum.is_cpu_time &= column.is_cpu_time || column.costs.is_empty();
-        }
-        parallel::sort_by_key(&mut sum.costs, |cost| cost.place);
-        sum.costs.dedup_by(|next, kept| {
-            let is_same = next.place == kept.place;
-            if is_same {
-                kept.own = kept.own.saturating_add(next.own);
-                kept.inclusive = kept.inclusive.saturating_add(next.inclusive);
-                kept.calls = kept.calls.saturating_add(next.calls);
-            }
-            is_same
-        });
-        parallel::sort_by_key(&mut sum.edges, |edge| edge.ends);
-        sum.edges.dedup_by(|next, kept| {
-            let is_same = next.ends == kept.ends;
-            if is_same {
-                kept.cost = kept.cost.saturating_add(next.cost);
-                kept.calls = kept.calls.saturating_add(next.calls);
-            }
-            is_same
-        });
-        sum.costs.shrink_to_fit();
-        sum.edges.shrink_to_fit();
-        sum
-    }
-}
-
-impl Runs {
-    pub(super) fn of<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Self {
-        let mut runs = Self::default();
-        for column in columns {
-            runs.push(column);
-        }
-        runs
+    /// Each row, with its self cost, its inclusive cost and its calls.
+    pub(super) fn costs(&self) -> impl Iterator<Item = (usize, [f64; 3])> {
+        self.means(&self.costs)
     }
 
-    pub(super) fn push(&mut self, column: &Column) {
-        self.each.push(column.costs.clone());
-        self.sum = Column::sum([&self.sum, column]);
+    /// Each caller and callee, with the cost and the number of those calls. Direct recursion is left out.
+    pub(super) fn edges(&self) -> impl Iterator<Item = ([usize; 2], [f64; 2])> {
+        self.means(&self.edges)
     }
 
-    /// A sum over the runs, as the mean of one.
-    pub(super) fn mean(&self, sum: i64) -> f64 {
-        sum as f64 / self.each.len() as f64
+    pub(super) fn without_edges(&self) -> Self {
+        Self { costs: self.costs.clone(), edges: Box::default(), ..*self }
     }
 
-    /// The total cost of a mean run.
-    pub(super) fn total(&self) -> f64 {
-        self.mean(self.sum.costs.iter().map(|cost| cost.own).sum())
+    fn means<Key, const N: usize>(&self, bytes: &[u8]) -> impl Iterator<Item = (Key, [f64; N])>
+    where
+        (Key, [i64; N]): DeserializeOwned,
+    {
+        let sums: Vec<(Key, [i64; N])> = postcard::from_bytes(bytes).unwrap_or_default();
+        sums.into_iter().map(|(key, sums)| (key, sums.map(|sum| sum as f64 / self.runs as f64)))
     }
 }

@@ -117,13 +117,15 @@ pub(crate) fn ingest(
     Ok(Reading::new(schedule::merge(workers), passes))
 }
 
-/// The same, where each child of the directory or archive is a run.
-pub(crate) fn ingest_runs(
+/// The same for a side of a comparison. If it `has_runs`, each child of the directory or archive is one.
+pub(crate) fn ingest_side(
     input: &Path,
+    has_runs: bool,
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading<Side>, Error> {
-    read_side(discover::discover(&[input], options)?, options, Grouping::Runs, progress)
+    let grouping = if has_runs { Grouping::Runs } else { Grouping::Whole };
+    read_side(discover::discover(&[input], options)?, options, grouping, progress)
 }
 
 fn read_side(
@@ -132,6 +134,7 @@ fn read_side(
     grouping: Grouping,
     progress: Option<Progress>,
 ) -> Result<Reading<Side>, Error> {
+    let options = &ReadOptions { in_lots: true, ..options.clone() };
     let (mut workers, passes) = fold(found, options, grouping, progress)?;
     crate::parallel::map_mut(&mut workers, |_, worker| worker.close_lot());
     let lots: Vec<_> = workers.into_iter().flat_map(|worker| worker.lots).collect::<Result<_, _>>()?;
@@ -141,7 +144,11 @@ fn read_side(
     let mut sum = sum.transpose()?;
     let (about, error) = passes.conclude(sum.as_mut());
     let account = about.account.clone();
-    Ok(Reading { account, result: error.map_or_else(|| Ok(Side::of_lots(about, lots)), Err) })
+    let side = match grouping {
+        Grouping::Whole => Side::of_one_run(lots.into_iter().map(|lot| lot.costs).collect(), about),
+        _ => Side::of_lots(about, lots),
+    };
+    Ok(Reading { account, result: error.map_or(Ok(side), Err) })
 }
 
 /// Makes all passes, and returns the workers of the one whose cost counts.

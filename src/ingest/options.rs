@@ -44,6 +44,8 @@ pub struct ReadOptions {
     pub(crate) orders: Orders,
     /// No output shows running lines, so sampled formats need not keep them.
     pub(crate) drops_lines: bool,
+    /// The costs are packed in [lots](crate::ir::Lot), and not merged.
+    pub(crate) in_lots: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

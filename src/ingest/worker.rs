@@ -28,6 +28,9 @@ const SHARED_ZIPS: usize = 8;
 /// How much is read of a file that claims to be empty, as those in /proc do.
 const UNSIZED_BYTES: u64 = 1 << 20;
 
+/// Each test of a suite is a group with a call graph of its own, so a lot is packed when it has so many.
+const GROUPS_IN_LOT: usize = 32;
+
 /// What all workers share.
 pub(super) struct Shared<'a> {
     pub context: Context,
@@ -38,6 +41,7 @@ pub(super) struct Shared<'a> {
     pub has_runs: bool,
     /// Whether there is one input, so that only the members of an archive can repeat each other.
     pub has_one_input: bool,
+    in_lots: bool,
     no_limits: bool,
     orders: Orders,
     /// The labels from sidecars in archives and at URLs, by the name of their profile.
@@ -54,6 +58,7 @@ impl<'a> Shared<'a> {
             filter: Filter::new(options)?,
             has_runs: false,
             has_one_input: false,
+            in_lots: options.in_lots,
             no_limits: options.no_limits,
             orders: options.orders,
             sidecars: BTreeMap::new(),
@@ -214,9 +219,10 @@ impl Worker {
         self.ledger.outcomes.push(outcome);
     }
 
-    /// Closes the lot that the tables hold, if a file is of another.
+    /// Closes the lot that the tables hold, if a file is of another or the lot is full.
     pub(super) fn make_way_for(&mut self, name: &Name, shared: &Shared) {
-        if self.lot.as_ref().is_some_and(|lot| *lot != name.lot(shared.has_runs)) {
+        let is_full = shared.in_lots && self.tables.builder.group_count() >= GROUPS_IN_LOT;
+        if self.lot.as_ref().is_some_and(|lot| is_full || *lot != name.lot(shared.has_runs)) {
             self.close_lot();
         }
     }

@@ -1,5 +1,6 @@
 //! A profile's tables as compressed bytes: to hold many runs at once, or to send one to another process.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,11 @@ use crate::error::Error;
 
 /// It is of private types and is not checked beyond a checksum, so it is not for storing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Packed(Vec<u8>);
+pub(crate) struct Packed {
+    bytes: Vec<u8>,
+    /// The keys of its labels.
+    pub labels: BTreeSet<String>,
+}
 
 impl Packed {
     /// All of a profile but what it says [about](About) itself.
@@ -28,7 +33,8 @@ impl Packed {
         compressor.include_checksum(true)?;
         let mut bytes = compressor.compress(&plain)?;
         bytes.shrink_to_fit();
-        Ok(Self(bytes))
+        let labels = groups.iter().flat_map(|group| &group.labels).map(|label| label.key.to_string());
+        Ok(Self { bytes, labels: labels.collect() })
     }
 
     /// The sum of several. Only one at a time is unpacked beside it.
@@ -45,7 +51,7 @@ impl Packed {
     }
 
     pub(crate) fn unpack(&self) -> io::Result<Profile> {
-        let plain = zstd::decode_all(&*self.0)?;
+        let plain = zstd::decode_all(&*self.bytes)?;
         let (names, costs) = postcard::from_bytes(&plain).map_err(io::Error::other)?;
         let (texts, functions, mappings, starts, frames): (Vec<&str>, _, _, _, _) = names;
         let (groups, metrics, stacks, samples, graph, cohorts) = costs;

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::*;
-use crate::error::Error;
 
 /// The cost of some inputs that are sure to be of one run.
 #[derive(Clone, Debug)]
@@ -22,21 +21,7 @@ pub(crate) struct Run {
     pub name: String,
     pub recordings: Arc<Vec<Recording>>,
     /// A side can have a thousand runs, so each is unpacked only while it is looked at.
-    costs: Vec<Packed>,
-}
-
-impl Run {
-    /// The run by itself, as it was read.
-    pub(crate) fn profile(&self) -> Result<Profile, Error> {
-        let mut profile = Packed::sum(&self.costs)?;
-        profile.about.recordings = self.recordings.clone();
-        Ok(profile)
-    }
-
-    /// Puts the costs of a profile in the place of its own.
-    pub(crate) fn set_costs(&mut self, profile: &Profile) {
-        self.costs = vec![Packed::of(profile)];
-    }
+    pub costs: Vec<Packed>,
 }
 
 /// The profiles from before or from after a change: one run of a job, or several.
@@ -51,9 +36,11 @@ pub struct Side {
 impl Side {
     /// One run. The profile should be as it was read, and not shaped.
     pub fn new(profile: Profile) -> Self {
-        let costs = vec![Packed::of(&profile)];
-        let run = Run { name: String::new(), recordings: profile.about.recordings.clone(), costs };
-        Self { about: profile.about, runs: vec![run] }
+        Self::of_one_run(vec![Packed::of(&profile)], profile.about)
+    }
+
+    pub(crate) fn of_one_run(costs: Vec<Packed>, about: About) -> Self {
+        Self { runs: vec![Run { name: String::new(), recordings: about.recordings.clone(), costs }], about }
     }
 
     /// What became of every input.
@@ -62,14 +49,14 @@ impl Side {
     }
 
     /// By the path of each input, its path within its run: `a/b.prof` for `base/run1/a/b.prof`.
-    pub(crate) fn paths_within_runs(&self) -> Map<&str, String> {
+    pub(crate) fn paths_within_runs(&self) -> Map<String, String> {
         let has_named_runs = self.runs.iter().any(|run| !run.name.is_empty());
         let depth = wrapping_directories(self.account()) + usize::from(has_named_runs);
         let within = |path: &Path| {
             let names: Vec<_> = path.iter().skip(depth).map(|name| name.to_string_lossy()).collect();
             names.join("/")
         };
-        self.account().entries.iter().map(|entry| (&*entry.path, within(&entry.inner_path))).collect()
+        self.account().entries.iter().map(|entry| (entry.path.clone(), within(&entry.inner_path))).collect()
     }
 
     /// Each input, with the name of the run that it is of.

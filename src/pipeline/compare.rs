@@ -1,20 +1,61 @@
-//! The way from two sides to their comparison.
+//! The way from two sides to their comparison, and from a history to its trend.
 
-use std::collections::BTreeSet;
+use std::path::Path;
+
+use itertools::Itertools;
 
 use super::Pipeline;
-use crate::diff::{self, Comparison, DiffOptions, Matched, Shifts};
+use crate::diff::parts::{self, Cutter, few_at_once};
+use crate::diff::trend::{Trend, TrendOptions};
+use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestLines};
 use crate::error::Error;
 use crate::formats::writing::FileType;
-use crate::ir::{Label, Profile, Run, Side};
-use crate::transform::{self, Filters, JoinLog, Renumbering, keep_labels};
+use crate::ingest::{self, Progress, ReadOptions, Reading};
+use crate::ir::{About, History, Label, Merger, Packed, Profile, Run, Side, SideId};
+use crate::parallel;
+use crate::transform::{self, Filters, JoinLog, Renumbering, ShapeOptions, keep_labels};
+
+/// So many runs of a history are unpacked at a time.
+const RUNS_AT_ONCE: usize = 8;
 
 impl Pipeline {
-    /// Reads the labels too that a comparison with these options goes by, such as `test`.
-    #[must_use]
-    pub fn comparing(mut self, options: &DiffOptions) -> Self {
-        self.split_by.extend(options.labels());
-        self
+    /// As [`new`](Self::new), for a comparison or a trend with these options. It reads the labels that they go by,
+    /// such as `test`, and shapes as their budgets say where `shaping` does not.
+    ///
+    /// # Errors
+    /// If a pattern or a preset is wrong.
+    pub fn for_comparing(
+        reading: &ReadOptions,
+        shaping: &ShapeOptions,
+        options: &DiffOptions,
+    ) -> Result<Self, Error> {
+        Ok(Self::new(reading, &options.budgets.fill(shaping.clone()))?.splitting_by(&options.labels()))
+    }
+
+    /// Reads a file, a directory or an archive. If it `has_runs`, each of its children is one run of the same job.
+    ///
+    /// # Errors
+    /// If an option of reading is wrong.
+    pub fn read_side(
+        &self,
+        input: &Path,
+        has_runs: bool,
+        progress: Option<Progress>,
+    ) -> Result<Reading<Side>, Error> {
+        ingest::ingest_side(input, has_runs, &self.read_options(), progress)
+    }
+
+    /// Reads a history. One input is a directory or an archive, each child of which is a run. They are in natural
+    /// order, or in that of the tag `date` if all have it. Several inputs are one run each, in the order given.
+    ///
+    /// # Errors
+    /// If an option of reading is wrong.
+    pub fn read_history(
+        &self,
+        inputs: &[impl AsRef<Path>],
+        progress: Option<Progress>,
+    ) -> Result<Reading<History>, Error> {
+        ingest::ingest_history(inputs, &self.read_options(), progress)
     }
 
     /// Shapes two sides as one, so that their functions are matched, and compares them.
@@ -24,51 +65,115 @@ impl Pipeline {
     /// input lacks the metric, if the inputs have unlike clocks, or if a run holds no cost.
     pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
         let matching = self.matching_for(options);
-        let sides = [base, new];
-        let paths = sides.each_ref().map(Side::paths_within_runs);
-        let unpack = |side: usize, run: &Run| -> Result<Profile, Error> {
-            Ok(diff::with_paths_within(matching.unpack(run)?, &paths[side], options))
-        };
-        let sum = |side: usize| diff::sum_of_runs(&sides[side], |run| unpack(side, run));
-        let base = sum(0)?;
-        let new = sum(1)?;
+        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
+        let needed = [&shown_labels[..], &self.selecting_labels()].concat();
+        let pooled = options.label().filter(|label| !needed.iter().any(|key| key == label));
+        let (base_runs, base) = matching.cut_and_sum(base, options, pooled)?;
+        let (new_runs, new) = matching.cut_and_sum(new, options, pooled)?;
+
         let renumbering =
             if self.shaping.full_paths { Renumbering::default() } else { Renumbering::between(&base, &new) };
-        let sums = [renumbering.apply(base), new];
-        let shifts = Shifts::between(&sums);
-        let [base, new] = sums;
+        let base = renumbering.apply(base);
+        let mut newest = NewestLines::default();
+        newest.note(&new);
+        let shifts = newest.shifts(&base, false);
         let sums = [shifts.apply(base), new];
-        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
-        // What selects samples or stacks must see each test by itself.
-        let selects = !self.shaping.select.is_empty() || self.filters.of_stacks(false).is_some();
-        let (sums, pooled) =
-            if selects { (sums, BTreeSet::new()) } else { diff::pooled(sums, options, &shown_labels) };
-        let mut log = JoinLog::kept();
-        let both = diff::combine(&sums)?;
-        // With a graph for each test, the sums are large.
-        let sums = sums.map(|sum| keep_labels(sum, |_| false));
-        let profile = matching.shape_logged(both, &FileType::new("", ""), &mut log)?;
-
-        let select = |side: usize, run: &Run| {
-            let profile = transform::select(unpack(side, run)?, &self.shaping.select);
-            Ok(if side == 0 { shifts.apply(renumbering.apply(profile)) } else { profile })
+        let unpack = |side: usize, costs: &[Packed]| {
+            let part = transform::select(matching.unpack(costs)?, &self.shaping.select);
+            Ok(if side == BASE { shifts.apply(renumbering.apply(part)) } else { part })
         };
-        let matched = Matched { profile, pooled, log, sides: &sides, sums, unpack: &select };
-        Comparison::new(matched, &self.filters, &shown_labels, &self.shaping.group_by, options)
+
+        let mut merger = Merger::default();
+        for (side, sum) in (0..).zip(&sums) {
+            merger.add(sum, |group| group.side = Some(SideId(side)))?;
+        }
+        let (profile, log) =
+            matching.match_sum(Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? })?;
+        let matched = Matched { profile, log, unpack: &unpack, filters: &self.filters };
+        diff::compare(matched, sums, &[base_runs, new_runs], [&shown_labels, &self.shaping.group_by], options)
+    }
+
+    /// A side's runs in their parts, and its sum without the `pooled` label.
+    fn cut_and_sum(
+        &self,
+        side: Side,
+        options: &DiffOptions,
+        pooled: Option<&str>,
+    ) -> Result<(CutSide, Profile), Error> {
+        let cutter = Cutter::new(&side, options);
+        let Side { mut about, runs } = side;
+        let runs: CutSide =
+            runs.into_iter().map(|run| Ok::<_, Error>((run.name.clone(), cutter.cut(run)?))).try_collect()?;
+        let parts = runs.iter().flat_map(|(_, parts)| parts.values()).collect_vec();
+        let is_kept = |label: &Label| label.sticky || Some(&*label.key) != pooled;
+        let mut sum = parts::sum(&parts, |costs| Ok(keep_labels(self.unpack(costs)?, is_kept)))?;
+        about.notes.append(&mut sum.about.notes);
+        Ok((runs, Profile { about, ..sum }))
+    }
+
+    /// Finds which run changed which function. With limits among the options, it also judges the last run.
+    ///
+    /// # Errors
+    /// If no run has the metric. With limits, also those of [`compare`](Self::compare), and if the last run is damaged.
+    pub fn trend(&self, mut history: History, options: &TrendOptions) -> Result<Trend, Error> {
+        let selecting = self.matching_for(&options.comparing);
+        let mut matching = selecting.clone();
+        matching.shaping.select.clear();
+        let (profile, log) = matching.match_sum(selecting.sum_of_history(&mut history)?)?;
+        let unpack =
+            |_, costs: &[Packed]| Ok(transform::select(selecting.unpack(costs)?, &self.shaping.select));
+        let pipeline = self.clone();
+        let compare = Box::new(move |base, new, options: &_| pipeline.compare(base, new, options));
+        Trend::new(
+            history,
+            &Matched { profile, log, unpack: &unpack, filters: &self.filters },
+            compare,
+            options,
+        )
+    }
+
+    /// Gives each run's functions their newest lines, and adds up what is selected of the runs.
+    fn sum_of_history(&self, history: &mut History) -> Result<Profile, Error> {
+        let mut newest = NewestLines::default();
+        let mut merger = Merger::default();
+        for batch in history.runs.rchunks_mut(RUNS_AT_ONCE) {
+            let profiles: Vec<Profile> = few_at_once(batch, |run| self.unpack(&run.costs)).try_collect()?;
+            for profile in profiles.iter().rev() {
+                newest.note(profile);
+            }
+            let aligned = |(run, mut profile): (&mut Run, Profile)| {
+                let shifts = newest.shifts(&profile, true);
+                if !shifts.is_empty() {
+                    profile = shifts.apply(profile);
+                    run.costs = vec![Packed::of(&profile)];
+                }
+                transform::select(profile, &self.shaping.select)
+            };
+            for profile in parallel::map_owned(batch.iter_mut().zip(profiles).collect(), true, aligned) {
+                merger.add(&profile, |group| group.keep_labels(|_| false))?;
+            }
+        }
+        Ok(Profile { about: history.about.clone(), ..merger.finish()? })
     }
 
     /// The pipeline that selects and matches for a comparison. Filters are left to that, which has to know what they hide.
-    pub(super) fn matching_for(&self, options: &DiffOptions) -> Self {
+    fn matching_for(&self, options: &DiffOptions) -> Self {
         let mut matching = Self { filters: Filters::default(), split_by: Vec::new(), ..self.clone() };
         matching.reading.labels = [self.named_labels(), options.labels()].concat();
         matching.shaping.group_by.clear();
         matching
     }
 
-    /// A run with only the labels that are needed.
-    pub(super) fn unpack(&self, run: &Run) -> Result<Profile, Error> {
+    /// The sum of all runs, shaped, and the joins that this took.
+    fn match_sum(&self, sum: Profile) -> Result<(Profile, JoinLog), Error> {
+        let mut log = JoinLog::kept();
+        Ok((self.shape_logged(sum, &FileType::new("", ""), &mut log)?, log))
+    }
+
+    /// A run or a part of one, with only the labels that are needed.
+    fn unpack(&self, costs: &[Packed]) -> Result<Profile, Error> {
         let labels = [self.named_labels(), self.selecting_labels()].concat();
         let is_needed = |label: &Label| self.keeps(label) || labels.iter().any(|key| **key == *label.key);
-        Ok(self.folded(keep_labels(transform::highest_peaks(run.profile()?, &labels), is_needed)))
+        Ok(self.folded(keep_labels(transform::highest_peaks(Packed::sum(costs)?, &labels), is_needed)))
     }
 }

@@ -177,7 +177,7 @@ impl<'a> Split<'a> {
 
 impl Side {
     /// Several runs: each child of the directory or archive that the profile was read from is one. The label
-    /// `source` must have been read. [`Pipeline::read_runs`](crate::Pipeline::read_runs) takes far less memory.
+    /// `source` must have been read. [`Pipeline::read_side`](crate::Pipeline::read_side) takes far less memory.
     pub fn of_runs(profile: Profile) -> Self {
         let mut lots = Vec::new();
         for Part { profile, .. } in profile.split_by_input().iter() {

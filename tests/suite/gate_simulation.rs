@@ -1,6 +1,6 @@
 //! The gate on seeded simulations of a sampled program with stacks.
 
-use profconv::{DiffOptions, Pipeline, ReadOptions, ShapeOptions, Side, Verdict};
+use profconv::{ComparisonFormat, DiffOptions, Pipeline, ReadOptions, ShapeOptions, Side, Verdict};
 
 const TRIALS: usize = 40;
 /// Function `n` is called by function `(n - 1) / 3`, and the first ones cost most.
@@ -60,9 +60,10 @@ fn outcomes(samples: f64, slowdown: f64) -> [usize; 3] {
         let base = run(&mut random, samples, 1.0);
         let new = run(&mut random, samples, slowdown);
         let comparison = pipeline.compare(base, new, &options).unwrap();
-        let first = comparison.regressions().first().map(|found| found.blamed.function);
-        let is_culprit =
-            first.is_some_and(|id| comparison.profile().function(id).name == format!("f{CULPRIT}"));
+        let mut json = Vec::new();
+        comparison.write(ComparisonFormat::Json, &Default::default(), &mut json).unwrap();
+        let json: serde_json::Value = serde_json::from_slice(&json).unwrap();
+        let is_culprit = json["regressions"][0]["function"] == format!("f{CULPRIT}");
         let has_failed = comparison.verdict() == Verdict::Fail;
         counts[0] += usize::from(comparison.verdict() == Verdict::Pass);
         counts[1] += usize::from(has_failed);

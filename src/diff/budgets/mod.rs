@@ -18,7 +18,8 @@ const PYPROJECT: &str = "pyproject.toml";
 
 /// The gate's options, limits for single functions or tests, and the regressions that are accepted.
 ///
-/// [`DiffOptions::from`] takes its options of the gate, and [`fill`](Self::fill) those of shaping.
+/// [`DiffOptions::from`] takes its options of the gate, and
+/// [`Pipeline::for_comparing`](crate::Pipeline::for_comparing) those of shaping.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Budgets {
@@ -76,9 +77,9 @@ impl<'de> Deserialize<'de> for Percent {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Pyproject {
+    #[serde(default)]
     tool: Tools,
 }
 
@@ -154,7 +155,7 @@ impl Budgets {
     }
 
     /// Adds its options of shaping, where these have none of that name.
-    pub fn fill(&self, mut options: ShapeOptions) -> ShapeOptions {
+    pub(crate) fn fill(&self, mut options: ShapeOptions) -> ShapeOptions {
         options.metric = options.metric.or(self.metric.clone());
         for (given, own) in [
             (&mut options.focus, &self.focus),
@@ -169,11 +170,6 @@ impl Budgets {
             }
         }
         options
-    }
-
-    /// Whether it says that each child of a side is one run.
-    pub fn has_runs(&self) -> bool {
-        self.runs
     }
 
     pub(super) fn has_limits(&self) -> bool {
@@ -194,7 +190,7 @@ impl Budgets {
 impl From<Budgets> for DiffOptions {
     fn from(budgets: Budgets) -> Self {
         let fraction = |percent: Option<Percent>| percent.map(|percent| percent.0);
-        let mut options = Self { per: budgets.per.clone(), ..Self::default() };
+        let mut options = Self { per: budgets.per.clone(), runs: budgets.runs, ..Self::default() };
         options.gate.fail_above = fraction(budgets.fail_above);
         options.gate.fail_total_above = fraction(budgets.fail_total_above);
         options.gate.min_share = fraction(budgets.min_share).unwrap_or(options.gate.min_share);

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::{Acceptance, Limit};
 use crate::diff::DiffOptions;
 use crate::diff::gate::{Finding, Gate};
-use crate::diff::table::{Runs, Table};
+use crate::diff::measure::{Measured, NEW};
+use crate::diff::sides::Sides;
+use crate::diff::table::Table;
 use crate::error::Error;
 use crate::pattern::Glob;
 
@@ -33,9 +35,9 @@ struct Scope<'a> {
 
 /// A figure of the new side that is above an absolute limit.
 #[derive(Clone, Debug)]
-pub(crate) struct Breach<Place = usize> {
+pub(crate) struct Breach {
     /// `None` for a total.
-    pub place: Option<Place>,
+    pub place: Option<usize>,
     /// The test; `None` for the whole run.
     pub part: Option<String>,
     /// Whether the figures are calls, and not the inclusive cost.
@@ -68,6 +70,10 @@ impl<'a> Scope<'a> {
             text: if texts.is_empty() { "the total".into() } else { texts.join(", ") },
             is_used: AtomicBool::new(false),
         }
+    }
+
+    fn mark_used(&self) {
+        self.is_used.store(true, Relaxed);
     }
 
     fn has_part(&self, part: Option<&str>) -> bool {
@@ -116,16 +122,12 @@ impl<'a> Rules<'a> {
 
     /// How much a rule lets a place grow, and whether that rule names it.
     pub(in crate::diff) fn growth_limit(&self, place: usize, part: Option<&str>) -> Option<(f64, bool)> {
-        let mut last = None;
-        for (scope, limit, _) in &self.limits {
-            if let Some(percent) = limit.fail_above
-                && scope.has(place, part)
-            {
-                scope.is_used.store(true, Relaxed);
-                last = Some((percent.0, limit.function.is_some()));
-            }
-        }
-        last
+        let applying = self
+            .limits
+            .iter()
+            .filter(|(scope, limit, _)| limit.fail_above.is_some() && scope.has(place, part));
+        let (_, limit, _) = applying.inspect(|(scope, ..)| scope.mark_used()).last()?;
+        Some((limit.fail_above?.0, limit.function.is_some()))
     }
 
     /// Why a finding in this part is accepted, if it is.
@@ -134,17 +136,27 @@ impl<'a> Rules<'a> {
             let is_within = acceptance.up_to.is_none_or(|most| finding.change.ratio() <= 1.0 + most.0);
             is_within && scope.has(finding.blamed, part)
         })?;
-        scope.is_used.store(true, Relaxed);
+        scope.mark_used();
         Some(&acceptance.reason)
     }
 
-    /// The absolute limits that a test, or the whole run, exceeds.
-    pub(in crate::diff) fn breaches(&self, runs: &Runs, part: Option<&str>) -> Vec<Breach> {
+    /// The absolute limits that the tests exceed; or without tests, that the `whole` run does.
+    pub(in crate::diff) fn breaches(&self, sides: &Sides, whole: &Measured) -> Vec<Breach> {
+        if sides.parts.is_empty() {
+            return self.breaches_in(whole, None);
+        }
+        let limited =
+            sides.parts.keys().filter(|part| self.limits.iter().any(|rule| rule.0.has_part(Some(part))));
+        limited.flat_map(|part| self.breaches_in(&sides.part(part), Some(part))).collect()
+    }
+
+    fn breaches_in(&self, measured: &Measured, part: Option<&str>) -> Vec<Breach> {
         let limits: Vec<_> = self.limits.iter().filter(|(scope, ..)| scope.has_part(part)).collect();
-        let functions = || runs.sum.costs.iter().filter(|cost| cost.place >= self.first_function);
-        let total = (None, runs.total(), runs.mean(functions().map(|cost| cost.calls).sum()));
+        let functions = (0..measured.len()).filter(|&place| measured.rows[place] >= self.first_function);
+        let calls = |place: usize| measured.calls[place][NEW];
+        let total = (None, measured.totals()[NEW], functions.clone().map(calls).sum());
         let of_functions =
-            functions().map(|cost| (Some(cost.place), runs.mean(cost.inclusive), runs.mean(cost.calls)));
+            functions.map(|at| (Some(measured.rows[at]), measured.inclusive(at)[NEW], calls(at)));
 
         let mut breaches = Vec::new();
         for (place, cost, calls) in of_functions.chain([total]) {
@@ -158,7 +170,7 @@ impl<'a> Rules<'a> {
                     let max = if is_calls { limit.max_calls.map(|calls| calls as f64) } else { *max };
                     // A sampler counts no calls, so a limit on them matches nothing.
                     if is_named && max.is_some() && value > 0.0 {
-                        scope.is_used.store(true, Relaxed);
+                        scope.mark_used();
                         last = max;
                     }
                 }
@@ -175,10 +187,8 @@ impl<'a> Rules<'a> {
         let limits = self.limits.iter().map(|(scope, ..)| (scope, "limit", "nothing"));
         let acceptances = self.acceptances.iter().map(|(scope, _)| (scope, "accept", "no regression"));
         let unused = limits.chain(acceptances).filter(|(scope, ..)| !scope.is_used.load(Relaxed));
-        unused
-            .map(|(scope, kind, what)| {
-                format!("{}: the [[{kind}]] for {} matches {what}", self.file, scope.text)
-            })
-            .collect()
+        let sentence =
+            |(scope, kind, what): (&Scope, _, _)| format!("the [[{kind}]] for {} matches {what}", scope.text);
+        unused.map(|unused| format!("{}: {}", self.file, sentence(unused))).collect()
     }
 }

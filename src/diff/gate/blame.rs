@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use super::judge::Judge;
 use super::subject::Owner;
 use super::{Basis, Change, Finding, Verdict};
-use crate::diff::measure::{BASE, Edge, NEW};
+use crate::diff::measure::{BASE, Edge, Measured, NEW};
 use crate::ir::Set;
 
 /// How many standard errors show that the rest of a caller's work grew too.
@@ -27,12 +27,10 @@ const LONGEST_CHAIN: usize = 200;
 /// The findings that are causes, worst first.
 pub(super) fn culprits(judge: &Judge) -> Vec<Finding> {
     let suspects: Vec<_> = (0..judge.data.roles.len()).map(|place| judge.worst_finding(place)).collect();
-    let strongest = suspects
-        .iter()
-        .flatten()
-        .max_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-    let Some(strongest) = strongest.cloned() else { return Vec::new() };
-    let blame = Blame { judge, callers: judge.data.measured.edges_by_callee(), suspects };
+    let worse =
+        |a: &&Finding, b: &&Finding| a.verdict.cmp(&b.verdict).then(a.evidence.total_cmp(&b.evidence));
+    let Some(strongest) = suspects.iter().flatten().max_by(worse).cloned() else { return Vec::new() };
+    let blame = Blame { judge, measured: &judge.data.measured, suspects };
     // Calls are charged to one function each, so none are passed on.
     let passes_on = if judge.data.metric.is_calls() { Vec::new() } else { blame.causes_below() };
 
@@ -57,7 +55,7 @@ pub(super) fn culprits(judge: &Judge) -> Vec<Finding> {
     blame.clear_those_above(&mut causes);
 
     let mut findings: Vec<Finding> = causes.into_iter().flatten().collect();
-    findings.retain(|finding| !judge.is_cost_of_tracing(finding, &blame.callers[finding.place]));
+    findings.retain(|finding| !judge.is_cost_of_tracing(finding));
     for finding in &mut findings {
         blame.add_more_calls(finding);
     }
@@ -69,13 +67,13 @@ pub(super) fn culprits(judge: &Judge) -> Vec<Finding> {
     findings
 }
 
-fn rank(finding: &Finding) -> (Verdict, f64) {
-    (finding.verdict, finding.evidence)
+fn largest<T>(items: impl Iterator<Item = T>, size: impl Fn(&T) -> f64) -> Option<T> {
+    items.max_by(|a, b| size(a).total_cmp(&size(b)))
 }
 
 struct Blame<'a> {
     judge: &'a Judge<'a>,
-    callers: Vec<Vec<Edge>>,
+    measured: &'a Measured,
     suspects: Vec<Option<Finding>>,
 }
 
@@ -108,7 +106,7 @@ impl Blame<'_> {
     }
 
     fn cause_below(&self, caller: usize, below: &[Option<usize>]) -> Option<usize> {
-        let measured = &self.judge.data.measured;
+        let measured = self.measured;
         let cause_behind = |edge: &Edge| {
             let cause = below[edge.callee].or(self.suspects[edge.callee].as_ref().map(|_| edge.callee))?;
             let is_passed_on =
@@ -116,7 +114,7 @@ impl Blame<'_> {
             is_passed_on.then_some(cause)
         };
         let edges = || measured.edges_from(caller).iter().filter(|edge| cause_behind(edge).is_some());
-        let cause = cause_behind(edges().max_by(|a, b| self.gain(a).total_cmp(&self.gain(b)))?)?;
+        let cause = cause_behind(largest(edges(), |edge| self.gain(edge))?)?;
 
         // The change in the calls that lead to a cause, and in the remainder of the caller's work.
         let split = |is_meant: &dyn Fn(&&Edge) -> bool| {
@@ -141,12 +139,12 @@ impl Blame<'_> {
     }
 
     fn is_sampled(&self, place: usize) -> bool {
-        self.judge.data.measured.calls[place] == [0.0; 2]
+        self.measured.calls[place] == [0.0; 2]
     }
 
     /// Whether the caller makes more of these calls each time, and each costs what it did.
     fn is_only_called_more(&self, edge: &Edge) -> bool {
-        let of_caller = self.judge.data.measured.calls[edge.caller];
+        let of_caller = self.measured.calls[edge.caller];
         let more_often = (edge.calls[NEW] / edge.calls[BASE]) / (of_caller[NEW] / of_caller[BASE]);
         edge.calls[BASE] > 0.0 && more_often > self.judge.at_one_speed(edge.cost).ratio().max(1.0).sqrt()
     }
@@ -158,10 +156,8 @@ impl Blame<'_> {
 
     /// The caller whose calls of a place gained most.
     fn main_caller(&self, place: usize) -> Option<usize> {
-        self.callers[place]
-            .iter()
-            .max_by(|a, b| self.gain(a).total_cmp(&self.gain(b)))
-            .map(|edge| edge.caller)
+        let edges = self.measured.edges_to(place).iter();
+        largest(edges, |edge| self.gain(edge)).map(|edge| edge.caller)
     }
 
     /// A cause above a sampled function that has grown about as much, as a loop and its inlined helper do.
@@ -243,14 +239,13 @@ impl Blame<'_> {
                 continue;
             };
             let gain = finding.change.gain();
-            let answered_for: f64 = self.judge.owners.below(place).iter().chain([&place]).map(own_gain).sum();
+            let answered_for: f64 = self.judge.owners.below[place].iter().chain([&place]).map(own_gain).sum();
             if finding.place != place || finding.called_by.is_some() || answered_for >= gain / 2.0 {
                 continue;
             }
             let gain_of = |&below: &usize| causes[below].as_ref().map_or(0.0, |cause| cause.change.gain());
             let below = self.reached_from(place);
-            let largest = below.iter().max_by(|a, b| gain_of(a).total_cmp(&gain_of(b)));
-            if let Some(&largest) = largest
+            if let Some(largest) = largest(below.iter().copied(), gain_of)
                 && below.iter().map(gain_of).sum::<f64>() >= (1.0 - LEAST_PART) * gain
             {
                 let verdict = finding.verdict;
@@ -268,8 +263,7 @@ impl Blame<'_> {
         let mut is_reached = Set::from_iter([start]);
         let mut next = 0;
         while let Some(&place) = reached.get(next) {
-            let edges =
-                self.judge.data.measured.edges_from(place).iter().filter(|edge| self.gain(edge) > 0.0);
+            let edges = self.measured.edges_from(place).iter().filter(|edge| self.gain(edge) > 0.0);
             reached.extend(edges.map(|edge| edge.callee).filter(|&callee| is_reached.insert(callee)));
             next += 1;
         }
@@ -284,23 +278,17 @@ impl Blame<'_> {
         let called_more = self.judge.more_calls_below(finding.blamed);
         let gain_of_calls = |place: usize| match data.metric.is_calls() {
             // An estimate, which is good enough to choose a name.
-            true => self.callers[place].iter().map(|edge| self.gain(edge)).fold(0.0, f64::max),
+            true => self.measured.edges_to(place).iter().map(|edge| self.gain(edge)).fold(0.0, f64::max),
             false => gain(place, Basis::Inclusive),
         };
-        let first =
-            called_more.iter().copied().max_by(|&a, &b| gain_of_calls(a).total_cmp(&gain_of_calls(b)));
-        let Some(first) = first.filter(|&first| gain_of_calls(first) > LEAST_PART * finding.change.gain())
-        else {
-            return;
-        };
+        let matters = |&place: &usize| gain_of_calls(place) > LEAST_PART * finding.change.gain();
+        let first = largest(called_more.iter().copied(), |&place| gain_of_calls(place));
+        let Some(first) = first.filter(matters) else { return };
 
-        let per_call = |place: usize| gain(place, Basis::Own) / extra(place);
         let is_leaf = |place: usize| data.measured.edges_from(place).is_empty();
-        let as_often = called_more
-            .iter()
-            .copied()
-            .filter(|&place| is_leaf(place) && extra(place) >= LEAST_PART * extra(first));
-        let costliest = as_often.max_by(|&a, &b| per_call(a).total_cmp(&per_call(b)));
+        let is_as_often = |&place: &usize| is_leaf(place) && extra(place) >= LEAST_PART * extra(first);
+        let per_call = |&place: &usize| gain(place, Basis::Own) / extra(place);
+        let costliest = largest(called_more.iter().copied().filter(is_as_often), per_call);
         let costliest = costliest.filter(|&place| place != first && !data.metric.is_calls());
         finding.time_goes_to = Some(first);
         finding.more_calls =

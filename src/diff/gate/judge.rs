@@ -1,5 +1,7 @@
 //! Judging one cost of one function.
 
+use itertools::chain;
+
 use super::owners::Owners;
 use super::rest::Pace;
 use super::subject::{Data, Owner};
@@ -112,11 +114,8 @@ impl<'a> Judge<'a> {
     pub(super) fn finding(&self, place: usize, basis: Basis) -> Option<Finding> {
         let data = self.data;
         // A looser limit applies only after blame, or the callers would fail for what it allows.
-        let rule = self.rules.growth_limit(data.rows[place], self.part);
-        let limit = [self.rules.gate.fail_above, rule.map(|(limit, _)| limit)]
-            .into_iter()
-            .flatten()
-            .reduce(f64::min)?;
+        let rule = self.rules.growth_limit(data.measured.rows[place], self.part);
+        let limit = chain(self.rules.gate.fail_above, rule.map(|(limit, _)| limit)).reduce(f64::min)?;
         let is_above_limit = |ratio: f64| is_above(ratio, limit);
         let is_named = rule.is_some_and(|(_, is_named)| is_named);
         let min_share = if is_named { 0.0 } else { self.rules.gate.min_share };
@@ -162,9 +161,6 @@ impl<'a> Judge<'a> {
         Some(Finding {
             place,
             blamed: place,
-            time_goes_to: None,
-            called_by: None,
-            more_calls: Vec::new(),
             found_in: self.part.map(String::from).into_iter().collect(),
             verdict: if doubt.is_some() { Verdict::Inconclusive } else { Verdict::Fail },
             basis,
@@ -175,7 +171,7 @@ impl<'a> Judge<'a> {
             evidence,
             doubt: doubt.unwrap_or_default(),
             more_data: more_data.flatten(),
-            reason: None,
+            ..Finding::default()
         })
     }
 
@@ -197,20 +193,13 @@ impl<'a> Judge<'a> {
         let is_one_run = measured.runs[NEW].len() == 1;
         let is_traced = measured.calls[place][NEW] > 0.0;
         let may_stall = metric.unit == Unit::Nanoseconds && is_one_run;
-        match self.rules.min_gain {
-            None if may_stall && is_traced && !has_more_calls => {
-                if self.data.is_cpu_time {
-                    STALL_OF_CPU
-                } else {
-                    STALL
-                }
-            }
-            _ => least_gain(metric, self.rules),
-        }
+        let stall = if measured.is_cpu_time { STALL_OF_CPU } else { STALL };
+        let may_be_stall = may_stall && is_traced && !has_more_calls && self.rules.min_gain.is_none();
+        if may_be_stall { stall } else { least_gain(metric, self.rules) }
     }
 
     /// Whether a finding rests on what a tracer charges for the calls of a function that was extracted.
-    pub(super) fn is_cost_of_tracing(&self, finding: &Finding, calls_of_it: &[Edge]) -> bool {
+    pub(super) fn is_cost_of_tracing(&self, finding: &Finding) -> bool {
         let measured = &self.data.measured;
         let is_extracted = |edge: &&Edge| {
             let given_up = -self.change(edge.caller, Basis::Own).gain();
@@ -219,9 +208,9 @@ impl<'a> Judge<'a> {
                 && self.data.roles[edge.callee].owner == Owner::User
                 && given_up > EXTRACTED * edge.cost[NEW]
         };
-        let edges = measured.edges_from(finding.place).iter().chain(calls_of_it);
+        let edges = measured.edges_from(finding.place).iter().chain(measured.edges_to(finding.place));
         let calls: f64 = edges.filter(is_extracted).map(|edge| edge.calls[NEW]).sum();
-        let per_call = if self.data.is_cpu_time { TRACING_OF_CPU } else { TRACING };
+        let per_call = if measured.is_cpu_time { TRACING_OF_CPU } else { TRACING };
         self.data.metric.unit == Unit::Nanoseconds
             && self.real_gain(finding.place, finding.basis) <= calls * per_call
     }
@@ -233,7 +222,7 @@ impl<'a> Judge<'a> {
             let [before, after] = self.data.measured.calls[place];
             if after > 0.0 { self.change(place, basis).after * (after - before) / after } else { 0.0 }
         };
-        let below = self.owners.below(place).iter().map(|&below| of_added(below, Basis::Own));
+        let below = self.owners.below[place].iter().map(|&below| of_added(below, Basis::Own));
         of_added(place, Basis::Inclusive).max(below.sum())
     }
 
@@ -243,15 +232,12 @@ impl<'a> Judge<'a> {
             let [before, after] = self.data.measured.calls[*below];
             after > STILL * before && (before == 0.0 || self.owners.is_called_more[*below])
         };
-        self.owners.below(place).iter().copied().filter(is_called_more).collect()
+        self.owners.below[place].iter().copied().filter(is_called_more).collect()
     }
 
     /// A cost in each run, at one speed.
     fn scaled(&self, place: usize, basis: Basis) -> [Vec<f64>; 2] {
-        [BASE, NEW].map(|side| {
-            let runs = self.data.measured.runs[side].iter().zip(&self.pace.scales[side]);
-            runs.map(|(run, scale)| basis.of(run, place) * scale).collect()
-        })
+        self.pace.at_one_speed(self.data.measured.series(|run| basis.of(run, place)))
     }
 
     /// Why a cost above the limit does not fail, and how many times as much data would tell.
@@ -293,16 +279,14 @@ pub(super) fn is_above(ratio: f64, limit: f64) -> bool {
 /// By place, whether it spends a noticeable part of the run waiting, itself or in a callee.
 fn waiting_and_callers(data: &Data) -> Vec<bool> {
     let is_noticeable = |cost: [f64; 2]| cost[NEW] > LEAST_WAITING * data.totals[NEW];
-    let callers = data.measured.edges_by_callee();
     let mut waits = vec![false; data.roles.len()];
     let mut pending: Vec<usize> = (0..waits.len())
         .filter(|&place| data.roles[place].is_waiting && is_noticeable(data.measured.inclusive(place)))
         .collect();
     while let Some(place) = pending.pop() {
         if !std::mem::replace(&mut waits[place], true) {
-            pending.extend(
-                callers[place].iter().filter(|edge| is_noticeable(edge.cost)).map(|edge| edge.caller),
-            );
+            let edges = data.measured.edges_to(place).iter();
+            pending.extend(edges.filter(|edge| is_noticeable(edge.cost)).map(|edge| edge.caller));
         }
     }
     waits

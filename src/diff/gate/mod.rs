@@ -12,6 +12,7 @@ mod steadiness;
 mod subject;
 mod suite;
 
+use itertools::chain;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -19,7 +20,6 @@ use super::Amount;
 use super::budgets::Breach;
 use super::measure::{BASE, NEW, RunCosts};
 pub(super) use judge::{SURE, among};
-pub(super) use loss::allow_for_loss;
 pub(super) use spread::median;
 pub(super) use steadiness::steadiness;
 pub(super) use subject::Subject;
@@ -48,13 +48,6 @@ impl Default for Gate {
     }
 }
 
-impl Gate {
-    /// Whether there is any limit.
-    pub fn is_set(&self) -> bool {
-        self.fail_above.is_some() || self.fail_total_above.is_some()
-    }
-}
-
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -69,10 +62,11 @@ pub enum Verdict {
 }
 
 /// Which of a function's costs is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Basis {
+pub(crate) enum Basis {
     /// Its self cost.
+    #[default]
     #[serde(rename = "self")]
     Own,
     /// Its cost with that of its callees.
@@ -117,18 +111,18 @@ impl Change {
 }
 
 /// A function that is, or may be, beyond the limit.
-#[derive(Clone, Debug)]
-pub(crate) struct Finding<Place = usize> {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Finding {
     /// The place whose cost was judged.
-    pub place: Place,
+    pub place: usize,
     /// The place to name: the same, or the user's function above it.
-    pub blamed: Place,
+    pub blamed: usize,
     /// A function below the blamed one that grew with it.
-    pub time_goes_to: Option<Place>,
+    pub time_goes_to: Option<usize>,
     /// For a dependency, the user's function above it.
-    pub called_by: Option<Place>,
+    pub called_by: Option<usize>,
     /// Functions below the blamed one that are called more often, with their calls on each side.
-    pub more_calls: Vec<(Place, [f64; 2])>,
+    pub more_calls: Vec<(usize, [f64; 2])>,
     /// The parts in which it was found, the worst first. Its figures are of that one, or else of the whole run.
     pub found_in: Vec<String>,
     pub verdict: Verdict,
@@ -150,32 +144,8 @@ pub(crate) struct Finding<Place = usize> {
     pub reason: Option<String>,
 }
 
-impl<Place> Finding<Place> {
-    /// The same with other numbers or names for its places.
-    fn map<To>(self, convert: &impl Fn(Place) -> To) -> Finding<To> {
-        Finding {
-            place: convert(self.place),
-            blamed: convert(self.blamed),
-            time_goes_to: self.time_goes_to.map(convert),
-            called_by: self.called_by.map(convert),
-            more_calls: self.more_calls.into_iter().map(|(place, calls)| (convert(place), calls)).collect(),
-            found_in: self.found_in,
-            verdict: self.verdict,
-            basis: self.basis,
-            change: self.change,
-            measured_before: self.measured_before,
-            greatest_ratio: self.greatest_ratio,
-            added: self.added,
-            evidence: self.evidence,
-            doubt: self.doubt,
-            more_data: self.more_data,
-            reason: self.reason,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Judgement<Place = usize> {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Judgement {
     /// The verdict on the total alone.
     pub total: Verdict,
     /// The factor by which the rest of the run moved, if values depend on the machine's speed.
@@ -183,10 +153,10 @@ pub(crate) struct Judgement<Place = usize> {
     /// Whether that rest is several functions, and most of the run.
     pub most_moved_together: bool,
     /// One for each function that is blamed, worst first.
-    pub findings: Vec<Finding<Place>>,
+    pub findings: Vec<Finding>,
     /// Those that the budgets accept.
-    pub accepted: Vec<Finding<Place>>,
-    pub breaches: Vec<Breach<Place>>,
+    pub accepted: Vec<Finding>,
+    pub breaches: Vec<Breach>,
     /// A sentence on each rule of the budgets that matches nothing.
     pub unused_rules: Vec<String>,
     /// In all runs of the side that has fewer; infinite for traced ones.
@@ -198,42 +168,35 @@ pub(crate) struct Judgement<Place = usize> {
     pub more_data: Option<f64>,
 }
 
-impl<Place> Judgement<Place> {
+impl Judgement {
     pub(crate) fn verdict(&self) -> Verdict {
-        let of_data = if self.has_too_few_samples || self.is_swayed_by_loss {
-            Verdict::Inconclusive
-        } else {
-            Verdict::Pass
-        };
+        let is_unsure = self.has_too_few_samples || self.is_swayed_by_loss;
+        let of_data = if is_unsure { Verdict::Inconclusive } else { Verdict::Pass };
         let of_functions = self.findings.first().map_or(Verdict::Pass, |worst| worst.verdict);
         let of_budgets = if self.breaches.is_empty() { Verdict::Pass } else { Verdict::Fail };
         self.total.max(of_data).max(of_functions).max(of_budgets)
     }
+
+    /// With those that are accepted.
+    pub(crate) fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(&self.accepted)
+    }
+
+    /// Every place that it speaks of.
+    pub(crate) fn places(&self) -> impl Iterator<Item = usize> {
+        let of_finding = |found: &Finding| found.clone().places_mut().map(|place| *place).collect::<Vec<_>>();
+        self.all_findings().flat_map(of_finding).chain(self.breaches.iter().filter_map(|breach| breach.place))
+    }
 }
 
-impl Judgement {
-    /// The same with names for its places.
-    pub(super) fn map<To>(self, convert: impl Fn(usize) -> To) -> Judgement<To> {
-        let named = |findings: Vec<Finding>| findings.into_iter().map(|found| found.map(&convert)).collect();
-        let named_breach = |Breach { place, part, is_calls, value, limit }| Breach {
-            place: place.map(&convert),
-            part,
-            is_calls,
-            value,
-            limit,
-        };
-        Judgement {
-            total: self.total,
-            speed: self.speed,
-            most_moved_together: self.most_moved_together,
-            findings: named(self.findings),
-            accepted: named(self.accepted),
-            breaches: self.breaches.into_iter().map(named_breach).collect(),
-            unused_rules: self.unused_rules,
-            samples: self.samples,
-            has_too_few_samples: self.has_too_few_samples,
-            is_swayed_by_loss: self.is_swayed_by_loss,
-            more_data: self.more_data,
-        }
+impl Finding {
+    /// Why the data cannot tell; `None` if it fails.
+    pub(crate) fn doubt(&self) -> Option<&'static str> {
+        (self.verdict == Verdict::Inconclusive).then_some(self.doubt)
+    }
+
+    fn places_mut(&mut self) -> impl Iterator<Item = &mut usize> {
+        let called_more = self.more_calls.iter_mut().map(|(place, _)| place);
+        chain!([&mut self.place, &mut self.blamed], &mut self.time_goes_to, &mut self.called_by, called_more)
     }
 }

@@ -5,7 +5,7 @@
 //! rule covers a new wrapper, and a rename that was not recognised.
 
 use super::Change;
-use super::subject::Data;
+use super::subject::{Data, Owner};
 use crate::diff::measure::{BASE, Edge, NEW};
 
 /// New functions call one another, so a limit is handed down a chain. Longer chains are rare.
@@ -24,7 +24,6 @@ pub(super) fn taken_over(data: &Data, place: usize, speed: f64) -> f64 {
 /// By place, how much of the gain in inclusive cost is new work. `speed` is the factor of the rest of the run.
 pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Vec<f64> {
     let measured = &data.measured;
-    let callers = measured.edges_by_callee();
     let [total_before, total_after] = data.totals;
     let gain_of_total = total_after - speed * total_before;
 
@@ -36,12 +35,13 @@ pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Ve
 
     let is_new = |edge: &Edge| edge.cost[BASE] == 0.0 && edge.cost[NEW] > 0.0;
     let mut gains: Vec<f64> = changes.iter().map(|[_, inclusive]| inclusive.gain()).collect();
-    let may_have_moved_cost = |&place: &usize| callers[place].is_empty() || callers[place].iter().any(is_new);
+    let may_have_moved_cost =
+        |&place: &usize| measured.edges_to(place).is_empty() || measured.edges_to(place).iter().any(is_new);
     let mut callers_first: Vec<usize> = (0..gains.len()).filter(may_have_moved_cost).collect();
     callers_first.sort_by(|&a, &b| changes[b][1].after.total_cmp(&changes[a][1].after));
     for _ in 0..PASSES {
         for &place in &callers_first {
-            let edges = &callers[place];
+            let edges = measured.edges_to(place);
             if !edges.is_empty() {
                 let through = |edge: &Edge| match is_new(edge) {
                     true => gains[edge.caller].min(edge.cost[NEW] - given_up[edge.caller]),
@@ -60,4 +60,18 @@ pub(super) fn real_gains(data: &Data, changes: &[[Change; 2]], speed: f64) -> Ve
         }
     }
     gains
+}
+
+/// Code that stands in its caller makes no call, so moving it into a function of its own must not count as more
+/// calls. This leaves out the calls of the user's functions whose rows are new. What those call still counts.
+pub(super) fn leave_out_extracted_calls(data: &mut Data, is_new: &[bool]) {
+    let measured = &mut data.measured;
+    for place in 0..measured.len() {
+        if data.roles[place].owner == Owner::User && is_new[measured.rows[place]] {
+            let from_others: f64 = measured.edges_to(place).iter().map(|edge| edge.calls[NEW]).sum();
+            for run in &mut measured.runs[NEW] {
+                run.own[place] = (run.own[place] - from_others).max(0.0);
+            }
+        }
+    }
 }

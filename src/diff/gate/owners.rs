@@ -27,7 +27,7 @@ pub(super) struct Owners {
     /// By place, whether it grew mainly because it is called more often.
     pub is_called_more: Vec<bool>,
     /// By place, the others that it answers for.
-    below: Vec<Vec<usize>>,
+    pub below: Vec<Vec<usize>>,
 }
 
 impl Owners {
@@ -74,14 +74,9 @@ impl Owners {
         let is_start = |&(place, owner): &(usize, usize)| {
             place == owner || measured.calls[place][BASE] == measured.calls[place][NEW]
         };
-        let owned: Vec<_> = self
-            .of
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(place, owner)| Some((place, owner.take()?)))
-            .collect();
+        let owned = self.of.iter_mut().enumerate().filter_map(|(place, owner)| Some((place, owner.take()?)));
+        let starts = owned.filter(is_start).collect();
         self.below.fill(Vec::new());
-        let starts = owned.into_iter().filter(is_start).collect();
         self.spread(measured, starts, |edge| (edge.calls[NEW] - edge.calls[BASE]).abs());
     }
 
@@ -109,10 +104,6 @@ impl Owners {
                 pending.push(((f64::from_bits(likelihood).min(1.0) * part).to_bits(), edge.callee, owner));
             }
         }
-    }
-
-    pub(super) fn below(&self, place: usize) -> &[usize] {
-        &self.below[place]
     }
 
     /// No call graph records the calls below a function. In their place it gets those that it answers for,

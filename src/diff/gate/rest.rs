@@ -12,7 +12,10 @@
 //!
 //! Where calls were counted, a function votes with its cost per call. More calls are never a slower machine.
 
+use std::cmp::Ordering;
 use std::f64::consts::FRAC_PI_2;
+
+use itertools::Itertools;
 
 use super::STILL;
 use super::spread::{self, mean};
@@ -42,7 +45,7 @@ struct Voter {
 }
 
 /// How fast the machine was in each run, and how far chance moves a cost.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::diff) struct Pace {
     /// The factor by which the rest moved; 1 where there is none.
     pub speed: f64,
@@ -63,89 +66,67 @@ pub(in crate::diff) struct Pace {
 
 impl Pace {
     pub(super) fn find(data: &Data) -> Self {
-        let rest = data.depends_on_speed().then(|| Rest::find(data)).flatten();
-        let speed_of = |rest: &Rest| mean(&rest.costs[NEW]) / mean(&rest.costs[BASE]);
-        let vote = rest.as_ref().map(speed_of);
-        // A function that is alone is no measure for itself.
-        let Some(rest) = rest.filter(|rest| rest.voters > 1) else {
-            return Self {
-                speed: 1.0,
-                scales: data.measured.series(|_| 1.0),
-                rest_cost: 0.0,
-                rest_share: 0.0,
-                members: 0,
-                noise: sampling_noise(data).max(USUAL_NOISE) * mean(&data.totals),
-                doubt_of_speed: 0.0,
-                vote,
-            };
+        let mut pace = Self {
+            speed: 1.0,
+            scales: data.measured.series(|_| 1.0),
+            noise: sampling_noise(data).max(USUAL_NOISE) * mean(&data.totals),
+            ..Self::default()
         };
-        let speed = speed_of(&rest);
-        let usual = mean(&rest.costs[NEW]);
-        let total = mean(&[data.totals[BASE] * speed, data.totals[NEW]]);
-        Self {
-            speed,
-            scales: rest.costs.each_ref().map(|costs| costs.iter().map(|cost| usual / cost).collect()),
-            rest_cost: rest.share * total,
-            rest_share: rest.share,
-            members: rest.members,
-            noise: rest.noise * total,
-            doubt_of_speed: 0.0,
-            vote,
-        }
-    }
-}
-
-struct Rest {
-    /// Its cost in each run of each side, with as many calls as the new side makes.
-    costs: [Vec<f64>; 2],
-    /// Its share of a run.
-    share: f64,
-    /// How many voters it holds, and how many there are.
-    members: usize,
-    voters: usize,
-    /// A share's variance between the sides, over that share.
-    noise: f64,
-}
-
-impl Rest {
-    /// `None` if the sides have no function in common.
-    fn find(data: &Data) -> Option<Self> {
-        let mut voters = voters(data);
+        let mut voters = if data.depends_on_speed() { voters(data) } else { Vec::new() };
         voters.sort_by(|a, b| a.change.total_cmp(&b.change));
-        let lower = voters.get(voters.len() / 3)?;
-        let upper = &voters[voters.len() - 1 - voters.len() / 3];
-        let median = voters[voters.len() / 2].change;
-        let noise = noise(data, &voters, median);
-        let is_with = |voter: &Voter, middle: f64, variance_of_middle: f64| {
-            let standard_error = (noise / voter.share + variance_of_middle).sqrt();
-            (voter.change - middle).abs() <= STILL.ln().max(APART * standard_error)
-        };
-        // Where the middle third does not agree, go with the most voters, and then with the least change.
-        let support = |middle: f64| voters.iter().filter(|voter| is_with(voter, middle, 0.0)).count();
-        let by_likelihood =
-            |a: &f64, b: &f64| support(*a).cmp(&support(*b)).then(b.abs().total_cmp(&a.abs()));
-        let middle = match is_with(lower, median, 0.0) && is_with(upper, median, 0.0) {
-            true => median,
-            false => [lower.change, median, upper.change].into_iter().max_by(by_likelihood).unwrap_or(median),
-        };
-
-        // The vote of a small function is rough. So weigh those near the middle by their shares, and ask again.
-        let variances: Vec<f64> = voters.iter().map(|voter| noise / voter.share).collect();
-        let variance_of_median = FRAC_PI_2 * spread::median(variances) / voters.len() as f64;
-        let near = || voters.iter().filter(|voter| is_with(voter, middle, variance_of_median));
-        let weighed: f64 = near().map(|voter| voter.change * voter.share).sum();
-        let middle = weighed / near().map(|voter| voter.share).sum::<f64>();
-        let mut members: Vec<&Voter> = voters.iter().filter(|voter| is_with(voter, middle, 0.0)).collect();
-        if members.is_empty() {
-            members = near().collect();
-        }
-
+        let Some(median) = voters.get(voters.len() / 2) else { return pace };
+        let noise = noise(data, &voters, median.change);
+        let members = moved_together(&voters, noise);
         let places: Vec<usize> = members.iter().flat_map(|voter| &voter.places).copied().collect();
         let costs = at_new_calls(data, &places);
-        let share = members.iter().map(|voter| voter.share).sum();
-        let is_in_every_run = costs.iter().flatten().all(|&cost| cost > 0.0);
-        is_in_every_run.then_some(Self { costs, share, members: members.len(), voters: voters.len(), noise })
+        if !costs.iter().flatten().all(|&cost| cost > 0.0) {
+            return pace;
+        }
+        let usual = mean(&costs[NEW]);
+        let speed = usual / mean(&costs[BASE]);
+        pace.vote = Some(speed);
+        // A function that is alone is no measure for itself.
+        if voters.len() == 1 {
+            return pace;
+        }
+        let scales = costs.map(|costs| costs.iter().map(|cost| usual / cost).collect());
+        let total = mean(&[data.totals[BASE] * speed, data.totals[NEW]]);
+        let rest_share = members.iter().map(|voter| voter.share).sum();
+        let rest_cost = rest_share * total;
+        Self { speed, scales, rest_cost, rest_share, members: members.len(), noise: noise * total, ..pace }
     }
+
+    /// A cost in each run of each side, at the mean speed of the new side.
+    pub(super) fn at_one_speed(&self, costs: [Vec<f64>; 2]) -> [Vec<f64>; 2] {
+        [BASE, NEW]
+            .map(|side| costs[side].iter().zip(&self.scales[side]).map(|(cost, by)| cost * by).collect())
+    }
+}
+
+/// The rest, out of voters that are sorted by their change. `noise` is a share's variance between the sides, over
+/// that share.
+fn moved_together(voters: &[Voter], noise: f64) -> Vec<&Voter> {
+    let count = voters.len();
+    let thirds @ [lower, median, upper] = [count / 3, count / 2, count - 1 - count / 3].map(|at| &voters[at]);
+    let is_with = |voter: &Voter, middle: f64, variance_of_middle: f64| {
+        let standard_error = (noise / voter.share + variance_of_middle).sqrt();
+        (voter.change - middle).abs() <= STILL.ln().max(APART * standard_error)
+    };
+    let around =
+        |middle, variance| voters.iter().filter(|voter| is_with(voter, middle, variance)).collect_vec();
+    // Where the middle third does not agree, go with the most voters, and then with the least change.
+    let support = |middle: f64| (around(middle, 0.0).len(), -middle.abs());
+    let by_likelihood = |a: &f64, b: &f64| support(*a).partial_cmp(&support(*b)).unwrap_or(Ordering::Equal);
+    let agrees = is_with(lower, median.change, 0.0) && is_with(upper, median.change, 0.0);
+    let candidates = thirds.iter().map(|voter| voter.change).filter(|_| !agrees);
+    let middle = candidates.max_by(by_likelihood).unwrap_or(median.change);
+
+    // The vote of a small function is rough. So weigh those near the middle by their shares, and ask again.
+    let variances = voters.iter().map(|voter| noise / voter.share).collect();
+    let near = around(middle, FRAC_PI_2 * spread::median(variances) / count as f64);
+    let weighed: f64 = near.iter().map(|voter| voter.change * voter.share).sum();
+    let members = around(weighed / near.iter().map(|voter| voter.share).sum::<f64>(), 0.0);
+    if members.is_empty() { near } else { members }
 }
 
 /// The self cost of some places in each run. That of the base is as it would be with the calls of the new side.
@@ -195,11 +176,9 @@ fn voters(data: &Data) -> Vec<Voter> {
 /// That of sampling, or more if the functions scatter more. So a profiler that traces has a noise too.
 fn noise(data: &Data, voters: &[Voter], median: f64) -> f64 {
     let sampling = sampling_noise(data);
-    let mut squares: Vec<f64> =
-        voters.iter().map(|voter| (voter.change - median).powi(2) * voter.share).collect();
+    let squares = voters.iter().map(|voter| (voter.change - median).powi(2) * voter.share);
     // The largest tenth may be real changes.
-    squares.sort_by(f64::total_cmp);
-    squares.truncate((squares.len() * 9 / 10).max(1));
+    let squares = squares.sorted_by(f64::total_cmp).take((voters.len() * 9 / 10).max(1)).collect_vec();
     let scatter = (mean(&squares) / TRIMMED_SQUARE).max(LEAST_NOISE);
 
     // A few functions show their scatter badly, so take a weighted geometric mean with what is to be expected.

@@ -6,35 +6,23 @@
 use super::rest::Pace;
 use super::spread::{mean, median};
 use super::subject::Subject;
-use crate::diff::measure::{BASE, NEW, RunCosts};
-use crate::diff::origins::{Key, key};
-use crate::diff::table::Runs;
-use crate::ir::Map;
+use crate::diff::measure::{Measured, RunCosts};
+use crate::diff::sides::Sides;
 
-/// The steadiness of the whole run, and the functions whose steadiness is below 1.
-pub(in crate::diff) fn steadiness(subject: &Subject, sides: &[Runs; 2]) -> (f64, Map<Key, f64>) {
-    let mut unsteady = Map::default();
+/// The steadiness of the whole run, and the rows of the functions whose steadiness is below 1.
+pub(in crate::diff) fn steadiness(subject: &Subject, sides: &Sides) -> (f64, Vec<(usize, f64)>) {
     // The median of fewer runs is their mean.
-    if sides.iter().all(|runs| runs.each.len() < 3) {
-        return (1.0, unsteady);
+    if sides.runs.iter().all(|runs| runs.len() < 3) {
+        return (1.0, Vec::new());
     }
-    let table = &subject.table;
-    let data = subject.data(sides);
+    let data = subject.data(Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column)));
     let pace = Pace::find(&data);
     let steadiness_of = |cost: &dyn Fn(&RunCosts) -> f64| {
-        let [before, after] = [BASE, NEW].map(|side| {
-            let runs = data.measured.runs[side].iter().zip(&pace.scales[side]);
-            runs.map(|(run, scale)| cost(run) * scale).collect::<Vec<_>>()
-        });
+        let [before, after] = pace.at_one_speed(data.measured.series(cost));
         let of_means = mean(&after) - mean(&before);
-        let of_medians = median(after) - median(before);
-        if of_means == 0.0 { 1.0 } else { (of_medians / of_means).clamp(0.0, 1.0) }
+        if of_means == 0.0 { 1.0 } else { ((median(after) - median(before)) / of_means).clamp(0.0, 1.0) }
     };
-    for (place, &row) in data.rows.iter().enumerate().filter(|&(_, &row)| row >= table.first_function()) {
-        let steadiness = steadiness_of(&|run| run.inclusive[place]);
-        if steadiness < 1.0 {
-            unsteady.insert(key(table.profile.identity(table.function(row))), steadiness);
-        }
-    }
-    (steadiness_of(&RunCosts::total), unsteady)
+    let rows = subject.table.first_function()..subject.table.len();
+    let functions = rows.map(|row| (row, steadiness_of(&|run| run.inclusive[row])));
+    (steadiness_of(&RunCosts::total), functions.filter(|&(_, steadiness)| steadiness < 1.0).collect())
 }

@@ -2,8 +2,8 @@
 
 use super::rest::Pace;
 use crate::diff::follow::is_pseudo_frame;
-use crate::diff::measure::{BASE, Measured, NEW, RunCosts};
-use crate::diff::table::{Runs, Table};
+use crate::diff::measure::{BASE, Columns, Measured, NEW};
+use crate::diff::table::Table;
 use crate::ir::{FunctionId, Metric, Profile, Set};
 use crate::matching::Origin;
 use crate::transform::{Filters, Preset, packages_of};
@@ -35,12 +35,12 @@ pub(in crate::diff) struct Subject<'a> {
     pub table: Table<'a>,
     roles: Vec<Role>,
     samples_per_cost: [f64; 2],
+    /// The most that a mean run of each side can have lost, which may be infinite.
+    pub(super) lost: [f64; 2],
 }
 
-/// Two groups of runs, with only the places that they have. A test has few of a suite's.
+/// Two groups of runs, with all that is known of their places.
 pub(super) struct Data<'a> {
-    /// Each place's row in the table.
-    pub rows: Vec<usize>,
     pub measured: Measured,
     pub roles: Vec<Role>,
     pub metric: &'a Metric,
@@ -48,7 +48,6 @@ pub(super) struct Data<'a> {
     pub totals: [f64; 2],
     /// The samples in all runs of the side that has fewer; infinite for traced ones.
     pub samples: f64,
-    pub is_cpu_time: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -59,6 +58,7 @@ impl<'a> Subject<'a> {
         filters: &Filters,
         edited: &Set<&str>,
         samples_per_cost: [f64; 2],
+        lost: [f64; 2],
     ) -> Self {
         let profile = table.profile;
         let packages = packages_of(profile);
@@ -75,37 +75,26 @@ impl<'a> Subject<'a> {
         };
         let of_functions: Vec<Role> = profile.function_ids().map(role).collect();
         let roles = (0..table.len()).map(|row| of_functions[table.function(row).index()]).collect();
-        Self { table, roles, samples_per_cost }
+        Self { table, roles, samples_per_cost, lost }
     }
 
     /// How fast the machine was in each of these runs.
-    pub(in crate::diff) fn pace(&self, sides: &[Runs; 2]) -> Pace {
-        Pace::find(&self.data(sides))
+    pub(in crate::diff) fn pace(&self, sides: &Columns) -> Pace {
+        Pace::find(&self.data(Measured::of_own_rows(sides)))
     }
 
-    pub(super) fn data(&self, sides: &[Runs; 2]) -> Data<'a> {
-        let mut rows: Vec<usize> =
-            sides.iter().flat_map(|runs| &runs.sum.costs).map(|cost| cost.place).collect();
-        rows.sort();
-        rows.dedup();
-        let mut measured = Measured::new(sides, rows.len(), |row| rows.partition_point(|&known| known < row));
+    pub(super) fn data(&self, mut measured: Measured) -> Data<'a> {
         // What a line calls is judged with its function.
-        let lines = rows.partition_point(|&row| row < self.table.first_function());
+        let lines = measured.rows.partition_point(|&row| row < self.table.first_function());
         for run in measured.runs.iter_mut().flatten() {
             run.inclusive[..lines].copy_from_slice(&run.own[..lines]);
         }
-        let totals = measured.mean(RunCosts::total);
-        let samples = [BASE, NEW]
-            .map(|side| self.samples_per_cost[side] * totals[side] * sides[side].each.len() as f64);
-        Data {
-            roles: rows.iter().map(|&row| self.roles[row]).collect(),
-            rows,
-            measured,
-            metric: self.table.metric,
-            totals,
-            samples: samples[BASE].min(samples[NEW]),
-            is_cpu_time: sides.iter().all(|runs| runs.sum.is_cpu_time),
-        }
+        let totals = measured.totals();
+        let samples =
+            |side: usize| self.samples_per_cost[side] * totals[side] * measured.runs[side].len() as f64;
+        let samples = samples(BASE).min(samples(NEW));
+        let roles = measured.rows.iter().map(|&row| self.roles[row]).collect();
+        Data { measured, roles, metric: self.table.metric, totals, samples }
     }
 }
 

@@ -1,13 +1,14 @@
 //! The verdict on two groups of runs: on each test that both have, on the whole, and on the budgets.
 
+use itertools::Itertools;
+
 use super::judge::{Judge, SURE, TINY_REST, is_above, least_gain};
 use super::rest::Pace;
 use super::subject::{Data, Subject};
-use super::{Basis, Change, Finding, Judgement, Verdict, blame, spread};
+use super::{Change, Finding, Judgement, Verdict, blame, loss, moved_cost, spread};
 use crate::diff::budgets::Rules;
-use crate::diff::measure::{BASE, NEW, RunCosts};
-use crate::diff::parts::{MANY_PARTS, Sides};
-use crate::diff::table::Runs;
+use crate::diff::measure::{BASE, Measured, NEW, RunCosts};
+use crate::diff::sides::{MeasuredPart, Sides};
 use crate::parallel;
 
 /// With fewer samples on a side, even a gross regression can go unseen.
@@ -19,120 +20,124 @@ const SEVERAL_TESTS: usize = 5;
 /// The median distance of a normal variable from its mean, in standard deviations.
 const MEDIAN_DISTANCE: f64 = 0.674;
 
-/// Judges the new runs against those of the base, and blames. `pace` is that of the whole runs, if it is better
-/// known from other figures.
-pub(in crate::diff) fn judge(
-    subject: &Subject,
-    sides: &Sides,
-    pace: Option<Pace>,
-    rules: &Rules,
-) -> Judgement {
-    let whole = subject.data(&sides.whole);
-    let pace = pace.unwrap_or_else(|| Pace::find(&whole));
-    let depends_on_speed = whole.depends_on_speed();
-    let samples = whole.samples;
+/// Judges the new runs against those of the base, and blames.
+pub(in crate::diff) fn judge(subject: &Subject, sides: &Sides, rules: &Rules) -> Judgement {
+    let whole = subject.data(Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column)));
+    let pace =
+        if sides.has_plain() { subject.pace(&sides.whole(MeasuredPart::plain)) } else { Pace::find(&whole) };
+    let Data { samples, totals, .. } = whole;
     // Equal sides have not changed, however little they hold.
     let is_judged = rules.limit_growth() && whole.measured.runs[BASE] != whole.measured.runs[NEW];
-    let has_too_few_samples = is_judged && depends_on_speed && samples < LEAST_SAMPLES;
     let (total, for_total) = match rules.gate.fail_total_above {
-        Some(limit) if whole.totals[NEW] - whole.totals[BASE] > least_gain(whole.metric, rules) => {
+        Some(limit) if totals[NEW] - totals[BASE] > least_gain(whole.metric, rules) => {
             spread::verdict(&whole.measured.series(RunCosts::total), 1.0 + limit)
         }
         _ => (Verdict::Pass, None),
     };
+    let mut judgement = Judgement {
+        total,
+        speed: whole.depends_on_speed().then_some(pace.speed),
+        most_moved_together: pace.members > 1 && pace.rest_share > 0.5,
+        breaches: rules.breaches(sides, &whole.measured),
+        samples,
+        has_too_few_samples: is_judged && whole.depends_on_speed() && samples < LEAST_SAMPLES,
+        ..Judgement::default()
+    };
 
-    let mut found = Vec::new();
-    if rules.limit_growth() {
-        let parts = in_parts(subject, sides, &pace, rules);
-        let mut in_whole = culprits(whole, &pace, rules, None, 1);
-        in_whole.retain(|finding| parts.is_empty() || says_more(finding, &parts));
-        found.extend(parts.into_iter().flat_map(|part| part.findings));
-        found.extend(in_whole);
-    }
+    let is_new = whole.measured.calls.iter().map(|calls| calls[BASE] == 0.0).collect();
+    let suite = Suite { subject, sides, rules, pace, is_new };
+    let mut found = if rules.limit_growth() { suite.findings(whole) } else { Vec::new() };
     found.retain(|finding| !is_within_own_limit(finding, rules));
     for finding in &mut found {
         finding.reason = rules.reason_to_accept(finding, part_of(finding)).map(String::from);
     }
     let (accepted, findings) = found.into_iter().partition(|finding| finding.reason.is_some());
-    let [accepted, findings] = [accepted, findings].map(one_for_each_function);
+    [judgement.accepted, judgement.findings] = [accepted, findings].map(one_for_each_function);
+    judgement.unused_rules = rules.unused();
 
-    let mut breaches = Vec::new();
-    for (part, runs) in &sides.parts {
-        breaches.extend(rules.breaches(&runs[NEW], Some(part)));
-    }
-    if sides.parts.is_empty() {
-        breaches = rules.breaches(&sides.whole[NEW], None);
-    }
-
-    let for_samples = has_too_few_samples.then_some(LEAST_SAMPLES / samples);
-    let for_finding = findings.first().and_then(|worst| worst.more_data);
-    Judgement {
-        total,
-        speed: depends_on_speed.then_some(pace.speed),
-        most_moved_together: pace.members > 1 && pace.rest_share > 0.5,
-        findings,
-        accepted,
-        breaches,
-        unused_rules: rules.unused(),
-        samples,
-        has_too_few_samples,
-        is_swayed_by_loss: false,
-        more_data: [for_total, for_samples, for_finding].into_iter().flatten().reduce(f64::max),
-    }
-}
-
-/// The causes of growth, by their rows in the table.
-fn culprits(mut data: Data, pace: &Pace, rules: &Rules, part: Option<&str>, parts: usize) -> Vec<Finding> {
-    let findings = blame::culprits(&Judge::new(&mut data, pace, rules, part, parts));
-    findings.into_iter().map(|finding| finding.map(&|place| data.rows[place])).collect()
+    let for_samples = judgement.has_too_few_samples.then_some(LEAST_SAMPLES / samples);
+    let for_finding = judgement.findings.first().and_then(|worst| worst.more_data);
+    judgement.more_data = [for_total, for_samples, for_finding].into_iter().flatten().reduce(f64::max);
+    loss::allow_for_loss(&mut judgement, subject, totals, rules);
+    judgement
 }
 
 fn part_of(finding: &Finding) -> Option<&str> {
     finding.found_in.first().map(String::as_str)
 }
 
-/// One test, or another value of the label that pairs the sides.
-struct JudgedPart<'a> {
-    runs: &'a [Runs; 2],
-    speed: f64,
-    findings: Vec<Finding>,
+struct Suite<'a> {
+    subject: &'a Subject<'a>,
+    sides: &'a Sides<'a>,
+    rules: &'a Rules<'a>,
+    /// That of the whole runs.
+    pace: Pace,
+    /// By row, whether the base never calls it.
+    is_new: Vec<bool>,
 }
 
-/// A machine's speed changes during a suite, and shards run on different machines. A test that calls many
-/// functions shows its own speed. Any other is given the speed nearest to its own that most tests had.
-fn in_parts<'a>(subject: &Subject, sides: &'a Sides, of_whole: &Pace, rules: &Rules) -> Vec<JudgedPart<'a>> {
-    let parts = sides.paired();
-    let is_heavy = parts.len() >= MANY_PARTS || subject.table.profile.has_many_calls();
-    let paces = parallel::map(&parts, is_heavy, |(_, runs)| {
-        let data = subject.data(runs);
-        let pace = Pace::find(&data);
-        let is_counted = (0..data.roles.len()).any(|place| data.call_ratio(place).is_some());
-        let shows_speed = is_counted && pace.members >= MANY_FUNCTIONS;
-        (pace, shows_speed, data.samples.min(LEAST_SAMPLES))
-    });
-    let has_several = paces.iter().filter(|(_, shows_speed, _)| *shows_speed).count() >= SEVERAL_TESTS;
-    let telling = paces.iter().filter(|(_, shows_speed, _)| *shows_speed || !has_several);
-    let usual = UsualSpeeds::new(
-        of_whole.speed,
-        telling.filter_map(|(pace, _, weight)| Some((pace.vote?, *weight))).collect(),
-        has_several,
-    );
-
-    parallel::map_owned(
-        parts.iter().zip(paces).collect(),
-        is_heavy,
-        |(&(part, runs), (own, shows_speed, _))| {
-            let data = subject.data(runs);
-            let pace =
-                if shows_speed || !data.depends_on_speed() { own } else { usual.pace(&own, of_whole, runs) };
+impl Suite<'_> {
+    /// Those on each test, and those on the whole run that say more: most of their gain is spread over the other
+    /// tests, each taken at its own speed.
+    fn findings(&self, whole: Data) -> Vec<Finding> {
+        let of_whole = self.culprits(whole, &self.pace, None, 1);
+        let (parts, usual) = self.paces();
+        let in_parts = parallel::map(&parts, self.is_heavy(), |(part, own, shows_speed)| {
+            let data = self.subject.data(self.sides.part(part));
+            let is_own = *shows_speed || !data.depends_on_speed();
+            let pace = if is_own { own.clone() } else { usual.pace(own, &self.pace) };
+            let gain = |finding: &Finding| {
+                let Ok(place) = data.measured.rows.binary_search(&finding.place) else { return 0.0 };
+                Change::at(pace.speed, data.measured.mean(|run| finding.basis.of(run, place))).gain()
+            };
+            let gains = of_whole.iter().map(gain).collect_vec();
             let pace = Pace { doubt_of_speed: usual.variance, ..pace };
-            JudgedPart {
-                runs,
-                speed: pace.speed,
-                findings: culprits(data, &pace, rules, Some(part), parts.len()),
-            }
-        },
-    )
+            (self.culprits(data, &pace, Some(part), parts.len()), gains)
+        });
+        let says_more = |&(index, finding): &(usize, &Finding)| {
+            let others =
+                in_parts.iter().filter(|(found, _)| found.iter().all(|it| it.verdict < finding.verdict));
+            parts.is_empty()
+                || others.map(|(_, gains)| gains[index]).sum::<f64>() > finding.change.gain() / 2.0
+        };
+        let of_whole = of_whole.iter().enumerate().filter(says_more).map(|(_, finding)| finding);
+        in_parts.iter().flat_map(|(found, _)| found).chain(of_whole).cloned().collect()
+    }
+
+    fn is_heavy(&self) -> bool {
+        self.sides.parts.len() * self.subject.table.len() > 10_000
+    }
+
+    /// Each test that has cost on both sides, its own pace, and whether that shows its speed.
+    ///
+    /// A machine's speed changes during a suite, and shards run on different machines. A test that calls many
+    /// functions shows its own speed. Any other is given the speed nearest to its own that most tests had.
+    fn paces(&self) -> (Vec<(&str, Pace, bool)>, UsualSpeeds) {
+        let paces = parallel::map(&self.sides.parts_on([true; 2]), self.is_heavy(), |&part| {
+            let data = self.subject.data(self.sides.part(part));
+            let pace = data.totals.iter().all(|&total| total > 0.0).then(|| Pace::find(&data))?;
+            let is_counted = (0..data.roles.len()).any(|place| data.call_ratio(place).is_some());
+            let shows_speed = is_counted && pace.members >= MANY_FUNCTIONS;
+            Some(((part, pace, shows_speed), data.samples.min(LEAST_SAMPLES)))
+        });
+        let (parts, weights): (Vec<_>, Vec<_>) = paces.into_iter().flatten().unzip();
+        let has_several = parts.iter().filter(|(.., shows_speed)| *shows_speed).count() >= SEVERAL_TESTS;
+        let telling = parts.iter().zip(weights).filter(|((.., shows_speed), _)| *shows_speed || !has_several);
+        let votes = telling.filter_map(|((_, pace, _), weight)| Some((pace.vote?, weight))).collect();
+        (parts, UsualSpeeds::new(self.pace.speed, votes, has_several))
+    }
+
+    /// The causes of growth, by their rows in the table.
+    fn culprits(&self, mut data: Data, pace: &Pace, part: Option<&str>, parts: usize) -> Vec<Finding> {
+        if data.metric.is_calls() {
+            moved_cost::leave_out_extracted_calls(&mut data, &self.is_new);
+        }
+        let mut findings = blame::culprits(&Judge::new(&mut data, pace, self.rules, part, parts));
+        for place in findings.iter_mut().flat_map(Finding::places_mut) {
+            *place = data.measured.rows[*place];
+        }
+        findings
+    }
 }
 
 /// How the speeds of the tests scatter around that of the whole run.
@@ -165,15 +170,15 @@ impl UsualSpeeds {
     }
 
     /// The pace of a test that does not show its own.
-    fn pace(&self, own: &Pace, of_whole: &Pace, runs: &[Runs; 2]) -> Pace {
+    fn pace(&self, own: &Pace, of_whole: &Pace) -> Pace {
         // Beside one large function, the rest is the test runner's few microseconds.
         let vote = own.vote.filter(|_| TINY_REST * own.rest_share > 1.0);
         let speed = vote.unwrap_or(self.highest).max(self.lowest).min(self.highest);
         let mut pace = Pace { speed, noise: own.noise, ..of_whole.clone() };
-        for (scales, runs) in pace.scales.iter_mut().zip(runs) {
-            if scales.len() != runs.each.len() {
+        for (scales, own) in pace.scales.iter_mut().zip(&own.scales) {
+            if scales.len() != own.len() {
                 // The test is missing from some runs.
-                *scales = vec![spread::mean(scales); runs.each.len()];
+                *scales = vec![spread::mean(scales); own.len()];
             }
         }
         for scale in &mut pace.scales[BASE] {
@@ -183,25 +188,10 @@ impl UsualSpeeds {
     }
 }
 
-/// Whether a finding on the whole run says more than those on the tests: most of its gain is spread over the other
-/// tests, each taken at its own speed.
-fn says_more(of_whole: &Finding, parts: &[JudgedPart]) -> bool {
-    let cost_in = |runs: &Runs| {
-        let costs = &runs.sum.costs;
-        let cost = costs.binary_search_by_key(&of_whole.place, |cost| cost.place).map(|at| costs[at]);
-        runs.mean(cost.map_or(0, |cost| if of_whole.basis == Basis::Own { cost.own } else { cost.inclusive }))
-    };
-    let others =
-        parts.iter().filter(|part| part.findings.iter().all(|found| found.verdict < of_whole.verdict));
-    let gain: f64 = others.map(|part| Change::at(part.speed, part.runs.each_ref().map(cost_in)).gain()).sum();
-    gain > of_whole.change.gain() / 2.0
-}
-
 /// Whether the budgets have a looser limit for it, which it keeps.
 fn is_within_own_limit(finding: &Finding, rules: &Rules) -> bool {
-    let rule = [finding.place, finding.blamed]
-        .into_iter()
-        .find_map(|place| rules.growth_limit(place, part_of(finding)));
+    let rule_for = |place| rules.growth_limit(place, part_of(finding));
+    let rule = rule_for(finding.place).or_else(|| rule_for(finding.blamed));
     rule.is_some_and(|(limit, _)| !is_above(finding.change.ratio(), limit))
 }
 

@@ -1,6 +1,6 @@
 //! The lines that would make the budgets accept a failure.
 
-use crate::diff::{Comparison, NamedFunction, Verdict};
+use crate::diff::{Comparison, Verdict};
 use crate::formats::writing::Homes;
 use crate::ir::Unit;
 
@@ -12,34 +12,23 @@ const MOST_RULES: usize = 10;
 /// TOML to add at the end of the budgets' file; empty if no function fails and no limit is exceeded.
 pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
     let budgets = &comparison.options.budgets;
-    let rule = |kind: &str, function: Option<&NamedFunction>, test: Option<&String>| {
+    let rule = |kind: &str, place: Option<usize>, test: Option<&String>| {
+        let function = place.map(|place| &comparison.named[&place]);
+        let name = function.map(|function| &*function.name);
         let file =
             function.map(|function| homes.file(&function.file)).filter(|file| !["", "~"].contains(file));
-        let keys = [
-            ("function", function.map(|function| &*function.name)),
-            ("file", file),
-            ("test", test.map(|test| &**test)),
-        ];
         let mut text = format!("\n{}\n", budgets.header(kind));
-        for (key, value) in keys {
+        for (key, value) in [("function", name), ("file", file), ("test", test.map(|test| &**test))] {
             text.extend(value.map(|value| format!("{key} = {}\n", quoted(&homes.text(value)))));
         }
         text
     };
 
     let mut text = String::new();
-    for finding in comparison
-        .judgement
-        .findings
-        .iter()
-        .filter(|finding| finding.verdict == Verdict::Fail)
-        .take(MOST_RULES)
-    {
-        text += &rule(
-            "accept",
-            Some(&finding.blamed),
-            finding.found_in.first().filter(|_| finding.found_in.len() == 1),
-        );
+    let failures = comparison.judgement.findings.iter().filter(|finding| finding.verdict == Verdict::Fail);
+    for finding in failures.take(MOST_RULES) {
+        let only_test = finding.found_in.first().filter(|_| finding.found_in.len() == 1);
+        text += &rule("accept", Some(finding.blamed), only_test);
         if finding.greatest_ratio.is_finite() {
             let tens_of_percent = (10.0 * (HEADROOM * finding.greatest_ratio - 1.0)).ceil();
             text += &format!("up-to = {}\n", 10.0 * tens_of_percent);
@@ -47,7 +36,7 @@ pub(super) fn lines(comparison: &Comparison, homes: &Homes) -> String {
         text += "reason = \"Say why this is worth its cost\"\n";
     }
     for breach in comparison.judgement.breaches.iter().take(MOST_RULES) {
-        text += &rule("limit", breach.place.as_ref(), breach.part.as_ref());
+        text += &rule("limit", breach.place, breach.part.as_ref());
         let most = HEADROOM * breach.value;
         text += &match comparison.profile.metrics[comparison.metric].unit {
             _ if breach.is_calls => format!("max-calls = {}\n", breach.value.ceil()),

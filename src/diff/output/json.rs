@@ -1,15 +1,14 @@
 //! A comparison for programs.
 
-use std::io::{self, Write};
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::in_percent;
+use super::{in_percent, rounded};
 use crate::diff::budgets::Breach;
 use crate::diff::gate::Finding;
-use crate::diff::{Basis, ComparedFunction, Comparison, NamedFunction, Presence, Verdict};
-use crate::ir::{FunctionId, Metric};
+use crate::diff::rows::{Presence, by_change};
+use crate::diff::{BASE, Basis, Comparison, NEW, NamedFunction, Row, Verdict};
+use crate::ir::Metric;
 
 /// Two sets of profiles, compared. Costs are in the metric's unit, and are means per run, rounded.
 #[derive(Serialize, JsonSchema)]
@@ -32,9 +31,9 @@ pub(crate) struct Document<'a> {
     /// The label whose values were judged one by one, such as `test`; null if there is none.
     per: Option<&'a str>,
     /// Its values that only the new side has. They are in no figure here, but absolute limits apply to them.
-    added: Vec<&'a str>,
+    added: &'a [String],
     /// Those that only the base has.
-    removed: Vec<&'a str>,
+    removed: &'a [String],
     total: Pair,
     /// The factor by which most of the run moved, which a machine's speed may explain; null for
     /// metrics that compare directly.
@@ -63,23 +62,7 @@ struct Pair {
 
 impl From<[f64; 2]> for Pair {
     fn from([base, new]: [f64; 2]) -> Self {
-        Self { base: base.round() as i64, new: new.round() as i64 }
-    }
-}
-
-/// A function.
-#[derive(Serialize, JsonSchema)]
-struct Function<'a> {
-    /// Its name, with nothing added.
-    function: &'a str,
-    file: &'a str,
-    /// Its first line, or with `--lines` the running one; 0 if unknown.
-    line: u32,
-}
-
-impl<'a> From<&'a NamedFunction> for Function<'a> {
-    fn from(named: &'a NamedFunction) -> Self {
-        Self { function: &named.name, file: &named.file, line: named.line }
+        Self { base: rounded(base), new: rounded(new) }
     }
 }
 
@@ -87,7 +70,7 @@ impl<'a> From<&'a NamedFunction> for Function<'a> {
 #[derive(Serialize, JsonSchema)]
 struct MoreCalls<'a> {
     #[serde(flatten)]
-    callee: Function<'a>,
+    callee: &'a NamedFunction,
     calls: Pair,
 }
 
@@ -95,7 +78,7 @@ struct MoreCalls<'a> {
 #[derive(Serialize, JsonSchema)]
 struct OverBudget<'a> {
     /// Null for a total.
-    function: Option<Function<'a>>,
+    function: Option<&'a NamedFunction>,
     /// The value of `per`; null for the whole run.
     found_in: Option<&'a str>,
     /// `max` or `max-calls`.
@@ -108,10 +91,10 @@ struct OverBudget<'a> {
 #[derive(Serialize, JsonSchema)]
 struct Change<'a> {
     #[serde(flatten)]
-    place: Function<'a>,
+    place: &'a NamedFunction,
     status: Presence,
     /// What a function that moved or was renamed was on the base side.
-    former: Option<Function<'a>>,
+    former: Option<&'a NamedFunction>,
     #[serde(rename = "self")]
     own: Pair,
     inclusive: Pair,
@@ -123,7 +106,7 @@ struct Change<'a> {
     /// Null if neither side recorded calls.
     calls: Option<Pair>,
     /// The caller through which most of the change came.
-    via: Option<Function<'a>>,
+    via: Option<NamedFunction>,
 }
 
 /// A function that is, or may be, beyond the limit.
@@ -134,9 +117,9 @@ struct Suspect<'a> {
     /// The values of `per` in which it grew, the worst first. The figures below are of the first, if there is any.
     found_in: &'a [String],
     /// A function below it in which the added cost is spent, such as a built-in.
-    time_goes_to: Option<Function<'a>>,
+    time_goes_to: Option<&'a NamedFunction>,
     /// For a dependency, the user's function above it.
-    called_by: Option<Function<'a>>,
+    called_by: Option<&'a NamedFunction>,
     /// Functions below it that are called more often.
     more_calls: Vec<MoreCalls<'a>>,
     /// Whether `basis` and `percent` are those of a function below it, and not of the function itself.
@@ -154,65 +137,52 @@ struct Suspect<'a> {
     reason: Option<&'a str>,
 }
 
-fn function(comparison: &Comparison, id: FunctionId, line: u32) -> Function<'_> {
-    Function { function: comparison.profile.name(id), file: comparison.profile.short_file(id), line }
-}
-
-fn change<'a>(comparison: &'a Comparison, row: &'a ComparedFunction) -> Change<'a> {
-    let first_line = |id: FunctionId| comparison.profile.functions[id.index()].line;
+fn change<'a>(comparison: &Comparison, row: &'a Row) -> Change<'a> {
+    let [self_percent, inclusive_percent] = row.changes.map(|change| change.growth().map(in_percent));
     Change {
-        place: function(comparison, row.function, row.line),
+        place: &row.function,
         status: row.presence,
-        former: row.former.as_ref().map(Function::from),
-        own: row.own.into(),
-        inclusive: row.inclusive.into(),
-        self_percent: row.own_growth.map(in_percent),
-        inclusive_percent: row.inclusive_growth.map(in_percent),
-        calls: (row.calls != [0.0; 2]).then(|| row.calls.into()),
-        via: row.via.map(|id| function(comparison, id, first_line(id))),
+        former: row.former.as_ref(),
+        own: row.costs.own.into(),
+        inclusive: row.costs.inclusive.into(),
+        self_percent,
+        inclusive_percent,
+        calls: (row.costs.calls != [0.0; 2]).then(|| row.costs.calls.into()),
+        via: row.via.map(|id| NamedFunction::of(&comparison.profile, id)),
     }
 }
 
-fn suspect<'a>(comparison: &'a Comparison, finding: &'a Finding<NamedFunction>) -> Option<Suspect<'a>> {
-    let regression = comparison.regression(finding)?;
-    let more_calls = regression.more_calls.iter();
-    Some(Suspect {
-        change: Change { place: regression.function.into(), ..change(comparison, regression.blamed) },
-        found_in: regression.found_in,
-        time_goes_to: regression.time_goes_to.map(Function::from),
-        called_by: finding.called_by.as_ref().map(Function::from),
-        more_calls: more_calls
-            .map(|(callee, calls)| MoreCalls { callee: callee.into(), calls: (*calls).into() })
-            .collect(),
-        judged_by_callee: !regression.judged.is(regression.function),
-        basis: regression.basis,
-        judged: regression.costs.into(),
-        percent: regression.growth.map(in_percent),
-        added_share: in_percent(regression.added_share),
-        doubt: regression.doubt,
-        reason: finding.reason.as_deref(),
-    })
-}
-
-fn over_budget(breach: &Breach<NamedFunction>) -> OverBudget<'_> {
-    OverBudget {
-        function: breach.place.as_ref().map(Function::from),
+pub(in crate::diff) fn document<'a>(comparison: &'a Comparison) -> Document<'a> {
+    let Comparison { profile, judgement, .. } = comparison;
+    let named = |place: usize| &comparison.named[&place];
+    let more_calls =
+        |&(callee, calls): &(usize, [f64; 2])| MoreCalls { callee: named(callee), calls: calls.into() };
+    let suspect = |finding: &'a Finding| {
+        let row = comparison.blamed.get(&finding.blamed)?;
+        Some(Suspect {
+            change: Change { place: named(finding.blamed), ..change(comparison, row) },
+            found_in: &finding.found_in,
+            time_goes_to: finding.time_goes_to.map(named),
+            called_by: finding.called_by.map(named),
+            more_calls: finding.more_calls.iter().map(more_calls).collect(),
+            judged_by_callee: finding.place != finding.blamed,
+            basis: finding.basis,
+            judged: [finding.change.before, finding.change.after].into(),
+            percent: finding.change.growth().map(in_percent),
+            added_share: in_percent(finding.added),
+            doubt: finding.doubt(),
+            reason: finding.reason.as_deref(),
+        })
+    };
+    let over_budget = |breach: &'a Breach| OverBudget {
+        function: breach.place.map(named),
         found_in: breach.part.as_deref(),
         key: if breach.is_calls { "max-calls" } else { "max" },
-        value: breach.value.round() as i64,
-        limit: breach.limit.round() as i64,
-    }
-}
-
-pub(super) fn write(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &document(comparison))?;
-    writeln!(out)
-}
-
-pub(in crate::diff) fn document(comparison: &Comparison) -> Document<'_> {
-    let Comparison { profile, judgement, .. } = comparison;
+        value: rounded(breach.value),
+        limit: rounded(breach.limit),
+    };
     let limits = comparison.options.gate;
-    let suspects = judgement.findings.iter().filter_map(|finding| suspect(comparison, finding));
+    let suspects = judgement.findings.iter().filter_map(suspect);
     let (regressions, undecided) = suspects.partition(|suspect| suspect.doubt.is_none());
     Document {
         profconv_diff: 1,
@@ -223,17 +193,17 @@ pub(in crate::diff) fn document(comparison: &Comparison) -> Document<'_> {
         min_share: in_percent(limits.min_share),
         metric: &profile.metrics[comparison.metric],
         runs: comparison.runs.map(|runs| runs as f64).into(),
-        per: comparison.pairing.as_ref().map(|pairing| &*pairing.label),
-        added: comparison.added(),
-        removed: comparison.removed(),
+        per: comparison.per.as_deref(),
+        added: &comparison.unpaired[NEW],
+        removed: &comparison.unpaired[BASE],
         total: comparison.totals.into(),
         speed_factor: judgement.speed.map(|speed| (speed * 1e4).round() / 1e4),
         notes: comparison.notes(),
         needs: super::verdict::needs(comparison),
         regressions,
         undecided,
-        accepted: judgement.accepted.iter().filter_map(|finding| suspect(comparison, finding)).collect(),
+        accepted: judgement.accepted.iter().filter_map(suspect).collect(),
         over_budget: judgement.breaches.iter().map(over_budget).collect(),
-        functions: comparison.functions().into_iter().map(|row| change(comparison, row)).collect(),
+        functions: by_change(&comparison.rows).into_iter().map(|row| change(comparison, row)).collect(),
     }
 }

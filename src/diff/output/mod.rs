@@ -1,25 +1,29 @@
 //! A comparison as a table, Markdown, CSV, JSON, a report, a differential flame graph or a pprof profile.
 
 mod accepting;
-mod csv;
 mod html;
 pub(crate) mod json;
 mod questions;
 mod stacks;
 mod text;
-mod verdict;
+pub(super) mod verdict;
 
 use std::io::Write;
 
-pub(super) use verdict::counted;
+use itertools::{Itertools, chain};
 
-use super::{Comparison, Verdict};
+use super::{BASE, Comparison, NEW, Row, Verdict, rows};
 use crate::analysis::{estimated_figures, percent};
 use crate::error::Error;
-use crate::formats::writing::{Feature, FileType, WriteOptions, Writer};
+use crate::formats::table::page::{Page, counted};
+use crate::formats::table::rows::{keep_matching, limit as most_rows};
+use crate::formats::writing::spreadsheet::{Sheet, cells};
+use crate::formats::writing::{Feature, FileType, Homes, WriteOptions, Writer};
 use crate::formats::{pprof, svg, table};
+use crate::ir::Map;
+use crate::pattern::Pattern;
 
-/// A format that a comparison is written in.
+/// A format that a comparison or a trend is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ComparisonFormat {
@@ -85,22 +89,60 @@ impl Comparison {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        if format.as_ref().has(Feature::Tabular)
-            && let Some(answer) = questions::answer(self, options)?
-        {
-            return answer.write(self, format, options, out);
-        }
+        let mut warnings = Vec::new();
+        let is_tabular = format.as_ref().has(Feature::Tabular);
+        let answer = if is_tabular { questions::answer(self, options, &mut warnings)? } else { None };
         match format {
             ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
             ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
             ComparisonFormat::Html => html::write(self, options, out)?,
-            ComparisonFormat::Csv => csv::write(self, options, out)?,
-            ComparisonFormat::Json => json::write(self, out)?,
-            ComparisonFormat::Table => text::write(self, false, options, None, out)?,
-            ComparisonFormat::Markdown => text::write(self, true, options, None, out)?,
+            ComparisonFormat::Json => write_json(&json::document(self), out)?,
+            ComparisonFormat::Csv => {
+                let sheet = answer.map_or_else(|| self.sheet(options), |answer| answer.sheet(self, options));
+                warnings.extend(sheet.write(true, out)?);
+            }
+            ComparisonFormat::Table | ComparisonFormat::Markdown => {
+                let is_markdown = format == ComparisonFormat::Markdown;
+                let page = Page::new(is_markdown, || Homes::hidden(&self.profile), options, out);
+                text::write(self, answer, page, &mut warnings)?;
+            }
         }
-        let unmatched = options.rows.iter().filter(|pattern| !pattern.picks(&self.profile).contains(&true));
-        Ok(unmatched.map(|pattern| format!("the option `rows` {pattern} matches no row")).collect())
+        Ok(warnings)
+    }
+
+    /// The rows of the CSV of functions, with costs in the metric's base unit.
+    #[doc(hidden)]
+    pub fn sheet(&self, options: &WriteOptions) -> Sheet {
+        let mut sheet = Sheet::default();
+        sheet.set_header(
+            "function,file,line,status,self_before,self_after,self_percent,inclusive_before,inclusive_after,\
+             inclusive_percent,calls_before,calls_after,verdict,former_function,former_file",
+        );
+        let verdicts: Map<_, _> = self
+            .judgement
+            .findings
+            .iter()
+            .filter_map(|finding| {
+                let row = self.blamed.get(&finding.blamed)?;
+                Some(((row.id, row.function.line), finding.doubt().map_or("fail", |_| "inconclusive")))
+            })
+            .collect();
+        for row in self.shown_rows(options, &mut sheet.warnings).into_iter().take(most_rows(options.top, 0)) {
+            let Row { function, costs, .. } = row;
+            let mut cells = cells![&*function.name, &*function.file, function.line, row.presence.name()];
+            for (costs, change) in [costs.own, costs.inclusive].into_iter().zip(row.changes) {
+                cells.extend(cells![
+                    rounded(costs[BASE]),
+                    rounded(costs[NEW]),
+                    change.growth().map(in_percent)
+                ]);
+            }
+            cells.extend(costs.calls.map(|calls| (calls != 0.0).then(|| rounded(calls)).into()));
+            let (name, file) = row.former.clone().map(|former| (former.name, former.file)).unzip();
+            cells.extend(cells![verdicts.get(&(row.id, function.line)).copied(), name, file]);
+            sheet.rows.push(cells);
+        }
+        sheet
     }
 
     /// The verdict in a few words; `None` without a gate.
@@ -109,42 +151,22 @@ impl Comparison {
     }
 
     fn amount(&self, value: f64) -> String {
-        self.profile.metrics[self.metric].unit.format(value.round() as i64)
+        self.profile.metrics[self.metric].unit.format(rounded(value))
     }
 
-    /// The values of [`DiffOptions::per`](super::DiffOptions::per) that only the new side has.
-    pub fn added(&self) -> Vec<&str> {
-        self.values_on([false, true])
-    }
-
-    /// Those that only the base has.
-    pub fn removed(&self) -> Vec<&str> {
-        self.values_on([true, false])
-    }
-
-    fn values_on(&self, sides: [bool; 2]) -> Vec<&str> {
-        self.pairing.iter().flat_map(|pairing| pairing.values_on(sides)).collect()
-    }
-
-    /// A note on the values that only one side has.
-    fn unpaired(&self, word: &str, values: &[&str]) -> Option<String> {
-        let label = &self.pairing.as_ref().filter(|_| !values.is_empty())?.label;
-        let mut listed = values[..values.len().min(VALUES_LISTED)].join(", ");
-        if values.len() > VALUES_LISTED {
-            listed += ", and more";
-        }
-        Some(format!("{} {word}, and not compared: {listed}", verdict::counted(values.len(), label)))
-    }
-
-    /// The places of the rows that a table shows, in its order.
-    fn shown_places(&self, options: &WriteOptions) -> Vec<usize> {
-        let picks: Vec<Vec<bool>> = options.rows.iter().map(|pattern| pattern.picks(&self.profile)).collect();
-        let is_picked = |place: &usize| picks.iter().any(|picked| picked[self.rows[*place].function.index()]);
-        self.by_change().into_iter().filter(|place| picks.is_empty() || is_picked(place)).collect()
+    /// The rows that a table shows, in its order.
+    fn shown_rows(&self, options: &WriteOptions, warnings: &mut Vec<String>) -> Vec<&Row> {
+        let mut rows = rows::by_change(&self.rows);
+        let test_of = |pattern: &Pattern| {
+            let picked = pattern.picks(&self.profile);
+            move |row: &&Row| picked[row.id.index()]
+        };
+        keep_matching(vec![&mut rows], &options.rows, test_of, warnings);
+        rows
     }
 
     /// What a reader of any output should know.
-    pub fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let speed = self.judgement.speed.filter(|_| self.judgement.most_moved_together);
         let moved = speed.filter(|speed| !(1.0 / MOVED..MOVED).contains(speed)).map(|speed| {
             let (machine, change) = if speed > 1.0 { ("slower", "slowdown") } else { ("faster", "speed-up") };
@@ -153,30 +175,39 @@ impl Comparison {
                  so each function is judged against the rest of its run"
             )
         });
+        let of_total = limit(self.options.gate.fail_total_above);
         let total = match self.judgement.total {
             Verdict::Pass => None,
             Verdict::Inconclusive => {
                 Some("The total is above its limit, or may be, but the data cannot tell".into())
             }
-            Verdict::Fail => Some(format!(
-                "The total is above its limit of +{}",
-                limit(self.options.gate.fail_total_above)
-            )),
+            Verdict::Fail => Some(format!("The total is above its limit of +{of_total}")),
         };
-        let estimated = estimated_figures(&self.profile).any();
+        let unpaired = [(NEW, "added"), (BASE, "removed")].map(|(side, word)| {
+            let values = &self.unpaired[side];
+            let count = counted(values.len(), self.per.as_ref().filter(|_| !values.is_empty())?);
+            let more = if values.len() > VALUES_LISTED { ", and more" } else { "" };
+            Some(format!(
+                "{count} {word}, and not compared: {}{more}",
+                values.iter().take(VALUES_LISTED).join(", ")
+            ))
+        });
+        let is_estimated = estimated_figures(&self.profile).any();
         let estimated =
-            estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
-        moved
-            .into_iter()
-            .chain(total)
-            .chain(self.unpaired("added", &self.added()))
-            .chain(self.unpaired("removed", &self.removed()))
-            .chain(self.judgement.unused_rules.iter().cloned())
-            .chain(estimated)
-            .chain(self.profile.mixed_clocks())
-            .chain(self.profile.notes().iter().cloned())
-            .collect()
+            is_estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
+        let of_gate =
+            chain!(moved, total, unpaired.into_iter().flatten(), self.judgement.unused_rules.clone());
+        chain!(of_gate, estimated, self.profile.mixed_clocks(), self.profile.notes().to_vec()).collect()
     }
+}
+
+pub(super) fn write_json(document: &impl serde::Serialize, out: &mut dyn Write) -> std::io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+pub(super) fn rounded(mean: f64) -> i64 {
+    mean.round() as i64
 }
 
 /// To a thousandth of a percent.
@@ -185,5 +216,5 @@ pub(super) fn in_percent(fraction: f64) -> f64 {
 }
 
 fn limit(fraction: Option<f64>) -> String {
-    percent((fraction.unwrap_or(0.0) * 1e6).round() as i64, 1_000_000).replace(".0%", "%")
+    percent(rounded(fraction.unwrap_or(0.0) * 1e6), 1_000_000).replace(".0%", "%")
 }

@@ -2,17 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::change;
+use super::{change, rounded};
 use crate::analysis::{Places, Tree};
-use crate::diff::side::side_of;
+use crate::diff::gate::Change;
+use crate::diff::sides::side_of;
 use crate::diff::{BASE, Comparison, NEW};
 use crate::estimate::as_stacks;
 use crate::formats::marks::ESTIMATED;
-use crate::formats::writing::WriteOptions;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
-use crate::formats::writing::{Homes, names, negative_warning};
-use crate::ir::Profile;
-use crate::ir::{Copier, Label};
+use crate::formats::writing::{Homes, WriteOptions, names, negative_warning};
+use crate::ir::{Copier, Label, Profile};
 
 /// The weight of a change, as [`weight`] gives it, when a twentieth of the run doubles. Colours are relative to
 /// the heaviest change, but not to one lighter than this: a graph of mere noise stays pale.
@@ -50,27 +49,22 @@ pub(super) fn signed(comparison: &Comparison) -> Profile {
     copier.finish()
 }
 
-/// The stacks of both sides in one tree. Each is as wide as on the side where it is wider, so removed ones
-/// are there too.
-pub(super) struct Trees {
-    pub drawn: Tree,
-    /// Each side's own tree, which has the same nodes and the sum of its runs.
-    pub sides: [Tree; 2],
-}
-
-impl Trees {
-    /// `profile` is the stacks of both sides.
-    pub(super) fn new(comparison: &Comparison, profile: &Profile, places: &Places) -> Self {
-        let tree_of = |side| {
-            let samples = profile.samples.iter();
-            let of_side = samples.filter(|(group, ..)| side_of(&profile.groups[group.index()]) == side);
-            Tree::of(profile, places, of_side.map(|(_, stack, values)| (stack, values[comparison.metric])))
-        };
-        let sides = [BASE, NEW].map(tree_of);
-        let mut drawn = tree_of(BASE);
-        drawn.set_own(wider_of_both(comparison, &sides[BASE].own, &sides[NEW].own));
-        Self { drawn, sides }
-    }
+/// The stacks of both sides in one tree, and each side's own tree, which has the same nodes and the sum of its
+/// runs. In the first, each stack is as wide as on the side where it is wider, so removed ones are there too.
+pub(super) fn trees(comparison: &Comparison, profile: &Profile, places: &Places) -> (Tree, [Tree; 2]) {
+    let tree_of = |side| {
+        let of_side =
+            profile.samples.iter().filter(|(group, ..)| side_of(&profile.groups[group.index()]) == side);
+        Tree::of(profile, places, of_side.map(|(_, stack, values)| (stack, values[comparison.metric])))
+    };
+    let sides = [BASE, NEW].map(tree_of);
+    let mut drawn = tree_of(BASE);
+    let own = (0..drawn.len()).map(|node| per_run(comparison, sides.each_ref().map(|side| side.own[node])));
+    let widths: Vec<f64> = own.map(|change| change.before.max(change.after)).collect();
+    // Whole numbers that add up to about 10^12 are fine enough for a mean of few samples, and small enough to add.
+    let scale = 1e12 / widths.iter().sum::<f64>().max(1e-9);
+    drawn.set_own(widths.iter().map(|width| rounded(width * scale)).collect());
+    (drawn, sides)
 }
 
 /// Red has grown against the rest of the run, and blue has shrunk.
@@ -81,22 +75,20 @@ pub(super) fn flame_graph(
 ) -> io::Result<Vec<String>> {
     let profile = as_stacks(&comparison.profile);
     let places = Places::new(profile, options.lines);
-    let Trees { mut drawn, sides } = Trees::new(comparison, profile, &places);
+    let (mut drawn, sides) = trees(comparison, profile, &places);
     // Each node's inclusive cost, summed over each side's runs.
     let mut sums: Vec<[i64; 2]> = Vec::new();
     if options.inverted {
         drawn = drawn.inverted(drawn.inclusive[0] / flame::NARROWEST, |leaves| {
-            let add = |[base, new]: [i64; 2], leaf: usize| {
-                [base + sides[BASE].own[leaf], new + sides[NEW].own[leaf]]
-            };
-            sums.push(leaves.fold([0; 2], add));
+            let leaves: Vec<usize> = leaves.collect();
+            sums.push(sides.each_ref().map(|side| leaves.iter().map(|&leaf| side.own[leaf]).sum()));
         });
     } else {
         sums.extend((0..drawn.len()).map(|node| sides.each_ref().map(|side| side.inclusive[node])));
     }
-    let costs = |node: usize| [BASE, NEW].map(|side| per_run(comparison, side, sums[node][side]));
+    let costs = |node: usize| per_run(comparison, sums[node]);
     let steadiness = |node: usize| match node {
-        0 => comparison.whole_steadiness,
+        0 => comparison.steadiness[comparison.profile.functions.len()],
         _ => comparison.steadiness[places.list[drawn.place(node)].0.index()],
     };
     let weigh = |node: usize| weight(comparison, costs(node)) * steadiness(node).powi(2);
@@ -124,30 +116,18 @@ pub(super) fn flame_graph(
     Ok(negative_warning(profile, comparison.metric, negative).into_iter().collect())
 }
 
-fn per_run(comparison: &Comparison, side: usize, sum: i64) -> f64 {
-    sum as f64 / comparison.runs[side] as f64
-}
-
-/// Each node's self cost on the side where it is larger, scaled so that all add up to about 10^12.
-/// Such whole numbers are fine enough for a mean of few samples, and small enough to add up.
-fn wider_of_both(comparison: &Comparison, base: &[i64], new: &[i64]) -> Vec<i64> {
-    let wider = |(&base, &new): (&i64, &i64)| {
-        let expected = comparison.at_new_speed(per_run(comparison, BASE, base));
-        expected.max(per_run(comparison, NEW, new))
-    };
-    let widths: Vec<f64> = base.iter().zip(new).map(wider).collect();
-    let scale = 1e12 / widths.iter().sum::<f64>().max(1e-9);
-    widths.iter().map(|width| (width * scale).round() as i64).collect()
+/// The change between the sums of each side's runs.
+fn per_run(comparison: &Comparison, sums: [i64; 2]) -> Change {
+    Change::at(comparison.speed(), [BASE, NEW].map(|side| sums[side] as f64 / comparison.runs[side] as f64))
 }
 
 /// How much a change matters: the share of the run that it adds, times its size relative to the stack. So a
 /// sliver that tripled weighs little, and so does `main`, which holds the same gain as the culprit below it.
 /// Negative for a saving.
-fn weight(comparison: &Comparison, [before, after]: [f64; 2]) -> f64 {
-    let expected = comparison.at_new_speed(before);
-    let gain = after - expected;
-    let total = comparison.totals[NEW].max(comparison.at_new_speed(comparison.totals[BASE]));
-    if gain == 0.0 || total <= 0.0 { 0.0 } else { gain / total * gain.abs() / (after + expected) }
+fn weight(comparison: &Comparison, change: Change) -> f64 {
+    let gain = change.gain();
+    let total = comparison.totals[NEW].max(comparison.speed() * comparison.totals[BASE]);
+    if gain == 0.0 || total <= 0.0 { 0.0 } else { gain / total * gain.abs() / (change.before + change.after) }
 }
 
 /// From -1 for the deepest blue, through a pale grey, to 1 for the deepest red.
@@ -157,14 +137,9 @@ fn colour(depth: f64) -> [u8; 3] {
     if depth > 0.0 { [strong, pale, pale] } else { [pale, pale / 2 + 113, strong] }
 }
 
-fn figures(comparison: &Comparison, [before, after]: [f64; 2]) -> String {
-    let verdict =
-        if after == 0.0 { "removed".into() } else { change(after / comparison.at_new_speed(before)) };
-    format!(
-        "{} → {}, {verdict}",
-        comparison.amount(comparison.at_new_speed(before)),
-        comparison.amount(after)
-    )
+fn figures(comparison: &Comparison, Change { before, after }: Change) -> String {
+    let verdict = if after == 0.0 { "removed".into() } else { change(after / before) };
+    format!("{} → {}, {verdict}", comparison.amount(before), comparison.amount(after))
 }
 
 fn subtitle(comparison: &Comparison, profile: &Profile) -> String {

@@ -1,15 +1,20 @@
 //! A comparison for people. The Markdown form fits one screen of a pull request or a job summary.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
+use super::questions::Answer;
 use super::verdict::{Wording, count};
 use super::{accepting, change};
-use crate::diff::{BASE, ComparedFunction, Comparison, NEW, Presence};
-use crate::formats::writing::grid::{Grid, markdown, shortened};
-use crate::formats::writing::{Homes, WriteOptions, names};
+use crate::diff::rows::Presence;
+use crate::diff::{BASE, Comparison, NEW, Row};
+use crate::formats::table::page::{Page, SHOW_ALL};
+use crate::formats::table::rows::limit;
+use crate::formats::writing::grid::{Grid, shortened};
+use crate::formats::writing::{Homes, names};
 
-pub(super) const TEXT_ROWS: usize = 25;
+const TEXT_ROWS: usize = 25;
 const MARKDOWN_ROWS: usize = 10;
 const FINDINGS: usize = 5;
 /// In Markdown, longer names would wrap.
@@ -17,235 +22,150 @@ const NAME_WIDTH: usize = 70;
 /// A row names the caller through which its change came if that is this share of the run.
 const NOTABLE_CHANGE: f64 = 0.01;
 
-struct Page<'a> {
-    comparison: &'a Comparison,
-    labels: Vec<Cow<'a, str>>,
-    is_markdown: bool,
-    homes: Homes,
-}
-
 /// An `answer` stands in the place of the table of functions.
 pub(super) fn write(
     comparison: &Comparison,
-    is_markdown: bool,
-    options: &WriteOptions,
-    answer: Option<&Grid>,
-    out: &mut dyn Write,
+    answer: Option<Answer>,
+    mut page: Page,
+    warnings: &mut Vec<String>,
 ) -> io::Result<()> {
-    let profile = &comparison.profile;
-    let homes = if is_markdown { Homes::hidden(profile) } else { Homes::default() };
-    let labels = names::labels(profile, &comparison.places, &homes);
-    let page = Page { comparison, labels, is_markdown, homes };
-    page.write_head(out)?;
-    page.write_findings(out)?;
-
-    let order = comparison.shown_places(options);
-    let top = options.top.unwrap_or(if is_markdown { MARKDOWN_ROWS } else { TEXT_ROWS });
-    let (shown, hidden) = order.split_at(if top == 0 { order.len() } else { top.min(order.len()) });
-    writeln!(out)?;
+    write_verdict(comparison, &mut page)?;
+    writeln!(page.out)?;
     match answer {
-        Some(grid) if is_markdown => grid.write_markdown(out)?,
-        Some(grid) => grid.write_text(options.width, out)?,
-        None => {
-            page.write_table(shown, options.width, out)?;
-            page.write_hidden(hidden, options, out)?;
-        }
+        Some(answer) => answer.write(comparison, limit(page.options.top, TEXT_ROWS), &mut page)?,
+        None => write_table(comparison, &comparison.shown_rows(page.options, warnings), &mut page)?,
     }
-    page.write_next_steps(out)
+    if let Some(command) = comparison.command.as_ref().filter(|_| page.is_markdown) {
+        page.paragraph("To see it again:")?;
+        write_fenced("sh", &format!("{}\n", page.printable(command)), page.out)?;
+    }
+    let lines = accepting::lines(comparison, &page.homes);
+    if lines.is_empty() {
+        return Ok(());
+    }
+    page.paragraph(&format!("To accept it, add to {}:", comparison.options.budgets.file()))?;
+    if page.is_markdown { write_fenced("toml", &lines, page.out) } else { write!(page.out, "\n{lines}") }
+}
+
+/// Lines to copy. No text in them can end a fence that is longer than any of their runs of backticks.
+fn write_fenced(language: &str, lines: &str, out: &mut dyn Write) -> io::Result<()> {
+    let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    writeln!(out, "\n{fence}{language}\n{lines}{fence}")
 }
 
 /// The totals of both sides, such as `time: 2.10 s → 2.50 s (+19.0%)`.
 pub(super) fn totals(comparison: &Comparison) -> String {
-    let [before, after] = comparison.totals;
+    let Comparison { totals, runs, .. } = comparison;
     let metric = comparison.profile.metric_name(comparison.metric);
-    let [old, new] = comparison.totals.map(|total| comparison.amount(total));
-    let mut text = format!("{metric}: {old} → {new} ({})", change(after / before));
-    if comparison.runs != [1, 1] {
-        text += &format!(" per run, from {} and {} runs", comparison.runs[BASE], comparison.runs[NEW]);
+    let amounts = totals.map(|total| comparison.amount(total)).join(" → ");
+    let mut text = format!("{metric}: {amounts} ({})", change(totals[NEW] / totals[BASE]));
+    if *runs != [1, 1] {
+        text += &format!(" per run, from {} and {} runs", runs[BASE], runs[NEW]);
     }
     text
 }
 
 /// `12 → 36`, or one number if they are equal.
 pub(super) fn calls(calls: [f64; 2]) -> String {
-    let [before, after] = calls.map(|calls| if calls == 0.0 { "-".into() } else { count(calls) });
-    if before == after { before } else { format!("{before} → {after}") }
+    calls.map(|calls| if calls == 0.0 { "-".into() } else { count(calls) }).iter().dedup().join(" → ")
 }
 
 /// Such as `new`, `moved from shop/cart.py` or `renamed from pay`.
-pub(super) fn status(row: &ComparedFunction, homes: &Homes) -> String {
+pub(super) fn status(row: &Row, homes: &Homes) -> String {
     match (row.presence, &row.former) {
         (Presence::Moved, Some(former)) => format!("moved from {}", homes.file(&former.file)),
         (Presence::Renamed, Some(former)) => format!("renamed from {}", homes.text(&former.name)),
-        (presence, _) => presence.name().into(),
+        (presence, _) => presence.name(),
     }
 }
 
-impl Page<'_> {
-    fn name(&self, label: &str) -> String {
-        if self.is_markdown { shortened(label, NAME_WIDTH) } else { label.into() }
+fn name_width(page: &Page) -> usize {
+    if page.is_markdown { NAME_WIDTH } else { usize::MAX }
+}
+
+fn write_verdict(comparison: &Comparison, page: &mut Page) -> io::Result<()> {
+    let verdict = comparison.verdict_line();
+    if page.is_markdown {
+        let verdict = verdict.as_ref().map_or(String::new(), |verdict| format!(", {verdict}"));
+        writeln!(page.out, "### Profile comparison{verdict}\n")?;
+    }
+    page.line(&totals(comparison))?;
+    for note in comparison.notes() {
+        page.remark(&format!("{note}."))?;
+    }
+    if let Some(verdict) = verdict.filter(|_| !page.is_markdown) {
+        page.paragraph(&verdict)?;
     }
 
-    fn safe(&self, text: &str) -> String {
-        let text = self.homes.text(text);
-        let printable = names::printable(&text);
-        if self.is_markdown { markdown(&printable) } else { printable.into() }
+    let wording = Wording::new(comparison, &page.homes, name_width(page));
+    let breaches = comparison.judgement.breaches.iter().map(|breach| wording.breach(breach));
+    let findings = comparison.judgement.all_findings().map(|finding| wording.finding(finding));
+    let mut items = breaches.chain(findings).collect_vec();
+    if items.len() > FINDINGS {
+        let more = items.split_off(FINDINGS).len();
+        items.push(format!("and {more} more, which the JSON lists"));
+    }
+    if page.is_markdown && !items.is_empty() {
+        writeln!(page.out)?;
+    }
+    items.iter().try_for_each(|item| page.line(&format!("- {item}")))
+}
+
+fn write_table(comparison: &Comparison, rows: &[&Row], page: &mut Page) -> io::Result<()> {
+    let most = limit(page.options.top, if page.is_markdown { MARKDOWN_ROWS } else { TEXT_ROWS });
+    let (shown, hidden) = rows.split_at(most.min(rows.len()));
+    let places = shown.iter().map(|row| row.place);
+    let labels = names::labels_of_some(&comparison.profile, &comparison.places, &page.homes, places);
+    let has_speed = comparison.judgement.speed.is_some();
+    let inclusive = if has_speed { "incl. vs rest" } else { "incl. change" };
+    let of_self = ["self before", "self after", "change", "vs rest"];
+    let header = [&of_self[..], &["incl. before", "incl. after", inclusive, "calls", "function"]].concat();
+    let cells = |row: &&Row| cells(comparison, row, &labels[&row.place], page);
+    let mut grid = Grid { header, rows: shown.iter().map(cells).collect() };
+    if !has_speed {
+        grid.remove_column("vs rest");
+    }
+    if comparison.rows.iter().all(|row| row.costs.calls == [0.0; 2]) {
+        grid.remove_column("calls");
+    }
+    page.fit(&mut grid, &["calls", "incl. before", "incl. after", inclusive]);
+    page.grid(&grid)?;
+    if hidden.is_empty() {
+        return Ok(());
     }
 
-    fn write_head(&self, out: &mut dyn Write) -> io::Result<()> {
-        let verdict = self.comparison.verdict_line();
-        if self.is_markdown {
-            let verdict = verdict.as_ref().map_or(String::new(), |verdict| format!(", {verdict}"));
-            writeln!(out, "### Profile comparison{verdict}\n")?;
-        }
-        writeln!(out, "{}", self.safe(&totals(self.comparison)))?;
-        let paragraph = if self.is_markdown { "\n" } else { "" };
-        for note in self.comparison.notes() {
-            writeln!(out, "{paragraph}{}.", self.safe(&note))?;
-        }
-        if let Some(verdict) = verdict.filter(|_| !self.is_markdown) {
-            writeln!(out, "\n{verdict}")?;
-        }
-        Ok(())
-    }
+    let count = |presence| hidden.iter().filter(|row| row.presence == presence).count();
+    let followed = [Presence::Moved, Presence::Renamed].into_iter().filter(|&presence| count(presence) > 0);
+    let kinds = [Presence::New, Presence::Removed].into_iter().chain(followed);
+    let kinds = kinds.map(|presence| format!("{} {}", count(presence), presence.name())).join(", ");
+    let own = [BASE, NEW].map(|side| comparison.amount(hidden.iter().map(|row| row.costs.own[side]).sum()));
+    let show_all = page.options.worded(SHOW_ALL);
+    writeln!(page.out, "\n{} more not shown ({kinds}): self {}; {show_all}", hidden.len(), own.join(" → "))
+}
 
-    fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Comparison { judgement, .. } = self.comparison;
-        let name_width = if self.is_markdown { NAME_WIDTH } else { usize::MAX };
-        let wording = Wording::new(self.comparison, &self.homes, name_width);
-        let breaches = judgement.breaches.iter().map(|breach| wording.breach(breach));
-        let findings =
-            judgement.findings.iter().chain(&judgement.accepted).map(|finding| wording.finding(finding));
-        let count = breaches.len() + judgement.findings.len() + judgement.accepted.len();
-        if self.is_markdown && count > 0 {
-            writeln!(out)?;
-        }
-        for text in breaches.chain(findings).take(FINDINGS) {
-            writeln!(out, "- {}", self.safe(&text))?;
-        }
-        if count > FINDINGS {
-            writeln!(out, "- and {} more, which the JSON lists", count - FINDINGS)?;
-        }
-        Ok(())
-    }
+fn cells(comparison: &Comparison, row: &Row, label: &str, page: &Page) -> Vec<String> {
+    let is_on_both = !matches!(row.presence, Presence::New | Presence::Removed);
+    let growth = |ratio: f64| match is_on_both {
+        true if ratio.is_finite() => change(ratio),
+        true => "-".into(),
+        false => String::new(),
+    };
+    let [before, after] = row.costs.own;
+    let mut cells = vec![comparison.amount(before), comparison.amount(after)];
+    cells.push(if is_on_both { growth(after / before) } else { row.presence.name() });
+    cells.push(growth(row.changes[0].ratio()));
+    cells.extend(row.costs.inclusive.map(|cost| comparison.amount(cost)));
+    cells.push(growth(row.changes[1].ratio()));
+    cells.push(calls(row.costs.calls));
 
-    /// What to do about a failure.
-    fn write_next_steps(&self, out: &mut dyn Write) -> io::Result<()> {
-        if let Some(command) = self.comparison.command.as_ref().filter(|_| self.is_markdown) {
-            writeln!(out, "\nTo see it again:")?;
-            self.write_block("sh", &format!("{}\n", names::printable(&self.homes.text(command))), out)?;
-        }
-        let lines = accepting::lines(self.comparison, &self.homes);
-        if !lines.is_empty() {
-            writeln!(out, "\nTo accept it, add to {}:", self.safe(self.comparison.options.budgets.file()))?;
-            self.write_block("toml", &lines, out)?;
-        }
-        Ok(())
+    let short = |text: &str| shortened(&page.printable(text), name_width(page));
+    let mut name = shortened(label, name_width(page));
+    if matches!(row.presence, Presence::Moved | Presence::Renamed) {
+        name += &format!(", {}", short(&status(row, &page.homes)));
     }
-
-    /// Lines to copy. No text in them can end a fence that is longer than any of their runs of backticks.
-    fn write_block(&self, language: &str, lines: &str, out: &mut dyn Write) -> io::Result<()> {
-        if !self.is_markdown {
-            return write!(out, "\n{lines}");
-        }
-        let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        writeln!(out, "\n{fence}{language}\n{lines}{fence}")
-    }
-
-    fn write_table(&self, places: &[usize], width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
-        let comparison = self.comparison;
-        let inclusive = if comparison.judgement.speed.is_some() { "incl. vs rest" } else { "incl. change" };
-        let header = [
-            "self before",
-            "self after",
-            "change",
-            "vs rest",
-            "incl. before",
-            "incl. after",
-            inclusive,
-            "calls",
-            "function",
-        ];
-        let mut grid =
-            Grid { header: header.into(), rows: places.iter().map(|&place| self.cells(place)).collect() };
-        if comparison.judgement.speed.is_none() {
-            grid.remove_column("vs rest");
-        }
-        if comparison.rows.iter().all(|row| row.calls == [0.0; 2]) {
-            grid.remove_column("calls");
-        }
-        if self.is_markdown {
-            return grid.write_markdown(out);
-        }
-        for column in ["calls", "incl. before", "incl. after", inclusive] {
-            if width.is_some_and(|width| grid.least_width() > width) {
-                grid.remove_column(column);
-            }
-        }
-        grid.write_text(width, out)
-    }
-
-    fn write_hidden(&self, places: &[usize], options: &WriteOptions, out: &mut dyn Write) -> io::Result<()> {
-        if places.is_empty() {
-            return Ok(());
-        }
-        let rows = || places.iter().map(|&place| &self.comparison.rows[place]);
-        let count = |presence| rows().filter(|row| row.presence == presence).count();
-        let mut kinds = format!("{} new, {} removed", count(Presence::New), count(Presence::Removed));
-        for presence in [Presence::Moved, Presence::Renamed] {
-            if count(presence) > 0 {
-                kinds += &format!(", {} {}", count(presence), presence.name());
-            }
-        }
-        let [before, after] =
-            [BASE, NEW].map(|side| self.comparison.amount(rows().map(|row| row.own[side]).sum()));
-        writeln!(
-            out,
-            "\n{} more not shown ({kinds}): self {before} → {after}; {}",
-            places.len(),
-            options.worded("the option `top` 0 shows all")
-        )
-    }
-
-    fn cells(&self, place: usize) -> Vec<String> {
-        let comparison = self.comparison;
-        let row = &comparison.rows[place];
-        let is_on_both = !matches!(row.presence, Presence::New | Presence::Removed);
-        let growth = |growth: Option<f64>| match growth {
-            _ if !is_on_both => String::new(),
-            Some(growth) => change(1.0 + growth),
-            None => "-".into(),
-        };
-        let mut cells: Vec<String> = row.own.map(|cost| comparison.amount(cost)).into();
-        cells.push(match row.own {
-            _ if !is_on_both => row.presence.name().into(),
-            [0.0, _] => "-".into(),
-            [before, after] => change(after / before),
-        });
-        cells.push(growth(row.own_growth));
-        cells.extend(row.inclusive.map(|cost| comparison.amount(cost)));
-        cells.push(growth(row.inclusive_growth));
-
-        cells.push(calls(row.calls));
-        cells.push(self.name_cell(place));
-        cells
-    }
-
-    fn name_cell(&self, place: usize) -> String {
-        let comparison = self.comparison;
-        let row = &comparison.rows[place];
-        let mut text = self.name(&self.labels[place]);
-        if matches!(row.presence, Presence::Moved | Presence::Renamed) {
-            text += &format!(", {}", self.name(&names::printable(&status(row, &self.homes))));
-        }
-        let [_, inclusive] = comparison.changes(row);
-        if let Some(via) =
-            row.via.filter(|_| inclusive.gain().abs() > NOTABLE_CHANGE * comparison.totals[NEW].abs())
-        {
-            let caller = self.homes.text(comparison.profile.name(via));
-            text += &format!(" via {}", self.name(&names::printable(&caller)));
-        }
-        text
-    }
+    let via = row.via.filter(|_| row.changes[1].gain().abs() > NOTABLE_CHANGE * comparison.totals[NEW].abs());
+    name.extend(via.map(|via| format!(" via {}", short(comparison.profile.name(via)))));
+    cells.push(name);
+    cells
 }

@@ -1,20 +1,19 @@
 //! The gate's verdict and findings, in words.
 
-use super::{change, limit};
+use super::{change, limit, rounded};
+use crate::analysis::{Places, place_totals};
 use crate::diff::budgets::Breach;
 use crate::diff::gate::Finding;
+use crate::diff::names::{Key, key};
+use crate::diff::sides::one_side;
 use crate::diff::{BASE, Basis, Comparison, NEW, NamedFunction, Verdict};
+use crate::formats::table::page::counted;
 use crate::formats::writing::Homes;
 use crate::formats::writing::grid::shortened;
-use crate::ir::{FunctionId, Map, Unit};
+use crate::ir::{Map, Unit};
 
 /// Beyond this many samples, a profiler is taken to trace.
 const MOST_SAMPLES: f64 = 1e6;
-
-/// `1 test` or `2 tests`.
-pub(in crate::diff) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// The verdict in a few words; `None` without a gate.
 pub(super) fn line(comparison: &Comparison) -> Option<String> {
@@ -25,16 +24,14 @@ pub(super) fn line(comparison: &Comparison) -> Option<String> {
     let of_total = limit(gate.fail_total_above);
     let of_functions =
         if options.budgets.has_limits() { "is allowed".into() } else { limit(gate.fail_above) };
+    let total_fails = judgement.total == Verdict::Fail;
+    let is_swayed = judgement.is_swayed_by_loss;
     let verdict = match judgement.verdict() {
         Verdict::Fail if count > 0 => format!("fail: {functions} grew by more than {of_functions}"),
-        Verdict::Fail if judgement.total == Verdict::Fail => {
-            format!("fail: the total grew by more than {of_total}")
-        }
+        Verdict::Fail if total_fails => format!("fail: the total grew by more than {of_total}"),
         Verdict::Fail => format!("fail: {} over budget", counted(judgement.breaches.len(), "figure")),
         Verdict::Inconclusive if judgement.has_too_few_samples => "inconclusive: too few samples".into(),
-        Verdict::Inconclusive if judgement.is_swayed_by_loss => {
-            "inconclusive: the recordings lost too much".into()
-        }
+        Verdict::Inconclusive if is_swayed => "inconclusive: the recordings lost too much".into(),
         Verdict::Inconclusive if count == 0 => "inconclusive: the data cannot tell for the total".into(),
         Verdict::Inconclusive => format!("inconclusive: the data cannot tell for {functions}"),
         Verdict::Pass if options.budgets.has_limits() || !judgement.accepted.is_empty() => {
@@ -64,8 +61,7 @@ pub(super) fn needs(comparison: &Comparison) -> Option<String> {
     if samples > MOST_SAMPLES {
         return Some(format!("about {with_runs}"));
     }
-    let [now, needed] =
-        [samples.round(), (samples * factor / 50.0).ceil() * 50.0].map(|n| Unit::Count.format(n as i64));
+    let [now, needed] = [samples, (samples * factor / 50.0).ceil() * 50.0].map(count);
     Some(format!("about {needed} samples a side (now {now}) or {with_runs}"))
 }
 
@@ -74,44 +70,58 @@ pub(super) struct Wording<'a> {
     comparison: &'a Comparison,
     homes: &'a Homes,
     name_width: usize,
-    costliest_lines: Map<FunctionId, u32>,
+    /// The line of a function that costs most on the new side. It stands in for a first line that is not recorded.
+    costliest_lines: Map<Key, u32>,
 }
 
 impl<'a> Wording<'a> {
     /// A function's name is shortened to `name_width`.
     pub(super) fn new(comparison: &'a Comparison, homes: &'a Homes, name_width: usize) -> Self {
-        Self { comparison, homes, name_width, costliest_lines: comparison.costliest_lines() }
+        let mut costliest_lines = Map::default();
+        if comparison.blamed.values().any(|row| row.function.line == 0) {
+            let new = one_side(&comparison.profile, NEW);
+            let places = Places::new(&new, true);
+            let totals = place_totals(&new, &places, new.default_metric());
+            for id in new.function_ids().filter(|id| new.functions[id.index()].line == 0) {
+                let costliest = places.within(id).max_by_key(|&place| totals[place].inclusive);
+                costliest_lines.extend(costliest.map(|place| (key(new.identity(id)), places.list[place].1)));
+            }
+        }
+        Self { comparison, homes, name_width, costliest_lines }
     }
 
     /// `pay (shop/cart.py:12)`, as far as that is known.
-    fn function(&self, function: &NamedFunction) -> String {
+    fn at_line(&self, function: &NamedFunction, line: u32) -> String {
         let name = shortened(&self.homes.text(&function.name), self.name_width);
-        match (self.homes.file(&function.file), function.line) {
+        match (self.homes.file(&function.file), line) {
             ("" | "~", _) => name,
             (file, 0) => format!("{name} ({file})"),
             (file, line) => format!("{name} ({file}:{line})"),
         }
     }
 
-    pub(super) fn finding(&self, finding: &Finding<NamedFunction>) -> String {
+    fn function(&self, place: usize) -> String {
+        let function = &self.comparison.named[&place];
+        self.at_line(function, function.line)
+    }
+
+    pub(super) fn finding(&self, finding: &Finding) -> String {
         let comparison = self.comparison;
-        let row = comparison.regression(finding).map(|found| found.blamed);
-        let costliest = row.and_then(|row| self.costliest_lines.get(&row.function));
-        let mut text = self.function(&finding.blamed.at_line(*costliest.unwrap_or(&finding.blamed.line)));
-        let place = &finding.place;
-        if !place.is(&finding.blamed) {
-            text += &format!(", in its calls of {}", self.function(place));
+        let blamed = &comparison.named[&finding.blamed];
+        let row = comparison.blamed.get(&finding.blamed);
+        let costliest =
+            row.and_then(|row| self.costliest_lines.get(&key(comparison.profile.identity(row.id))));
+        let mut text = self.at_line(blamed, *costliest.filter(|_| blamed.line == 0).unwrap_or(&blamed.line));
+        if finding.place != finding.blamed {
+            text += &format!(", in its calls of {}", self.function(finding.place));
         }
         let basis = match finding.basis {
             Basis::Own => "self",
-            Basis::Inclusive if comparison.profile.metrics[comparison.metric].is_calls() => {
-                "with the library below it"
-            }
-            Basis::Inclusive => "inclusive",
+            _ if comparison.profile.metrics[comparison.metric].is_calls() => "with the library below it",
+            _ => "inclusive",
         };
-        let [before, after, measured] =
-            [finding.change.before, finding.change.after, finding.measured_before]
-                .map(|cost| comparison.amount(cost));
+        let costs = [finding.change.before, finding.change.after, finding.measured_before];
+        let [before, after, measured] = costs.map(|cost| comparison.amount(cost));
         text += &format!(": {basis} {before} → {after}, {}", change(finding.change.ratio()));
         if comparison.judgement.speed.is_some() && finding.change.growth().is_some() {
             text += " against the rest";
@@ -119,49 +129,44 @@ impl<'a> Wording<'a> {
         if measured != before {
             text += &format!(" (the base measured {measured}, at its own speed)");
         }
+        text.extend(in_tests(&finding.found_in).map(|tests| format!(", {}", self.homes.text(&tests))));
 
-        if let [first, others @ ..] = &finding.found_in[..] {
-            text += &format!(", in {}", self.homes.text(first));
-            if !others.is_empty() {
-                text += &format!(" and {} more", others.len());
-            }
-        }
         let via = row.and_then(|row| row.via).filter(|_| finding.found_in.is_empty());
-        let via = via.map(|caller| NamedFunction::of(&comparison.profile, caller).at_line(0));
-        if let Some(caller) = finding.called_by.as_ref().or(via.as_ref()) {
-            text += &format!(", via {}", self.function(caller));
+        let via = via.map(|caller| self.at_line(&NamedFunction::of(&comparison.profile, caller), 0));
+        let via = finding.called_by.map(|caller| self.function(caller)).or(via);
+        text.extend(via.map(|caller| format!(", via {caller}")));
+        for &(callee, calls) in &finding.more_calls {
+            text += &format!("; calls of {}: {}", self.function(callee), calls.map(count).join(" → "));
         }
-        for (callee, calls) in &finding.more_calls {
-            let [before, after] = calls.map(count);
-            text += &format!("; calls of {}: {before} → {after}", self.function(callee));
-        }
-        if let Some(callee) =
-            finding.time_goes_to.as_ref().filter(|&callee| callee != place && finding.more_calls.is_empty())
-        {
-            text += &format!("; the time goes to {}", self.function(callee));
-        }
-        match &finding.reason {
-            Some(reason) => text += &format!("; accepted: {reason}"),
-            None if finding.verdict == Verdict::Inconclusive => {
-                text += &format!("; unsure, as {}", finding.doubt)
-            }
-            None => {}
-        }
+        let callee =
+            finding.time_goes_to.filter(|&callee| callee != finding.place && finding.more_calls.is_empty());
+        text.extend(callee.map(|callee| format!("; the time goes to {}", self.function(callee))));
+        let accepted = finding.reason.as_ref().map(|reason| format!("; accepted: {reason}"));
+        text.extend(accepted.or(finding.doubt().map(|doubt| format!("; unsure, as {doubt}"))));
         text
     }
 
-    pub(super) fn breach(&self, breach: &Breach<NamedFunction>) -> String {
-        let what = breach.place.as_ref().map_or("the total".into(), |function| self.function(function));
+    pub(super) fn breach(&self, breach: &Breach) -> String {
+        let what = breach.place.map_or("the total".into(), |place| self.function(place));
         let [value, limit] = [breach.value, breach.limit].map(|figure| match breach.is_calls {
             true => format!("{} calls", count(figure)),
             false => self.comparison.amount(figure),
         });
-        let part =
-            breach.part.as_ref().map_or(String::new(), |part| format!(" in {}", self.homes.text(part)));
-        format!("{what}: {value}{part}, above the budget of {limit}")
+        let part = breach.part.as_ref().map(|part| format!(" in {}", self.homes.text(part)));
+        format!("{what}: {value}{}, above the budget of {limit}", part.unwrap_or_default())
     }
 }
 
+/// Such as `in test_pay and 2 more`.
+pub(in crate::diff) fn in_tests(tests: &[String]) -> Option<String> {
+    let (worst, others) = tests.split_first()?;
+    Some(if others.is_empty() {
+        format!("in {worst}")
+    } else {
+        format!("in {worst} and {} more", others.len())
+    })
+}
+
 pub(super) fn count(calls: f64) -> String {
-    Unit::Count.format(calls.round() as i64)
+    Unit::Count.format(rounded(calls))
 }

@@ -10,6 +10,7 @@ use super::{Change, Chart, TrendOptions};
 use crate::diff::DiffOptions;
 use crate::diff::budgets::Rules;
 use crate::diff::gate::{self, Basis, Finding, Gate, Verdict, median};
+use crate::diff::table::Table;
 use crate::error::Error;
 use crate::parallel;
 
@@ -43,14 +44,10 @@ pub(super) fn find(
     };
     suspects.sort_by_key(question);
 
-    let mut limits = DiffOptions::default();
-    let min_gain = options.comparing.gate.min_gain;
-    limits.gate = Gate {
-        fail_above: Some(options.min_change),
-        min_share: options.min_share,
-        min_gain,
-        ..Gate::default()
-    };
+    let TrendOptions { min_change, min_share, .. } = *options;
+    let gate =
+        Gate { fail_above: Some(min_change), fail_total_above: None, min_share, ..options.comparing.gate };
+    let limits = DiffOptions { gate, ..DiffOptions::default() };
     let rules = Rules::new(&limits, table)?;
     // Each commit is a chance of a false step, as each test is one of a false alarm.
     let needed_evidence = gate::among(commits.len(), gate::SURE);
@@ -58,9 +55,8 @@ pub(super) fn find(
     for alike in suspects.chunk_by(|a, b| question(a) == question(b)) {
         // The gate looks only for growth, so a fall is judged backwards.
         let Shift { before, after, is_up, .. } = &alike[0].shift;
-        let (sides, unfiltered) = measurer.sides(if *is_up { [before, after] } else { [after, before] })?;
-        let pace = unfiltered.map(|all| measurer.subject.pace(&all.whole));
-        let findings = gate::judge(measurer.subject, &sides, pace, &rules).findings;
+        let (subject, sides) = measurer.sides(if *is_up { [before, after] } else { [after, before] })?;
+        let findings = gate::judge(subject, &sides, &rules).findings;
         for suspect in alike {
             let is_on_it = |finding: &&Finding| {
                 let test = suspect.key.part.map(|part| &all.parts[part].0);
@@ -72,7 +68,7 @@ pub(super) fn find(
             confirmed.extend(findings.iter().find(is_on_it).map(|finding| (suspect, finding.clone())));
         }
     }
-    Ok(one_for_each_cause(confirmed, all, measurer, options.min_change))
+    Ok(one_for_each_cause(confirmed, all, &measurer.subject.table, min_change))
 }
 
 fn suspects(all: &AllSeries, commits: &[Range<usize>], most_runs: usize, least: f64) -> Vec<Suspect> {
@@ -114,7 +110,7 @@ fn suspects(all: &AllSeries, commits: &[Range<usize>], most_runs: usize, least: 
 fn one_for_each_cause(
     mut confirmed: Vec<(&Suspect, Finding)>,
     all: &AllSeries,
-    measurer: &Measurer,
+    table: &Table,
     least: f64,
 ) -> (Vec<Change>, Vec<Chart>) {
     confirmed.sort_by_key(|(suspect, finding)| {
@@ -137,13 +133,13 @@ fn one_for_each_cause(
         a.shift.first.cmp(&b.shift.first).then(of_b.added.total_cmp(&of_a.added))
     });
 
-    let mut charted = Vec::new();
+    let mut charts: Vec<Chart> = Vec::new();
     let mut changes = Vec::new();
     for (Suspect { key, shift, .. }, finding) in causes {
         let key = Key { place: finding.blamed, ..*key };
-        let chart = charted.iter().position(|&known| known == key).unwrap_or(charted.len());
-        if chart == charted.len() {
-            charted.push(key);
+        let chart = charts.iter().position(|known| known.key == key).unwrap_or(charts.len());
+        if chart == charts.len() {
+            charts.push(all.chart(table, key));
         }
         let usual = |basis, runs: &Range<usize>| {
             median(runs.clone().filter_map(|run| all.cost(key, basis, run)).collect())
@@ -166,5 +162,5 @@ fn one_for_each_cause(
             chart,
         });
     }
-    (changes, charted.into_iter().map(|key| all.chart(&measurer.subject.table, key)).collect())
+    (changes, charts)
 }

@@ -5,29 +5,25 @@
 //! 3. [`causes`] has the gate judge the runs after each such shift against those before, and keeps whom it blames.
 
 mod causes;
-mod lines;
 mod measurer;
 pub(crate) mod output;
 mod segments;
 mod series;
 
-use std::fmt;
 use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::gate::Subject;
+use super::parts::Cutter;
 use super::table::Table;
-use super::{Basis, Comparison, DiffOptions, NamedFunction, Verdict, samples};
+use super::{Basis, Comparison, DiffOptions, Matched, NamedFunction, Verdict, samples};
 use crate::error::Error;
 use crate::formats::writing::Homes;
-use crate::ir::{History, Metric, Profile, Run, Set, Side};
-use crate::transform::Filters;
-pub(crate) use lines::NewestLines;
+use crate::ir::{History, Map, Metric, Run, Set, Side};
 use measurer::Measurer;
-pub use output::TrendFormat;
-use series::AllSeries;
+use series::{AllSeries, Key};
 
 /// The gate's baseline has at most so many runs, the newest.
 const MOST_BASELINE_RUNS: usize = 50;
@@ -83,18 +79,10 @@ struct Change {
 /// A function's cost in each run, at the history's usual speed; not a number where its test did not run.
 #[derive(Debug)]
 struct Chart {
+    key: Key,
     function: NamedFunction,
     test: Option<String>,
     costs: Vec<f64>,
-}
-
-/// The functions of all runs, matched but not filtered.
-pub(crate) struct Matched<'a> {
-    /// The sum of the runs, without labels.
-    pub profile: Profile,
-    /// Gives one run, with its functions joined as they were in the sum.
-    pub shape: &'a (dyn Fn(&Run) -> Result<Profile, Error> + Sync),
-    pub filters: &'a Filters,
 }
 
 type Compare = Box<dyn Fn(Side, Side, &DiffOptions) -> Result<Comparison, Error> + Send + Sync>;
@@ -117,37 +105,35 @@ pub struct Trend {
     compare: Compare,
 }
 
-impl fmt::Debug for Trend {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Trend").field("changes", &self.changes).finish_non_exhaustive()
-    }
-}
-
 impl Trend {
     pub(crate) fn new(
         mut history: History,
-        matched: Matched,
+        matched: &Matched,
         compare: Compare,
         options: &TrendOptions,
     ) -> Result<Self, Error> {
-        let Matched { profile, shape, filters } = matched;
+        let Matched { profile, filters, .. } = matched;
         let metric = profile.metrics[profile.default_metric()].clone();
         leave_out_unlike(&mut history, &metric);
-        let per_cost = samples::per_cost(&profile, &metric);
-        let table = Table::new(&profile, &metric, false);
-        let subject = Subject::new(table, &filters.of_frames(), &Set::default(), [per_cost; 2]);
-
-        let mut measurer =
-            Measurer::new(&subject, &history.runs, shape, filters.of_stacks(true), &options.comparing);
+        let per_cost = samples::per_cost(profile, &metric);
+        let table = Table::new(profile, &metric, false);
+        let mut measurer = Measurer {
+            subject: Subject::new(table, &filters.of_frames(), &Set::default(), [per_cost; 2], [0.0; 2]),
+            runs: &history.runs,
+            matched,
+            cutter: Cutter::new(&Side::of_some(&history, 0..history.runs.len().min(1)), &options.comparing),
+            filters: filters.of_stacks(true),
+            kept: Map::default(),
+        };
         let all = AllSeries::measure(&mut measurer, per_cost, options.min_share)?;
         let commits = commits(&history.runs);
         let (changes, mut charts) = causes::find(&mut measurer, &all, &commits, options)?;
         for place in all.costliest(CHARTS_OF_OTHERS) {
-            let chart = all.chart(&subject.table, series::Key { part: None, place });
-            if charts.iter().all(|known| !known.function.is(&chart.function)) {
-                charts.push(chart);
+            if charts.iter().all(|chart| chart.key.place != place) {
+                charts.push(all.chart(&measurer.subject.table, Key { part: None, place }));
             }
         }
+        drop(measurer);
 
         let mut warnings = profile.warnings().to_vec();
         warnings.extend(history.gaps.iter().map(|(run, why)| format!("the run {run} is a gap: {why}")));
@@ -159,8 +145,8 @@ impl Trend {
         let mut trend = Self {
             speeds: all.speeds,
             totals: all.totals,
-            homes: Homes::hidden(&profile),
-            metric: metric.clone(),
+            homes: Homes::hidden(profile),
+            metric,
             history,
             changes,
             charts,
@@ -199,22 +185,15 @@ impl Trend {
     /// Where the runs end that have this name, with or without its endings, or a commit that starts so.
     fn end_of(&self, since: &str, commits: &[Range<usize>]) -> Result<usize, Error> {
         let runs = &self.history.runs;
-        let base_name = |run: &Run| {
-            run.name.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
-        };
         let has_stem = |run: &Run| {
-            base_name(run).strip_prefix(since).is_some_and(|ending| {
-                ending.is_empty()
-                    || ending.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
-            })
+            let base_name = run.name.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
+            let endings = base_name.strip_prefix(since).and_then(|rest| rest.strip_prefix('.'));
+            base_name == since || endings.is_some_and(|endings| endings.starts_with(char::is_alphabetic))
         };
+        let has_start =
+            |run: &Run| run.tag("commit").is_some_and(|tag| since.len() >= 7 && tag.starts_with(since));
         let found = runs.iter().position(|run| run.name == since || run.tag("commit") == Some(since));
-        let found = found.or_else(|| runs.iter().position(has_stem));
-        let found = found.or_else(|| {
-            runs.iter().position(|run| {
-                run.tag("commit").is_some_and(|commit| since.len() >= 7 && commit.starts_with(since))
-            })
-        });
+        let found = found.or(runs.iter().position(has_stem)).or(runs.iter().position(has_start));
         let commit = found.and_then(|run| commits.iter().find(|commit| commit.contains(&run)));
         commit.map(|commit| commit.end).ok_or_else(|| {
             let (first, last) = (&runs[0].name, &runs[runs.len() - 1].name);

@@ -78,51 +78,39 @@ pub(super) fn shifts(costs: &[f64], least: f64, series_count: usize) -> Vec<Shif
     let cost_of = |value: f64| (value * noise).powi(2) - offset;
     let is_large = |from: f64, to: f64| cost_of(from.max(to)) > (1.0 + least) * cost_of(from.min(to));
 
+    // A curved drift is several slopes, so the segments are taken in stretches.
+    let stretches: Vec<&[Segment]> =
+        segments.chunk_by(|a, b| a.slope * b.slope > 0.0 && continues(a, b)).collect();
     let mut shifts = Vec::new();
-    let mut next = 0;
-    while let Some(segment) = segments.get(next) {
-        let Range { start, end } = segment.runs;
-        if let Some(previous) = next.checked_sub(1).map(|index| &segments[index])
-            && !continues(previous, segment)
-            && is_large(previous.at(start - 1), segment.at(start))
+    for (index, stretch) in stretches.iter().enumerate() {
+        let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
+        let (start, end) = (first.runs.start, last.runs.end);
+        let previous = stretches[..index].last().and_then(|stretch| stretch.last());
+        if let Some(previous) = previous.filter(|previous| !continues(previous, first))
+            && is_large(previous.at(start - 1), first.at(start))
         {
-            let is_up = segment.at(start) > previous.at(start - 1);
-            let before = level_at_end(previous);
+            let is_up = first.at(start) > previous.at(start - 1);
+            let (before, after) = (level_at_end(previous), level_at_start(first));
+            shifts.push(Shift { kind: Kind::Step, first: start, last: start, before, after, is_up });
+        }
+        // The levels that a drift leads from and to, if there are any.
+        let from = previous.filter(|from| from.slope == 0.0 && continues(from, first));
+        let to =
+            stretches.get(index + 1).map(|next| &next[0]).filter(|to| to.slope == 0.0 && continues(last, to));
+        let start_value = from.map_or(first.at(start), |level| level.mean);
+        if first.slope != 0.0 && is_large(start_value, to.map_or(last.at(end - 1), |level| level.mean)) {
+            let before = from.map_or(level_at_start(first), level_at_end);
+            let after = to.map_or(level_at_end(last), level_at_start);
+            let is_up = first.slope > 0.0;
             shifts.push(Shift {
-                kind: Kind::Step,
-                first: start,
-                last: start,
+                kind: Kind::Drift,
+                first: start.max(1),
+                last: end - 1,
                 before,
-                after: level_at_start(segment),
+                after,
                 is_up,
             });
         }
-        // A curved drift is several slopes.
-        let is_same_drift =
-            |pair: &[Segment]| pair[0].slope * pair[1].slope > 0.0 && continues(&pair[0], &pair[1]);
-        let more = segments[next..].windows(2).take_while(|pair| is_same_drift(pair)).count();
-        if segment.slope != 0.0 {
-            let last = &segments[next + more];
-            let previous = next.checked_sub(1).map(|index| &segments[index]);
-            let previous = previous.filter(|previous| previous.slope == 0.0 && continues(previous, segment));
-            let following =
-                segments.get(next + more + 1).filter(|after| after.slope == 0.0 && continues(last, after));
-            let end = last.runs.end.max(end);
-            if is_large(
-                previous.map_or(segment.at(start), |level| level.mean),
-                following.map_or(last.at(end - 1), |level| level.mean),
-            ) {
-                shifts.push(Shift {
-                    kind: Kind::Drift,
-                    first: start.max(1),
-                    last: end - 1,
-                    before: previous.map_or(level_at_start(segment), level_at_end),
-                    after: following.map_or(level_at_end(last), level_at_start),
-                    is_up: segment.slope > 0.0,
-                });
-            }
-        }
-        next += 1 + more;
     }
     shifts
 }

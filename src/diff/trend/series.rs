@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::Chart;
-use super::measurer::{Measurer, RUNS_AT_ONCE};
+use super::measurer::Measurer;
 use crate::diff::gate::{Basis, median};
 use crate::diff::measure::Measured;
-use crate::diff::table::{Column, Runs, Table};
+use crate::diff::parts::few_at_once;
+use crate::diff::table::{Column, Table};
 use crate::diff::{NamedFunction, follow};
 use crate::error::Error;
-use crate::ir::Map;
-use crate::parallel;
+use crate::ir::{FunctionId, Map};
+use crate::transform::MISSING;
 
 /// Costs are kept down to this part of the share from which a function is followed, to show where it came from.
 const KEPT_BELOW: f64 = 0.25;
@@ -46,30 +49,24 @@ impl AllSeries {
         let mut all = Self { min_share, ..Self::default() };
         // Each run's speed is taken against the mean run. From one run to the next, errors would add up to a drift.
         let table = &measurer.subject.table;
-        let mut mean_run = table.column(table.profile);
-        mean_run.edges.clear();
-        for cost in &mut mean_run.costs {
-            for figure in [&mut cost.own, &mut cost.inclusive, &mut cost.calls] {
-                *figure = (*figure as f64 / count as f64).ceil() as i64;
-            }
-        }
-        let mean_run = Runs::of([&mean_run]);
+        let mut mean_run = table.column(table.profile, false).without_edges();
+        mean_run.runs = count;
         let measure = |&run: &usize| -> Result<_, Error> {
             let measured = measurer.measure(run)?;
-            let whole = measured.unfiltered.as_ref().unwrap_or(&measured.run.0);
-            let alone = Runs::of([&Column { costs: whole.costs.clone(), ..Column::default() }]);
-            Ok((measurer.subject.pace(&[mean_run.clone(), alone]).speed, measured.run))
+            let plain = measured.values().map(|part| part.plain().without_edges()).collect_vec();
+            Ok((
+                measurer.subject.pace(&[vec![vec![&mean_run]], vec![plain.iter().collect()]]).speed,
+                measured,
+            ))
         };
-        for batch in Vec::from_iter(0..count).chunks(4 * RUNS_AT_ONCE) {
-            for measured in parallel::map(batch, true, measure) {
-                let (speed, (whole, parts)) = measured?;
-                all.speeds.push(speed);
-                let total = all.add(None, &whole, count);
-                all.totals.push(total);
-                for (test, column) in parts {
-                    let part = all.number_of(test, count);
-                    all.parts[part].1[all.speeds.len() - 1] = all.add(Some(part), &column, count);
-                }
+        for (run, measured) in few_at_once(&Vec::from_iter(0..count), measure).enumerate() {
+            let (speed, parts) = measured?;
+            all.speeds.push(speed);
+            let total = all.add(None, parts.values().map(|part| &part.column).collect(), count);
+            all.totals.push(total);
+            for (test, part) in parts.iter().filter(|_| parts.keys().any(|test| test != MISSING)) {
+                let number = all.number_of(test.clone(), count);
+                all.parts[number].1[run] = all.add(Some(number), vec![&part.column], count);
             }
         }
         all.follow_renames(measurer, per_cost)?;
@@ -83,15 +80,19 @@ impl AllSeries {
         })
     }
 
-    /// Adds a column of the run whose speed was noted last, and returns its total.
-    fn add(&mut self, part: Option<usize>, column: &Column, runs: usize) -> f64 {
+    /// Adds the sum of some columns of the run whose speed was noted last, and returns its total.
+    fn add(&mut self, part: Option<usize>, columns: Vec<&Column>, runs: usize) -> f64 {
         let run = self.speeds.len() - 1;
-        let total = column.costs.iter().map(|cost| cost.own as f64).sum::<f64>();
-        let least = KEPT_BELOW * self.min_share * total;
-        for cost in column.costs.iter().filter(|cost| cost.inclusive as f64 > least) {
-            let series =
-                self.costs.entry(Key { part, place: cost.place }).or_insert_with(|| vec![[0.0; 2]; runs]);
-            series[run] = [cost.own, cost.inclusive].map(|cost| (cost as f64 / self.speeds[run]) as f32);
+        let total = columns.iter().map(|column| column.total as f64).sum::<f64>();
+        let mut sums = Map::<usize, [f64; 2]>::default();
+        for (place, [own, inclusive, _]) in columns.into_iter().flat_map(Column::costs) {
+            let sum = sums.entry(place).or_default();
+            *sum = [sum[0] + own, sum[1] + inclusive];
+        }
+        sums.retain(|_, [_, inclusive]| *inclusive > KEPT_BELOW * self.min_share * total);
+        for (place, sum) in sums {
+            let series = self.costs.entry(Key { part, place }).or_insert_with(|| vec![[0.0; 2]; runs]);
+            series[run] = sum.map(|cost| (cost / self.speeds[run]) as f32);
         }
         total / self.speeds[run]
     }
@@ -111,16 +112,20 @@ impl AllSeries {
         departures.remove(&self.speeds.len());
         for run in arrivals.union(&departures).copied() {
             let groups = [run.saturating_sub(reach)..run, run..(run + reach).min(self.speeds.len())];
-            let (sides, _) = measurer.sides(groups.each_ref())?;
-            let table = &measurer.subject.table;
-            let measured = Measured::new(&sides.whole, table.len(), |place| place);
-            let samples = sides.whole.each_ref().map(|runs| per_cost * runs.total() * runs.each.len() as f64);
-            for [old, new] in follow::moved_and_renamed(table.profile, &measured, samples) {
-                measurer.follow(old.index(), new.index());
+            let (subject, sides) = measurer.sides(groups.each_ref())?;
+            let measured = Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column));
+            let samples = groups.map(|runs| per_cost * runs.len() as f64);
+            for [old, new] in follow::moved_and_renamed(subject.table.profile, &measured, samples) {
+                // From now on, the old function is measured as the new one.
+                for id in measurer.subject.table.ids.values_mut().filter(|id| **id == old) {
+                    *id = new;
+                }
+                measurer.kept.clear();
             }
         }
+        let Table { ids, profile, .. } = &measurer.subject.table;
         for (key, costs) in std::mem::take(&mut self.costs) {
-            let key = Key { place: measurer.successor(key.place), ..key };
+            let key = Key { place: ids[&profile.identity(FunctionId(key.place as u32))].index(), ..key };
             let sums = self.costs.entry(key).or_insert_with(|| vec![[0.0; 2]; costs.len()]);
             for (sum, [own, inclusive]) in sums.iter_mut().zip(costs) {
                 *sum = [sum[0] + own, sum[1] + inclusive];
@@ -154,19 +159,18 @@ impl AllSeries {
     pub(super) fn costliest(&self, count: usize) -> Vec<usize> {
         let of_whole_runs = self.costs.iter().filter(|(key, _)| key.part.is_none());
         let usual = |costs: &[[f32; 2]]| median(costs.iter().map(|[own, _]| f64::from(*own)).collect());
-        let mut places: Vec<(f64, usize)> =
-            of_whole_runs.map(|(key, costs)| (usual(costs), key.place)).collect();
-        places.sort_by(|a, b| b.0.total_cmp(&a.0));
-        places.into_iter().take_while(|&(own, _)| own > 0.0).take(count).map(|(_, place)| place).collect()
+        let places =
+            of_whole_runs.map(|(key, costs)| (usual(costs), key.place)).filter(|&(own, _)| own > 0.0);
+        places.sorted_by(|a, b| b.0.total_cmp(&a.0)).take(count).map(|(_, place)| place).collect()
     }
 
     pub(super) fn chart(&self, table: &Table, key: Key) -> Chart {
+        let cost = |run| self.cost(key, Basis::Inclusive, run).unwrap_or(f64::NAN);
         Chart {
+            key,
             function: NamedFunction::of(table.profile, table.function(key.place)),
             test: key.part.map(|part| self.parts[part].0.clone()),
-            costs: (0..self.totals.len())
-                .map(|run| self.cost(key, Basis::Inclusive, run).unwrap_or(f64::NAN))
-                .collect(),
+            costs: (0..self.totals.len()).map(cost).collect(),
         }
     }
 }

@@ -5,7 +5,10 @@ mod prune;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::format::Format;
+use super::writing::grid::shortened;
 use super::writing::names::printable;
 use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
 use crate::analysis::{CallEdge, Costs, FunctionInfo, percent};
@@ -27,7 +30,7 @@ const FILE_TYPE: FileType = FileType {
 /// As in pprof.
 const DEFAULT_FUNCTIONS: usize = 80;
 /// A longer name or file is cut in the middle.
-const MOST_CHARACTERS: usize = 60;
+const NAME_WIDTH: usize = 60;
 
 struct Dot;
 
@@ -49,15 +52,14 @@ impl Writer for Dot {
         };
         let mut graph =
             Graph { unit: profile.metrics()[metric].unit, total, homes: Homes::hidden(profile), out };
-        graph.start(&caption(profile, options, &costs, &drawn))?;
+        let shown = drawn.functions.iter().positions(|&is_drawn| is_drawn).collect_vec();
+        graph.start(&caption(profile, options, &costs, &shown))?;
         // Graphviz breaks cycles in the order of the nodes, so the roots must come first to be drawn on top.
-        let mut order: Vec<usize> = (0..functions.len()).filter(|&index| drawn.functions[index]).collect();
-        order.sort_by_key(|&index| Reverse(magnitude(costs[index].inclusive)));
-        for index in order {
+        for index in shown.into_iter().sorted_by_key(|&index| Reverse(magnitude(costs[index].inclusive))) {
             graph.node(&functions[index], &costs[index])?;
         }
-        for (edge, _) in edges.iter().zip(&drawn.edges).filter(|&(_, &is_drawn)| is_drawn) {
-            graph.edge(edge)?;
+        for index in drawn.edges.iter().positions(|&is_drawn| is_drawn) {
+            graph.edge(&edges[index])?;
         }
         writeln!(graph.out, "}}")?;
         Ok(Vec::new())
@@ -65,27 +67,18 @@ impl Writer for Dot {
 }
 
 /// The title, the total, and how much of it is in the picture.
-fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], drawn: &Drawn) -> Vec<String> {
+fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], shown: &[usize]) -> Vec<String> {
     let metric = profile.default_metric();
     let total = profile.total(metric);
-    let shown: Vec<&Costs> = costs
-        .iter()
-        .zip(&drawn.functions)
-        .filter(|&(_, &is_drawn)| is_drawn)
-        .map(|(costs, _)| costs)
-        .collect();
-    let own = shown.iter().filter_map(|costs| costs.own.value()).sum();
-    let mut lines = vec![
-        options.title.clone(),
-        format!("{}: {}", profile.metric_name(metric), profile.metrics()[metric].unit.format(total)),
-    ];
-    lines.retain(|line| !line.is_empty());
+    let shown = shown.iter().map(|&function| costs[function]).collect_vec();
+    let share = percent(shown.iter().filter_map(|costs| costs.own.value()).sum(), total);
+    let mut lines = Vec::from_iter((!options.title.is_empty()).then(|| options.title.clone()));
+    lines.push(format!("{}: {}", profile.metric_name(metric), profile.metrics()[metric].unit.format(total)));
     lines.extend(profile.mixed_clocks());
     lines.push(format!(
-        "{} of {} functions are drawn, with {} of the self cost",
+        "{} of {} functions are drawn, with {share} of the self cost",
         shown.len(),
-        costs.len(),
-        percent(own, total)
+        costs.len()
     ));
     if shown.iter().any(|costs| costs.own.is_estimated() || costs.inclusive.is_estimated()) {
         lines.push("≈ marks an estimate".into());
@@ -115,29 +108,24 @@ impl Graph<'_> {
 
     /// A box is the redder the more inclusive cost it has, and its letters the larger the more self cost.
     fn node(&mut self, function: &FunctionInfo, costs: &Costs) -> io::Result<()> {
-        let mut lines = vec![shortened(&self.homes.text(function.name))];
+        let mut lines = vec![shortened(&self.homes.text(function.name), NAME_WIDTH)];
         match (self.homes.file(function.file), function.first_line) {
             ("" | "~", _) => {}
-            (file, 0) => lines.push(shortened(file)),
-            (file, line) => lines.push(shortened(&format!("{file}:{line}"))),
+            (file, 0) => lines.push(shortened(file, NAME_WIDTH)),
+            (file, line) => lines.push(shortened(&format!("{file}:{line}"), NAME_WIDTH)),
         }
         lines.extend(self.amount(costs.inclusive));
         lines.extend(self.amount(costs.own).map(|own| format!("self {own}")));
         lines.extend(calls(costs));
         let size = 10.0 + 14.0 * self.share(costs.own).sqrt();
         let fill = colour(self.share(costs.inclusive), [246, 244, 240], [244, 120, 90]);
-        writeln!(
-            self.out,
-            "  n{} [label={}, fontsize={size:.0}, fillcolor=\"{fill}\"];",
-            function.id.index(),
-            label(&lines)
-        )
+        let id = function.id.index();
+        writeln!(self.out, "  n{id} [label={}, fontsize={size:.0}, fillcolor=\"{fill}\"];", label(&lines))
     }
 
     /// An edge is dashed if its cost is an estimate or is unknown.
     fn edge(&mut self, edge: &CallEdge) -> io::Result<()> {
-        let lines: Vec<String> =
-            self.amount(edge.costs.inclusive).into_iter().chain(calls(&edge.costs)).collect();
+        let lines = self.amount(edge.costs.inclusive).into_iter().chain(calls(&edge.costs)).collect_vec();
         let share = self.share(edge.costs.inclusive);
         let style = if matches!(edge.costs.inclusive, Figure::Recorded(_)) { "solid" } else { "dashed" };
         writeln!(
@@ -181,19 +169,9 @@ fn colour(share: f64, cold: [u8; 3], hot: [u8; 3]) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-fn shortened(text: &str) -> String {
-    let characters: Vec<char> = text.chars().collect();
-    if characters.len() <= MOST_CHARACTERS {
-        return text.into();
-    }
-    let front = &characters[..MOST_CHARACTERS / 2];
-    let back = &characters[characters.len() - MOST_CHARACTERS / 2..];
-    front.iter().chain(&['…']).chain(back).collect()
-}
-
 /// Lines of text as one quoted string. In it, Graphviz gives meaning to `\`, and to entities such as `&lt;`.
 fn label(lines: &[String]) -> String {
     let escaped =
         |line: &String| printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
-    format!("\"{}\"", lines.iter().map(escaped).collect::<Vec<_>>().join("\\n"))
+    format!("\"{}\"", lines.iter().map(escaped).join("\\n"))
 }

@@ -6,9 +6,10 @@
 use std::io;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::comparison::Compared;
-use super::figures::{Budget, Figures};
+use super::figures::{FRAMES, Figures};
 use super::pack::{Column, deflate};
 use super::selections::{self, Selection};
 use super::source::Listings;
@@ -16,7 +17,7 @@ use super::timeline::Timeline;
 use super::without_homes;
 use crate::error::Error;
 use crate::formats::writing::{Homes, SortKey, WriteOptions};
-use crate::ir::{Entry, Interner, Profile};
+use crate::ir::{Interner, Profile};
 use crate::transform::packages_of;
 
 /// Names and messages beyond this size are packed too; below it, the file can be searched with grep.
@@ -25,8 +26,9 @@ const MAX_PLAIN_TEXT_BYTES: usize = 1 << 20;
 /// The JSON document in the page.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Report<'a> {
-    texts: MaybePacked<'a>,
+pub(super) struct Report {
+    /// As they are, or packed.
+    texts: Value,
     default_metric: usize,
     /// The keys that the table opens sorted by.
     sort: Vec<&'static str>,
@@ -46,49 +48,25 @@ pub(super) struct Report<'a> {
     pub homes: Homes,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum MaybePacked<'a> {
-    Plain(Box<Texts<'a>>),
-    Packed(String),
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Texts<'a> {
-    title: &'a str,
-    names: Vec<&'a str>,
-    system_names: Vec<&'a str>,
-    files: Vec<(String, &'a str)>,
-    /// Each package's name, and whether it is the user's own.
-    packages: Vec<(String, bool)>,
-    summary: String,
-    entries: &'a [Entry],
-    warnings: Vec<String>,
-    notes: Vec<String>,
-    details: Vec<String>,
-}
-
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct FunctionColumns {
     file: Column,
     line: Column,
     package: Column,
 }
 
-impl<'a> Report<'a> {
-    pub(super) fn new(profile: &'a Profile, options: &'a WriteOptions) -> Result<Self, Error> {
+impl Report {
+    pub(super) fn new(profile: &Profile, options: &WriteOptions) -> Result<Self, Error> {
         let shown = profile.shown_metrics();
         let roots = &options.source_roots;
         let listings = (!roots.is_empty()).then(|| Listings::new(profile, &shown, roots)).transpose()?;
         let (selections, omitted_selections) = selections::of_labels(profile, &shown, listings.as_ref())?;
-        let frames = if selections.is_empty() { Budget::ALL.frames } else { Budget::ALL.frames / 2 };
-        let budget = Budget { frames, ..Budget::ALL };
+        let frames = if selections.is_empty() { FRAMES } else { FRAMES / 2 };
         let mut report = Self {
             default_metric: shown.iter().position(|&metric| metric == profile.default_metric()).unwrap_or(0),
             selections,
             omitted_selections,
-            ..Self::of_figures(profile, options, Figures::new(profile, profile, &shown, budget))?
+            ..Self::of_figures(profile, options, Figures::new(profile, profile, &shown, frames))?
         };
         report.listings = listings.map(|listings| listings.packed(&report.homes)).transpose()?;
         Ok(report)
@@ -96,8 +74,8 @@ impl<'a> Report<'a> {
 
     /// A report of these figures, and nothing beside them.
     pub(super) fn of_figures(
-        profile: &'a Profile,
-        options: &'a WriteOptions,
+        profile: &Profile,
+        options: &WriteOptions,
         whole: Figures,
     ) -> Result<Self, Error> {
         let mut sort = Vec::new();
@@ -105,9 +83,9 @@ impl<'a> Report<'a> {
             sort.extend(column_keys(key.parse()?));
         }
         let homes = Homes::hidden(profile);
-        let (texts, functions) = Texts::new(profile, &options.title, &homes);
+        let (texts, functions) = texts(profile, &options.title, &homes)?;
         Ok(Self {
-            texts: texts.packed_if_large(&homes)?,
+            texts,
             default_metric: 0,
             sort,
             inverted: options.inverted,
@@ -133,40 +111,31 @@ fn column_keys(key: SortKey) -> Vec<&'static str> {
     }
 }
 
-impl<'a> Texts<'a> {
-    /// The texts, and each function's place in their lists.
-    fn new(profile: &'a Profile, title: &'a str, homes: &Homes) -> (Self, FunctionColumns) {
-        let mut files = Interner::default();
-        let mut packages = Interner::default();
-        let mut columns =
-            FunctionColumns { file: Column::default(), line: Column::default(), package: Column::default() };
-        for (id, package) in profile.function_ids().zip(packages_of(profile)) {
-            columns.file.push(files.intern((profile.short_file(id), profile.file(id))).into());
-            columns.line.push(profile.functions[id.index()].line.into());
-            columns.package.push(packages.intern((package.name, package.is_own)).into());
-        }
-        let account = profile.account();
-        let texts = Self {
-            title: if title.is_empty() { "Profile" } else { title },
-            names: profile.function_ids().map(|function| profile.name(function)).collect(),
-            system_names: profile.functions.iter().map(|f| profile.strings.get(f.system_name)).collect(),
-            files: files.iter().map(|&(short, whole)| (homes.file(short).into(), whole)).collect(),
-            packages: packages.iter().cloned().collect(),
-            summary: account.summary(),
-            entries: &account.entries,
-            warnings: [&account.warnings, profile.warnings(), profile.lacking_inputs().as_slice()].concat(),
-            notes: [profile.notes(), profile.mixed_clocks().as_slice()].concat(),
-            details: [&account.details[..], &profile.about.details].concat(),
-        };
-        (texts, columns)
+/// The texts, and each function's place in their lists.
+fn texts(profile: &Profile, title: &str, homes: &Homes) -> io::Result<(Value, FunctionColumns)> {
+    let mut files = Interner::default();
+    let mut packages = Interner::default();
+    let mut columns = FunctionColumns::default();
+    for (id, package) in profile.function_ids().zip(packages_of(profile)) {
+        columns.file.push(files.intern((homes.file(profile.short_file(id)), profile.file(id))).into());
+        columns.line.push(profile.functions[id.index()].line.into());
+        columns.package.push(packages.intern((package.name, package.is_own)).into());
     }
-
-    fn packed_if_large(self, homes: &Homes) -> io::Result<MaybePacked<'a>> {
-        let json = without_homes(&self, homes)?;
-        Ok(if json.len() > MAX_PLAIN_TEXT_BYTES {
-            MaybePacked::Packed(deflate(json.as_bytes())?)
-        } else {
-            MaybePacked::Plain(Box::new(self))
-        })
-    }
+    let (names, system_names): (Vec<_>, Vec<_>) =
+        profile.function_ids().map(|id| (profile.name(id), profile.identity(id).1)).unzip();
+    let account = profile.account();
+    let texts = json!({
+        "title": if title.is_empty() { "Profile" } else { title },
+        "names": names,
+        "systemNames": system_names,
+        "files": files.into_vec(),
+        "packages": packages.into_vec(),
+        "summary": account.summary(),
+        "entries": account.entries,
+        "warnings": ([&account.warnings, profile.warnings(), profile.lacking_inputs().as_slice()].concat()),
+        "notes": ([profile.notes(), profile.mixed_clocks().as_slice()].concat()),
+        "details": ([&account.details, profile.details()].concat()),
+    });
+    let json = without_homes(&texts, homes)?;
+    Ok((if json.len() > MAX_PLAIN_TEXT_BYTES { deflate(json.as_bytes())?.into() } else { texts }, columns))
 }

@@ -1,31 +1,19 @@
 //! The numbers of a profile, or of a part of one: by function, by caller and callee, and by stack.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::pack::Column;
-use super::stacks::Stacks;
+use super::stacks::{Frames, Stacks};
 use crate::analysis::{CallEdge, Costs, Places, Tree};
 use crate::estimate::as_stacks;
-use crate::ir::{Estimated, Figure, Map, MetricId, Profile, Unit};
+use crate::ir::{Estimated, Figure, FunctionId, Group, Map, MetricId, Profile, Unit};
 use crate::transform::{MISSING, Package, RollUpKey, RollUpRow, packages_of};
 
-/// How much of what can run into the millions is kept. Each takes about 5 bytes.
-#[derive(Clone, Copy)]
-pub(super) struct Budget {
-    /// Frames of all metrics together.
-    pub frames: usize,
-    /// Caller-callee pairs times one more than the number of metrics.
-    pub link_cells: usize,
-}
-
-impl Budget {
-    pub(super) const ALL: Self = Self { frames: 800_000, link_cells: 500_000 };
-
-    /// One of so many equal parts.
-    pub(super) fn part(self, parts: usize) -> Self {
-        Self { frames: self.frames / parts, link_cells: self.link_cells / parts }
-    }
-}
+/// How many frames the page has, of all metrics together. Each takes about 5 bytes.
+pub(super) const FRAMES: usize = 800_000;
+/// The same for caller-callee pairs, times one more than the number of metrics.
+pub(super) const LINK_CELLS: usize = 500_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,14 +32,21 @@ pub(super) struct CallColumns {
     pub primitive: Column,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct LinkColumns {
     #[serde(skip)]
     pub count: usize,
-    pub caller: Column,
-    pub callee: Column,
+    caller: Column,
+    callee: Column,
     #[serde(flatten)]
-    pub calls: CallColumns,
+    calls: CallColumns,
+}
+
+impl LinkColumns {
+    pub(super) fn new(ends: &[[FunctionId; 2]], calls: CallColumns) -> Self {
+        let [caller, callee] = [0, 1].map(|end| ends.iter().map(|ends| ends[end].0.into()).collect());
+        Self { count: ends.len(), caller, callee, calls }
+    }
 }
 
 #[derive(Serialize)]
@@ -114,105 +109,106 @@ impl RollUps {
 }
 
 impl Figures {
-    /// `part` is `whole`, or a part of it. `shown` are metrics of `whole`.
-    pub(super) fn new(whole: &Profile, part: &Profile, shown: &[MetricId], budget: Budget) -> Self {
-        let in_part = |&metric: &MetricId| part.find_metric(|own| *own == whole.metrics[metric]);
-        let metrics: Vec<Option<MetricId>> = shown.iter().map(in_part).collect();
-        let edges: Vec<(MetricId, Vec<CallEdge>)> =
-            metrics.iter().flatten().map(|&metric| (metric, part.edges(metric))).collect();
-        let any_edges = edges.first().map_or(&[][..], |(_, edges)| edges);
-        let kept = costliest(&shares(part, &edges), budget.link_cells / (shown.len() + 1));
-
-        let mut figures = Self {
-            calls: CallColumns::default(),
-            links: LinkColumns { count: kept.len(), ..LinkColumns::default() },
-            omitted_links: any_edges.len() - kept.len(),
-            metrics: shown.iter().map(|_| None).collect(),
+    /// `part` is `whole`, or a part of it. `shown` are metrics of `whole`, which have so many `frames` together.
+    pub(super) fn new(whole: &Profile, part: &Profile, shown: &[MetricId], frames: usize) -> Self {
+        let with_edges = |&metric: &MetricId| {
+            let metric = part.find_metric(|own| *own == whole.metrics[metric])?;
+            Some((metric, part.edges(metric), part.functions(metric)))
         };
-        for edge in kept.iter().map(|&link| &any_edges[link]) {
-            figures.links.caller.push(edge.caller.0.into());
-            figures.links.callee.push(edge.callee.0.into());
-            figures.links.calls.push(&edge.costs);
-        }
+        let in_part = shown.iter().map(with_edges).collect_vec();
+        // Each metric has the same functions and links.
+        let (edges, functions) =
+            in_part.iter().flatten().next().map_or((&[][..], &[][..]), |it| (&it.1, &it.2));
+        let totals =
+            part.metric_ids().map(|metric| part.total(metric).unsigned_abs().max(1) as f64).collect_vec();
+        let share_of = |link: usize| {
+            let share = |(metric, edges, _): &(MetricId, Vec<CallEdge>, _)| {
+                let cost = edges[link].costs.inclusive.value().unwrap_or(0);
+                cost.unsigned_abs() as f64 / totals[metric.index()]
+            };
+            in_part.iter().flatten().map(share).fold(0.0, f64::max)
+        };
+        let kept = costliest(edges.len(), share_of, LINK_CELLS / (shown.len() + 1));
 
         let packages = packages_of(part);
-        let stacks = as_stacks(part);
-        let places = Places::new(stacks, false);
-        let positions = (0..shown.len()).filter(|&position| metrics[position].is_some());
-        for (nth, (position, (metric, edges))) in positions.zip(&edges).enumerate() {
-            let functions = part.functions(*metric);
-            if nth == 0 {
-                for (_, costs) in &functions {
-                    figures.calls.push(costs);
-                }
-            }
-            let tree = Tree::new(stacks, &places, *metric);
+        let as_stacks = as_stacks(part);
+        let places = Places::new(as_stacks, false);
+        let metrics = shown.iter().zip(&in_part).map(|(&in_whole, in_part)| {
+            let (metric, edges, functions) = in_part.as_ref()?;
+            let tree = Tree::new(as_stacks, &places, *metric);
             // The metric that the page opens with gets a double share.
-            let shares = if shown[position] == whole.default_metric() { 2 } else { 1 };
-            let (frames, omitted_frames) =
-                Stacks::new(&tree, places.len(), budget.frames * shares / (shown.len() + 1));
-            figures.metrics[position] = Some(MetricData {
-                name: whole.metric_name(shown[position]),
+            let shares = if in_whole == whole.default_metric() { 2 } else { 1 };
+            let (frames, stacks) =
+                Frames::costliest(&tree, frames * shares / (shown.len() + 1), places.len());
+            Some(MetricData {
+                name: whole.metric_name(in_whole),
                 negative: tree.negative,
-                omitted_frames,
-                functions: functions.iter().map(|(_, costs)| costs).collect(),
-                links: kept.iter().map(|&link| &edges[link].costs).collect(),
+                functions: CostColumns::new(functions.iter().map(|(_, costs)| costs)),
+                links: CostColumns::new(kept.iter().map(|&link| &edges[link].costs)),
                 roll_ups: RollUps::new(part, &packages, *metric),
-                stacks: frames,
-                ..MetricData::without_rows(part, *metric)
-            });
+                ..MetricData::of_stacks(part, *metric, stacks, frames.omitted)
+            })
+        });
+        let ends = kept.iter().map(|&link| [edges[link].caller, edges[link].callee]).collect_vec();
+        Self {
+            calls: CallColumns::new(functions.iter().map(|(_, costs)| costs)),
+            links: LinkColumns::new(&ends, CallColumns::new(kept.iter().map(|&link| &edges[link].costs))),
+            omitted_links: edges.len() - kept.len(),
+            metrics: metrics.collect(),
         }
-        figures
     }
 }
 
 impl MetricData {
-    pub(super) fn without_rows(profile: &Profile, metric: MetricId) -> Self {
-        let stacks = as_stacks(profile);
-        let mut samples = stacks.samples.iter();
+    /// Without any rows.
+    pub(super) fn of_stacks(
+        profile: &Profile,
+        metric: MetricId,
+        stacks: Stacks,
+        omitted_frames: usize,
+    ) -> Self {
         let recordings = profile.about.recordings.iter().filter(|recording| !recording.metrics.is_empty());
         let lacking = recordings.clone().filter(|recording| !recording.has(&profile.metrics[metric]));
+        let is_filtered = profile.about.recordings.iter().any(|recording| !recording.conditions.is_empty());
+        let has_cost_in = |profile: &Profile, is_meant: fn(&Group) -> bool| {
+            let mut samples = profile.samples.iter();
+            samples.any(|(group, _, values)| values[metric] != 0 && is_meant(&profile.groups[group.index()]))
+        };
+        let is_all_estimated = |group: &Group| !group.repeats_graph && group.estimated == Estimated::ALL;
         Self {
             name: profile.metric_name(metric),
             unit: profile.metrics[metric].unit,
             total: profile.total(metric),
-            is_total_estimated: profile.recorded_samples().any(|(group, _, values)| {
-                values[metric] != 0 && profile.groups[group.index()].estimated == Estimated::ALL
-            }) && profile
-                .about
-                .recordings
-                .iter()
-                .any(|recording| !recording.conditions.is_empty()),
+            is_total_estimated: is_filtered && has_cost_in(profile, is_all_estimated),
             negative: 0,
-            estimated: samples.any(|(group, _, values)| {
-                values[metric] != 0 && stacks.groups[group.index()].estimated.any()
-            }),
+            estimated: has_cost_in(as_stacks(profile), |group| group.estimated.any()),
             lacking: [lacking.count(), recordings.count()],
-            omitted_frames: 0,
+            omitted_frames,
             functions: CostColumns::default(),
             links: CostColumns::default(),
             roll_ups: RollUps::default(),
-            stacks: Stacks::default(),
+            stacks,
         }
     }
+}
+
+fn column<'a>(rows: impl Iterator<Item = &'a Costs>, figure: fn(&Costs) -> Figure) -> Column {
+    rows.map(|costs| figure(costs).value().unwrap_or(0)).collect()
 }
 
 impl CallColumns {
-    fn push(&mut self, costs: &Costs) {
-        self.calls.push(costs.calls.value().unwrap_or(0));
-        self.primitive.push(costs.primitive_calls.value().unwrap_or(0));
+    fn new<'a>(rows: impl Iterator<Item = &'a Costs> + Clone) -> Self {
+        Self {
+            calls: column(rows.clone(), |row| row.calls),
+            primitive: column(rows, |row| row.primitive_calls),
+        }
     }
 }
 
-impl<'a> FromIterator<&'a Costs> for CostColumns {
-    fn from_iter<I: IntoIterator<Item = &'a Costs>>(rows: I) -> Self {
-        let mut columns = Self::default();
-        for costs in rows {
-            columns.own.push(costs.own.value().unwrap_or(0));
-            columns.inclusive.push(costs.inclusive.value().unwrap_or(0));
-            columns.marks.push(marks(costs));
-        }
-        columns
+impl CostColumns {
+    fn new<'a>(rows: impl Iterator<Item = &'a Costs> + Clone) -> Self {
+        let marks = rows.clone().map(marks).collect();
+        Self { own: column(rows.clone(), |row| row.own), inclusive: column(rows, |row| row.inclusive), marks }
     }
 }
 
@@ -232,23 +228,11 @@ fn bits<const N: usize>(flags: [bool; N]) -> i64 {
     (0..).zip(flags).map(|(bit, is_set)| i64::from(is_set) << bit).sum()
 }
 
-/// Each link's largest share of any metric. `edges` has the same links under each metric.
-fn shares(profile: &Profile, edges: &[(MetricId, Vec<CallEdge>)]) -> Vec<f64> {
-    let mut shares = vec![0.0f64; edges.first().map_or(0, |(_, edges)| edges.len())];
-    for (metric, edges) in edges {
-        let whole = profile.total(*metric).unsigned_abs().max(1) as f64;
-        for (share, edge) in shares.iter_mut().zip(edges) {
-            *share = share.max(edge.costs.inclusive.value().unwrap_or(0).unsigned_abs() as f64 / whole);
-        }
-    }
-    shares
-}
-
-/// The places of the `most` largest weights, in their order.
-pub(super) fn costliest(weights: &[f64], most: usize) -> Vec<usize> {
-    let mut kept: Vec<usize> = (0..weights.len()).collect();
-    if kept.len() > most {
-        kept.select_nth_unstable_by(most, |&a, &b| weights[b].total_cmp(&weights[a]).then(a.cmp(&b)));
+/// Of so many links, the places of the `most` with the largest weights, in their order.
+pub(super) fn costliest(count: usize, weight: impl Fn(usize) -> f64, most: usize) -> Vec<usize> {
+    let mut kept = Vec::from_iter(0..count);
+    if count > most {
+        kept.select_nth_unstable_by(most, |&a, &b| weight(b).total_cmp(&weight(a)).then(a.cmp(&b)));
         kept.truncate(most);
         kept.sort_unstable();
     }

@@ -22,8 +22,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use pack::deflate;
 
 use super::format::Format;
-use super::writing::{Feature, FileType};
-use super::writing::{Homes, WriteOptions, Writer};
+use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
 use crate::error::Error;
 use crate::ir::Profile;
 use crate::transform::without_order;
@@ -59,7 +58,8 @@ impl Writer for Html {
     }
 }
 
-const TEMPLATE: &str = include_str!("page/page.html");
+const HEAD: &str = include_str!("page/head.html");
+const BODY: &str = include_str!("page/page.html");
 const STYLES: [&str; 3] =
     [include_str!("page/base.css"), include_str!("page/panels.css"), include_str!("page/table.css")];
 /// Each comes after those that it imports. They end up in one scope, so top-level names must be unique.
@@ -88,21 +88,21 @@ const MODULES: [&str; 22] = [
     include_str!("page/main.js"),
 ];
 
-const TREND_TEMPLATE: &str = include_str!("page/trend.html");
+const TREND_BODY: &str = include_str!("page/trend.html");
 const TREND_STYLES: [&str; 2] = [STYLES[0], include_str!("page/trend.css")];
 const TREND_MODULES: [&str; 4] = [MODULES[0], MODULES[1], MODULES[2], include_str!("page/trend.js")];
 
 fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
     let (style, script) = (style(&STYLES), script(&MODULES));
     let policy = policy(&[&style], &[&script]);
-    fill(TEMPLATE, [&policy, &style, &without_homes(report, &report.homes)?, &script], out)
+    fill(BODY, [&policy, &style, &without_homes(report, &report.homes)?, &script], out)
 }
 
 /// A trend shows reports in frames. Those inherit its policy, which must so allow their style and script too.
 pub(crate) fn write_trend_page(data: &impl Serialize, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
     let (own_style, own_script) = (style(&TREND_STYLES), script(&TREND_MODULES));
     let policy = policy(&[&own_style, &style(&STYLES)], &[&own_script, &script(&MODULES)]);
-    fill(TREND_TEMPLATE, [&policy, &own_style, &without_homes(data, homes)?, &own_script], out)
+    fill(TREND_BODY, [&policy, &own_style, &without_homes(data, homes)?, &own_script], out)
 }
 
 /// Allows just these styles and scripts, and no request.
@@ -118,19 +118,11 @@ fn policy(styles: &[&str], scripts: &[&str]) -> String {
     )
 }
 
-fn fill(template: &str, [policy, style, data, script]: [&str; 4], out: &mut dyn Write) -> io::Result<()> {
-    // Without a `<`, no text of the profile can end the element that holds it.
-    let data = &data.replace('<', "\\u003c");
-    let mut rest = template;
-    for (slot, text) in
-        [("{{policy}}", policy), ("{{style}}", style), ("{{data}}", data), ("{{script}}", script)]
-    {
-        let (before, after) = rest.split_once(slot).unwrap_or((rest, ""));
-        out.write_all(before.as_bytes())?;
-        out.write_all(text.as_bytes())?;
-        rest = after;
-    }
-    out.write_all(rest.as_bytes())
+fn fill(body: &str, [policy, style, data, script]: [&str; 4], out: &mut dyn Write) -> io::Result<()> {
+    let head = HEAD.replace("{{policy}}", policy).replace("{{style}}", style);
+    // The data goes in last, so no text of the profile is taken for a slot. Without a `<`, none can end its element.
+    let body = body.replace("{{script}}", script).replacen("{{data}}", &data.replace('<', "\\u003c"), 1);
+    write!(out, "{head}{body}")
 }
 
 /// Data as JSON, with the home directories hidden in all of its texts. All that the page holds passes through here.
@@ -155,12 +147,6 @@ fn style(sheets: &[&str]) -> String {
 
 /// The modules as one, without their imports and exports.
 fn script(modules: &[&str]) -> String {
-    let mut script = String::new();
-    for line in modules.iter().flat_map(|module| module.lines()) {
-        if !line.starts_with("import ") {
-            script += line.strip_prefix("export ").unwrap_or(line);
-            script += "\n";
-        }
-    }
-    script
+    let lines = modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
+    lines.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
 }

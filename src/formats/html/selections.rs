@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::figures::{Budget, Figures};
+use super::figures::{FRAMES, Figures};
 use super::pack::Column;
 use super::source::Listings;
 use crate::error::Error;
@@ -58,7 +59,7 @@ pub(super) fn of_labels(
     let ids: Map<_, FunctionId> = profile.function_ids().map(|id| (profile.identity(id), id)).collect();
     let entries = profile.account().entries.iter().map(|entry| &*entry.path);
     let places: Map<&str, i64> = entries.zip(0..).collect();
-    let frames = Budget::ALL.frames / 2 / candidates.len().clamp(1, MOST_SELECTIONS);
+    let frames = FRAMES / 2 / candidates.len().clamp(1, MOST_SELECTIONS);
     let mut selections = Vec::new();
     let mut omitted = 0;
     let mut rows = 0;
@@ -71,7 +72,7 @@ pub(super) fn of_labels(
         let in_report: Vec<FunctionId> = part.function_ids().map(|id| ids[&part.identity(id)]).collect();
         let inputs = part.about.recordings.iter().filter_map(|recording| recording.input());
         let inputs: BTreeSet<i64> = inputs.filter_map(|input| places.get(&*input.0)).copied().collect();
-        let figures = Figures::new(profile, &part, shown, Budget { frames, ..Budget::ALL });
+        let figures = Figures::new(profile, &part, shown, frames);
         rows += (part.functions.len() + figures.links.count) * shown.len();
         selections.push(Selection {
             choices,
@@ -89,15 +90,8 @@ fn combinations(profile: &Profile) -> Vec<Vec<&str>> {
     let labels = profile.groups.iter().flat_map(|group| &group.labels);
     let mut keys: BTreeSet<&str> = labels.map(|label| &*label.key).collect();
     keys.retain(|key| profile.groups.iter().any(|group| group.label(key) != profile.groups[0].label(key)));
-    let mut all: Vec<Vec<&str>> = keys.iter().map(|&key| vec![key]).collect();
-    let mut next = 0;
-    while let Some(shorter) = all.get(next).filter(|shorter| shorter.len() < MOST_LABELS).cloned() {
-        let later_keys = keys.iter().filter(|&key| Some(key) > shorter.last());
-        all.extend(later_keys.map(|&key| [&shorter[..], &[key]].concat()));
-        all.truncate(keys.len().max(64));
-        next += 1;
-    }
-    all
+    let of_length = |length| keys.iter().copied().combinations(length);
+    (1..=MOST_LABELS).flat_map(of_length).take(keys.len().max(64)).collect()
 }
 
 fn candidates<'a>(profile: &Profile, combinations: &[Vec<&str>], splits: &'a [Split]) -> Vec<Candidate<'a>> {
@@ -114,7 +108,5 @@ fn candidates<'a>(profile: &Profile, combinations: &[Vec<&str>], splits: &'a [Sp
             by_groups.entry(split.groups(part)).or_insert(candidate).choices.push(choice);
         }
     }
-    let mut candidates: Vec<Candidate> = by_groups.into_values().collect();
-    candidates.sort_by_key(|candidate| (candidate.choices[0].len(), Reverse(candidate.cost)));
-    candidates
+    by_groups.into_values().sorted_by_key(|it| (it.choices[0].len(), Reverse(it.cost))).collect()
 }

@@ -5,18 +5,25 @@ use serde::Serialize;
 use super::pack::Column;
 use crate::analysis::Tree;
 
-/// The frames with the most cost, in depth-first order; `page/data.js` describes the columns.
+/// A tree's nodes in depth-first order; `page/data.js` describes the columns.
 #[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Stacks {
+pub(super) struct Nodes {
     #[serde(rename = "fn")]
     function: Column,
     climb: Column,
-    #[serde(flatten)]
-    costs: NodeCosts,
+    #[serde(skip)]
+    next_depth: i64,
 }
 
-#[derive(Default, Serialize)]
+impl Nodes {
+    pub(super) fn push(&mut self, function: usize, depth: i64) {
+        self.function.push(function as i64);
+        self.climb.push(self.next_depth - depth);
+        self.next_depth = depth + 1;
+    }
+}
+
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct NodeCosts {
     own: Column,
@@ -24,80 +31,66 @@ pub(super) struct NodeCosts {
     omitted_own: Column,
 }
 
-/// Frames that cost more than `threshold` are kept, and so are `ties` of those that cost just that.
-/// No child costs more than its parent, so the kept frames form a tree.
-struct Cutoff {
-    threshold: i64,
-    ties: usize,
-    omitted: usize,
+#[derive(Serialize)]
+pub(super) struct Stacks {
+    #[serde(flatten)]
+    nodes: Nodes,
+    #[serde(flatten)]
+    costs: NodeCosts,
 }
 
-impl Cutoff {
-    fn new(tree: &Tree, budget: usize) -> Self {
+/// The nodes of a tree that are kept, in depth-first order.
+pub(super) struct Frames {
+    kept: Vec<usize>,
+    /// How many with cost are left out.
+    pub omitted: usize,
+    functions: usize,
+}
+
+impl Frames {
+    /// At most `budget` nodes of a tree of so many `functions`. No child costs more than its parent, so those with
+    /// the most cost form a tree.
+    pub(super) fn costliest(tree: &Tree, budget: usize, functions: usize) -> (Self, Stacks) {
         let mut costs: Vec<i64> = tree.inclusive.iter().skip(1).copied().filter(|&cost| cost > 0).collect();
         let omitted = costs.len().saturating_sub(budget);
-        if omitted == 0 {
-            return Self { threshold: 0, ties: 0, omitted };
-        }
-        let (_, &mut threshold, kept) = costs.select_nth_unstable(omitted - 1);
-        Self { threshold, ties: kept.iter().filter(|&&cost| cost == threshold).count(), omitted }
-    }
-}
-
-impl Stacks {
-    /// Keeps at most `budget` frames of a tree of `functions` functions, and says how many it left out.
-    /// Their cost stays with their nearest kept ancestor, so every kept frame has its full width.
-    pub(super) fn new(tree: &Tree, functions: usize, budget: usize) -> (Self, usize) {
-        let (stacks, [], omitted) = Self::with_sides(tree, &[], functions, budget);
-        (stacks, omitted)
-    }
-
-    /// The same, with the costs that the kept frames have in other trees of the same nodes.
-    pub(super) fn with_sides<const N: usize>(
-        tree: &Tree,
-        sides: &[Tree; N],
-        functions: usize,
-        budget: usize,
-    ) -> (Self, [NodeCosts; N], usize) {
-        let Cutoff { threshold, mut ties, omitted } = Cutoff::new(tree, budget);
-        let mut stacks = Self::default();
-        let mut kept = Vec::new();
+        // Nodes that cost more than the threshold are kept, and so many of those that cost just that.
+        let (threshold, mut ties) = omitted.checked_sub(1).map_or((0, 0), |last| {
+            let (_, &mut threshold, kept) = costs.select_nth_unstable(last);
+            (threshold, kept.iter().filter(|&&cost| cost == threshold).count())
+        });
+        let mut frames = Self { kept: Vec::new(), omitted, functions };
+        let mut nodes = Nodes::default();
         let mut pending = vec![(0, 0)];
-        let mut previous_depth = -1;
         while let Some((node, depth)) = pending.pop() {
             for child in tree.children(node) {
-                let cost = tree.inclusive[child];
-                if cost > threshold || (cost == threshold && ties > 0) {
-                    ties -= usize::from(cost == threshold);
-                    pending.push((child, depth + 1));
-                }
+                let is_tie = tree.inclusive[child] == threshold && ties > 0;
+                ties -= usize::from(is_tie);
+                pending.extend((is_tie || tree.inclusive[child] > threshold).then_some((child, depth + 1)));
             }
-            kept.push(node);
-            stacks.function.push(tree.place(node) as i64);
-            stacks.climb.push(previous_depth + 1 - depth);
-            previous_depth = depth;
+            frames.kept.push(node);
+            nodes.push(tree.place(node), depth);
         }
-        stacks.costs = NodeCosts::new(tree, &kept, functions);
-        (stacks, sides.each_ref().map(|side| NodeCosts::new(side, &kept, functions)), omitted)
+        let costs = frames.costs_in(tree);
+        (frames, Stacks { nodes, costs })
     }
-}
 
-impl NodeCosts {
-    fn new(tree: &Tree, kept: &[usize], functions: usize) -> Self {
+    /// What they cost in a tree of the same nodes. The cost of a node that is left out stays with its nearest kept
+    /// ancestor, so every kept frame has its full width.
+    pub(super) fn costs_in(&self, tree: &Tree) -> NodeCosts {
         let mut is_kept = vec![false; tree.len()];
-        for &node in kept {
+        for &node in &self.kept {
             is_kept[node] = true;
         }
         let rest = |&node: &usize| {
             tree.children(node).filter(|&child| !is_kept[child]).map(|child| tree.inclusive[child]).sum()
         };
-        let mut omitted_own = vec![0; functions];
+        let mut omitted_own = vec![0; self.functions];
         for node in (1..tree.len()).filter(|&node| !is_kept[node]) {
             omitted_own[tree.place(node)] += tree.own[node];
         }
-        Self {
-            own: kept.iter().map(|&node| tree.own[node]).collect(),
-            rest: kept.iter().map(rest).collect(),
+        NodeCosts {
+            own: self.kept.iter().map(|&node| tree.own[node]).collect(),
+            rest: self.kept.iter().map(rest).collect(),
             omitted_own: omitted_own.into_iter().collect(),
         }
     }

@@ -1,15 +1,17 @@
 //! One recording's threads over time, from which the page draws its flame chart and works out any window.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::figures::Budget;
+use super::figures::FRAMES;
 use super::pack::Column;
+use super::stacks::Nodes;
 use crate::formats::writing::lanes::{Lane, lanes};
 use crate::ir::{FunctionId, Map, MetricId, Profile, Trie};
 
 /// A step takes four numbers, and one for each metric.
 const MOST_NUMBERS: usize = 12_000_000;
-const MOST_FRAMES: usize = Budget::ALL.frames / 2;
+const MOST_FRAMES: usize = FRAMES / 2;
 
 /// `page/data.js` describes the fields. Beyond the limits it has no lanes, and the page says so.
 #[derive(Default, Serialize)]
@@ -20,13 +22,6 @@ pub(super) struct Timeline {
     steps: Steps,
     /// For each metric of the page, each step's value.
     values: Vec<Column>,
-}
-
-#[derive(Default, Serialize)]
-struct Nodes {
-    #[serde(rename = "fn")]
-    function: Column,
-    climb: Column,
 }
 
 /// The steps of all lanes, one lane after the other.
@@ -62,15 +57,14 @@ impl Timeline {
         let mut timeline = Self { nodes, values, ..Self::default() };
         let mut end_ns = 0i64;
         for lane in &lanes {
-            let labels: Vec<_> =
-                lane.labels.iter().map(|label| format!("{}={}", label.key, label.value)).collect();
-            timeline.lanes.push((labels.join(" "), lane.steps.len()));
+            let name = lane.labels.iter().map(|label| format!("{}={}", label.key, label.value)).join(" ");
+            timeline.lanes.push((name, lane.steps.len()));
             for step in &lane.steps {
                 let value_of =
                     |metric: Option<MetricId>| metric.map_or(0, |metric| lane.signed_value(step, metric));
                 timeline.steps.gap.push(step.start_ns - end_ns);
                 timeline.steps.length.push(step.length_ns);
-                timeline.steps.node.push(positions[node_of_stack[step.stack.index()] as usize] as i64);
+                timeline.steps.node.push(positions[node_of_stack[step.stack.index()] as usize]);
                 timeline.steps.calls.push(if step.is_folded { 0 } else { value_of(calls) });
                 for (column, &metric) in timeline.values.iter_mut().zip(&metrics) {
                     column.push(value_of(metric));
@@ -96,29 +90,17 @@ fn tree_of_functions(ordered: &Profile, summed: &Profile) -> (Vec<(u32, u32)>, V
     (trie.into_links().collect(), node_of_stack)
 }
 
-/// The nodes in depth-first order, and the position of each. A parent comes before its children in `links`.
-fn depth_first(links: &[(u32, u32)]) -> (Nodes, Vec<usize>) {
-    let mut sizes = vec![1; links.len()];
-    for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
-        sizes[parent as usize] += sizes[node];
-    }
-    let mut positions = vec![0; links.len()];
-    let mut next_child = vec![1; links.len()];
-    // By position, the depth and the function.
-    let mut placed = vec![(0, 0); links.len()];
-    for (node, &(parent, function)) in links.iter().enumerate().skip(1) {
-        let parent = parent as usize;
-        positions[node] = next_child[parent];
-        next_child[parent] += sizes[node];
-        next_child[node] = positions[node] + 1;
-        placed[positions[node]] = (placed[positions[parent]].0 + 1, function);
-    }
+/// The nodes in depth-first order, and the position of each.
+fn depth_first(links: &[(u32, u32)]) -> (Nodes, Vec<i64>) {
+    let children = (1..links.len()).rev().into_group_map_by(|&node| links[node].0 as usize);
     let mut nodes = Nodes::default();
-    let mut previous_depth = -1;
-    for (depth, function) in placed {
-        nodes.function.push(function.into());
-        nodes.climb.push(previous_depth + 1 - depth);
-        previous_depth = depth;
+    let mut positions = vec![0; links.len()];
+    let mut pending = vec![(0, 0)];
+    for position in 0.. {
+        let Some((node, depth)) = pending.pop() else { break };
+        positions[node] = position;
+        nodes.push(links[node].1 as usize, depth);
+        pending.extend(children.get(&node).into_iter().flatten().map(|&child| (child, depth + 1)));
     }
     (nodes, positions)
 }

@@ -3,23 +3,24 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::hot_paths::{self, hot_paths};
-use super::listing::Listings;
-use super::roll_up::RollUp;
-use super::rows::{Hidden, Neighbours, Row, Table, limit};
-use crate::analysis::{Costs, Places, percent};
+use itertools::{Itertools, chain};
+
+use super::hot_paths::{self, hot_path};
+use super::page::{Page, SHOW_ALL, counted};
+use super::rows::{Row, Table, limit, listings, rolled_up};
+use crate::analysis::{Costs, Places, Tree, percent};
 use crate::error::Error;
+use crate::estimate::as_stacks;
 use crate::formats::marks::ESTIMATED;
-use crate::formats::writing::grid::{Grid, markdown};
+use crate::formats::writing::grid::Grid;
 use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
 use crate::formats::writing::{Homes, WriteOptions, Writer, names};
-use crate::ir::{Figure, FunctionId, Map, Profile, Unit};
-use crate::transform::RollUpRow;
+use crate::ir::{Certainty, Figure, FunctionId, Map, Profile, Unit};
+use crate::transform::{RollUpRow, packages_of};
 
 const DEFAULT_ROWS: usize = 25;
 /// Markdown has the hottest path of so many rows.
 const HOT_PATHS: usize = 5;
-const SHOW_ALL: &str = "the option `top` 0 shows all";
 
 /// By place.
 type Labels<'a> = Map<usize, Cow<'a, str>>;
@@ -35,27 +36,22 @@ impl Writer for ForPeople {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        let Self { is_markdown } = *self;
         let metric = profile.default_metric();
-        let mut page = Page {
-            profile,
-            unit: profile.metrics[metric].unit,
-            total: profile.total(metric),
-            options,
-            is_markdown,
-            homes: if is_markdown { Homes::hidden(profile) } else { Homes::default() },
-            out,
-        };
-        match &options.list {
-            Some(pattern) => page.listings(Listings::new(profile, pattern, options)?),
-            None if !options.by.is_empty() => page.roll_up(RollUp::new(profile, options)?),
-            None => page.table(Table::new(profile, options, limit(options.top, DEFAULT_ROWS))?),
+        let most = limit(options.top, DEFAULT_ROWS);
+        let page = Page::new(self.is_markdown, || Homes::hidden(profile), options, out);
+        let mut tables =
+            Tables { page, profile, unit: profile.metrics[metric].unit, total: profile.total(metric), most };
+        let mut warnings = Vec::new();
+        if let Some(pattern) = &options.list {
+            tables.listings(&listings(profile, pattern, options, &mut warnings)?)?;
+        } else if !options.by.is_empty() {
+            let (rows, all_rows) = rolled_up(profile, options, &mut warnings)?;
+            tables.roll_up(&rows, all_rows)?;
+        } else {
+            tables.functions(&Table::new(profile, options, most, &mut warnings)?)?;
         }
+        Ok(warnings)
     }
-}
-
-fn counted(count: usize, thing: &str) -> String {
-    format!("{} {thing}{}", Unit::Count.format(count as i64), if count == 1 { "" } else { "s" })
 }
 
 /// `1.25 ms`, `≈1.25 ms` or `-`.
@@ -75,232 +71,233 @@ fn calls(costs: &Costs) -> String {
     }))
 }
 
-struct Page<'a> {
+struct Tables<'a> {
+    page: Page<'a>,
     profile: &'a Profile,
     unit: Unit,
     total: i64,
-    options: &'a WriteOptions,
-    is_markdown: bool,
-    homes: Homes,
-    out: &'a mut dyn Write,
+    /// How many rows are shown.
+    most: usize,
 }
 
-impl Page<'_> {
-    /// The heading of a part, and the line with the total. `rows` follows the total.
-    fn start(&mut self, rows: &str, has_estimates: bool) -> io::Result<()> {
-        if self.options.continues {
-            writeln!(self.out)?;
+impl Tables<'_> {
+    /// The heading of a part, and the line with the total, which `extent` follows.
+    fn start(&mut self, extent: &str, mut figures: impl Iterator<Item = Figure>) -> io::Result<()> {
+        let Self { page, profile, .. } = self;
+        if page.options.continues {
+            writeln!(page.out)?;
         }
-        if !self.options.part.is_empty() {
-            let values: Vec<&str> = self.options.part.iter().map(|(_, value)| &**value).collect();
-            self.heading(&values.join(" - "))?;
+        if !page.options.part.is_empty() {
+            let heading = page.safe(&page.options.part.iter().map(|(_, value)| value).join(" - "));
+            let heading = if page.is_markdown { format!("## {heading}\n") } else { heading };
+            writeln!(page.out, "{heading}")?;
         }
-        let metric = self.profile.metric_name(self.profile.default_metric());
-        let mut title = format!("{metric}: {}{rows}", self.unit.format(self.total));
-        if self.profile.groups.iter().any(|group| group.estimated.inclusive) {
-            title += &format!("; {ESTIMATED}");
-        }
-        if has_estimates {
-            title += "; ≈ marks an estimate";
-        }
-        if let Some(clocks) = self.profile.mixed_clocks() {
-            title += &format!("; {clocks}");
-        }
-        self.line(&title)
+        let metric = profile.metric_name(profile.default_metric());
+        let mut title = vec![format!("{metric}: {}{extent}", self.unit.format(self.total))];
+        title.extend(profile.groups.iter().any(|group| group.estimated.inclusive).then(|| ESTIMATED.into()));
+        title.extend(figures.any(|figure| figure.is_estimated()).then(|| "≈ marks an estimate".into()));
+        title.extend(profile.mixed_clocks());
+        page.line(&title.join("; "))
     }
 
     /// ` in 12 functions`, and how many of them `--rows` leaves.
     fn extent(&self, all: usize, shown: usize, thing: &str) -> String {
         let all = format!(" in {}", counted(all, thing));
-        if self.options.rows.is_empty() {
-            all
-        } else {
-            self.options.worded(&format!("{all}, of which the option `rows` matches {shown}"))
+        match self.page.options.rows.is_empty() {
+            true => all,
+            false => self.page.options.worded(&format!("{all}, of which the option `rows` matches {shown}")),
         }
     }
 
-    fn table(&mut self, table: Table) -> Result<Vec<String>, Error> {
-        let neighbours = table.neighbours.iter().flatten().flat_map(|list| &list.rows);
-        let places = table.rows.iter().chain(neighbours).map(|row| row.place);
-        let mut labels = names::labels_of_some(self.profile, &table.places, &self.homes, places);
-        let is_placed = self.is_markdown && !table.places.by_line;
-        let lines = if is_placed { hot_paths::lines(self.profile, table.metric) } else { Vec::new() };
+    fn functions(&mut self, table: &Table) -> io::Result<()> {
+        let lists = || table.neighbours.iter().flatten();
+        let neighbours = || lists().flat_map(|list| &list.rows);
+        let shown = chain!(table.rows.iter().take(self.most), lists().map(|list| &list.of), neighbours());
+        let places = shown.map(|row| row.place);
+        let mut labels = names::labels_of_some(self.profile, &table.places, &self.page.homes, places);
+        let is_placed = self.page.is_markdown && !table.places.by_line;
+        let lines = if is_placed { hot_paths::lines(self.profile) } else { Vec::new() };
         for (&place, label) in labels.iter_mut().filter(|_| is_placed) {
-            *label = self.with_line(label, FunctionId(place as u32), lines[place]).into();
+            *label = self.with_line(label, place, &lines).into();
         }
         let thing = if table.places.by_line { "line" } else { "function" };
-        match &table.neighbours {
-            Some(lists) => {
-                self.start(&format!(" in {}", counted(table.all_rows, thing)), table.has_estimates())?;
-                self.neighbours(lists, &table.rows, &labels)?;
+        let figures = table.rows.iter().chain(neighbours()).flat_map(Row::figures);
+
+        let Some(lists) = &table.neighbours else {
+            self.start(&self.extent(table.all_rows, table.rows.len(), thing), figures)?;
+            if !table.rows.is_empty() {
+                writeln!(self.page.out)?;
+                self.rows(&table.rows, &labels, thing, true)?;
             }
-            None => {
-                self.start(&self.extent(table.all_rows, table.rows.len(), thing), table.has_estimates())?;
-                if !table.rows.is_empty() {
-                    writeln!(self.out)?;
-                    self.rows(&table.rows, table.hidden, &labels, thing, true)?;
-                }
-                if is_placed && self.options.part.is_empty() {
-                    self.hot_paths(&table, &lines)?;
-                }
+            let has_paths = is_placed && self.page.options.part.is_empty();
+            return if has_paths { self.hot_paths(&table.rows, &lines) } else { Ok(()) };
+        };
+        self.start(&format!(" in {}", counted(table.all_rows, thing)), figures)?;
+        for list in lists.iter().take(self.most) {
+            self.totals(&format!("{}s of {}", list.relation, labels[&list.of.place]), &list.of.costs)?;
+            if list.rows.is_empty() {
+                self.page.line("(none)")?;
+                continue;
             }
+            if self.page.is_markdown {
+                writeln!(self.page.out)?;
+            }
+            self.rows(&list.rows, &labels, list.relation, false)?;
         }
-        Ok(table.warnings)
+        self.more_matches(lists.len())
+    }
+
+    fn rows(&mut self, rows: &[Row], labels: &Labels, thing: &str, with_per_call: bool) -> io::Result<()> {
+        let cells = |Row { place, costs, .. }: &Row| {
+            let mut cells = self.cost_cells(costs.own, costs.inclusive);
+            cells.push(calls(costs));
+            cells.extend([costs.own_per_call, costs.inclusive_per_call].map(|mean| self.per_call(mean)));
+            cells.push(labels[place].to_string());
+            cells
+        };
+        let header = vec!["self", "self%", "inclusive", "incl%", "calls", "self/call", "incl/call", thing];
+        let mut grid = Grid { header, rows: rows.iter().take(self.most).map(cells).collect() };
+        let has_calls = rows.iter().any(|row| row.costs.calls != Figure::Unknown);
+        let of_calls = ["self/call", "incl/call", "calls"];
+        for column in of_calls.into_iter().filter(|&column| !has_calls || !with_per_call && column != "calls")
+        {
+            grid.remove_column(column);
+        }
+        self.page.fit(&mut grid, &of_calls);
+        self.page.grid(&grid)?;
+        self.not_shown(rows.iter().skip(self.most).map(|row| row.costs.own).collect(), thing)
     }
 
     /// `load (app.py)` and `load` both become `load (app.py:7)`.
-    fn with_line(&self, label: &str, function: FunctionId, line: u32) -> String {
-        let file = self.homes.file(self.profile.short_file(function));
-        let file = names::printable(file);
-        if line == 0 || file.is_empty() || label.contains(&format!("({file}:")) {
+    fn with_line(&self, label: &str, function: usize, lines: &[u32]) -> String {
+        let file =
+            names::printable(self.page.homes.file(self.profile.short_file(FunctionId(function as u32))));
+        if lines[function] == 0 || file.is_empty() || label.contains(&format!("({file}:")) {
             return label.into();
         }
-        format!("{} ({file}:{line})", label.strip_suffix(&format!(" ({file})")).unwrap_or(label))
+        let name = label.strip_suffix(&format!(" ({file})")).unwrap_or(label);
+        format!("{name} ({file}:{})", lines[function])
     }
 
-    fn hot_paths(&mut self, table: &Table, lines: &[u32]) -> io::Result<()> {
-        let first_rows = table.rows.iter().take(limit(self.options.top, DEFAULT_ROWS).min(HOT_PATHS));
-        let functions: Vec<FunctionId> = first_rows.map(|row| FunctionId(row.place as u32)).collect();
-        let paths = hot_paths(self.profile, table.metric, &functions);
+    fn hot_paths(&mut self, rows: &[Row], lines: &[u32]) -> io::Result<()> {
+        let stacks = as_stacks(self.profile);
+        let tree = Tree::new(stacks, &Places::new(stacks, false), self.profile.default_metric());
+        let packages = packages_of(self.profile);
+        let first_rows = rows.iter().take(self.most.min(HOT_PATHS));
+        let paths = first_rows.filter_map(|row| hot_path(&tree, &packages, row.place)).collect_vec();
         if !paths.is_empty() {
-            writeln!(
-                self.out,
-                "\nThe hottest path to each of the first functions, with its self cost there:\n"
-            )?;
+            self.page
+                .paragraph("The hottest path to each of the first functions, with its self cost there:")?;
+            writeln!(self.page.out)?;
         }
-        for path in paths {
-            let frame = |function: &Option<FunctionId>| match *function {
-                Some(id) => self.with_line(self.profile.name(id), id, lines[id.index()]),
-                None => "…".into(),
-            };
-            let frames: Vec<String> = path.functions.iter().map(frame).collect();
-            let share = cell(path.cost.map(|cost| percent(cost, self.total)));
-            write!(self.out, "- ")?;
-            self.line(&format!("{} ({share}): {}", self.amount(path.cost), frames.join(" → ")))?;
+        for (cost, functions) in paths {
+            let frame = |id: usize| self.with_line(self.profile.name(FunctionId(id as u32)), id, lines);
+            let frames = functions.into_iter().map(|function| function.map_or("…".into(), frame)).join(" → ");
+            let cost = Certainty::estimated_if(self.profile.is_estimated()).of(cost);
+            self.page.line(&format!("- {} ({}): {frames}", self.amount(cost), self.share(cost)))?;
         }
         Ok(())
     }
 
-    fn roll_up(&mut self, roll_up: RollUp) -> Result<Vec<String>, Error> {
-        let RollUp { keys, rows, all_rows, .. } = &roll_up;
-        self.start(&self.extent(*all_rows, rows.len(), "row"), roll_up.has_estimates())?;
+    fn roll_up(&mut self, rows: &[RollUpRow], all_rows: usize) -> io::Result<()> {
+        let figures = rows.iter().flat_map(|row| [row.own, row.inclusive]);
+        self.start(&self.extent(all_rows, rows.len(), "row"), figures)?;
         if rows.is_empty() {
-            return Ok(roll_up.warnings);
-        }
-        let (shown, rest) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
-        let mut hidden = Hidden::default();
-        for row in rest {
-            hidden.add_own(row.own);
+            return Ok(());
         }
         let cells = |row: &RollUpRow| {
             let mut cells = self.cost_cells(row.own, row.inclusive);
-            let values: Vec<_> =
-                row.values.iter().map(|value| self.homes.text(self.homes.file(value))).collect();
-            cells.push(names::printable(&values.join(" - ")).into());
+            let values = row.values.iter().map(|value| self.page.printable(self.page.homes.file(value)));
+            cells.push(values.collect_vec().join(" - "));
             cells
         };
-        let keys = self.safe(&keys.join(" - "));
-        let grid = Grid {
-            header: vec!["self", "self%", "inclusive", "incl%", &keys],
-            rows: shown.iter().map(cells).collect(),
-        };
-        writeln!(self.out)?;
-        self.grid(&grid)?;
-        self.not_shown(hidden, "row")?;
-        Ok(roll_up.warnings)
+        let keys = self.page.safe(&self.page.options.by.iter().join(" - "));
+        let header = vec!["self", "self%", "inclusive", "incl%", &keys];
+        let grid = Grid { header, rows: rows.iter().take(self.most).map(cells).collect() };
+        writeln!(self.page.out)?;
+        self.page.grid(&grid)?;
+        self.not_shown(rows.iter().skip(self.most).map(|row| row.own).collect(), "row")
     }
 
-    fn listings(&mut self, listings: Listings) -> Result<Vec<String>, Error> {
-        self.start("", listings.has_estimates())?;
-        let labels = names::labels(self.profile, &Places::new(self.profile, false), &self.homes);
-        let most = limit(self.options.top, DEFAULT_ROWS);
-        for listing in listings.functions.iter().take(most) {
-            writeln!(self.out)?;
-            self.line(&self.totals(&labels[listing.function.id.index()], &listing.costs))?;
+    fn listings(&mut self, listings: &[Listing]) -> io::Result<()> {
+        let of_functions = listings.iter().map(|listing| [listing.costs.own, listing.costs.inclusive]);
+        let of_lines =
+            listings.iter().flat_map(|listing| &listing.lines).map(|line| [line.own, line.inclusive]);
+        self.start("", of_functions.chain(of_lines).flatten())?;
+        let labels = names::labels(self.profile, &Places::new(self.profile, false), &self.page.homes);
+        for listing in listings.iter().take(self.most) {
+            self.totals(&labels[listing.function.id.index()], &listing.costs)?;
             for remark in listing.remarks() {
-                if self.is_markdown {
-                    writeln!(self.out)?;
-                }
-                self.line(&format!("({})", self.options.worded(&remark)))?;
+                self.page.remark(&format!("({})", self.page.options.worded(&remark)))?;
             }
             if !listing.lines.is_empty() {
                 self.source(listing)?;
             }
         }
-        self.more_matches(listings.functions.len(), most)?;
-        Ok(listings.warnings)
+        self.more_matches(listings.len())
     }
 
     /// In Markdown this is a block of code, which keeps the indentation.
     fn source(&mut self, listing: &Listing) -> io::Result<()> {
         let cost = |figure: Figure| if figure.value() == Some(0) { ".".into() } else { self.amount(figure) };
         let cells = |line: &ListingLine| {
-            let text =
-                line.text.as_deref().unwrap_or(if line.number == 0 { "(no line was recorded)" } else { "" });
-            let text = names::printable(self.homes.text(text).trim_end().replace('\t', "    ").as_str())
-                .into_owned();
-            vec![cost(line.own), cost(line.inclusive), line.number.to_string(), text]
+            let without_text = if line.number == 0 { "(no line was recorded)" } else { "" };
+            let text = line.text.as_deref().unwrap_or(without_text).trim_end().replace('\t', "    ");
+            vec![cost(line.own), cost(line.inclusive), line.number.to_string(), self.page.printable(&text)]
         };
         let file = match &listing.source {
-            SourceState::Found(path) | SourceState::Misfit { path, .. } => {
-                names::printable(&self.homes.text(&path.to_string_lossy())).into_owned()
-            }
-            _ => String::new(),
+            SourceState::Found(path) | SourceState::Misfit { path, .. } => path.to_string_lossy(),
+            _ => "".into(),
         };
-        let grid = Grid {
-            header: vec!["self", "inclusive", "line", &file],
-            rows: listing.lines.iter().map(cells).collect(),
-        };
+        let file = self.page.printable(&file);
+        let header = vec!["self", "inclusive", "line", &file];
+        let grid = Grid { header, rows: listing.lines.iter().map(cells).collect() };
         // Every line of the block starts with figures, so no text of the source can end it.
-        if self.is_markdown {
-            writeln!(self.out, "\n```text")?;
-        }
-        grid.write_text(None, self.out)?;
-        if self.is_markdown {
-            writeln!(self.out, "```")?;
-        }
-        Ok(())
+        let [opening, closing] = if self.page.is_markdown { ["\n```text\n", "```\n"] } else { ["", ""] };
+        write!(self.page.out, "{opening}")?;
+        grid.write_text(None, self.page.out)?;
+        write!(self.page.out, "{closing}")
     }
 
     /// `load (app.py): self 5.00 ms, inclusive 60.00 ms, 2 calls`.
-    fn totals(&self, subject: &str, costs: &Costs) -> String {
-        let mut text =
-            format!("{subject}: self {}, inclusive {}", self.amount(costs.own), self.amount(costs.inclusive));
-        if costs.calls != Figure::Unknown {
-            text += &format!(", {} calls", calls(costs));
-        }
-        text
+    fn totals(&mut self, subject: &str, costs: &Costs) -> io::Result<()> {
+        let [own, inclusive] = [costs.own, costs.inclusive].map(|cost| self.amount(cost));
+        let calls = costs.calls.value().map_or(String::new(), |_| format!(", {} calls", calls(costs)));
+        self.page.paragraph(&format!("{subject}: self {own}, inclusive {inclusive}{calls}"))
     }
 
-    fn more_matches(&mut self, count: usize, most: usize) -> io::Result<()> {
-        if count <= most {
+    fn more_matches(&mut self, count: usize) -> io::Result<()> {
+        match count.saturating_sub(self.most) {
+            0 => Ok(()),
+            more => {
+                self.page.paragraph(&format!("{more} more match; {}", self.page.options.worded(SHOW_ALL)))
+            }
+        }
+    }
+
+    /// Says how much self cost is in the rows beyond `--top`.
+    fn not_shown(&mut self, own_costs: Vec<Figure>, thing: &str) -> io::Result<()> {
+        if own_costs.is_empty() {
             return Ok(());
         }
-        writeln!(self.out)?;
-        self.line(&format!("{} more match; {}", count - most, self.options.worded(SHOW_ALL)))
-    }
-
-    fn safe(&self, text: &str) -> String {
-        let text = self.homes.text(text);
-        let text = names::printable(&text);
-        if self.is_markdown { markdown(&text) } else { text.into() }
-    }
-
-    fn line(&mut self, text: &str) -> io::Result<()> {
-        writeln!(self.out, "{}", self.safe(text))
-    }
-
-    fn heading(&mut self, text: &str) -> io::Result<()> {
-        if !self.is_markdown {
-            return self.line(text);
+        let mut text = format!("{} not shown", counted(own_costs.len(), thing));
+        if let Some(own) = own_costs.iter().map(|own| own.value()).sum() {
+            let mark = if own_costs.iter().any(Figure::is_estimated) { "≈" } else { "" };
+            text += &format!(": {mark}{} self ({})", self.unit.format(own), percent(own, self.total));
         }
-        write!(self.out, "## ")?;
-        self.line(text)?;
-        writeln!(self.out)
+        self.page.paragraph(&format!("{text}; {}", self.page.options.worded(SHOW_ALL)))
+    }
+
+    fn cost_cells(&self, own: Figure, inclusive: Figure) -> Vec<String> {
+        vec![self.amount(own), self.share(own), self.amount(inclusive), self.share(inclusive)]
     }
 
     fn amount(&self, figure: Figure) -> String {
         cell(figure.map(|value| self.unit.format(value)))
+    }
+
+    fn share(&self, figure: Figure) -> String {
+        cell(figure.map(|value| percent(value, self.total)))
     }
 
     fn per_call(&self, figure: Figure<f64>) -> String {
@@ -308,88 +305,5 @@ impl Page<'_> {
             Unit::Count | Unit::Other if mean.abs() < 100.0 => format!("{mean:.2}"),
             unit => unit.format(mean.round() as i64),
         }))
-    }
-
-    fn neighbours(&mut self, lists: &[Neighbours], functions: &[Row], labels: &Labels) -> io::Result<()> {
-        let most = limit(self.options.top, DEFAULT_ROWS);
-        for list in lists.iter().take(most) {
-            let Row { place, costs, .. } = &functions[list.of];
-            let relation = list.relation.name();
-            writeln!(self.out)?;
-            self.line(&self.totals(&format!("{relation}s of {}", labels[place]), costs))?;
-            if list.rows.is_empty() {
-                self.line("(none)")?;
-                continue;
-            }
-            if self.is_markdown {
-                writeln!(self.out)?;
-            }
-            self.rows(&list.rows, Hidden::default(), labels, relation, false)?;
-        }
-        self.more_matches(lists.len(), most)
-    }
-
-    /// Each figure, and its share of the total.
-    fn cost_cells(&self, own: Figure, inclusive: Figure) -> Vec<String> {
-        let share = |figure: Figure| cell(figure.map(|value| percent(value, self.total)));
-        vec![self.amount(own), share(own), self.amount(inclusive), share(inclusive)]
-    }
-
-    fn rows(
-        &mut self,
-        rows: &[Row],
-        mut hidden: Hidden,
-        labels: &Labels,
-        thing: &str,
-        with_per_call: bool,
-    ) -> io::Result<()> {
-        let (shown, rest) = rows.split_at(rows.len().min(limit(self.options.top, DEFAULT_ROWS)));
-        for row in rest {
-            hidden.add(row);
-        }
-        let cells = |Row { place, costs, .. }: &Row| {
-            let mut cells = self.cost_cells(costs.own, costs.inclusive);
-            cells.extend([
-                calls(costs),
-                self.per_call(costs.own_per_call),
-                self.per_call(costs.inclusive_per_call),
-            ]);
-            cells.push(labels[place].to_string());
-            cells
-        };
-        let header = vec!["self", "self%", "inclusive", "incl%", "calls", "self/call", "incl/call", thing];
-        let mut grid = Grid { header, rows: shown.iter().map(cells).collect() };
-        let has_calls = hidden.has_calls || shown.iter().any(|row| row.costs.calls != Figure::Unknown);
-        for column in ["self/call", "incl/call", "calls"] {
-            let is_cramped =
-                !self.is_markdown && self.options.width.is_some_and(|width| grid.least_width() > width);
-            if !has_calls || is_cramped || !with_per_call && column != "calls" {
-                grid.remove_column(column);
-            }
-        }
-        self.grid(&grid)?;
-        self.not_shown(hidden, thing)
-    }
-
-    fn grid(&mut self, grid: &Grid) -> io::Result<()> {
-        if self.is_markdown {
-            grid.write_markdown(self.out)
-        } else {
-            grid.write_text(self.options.width, self.out)
-        }
-    }
-
-    /// Says how much self cost is in the rows beyond `--top`.
-    fn not_shown(&mut self, hidden: Hidden, thing: &str) -> io::Result<()> {
-        if hidden.count == 0 {
-            return Ok(());
-        }
-        let mut rest = format!("{} not shown", counted(hidden.count, thing));
-        if let Some(own) = hidden.own().value() {
-            let mark = if hidden.own().is_estimated() { "≈" } else { "" };
-            rest += &format!(": {mark}{} self ({})", self.unit.format(own), percent(own, self.total));
-        }
-        writeln!(self.out)?;
-        self.line(&format!("{rest}; {}", self.options.worded(SHOW_ALL)))
     }
 }

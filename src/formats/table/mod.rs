@@ -3,13 +3,13 @@
 mod csv;
 mod hot_paths;
 mod human;
-mod listing;
-mod roll_up;
-mod rows;
+pub(crate) mod page;
+pub(crate) mod rows;
 mod sort;
 
 use super::format::Format;
 use super::writing::{Feature, FileType};
+pub use csv::sheet;
 use human::ForPeople;
 
 pub(super) const TEXT: Format =

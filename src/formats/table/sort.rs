@@ -1,27 +1,50 @@
 //! Putting a table's rows in order.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use super::rows::Row;
 use crate::analysis::Costs;
-use crate::formats::writing::SortKey;
+use crate::error::{Error, InvalidOption};
+use crate::formats::writing::{SortKey, WriteOptions};
 use crate::ir::Figure;
+use crate::transform::RollUpRow;
 
 /// What decides after the keys that were asked for.
 const TIE_BREAKERS: [SortKey; 3] = [SortKey::Own, SortKey::Inclusive, SortKey::NameFileLine];
 
-pub(super) fn sort(rows: &mut [Row], keys: &[SortKey]) {
-    rows.sort_unstable_by(|a, b| order(keys, a, b));
+pub(super) fn keys(options: &WriteOptions) -> Result<Vec<SortKey>, InvalidOption> {
+    options.sort.iter().map(|key| key.parse()).collect()
 }
 
-/// Moves the `count` rows that sort first to the front, in any order. There must be more than that.
-pub(super) fn put_first(rows: &mut [Row], count: usize, keys: &[SortKey]) {
-    rows.select_nth_unstable_by(count, |a, b| order(keys, a, b));
+/// Puts the first `count` rows in their places. The others follow in any order.
+pub(super) fn sort_first(rows: &mut [Row], count: usize, keys: &[SortKey]) {
+    let order = |a: &Row, b: &Row| {
+        let mut orders = keys.iter().chain(&TIE_BREAKERS).map(|&key| compare(key, a, b));
+        orders.find(|order| order.is_ne()).unwrap_or(a.place.cmp(&b.place))
+    };
+    let first = if count < rows.len() { rows.select_nth_unstable_by(count, order).0 } else { rows };
+    first.sort_unstable_by(order);
 }
 
-fn order(keys: &[SortKey], a: &Row, b: &Row) -> Ordering {
-    let mut orders = keys.iter().chain(&TIE_BREAKERS).map(|&key| compare(key, a, b));
-    orders.find(|order| order.is_ne()).unwrap_or(a.place.cmp(&b.place))
+pub(super) fn sort_rolled_up(rows: &mut [RollUpRow], keys: &[SortKey]) -> Result<(), Error> {
+    let falling = |figure: Figure| Reverse(figure.value().map(i64::abs));
+    // Sorting is stable, so the first key is applied last.
+    for key in keys.iter().chain(&[SortKey::Own, SortKey::Inclusive]).rev() {
+        match key {
+            SortKey::Own => rows.sort_by_key(|row| falling(row.own)),
+            SortKey::Inclusive => rows.sort_by_key(|row| falling(row.inclusive)),
+            SortKey::Name | SortKey::File | SortKey::NameFileLine | SortKey::StandardName => {
+                rows.sort_by(|a, b| a.values.cmp(&b.values))
+            }
+            other => {
+                return Err(Error::Option(format!(
+                    "the rows of the option `by` have no {}; sort them by self, inclusive or name",
+                    other.name()
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Figures fall, by magnitude, with unknown ones last. Names rise.

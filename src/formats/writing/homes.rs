@@ -10,7 +10,7 @@ use crate::ir::{Map, Profile, Set};
 use crate::matching::{homes_in, split_home};
 
 /// What stands for each home directory. The default hides none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Homes {
     are_hidden: bool,
     aliases: Map<String, String>,

@@ -140,6 +140,10 @@ impl Builder {
         self.functions[function.index()]
     }
 
+    pub(crate) fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
     pub(crate) fn group_fields(&self, group: GroupId) -> &Group {
         &self.groups[group.index()]
     }

@@ -1,115 +1,73 @@
-//! A trend as one page. `formats/html/page/trend.js` draws it from the data here.
+//! A trend as one page. `formats/html/page/trend.js` describes the data here, and draws it.
 
 use std::io::Write;
 
-use serde::Serialize;
+use serde_json::json;
 
-use crate::diff::trend::{Change, Trend};
-use crate::diff::{ComparisonFormat, DiffOptions};
+use crate::diff::trend::{Change, Chart, Trend};
+use crate::diff::{Comparison, ComparisonFormat, DiffOptions};
 use crate::error::Error;
 use crate::formats::html;
 use crate::formats::writing::WriteOptions;
-use crate::ir::Unit;
 
 /// A flame graph compares at most so many runs from either side of its change.
 const MOST_RUNS: usize = 8;
 /// Only so many changes get one, the largest first. Each is a whole report.
 const MOST_GRAPHS: usize = 30;
 
-/// `page/trend.js` describes the same fields for the page.
-#[derive(Serialize)]
-struct Data<'a> {
-    title: &'a str,
-    heading: String,
-    warnings: &'a [String],
-    unit: Unit,
-    runs: Vec<String>,
-    changes: Vec<ChangeData>,
-    charts: Vec<ChartData<'a>>,
-    gate: Option<GateData>,
-}
-
-#[derive(Serialize)]
-struct ChangeData {
-    chart: usize,
-    runs: [usize; 2],
-    costs: [f64; 2],
-    growth: String,
-    when: String,
-    tests: String,
-    /// The report of the comparison.
-    report: Option<String>,
-}
-
-#[derive(Serialize)]
-struct ChartData<'a> {
-    label: String,
-    test: Option<&'a str>,
-    costs: &'a [f64],
-}
-
-#[derive(Serialize)]
-struct GateData {
-    heading: String,
-    verdict: Option<String>,
-    report: String,
-}
-
 pub(super) fn write(trend: &Trend, options: &WriteOptions, out: &mut dyn Write) -> Result<(), Error> {
     let size = |change: &Change| (change.costs[1] - change.costs[0]).abs();
     let mut changes = Vec::new();
     for change in &trend.changes {
         let larger = trend.changes.iter().filter(|other| size(other) > size(change)).count();
-        changes.push(ChangeData {
-            chart: change.chart,
-            runs: [change.runs.start, change.runs.end - 1],
-            costs: change.costs,
-            growth: change.growth(),
-            when: trend.when(change),
-            tests: change.in_tests(),
-            report: (larger < MOST_GRAPHS).then(|| report(trend, change)).transpose()?,
-        });
+        let report =
+            (larger < MOST_GRAPHS).then(|| report(trend, &around(trend, change)?, &trend.when(change)));
+        changes.push(json!({
+            "chart": change.chart,
+            "runs": [change.runs.start, change.runs.end - 1],
+            "costs": change.costs,
+            "growth": change.growth(),
+            "when": trend.when(change),
+            "tests": change.in_tests(),
+            "report": report.transpose()?,
+        }));
     }
-    let mut charts = Vec::new();
-    for chart in &trend.charts {
-        charts.push(ChartData {
-            label: chart.label(&trend.homes),
-            test: chart.test.as_deref(),
-            costs: &chart.costs,
-        });
-    }
-    charts.push(ChartData { label: "The whole run".into(), test: None, costs: &trend.totals });
+    let chart =
+        |chart: &Chart| json!({"label": chart.label(&trend.homes), "test": chart.test, "costs": chart.costs});
+    let of_whole = json!({"label": "The whole run", "test": null, "costs": trend.totals});
     let mut gate = None;
-    if let Some((heading, (_, comparison))) = trend.gate_heading().zip(trend.gate.as_ref()) {
-        let mut page = Vec::new();
-        comparison.write(ComparisonFormat::Html, &titled(trend, "The last run"), &mut page)?;
-        gate = Some(GateData { heading, verdict: trend.verdict_line(), report: html::deflate(&page)? });
+    if let Some((baseline, comparison)) = &trend.gate {
+        let report = report(trend, comparison, "The last run")?;
+        gate = Some(
+            json!({"heading": trend.gate_heading(baseline), "verdict": trend.verdict_line(), "report": report}),
+        );
     }
-    let data = Data {
-        title: &options.title,
-        heading: trend.heading(),
-        warnings: &trend.warnings,
-        unit: trend.metric.unit,
-        runs: (0..trend.history.runs.len()).map(|run| trend.run_name(run)).collect(),
-        changes,
-        charts,
-        gate,
-    };
+    let data = json!({
+        "title": options.title,
+        "heading": trend.heading(),
+        "warnings": trend.warnings,
+        "unit": trend.metric.unit,
+        "runs": Vec::from_iter((0..trend.history.runs.len()).map(|run| trend.run_name(run))),
+        "changes": changes,
+        "charts": Vec::from_iter(trend.charts.iter().map(chart).chain([of_whole])),
+        "gate": gate,
+    });
     Ok(html::write_trend_page(&data, &trend.homes, out)?)
 }
 
-fn titled(trend: &Trend, title: &str) -> WriteOptions {
-    WriteOptions { title: trend.homes.text(title).into(), ..WriteOptions::default() }
-}
-
-/// The report of the runs after a change against those before it, packed.
-fn report(trend: &Trend, change: &Change) -> Result<String, Error> {
+/// The runs after a change against those before it.
+fn around(trend: &Trend, change: &Change) -> Result<Comparison, Error> {
     let [before, after] = &change.sides;
     let before = before.start.max(before.end.saturating_sub(MOST_RUNS))..before.end;
     let after = after.start..after.end.min(after.start + MOST_RUNS);
     let options = DiffOptions { per: trend.options.comparing.per.clone(), ..DiffOptions::default() };
+    trend.comparison([before, after], &options)
+}
+
+/// A comparison's report, packed.
+fn report(trend: &Trend, comparison: &Comparison, title: &str) -> Result<String, Error> {
+    let options = WriteOptions { title: trend.homes.text(title).into(), ..WriteOptions::default() };
     let mut page = Vec::new();
-    let comparison = trend.comparison([before, after], &options)?;
-    comparison.write(ComparisonFormat::Html, &titled(trend, &trend.when(change)), &mut page)?;
+    comparison.write(ComparisonFormat::Html, &options, &mut page)?;
     Ok(html::deflate(&page)?)
 }

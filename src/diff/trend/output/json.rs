@@ -1,14 +1,12 @@
 //! A trend for programs.
 
-use std::io::{self, Write};
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::diff::output::{in_percent, json as comparison};
-use crate::diff::trend::{self, Kind, Trend};
+use crate::diff::output::{in_percent, json as comparison, rounded};
+use crate::diff::trend::{self, Chart, Kind, Trend};
 use crate::diff::{Basis, Verdict};
-use crate::ir::Metric;
+use crate::ir::{Metric, Run};
 
 /// What changed in a history. Costs are in the metric's unit, with each machine's speed divided out.
 #[derive(Serialize, JsonSchema)]
@@ -26,7 +24,7 @@ pub(crate) struct Document<'a> {
     /// That comparison, as `profconv diff` writes it.
     gate: Option<comparison::Document<'a>>,
     /// In their order, without the gaps.
-    runs: Vec<Run<'a>>,
+    runs: Vec<RunRow<'a>>,
     /// The runs that are damaged, or lack the metric.
     gaps: Vec<Gap<'a>>,
     /// Of the functions that changed, and of those with the most self cost.
@@ -57,7 +55,8 @@ struct Change<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Run<'a> {
+#[schemars(rename = "Run")]
+struct RunRow<'a> {
     name: &'a str,
     commit: Option<&'a str>,
     date: Option<&'a str>,
@@ -94,46 +93,38 @@ fn change<'a>(trend: &'a Trend, change: &'a trend::Change) -> Change<'a> {
         kind: change.kind,
         until: runs.last().filter(|_| change.kind == Kind::Drift).map(|run| &*run.name),
         basis: change.basis,
-        before: before.round() as i64,
-        after: after.round() as i64,
+        before: rounded(before),
+        after: rounded(after),
         tests: &change.tests,
     }
 }
 
-pub(super) fn write(trend: &Trend, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn document<'a>(trend: &'a Trend) -> Document<'a> {
     let history = &trend.history;
-    let mut runs = Vec::new();
-    for (index, run) in history.runs.iter().enumerate() {
-        runs.push(Run {
-            name: &run.name,
-            commit: run.tag("commit"),
-            date: run.tag("date"),
-            speed_factor: (trend.speeds[index] * 1e3).round() / 1e3,
-            total: trend.totals[index].round() as i64,
-        });
-    }
-    let mut series = Vec::new();
-    for chart in &trend.charts {
-        series.push(Series {
-            function: &chart.function.name,
-            file: &chart.function.file,
-            test: chart.test.as_deref(),
-            inclusive: chart.costs.iter().map(|cost| (!cost.is_nan()).then(|| cost.round() as i64)).collect(),
-        });
-    }
+    let run = |(index, run): (usize, &'a Run)| RunRow {
+        name: &run.name,
+        commit: run.tag("commit"),
+        date: run.tag("date"),
+        speed_factor: (trend.speeds[index] * 1e3).round() / 1e3,
+        total: rounded(trend.totals[index]),
+    };
+    let series = |chart: &'a Chart| Series {
+        function: &chart.function.name,
+        file: &chart.function.file,
+        test: chart.test.as_deref(),
+        inclusive: chart.costs.iter().map(|&cost| (!cost.is_nan()).then(|| rounded(cost))).collect(),
+    };
     let baseline = trend.gate.iter().flat_map(|(baseline, _)| &history.runs[baseline.clone()]);
-    let document = Document {
+    Document {
         profconv_trend: 1,
         metric: &trend.metric,
         changes: trend.changes.iter().map(|found| change(trend, found)).collect(),
         verdict: trend.verdict(),
         baseline: baseline.map(|run| &*run.name).collect(),
         gate: trend.gate.as_ref().map(|(_, comparison)| comparison::document(comparison)),
-        runs,
+        runs: history.runs.iter().enumerate().map(run).collect(),
         gaps: history.gaps.iter().map(|(run, reason)| Gap { run, reason }).collect(),
-        series,
+        series: trend.charts.iter().map(series).collect(),
         warnings: &trend.warnings,
-    };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
-    writeln!(out)
+    }
 }

@@ -5,60 +5,43 @@ pub(crate) mod json;
 mod text;
 
 use std::io::Write;
+use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::{Change, Chart, Kind, Trend};
-use crate::diff::output::{change, counted};
-use crate::diff::{Basis, ComparisonFormat};
+use crate::diff::Basis;
+use crate::diff::ComparisonFormat::{self, Html, Json, Markdown, Table};
+use crate::diff::output::verdict::in_tests;
+use crate::diff::output::{change, write_json};
 use crate::error::Error;
-use crate::formats::writing::{FileType, Homes, WriteOptions};
-
-/// A format that a trend is written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TrendFormat {
-    /// The changes, each with a sparkline.
-    Table,
-    /// The same for a comment or a job's summary.
-    Markdown,
-    /// A page with a chart for each function, and a flame graph for each change.
-    Html,
-    /// The changes, runs and series, for programs.
-    Json,
-}
-
-impl TrendFormat {
-    /// Every format.
-    pub const ALL: &[Self] = &[Self::Table, Self::Markdown, Self::Html, Self::Json];
-}
-
-impl AsRef<FileType> for TrendFormat {
-    fn as_ref(&self) -> &FileType {
-        match self {
-            Self::Table => ComparisonFormat::Table.as_ref(),
-            Self::Markdown => ComparisonFormat::Markdown.as_ref(),
-            Self::Html => ComparisonFormat::Html.as_ref(),
-            Self::Json => ComparisonFormat::Json.as_ref(),
-        }
-    }
-}
+use crate::formats::table::page::{Page, counted};
+use crate::formats::writing::{Homes, WriteOptions};
 
 impl Trend {
-    /// Writes the trend.
+    /// The formats that it is written in.
+    pub const FORMATS: &[ComparisonFormat] = &[Table, Markdown, Html, Json];
+
+    /// Writes the trend, and returns warnings about what the format could not hold.
     ///
     /// # Errors
-    /// If `out` fails.
+    /// If `out` fails, or the format is not among [those of a trend](Self::FORMATS).
     pub fn write(
         &self,
-        format: TrendFormat,
+        format: ComparisonFormat,
         options: &WriteOptions,
         out: &mut dyn Write,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<String>, Error> {
+        let is_markdown = format == Markdown;
         match format {
-            TrendFormat::Table => text::write(self, false, options, out),
-            TrendFormat::Markdown => text::write(self, true, options, out),
-            TrendFormat::Html => html::write(self, options, out),
-            TrendFormat::Json => Ok(json::write(self, out)?),
+            Table | Markdown => {
+                text::write(self, Page::new(is_markdown, || self.homes.clone(), options, out))?
+            }
+            Html => html::write(self, options, out)?,
+            Json => write_json(&json::document(self), out)?,
+            _ => return Err(Error::Option(format!("a trend cannot be written as {}", format.as_ref().name))),
         }
+        Ok(Vec::new())
     }
 
     /// Such as `3 changes in 48 runs`.
@@ -82,11 +65,10 @@ impl Trend {
     }
 
     /// Which runs the gate compared.
-    fn gate_heading(&self) -> Option<String> {
-        let (baseline, _) = self.gate.as_ref()?;
-        let (first, last) = (self.run_name(baseline.start), self.run_name(baseline.end - 1));
-        let baseline = if baseline.len() == 1 { first } else { format!("{first} to {last}") };
-        Some(format!("The last run, {}, against {baseline}", self.run_name(self.history.runs.len() - 1)))
+    fn gate_heading(&self, baseline: &Range<usize>) -> String {
+        let baseline =
+            [baseline.start, baseline.end - 1].into_iter().dedup().map(|run| self.run_name(run)).join(" to ");
+        format!("The last run, {}, against {baseline}", self.run_name(self.history.runs.len() - 1))
     }
 
     /// A run's name, with the start of its commit.
@@ -106,10 +88,6 @@ impl Trend {
             Kind::Drift => format!("drift from {first} to {}", self.run_name(change.runs.end - 1)),
         }
     }
-
-    fn amount(&self, cost: f64) -> String {
-        self.metric.unit.format(cost.round() as i64)
-    }
 }
 
 impl Change {
@@ -120,11 +98,7 @@ impl Change {
 
     /// Such as ` in test_pay and 2 more`.
     fn in_tests(&self) -> String {
-        match &self.tests[..] {
-            [] => String::new(),
-            [only] => format!(" in {only}"),
-            [worst, others @ ..] => format!(" in {worst} and {} more", others.len()),
-        }
+        in_tests(&self.tests).map_or(String::new(), |tests| format!(" {tests}"))
     }
 }
 

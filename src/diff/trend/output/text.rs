@@ -1,69 +1,52 @@
 //! A trend for the terminal, or as Markdown.
 
-use std::io::Write;
-
 use crate::diff::ComparisonFormat;
 use crate::diff::gate::median;
+use crate::diff::output::rounded;
 use crate::diff::trend::Trend;
 use crate::error::Error;
-use crate::formats::writing::grid::{Grid, markdown};
-use crate::formats::writing::{Homes, WriteOptions, names};
+use crate::formats::table::page::Page;
+use crate::formats::writing::WriteOptions;
+use crate::formats::writing::grid::Grid;
 
 const SPARKLINE_WIDTH: usize = 24;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-pub(super) fn write(
-    trend: &Trend,
-    is_markdown: bool,
-    options: &WriteOptions,
-    out: &mut dyn Write,
-) -> Result<(), Error> {
-    let whole_paths = Homes::default();
-    let homes = if is_markdown { &trend.homes } else { &whole_paths };
-    let printable = |text: &str| names::printable(&homes.text(text)).into_owned();
-    let safe = |text: &str| if is_markdown { markdown(&printable(text)) } else { printable(text) };
-    if is_markdown {
-        writeln!(out, "### Profile trend\n")?;
+pub(super) fn write(trend: &Trend, mut page: Page) -> Result<(), Error> {
+    if page.is_markdown {
+        writeln!(page.out, "### Profile trend\n")?;
     }
-    writeln!(out, "{}", safe(&trend.heading()))?;
+    page.line(&trend.heading())?;
     // The terminal gets these on standard error.
-    for warning in trend.warnings.iter().filter(|_| is_markdown) {
-        writeln!(out, "\n{}.", safe(warning))?;
+    for warning in if page.is_markdown { &trend.warnings[..] } else { &[] } {
+        page.paragraph(&format!("{warning}."))?;
     }
 
-    let mut grid =
-        Grid { header: vec!["change", "before", "after", "when", "history", "function"], rows: Vec::new() };
+    let amount = |cost: f64| trend.metric.unit.format(rounded(cost));
+    let header = vec!["change", "before", "after", "when", "history", "function"];
+    let mut grid = Grid { header, rows: Vec::new() };
     for change in &trend.changes {
         let chart = &trend.charts[change.chart];
-        let [before, after] = change.costs.map(|cost| trend.amount(cost));
-        let function = printable(&(chart.label(homes) + &change.in_tests()));
-        grid.rows.push(vec![
-            change.growth(),
-            before,
-            after,
-            safe(&trend.when(change)),
-            sparkline(&chart.costs),
-            function,
-        ]);
+        let [before, after] = change.costs.map(amount);
+        let when = page.safe(&trend.when(change));
+        let function = page.printable(&(chart.label(&page.homes) + &change.in_tests()));
+        grid.rows.push(vec![change.growth(), before, after, when, sparkline(&chart.costs), function]);
     }
     if trend.changes.is_empty() {
         grid.header = vec!["inclusive", "history", "function"];
         for chart in &trend.charts {
-            let usual = trend.amount(median(chart.costs.clone()));
-            grid.rows.push(vec![usual, sparkline(&chart.costs), printable(&chart.label(homes))]);
+            let function = page.printable(&chart.label(&page.homes));
+            grid.rows.push(vec![amount(median(chart.costs.clone())), sparkline(&chart.costs), function]);
         }
     }
-    writeln!(out)?;
-    if is_markdown {
-        grid.write_markdown(out)?
-    } else {
-        grid.write_text(options.width, out)?
-    }
+    writeln!(page.out)?;
+    page.grid(&grid)?;
 
-    if let Some((heading, (_, comparison))) = trend.gate_heading().zip(trend.gate.as_ref()) {
-        writeln!(out, "\n{}:\n", safe(&heading))?;
-        let format = if is_markdown { ComparisonFormat::Markdown } else { ComparisonFormat::Table };
-        comparison.write(format, &WriteOptions { top: options.top.or(Some(10)), ..options.clone() }, out)?;
+    if let Some((baseline, comparison)) = &trend.gate {
+        writeln!(page.out, "\n{}:\n", page.safe(&trend.gate_heading(baseline)))?;
+        let format = if page.is_markdown { ComparisonFormat::Markdown } else { ComparisonFormat::Table };
+        let options = WriteOptions { top: page.options.top.or(Some(10)), ..page.options.clone() };
+        comparison.write(format, &options, page.out)?;
     }
     Ok(())
 }
