@@ -4,8 +4,6 @@
 //! of shared functions, so a dispatcher at its end still knows which call site each of its calls came from.
 //! An arc that closes a cycle starts afresh, with one context for its outermost calls and one for its nested ones.
 
-use std::ops::Range;
-
 use super::NEGLIGIBLE;
 use super::flows::Flow;
 use super::network::Network;
@@ -22,8 +20,6 @@ const SMOOTHING: f64 = 0.04;
 
 /// The graph with its functions split. Context 0 calls the roots.
 pub(super) struct Contexts {
-    /// Per function, its contexts.
-    pub of_function: Vec<Range<usize>>,
     /// Per arc, the context of the calls that have none to themselves.
     pub of_arc: Vec<ByNesting<usize>>,
     /// Per context, the part of its cost that is self cost.
@@ -62,10 +58,6 @@ pub(super) struct Branch {
 }
 
 impl Contexts {
-    pub fn len(&self) -> usize {
-        self.own_shares.len()
-    }
-
     pub fn branches(&self, context: usize) -> &[Branch] {
         &self.branches[self.starts[context]..self.starts[context + 1]]
     }
@@ -121,7 +113,6 @@ pub(super) fn split(
         smallest_branch: smallest_stack,
         pairs_left: (PAIR_BUDGET * share) as usize + 4 * arcs,
         contexts: Contexts {
-            of_function: vec![0..0; network.order.len()],
             of_arc: vec![ByNesting::default(); arcs],
             own_shares: Vec::new(),
             starts: vec![0],
@@ -180,7 +171,7 @@ impl Splitter<'_> {
 
     /// The number of the context that is opened next.
     fn next_context(&self) -> usize {
-        self.contexts.len() + self.callers.len()
+        self.contexts.own_shares.len() + self.callers.len()
     }
 
     /// Makes the contexts of `function`: some for each large arc into it, and one that the other arcs share.
@@ -207,7 +198,6 @@ impl Splitter<'_> {
         if shared.calls > 0.0 {
             self.callers.push(shared);
         }
-        self.contexts.of_function[function] = self.contexts.len()..self.next_context();
     }
 
     /// Takes from the budget what splitting a function with these arcs needs, and says whether there was enough.

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
+use super::Node;
 use super::network::Network;
-use super::unroll::ArcTree;
 use super::weights::Weights;
 use crate::analysis::Lists;
 
@@ -25,22 +25,9 @@ struct Constraint {
     subtrees: Vec<Range<usize>>,
 }
 
-impl Constraint {
-    fn current(&self, cell_costs: &[f64]) -> f64 {
-        self.subtrees.iter().map(|cells| sum(&cell_costs[cells.clone()])).sum()
-    }
-}
-
-pub(super) struct Fitted {
-    /// Per node, its self cost as a share of the total.
-    pub own: Vec<f64>,
-    /// The largest error that is left in an inclusive cost.
-    pub worst_error: f64,
-}
-
 /// Scales `own`, a guess at each node's self cost, to the costs in `weights`.
-pub(super) fn fit(tree: &ArcTree, weights: &Weights, mut own: Vec<f64>, share: f64) -> Fitted {
-    normalize(&tree.arcs, &weights.own, &mut own);
+pub(super) fn fit(tree: &[Node], weights: &Weights, mut own: Vec<f64>, share: f64) -> Vec<f64> {
+    normalize(tree, &weights.own, &mut own);
     let mut constraints = constraints(tree, weights);
     let cells = Cells::new(tree.len(), &mut constraints);
     keep_affordable(&mut constraints, (CELL_BUDGET * share) as usize + 16 * tree.len());
@@ -65,28 +52,26 @@ pub(super) fn fit(tree: &ArcTree, weights: &Weights, mut own: Vec<f64>, share: f
     for node in &free_nodes.nodes {
         own[node.index as usize] = node.own;
     }
-    let error =
-        |constraint: &Constraint| (constraint.current(&cell_costs) - constraint.wanted.min(1.0)).abs();
-    Fitted { own, worst_error: constraints.iter().map(error).fold(0.0, f64::max) }
+    own
 }
 
 /// Each node's calls: its first estimate, scaled to the recorded count of its arc.
-pub(super) fn calls(network: &Network, tree: &ArcTree) -> Vec<f64> {
+pub(super) fn calls(network: &Network, tree: &[Node]) -> Vec<f64> {
     let wanted: Vec<f64> = network.arcs.iter().map(|arc| arc.calls).collect();
-    let mut calls = tree.calls.clone();
-    normalize(&tree.arcs, &wanted, &mut calls);
+    let mut calls = Vec::from_iter(tree.iter().map(|node| node.calls));
+    normalize(tree, &wanted, &mut calls);
     calls
 }
 
 /// Scales the `values` of each arc's nodes so that they add up to what is `wanted` for it.
-fn normalize(arcs: &[usize], wanted: &[f64], values: &mut [f64]) {
+fn normalize(tree: &[Node], wanted: &[f64], values: &mut [f64]) {
     let mut sums = vec![0.0; wanted.len()];
-    for (value, &arc) in values.iter_mut().zip(arcs) {
+    for (value, node) in values.iter_mut().zip(tree) {
         *value = bounded(*value);
-        sums[arc] += *value;
+        sums[node.arc as usize] += *value;
     }
-    for (value, &arc) in values.iter_mut().zip(arcs) {
-        *value *= wanted[arc] / sums[arc];
+    for (value, node) in values.iter_mut().zip(tree) {
+        *value *= wanted[node.arc as usize] / sums[node.arc as usize];
     }
 }
 
@@ -97,7 +82,7 @@ fn bounded(value: f64) -> f64 {
 }
 
 /// The large arcs and recursive functions, largest first, each with the subtrees of its outermost nodes.
-fn constraints(tree: &ArcTree, weights: &Weights) -> Vec<Constraint> {
+fn constraints(tree: &[Node], weights: &Weights) -> Vec<Constraint> {
     let costs = weights.inclusive_costs();
     let mut large: Vec<(usize, f64)> =
         costs.enumerate().filter(|&(_, cost)| cost >= SMALLEST_CONSTRAINT).collect();
@@ -109,13 +94,13 @@ fn constraints(tree: &ArcTree, weights: &Weights) -> Vec<Constraint> {
         positions[key] = Some(constraints.len() as u32);
         constraints.push(Constraint { wanted, subtrees: Vec::new() });
     }
-    for node in 0..tree.len() {
-        for key in [tree.arcs[node], weights.function_key(tree.functions[node])] {
+    for (index, node) in tree.iter().enumerate() {
+        for key in [node.arc as usize, weights.function_key(node.function as usize)] {
             let Some(position) = positions[key] else { continue };
             let subtrees = &mut constraints[position as usize].subtrees;
-            let is_outermost = subtrees.last().is_none_or(|outer| outer.end <= node);
+            let is_outermost = subtrees.last().is_none_or(|outer| outer.end <= index);
             if is_outermost {
-                subtrees.push(node..tree.ends[node]);
+                subtrees.push(index..node.end as usize);
             }
         }
     }
@@ -143,7 +128,7 @@ fn find_factors(constraints: &[Constraint], cell_costs: &[f64], factors: &mut Ve
     let mut total = sum(scaled);
     let mut errors = 0.0;
     for constraint in constraints {
-        let current = constraint.current(scaled);
+        let current = constraint.subtrees.iter().map(|cells| sum(&scaled[cells.clone()])).sum::<f64>();
         errors += (current / total - constraint.wanted).abs();
         // Scaling a part changes the total too, so it is the part's odds that grow by the factor.
         let factor = (odds(constraint.wanted) / odds(current / total)).clamp(0.25, 4.0);
@@ -218,9 +203,9 @@ struct FreeNodes {
 }
 
 impl FreeNodes {
-    fn new(tree: &ArcTree, weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
+    fn new(tree: &[Node], weights: &Weights, cells: &Cells, own: &[f64]) -> Self {
         let mut free = Self { nodes: Vec::new(), arcs: Vec::new(), fixed: vec![0.0; cells.count] };
-        let nodes_by_arc = Lists::new(weights.own.len(), 0..tree.arcs.len(), |node| tree.arcs[node]);
+        let nodes_by_arc = Lists::new(weights.own.len(), 0..tree.len(), |node| tree[node].arc as usize);
         for (arc, &arc_own) in weights.own.iter().enumerate() {
             let nodes = nodes_by_arc.of(arc);
             if let &[only] = nodes {

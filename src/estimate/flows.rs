@@ -9,6 +9,8 @@ use super::network::{Arc, Network};
 use super::weights::Weights;
 
 const SWEEPS: usize = 30;
+/// The guess: how much deeper calls nest each time that their number doubles.
+const LEVELS_PER_DOUBLING: f64 = 0.35;
 
 /// The inclusive cost of an arc, with nested calls counted again.
 #[derive(Clone, Copy)]
@@ -34,14 +36,14 @@ struct Balance {
     outgoing: Vec<usize>,
 }
 
-/// Each arc's flow. `levels_per_doubling` is the guess: how much deeper calls nest each time that their number doubles.
-pub(super) fn flows(network: &Network, weights: &Weights, levels_per_doubling: f64) -> Vec<Flow> {
+/// Each arc's flow.
+pub(super) fn flows(network: &Network, weights: &Weights) -> Vec<Flow> {
     let known: Vec<f64> =
         weights.inclusive.iter().zip(&weights.own).map(|(inclusive, own)| inclusive.max(*own)).collect();
     let mut unknown = vec![0.0; known.len()];
     for (index, arc) in network.arcs.iter().enumerate().filter(|(_, arc)| arc.repeats) {
         // A flow that starts at zero could not be scaled.
-        let levels = 0.001 + levels_per_doubling * doublings(arc.calls / arc.primitive_calls);
+        let levels = 0.001 + LEVELS_PER_DOUBLING * doublings(arc.calls / arc.primitive_calls);
         unknown[index] = known[index] * levels;
     }
     let balances: Vec<Balance> = network

@@ -61,7 +61,7 @@ fn spent(graph: &Graph, costs: &Costs) -> Vec<i64> {
         match edge.detail {
             Detail::Calls if edge.calls == callee.calls => costs.inclusive[edge.callee as usize],
             Detail::Calls | Detail::Inclusive => 0,
-            Detail::Full => recorded,
+            Detail::Full | Detail::Estimated => recorded,
         }
     };
     let mut spent = costs.own.clone();

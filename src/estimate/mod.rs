@@ -63,9 +63,9 @@ mod weights;
 pub use samples::{FrameInfo, Sample};
 pub(crate) use stacks::{as_stacks, with_stacks_of_graph, without_stacks_of_graph};
 
-use fit::Fitted;
-use network::{Arc, Network};
-use unroll::{ArcTree, Model};
+use crate::ir::Detail;
+use network::Network;
+use unroll::Model;
 use weights::Weights;
 
 /// The share of the whole profile below which a stack is left out, unless it is an edge's only one.
@@ -74,12 +74,6 @@ const SMALLEST_STACK: f64 = 1e-5;
 const ALWAYS_KEPT_STACK: f64 = 1e-3;
 /// Every arc needs a stack, so with more arcs than this the smallest of the other stacks grows in step.
 const MANY_ARCS: f64 = 6_000.0;
-/// Guesses at the depth of recursion, the most likely first; see [`flows::flows`].
-const NESTING_GUESSES: [f64; 3] = [0.35, 0.45, 0.27];
-/// A tree that misses an inclusive cost by more of the total than this probably rests on a wrong pairing.
-const ACCEPTABLE_ERROR: f64 = 0.03;
-/// Trees are not tried again once they have had this many nodes between them, for a whole profile.
-const RETRY_BUDGET: f64 = 30_000.0;
 /// A part of a cost that is too small to matter. It stands in for none where that would be divided by.
 const NEGLIGIBLE: f64 = 1e-6;
 
@@ -91,13 +85,6 @@ pub(crate) struct Graph {
     /// A pair of functions may repeat, once for each call site.
     pub edges: Vec<Edge>,
     pub metrics: Vec<Costs>,
-}
-
-impl Graph {
-    /// Each metric's self costs. The rest is given back, so that it is not held while trees are grown.
-    fn into_own_costs(self) -> Vec<Vec<i64>> {
-        self.metrics.into_iter().map(|costs| costs.own).collect()
-    }
 }
 
 /// How often a function was called; 0 when that was not recorded.
@@ -122,18 +109,8 @@ pub(crate) struct Edge {
     pub calls: u64,
     /// The calls made while this edge was not on the stack yet.
     pub primitive_calls: u64,
+    /// Never [`Detail::Estimated`].
     pub detail: Detail,
-}
-
-/// What was recorded about an edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Detail {
-    /// Only a count, as from Python's `profile` module.
-    Calls,
-    /// Inclusive cost, as in callgrind: recursion is not marked, and the count may be 0.
-    Inclusive,
-    /// Self and inclusive cost, as from cProfile.
-    Full,
 }
 
 /// One metric's values, which may be negative. The sum of their magnitudes fits an `i64`.
@@ -152,21 +129,26 @@ pub(crate) struct Costs {
 }
 
 /// Estimated stacks as a prefix tree.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Tree {
-    /// Parents come before their children.
+    /// In depth-first order, so that a subtree is a range of nodes.
     pub nodes: Vec<Node>,
     /// `values[metric][node]` is a self cost.
     pub values: Vec<Vec<i64>>,
 }
 
 /// One stack: its parent's, and one more call.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Node {
     pub parent: Option<u32>,
     pub function: u32,
-    /// The recorded edge from the parent's function; `None` for a root.
-    pub edge: Option<u32>,
+    /// The [arc](network::Arc) that leads here. Unless this is a root, that has the index of its edge.
+    pub arc: u32,
+    /// One past the last node of its subtree.
+    end: u32,
+    /// A first estimate of its self cost, as a share of the total, and of its calls.
+    own: f64,
+    calls: f64,
 }
 
 /// Estimates stacks that use only recorded edges and keep every function's self cost in every metric.
@@ -194,18 +176,20 @@ pub(crate) fn estimate(graph: Graph, lead: usize, share: f64) -> Tree {
         }
     };
     let spreads: Vec<Spread> = graph.metrics.iter().map(spread_of).collect();
-    let own_costs = graph.into_own_costs();
-    let (tree, lead_fit) = best_tree(&network, &weights, share);
+    // The rest of the graph is given back before the tree is grown.
+    let own_costs: Vec<Vec<i64>> = graph.metrics.into_iter().map(|costs| costs.own).collect();
+    drop(graph.edges);
 
+    let nodes = grown(&network, &weights, share);
+    let lead_own = fit::fit(&nodes, &weights, nodes.iter().map(|node| node.own).collect(), share);
     let values_of = |(spread, own): (Spread, Vec<i64>)| match spread {
-        Spread::ByCalls => round::conserve(&tree, &fit::calls(&network, &tree), &own),
-        Spread::AsLead => round::conserve(&tree, &lead_fit.own, &own),
+        Spread::ByCalls => round::conserve(&nodes, &fit::calls(&network, &nodes), &own),
+        Spread::AsLead => round::conserve(&nodes, &lead_own, &own),
         Spread::FittedTo(weights) => {
-            let fitted = fit::fit(&tree, &weights, lead_fit.own.clone(), share);
-            round::conserve(&tree, &fitted.own, &own)
+            round::conserve(&nodes, &fit::fit(&nodes, &weights, lead_own.clone(), share), &own)
         }
     };
-    Tree { values: spreads.into_iter().zip(own_costs).map(values_of).collect(), nodes: nodes(&tree) }
+    Tree { values: spreads.into_iter().zip(own_costs).map(values_of).collect(), nodes }
 }
 
 /// How a metric's self costs are divided among the nodes of their functions.
@@ -215,46 +199,10 @@ enum Spread {
     FittedTo(Weights),
 }
 
-/// The tree that fits the record best, of those that the guesses at recursion lead to.
-fn best_tree(network: &Network, weights: &Weights, share: f64) -> (ArcTree, Fitted) {
+fn grown(network: &Network, weights: &Weights, share: f64) -> Vec<Node> {
     let coarseness = (network.arcs.len() as f64 / MANY_ARCS).max(1.0);
     let smallest_stack = (SMALLEST_STACK * coarseness / share).min(ALWAYS_KEPT_STACK);
-    let attempt = |nesting: f64| {
-        let tree = {
-            let flows = flows::flows(network, weights, nesting);
-            let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
-            let model = Model { network, weights, flows: &flows, contexts: &contexts };
-            unroll::unroll(&model, smallest_stack, share)
-        };
-        let fitted = fit::fit(&tree, weights, tree.own.clone(), share);
-        (tree, fitted)
-    };
-    let (mut best_tree, mut best_fit) = attempt(NESTING_GUESSES[0]);
-    let guess_matters = network.arcs.iter().any(Arc::has_nested_calls);
-    let mut nodes_built = best_tree.len();
-    for &nesting in &NESTING_GUESSES[1..] {
-        if !guess_matters
-            || best_fit.worst_error <= ACCEPTABLE_ERROR
-            || nodes_built as f64 > RETRY_BUDGET * share
-        {
-            break;
-        }
-        let (tree, fitted) = attempt(nesting);
-        nodes_built += tree.len();
-        if fitted.worst_error < best_fit.worst_error {
-            best_tree = tree;
-            best_fit = fitted;
-        }
-    }
-    (best_tree, best_fit)
-}
-
-fn nodes(tree: &ArcTree) -> Vec<Node> {
-    let node = |index: usize| {
-        let parent = tree.parents[index];
-        // An arc that is not a root's has the index of its edge.
-        let edge = parent.map(|_| tree.arcs[index] as u32);
-        Node { parent, function: tree.functions[index] as u32, edge }
-    };
-    (0..tree.len()).map(node).collect()
+    let flows = flows::flows(network, weights);
+    let contexts = contexts::split(network, weights, &flows, smallest_stack, share);
+    unroll::unroll(&Model { network, weights, flows: &flows, contexts: &contexts }, smallest_stack, share)
 }

@@ -124,7 +124,7 @@ fn mark_recursion(graph: &Graph, components: &[u32], arcs: &mut [Arc]) -> Vec<bo
         // Callgrind does not mark recursion, so any cycle may be one.
         recursive[arc.callee] |= arc.caller == arc.callee || (arc.cyclic && edge.detail == Detail::Inclusive);
         let may_repeat = match edge.detail {
-            Detail::Full => edge.calls > edge.primitive_calls,
+            Detail::Full | Detail::Estimated => edge.calls > edge.primitive_calls,
             Detail::Inclusive => true,
             Detail::Calls => {
                 recursive[arc.callee] && edge.calls > 1 && graph.functions[arc.caller].is_recursive()

@@ -156,11 +156,7 @@ impl<'a> GroupGraph<'a> {
             callee: self.place(row.edge.callee) as u32,
             calls: row.calls().total.max(0) as u64,
             primitive_calls: row.calls().primitive.max(0) as u64,
-            detail: match row.edge.detail {
-                Detail::Calls => estimator::Detail::Calls,
-                Detail::Inclusive => estimator::Detail::Inclusive,
-                Detail::Full | Detail::Estimated => estimator::Detail::Full,
-            },
+            detail: row.edge.detail.min(Detail::Full),
         };
         estimator::Graph {
             functions: self.nodes.clone().map(function).collect(),
@@ -242,9 +238,9 @@ impl<'a> GroupGraph<'a> {
     fn stacks_above(&self, tree: &estimator::Tree, samples: &mut NewSamples) -> Vec<StackId> {
         let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
         for node in &tree.nodes {
-            above.push(match node.parent.zip(node.edge) {
-                Some((parent, edge)) => {
-                    let site = self.profile.graph.edge(self.edges.start + edge as usize).edge.site;
+            above.push(match node.parent {
+                Some(parent) => {
+                    let site = self.profile.graph.edge(self.edges.start + node.arc as usize).edge.site;
                     samples.push(above[parent as usize], site)
                 }
                 None => StackId::ROOT,

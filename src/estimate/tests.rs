@@ -132,10 +132,9 @@ fn checked(graph: &Graph, lead: usize, share: f64) -> Tree {
     assert!(tree.nodes.len() <= (40_000.0 * share) as usize + 3 * arcs);
     let mut has_node = vec![false; graph.edges.len()];
     for (index, node) in tree.nodes.iter().enumerate() {
-        assert_eq!(node.parent.is_some(), node.edge.is_some());
-        if let (Some(parent), Some(edge)) = (node.parent, node.edge) {
-            has_node[edge as usize] = true;
-            let edge = &graph.edges[edge as usize];
+        if let Some(parent) = node.parent {
+            has_node[node.arc as usize] = true;
+            let edge = &graph.edges[node.arc as usize];
             assert!((parent as usize) < index);
             assert_eq!((tree.nodes[parent as usize].function, node.function), (edge.caller, edge.callee));
         }
@@ -378,7 +377,7 @@ fn a_cycle_without_a_root_starts_at_its_costliest_function() {
     let mut graph = uniform(3, [(0, 1), (1, 0), (1, 2)].into_iter(), Detail::Full);
     graph.metrics[0].inclusive = vec![10, 20, 30];
     let roots: Vec<Node> = checked(&graph, 0, 1.0).nodes.into_iter().filter(|n| n.parent.is_none()).collect();
-    assert_eq!(roots, [Node { parent: None, function: 1, edge: None }]);
+    assert_eq!(Vec::from_iter(roots.iter().map(|root| root.function)), [1]);
 }
 
 #[test]

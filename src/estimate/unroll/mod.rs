@@ -11,11 +11,11 @@ mod single_calls;
 use grow::Resolution;
 use single_calls::SingleCalls;
 
+use super::Node;
 use super::contexts::{Branch, Contexts};
 use super::flows::Flow;
 use super::network::Network;
 use super::weights::Weights;
-use crate::ir::Map;
 
 /// The most nodes of a whole profile, apart from those allowed for each arc.
 const NODE_BUDGET: f64 = 40_000.0;
@@ -34,25 +34,6 @@ pub(super) struct Model<'a> {
     pub weights: &'a Weights,
     pub flows: &'a [Flow],
     pub contexts: &'a Contexts,
-}
-
-/// A tree of arcs in depth-first order, so that a subtree is a range of nodes.
-pub(super) struct ArcTree {
-    pub parents: Vec<Option<u32>>,
-    pub arcs: Vec<usize>,
-    pub functions: Vec<usize>,
-    /// Per node, one past the last node of its subtree.
-    pub ends: Vec<usize>,
-    /// Per node, a first estimate of its self cost.
-    pub own: Vec<f64>,
-    /// Per node, a first estimate of its calls.
-    pub calls: Vec<f64>,
-}
-
-impl ArcTree {
-    pub fn len(&self) -> usize {
-        self.arcs.len()
-    }
 }
 
 /// A node of a tree that is being grown: the calls on one arc from one stack.
@@ -90,7 +71,7 @@ impl CallNode {
 }
 
 /// Grows the stacks that cost `smallest_stack` or more, or fewer if the budget is too small for them.
-pub(super) fn unroll(model: &Model, smallest_stack: f64, share: f64) -> ArcTree {
+pub(super) fn unroll(model: &Model, smallest_stack: f64, share: f64) -> Vec<Node> {
     let most_nodes = (NODE_BUDGET * share) as usize + 2 * model.network.arcs.len();
     // A stack adds to the flow of each of its arcs, so this is the depth of the average one.
     let depth: f64 = model.flows.iter().map(|flow| flow.total()).sum();
@@ -124,52 +105,35 @@ pub(super) fn unroll(model: &Model, smallest_stack: f64, share: f64) -> ArcTree 
     depth_first(model, &nodes)
 }
 
-/// Gives each arc without a node one, where its cost is largest.
+/// Gives each arc without a node one, below its caller's costliest.
 fn place_missing_arcs(model: &Model, nodes: &mut Vec<CallNode>) {
-    let Model { network, flows, contexts, .. } = model;
+    let Model { network, flows, .. } = model;
     let mut has_node = vec![false; network.arcs.len()];
-    let mut costliest_in_context: Vec<Option<u32>> = vec![None; contexts.len()];
-    // By arc, for the function at hand.
-    let mut best_children: Map<usize, CallNode> = Map::default();
+    // Per function, its costliest node and what that costs.
+    let mut costliest = vec![(None, f64::NEG_INFINITY); network.top];
+    costliest.push((None, TOP.cost));
     let mut nodes_seen = 0;
     for &function in &network.order {
         for (index, node) in nodes.iter().enumerate().skip(nodes_seen) {
             has_node[node.arc] = true;
-            let costliest = &mut costliest_in_context[node.context];
-            if costliest.is_none_or(|other| nodes[other as usize].cost < node.cost) {
-                *costliest = Some(index as u32);
+            let (best, highest_cost) = &mut costliest[network.arcs[node.arc].callee];
+            if best.is_none() || *highest_cost < node.cost {
+                *best = Some(index as u32);
+                *highest_cost = node.cost;
             }
         }
         nodes_seen = nodes.len();
 
         // An earlier function calls this one, so it has a node by now; only the top has none.
-        let mut costliest = None;
-        let mut highest_cost = TOP.cost;
-        for &index in costliest_in_context[contexts.of_function[function].clone()].iter().flatten() {
-            let parent = nodes[index as usize];
-            if costliest.is_none() || highest_cost < parent.cost {
-                costliest = Some(index);
-                highest_cost = parent.cost;
-            }
-            for branch in contexts.branches(parent.context).iter().filter(|branch| !has_node[branch.arc]) {
-                let child = parent.child(Some(index), branch, contexts, false);
-                let best = best_children.entry(branch.arc).or_insert(child);
-                if best.cost < child.cost {
-                    *best = child;
-                }
-            }
-        }
+        let (parent, parent_cost) = costliest[function];
         for &arc in network.outgoing.of(function).iter().filter(|&&arc| !has_node[arc]) {
-            // An arc that is too cheap for any branch goes below its caller's costliest node.
-            let without_branch =
-                || CallNode::with_all_calls(model, costliest, arc, flows[arc].total().min(highest_cost));
-            nodes.push(best_children.remove(&arc).unwrap_or_else(without_branch));
+            nodes.push(CallNode::with_all_calls(model, parent, arc, flows[arc].total().min(parent_cost)));
         }
     }
 }
 
 /// Reorders a tree whose parents come before their children.
-fn depth_first(model: &Model, nodes: &[CallNode]) -> ArcTree {
+fn depth_first(model: &Model, nodes: &[CallNode]) -> Vec<Node> {
     let count = nodes.len();
     let mut subtree_sizes = vec![1; count];
     for (index, node) in nodes.iter().enumerate().rev() {
@@ -177,14 +141,7 @@ fn depth_first(model: &Model, nodes: &[CallNode]) -> ArcTree {
             subtree_sizes[parent as usize] += subtree_sizes[index];
         }
     }
-    let mut tree = ArcTree {
-        parents: vec![None; count],
-        arcs: vec![0; count],
-        ends: vec![0; count],
-        functions: vec![0; count],
-        own: vec![0.0; count],
-        calls: vec![0.0; count],
-    };
+    let mut tree = vec![Node::default(); count];
     // Per node, where it goes and where its next child goes.
     let mut positions = vec![0; count];
     let mut next_child = vec![0; count];
@@ -196,12 +153,14 @@ fn depth_first(model: &Model, nodes: &[CallNode]) -> ArcTree {
         positions[index] = position as u32;
         next_child[index] = position + 1;
 
-        tree.parents[position] = node.parent.map(|parent| positions[parent as usize]);
-        tree.arcs[position] = node.arc;
-        tree.ends[position] = position + subtree_sizes[index];
-        tree.functions[position] = model.network.arcs[node.arc].callee;
-        tree.own[position] = node.cost * model.contexts.own_shares[node.context];
-        tree.calls[position] = node.calls;
+        tree[position] = Node {
+            parent: node.parent.map(|parent| positions[parent as usize]),
+            function: model.network.arcs[node.arc].callee as u32,
+            arc: node.arc as u32,
+            end: (position + subtree_sizes[index]) as u32,
+            own: node.cost * model.contexts.own_shares[node.context],
+            calls: node.calls,
+        };
     }
     tree
 }
