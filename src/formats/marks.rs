@@ -111,7 +111,7 @@ pub(crate) fn holdings(profile: &Profile) -> String {
 fn spelled(identity: Identity) -> String {
     let recurs = if identity.may_recur { "~" } else { "" };
     let ending = identity.ending.map_or(String::new(), |ending| format!(".{ending:08x}"));
-    let hash = identity.hash.map_or(String::new(), |hash| format!("-{hash}"));
+    let hash = identity.hash.map_or(String::new(), |hash| format!("-{}", String::from(hash)));
     format!("{recurs}{:08x}{ending}{hash}", identity.fingerprint)
 }
 
@@ -120,7 +120,7 @@ fn parse_identity(text: &str) -> Option<Identity> {
     let mut identity = Identity { may_recur: text.starts_with('~'), ..Identity::default() };
     let mut text = text.trim_start_matches('~');
     if let Some((front, hash)) = text.split_once('-') {
-        identity.hash = Some(hash.parse().ok()?);
+        identity.hash = Some(hash.to_owned().try_into().ok()?);
         text = front;
     }
     if let Some((front, ending)) = text.split_once('.') {

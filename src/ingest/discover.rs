@@ -17,21 +17,23 @@ use crate::ir::{Map, Set, Status};
 use crate::platform::{FileId, identify};
 
 /// Where a job's bytes are.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) enum Origin {
     File(Arc<Path>),
     Pipe(Arc<Pipe>),
     Memory(Arc<[u8]>),
     Zip(ZipMember),
-    /// Not here yet: the job's name is a URL.
+    /// Not here yet: the job's name is a URL, or the job has come from another process.
+    #[default]
     Remote,
 }
 
 /// A file for one worker to look at.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-#[serde(from = "super::packing::PackedJob", into = "super::packing::PackedJob")]
 pub(super) struct Job {
     pub name: Name,
+    /// In another process, its name says where it is.
+    #[serde(skip)]
     pub origin: Origin,
     pub bytes: u64,
     pub task: Task,

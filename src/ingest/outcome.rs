@@ -5,7 +5,6 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::name::Name;
-use super::packing::{self, FormatName};
 use crate::error::Error;
 use crate::formats::reading::ticks::Ticks;
 use crate::formats::reading::{Cumulative, Repeats};
@@ -15,8 +14,7 @@ use crate::ir::{Account, Entry, Recording, Status, Tallies};
 pub(super) struct Outcome {
     pub name: Name,
     pub status: Status,
-    #[serde(deserialize_with = "packing::format_name")]
-    pub format: Option<FormatName>,
+    pub format: Option<String>,
     pub messages: Vec<String>,
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,
@@ -116,7 +114,7 @@ impl Outcome {
         account.entries.push(Entry {
             path: name.text.to_string(),
             status: self.status,
-            format: self.format.map(String::from),
+            format: self.format,
             named: name.is_named,
             messages: self.messages,
             file: name.id.map(|_| name.path().to_owned()),

@@ -6,14 +6,11 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::discover::{Job, Origin, Task};
-use super::name::Name;
 use crate::error::Error;
-use crate::formats::InputFormat;
-use crate::ir::{About, Account, Entry, Packed, Profile, Recording, Status};
+use crate::ir::{About, Account, Entry, Packed, Profile, Recording};
 use crate::platform::FileId;
 
 const RELEASE: &str = concat!("profconv ", env!("CARGO_PKG_VERSION"), "\n");
@@ -69,7 +66,7 @@ impl Profile {
         let about = pack(&PackedAbout {
             recordings: self.about.recordings.clone(),
             notes: self.about.notes.clone(),
-            entries: account.entries.iter().cloned().map(PackedEntry).collect(),
+            entries: account.entries.iter().map(packed_entry).collect(),
             messages: [&account.warnings, &account.notes, &account.details].map(Vec::clone),
             directories: account.directories.iter().map(|path| PackedPath::of(path)).collect(),
         })?;
@@ -86,7 +83,7 @@ impl Profile {
         let about: PackedAbout = unpack(&about)?;
         let [warnings, notes, details] = about.messages;
         let account = Arc::new(Account {
-            entries: about.entries.into_iter().map(|PackedEntry(entry)| entry).collect(),
+            entries: about.entries.into_iter().map(unpacked_entry).collect(),
             warnings,
             notes,
             details,
@@ -97,44 +94,20 @@ impl Profile {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct PackedEntry(#[serde(with = "WholeEntry")] Entry);
+/// An entry, and the fields of it that a report leaves out: its inner path, its file, and the id of that.
+type PackedEntry = (Entry, PackedPath, Option<PackedPath>, Option<FileId>);
 
-/// An [`Entry`] with the fields that a report leaves out.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Entry")]
-struct WholeEntry {
-    path: String,
-    status: Status,
-    format: Option<String>,
-    messages: Vec<String>,
-    named: bool,
-    #[serde(with = "path")]
-    inner_path: PathBuf,
-    #[serde(with = "optional_path")]
-    file: Option<PathBuf>,
-    file_id: Option<FileId>,
+fn packed_entry(entry: &Entry) -> PackedEntry {
+    (
+        entry.clone(),
+        PackedPath::of(&entry.inner_path),
+        entry.file.as_deref().map(PackedPath::of),
+        entry.file_id,
+    )
 }
 
-/// The job of a whole file, whose name says where it is.
-#[derive(Serialize, Deserialize)]
-pub(super) struct PackedJob {
-    name: Name,
-    bytes: u64,
-    task: Task,
-}
-
-impl From<Job> for PackedJob {
-    fn from(Job { name, bytes, task, .. }: Job) -> Self {
-        Self { name, bytes, task }
-    }
-}
-
-impl From<PackedJob> for Job {
-    fn from(PackedJob { name, bytes, task }: PackedJob) -> Self {
-        let origin = if name.is_remote { Origin::Remote } else { Origin::File(name.path().into()) };
-        Self { name, origin, bytes, task }
-    }
+fn unpacked_entry((entry, inner_path, file, file_id): PackedEntry) -> Entry {
+    Entry { inner_path: inner_path.into(), file: file.map(PathBuf::from), file_id, ..entry }
 }
 
 /// serde refuses a path that is not UTF-8.
@@ -170,24 +143,4 @@ pub(super) mod path {
     pub(crate) fn deserialize<'de, D: Deserializer<'de>, P: From<PathBuf>>(from: D) -> Result<P, D::Error> {
         Ok(PathBuf::from(PackedPath::deserialize(from)?).into())
     }
-}
-
-mod optional_path {
-    use super::*;
-
-    pub(super) fn serialize<S: Serializer>(path: &Option<PathBuf>, to: S) -> Result<S::Ok, S::Error> {
-        path.as_deref().map(PackedPath::of).serialize(to)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::Error> {
-        Ok(Option::<PackedPath>::deserialize(from)?.map(PathBuf::from))
-    }
-}
-
-/// Under this name, serde does not try to borrow it from the bytes.
-pub(super) type FormatName = &'static str;
-
-pub(super) fn format_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<FormatName>, D::Error> {
-    let Some(name) = Option::<String>::deserialize(from)? else { return Ok(None) };
-    Ok(Some(InputFormat::named(&name).map_err(D::Error::custom)?.name))
 }

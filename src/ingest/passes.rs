@@ -165,7 +165,7 @@ impl Passes {
                 let Outcome { name, format, .. } = &outcomes[place];
                 left_out.insert(name.position.clone());
                 self.settled.push(Outcome {
-                    format: *format,
+                    format: format.clone(),
                     ..Outcome::ended(name.clone(), Status::LeftOut, reason)
                 });
             }

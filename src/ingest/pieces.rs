@@ -109,34 +109,38 @@ struct Pieces<'a> {
 impl Pieces<'_> {
     /// Stages the file in the workers' builders. If that fails, nothing stays staged.
     fn read(&self, head: Head, workers: &mut [Worker]) -> Option<(Findings, Digest)> {
-        let mut states = vec![self.format.guess(head); self.bounds.len() - 1];
-        states[0] = self.format.initial(head);
-        let mut pieces = self.read_all(workers, &states);
-        if let Some(guessed) = &pieces {
-            // What a piece sets does not depend on its own state, so one more pass starts every piece right.
-            let true_states = true_states(states[0], guessed);
-            if true_states != states {
-                roll_back(workers);
-                pieces = self.read_all(workers, &true_states);
-            }
-        }
+        let [initial, guess] = [self.format.initial(head), self.format.guess(head)];
+        let state_of = |index: usize| if index == 0 { initial } else { guess };
+        let has_guessed_right = |pieces: &Vec<Piece>| {
+            let mut before_others = pieces.iter().enumerate().take(pieces.len() - 1);
+            before_others.all(|(index, piece)| piece.next_state.unwrap_or(state_of(index)) == guess)
+        };
+        let pieces = self.read_all(workers, state_of).filter(has_guessed_right);
         let whole = pieces.map(join).filter(|(findings, _)| findings.damage_count <= limits::BAD_RECORDS);
         if whole.is_none() {
-            roll_back(workers);
+            for worker in workers {
+                worker.tables.builder.rollback();
+            }
         }
         whole
     }
 
     /// All pieces in order, unless one failed. Each worker takes the next piece that is left.
-    fn read_all(&self, workers: &mut [Worker], states: &[State]) -> Option<Vec<Piece>> {
+    fn read_all(
+        &self,
+        workers: &mut [Worker],
+        state_of: impl Fn(usize) -> State + Sync,
+    ) -> Option<Vec<Piece>> {
         let next = AtomicUsize::new(0);
         let has_failed = AtomicBool::new(false);
         let by_worker = crate::parallel::map_mut(workers, |_, worker| {
             let mut pieces = Vec::new();
             while !has_failed.load(Relaxed) {
                 let index = next.fetch_add(1, Relaxed);
-                let Some(&state) = states.get(index) else { break };
-                match self.read_one(worker, index, state) {
+                if index + 1 >= self.bounds.len() {
+                    break;
+                }
+                match self.read_one(worker, index, state_of(index)) {
                     Some(piece) => pieces.push((index, piece)),
                     None => has_failed.store(true, Relaxed),
                 }
@@ -160,23 +164,6 @@ impl Pieces<'_> {
             findings(&mut input, sink, |input, sink| self.format.read_piece(state, input, sink)).ok()?;
         (self.shared.progress)(range.end - range.start);
         Some(Piece { findings, digest: input.finish_digest(), lines: input.lines_read(), next_state })
-    }
-}
-
-/// The state that each piece starts in, by what the pieces before it have set.
-fn true_states(initial: State, pieces: &[Piece]) -> Vec<State> {
-    let mut states = Vec::with_capacity(pieces.len());
-    let mut state = initial;
-    for piece in pieces {
-        states.push(state);
-        state = piece.next_state.unwrap_or(state);
-    }
-    states
-}
-
-fn roll_back(workers: &mut [Worker]) {
-    for worker in workers {
-        worker.tables.builder.rollback();
     }
 }
 

@@ -94,7 +94,7 @@ impl Recognised {
             _ => Ok((Builder::commit(builders)?, findings, digest)),
         });
         let mut outcome = Outcome::new(self.name.clone(), Status::Failed);
-        outcome.format = Some(self.format.name);
+        outcome.format = Some(self.format.name.into());
         outcome.lacks_clock = lacks_clock;
         let (committed, mut findings, digest) = match usable {
             Ok(usable) => usable,

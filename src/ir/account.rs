@@ -27,7 +27,7 @@ pub enum Status {
 }
 
 /// One file's line in the [`Account`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Entry {
     /// Its path; for a member of an archive, `run.zip:prof/a.prof`.

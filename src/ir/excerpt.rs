@@ -1,8 +1,5 @@
 //! Which recordings a profile holds, and how much of each: what keeps an output from counting beside its inputs.
 
-use std::fmt;
-use std::str::FromStr;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,31 +37,17 @@ impl Identity {
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct ContentHash(pub u128);
 
-impl fmt::Display for ContentHash {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:032x}", self.0)
-    }
-}
-
-impl FromStr for ContentHash {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(digits: &str) -> Result<Self, Self::Err> {
-        u128::from_str_radix(digits, 16).map(Self)
-    }
-}
-
 impl TryFrom<String> for ContentHash {
     type Error = std::num::ParseIntError;
 
     fn try_from(digits: String) -> Result<Self, Self::Error> {
-        digits.parse()
+        u128::from_str_radix(&digits, 16).map(Self)
     }
 }
 
 impl From<ContentHash> for String {
     fn from(hash: ContentHash) -> Self {
-        hash.to_string()
+        format!("{:032x}", hash.0)
     }
 }
 

@@ -1,5 +1,8 @@
 //! How far a number can be trusted.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 /// A number that knows whether a profiler recorded it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Figure<T = i64> {
@@ -58,12 +61,13 @@ impl Certainty {
     }
 }
 
-/// Which figures of a group, or of one function in a call graph, are estimates.
+/// Which figures rest on stacks that were estimated from a call graph.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 pub(crate) struct Estimated {
-    /// Self cost, as after a filter that went by estimated stacks.
+    /// Self cost.
+    #[serde(rename = "self")]
     pub own: bool,
     /// The stacks, and so inclusive cost and the costs of edges.
     pub inclusive: bool,

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{self, Metric, Recording};
+use crate::ir::{Estimated, Metric, Recording};
 
 /// The version that this release writes, and the newest that it reads.
 pub(crate) const VERSION: u64 = 1;
@@ -121,30 +121,6 @@ pub(crate) struct Group {
     /// Only peaks of the same time add up.
     #[serde(default, skip_serializing_if = "is_default")]
     pub peak_between: Option<[i64; 2]>,
-}
-
-/// Which figures rest on stacks that were estimated from a call graph.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Estimated {
-    /// Self cost.
-    #[serde(rename = "self")]
-    pub own: bool,
-    /// Inclusive cost.
-    pub inclusive: bool,
-    /// The costs of edges.
-    pub edges: bool,
-}
-
-impl From<ir::Estimated> for Estimated {
-    fn from(ir::Estimated { own, inclusive, edges }: ir::Estimated) -> Self {
-        Self { own, inclusive, edges }
-    }
-}
-
-impl From<Estimated> for ir::Estimated {
-    fn from(Estimated { own, inclusive, edges }: Estimated) -> Self {
-        Self { own, inclusive, edges }
-    }
 }
 
 /// A label.

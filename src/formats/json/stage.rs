@@ -59,7 +59,7 @@ impl Ids {
                 counted_for: group.counted_for.clone(),
                 folded: group.folded,
                 peak_between: group.peak_between,
-                estimated: if is_unspecific { Estimated::ALL } else { group.estimated.into() },
+                estimated: if is_unspecific { Estimated::ALL } else { group.estimated },
                 ..Group::default()
             }));
         }
@@ -150,7 +150,7 @@ fn stage_graph(graph: &document::Graph, ids: &Ids, sink: &mut Sink) -> Result<()
         let staged =
             by_group.entry(group).or_insert_with(|| StagedGraph::new(group, ids.metrics.clone(), 0, 0));
         staged.push_node(function, calls(node.calls, node.primitive_calls)?, ids.costs(&node.inclusive)?);
-        staged.mark(function, node.estimated.into());
+        staged.mark(function, node.estimated);
     }
     let no_node =
         || Fault::whole("the call graph has a line or an edge of a function that is not among its nodes");

@@ -64,7 +64,7 @@ fn document(profile: &Profile) -> impl Serialize {
         counted: g.counted,
         counted_for: g.counted_for.clone(),
         folded: g.folded,
-        estimated: g.estimated.into(),
+        estimated: g.estimated,
         peak_between: g.peak_between,
     };
     let stored = |recording: &Recording| Recording { arrival: None, ..recording.clone() };
@@ -101,7 +101,7 @@ fn graph(profile: &Profile) -> impl Serialize {
         calls: row.calls().total as u64,
         primitive_calls: row.calls().primitive as u64,
         inclusive: row.inclusive().to_vec(),
-        estimated: graph.estimated(row.group, row.function).into(),
+        estimated: graph.estimated(row.group, row.function),
     };
     doc::Graph {
         lines: Streamed(graph.own.iter().map(|(group, frame, values)| (group.0, frame.0, values))),

@@ -90,7 +90,7 @@ pub(crate) trait Piecewise: Sync {
         0
     }
 
-    /// The state that later pieces probably start in. If one does not, the file is read again.
+    /// The state that later pieces probably start in. If one does not, one thread reads the file again.
     fn guess(&self, head: Head) -> State {
         self.initial(head)
     }

@@ -55,7 +55,7 @@ pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
     }
     outputs.sort_by_cached_key(|&file| {
         let outcome = files.all[file];
-        let loss = BY_FIDELITY.iter().position(|&name| Some(name) == outcome.format);
+        let loss = BY_FIDELITY.iter().position(|&name| Some(name) == outcome.format.as_deref());
         // What this run writes anew gives way to the files that it was made from.
         let gives_way = is_written_again(outcome, setting.outputs);
         (outcome.is_damaged(), gives_way, loss.unwrap_or(BY_FIDELITY.len()), catalogue.lists[file].len())

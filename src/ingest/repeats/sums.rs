@@ -107,9 +107,13 @@ impl Suspect {
 
     /// The parts that can be held against it row by row.
     fn comparable_parts(&self, files: &Files) -> Vec<usize> {
-        let format = files.all[self.file].format;
+        let format = files.all[self.file].format.as_deref();
         let is_worth_it = self.adds_up || format == Some("pstats");
-        self.parts.iter().copied().filter(|&part| is_worth_it && files.all[part].format == format).collect()
+        self.parts
+            .iter()
+            .copied()
+            .filter(|&part| is_worth_it && files.all[part].format.as_deref() == format)
+            .collect()
     }
 }
 
