@@ -25,7 +25,7 @@ pub(crate) use links::Links;
 pub(crate) use lists::Lists;
 pub(crate) use peaks::groups_at_peak;
 pub(crate) use places::Places;
-pub(crate) use recorded::{RecordedCosts, Shape, graph_shape, recorded_costs, share};
+pub(crate) use recorded::{Shape, graph_shape, recorded_costs, share};
 pub(crate) use subtrees::{
     first_of_function, outermost_stacks, recorded_values, stack_entries, subtree_sums,
 };

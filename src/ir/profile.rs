@@ -146,7 +146,7 @@ impl Profile {
 
     /// The name of a frame whose address has no symbol: `libfoo.so+0x1234`, or `0x1234` without a binary.
     pub(crate) fn address_name(binary: &str, address: u64) -> String {
-        match binary.rsplit('/').next() {
+        match binary.rsplit(['/', '\\']).next() {
             None | Some("") => format!("{address:#x}"),
             Some(base) => format!("{base}+{address:#x}"),
         }

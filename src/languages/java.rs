@@ -24,10 +24,10 @@ pub(super) fn counts(before: &str, after: &str) -> bool {
 }
 
 /// A frame without async-profiler's mark of how it was compiled, and whether that says that it was inlined.
-pub(crate) fn without_tier(frame: &[u8]) -> (&[u8], bool) {
-    match frame {
-        [name @ .., b'_', b'[', tier @ (b'j' | b'i' | b'0' | b'1'), b']'] if !name.is_empty() => {
-            (name, *tier == b'i')
+pub(crate) fn without_tier(frame: &str) -> (&str, bool) {
+    match frame.as_bytes() {
+        [_, .., b'_', b'[', tier @ (b'j' | b'i' | b'0' | b'1'), b']'] => {
+            (&frame[..frame.len() - 4], *tier == b'i')
         }
         _ => (frame, false),
     }

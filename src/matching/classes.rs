@@ -3,29 +3,29 @@
 use std::hash::Hash;
 
 use foldhash::HashSet;
-
-use super::ids::{Id, IdVec};
+use index_vec::{Idx, IndexVec, index_vec};
+use itertools::Itertools;
 
 /// Classes of items of the kind `I`. A class goes by the id of one of its items.
 ///
 /// Each item has constraints of the kind `C`, and two items that share one may not be in one class. A file's
 /// constraints, for example, are the inputs that hold it.
-pub(super) struct Classes<I, C> {
-    parents: IdVec<I, I>,
+pub(super) struct Classes<I: Idx, C> {
+    parents: IndexVec<I, I>,
     /// Per class, the constraints of all its items.
-    constraints: IdVec<I, Vec<C>>,
+    constraints: IndexVec<I, Vec<C>>,
     /// The same as a set of pairs, for the classes that are marked in `is_indexed`.
     index: HashSet<(I, C)>,
-    is_indexed: IdVec<I, bool>,
+    is_indexed: IndexVec<I, bool>,
 }
 
-impl<I: Id, C: Copy + Eq + Hash> Classes<I, C> {
+impl<I: Idx, C: Copy + Eq + Hash> Classes<I, C> {
     /// Takes each item's constraints, and puts it in a class of its own.
-    pub fn new(constraints: IdVec<I, Vec<C>>) -> Self {
+    pub fn new(constraints: IndexVec<I, Vec<C>>) -> Self {
         Self {
-            parents: constraints.ids().collect(),
+            parents: constraints.indices().collect(),
             index: HashSet::default(),
-            is_indexed: IdVec::filled(false, constraints.len()),
+            is_indexed: index_vec![false; constraints.len()],
             constraints,
         }
     }
@@ -38,10 +38,6 @@ impl<I: Id, C: Copy + Eq + Hash> Classes<I, C> {
             item = grandparent;
         }
         item
-    }
-
-    pub fn are_joined(&mut self, a: I, b: I) -> bool {
-        self.find(a) == self.find(b)
     }
 
     /// Whether the items are in two classes that share a constraint.
@@ -59,9 +55,7 @@ impl<I: Id, C: Copy + Eq + Hash> Classes<I, C> {
 
     /// Whether any two of these distinct classes share a constraint.
     pub fn any_apart(&self, classes: &[I]) -> bool {
-        let mut seen = HashSet::default();
-        let mut constraints = classes.iter().flat_map(|&class| &self.constraints[class]);
-        classes.len() > 1 && constraints.any(|constraint| !seen.insert(constraint))
+        classes.len() > 1 && !classes.iter().flat_map(|&class| &self.constraints[class]).all_unique()
     }
 
     /// Unites two items' classes unless they are apart, and says whether they are one now.
@@ -88,15 +82,15 @@ impl<I: Id, C: Copy + Eq + Hash> Classes<I, C> {
     }
 
     /// Per item, the first item of its class that has the greatest `rank`.
-    pub fn representatives<R: Ord>(&mut self, rank: impl Fn(I) -> R) -> IdVec<I, I> {
-        let mut best: IdVec<I, Option<I>> = IdVec::filled(None, self.parents.len());
-        for item in self.parents.ids() {
+    pub fn representatives<R: Ord>(&mut self, rank: impl Fn(I) -> R) -> IndexVec<I, I> {
+        let mut best: IndexVec<I, Option<I>> = index_vec![None; self.parents.len()];
+        for item in self.parents.indices() {
             let best = &mut best[self.find(item)];
             if best.is_none_or(|best| rank(item) > rank(best)) {
                 *best = Some(item);
             }
         }
-        self.parents.ids().map(|item| best[self.find(item)].unwrap_or(item)).collect()
+        self.parents.indices().map(|item| best[self.find(item)].unwrap_or(item)).collect()
     }
 
     /// The classes of two items, that with fewer constraints first.

@@ -2,28 +2,13 @@
 
 use std::borrow::Cow;
 
-use crate::languages::{Origin, go};
+use crate::languages::Origin::{self, StandardLibrary, ThirdParty};
+use crate::languages::go;
 
-/// A set of directories in which equal paths name the same file, on whatever machine and in whatever version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Library {
-    /// The file's extension tells the languages apart.
-    Standard,
-    Packages,
-}
-
-impl Library {
-    pub fn origin(self) -> Origin {
-        match self {
-            Self::Standard => Origin::StandardLibrary,
-            Self::Packages => Origin::ThirdParty,
-        }
-    }
-}
-
-/// A file of a library.
+/// A file of a library. Equal paths inside a language's standard library, or among installed packages, name the same
+/// file on whatever machine and in whatever version.
 pub(super) struct LibraryFile<'a> {
-    pub library: Library,
+    pub origin: Origin,
     /// How much of the path is this machine's own.
     pub root_len: usize,
     /// The path inside the library, without versions.
@@ -34,10 +19,10 @@ pub(super) struct LibraryFile<'a> {
 pub(super) fn locate(path: &str) -> Option<LibraryFile<'_>> {
     if let Some(module) = path.strip_prefix("<frozen ").and_then(|module| module.strip_suffix('>')) {
         let rest = Cow::Owned(module.replace('.', "/") + ".py");
-        return Some(LibraryFile { library: Library::Standard, root_len: 0, rest });
+        return Some(LibraryFile { origin: StandardLibrary, root_len: 0, rest });
     }
     if path.starts_with("node:") {
-        return Some(LibraryFile { library: Library::Standard, root_len: 0, rest: Cow::Borrowed(path) });
+        return Some(LibraryFile { origin: StandardLibrary, root_len: 0, rest: path.into() });
     }
     let mut end = path.rfind('/')?;
     loop {
@@ -46,44 +31,44 @@ pub(super) fn locate(path: &str) -> Option<LibraryFile<'_>> {
         let above = &path[..start];
         let name = &path[start..end];
         let rest = &path[end + 1..];
-        if let Some((library, rest)) = python(above, name, rest).or_else(|| other(path, above, name, rest)) {
-            return Some(LibraryFile { library, root_len: end + 1, rest });
+        if let Some((origin, rest)) = python(above, name, rest).or_else(|| other(path, above, name, rest)) {
+            return Some(LibraryFile { origin, root_len: end + 1, rest });
         }
         end = start.checked_sub(1)?;
     }
 }
 
 /// A library, and the path of a file inside it.
-type Found<'a> = Option<(Library, Cow<'a, str>)>;
+type Found<'a> = Option<(Origin, Cow<'a, str>)>;
 
 /// Whether the directory `name`, which has `above` it and `rest` below, is a root of Python code.
 fn python<'a>(above: &str, name: &str, rest: &'a str) -> Found<'a> {
     let is_versioned = |prefix| name.strip_prefix(prefix).is_some_and(starts_with_digit);
-    let library = match name {
-        "site-packages" | "dist-packages" => Library::Packages,
+    let origin = match name {
+        "site-packages" | "dist-packages" => ThirdParty,
         "bin" | "Scripts" if !rest.contains(['.', '/']) && is_environment(above) => {
-            return Some((Library::Packages, Cow::Owned(format!("bin/{rest}"))));
+            return Some((ThirdParty, format!("bin/{rest}").into()));
         }
-        "Lib" | "lib" if rest.ends_with(".py") && is_windows_python(above, name) => Library::Standard,
-        "ansible_collections" => return Some((Library::Packages, Cow::Owned(format!("{name}/{rest}")))),
-        _ if name.ends_with(".egg") || name.starts_with("ansible-tmp-") => Library::Packages,
+        "Lib" | "lib" if rest.ends_with(".py") && is_windows_python(above, name) => StandardLibrary,
+        "ansible_collections" => return Some((ThirdParty, format!("{name}/{rest}").into())),
+        _ if name.ends_with(".egg") || name.starts_with("ansible-tmp-") => ThirdParty,
         _ if name.starts_with("ansible_") && name.contains("_payload") => {
-            return Some((Library::Packages, ansible_payload(name, rest)));
+            return Some((ThirdParty, ansible_payload(name, rest)));
         }
         _ if is_versioned("python") || is_versioned("pypy") => {
             let is_installed = above.ends_with("lib/") || above.ends_with("lib64/") || name.ends_with(".zip");
-            is_installed.then_some(Library::Standard)?
+            is_installed.then_some(StandardLibrary)?
         }
         _ => return None,
     };
-    Some((library, Cow::Borrowed(rest)))
+    Some((origin, rest.into()))
 }
 
 /// Ansible runs each module from `ansible_NAME_payload_RANDOM/ansible_NAME_payload.zip`.
 fn ansible_payload<'a>(name: &str, rest: &'a str) -> Cow<'a, str> {
     match name.split_once("_payload") {
-        Some((module, _)) if !rest.contains('/') => Cow::Owned(format!("{module}_payload/{rest}")),
-        _ => Cow::Borrowed(rest),
+        Some((module, _)) if !rest.contains('/') => format!("{module}_payload/{rest}").into(),
+        _ => rest.into(),
     }
 }
 
@@ -116,9 +101,9 @@ fn is_windows_python(above: &str, name: &str) -> bool {
 /// The same for Rust, Go, JavaScript, Ruby, C and C++.
 fn other<'a>(path: &'a str, above: &str, name: &str, rest: &'a str) -> Found<'a> {
     let parent = above.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    let standard = Some((Library::Standard, Cow::Borrowed(rest)));
+    let standard = Some((StandardLibrary, rest.into()));
     match (parent, name) {
-        (_, "node_modules") => Some((Library::Packages, Cow::Borrowed(rest))),
+        (_, "node_modules") => Some((ThirdParty, rest.into())),
         ("rustc", _) if name.len() == 40 => standard,
         ("src", "rust") if above.ends_with("rustlib/src/") => standard,
         ("src", _) if above.ends_with("registry/src/") => unversioned(rest),
@@ -126,18 +111,16 @@ fn other<'a>(path: &'a str, above: &str, name: &str, rest: &'a str) -> Found<'a>
         ("checkouts", _) if above.ends_with("git/checkouts/") => {
             let (repository, _hash) = name.rsplit_once('-')?;
             let (_revision, rest) = rest.split_once('/')?;
-            Some((Library::Packages, Cow::Owned(format!("{repository}/{rest}"))))
+            Some((ThirdParty, format!("{repository}/{rest}").into()))
         }
         (_, "src") if is_go_source(rest) && is_go_root(above, rest) => standard,
-        ("", "runtime") if above.is_empty() && is_go_source(rest) => {
-            Some((Library::Standard, Cow::Borrowed(path)))
-        }
+        ("", "runtime") if above.is_empty() && is_go_source(rest) => Some((StandardLibrary, path.into())),
         ("c++", _) if above.ends_with("include/c++/") => standard,
         ("usr", "include") => standard,
         _ if is_go_source(rest) => {
             let (module, _) = name.split_once("@v").filter(|(_, version)| starts_with_digit(version))?;
             let host = above.rsplit_once("pkg/mod/").map_or(above, |(_, host)| host);
-            Some((Library::Packages, Cow::Owned(format!("{host}{module}/{rest}"))))
+            Some((ThirdParty, format!("{host}{module}/{rest}").into()))
         }
         _ => None,
     }
@@ -148,7 +131,7 @@ fn unversioned(rest: &str) -> Found<'_> {
     let (package, file) = rest.split_once('/')?;
     let is_version = |text: &str| text.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok());
     let (dash, _) = package.match_indices('-').find(|&(dash, _)| is_version(&package[dash + 1..]))?;
-    Some((Library::Packages, Cow::Owned(format!("{}/{file}", &package[..dash]))))
+    Some((ThirdParty, format!("{}/{file}", &package[..dash]).into()))
 }
 
 fn is_go_source(path: &str) -> bool {

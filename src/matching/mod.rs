@@ -17,21 +17,24 @@ mod tests;
 
 use std::ops::Range;
 
+use index_vec::{Idx, IndexVec};
+
 use crate::ir::FunctionId;
 pub(crate) use crate::languages::Origin;
 pub(crate) use home::{homes_in, split_home};
-pub(crate) use ids::{FileId, IdVec};
-use ids::{Id, InputId};
+pub(crate) use ids::FileId;
+use ids::InputId;
 pub(crate) use overrides::resolve_overrides;
+pub(crate) use path::normalize;
 
 /// What the inputs recorded.
 pub(crate) struct Evidence<'a> {
     /// The distinct recorded paths, sorted.
-    pub files: IdVec<FileId, &'a str>,
+    pub files: IndexVec<FileId, &'a str>,
     /// The distinct functions, sorted by file, name, line and system name.
-    pub functions: IdVec<FunctionId, RecordedFunction<'a>>,
+    pub functions: IndexVec<FunctionId, RecordedFunction<'a>>,
     /// Per input, its sorted files. The sets are distinct and sorted.
-    pub file_sets: IdVec<InputId, Vec<FileId>>,
+    pub file_sets: IndexVec<InputId, Vec<FileId>>,
     /// Per input and file, its sorted functions. The sets are distinct and sorted; `"~"` has none.
     pub function_sets: Vec<Vec<FunctionId>>,
     /// Path prefixes, in whole components, and what to put in their place. They win over inference.
@@ -53,8 +56,8 @@ pub(crate) struct RecordedFunction<'a> {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Matching {
     /// Per function, the one that stands for its class: that with the most qualified name.
-    pub representative: IdVec<FunctionId, FunctionId>,
-    pub files: IdVec<FileId, FileMatch>,
+    pub representative: IndexVec<FunctionId, FunctionId>,
+    pub files: IndexVec<FileId, FileMatch>,
     /// The groups of directories whose files were joined, sorted.
     pub joined_roots: Vec<Vec<String>>,
 }
@@ -80,7 +83,7 @@ pub(crate) fn match_functions(evidence: &Evidence) -> Matching {
 pub(crate) fn classify(path: &str) -> (Origin, String) {
     let path = path::normalize(path);
     match library::locate(&path) {
-        Some(file) => (file.library.origin(), file.rest.into_owned()),
+        Some(file) => (file.origin, file.rest.into_owned()),
         None if path::is_pseudo(&path) => (Origin::None, path.into_owned()),
         None => (Origin::Project, path.into_owned()),
     }
@@ -89,8 +92,8 @@ pub(crate) fn classify(path: &str) -> (Origin, String) {
 impl<'a> Evidence<'a> {
     /// Where a file's functions are in `functions`.
     fn function_range(&self, file: FileId) -> Range<usize> {
-        let start = self.functions.partition_point(|function| function.file < file);
-        let end = self.functions.partition_point(|function| function.file <= file);
+        let start = self.functions.raw.partition_point(|function| function.file < file);
+        let end = self.functions.raw.partition_point(|function| function.file <= file);
         start..end
     }
 
@@ -98,6 +101,6 @@ impl<'a> Evidence<'a> {
         &self,
         file: FileId,
     ) -> impl ExactSizeIterator<Item = (FunctionId, &RecordedFunction<'a>)> {
-        self.function_range(file).map(FunctionId::from_index).map(|id| (id, &self.functions[id]))
+        self.function_range(file).map(FunctionId::from_usize).map(|id| (id, &self.functions[id]))
     }
 }

@@ -4,16 +4,10 @@ use foldhash::HashMap;
 
 use super::{Evidence, FileMatch, files, path};
 
-/// The overrides in terms of recorded paths.
-pub(crate) struct Overrides {
-    pub rules: Vec<(String, String)>,
-    /// The old paths that no file has, recorded or short.
-    pub unused: Vec<String>,
-}
-
 /// Turns each override that fits no recorded path into one for each file whose short path it fits.
 /// With `/srv/shop/cart.py` shown as `cart.py`, `cart.py=basket.py` leads to `/srv/shop/basket.py`.
-pub(crate) fn resolve_overrides(evidence: &Evidence) -> Overrides {
+/// Beside these rules come the old paths that no file has, recorded or short.
+pub(crate) fn resolve_overrides(evidence: &Evidence) -> (Vec<(String, String)>, Vec<String>) {
     let fits_recorded = |(old, _): &(String, String)| {
         let old = path::normalize(old);
         evidence.files.iter().any(|file| path::below(&path::normalize(file), &old).is_some())
@@ -22,7 +16,7 @@ pub(crate) fn resolve_overrides(evidence: &Evidence) -> Overrides {
         evidence.overrides.iter().cloned().partition(fits_recorded);
     let mut unused = Vec::new();
     if others.is_empty() {
-        return Overrides { rules, unused };
+        return (rules, unused);
     }
     let shown = files::join(evidence).matches;
     let full_by_short: HashMap<&str, &str> = shown.iter().map(|file| (&*file.short, &*file.full)).collect();
@@ -42,7 +36,7 @@ pub(crate) fn resolve_overrides(evidence: &Evidence) -> Overrides {
             unused.push(old);
         }
     }
-    Overrides { rules, unused }
+    (rules, unused)
 }
 
 /// Where a file's new short path leads: to the file that is shown so, or else to a place below its own root.

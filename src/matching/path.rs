@@ -14,7 +14,7 @@ pub(super) fn is_absolute(path: &str) -> bool {
 }
 
 /// Writes `/` for `\`, and drops `file://`, repeated separators, `.`, and `..` with what it undoes.
-pub(super) fn normalize(path: &str) -> Cow<'_, str> {
+pub(crate) fn normalize(path: &str) -> Cow<'_, str> {
     if is_pseudo(path) || is_normalized(path) {
         return Cow::Borrowed(path);
     }

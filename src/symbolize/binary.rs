@@ -4,72 +4,53 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 
-use super::elf::{Elf, Headers};
-use super::search::{CandidateFile, Catalog};
+use super::object_file::ObjectFile;
+use super::search::Catalog;
 use super::sources::NameSources;
-use super::{Symbol, UnwindTables, lock};
+use super::{Symbol, UnwindTables, clues, lock};
 
-/// A binary whose headers were read.
+#[derive(Default)]
 pub(super) struct Binary {
-    /// What the headers say.
-    pub headers: Headers,
-    origin: CandidateFile,
-    state: Mutex<State>,
-    unwind_tables: OnceLock<Option<Arc<UnwindTables>>>,
+    pub file: ObjectFile,
+    sources: Mutex<Option<NameSources>>,
+    /// By link-time address.
+    chains: Mutex<HashMap<u64, Arc<[Symbol]>>>,
+    pub unwind_tables: OnceLock<Option<Arc<UnwindTables>>>,
     /// The answers of [`Self::follows_call`].
     returns: Mutex<HashMap<u64, bool>>,
 }
 
-struct State {
-    /// The open file, until the first lookup turns it into `sources`.
-    elf: Option<Elf>,
-    sources: NameSources,
-    chains: HashMap<u64, Arc<[Symbol]>>,
-}
-
 impl Binary {
-    /// Reads the headers of `origin`, or says why it is unusable.
-    pub(super) fn open(origin: CandidateFile) -> Result<Self, String> {
-        let elf = origin.open()?;
-        let headers = elf.headers.clone();
-        let state = State { elf: Some(elf), sources: NameSources::default(), chains: HashMap::default() };
-        Ok(Self {
-            headers,
-            origin,
-            state: Mutex::new(state),
-            unwind_tables: OnceLock::new(),
-            returns: Mutex::default(),
-        })
-    }
-
-    pub(super) fn unwind_tables(&self) -> Option<Arc<UnwindTables>> {
-        let read = || UnwindTables::read(self.origin.open().ok()?).map(Arc::new);
-        self.unwind_tables.get_or_init(read).clone()
+    pub(super) fn new(file: ObjectFile) -> Arc<Self> {
+        Arc::new(Self { file, ..Self::default() })
     }
 
     /// Whether the code before a file offset is a call.
     pub(super) fn follows_call(&self, offset: u64) -> bool {
         *lock(&self.returns).entry(offset).or_insert_with(|| {
-            let Some(bytes) = self.origin.bytes_at(offset.wrapping_sub(8)) else { return false };
-            let (halves, _) = bytes.as_chunks();
-            self.headers.machine.can_return_to(halves[0], halves[1])
+            let bytes = self.file.origin.read(offset.wrapping_sub(8), 16).unwrap_or_default();
+            matches!(bytes.as_chunks().0, &[before, after] if clues::can_return(self.file.architecture, before, after))
         })
     }
 
     /// The chain of functions at each offset, and a description of where the names come from.
-    pub(super) fn look_up(&self, catalog: &Catalog, file_offsets: &[u64]) -> (Vec<Arc<[Symbol]>>, String) {
-        let State { elf, sources, chains } = &mut *lock(&self.state);
-        if let Some(elf) = elf.take() {
-            *sources = NameSources::load(elf, &self.origin, catalog);
+    pub(super) fn look_up(
+        &self,
+        catalog: &Catalog,
+        file_offsets: impl Iterator<Item = u64>,
+    ) -> (Vec<Arc<[Symbol]>>, String) {
+        let mut sources = lock(&self.sources);
+        let sources = sources.get_or_insert_with(|| NameSources::load(&self.file, catalog));
+        let mut known = lock(&self.chains);
+        let addresses: Vec<Option<u64>> = file_offsets.map(|offset| self.file.address_of(offset)).collect();
+        let new: Vec<u64> =
+            addresses.iter().flatten().copied().filter(|address| !known.contains_key(address)).collect();
+        if !new.is_empty() {
+            known.extend(
+                new.iter().copied().zip(sources.chains(&new, &self.file, catalog).into_iter().map(Arc::from)),
+            );
         }
-        let mut found = Vec::with_capacity(file_offsets.len());
-        for &offset in file_offsets {
-            let chain = chains.entry(offset).or_insert_with(|| match self.headers.address_of(offset) {
-                Some(address) => sources.chain(address),
-                None => Arc::default(),
-            });
-            found.push(Arc::clone(chain));
-        }
-        (found, sources.description().to_owned())
+        let chains = addresses.iter().map(|address| address.and_then(|address| known.get(&address).cloned()));
+        (chains.map(Option::unwrap_or_default).collect(), sources.description.clone())
     }
 }

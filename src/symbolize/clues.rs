@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::SystemTime;
 
+use object::Architecture;
+
 use crate::platform::{self, FileId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,6 +13,8 @@ pub(crate) struct Clues {
     pub file: Option<FileId>,
     /// When the profile's own file was last written.
     pub ended: Option<SystemTime>,
+    /// The pointer size of the recorded process.
+    pub word_bytes: Option<u8>,
     /// The file offsets of some return addresses.
     pub returns: Vec<u64>,
 }
@@ -44,32 +48,23 @@ impl Clues {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Machine {
-    X86,
-    Aarch64,
-    Other,
-}
-
-impl Machine {
-    /// Whether code can return to an address, by the 8 bytes before it and the 8 from it on.
-    pub(super) fn can_return_to(self, before: [u8; 8], after: [u8; 8]) -> bool {
-        match self {
-            Self::X86 => {
-                // `mov $15, %rax; syscall`, to which a signal handler returns.
-                const SIGRETURN: [u8; 8] = [0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f];
-                let is_direct = before[3] == 0xe8;
-                let is_indirect =
-                    |length: &usize| before[8 - length] == 0xff && before[9 - length] & 0x38 == 0x10;
-                is_direct || [2, 3, 4, 6, 7].iter().any(is_indirect) || after == SIGRETURN
-            }
-            Self::Aarch64 => {
-                let instruction = (u64::from_le_bytes(before) >> 32) as u32;
-                let is_bl = instruction >> 26 == 0b10_0101;
-                let is_blr = instruction & 0xfeff_0000 == 0xd63f_0000;
-                is_bl || is_blr
-            }
-            Self::Other => true,
+/// Whether code can return to an address, by the 8 bytes before it and the 8 from it on.
+pub(super) fn can_return(architecture: Option<Architecture>, before: [u8; 8], after: [u8; 8]) -> bool {
+    match architecture {
+        Some(Architecture::I386 | Architecture::X86_64) => {
+            // `mov $15, %rax; syscall`, to which a signal handler returns.
+            const SIGRETURN: [u8; 8] = [0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f];
+            let is_direct = before[3] == 0xe8;
+            let is_indirect =
+                |length: &usize| before[8 - length] == 0xff && before[9 - length] & 0x38 == 0x10;
+            is_direct || [2, 3, 4, 6, 7].iter().any(is_indirect) || after == SIGRETURN
         }
+        Some(Architecture::Aarch64) => {
+            let instruction = (u64::from_le_bytes(before) >> 32) as u32;
+            let is_bl = instruction >> 26 == 0b10_0101;
+            let is_blr = instruction & 0xfeff_0000 == 0xd63f_0000;
+            is_bl || is_blr
+        }
+        _ => true,
     }
 }

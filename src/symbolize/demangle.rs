@@ -10,10 +10,14 @@ use super::Symbol;
 pub(super) const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// The function with this linkage name, without a file or lines.
-pub(crate) fn symbol_named(linkage_name: &str) -> Symbol {
-    match demangle(linkage_name) {
-        Some(name) => Symbol { name: name.into(), system_name: linkage_name.into(), ..Symbol::default() },
-        None => Symbol { name: linkage_name.into(), ..Symbol::default() },
+pub(crate) fn symbol_named(symbol: &str) -> Symbol {
+    // What follows an `@`, such as `plt` or a version, is no part of the mangling.
+    let (mangled, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
+    match demangle(mangled) {
+        Some(name) => {
+            Symbol { name: (name + suffix).into(), system_name: mangled.into(), ..Symbol::default() }
+        }
+        None => Symbol { name: symbol.into(), ..Symbol::default() },
     }
 }
 

@@ -2,106 +2,118 @@
 
 use std::sync::Arc;
 
-use addr2line::gimli::{self, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
-use addr2line::{Context, Location};
-use object::Endian;
+use addr2line::gimli::{self, DebugInfoOffset, DwoId, RunTimeEndian, SectionId};
+use addr2line::{Context, Location, LookupContinuation, LookupResult};
+use foldhash::HashMap;
+use object::Object;
 
 use super::Symbol;
-use super::declaration::{Declaration, Declarations, normalize};
-use super::elf::Elf;
+use super::declaration::{Declaration, describe};
+use super::demangle::symbol_named;
+use super::entries::{Slice, Units};
+use super::object_file::ObjectFile;
+use super::search::{CandidateFile, Catalog};
+use super::split_dwarf::SplitUnits;
 use super::symbol_table::TableSymbol;
+use crate::matching::normalize;
 
 /// addr2line recurses into inlined calls, so deeper DWARF could overflow the stack.
 const MAX_ENTRY_DEPTH: isize = 1000;
 
-/// How DWARF sections are read.
-pub(super) type SectionReader<'a> = EndianSlice<'a, RunTimeEndian>;
-
-struct Sections {
-    main: DwarfSections<Vec<u8>>,
-    supplement: Option<DwarfSections<Vec<u8>>>,
-}
+/// All the sections that have been read for one binary.
+pub(super) type Sections = typed_arena::Arena<Vec<u8>>;
 
 struct Parsed<'a> {
-    context: Context<SectionReader<'a>>,
-    declarations: Declarations<'a>,
+    context: Context<Slice<'a>>,
+    units: Units<'a>,
+    /// Set up when the first is needed.
+    split: Option<SplitUnits<'a>>,
+    declarations: HashMap<(Option<DwoId>, DebugInfoOffset), Option<Declaration>>,
 }
 
 self_cell::self_cell!(
-    struct ParsedSections {
+    /// The DWARF of one binary. Line tables and functions are parsed per unit, on first use.
+    pub(super) struct Dwarf {
         owner: Sections,
         #[not_covariant]
         dependent: Parsed,
     }
 );
 
-/// The DWARF of one binary. Line tables and functions are parsed per unit, on first use.
-pub(super) struct Dwarf(ParsedSections);
-
 impl Dwarf {
-    /// Reads the sections of `elf` and of its `dwz` supplement. `None` if they are damaged.
-    pub(super) fn load(elf: &mut Elf, supplement: Option<&mut Elf>) -> Option<Self> {
-        let endian = if elf.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let sections = Sections { main: read_sections(elf)?, supplement: supplement.and_then(read_sections) };
-        let parsed = ParsedSections::try_new(sections, |sections| {
-            let mut dwarf = sections.main.borrow(|bytes| SectionReader::new(bytes, endian));
-            if let Some(supplement) = &sections.supplement {
-                dwarf.set_sup(supplement.borrow(|bytes| SectionReader::new(bytes, endian)));
-            }
+    /// Reads the sections of a file and of its `dwz` supplement. `None` if they are damaged.
+    pub(super) fn load(file: &ObjectFile, supplement: Option<ObjectFile>) -> Option<Self> {
+        let parsed = Self::try_new(Sections::new(), |sections| {
+            let read = |file| load(file, |id| Some(id.name()), sections, |read| gimli::Dwarf::load(read));
+            let mut dwarf = read(file).ok_or(())?;
+            dwarf.sup = supplement.as_ref().and_then(read).map(Arc::new);
             dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::All);
-            if !is_sound(&dwarf).unwrap_or(false) {
-                return Err(());
-            }
-            let dwarf = Arc::new(dwarf);
+            let dwarf = Arc::new(Some(dwarf).filter(is_sound).ok_or(())?);
             let context = Context::from_arc_dwarf(Arc::clone(&dwarf)).map_err(drop)?;
-            Ok(Parsed { context, declarations: Declarations::new(dwarf) })
+            Ok::<_, ()>(Parsed {
+                context,
+                units: Units::new(dwarf),
+                split: None,
+                declarations: HashMap::default(),
+            })
         });
-        parsed.ok().map(Self)
+        parsed.ok()
     }
 
-    /// The functions at `address`, innermost first. `in_table` is what the symbol tables have there.
-    pub(super) fn chain(&mut self, address: u64, in_table: Option<TableSymbol>) -> Vec<Symbol> {
-        // addr2line computes the address after the one it is asked for.
-        if address == u64::MAX {
-            return Vec::new();
-        }
-        self.0.with_dependent_mut(|_, parsed| match parsed.chain_from_entries(address, in_table) {
-            Some(chain) => chain,
-            None => in_table.iter().map(|in_table| parsed.symbol_from_tables(address, in_table)).collect(),
+    /// The functions at an address of `binary`, innermost first. `in_table` is what the symbol tables have there.
+    pub(super) fn chain(
+        &mut self,
+        address: u64,
+        in_table: Option<&TableSymbol>,
+        binary: &CandidateFile,
+        catalog: &Catalog,
+    ) -> Vec<Symbol> {
+        self.with_dependent_mut(|sections, parsed| {
+            let mut lookup = parsed.context.find_frames(address);
+            while let LookupResult::Load { load, continuation } = lookup {
+                let set_up = || SplitUnits::new(&parsed.units.dwarf, binary, catalog, sections);
+                lookup = continuation
+                    .resume(parsed.split.get_or_insert_with(set_up).load(&load, catalog, sections));
+            }
+            drop(lookup);
+            let chain = parsed.chain_from_entries(address, in_table);
+            chain.unwrap_or_else(|| {
+                Vec::from_iter(in_table.map(|symbol| parsed.symbol_from_tables(address, symbol)))
+            })
         })
     }
 }
 
 impl Parsed<'_> {
-    fn chain_from_entries(&mut self, address: u64, in_table: Option<TableSymbol>) -> Option<Vec<Symbol>> {
+    fn chain_from_entries(&mut self, address: u64, in_table: Option<&TableSymbol>) -> Option<Vec<Symbol>> {
         let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let split = unit.dwo_id.and_then(|id| self.split.as_ref()?.loaded.get(&id));
         let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
         let mut chain = Vec::new();
         let mut next_frame = frames.next().ok()?;
         while let Some(frame) = next_frame {
             next_frame = frames.next().ok()?;
             let offset = frame.dw_die_offset?.to_debug_info_offset(&unit.header)?;
-            let Declaration { mut symbol, is_name_only, .. } = self.declarations.get(offset, in_table)?;
+            let known = self.declarations.entry((unit.dwo_id, offset));
+            let Declaration { mut symbol, is_name_only, prefers_table } =
+                known.or_insert_with(|| describe(&split.unwrap_or(&self.units).entry(offset)?)).clone()?;
+            // The symbol table knows the outermost function, but none that was inlined into it.
+            let in_table = in_table.filter(|_| next_frame.is_none() && (is_name_only || prefers_table));
+            // A mangled name spells out the function's scopes.
+            if let Some(named) =
+                in_table.map(|it| symbol_named(&it.name)).filter(|it| !it.system_name.is_empty())
+            {
+                symbol = Symbol { name: named.name, system_name: named.system_name, ..symbol };
+            }
             if is_name_only {
-                // The symbol table knows the outermost function, but none that was inlined into it.
-                let outermost = in_table.filter(|_| next_frame.is_none());
-                self.complete(&mut symbol, outermost, frame.location.as_ref());
+                let here = frame.location.as_ref().and_then(|location| location.file);
+                let file = in_table.map_or(here, |in_table| self.outermost_file(in_table.start));
+                symbol.file = normalize(file.unwrap_or_default()).into();
             }
             symbol.line = line_in(&symbol.file, frame.location);
             chain.push(symbol);
         }
         (!chain.is_empty()).then_some(chain)
-    }
-
-    /// Gives a function that has only a plain name its qualified one from the symbol table, and its file from the
-    /// line table: that of its first instruction if it has a symbol, and else that of `location`.
-    fn complete(&self, symbol: &mut Symbol, in_table: Option<TableSymbol>, location: Option<&Location>) {
-        let mut file = location.and_then(|location| location.file);
-        if let Some(in_table) = in_table {
-            in_table.rename_if_mangled(symbol);
-            file = self.outermost_file(in_table.start);
-        }
-        symbol.file = file.map(normalize).unwrap_or_default().into();
     }
 
     /// The file that the code at `address` is in, or that it was inlined into.
@@ -114,48 +126,49 @@ impl Parsed<'_> {
     /// A function that only a symbol table names, as in assembly code, with what the line table adds.
     fn symbol_from_tables(&self, address: u64, in_table: &TableSymbol) -> Symbol {
         let location = |address| self.context.find_location(address).ok().flatten();
-        let file = location(in_table.start).and_then(|start| start.file).map(normalize).unwrap_or_default();
-        Symbol { line: line_in(&file, location(address)), file: file.into(), ..in_table.symbol() }
+        let file = normalize(location(in_table.start).and_then(|start| start.file).unwrap_or_default());
+        Symbol { line: line_in(&file, location(address)), file: file.into(), ..symbol_named(&in_table.name) }
     }
 }
 
 /// The line of `location` if it lies in `file`, else 0.
 fn line_in(file: &str, location: Option<Location>) -> u32 {
-    match location {
-        Some(Location { file: Some(found), line: Some(line), .. })
-            if found == file || normalize(found) == file =>
-        {
-            line
-        }
-        _ => 0,
-    }
+    let is_in_file = |location: &Location| location.file.is_some_and(|found| normalize(found) == file);
+    location.filter(is_in_file).and_then(|location| location.line).unwrap_or(0)
 }
 
-fn read_sections(elf: &mut Elf) -> Option<DwarfSections<Vec<u8>>> {
+/// What `build` makes of a file's sections, which go by `name`. Those that name no function are left empty.
+pub(super) fn load<'a, T>(
+    file: &ObjectFile,
+    name: fn(SectionId) -> Option<&'static str>,
+    sections: &'a Sections,
+    build: impl FnOnce(&mut dyn FnMut(SectionId) -> gimli::Result<Slice<'a>>) -> gimli::Result<T>,
+) -> Option<T> {
     use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
-    let read = |id: SectionId| match id {
-        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes => Ok::<_, ()>(Vec::new()),
-        _ => Ok(elf.section(id.name()).unwrap_or_default()),
-    };
-    DwarfSections::load(read).ok()
+    file.with(|parsed| {
+        let endian = if parsed.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
+        let mut read = |id| {
+            let is_idle = matches!(id, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes);
+            // A package's index is checked against the sizes of all its sections.
+            let name = name(id).filter(|name| !is_idle || name.ends_with(".dwo"));
+            let bytes = name.and_then(|name| file.section(parsed, name));
+            Ok(Slice::new(sections.alloc(bytes.unwrap_or_default()), endian))
+        };
+        build(&mut read).ok()
+    })
 }
 
-/// Whether there are units, and none nests deeper than [`MAX_ENTRY_DEPTH`].
-fn is_sound(dwarf: &gimli::Dwarf<SectionReader>) -> gimli::Result<bool> {
-    let mut headers = dwarf.units();
-    let mut has_units = false;
-    while let Some(header) = headers.next()? {
-        has_units = true;
+/// Whether there are units, and none is damaged or nests deeper than [`MAX_ENTRY_DEPTH`].
+pub(super) fn is_sound(dwarf: &gimli::Dwarf<Slice>) -> bool {
+    let is_shallow = |header: gimli::UnitHeader<Slice>| -> gimli::Result<bool> {
         let abbreviations = dwarf.abbreviations(&header)?;
         let mut entries = header.entries_raw(&abbreviations, None)?;
-        while !entries.is_empty() {
+        while !entries.is_empty() && entries.next_depth() <= MAX_ENTRY_DEPTH {
             if let Some(abbreviation) = entries.read_abbreviation()? {
                 entries.skip_attributes(abbreviation.attributes())?;
             }
-            if entries.next_depth() > MAX_ENTRY_DEPTH {
-                return Ok(false);
-            }
         }
-    }
-    Ok(has_units)
+        Ok(entries.is_empty())
+    };
+    dwarf.units().count() > 0 && dwarf.units().all(|header| header.and_then(is_shallow) == Ok(true))
 }

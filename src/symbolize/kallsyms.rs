@@ -1,6 +1,8 @@
 //! The functions of a Linux kernel, from its list of symbols: lines such as `ffffffffc0a01000 t ext4_read\t[ext4]`.
 
-use super::elf::hex;
+use super::object_file::hex;
+use std::io::{self, Read};
+
 use super::fit::same_build_id;
 use super::search::{CandidateFile, Catalog, perf_cache};
 
@@ -27,14 +29,14 @@ impl Kallsyms {
             let directory = file.parts_reversed().into_iter().nth(1);
             directory.is_some_and(|directory| same_build_id(&directory, build_id))
         };
-        let filed = catalog.named_like("kallsyms").into_iter().filter(is_filed);
-        let named = catalog.named_directly().filter(|file| file.base_name().contains("kallsyms")).cloned();
+        let filed = catalog.named_like("kallsyms").filter(is_filed);
+        let named = catalog.named_directly().filter(|file| file.base_name().contains("kallsyms"));
         let cached = perf_cache(build_id).and_then(|entry| CandidateFile::on_disk(&entry.join("kallsyms")));
         let running =
-            std::iter::once_with(|| is_running(build_id).then(|| CandidateFile::at("/proc/kallsyms")));
-        let mut files = filed.chain(named).chain(cached).chain(running.flatten());
-        files.find_map(|file| {
-            Some((file.name(), Self::parse(String::from_utf8(file.read(MOST_BYTES)?).ok()?)?))
+            is_running(build_id).then(|| CandidateFile { path: "/proc/kallsyms".into(), bytes: None });
+        filed.chain(named).chain(cached).chain(running).find_map(|file| {
+            let text = io::read_to_string(file.reader().ok()?.take(MOST_BYTES)).ok()?;
+            Some((file.name(), Self::parse(text)?))
         })
     }
 

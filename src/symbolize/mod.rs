@@ -1,22 +1,25 @@
-//! Addresses to functions, from ELF binaries and their debug files.
+//! Addresses to functions, from binaries and their debug files.
 //!
-//! [`Symbolizer::resolve`] finds the binary behind a mapping (`search`), checks that it can be the one
+//! [`Symbolizer::resolve`] finds the binary behind a region (`choice`), checks that it can be the one
 //! that ran (`fit`), gathers its debug information (`sources`) and names each address from DWARF
-//! (`dwarf`) or a symbol table (`symbol_table`). Nothing here fails: a file that cannot be used becomes
+//! (`dwarf`), a PDB (`pdb`) or a symbol table (`symbol_table`). Nothing here fails: a file that cannot be used becomes
 //! a [`Finding`], and its addresses stay unnamed.
 
 mod binary;
+mod choice;
 mod clues;
 mod declaration;
 mod demangle;
 mod dwarf;
-mod elf;
+mod entries;
 mod fit;
 mod kallsyms;
-mod scopes;
+mod object_file;
+mod pdb;
 mod search;
 mod source_map;
 mod sources;
+mod split_dwarf;
 mod symbol_table;
 #[cfg(test)]
 mod tests;
@@ -27,9 +30,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use binary::Binary;
+use choice::Search;
 pub(crate) use clues::Clues;
 pub(crate) use demangle::symbol_named;
 use kallsyms::Kallsyms;
+use object_file::ObjectFile;
+pub(crate) use object_file::is_object_file;
 use search::{CandidateFile, Catalog};
 pub(crate) use source_map::SourceMap;
 pub(crate) use unwind_tables::UnwindTables;
@@ -38,25 +44,31 @@ pub(crate) use unwind_tables::UnwindTables;
 pub(crate) enum SearchLocation {
     /// A binary, or a directory that is searched recursively, hidden `.build-id` included.
     Path(PathBuf),
-    /// An ELF member of an archive, named like `run.zip:bin/app`.
+    /// A member of an archive, named like `run.zip:bin/app`.
     Memory { name: String, bytes: Arc<[u8]> },
 }
 
 /// What a profile says about one executable mapping.
-pub(crate) struct Mapping<'a> {
-    /// The path as recorded, without ` (deleted)`.
-    pub path: &'a str,
-    /// The build id in hex, or empty.
-    pub build_id: &'a str,
-    /// Where in the file the mapping starts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Region {
+    /// Its addresses. Both are 0 if they are not known.
+    pub start: u64,
+    pub end: u64,
+    /// Where in the file it starts.
     pub file_offset: u64,
-    /// The mapping's length in bytes, or 0 if unknown.
-    pub size: u64,
-    /// The pointer size of the recorded process.
-    pub word_bytes: Option<u8>,
-    /// Whether this is the process's executable.
+    /// The path as recorded, without ` (deleted)`.
+    pub path: String,
+    /// In hex, or empty.
+    pub build_id: String,
+    /// Whether it is the process's executable.
     pub is_main: bool,
-    pub clues: &'a Clues,
+    pub clues: Clues,
+}
+
+impl Region {
+    pub(crate) fn size(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
 }
 
 /// A function, and a line in it.
@@ -74,7 +86,7 @@ pub(crate) struct Symbol {
     pub line: u32,
 }
 
-/// The answer for one mapping.
+/// The answer for one region.
 pub(crate) struct Resolved {
     /// The build id of the binary that was used, or empty.
     pub build_id: String,
@@ -93,18 +105,6 @@ pub(crate) enum Finding {
     Missing { mapping: String },
 }
 
-/// A file that can be the one that was mapped.
-struct Fitting {
-    file: CandidateFile,
-    binary: Arc<Binary>,
-}
-
-/// A file that cannot.
-struct Refusal {
-    file: CandidateFile,
-    reason: String,
-}
-
 /// A binary or the reason that it is unreadable, filled in by the first thread that asks.
 type CachedBinary = Arc<OnceLock<Result<Arc<Binary>, String>>>;
 
@@ -116,9 +116,8 @@ type FoundMap = Option<Result<Arc<SourceMap>, String>>;
 pub(crate) struct Symbolizer {
     locations: Vec<SearchLocation>,
     catalog: OnceLock<Arc<Catalog>>,
-    /// Each file under the one name that all paths to it share.
-    real_files: Mutex<HashMap<CandidateFile, CandidateFile>>,
-    binaries: Mutex<HashMap<CandidateFile, CachedBinary>>,
+    /// Under each path that leads to it.
+    binaries: Mutex<HashMap<PathBuf, CachedBinary>>,
     source_maps: Mutex<HashMap<String, FoundMap>>,
     /// By build id.
     kernels: Mutex<HashMap<String, Option<Arc<Kallsyms>>>>,
@@ -131,51 +130,50 @@ impl Symbolizer {
         Self { locations, ..Self::default() }
     }
 
-    /// Names the code at `file_offsets` of `mapping`. Return addresses must be adjusted already.
-    pub(crate) fn resolve(&self, mapping: &Mapping, file_offsets: &[u64]) -> Resolved {
-        let catalog = self.catalog();
-        let Some(Fitting { file, binary }) = self.choose(catalog, mapping) else {
+    /// Names the code at `file_offsets` of `region`. Return addresses must be adjusted already.
+    pub(crate) fn resolve(&self, region: &Region, file_offsets: &[u64]) -> Resolved {
+        let Some((binary, name)) = Search::new(self, region).choose() else {
             return Resolved { build_id: String::new(), chains: vec![Arc::default(); file_offsets.len()] };
         };
-        let bias = fit::bias(&binary.headers, mapping).unwrap_or(0);
-        let offsets: Vec<u64> = file_offsets.iter().map(|offset| offset.wrapping_add(bias)).collect();
-        let (chains, source) = binary.look_up(catalog, &offsets);
-        self.note(Finding::Used { mapping: mapping.path.to_owned(), binary: file.name(), source });
-        Resolved { build_id: binary.headers.build_id.clone(), chains }
+        let bias = fit::bias(&binary.file, region).unwrap_or(0);
+        let offsets = file_offsets.iter().map(|offset| offset.wrapping_add(bias));
+        let (chains, source) = binary.look_up(self.catalog(), offsets);
+        lock(&self.findings).insert(Finding::Used { mapping: region.path.clone(), binary: name, source });
+        Resolved { build_id: binary.file.build_id.clone(), chains }
     }
 
     /// The name of the binary that [`Self::resolve`] will choose.
-    pub(crate) fn choice(&self, mapping: &Mapping) -> Option<String> {
-        self.choose(self.catalog(), mapping).map(|fitting| fitting.file.name())
+    pub(crate) fn choice(&self, region: &Region) -> Option<String> {
+        Search::new(self, region).choose().map(|(_, name)| name)
     }
 
     /// Has another thread load the names of the binary that [`Self::resolve`] will probably choose.
-    /// That changes no answer and no finding, so the mapping's build id need not be known yet.
-    pub(crate) fn load_ahead(&self, mapping: &Mapping) {
+    /// That changes no answer and no finding, so the region's build id need not be known yet.
+    pub(crate) fn load_ahead(&self, region: &Region) {
         let catalog = Arc::clone(self.catalog());
-        let at_recorded_path = CandidateFile::on_disk(mapping.path.as_ref());
-        let files = catalog.named_like(mapping.path).into_iter().chain(at_recorded_path);
-        if let Some(Fitting { binary, .. }) = self.first_fitting(files, mapping, &mut Vec::new()) {
-            crate::parallel::detached(move || drop(binary.look_up(&catalog, &[])));
+        let files = catalog.named_like(&region.path).chain(CandidateFile::on_disk(region.path.as_ref()));
+        if let Some((binary, _)) = Search::new(self, region).first_fitting(files) {
+            crate::parallel::detached(move || drop(binary.look_up(&catalog, std::iter::empty())));
         }
     }
 
     /// Turns addresses that count from the binary's first segment into file offsets, if it is found.
-    pub(crate) fn to_file_offsets(&self, mapping: &Mapping, addresses: &mut [u64]) {
-        let Some(Fitting { binary, .. }) = self.choose(self.catalog(), mapping) else { return };
+    pub(crate) fn to_file_offsets(&self, region: &Region, addresses: &mut [u64]) {
+        let Some((binary, _)) = Search::new(self, region).choose() else { return };
         for address in addresses {
-            *address = binary.headers.file_offset_of(*address).unwrap_or(*address);
+            *address = binary.file.file_offset_of(*address).unwrap_or(*address);
         }
     }
 
-    /// What unwinding through a mapping needs, if its binary is found and has it.
-    pub(crate) fn unwind_tables(&self, mapping: &Mapping) -> Option<Arc<UnwindTables>> {
-        self.choose(self.catalog(), mapping)?.binary.unwind_tables()
+    /// What unwinding through a region needs, if its binary is found and has it.
+    pub(crate) fn unwind_tables(&self, region: &Region) -> Option<Arc<UnwindTables>> {
+        let (binary, _) = Search::new(self, region).choose()?;
+        binary.unwind_tables.get_or_init(|| UnwindTables::read(&binary.file).map(Arc::new)).clone()
     }
 
     /// The first file on disk with this name in the locations to search.
     pub(crate) fn file_named(&self, name: &str) -> Option<PathBuf> {
-        self.catalog().named_like(name).iter().find_map(|file| Some(file.directory()?.join(name)))
+        Some(self.catalog().named_like(name).find(|file| file.bytes.is_none())?.path)
     }
 
     pub(crate) fn source_map(&self, script: &str) -> FoundMap {
@@ -183,19 +181,20 @@ impl Symbolizer {
         lock(&self.source_maps).entry(script.into()).or_insert_with(find).clone()
     }
 
-    /// Whether there is a binary or a debug file with the mapping's build id.
-    pub(crate) fn has_build(&self, mapping: &Mapping) -> bool {
-        self.by_build_id(self.catalog(), mapping, &mut Vec::new()).is_some()
+    /// Whether there is a binary or a debug file with the region's build id.
+    pub(crate) fn has_build(&self, region: &Region) -> bool {
+        Search::new(self, region).by_build_id().is_some()
     }
 
-    /// The list of symbols of the kernel that this mapping is of.
-    pub(crate) fn kallsyms(&self, kernel: &Mapping) -> Option<Arc<Kallsyms>> {
+    /// The list of symbols of the kernel that this region is of.
+    pub(crate) fn kallsyms(&self, kernel: &Region) -> Option<Arc<Kallsyms>> {
         let find = || {
-            let (binary, list) = Kallsyms::find(kernel.build_id, self.catalog())?;
-            self.note(Finding::Used { mapping: kernel.path.into(), binary, source: "kallsyms".into() });
+            let (binary, list) = Kallsyms::find(&kernel.build_id, self.catalog())?;
+            let used = Finding::Used { mapping: kernel.path.clone(), binary, source: "kallsyms".into() };
+            lock(&self.findings).insert(used);
             Some(Arc::new(list))
         };
-        lock(&self.kernels).entry(kernel.build_id.into()).or_insert_with(find).clone()
+        lock(&self.kernels).entry(kernel.build_id.clone()).or_insert_with(find).clone()
     }
 
     fn catalog(&self) -> &Arc<Catalog> {
@@ -207,121 +206,15 @@ impl Symbolizer {
         lock(&self.findings).iter().cloned().collect()
     }
 
-    /// The first binary that fits: by name, as the named executable, at the recorded path, by build id.
-    fn choose(&self, catalog: &Catalog, mapping: &Mapping) -> Option<Fitting> {
-        let mut refusals = Vec::new();
-        let mut renamed_refusals = Vec::new();
-        let chosen = self
-            .first_fitting(catalog.named_like(mapping.path), mapping, &mut refusals)
-            .or_else(|| self.renamed_executable(catalog, mapping, &mut renamed_refusals))
-            .or_else(|| self.at_recorded_path(mapping, &mut refusals))
-            .or_else(|| self.by_build_id(catalog, mapping, &mut refusals));
-        if chosen.is_none() {
-            // A program with another name was probably meant for this mapping only if nothing else fits.
-            refusals.extend(renamed_refusals);
-            if refusals.is_empty() {
-                self.note(Finding::Missing { mapping: mapping.path.to_owned() });
-            }
+    fn open(&self, file: &CandidateFile) -> Result<Arc<Binary>, String> {
+        let mut binaries = lock(&self.binaries);
+        if !binaries.contains_key(&file.path) {
+            let shared = Arc::clone(binaries.entry(file.canonical().path).or_default());
+            binaries.insert(file.path.clone(), shared);
         }
-        for Refusal { file, reason } in refusals {
-            self.note(Finding::Refused { mapping: mapping.path.to_owned(), binary: file.name(), reason });
-        }
-        chosen
-    }
-
-    /// A binary, or else a debug file. That has the names, but nothing to unwind with.
-    fn by_build_id(
-        &self,
-        catalog: &Catalog,
-        mapping: &Mapping,
-        refusals: &mut Vec<Refusal>,
-    ) -> Option<Fitting> {
-        let files = [catalog.with_build_id(mapping.build_id), search::in_caches(mapping.build_id)].concat();
-        let is_debug_file =
-            |file: &CandidateFile| self.open(file).is_ok_and(|found| found.headers.lacks_code);
-        let (debug_files, binaries): (Vec<_>, Vec<_>) = files.into_iter().partition(is_debug_file);
-        self.first_fitting(binaries, mapping, refusals).or_else(|| {
-            let file = debug_files.into_iter().next()?;
-            let binary = self.open(&file).ok()?;
-            let fits = fit::same_build_id(&binary.headers.build_id, mapping.build_id);
-            (fits && fit::bias(&binary.headers, mapping).is_some()).then_some(Fitting { file, binary })
-        })
-    }
-
-    fn at_recorded_path(&self, mapping: &Mapping, refusals: &mut Vec<Refusal>) -> Option<Fitting> {
-        let fitting = self.first_fitting(CandidateFile::on_disk(mapping.path.as_ref()), mapping, refusals)?;
-        if mapping.build_id.is_empty()
-            && let Err(reason) = mapping.clues.check_recorded_path(mapping.path.as_ref(), mapping.is_main)
-        {
-            refusals.push(Refusal { file: fitting.file, reason });
-            return None;
-        }
-        Some(fitting)
-    }
-
-    fn first_fitting(
-        &self,
-        files: impl IntoIterator<Item = CandidateFile>,
-        mapping: &Mapping,
-        refusals: &mut Vec<Refusal>,
-    ) -> Option<Fitting> {
-        for file in files {
-            match self.open_fitting(&file, mapping) {
-                Ok(binary) => return Some(Fitting { file, binary }),
-                Err(reason) => refusals.push(Refusal { file, reason }),
-            }
-        }
-        None
-    }
-
-    /// The one program among the files named directly that fits the main mapping, whatever it is called.
-    fn renamed_executable(
-        &self,
-        catalog: &Catalog,
-        mapping: &Mapping,
-        refusals: &mut Vec<Refusal>,
-    ) -> Option<Fitting> {
-        if !mapping.is_main {
-            return None;
-        }
-        let mut fitting = Vec::new();
-        for file in catalog.named_directly() {
-            let is_no_program = self.open(file).is_ok_and(|binary| !binary.headers.is_program);
-            if !is_no_program {
-                fitting.extend(self.first_fitting([file.clone()], mapping, refusals));
-            }
-        }
-        fitting.dedup_by(|a, b| {
-            Arc::ptr_eq(&a.binary, &b.binary) || a.binary.headers.is_same_build(&b.binary.headers)
-        });
-        if fitting.len() <= 1 {
-            return fitting.pop();
-        }
-        for Fitting { file, .. } in fitting {
-            let reason = "it has another name, and other programs fit the mapping as well".to_owned();
-            refusals.push(Refusal { file, reason });
-        }
-        None
-    }
-
-    fn open_fitting(&self, candidate: &CandidateFile, mapping: &Mapping) -> Result<Arc<Binary>, String> {
-        let binary = self.open(candidate)?;
-        fit::check(&binary.headers, mapping)?;
-        if mapping.build_id.is_empty() {
-            mapping.clues.check_returns(|offset| binary.follows_call(offset))?;
-        }
-        Ok(binary)
-    }
-
-    fn open(&self, candidate: &CandidateFile) -> Result<Arc<Binary>, String> {
-        let real =
-            lock(&self.real_files).entry(candidate.clone()).or_insert_with(|| candidate.canonical()).clone();
-        let cached = Arc::clone(lock(&self.binaries).entry(real.clone()).or_default());
-        cached.get_or_init(|| Binary::open(real).map(Arc::new)).clone()
-    }
-
-    fn note(&self, finding: Finding) {
-        lock(&self.findings).insert(finding);
+        let cached = Arc::clone(&binaries[&file.path]);
+        drop(binaries);
+        cached.get_or_init(|| ObjectFile::open(&file.canonical()).map(Binary::new)).clone()
     }
 }
 

@@ -3,40 +3,30 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::hash::{Hash, Hasher};
-use std::io::Cursor;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::SearchLocation;
-use super::elf::Elf;
 use super::fit::same_build_id;
+use super::object_file::ObjectFile;
 
 /// Where distributions install debug files.
 const SYSTEM_DEBUG_DIRECTORY: &str = "/usr/lib/debug";
 
+/// A file, or bytes in memory.
+pub(super) trait ReadSeek: Read + Seek + Send + std::fmt::Debug {}
+impl<T: Read + Seek + Send + std::fmt::Debug> ReadSeek for T {}
+
 /// A file that may be a binary or a debug file. It is identified by its path.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct CandidateFile {
-    path: PathBuf,
+    pub path: PathBuf,
     /// The contents of an archive member; other files are read from `path`.
-    bytes: Option<Arc<[u8]>>,
-}
-
-impl PartialEq for CandidateFile {
-    fn eq(&self, other: &Self) -> bool {
-        self.path == other.path && self.bytes.is_some() == other.bytes.is_some()
-    }
-}
-
-impl Eq for CandidateFile {}
-
-impl Hash for CandidateFile {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.path.hash(state);
-    }
+    pub bytes: Option<Arc<[u8]>>,
 }
 
 impl CandidateFile {
@@ -44,19 +34,7 @@ impl CandidateFile {
     /// and opening a FIFO, a device or one of the sizeless files in `/proc` can block or have effects.
     pub(super) fn on_disk(path: &Path) -> Option<Self> {
         let is_plain = fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
-        is_plain.then(|| Self::at(path))
-    }
-
-    pub(super) fn at(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), bytes: None }
-    }
-
-    /// All its bytes, unless there are more than `limit`.
-    pub(super) fn read(&self, limit: u64) -> Option<Vec<u8>> {
-        match &self.bytes {
-            Some(bytes) => (bytes.len() as u64 <= limit).then(|| bytes.to_vec()),
-            None => (self.path.metadata().ok()?.len() <= limit).then(|| fs::read(&self.path).ok())?,
-        }
+        is_plain.then(|| Self { path: path.into(), bytes: None })
     }
 
     /// The name for messages.
@@ -64,52 +42,49 @@ impl CandidateFile {
         self.path.to_string_lossy().into_owned()
     }
 
-    /// The last part of the path.
-    pub(super) fn base_name(&self) -> String {
-        self.parts_reversed().into_iter().next().unwrap_or_default()
-    }
-
-    /// The same file under the one name that all paths to it share.
-    pub(super) fn canonical(&self) -> Self {
-        if self.bytes.is_none()
-            && let Ok(path) = fs::canonicalize(&self.path)
-        {
-            return Self { path, bytes: None };
-        }
-        self.clone()
-    }
-
-    /// The directory that holds the file, unless it is in an archive.
-    pub(super) fn directory(&self) -> Option<&Path> {
-        self.path.parent().filter(|_| self.bytes.is_none())
-    }
-
-    /// Reads the ELF headers, or says why that fails.
-    pub(super) fn open(&self) -> Result<Elf, String> {
-        match &self.bytes {
-            Some(bytes) => Elf::parse(Box::new(Cursor::new(Arc::clone(bytes)))),
-            None => match File::open(&self.path) {
-                Ok(file) => Elf::parse(Box::new(file)),
-                Err(error) => Err(format!("it cannot be opened: {error}")),
-            },
-        }
-    }
-
-    /// The 16 bytes from an offset on.
-    pub(super) fn bytes_at(&self, offset: u64) -> Option<[u8; 16]> {
-        if let Some(bytes) = &self.bytes {
-            return bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().copied();
-        }
-        let mut bytes = [0; 16];
-        let length = crate::platform::read_at(&File::open(&self.path).ok()?, &mut bytes, offset).ok()?;
-        (length == bytes.len()).then_some(bytes)
-    }
-
     /// The parts of the path from the last to the first. In `run.zip:app` the colon separates too.
     pub(super) fn parts_reversed(&self) -> Vec<String> {
         let separates = |c| std::path::is_separator(c) || (c == ':' && self.bytes.is_some());
         self.name().rsplit(separates).map(str::to_owned).collect()
     }
+
+    pub(super) fn base_name(&self) -> String {
+        self.parts_reversed().swap_remove(0)
+    }
+
+    /// The same file under the one name that all paths to it share.
+    pub(super) fn canonical(&self) -> Self {
+        Self { path: fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone()), ..self.clone() }
+    }
+
+    pub(super) fn reader(&self) -> io::Result<Box<dyn ReadSeek>> {
+        Ok(match &self.bytes {
+            Some(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
+            None => Box::new(File::open(&self.path)?),
+        })
+    }
+
+    /// The bytes from an offset on, if there are so many.
+    pub(super) fn read(&self, offset: u64, size: u64) -> Option<Vec<u8>> {
+        let mut reader = self.reader().ok()?;
+        reader.seek(SeekFrom::End(0)).ok()?.checked_sub(offset)?.checked_sub(size)?;
+        reader.seek(SeekFrom::Start(offset)).ok()?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size.try_into().ok()?).ok()?;
+        reader.take(size).read_to_end(&mut bytes).ok().map(|_| bytes)
+    }
+
+    /// The CRC-32 of the whole file, as `.gnu_debuglink` records it.
+    pub(super) fn crc32(&self) -> Option<u32> {
+        let mut reader = flate2::CrcReader::new(self.reader().ok()?);
+        io::copy(&mut reader, &mut io::sink()).ok().map(|_| reader.crc().sum())
+    }
+}
+
+/// The file at `path`, or all files below it.
+pub(super) fn files_below(path: &Path) -> impl Iterator<Item = (CandidateFile, walkdir::DirEntry)> + use<> {
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter().flatten();
+    entries.filter_map(|entry| Some((CandidateFile::on_disk(entry.path())?, entry)))
 }
 
 /// Where a tree of files by build id has this one, if it is well formed: `.build-id/90/70c9df`.
@@ -129,7 +104,7 @@ pub(super) fn perf_cache(build_id: &str) -> Option<PathBuf> {
 }
 
 /// The binaries and debug files that perf, debuginfod's clients and the system keep for a build.
-pub(super) fn in_caches(build_id: &str) -> Vec<CandidateFile> {
+fn in_caches(build_id: &str) -> Vec<CandidateFile> {
     let Some(in_tree) = in_tree(build_id) else { return Vec::new() };
     let mut paths = Vec::new();
     if let Some(perf) = perf_cache(build_id) {
@@ -143,112 +118,106 @@ pub(super) fn in_caches(build_id: &str) -> Vec<CandidateFile> {
     paths.iter().filter_map(|path| CandidateFile::on_disk(path)).collect()
 }
 
+struct Listed {
+    file: CandidateFile,
+    /// Whether it was given by itself rather than found in a directory.
+    is_named_directly: bool,
+    /// Read when first needed.
+    build_id: OnceLock<String>,
+}
+
+impl Listed {
+    fn if_of_build(&self, build_id: &str) -> Option<CandidateFile> {
+        let read = || ObjectFile::open(&self.file).map(|file| file.build_id).unwrap_or_default();
+        let fits = !build_id.is_empty() && same_build_id(self.build_id.get_or_init(read), build_id);
+        fits.then(|| self.file.clone())
+    }
+}
+
 /// Every file in the locations to search, in the order of the locations and then of their paths.
 #[derive(Default)]
 pub(super) struct Catalog {
-    files: Vec<CandidateFile>,
-    by_base_name: HashMap<String, Vec<usize>>,
-    named_directly: Vec<usize>,
-    /// Each file's build id, read when first needed.
-    build_ids: Vec<OnceLock<String>>,
+    files: Vec<Listed>,
+    by_base_name: HashMap<String, Vec<CandidateFile>>,
 }
 
 impl Catalog {
     /// Lists the files in `locations` without opening any.
     pub(super) fn new(locations: &[SearchLocation]) -> Self {
         let mut catalog = Self::default();
+        let mut add = |file: CandidateFile, is_named_directly, is_symlink: bool| {
+            // The kernel records a link's target: `python3.11` for `python3`.
+            let target = is_symlink.then(|| file.canonical().base_name());
+            for name in target.into_iter().chain([file.base_name()]).dedup() {
+                catalog.by_base_name.entry(name).or_default().push(file.clone());
+            }
+            catalog.files.push(Listed { file, is_named_directly, build_id: OnceLock::new() });
+        };
         for location in locations {
             match location {
                 SearchLocation::Memory { name, bytes } => {
-                    catalog.add(CandidateFile { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false);
+                    add(CandidateFile { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false, false);
                 }
-                SearchLocation::Path(path) => catalog.add_below(path),
+                SearchLocation::Path(path) => {
+                    for (file, entry) in files_below(path) {
+                        add(file, entry.depth() == 0, entry.path_is_symlink());
+                    }
+                }
             }
         }
         catalog
     }
 
-    /// Adds the file at `path`, or all files below it.
-    fn add_below(&mut self, path: &Path) {
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
-            let Some(file) = CandidateFile::on_disk(entry.path()) else { continue };
-            if entry.depth() == 0 {
-                self.named_directly.push(self.files.len());
-            }
-            self.add(file, entry.path_is_symlink());
-        }
-    }
-
-    fn add(&mut self, candidate: CandidateFile, is_symlink: bool) {
-        // The kernel records a link's target: `python3.11` for `python3`.
-        let target = is_symlink.then(|| candidate.canonical());
-        let mut names: Vec<_> = target.iter().chain([&candidate]).map(CandidateFile::base_name).collect();
-        names.dedup();
-        for name in names {
-            self.by_base_name.entry(name).or_default().push(self.files.len());
-        }
-        self.files.push(candidate);
-        self.build_ids.push(OnceLock::new());
-    }
-
-    /// The files that were given one by one rather than found in a directory.
-    pub(super) fn named_directly(&self) -> impl Iterator<Item = &CandidateFile> {
-        self.named_directly.iter().map(|&index| &self.files[index])
+    pub(super) fn named_directly(&self) -> impl Iterator<Item = CandidateFile> {
+        self.files.iter().filter(|listed| listed.is_named_directly).map(|listed| listed.file.clone())
     }
 
     /// The files with the base name of `path`, those that share more of its directories first.
-    pub(super) fn named_like(&self, path: &str) -> Vec<CandidateFile> {
-        let indices = path.rsplit('/').next().and_then(|name| self.by_base_name.get(name));
-        let mut files: Vec<_> =
-            indices.into_iter().flatten().map(|&index| self.files[index].clone()).collect();
-        files.sort_by_cached_key(|file| {
-            let parts = file.parts_reversed();
-            let directories = parts.iter().zip(path.rsplit('/')).skip(1);
-            Reverse(directories.take_while(|(a, b)| a == b).count())
-        });
-        files
+    pub(super) fn named_like(&self, path: &str) -> impl Iterator<Item = CandidateFile> + use<> {
+        let parts = || path.rsplit(['/', '\\']);
+        let files = parts().next().and_then(|name| self.by_base_name.get(name));
+        files.into_iter().flatten().cloned().sorted_by_cached_key(|file| {
+            Reverse(file.parts_reversed().iter().zip(parts()).skip(1).take_while(|(a, b)| a == b).count())
+        })
     }
 
-    /// The files with this build id, whatever they are called. Reads the headers of all files, once.
-    pub(super) fn with_build_id(&self, build_id: &str) -> Vec<CandidateFile> {
-        let indices = (0..self.files.len()).filter(|&index| self.has_build_id(index, build_id));
-        indices.map(|index| self.files[index].clone()).collect()
+    /// The files with this build id, whatever they are called, and then those in caches. Reads the headers of all
+    /// files, once.
+    pub(super) fn with_build_id(&self, build_id: &str) -> impl Iterator<Item = CandidateFile> {
+        self.files.iter().filter_map(move |listed| listed.if_of_build(build_id)).chain(in_caches(build_id))
     }
 
     /// Files that may hold the debug information of the build with this id, most likely first.
     pub(super) fn debug_files(&self, build_id: &str) -> impl Iterator<Item = CandidateFile> {
-        let mut by_path =
-            in_tree(build_id).map(|path| self.named_like(&(path + ".debug"))).unwrap_or_default();
-        by_path.extend(in_caches(build_id));
+        let by_path = in_tree(build_id).into_iter().flat_map(|path| self.named_like(&(path + ".debug")));
         // Stripped libraries are the rule, so only likely files are opened on their behalf.
-        let likely = (0..self.files.len()).filter(|&index| self.may_be_debug_file(index));
-        let by_contents = likely.filter(move |&index| self.has_build_id(index, build_id));
-        by_path.into_iter().chain(by_contents.map(|index| self.files[index].clone()))
+        let likely = self.files.iter().filter(|Listed { file, is_named_directly, .. }| {
+            let has_extension =
+                file.path.extension().is_some_and(|end| end == "debug" || end == "dbg" || end == "pdb");
+            *is_named_directly
+                || has_extension
+                || file.path.parent().is_some_and(|parent| parent.ends_with("DWARF"))
+        });
+        by_path
+            .chain(in_caches(build_id))
+            .chain(likely.filter_map(move |listed| listed.if_of_build(build_id)))
     }
 
-    fn may_be_debug_file(&self, index: usize) -> bool {
-        let extension = self.files[index].path.extension().unwrap_or_default();
-        extension == "debug" || extension == "dbg" || self.named_directly.binary_search(&index).is_ok()
-    }
-
-    /// The files that a `.gnu_debuglink` of `binary` to `name` may mean.
-    pub(super) fn linked_files(&self, binary: &CandidateFile, name: &str) -> Vec<CandidateFile> {
-        let name = name.rsplit('/').next().unwrap_or(name);
+    /// The files that `binary` may mean where it names one that belongs to it, as in `.gnu_debuglink`.
+    pub(super) fn linked_files(
+        &self,
+        binary: &CandidateFile,
+        path: &str,
+    ) -> impl Iterator<Item = ObjectFile> + use<> {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
         let mut files = Vec::new();
-        if let Some(directory) = binary.directory() {
+        if let Some(directory) = binary.path.parent().filter(|_| binary.bytes.is_none()) {
             let in_system =
                 Path::new(SYSTEM_DEBUG_DIRECTORY).join(directory.strip_prefix("/").unwrap_or(directory));
             for directory in [directory, &directory.join(".debug"), &in_system] {
                 files.extend(CandidateFile::on_disk(&directory.join(name)));
             }
         }
-        files.extend(self.named_like(name));
-        files.retain(|file| file != binary);
-        files
-    }
-
-    fn has_build_id(&self, index: usize, build_id: &str) -> bool {
-        let read = || self.files[index].open().map(|elf| elf.headers.build_id).unwrap_or_default();
-        !build_id.is_empty() && same_build_id(self.build_ids[index].get_or_init(read), build_id)
+        files.into_iter().chain(self.named_like(path)).filter_map(|file| ObjectFile::open(&file).ok())
     }
 }

@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use oxc_sourcemap::Token;
 
-use super::declaration::normalize;
 use super::search::{CandidateFile, Catalog};
+use crate::matching::normalize;
 use crate::text::decode;
 
 /// No larger script or map is read.
@@ -38,11 +38,11 @@ impl SourceMap {
     /// The map of a script: under the locations to search, and else where the script is. An error names the file.
     pub(super) fn find(script: &str, catalog: &Catalog) -> Option<Result<Self, String>> {
         let beside = format!("{script}.map");
-        let named = [catalog.named_like(&beside), catalog.named_like(script)].concat();
+        let named = catalog.named_like(&beside).chain(catalog.named_like(script));
         let recorded = [script, &beside].into_iter().filter_map(|path| CandidateFile::on_disk(path.as_ref()));
-        let mut files = named.into_iter().map(|file| (file, false)).chain(recorded.map(|file| (file, true)));
+        let mut files = named.map(|file| (file, false)).chain(recorded.map(|file| (file, true)));
         let (path, json, is_recorded) = files.find_map(|(file, is_recorded)| {
-            let (path, json) = read_map(file.name().as_ref())?;
+            let (path, json) = read_map(&file.path)?;
             Some((path, json, is_recorded))
         })?;
         let written = is_recorded.then(|| path.metadata().ok()?.modified().ok()).flatten();
@@ -64,8 +64,8 @@ impl SourceMap {
             let path = root.into_iter().chain(source).collect::<Vec<_>>().join("/");
             match path.strip_prefix("file://").unwrap_or(&path) {
                 url if url.contains("://") => url.into(),
-                path if path.starts_with('/') || directory.contains("://") => normalize(path),
-                path => normalize(&[directory, path].concat()),
+                path if path.starts_with('/') || directory.contains("://") => normalize(path).into(),
+                path => normalize(&[directory, path].concat()).into(),
             }
         };
         Ok(Self { sources: map.get_sources().map(whole_path).collect(), map, tokens, written })

@@ -1,152 +1,114 @@
-//! The functions of an ELF symbol table, by address.
+//! The functions of a symbol table, by address.
 
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use object::read::elf::Sym;
-use object::{Endianness, elf, pod};
+use itertools::Itertools;
+use object::read::macho::LoadCommandVariant;
+use object::{
+    Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
+    SymbolKind,
+};
 
-use super::Symbol;
-use super::clues::Machine;
-use super::demangle::{MAX_NAME_BYTES, symbol_named};
-use super::elf::Elf;
+use super::object_file::{Parsed, section_addresses};
+use crate::text::decode;
 
 /// How many earlier symbols are tried when the nearest ends too soon; assembly code nests entry points.
 const MAX_NESTING: usize = 8;
 
-struct FunctionSymbol {
-    start: u64,
-    size: u64,
-    name_offset: usize,
-    binding: elf::SymbolBind,
-}
-
-/// A function symbol that covers an address.
-#[derive(Clone, Copy)]
-pub(super) struct TableSymbol<'a> {
+pub(super) struct TableSymbol {
     /// The address of the function's first byte.
     pub start: u64,
+    size: u64,
     /// The name as the linker knows it, less any `@VERSION`.
-    name: &'a [u8],
-    suffix: &'static str,
+    pub name: Box<str>,
+    is_local: bool,
 }
 
-impl TableSymbol<'_> {
-    /// The function, without a file or lines.
-    pub(super) fn symbol(&self) -> Symbol {
-        let symbol = symbol_named(&crate::text::decode(self.name));
-        if self.suffix.is_empty() {
-            symbol
-        } else {
-            Symbol { name: [&symbol.name, self.suffix].concat().into(), ..symbol }
-        }
-    }
-
-    /// Gives `symbol` this name if it is a mangled one, which spells out the function's scopes.
-    pub(super) fn rename_if_mangled(&self, symbol: &mut Symbol) {
-        let Symbol { name, system_name, .. } = self.symbol();
-        if !system_name.is_empty() {
-            symbol.name = name;
-            symbol.system_name = system_name;
-        }
-    }
-}
-
-/// The defined functions of `.symtab` or `.dynsym`, one per address.
-pub(super) struct SymbolTable {
-    functions: Vec<FunctionSymbol>,
-    strings: Vec<u8>,
-    /// What follows every name.
-    suffix: &'static str,
-}
+/// Sorted, and one per address.
+pub(super) struct SymbolTable(Vec<TableSymbol>);
 
 impl SymbolTable {
-    /// Reads the table in `section`, if it is there and lists functions.
-    pub(super) fn load(file: &mut Elf, section: &str) -> Option<Self> {
-        let symbols = file.section(section)?;
-        let strings = file.linked_section(section)?;
-        let mut functions = match file.headers.word_bytes {
-            4 => functions::<elf::Sym32<Endianness>>(file, &symbols),
-            _ => functions::<elf::Sym64<Endianness>>(file, &symbols),
-        }?;
-        // Of aliases, the public one wins: `malloc` over `__libc_malloc`.
-        let preference = |function: &FunctionSymbol| {
-            let name = name_at(&strings, function.name_offset);
-            let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
-            (Reverse(function.size), function.binding == elf::STB_LOCAL, underscores, name.len(), name)
-        };
-        functions
-            .sort_unstable_by(|a, b| a.start.cmp(&b.start).then_with(|| preference(a).cmp(&preference(b))));
-        functions.dedup_by_key(|function| function.start);
-        (!functions.is_empty()).then_some(Self { functions, strings, suffix: "" })
+    /// The defined functions among a file's symbols, if there are any.
+    pub(super) fn of<'a>(
+        parsed: &Parsed,
+        symbols: impl Iterator<Item = impl ObjectSymbol<'a>>,
+    ) -> Option<Self> {
+        let mach_o_sizes = mach_o_sizes(parsed);
+        // On 32-bit Arm the lowest bit of a function symbol selects Thumb code and is not part of its address.
+        let thumb_bit = u64::from(parsed.architecture() == Architecture::Arm);
+        let functions = symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined());
+        Self::new(Vec::from_iter(functions.filter_map(|symbol| {
+            let start = symbol.address() & !thumb_bit;
+            let name = symbol.name_bytes().ok()?.split(|&byte| byte == b'@').next()?;
+            let (name, size) = match &mach_o_sizes {
+                Some(sizes) => (name.strip_prefix(b"_").unwrap_or(name), *sizes.get(&start)?),
+                None => (name, symbol.size()),
+            };
+            let function =
+                TableSymbol { start, size, name: decode(name).into(), is_local: symbol.is_local() };
+            (size > 0 && !name.is_empty()).then_some(function)
+        })))
     }
 
     /// The stubs through which a binary for x86-64 calls into others, named like `memcpy@plt`.
-    pub(super) fn of_stubs(file: &mut Elf) -> Option<Self> {
-        let is_x86_64 = matches!(file.headers.machine, Machine::X86) && file.headers.word_bytes == 8;
-        let targets = is_x86_64.then(|| stub_targets(file))??;
-        let mut table = Self { functions: Vec::new(), strings: Vec::new(), suffix: "@plt" };
-        for (section, size) in [(".plt", 16), (".plt.sec", 16), (".plt.got", 8)] {
-            let Some((range, code)) = file.section_addresses(section).zip(file.section(section)) else {
-                continue;
-            };
-            for (start, stub) in range.step_by(size).zip(code.chunks_exact(size)) {
-                if let Some(&name_offset) = slot_of(start, stub).and_then(|slot| targets.get(&slot)) {
-                    table.functions.push(FunctionSymbol {
-                        start,
-                        size: size as u64,
-                        name_offset,
-                        binding: elf::STB_LOCAL,
-                    });
+    pub(super) fn of_stubs(parsed: &Parsed) -> Option<Self> {
+        let symbols =
+            parsed.dynamic_symbol_table().filter(|_| parsed.architecture() == Architecture::X86_64)?;
+        // By the address of each slot that the loader fills in, its symbol.
+        let targets =
+            parsed.dynamic_relocations()?.filter_map(|(slot, relocation)| match relocation.target() {
+                RelocationTarget::Symbol(symbol) => Some((slot, symbol)),
+                _ => None,
+            });
+        let targets: HashMap<_, _> = targets.collect();
+        let mut stubs = Vec::new();
+        for (name, size) in [(".plt", 16), (".plt.sec", 16), (".plt.got", 8)] {
+            let Some(section) = parsed.section_by_name(name) else { continue };
+            for (stub, start) in
+                section.data().ok()?.chunks_exact(size).zip(section_addresses(parsed, name)?.step_by(size))
+            {
+                if let Some(&symbol) = slot_of(start, stub).and_then(|slot| targets.get(&slot)) {
+                    let name = format!("{}@plt", symbols.symbol_by_index(symbol).ok()?.name().ok()?).into();
+                    stubs.push(TableSymbol { start, size: size as u64, name, is_local: true });
                 }
             }
         }
-        table.functions.sort_unstable_by_key(|function| function.start);
-        table.strings = file.linked_section(".dynsym")?;
-        Some(table)
+        Self::new(stubs)
+    }
+
+    fn new(mut functions: Vec<TableSymbol>) -> Option<Self> {
+        // Of aliases, the public one wins: `malloc` over `__libc_malloc`.
+        fn preference(TableSymbol { size, is_local, name, .. }: &TableSymbol) -> impl Ord {
+            let underscores = name.bytes().take_while(|&byte| byte == b'_').count();
+            (Reverse(*size), *is_local, underscores, name.len(), name)
+        }
+        functions
+            .sort_unstable_by(|a, b| a.start.cmp(&b.start).then_with(|| preference(a).cmp(&preference(b))));
+        functions.dedup_by_key(|function| function.start);
+        (!functions.is_empty()).then_some(Self(functions))
     }
 
     /// The function whose extent holds `address`. The nearest symbol below is not enough: in `.dynsym`
     /// it would be charged with the static functions that follow it.
-    pub(super) fn find(&self, address: u64) -> Option<TableSymbol<'_>> {
-        let end = self.functions.partition_point(|function| function.start <= address);
-        let mut nearest = self.functions[..end].iter().rev().take(MAX_NESTING);
-        let function = nearest.find(|function| address - function.start < function.size)?;
-        let name = name_at(&self.strings, function.name_offset);
-        (!name.is_empty()).then_some(TableSymbol { start: function.start, name, suffix: self.suffix })
+    pub(super) fn find(&self, address: u64) -> Option<&TableSymbol> {
+        let end = self.0.partition_point(|function| function.start <= address);
+        self.0[..end].iter().rev().take(MAX_NESTING).find(|function| address - function.start < function.size)
     }
 }
 
-fn functions<S: Sym<Endian = Endianness>>(file: &Elf, table: &[u8]) -> Option<Vec<FunctionSymbol>> {
-    let endian = file.endian;
-    let symbols = pod::slice_from_all_bytes::<S>(table).ok()?.iter();
-    let functions = symbols
-        .filter(|symbol| matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC))
-        .filter(|symbol| !symbol.is_undefined(endian))
-        .map(|symbol| FunctionSymbol {
-            start: symbol.st_value(endian).into() & !u64::from(file.has_thumb_bit),
-            size: symbol.st_size(endian).into(),
-            name_offset: symbol.st_name(endian) as usize,
-            binding: symbol.st_bind(),
-        });
-    Some(functions.filter(|function| function.size > 0).collect())
-}
-
-/// By the address of each slot that the loader fills in, where the name of its symbol is.
-fn stub_targets(file: &mut Elf) -> Option<HashMap<u64, usize>> {
-    let endian = file.endian;
-    let symbols = file.section(".dynsym")?;
-    let symbols = pod::slice_from_all_bytes::<elf::Sym64<Endianness>>(&symbols).ok()?;
-    let mut targets = HashMap::default();
-    for section in [".rela.plt", ".rela.dyn"].map(|name| file.section(name).unwrap_or_default()) {
-        for relocation in pod::slice_from_all_bytes::<elf::Rela64<Endianness>>(&section).ok()? {
-            let index = relocation.r_sym(endian, false) as usize;
-            if let Some(symbol) = symbols.get(index).filter(|_| index > 0) {
-                targets.insert(relocation.r_offset.get(endian), symbol.st_name(endian) as usize);
-            }
+/// Mach-O's symbols have no sizes, but even a stripped binary lists where each of its functions starts.
+fn mach_o_sizes(parsed: &Parsed) -> Option<HashMap<u64, u64>> {
+    let Parsed::MachO64(file) = parsed else { return None };
+    let base = parsed.segments().find(|segment| segment.name() == Ok(Some("__TEXT")))?.address();
+    let listed = file.macho_load_commands().ok()?.flatten().find_map(|command| match command.variant() {
+        Ok(LoadCommandVariant::LinkeditData(data)) => {
+            data.function_starts(file.endian(), file.data(), base).ok()
         }
-    }
-    Some(targets)
+        _ => None,
+    });
+    let starts = listed?.map_while(Result::ok).chain([section_addresses(parsed, ".text")?.end]);
+    Some(starts.tuple_windows().map(|(start, next)| (start, next.saturating_sub(start))).collect())
 }
 
 /// The slot through which the stub at `start` jumps.
@@ -155,10 +117,4 @@ fn slot_of(start: u64, stub: &[u8]) -> Option<u64> {
     let jump = stub.windows(2).take(6).position(|bytes| bytes == [0xff, 0x25])?;
     let distance = i32::from_le_bytes(*stub.get(jump + 2..)?.first_chunk()?);
     start.checked_add_signed(jump as i64 + 6 + i64::from(distance))
-}
-
-fn name_at(strings: &[u8], offset: usize) -> &[u8] {
-    let rest = strings.get(offset..).unwrap_or_default();
-    let rest = &rest[..rest.len().min(MAX_NAME_BYTES)];
-    &rest[..memchr::memchr2(0, b'@', rest).unwrap_or(rest.len())]
 }

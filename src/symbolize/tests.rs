@@ -1,4 +1,5 @@
-//! The fixtures come from `tests/data/native/symbols/build.sh`. Expected chains are llvm-symbolizer's;
+//! The fixtures come from `tests/data/native/symbols/build.sh` and `build-others.sh`.
+//! Expected chains are llvm-symbolizer's;
 //! other offsets and lines are read off `nm`, `readelf` and the sources.
 
 use std::collections::BTreeSet;
@@ -6,10 +7,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::demangle::symbol_named;
-use super::{Clues, Finding, Mapping, SearchLocation, Symbol, Symbolizer};
+use super::{Clues, Finding, Region, SearchLocation, Symbol, Symbolizer};
 
 const PIE_BUILD_ID: &str = "9070c9df3dc375302e496440c0481b1b63980892";
-static NO_CLUES: Clues = Clues { file: None, ended: None, returns: Vec::new() };
 /// Offsets in `pie`: `stir` out of line, `stir` inlined into the static `hidden`, and `exported`.
 const STIR: u64 = 826;
 const STIR_IN_HIDDEN: u64 = 844;
@@ -33,19 +33,11 @@ fn archive(members: &[(&str, &str)]) -> Symbolizer {
 }
 
 /// The code of every fixture lies in the first page of its file.
-fn mapping(path: &str) -> Mapping<'_> {
-    Mapping {
-        path,
-        build_id: "",
-        file_offset: 0,
-        size: 0x1000,
-        word_bytes: None,
-        is_main: false,
-        clues: &NO_CLUES,
-    }
+fn mapping(path: &str) -> Region {
+    Region { path: path.into(), end: 0x1000, ..Region::default() }
 }
 
-fn names(symbolizer: &Symbolizer, mapping: &Mapping, offset: u64) -> Vec<String> {
+fn names(symbolizer: &Symbolizer, mapping: &Region, offset: u64) -> Vec<String> {
     symbolizer.resolve(mapping, &[offset]).chains[0].iter().map(|symbol| symbol.name.to_string()).collect()
 }
 
@@ -70,6 +62,79 @@ fn assert_agrees_with_llvm(symbolizer: &Symbolizer, reference: &str) {
 fn every_layout_agrees_with_llvm() {
     for binary in ["pie", "fixed", "lld", "i386"] {
         assert_agrees_with_llvm(&archive(&[("app", binary)]), binary);
+    }
+}
+
+/// The same for addresses above the base of a binary, whose recorded path is given.
+fn assert_relative_agree(symbolizer: &Symbolizer, path: &str, reference: &str) {
+    let region = Region { path: path.into(), ..Region::default() };
+    let expected = fs::read_to_string(fixture(&format!("{reference}.expected"))).unwrap().replace("/./", "/");
+    // The PDB has the lines 3 and 4 at these addresses. LLVM takes the first there, and the last in DWARF.
+    let expected = expected.replace("4128 hidden /srv/app/work.c:3", "4128 hidden /srv/app/work.c:4");
+    let expected = expected.replace("4176 stir /srv/app/work.h:3", "4176 stir /srv/app/work.h:4");
+    assert!(expected.lines().count() > 20);
+    for line in expected.lines() {
+        let (address, chain) = line.split_once(' ').unwrap();
+        let mut offsets = [address.parse().unwrap()];
+        symbolizer.to_file_offsets(&region, &mut offsets);
+        let resolved = symbolizer.resolve(&region, &offsets);
+        let frames = resolved.chains[0].iter().map(|s| format!("{} {}:{}", s.name, s.file, s.line));
+        assert_eq!(frames.collect::<Vec<_>>().join(" "), chain, "{address}: {:?}", symbolizer.findings());
+    }
+}
+
+#[test]
+fn split_dwarf_a_dsym_and_a_pdb_agree_with_llvm_in_an_archive_and_beside_their_binaries() {
+    for (binary, debug_path, debug_file) in [
+        ("split-gcc", "split-gcc-work.dwo", "split-gcc-work.dwo"),
+        ("split-gcc4", "split-gcc4-work.dwo", "split-gcc4-work.dwo"),
+        ("split-clang", "split-clang-work.dwo", "split-clang-work.dwo"),
+        ("split-clang", "app.dwp", "split-clang.dwp"),
+        ("mach-o", "app.dSYM/Contents/Resources/DWARF/app-1f", "mach-o.dwarf"),
+        ("pe.exe", "pe.pdb", "pe.pdb"),
+    ] {
+        assert_relative_agree(&archive(&[("app", binary), (debug_path, debug_file)]), "/gone/app", binary);
+        let directory = tempfile::tempdir().unwrap();
+        let [app, debug_path] = ["app", debug_path].map(|path| directory.path().join(path));
+        fs::create_dir_all(debug_path.parent().unwrap()).unwrap();
+        fs::write(debug_path, bytes(debug_file)).unwrap();
+        fs::write(&app, bytes(binary)).unwrap();
+        assert_relative_agree(&Symbolizer::new(Vec::new()), app.to_str().unwrap(), binary);
+    }
+}
+
+#[test]
+fn a_split_unit_gives_first_lines_unless_it_is_of_another_build() {
+    let functions = |dwo| {
+        let symbolizer = archive(&[("app", "split-clang"), ("split-clang-work.dwo", dwo)]);
+        let chain = symbolizer.resolve(&mapping("/gone/app"), &[610]).chains.remove(0);
+        Vec::from_iter(chain.iter().map(|symbol| format!("{} {}", symbol.name, symbol.first_line)))
+    };
+    assert_eq!(functions("split-clang-work.dwo"), ["stir 3", "exported 8"]);
+    assert_eq!(functions("split-gcc-work.dwo"), ["exported 0"]);
+}
+
+#[test]
+fn damaged_debug_files_of_other_kinds_only_lose_names() {
+    for (binary, path, debug_file, offset) in [
+        ("split-clang", "app.dwp", "split-clang.dwp", 610),
+        ("mach-o", "DWARF/app", "mach-o.dwarf", 944),
+        ("pe.exe", "pe.pdb", "pe.pdb", 0x430),
+    ] {
+        let whole = bytes(debug_file);
+        let binary = bytes(binary);
+        // Most of a PDB is what fills its pages.
+        let is_used =
+            |&at: &usize| whole[at.saturating_sub(3)..=at].iter().any(|&byte| byte != 0 && byte != 0xff);
+        for position in (0..whole.len()).filter(is_used) {
+            let mut damaged = whole.clone();
+            damaged[position] = if position % 3 == 0 { 0 } else { 0xff };
+            let member =
+                |name: &str, bytes: &[u8]| SearchLocation::Memory { name: name.into(), bytes: bytes.into() };
+            let symbolizer = Symbolizer::new(vec![member("app", &binary), member(path, &damaged)]);
+            let region = Region { path: "/gone/app".into(), ..Region::default() };
+            assert_eq!(symbolizer.resolve(&region, &[offset]).chains.len(), 1);
+        }
     }
 }
 
@@ -214,10 +279,10 @@ fn names_lose_parameters_hashes_and_clone_suffixes() {
 fn a_binary_that_does_not_fit_is_refused() {
     let app = || mapping("/gone/app");
     for (binary, mapping, reason) in [
-        ("pie", Mapping { build_id: "00ff", ..app() }, "build id"),
-        ("pie", Mapping { word_bytes: Some(4), ..app() }, "64-bit"),
-        ("pie", Mapping { size: 0x9000, ..app() }, "file offsets"),
-        ("pie", Mapping { file_offset: 0x1000, ..app() }, "file offsets"),
+        ("pie", Region { build_id: "00ff".into(), ..app() }, "build id"),
+        ("pie", Region { clues: Clues { word_bytes: Some(4), ..Clues::default() }, ..app() }, "64-bit"),
+        ("pie", Region { end: 0x9000, ..app() }, "file offsets"),
+        ("pie", Region { file_offset: 0x1000, ..app() }, "file offsets"),
         ("pie.debug", app(), "no code"),
         ("work.c", app(), "not an ELF"),
     ] {
@@ -230,25 +295,28 @@ fn a_binary_that_does_not_fit_is_refused() {
 #[test]
 fn the_fitting_file_with_the_longest_common_suffix_wins() {
     let symbolizer = archive(&[("a/app", "lld"), ("b/bin/app", "pie"), ("v2/bin/app", "i386")]);
-    let resolved = symbolizer.resolve(&Mapping { word_bytes: Some(8), ..mapping("/gone/v2/bin/app") }, &[]);
+    let resolved = symbolizer.resolve(
+        &Region { clues: Clues { word_bytes: Some(8), ..Clues::default() }, ..mapping("/gone/v2/bin/app") },
+        &[],
+    );
     assert_eq!(resolved.build_id, PIE_BUILD_ID);
 }
 
 #[test]
 fn a_recorded_build_id_finds_a_binary_under_any_name() {
     let symbolizer = archive(&[("app", "lld"), ("renamed", "pie")]);
-    let mapping = Mapping { build_id: PIE_BUILD_ID, ..mapping("/gone/app") };
+    let mapping = Region { build_id: PIE_BUILD_ID.into(), ..mapping("/gone/app") };
     assert_eq!(names(&symbolizer, &mapping, EXPORTED), ["exported"]);
 }
 
 #[test]
 fn a_debug_file_alone_gives_the_names_of_its_binary() {
     let with_binary = archive(&[("app", "pie")]).resolve(&mapping("/gone/app"), &[EXPORTED]);
-    let recorded = Mapping { build_id: &with_binary.build_id, ..mapping("/gone/app") };
+    let recorded = Region { build_id: with_binary.build_id.clone(), ..mapping("/gone/app") };
     let debug_file = archive(&[("other.debug", "pie.debug")]);
     assert!(!with_binary.chains[0].is_empty());
     assert_eq!(debug_file.resolve(&recorded, &[EXPORTED]).chains, with_binary.chains);
-    assert!(names(&debug_file, &Mapping { size: 0x9000, ..recorded }, EXPORTED).is_empty());
+    assert!(names(&debug_file, &Region { end: 0x9000, ..recorded }, EXPORTED).is_empty());
 }
 
 #[test]
@@ -256,7 +324,7 @@ fn a_named_program_stands_for_the_main_executable_only() {
     let named = |files: &[&str]| {
         Symbolizer::new(files.iter().map(|file| SearchLocation::Path(fixture(file))).collect())
     };
-    let main = Mapping { is_main: true, ..mapping("/gone/app") };
+    let main = Region { is_main: true, ..mapping("/gone/app") };
     assert_eq!(names(&named(&["libkinds.so", "pie"]), &main, EXPORTED), ["exported"]);
     assert!(names(&named(&["pie"]), &mapping("/gone/app"), EXPORTED).is_empty());
     assert!(names(&named(&["pie", "fixed"]), &main, EXPORTED).is_empty());
@@ -287,7 +355,7 @@ fn a_recorded_fifo_is_not_opened() {
 
 #[test]
 fn an_implausibly_compressed_section_is_dropped() {
-    assert!(super::elf::inflate(std::io::repeat(0), 100).is_none());
+    assert!(super::object_file::inflate(std::io::repeat(0), 100).is_none());
 }
 
 #[test]

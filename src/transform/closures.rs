@@ -9,13 +9,17 @@
 //! *family*, keep their order. Of all ways to pair them in order, the right one is taken to be that under which
 //! most of the family's cost is spent in the same callees, or in the closure itself, in both builds.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::join::{JoinLog, JoinedFunction, join};
+use itertools::Itertools;
+
+use super::join::{Identity, JoinLog, join};
 use super::packages::base_name;
 use crate::estimate::as_stacks;
 use crate::ir::{FunctionId, Map, Profile, StackId};
 use crate::languages::{self, Numbered};
+use crate::matching::{Origin, classify};
 
 /// A larger family is paired by its numbers, and so are the builds of a family beyond the first so many.
 const MOST_CLOSURES: usize = 256;
@@ -146,7 +150,7 @@ fn renumber(
 }
 
 /// What an old closure is called now.
-#[derive(Clone)]
+#[derive(PartialEq, Eq, Hash)]
 struct NewName {
     name: String,
     /// The system name and the first line of the closure that it has become, if any.
@@ -169,12 +173,13 @@ impl NewName {
         old.iter().zip(places).map(new_name).collect()
     }
 
-    fn given_to<'a>(&'a self, function: JoinedFunction<'a>) -> JoinedFunction<'a> {
-        match &self.successor {
-            Some((system_name, line)) => {
-                JoinedFunction { name: &self.name, system_name, line: *line, ..function }
-            }
-            None => JoinedFunction { name: &self.name, ..function },
+    /// What a function becomes that may have a new name.
+    fn given_to<'a>(new: Option<&'a Self>, old: Identity<'a>) -> Identity<'a> {
+        let (_, system_name, file, line) = old;
+        match new {
+            Some(Self { name, successor: Some((system_name, line)) }) => (name, system_name, file, *line),
+            Some(Self { name, successor: None }) => (name, system_name, file, line),
+            None => old,
         }
     }
 }
@@ -220,13 +225,8 @@ impl Renumbering {
         if self.0.is_empty() {
             return profile;
         }
-        let target = |id| {
-            let function = JoinedFunction::of(profile.identity(id));
-            let new_name = self.0.get(&Self::key(&profile, id));
-            new_name.map_or(function, |new_name| new_name.given_to(function))
-        };
-        let targets: Vec<_> = profile.function_ids().map(target).collect();
-        join(&profile, &targets, false, &mut JoinLog::default())
+        let target = |id| NewName::given_to(self.0.get(&Self::key(&profile, id)), profile.identity(id));
+        join(&profile, target, false, &mut JoinLog::default())
     }
 }
 
@@ -250,52 +250,67 @@ fn one_per_name<'a>(closures: &[Closure<'a>]) -> Vec<Closure<'a>> {
 
 /// Joins the closures of merged inputs, whose files have been matched. They are told apart by their first lines.
 /// `has_moves` says whether matching found any function at two lines.
-pub(super) fn joined(profile: Profile, has_moves: bool, log: &mut JoinLog) -> Profile {
+pub(super) fn joined(mut profile: Profile, has_moves: bool, log: &mut JoinLog) -> Profile {
     if profile.about.recordings.len() < 2 {
         return profile;
     }
     let mut families = families(&profile, |file| file);
-    // Where no function has moved and no number comes twice, all inputs are of one build.
+    let lacks_lines =
+        |closures: &[Closure]| closures.iter().all(|closure| profile.identity(closure.id).3 == 0);
+    // Where no function has moved and no number comes twice, all inputs are of one build, as far as first lines tell.
     let has_number_twice =
         |closures: &[Closure]| closures.windows(2).any(|pair| pair[0].numbers == pair[1].numbers);
-    families.retain(|_, closures| closures.len() > 1 && (has_moves || has_number_twice(closures)));
-    let mut sets = sets_by_family(&profile, &families);
-    sets.retain(|key, sets| sets[0].len() < families[key].len());
-    if sets.is_empty() {
+    families.retain(|(_, file), closures| {
+        let may_be_mixed = || lacks_lines(closures) && classify(file).0 == Origin::Project;
+        closures.len() > 1 && (has_moves || has_number_twice(closures) || may_be_mixed())
+    });
+    let sets = sets_by_family(&profile, &families);
+    if sets.iter().all(|sets| sets.len() < 2) {
         return profile;
     }
     measure(&profile, &mut families);
     let mut new_names = Map::default();
-    for (key, sets) in &sets {
-        new_names.extend(join_family(&profile, &families[key], sets, has_moves).into_iter().flatten());
+    let mut mixed = Vec::new();
+    for (((name, _), family), sets) in families.iter().zip(&sets).filter(|(_, sets)| sets.len() > 1) {
+        if lacks_lines(family) {
+            // A closure that is added anywhere raises the last number.
+            let last = family.len() - 1;
+            let has_grown =
+                family[last].share() >= LEAST_SHARE && sets.iter().any(|set| !set.contains(&last));
+            mixed.extend(has_grown.then_some(name));
+        } else if sets[0].len() < family.len() {
+            new_names.extend(join_family(&profile, family, sets, has_moves).into_iter().flatten());
+        }
     }
-    let target = |id| {
-        let function = JoinedFunction::of(profile.identity(id));
-        new_names.get(&id).map_or(function, |new_name: &NewName| new_name.given_to(function))
-    };
-    join(&profile, &profile.function_ids().map(target).collect::<Vec<_>>(), false, log)
+    let warning = (!mixed.is_empty()).then(|| {
+        format!(
+            "the inputs have different closures of {}, and no first lines; if they are of two builds, one row may hold \
+             two closures, which `diff` would tell apart",
+            mixed.iter().take(3).join(", ")
+        )
+    });
+    if !new_names.is_empty() {
+        profile =
+            join(&profile, |id| NewName::given_to(new_names.get(&id), profile.identity(id)), false, log);
+    }
+    profile.about.warnings.extend(warning);
+    profile
 }
 
 /// Per family, the distinct sets of its closures that inputs hold, as places in it, the largest first.
-fn sets_by_family<'a>(
-    profile: &Profile,
-    families: &Families<'a>,
-) -> BTreeMap<(String, &'a str), Vec<Vec<usize>>> {
+fn sets_by_family(profile: &Profile, families: &Families) -> Vec<Vec<Vec<usize>>> {
     let mut places = Map::default();
     for (family, closures) in families.values().enumerate() {
         places.extend(closures.iter().enumerate().map(|(place, closure)| (closure.id, (family, place))));
     }
     let mut sets = vec![BTreeSet::new(); families.len()];
     for layout in profile.cohorts.layouts.iter().filter(|_| !places.is_empty()) {
-        let mut held: Vec<(usize, usize)> = layout.iter().filter_map(|id| places.get(id).copied()).collect();
-        held.sort_unstable();
-        for set in held.chunk_by(|a, b| a.0 == b.0) {
-            let members: Vec<usize> = set.iter().map(|&(_, place)| place).collect();
-            sets[set[0].0].insert((std::cmp::Reverse(members.len()), members));
+        for (family, set) in layout.iter().filter_map(|id| places.get(id).copied()).sorted().into_group_map()
+        {
+            sets[family].insert(set);
         }
     }
-    let with_keys = families.keys().cloned().zip(sets).filter(|(_, sets)| !sets.is_empty());
-    with_keys.map(|(key, sets)| (key, sets.into_iter().map(|(_, set)| set).collect())).collect()
+    sets.into_iter().map(|sets| sets.into_iter().sorted_by_key(|set| Reverse(set.len())).collect()).collect()
 }
 
 /// Sorts sets into builds. A set is of the first build with which it shares a closure, and no name at another line.
@@ -304,9 +319,8 @@ fn builds<'a>(family: &[Closure<'a>], sets: &[Vec<usize>]) -> Vec<Vec<Closure<'a
     for set in sets {
         let members = || set.iter().map(|&place| (&family[place].numbers[..], place));
         let agrees = |build: &BTreeMap<&[u32], usize>| {
-            let mut shared =
-                members().filter_map(|(numbers, place)| Some(*build.get(numbers)? == place)).peekable();
-            shared.peek().is_some() && shared.all(|is_same| is_same)
+            members().filter_map(|(numbers, place)| Some(*build.get(numbers)? == place)).all_equal_value()
+                == Ok(true)
         };
         match builds.iter().position(agrees) {
             Some(build) => builds[build].extend(members()),
@@ -349,9 +363,6 @@ fn join_family(
         let first = firsts.entry((new_name.name.clone(), signature)).or_insert((system_name, line));
         new_name.successor.get_or_insert((first.0.into(), first.1));
     }
-    let stays_apart = |set: &Vec<usize>| {
-        let targets = set.iter().map(|&place| &new_names[&family[place].id]);
-        targets.map(|target| (&target.name, &target.successor)).collect::<BTreeSet<_>>().len() == set.len()
-    };
+    let stays_apart = |set: &Vec<usize>| set.iter().map(|&place| &new_names[&family[place].id]).all_unique();
     sets.iter().all(stays_apart).then_some(new_names)
 }

@@ -27,7 +27,12 @@ pub(super) fn subtrees(profile: &Profile, mut visit: impl FnMut(Subtree)) {
         if !group.repeats_graph {
             continue;
         }
-        let stacks = stacks_and_ancestors(profile, &rows);
+        let mut seen = Set::default();
+        let mut stacks = Vec::new();
+        for (_, stack) in rows.iter().map(|&row| profile.samples.keys[row]) {
+            stacks.extend(profile.ancestry(stack).take_while(|&stack| seen.insert(stack)));
+        }
+        stacks.sort_unstable();
         // Where each stack's costs start.
         let starts: Map<StackId, usize> = stacks.iter().copied().zip((0..).step_by(width)).collect();
         let mut own = vec![0; stacks.len() * width];
@@ -52,18 +57,6 @@ pub(super) fn subtrees(profile: &Profile, mut visit: impl FnMut(Subtree)) {
             });
         }
     }
-}
-
-/// The stacks of these samples and all above them, sorted.
-fn stacks_and_ancestors(profile: &Profile, rows: &[usize]) -> Vec<StackId> {
-    let mut seen = Set::default();
-    let mut stacks = Vec::new();
-    for &row in rows {
-        let (_, stack) = profile.samples.keys[row];
-        stacks.extend(profile.ancestry(stack).take_while(|&stack| seen.insert(stack)));
-    }
-    stacks.sort_unstable();
-    stacks
 }
 
 pub(super) fn add(sums: &mut [i64], values: &[i64]) {

@@ -1,20 +1,20 @@
 //! Filters with pprof's meanings. Those on stacks remove cost; those on frames move it to a caller.
 
+use itertools::izip;
+
 use super::presets::{self, Preset};
 use super::{ShapeOptions, hide};
 use crate::analysis::{encoding_warning, percent};
 use crate::error::Error;
 use crate::estimate::with_stacks_of_graph;
-use crate::ir::{Condition, Copier, Estimated, FunctionId, Profile};
+use crate::ir::{Condition, Copier, Estimated, Group, Profile};
 use crate::pattern::Pattern;
 
 /// One option that picks functions.
 #[derive(Clone, Debug)]
 enum Picker {
-    Pattern {
-        option: &'static str,
-        pattern: Pattern,
-    },
+    /// The option's name, and its value.
+    Pattern(&'static str, Pattern),
     Preset(Preset),
     /// [`Preset::Idle`] without the functions that sleep.
     IdleButAwake,
@@ -25,7 +25,7 @@ impl Picker {
     /// Per function, whether it is picked.
     fn pick(&self, profile: &Profile) -> Vec<bool> {
         match self {
-            Self::Pattern { pattern, .. } => pattern.picks(profile),
+            Self::Pattern(_, pattern) => pattern.picks(profile),
             Self::Preset(preset) => preset.picks(profile),
             Self::IdleButAwake => {
                 profile.function_ids().map(|id| presets::waits_for_others(profile, id)).collect()
@@ -37,7 +37,7 @@ impl Picker {
     /// What it picks, as stored profiles spell it: the same for `focus` and `ignore` with one pattern.
     fn text(&self) -> String {
         match self {
-            Self::Pattern { pattern, .. } => pattern.to_string(),
+            Self::Pattern(_, pattern) => pattern.to_string(),
             Self::Preset(preset) => format!("--drop {}", preset.name()),
             Self::IdleButAwake => "--drop idle, in a gate".into(),
             Self::Package(package) => package.clone(),
@@ -47,7 +47,7 @@ impl Picker {
     /// As it was given.
     fn option(&self) -> String {
         match self {
-            Self::Pattern { option, pattern } => format!("the option `{option}` {pattern}"),
+            Self::Pattern(option, pattern) => format!("the option `{option}` {pattern}"),
             Self::Preset(preset) => format!("the option `drop` {}", preset.name()),
             Self::IdleButAwake => "the option `drop` idle, which in a gate keeps sleeps,".into(),
             Self::Package(package) => format!("the option `package` {package}"),
@@ -55,35 +55,19 @@ impl Picker {
     }
 }
 
-/// The functions that any of some options pick; `None` if no such option is given.
-struct Picked(Option<Vec<bool>>);
-
-impl Picked {
-    fn new(pickers: &[Picker], profile: &Profile, warnings: &mut Vec<String>) -> Self {
-        if pickers.is_empty() {
-            return Self(None);
+/// Per function, whether any of some options picks it; or else `without_any`, if none is given.
+fn picked(pickers: &[Picker], without_any: bool, profile: &Profile, warnings: &mut Vec<String>) -> Vec<bool> {
+    let mut all = vec![without_any && pickers.is_empty(); profile.functions.len()];
+    for picker in pickers {
+        let picked = picker.pick(profile);
+        if !picked.contains(&true) {
+            warnings.push(format!("{} matches no function", picker.option()));
         }
-        let mut all = vec![false; profile.functions.len()];
-        for picker in pickers {
-            let picked = picker.pick(profile);
-            if !picked.contains(&true) {
-                warnings.push(format!("{} matches no function", picker.option()));
-            }
-            for (all, picked) in all.iter_mut().zip(picked) {
-                *all |= picked;
-            }
+        for (all, picked) in all.iter_mut().zip(picked) {
+            *all |= picked;
         }
-        Self(Some(all))
     }
-
-    fn includes(&self, function: FunctionId) -> bool {
-        self.0.as_ref().is_some_and(|picked| picked[function.index()])
-    }
-
-    /// Whether an option is given, and does not pick the function.
-    fn leaves_out(&self, function: FunctionId) -> bool {
-        self.0.is_some() && !self.includes(function)
-    }
+    all
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,9 +82,10 @@ pub(crate) struct Filters {
 impl Filters {
     pub(crate) fn new(options: &ShapeOptions) -> Result<Self, Error> {
         let patterns = |option, patterns: &[String]| -> Result<Vec<Picker>, Error> {
-            let picker =
-                |text: &String| Ok(Picker::Pattern { option, pattern: Pattern::of_option(option, text)? });
-            patterns.iter().map(picker).collect()
+            patterns
+                .iter()
+                .map(|text| Ok(Picker::Pattern(option, Pattern::of_option(option, text)?)))
+                .collect()
         };
         let mut filters = Self {
             focus: patterns("focus", &options.focus)?,
@@ -143,10 +128,10 @@ impl Filters {
     pub(crate) fn apply(&self, mut profile: Profile) -> Profile {
         // No pattern for such a name would match it.
         let mut warnings = Vec::from_iter(encoding_warning(&profile));
-        let focus = Picked::new(&self.focus, &profile, &mut warnings);
-        let ignore = Picked::new(&self.ignore, &profile, &mut warnings);
+        let focus = picked(&self.focus, true, &profile, &mut warnings);
+        let ignore = picked(&self.ignore, false, &profile, &mut warnings);
         let mut hidden = self.hidden(&profile, &mut warnings);
-        if !self.focus.is_empty() || profile.function_ids().any(|id| ignore.includes(id)) {
+        if !self.focus.is_empty() || ignore.contains(&true) {
             profile = keep_stacks(with_stacks_of_graph(profile), &focus, &ignore);
             profile.restrict_recordings(&self.conditions());
             // The functions that are left have new ids.
@@ -162,46 +147,40 @@ impl Filters {
     /// What the stacks that are kept meet.
     fn conditions(&self) -> Vec<Condition> {
         let texts = |pickers: &[Picker]| pickers.iter().map(Picker::text).collect();
-        let mut conditions = Vec::new();
-        if !self.focus.is_empty() {
-            conditions.push(Condition::Focus(texts(&self.focus)));
-        }
-        if !self.ignore.is_empty() {
-            conditions.push(Condition::Ignore(texts(&self.ignore)));
-        }
-        conditions
+        let focus = (!self.focus.is_empty()).then(|| Condition::Focus(texts(&self.focus)));
+        let ignore = (!self.ignore.is_empty()).then(|| Condition::Ignore(texts(&self.ignore)));
+        focus.into_iter().chain(ignore).collect()
     }
 
     /// Per function, whether it is hidden.
     pub(crate) fn hidden(&self, profile: &Profile, warnings: &mut Vec<String>) -> Vec<bool> {
-        let hide = Picked::new(&self.hide, profile, warnings);
-        let show = Picked::new(&self.show, profile, warnings);
-        let packages = Picked::new(&self.packages, profile, warnings);
-        profile
-            .function_ids()
-            .map(|id| hide.includes(id) || show.leaves_out(id) || packages.leaves_out(id))
+        let hide = picked(&self.hide, false, profile, warnings);
+        let show = picked(&self.show, true, profile, warnings);
+        let packages = picked(&self.packages, true, profile, warnings);
+        izip!(hide, show, packages)
+            .map(|(hides, shows, is_in_package)| hides || !shows || !is_in_package)
             .collect()
     }
 }
 
 /// Keeps the stacks that have a function in `focus` and none in `ignore`. Of a call graph only estimates are left.
-fn keep_stacks(profile: Profile, focus: &Picked, ignore: &Picked) -> Profile {
-    let mut is_focused = vec![focus.0.is_none(); profile.stacks.len()];
+fn keep_stacks(profile: Profile, focus: &[bool], ignore: &[bool]) -> Profile {
+    let mut is_focused = vec![false; profile.stacks.len()];
     let mut is_ignored = vec![false; profile.stacks.len()];
     for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
-        let function = profile.frames[stack.frame.index()].function;
-        is_focused[id] = is_focused[stack.parent.index()] || focus.includes(function);
-        is_ignored[id] = is_ignored[stack.parent.index()] || ignore.includes(function);
+        let function = profile.frames[stack.frame.index()].function.index();
+        is_focused[id] = is_focused[stack.parent.index()] || focus[function];
+        is_ignored[id] = is_ignored[stack.parent.index()] || ignore[function];
     }
     let mut copier = Copier::new(&profile);
     let mut has_estimates = false;
     for (id, group) in profile.group_ids().zip(&profile.groups) {
         // What is kept goes by the stacks, so where those are estimates, self cost becomes one too.
         if group.repeats_graph || group.estimated.inclusive {
-            let mut group = group.clone();
-            group.repeats_graph = false;
-            group.estimated = Estimated::ALL;
-            copier.set_group(id, Some(group));
+            copier.set_group(
+                id,
+                Some(Group { repeats_graph: false, estimated: Estimated::ALL, ..group.clone() }),
+            );
             has_estimates = true;
         }
     }
@@ -215,17 +194,13 @@ fn keep_stacks(profile: Profile, focus: &Picked, ignore: &Picked) -> Profile {
     let total = profile.total(metric);
     let removed = total - kept.total(metric);
     let amount = profile.metrics[metric].unit.format(removed);
-    let notes = &mut kept.about.notes;
-    notes.push(format!(
-        "filters removed {amount} of {} ({})",
-        profile.metric_name(metric),
-        percent(removed, total)
-    ));
+    let note =
+        format!("filters removed {amount} of {} ({})", profile.metric_name(metric), percent(removed, total));
+    kept.about.notes.push(note);
     if has_estimates {
-        notes.push(
-            "a filter on stacks was applied to a call graph's estimated stacks, so its figures are estimates"
-                .into(),
-        );
+        let note =
+            "a filter on stacks was applied to a call graph's estimated stacks, so its figures are estimates";
+        kept.about.notes.push(note.into());
     }
     kept
 }

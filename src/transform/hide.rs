@@ -28,13 +28,13 @@ pub(crate) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
         let stack = copier.stack(subtree.stack);
         let to = &mut copier.to;
         match to.pop(stack) {
-            Some((_, caller)) if is_hidden(subtree.stack) => charge(to, group, caller, &subtree),
+            Some((_, caller)) if is_hidden(subtree.stack) => charge(to, group, Some(caller), &subtree),
             Some((above, frame)) => {
                 if let Some((_, site)) = to.pop(above) {
                     subtree.add_edge(to, group, site, to.function_of(frame), is_first[subtree.stack.index()]);
                 }
             }
-            None => charge_to_no_stack(to, group, &subtree),
+            None => charge(to, group, None, &subtree),
         }
     });
     let mut kept = copier.finish();
@@ -72,10 +72,8 @@ pub(crate) fn without_inlined(profile: Profile) -> Profile {
 /// CPython 3.12 threads make a file's edges cost more than their callers. It then costs at least that much.
 fn raise_inclusive_to_own(profile: &mut Profile) {
     let shape = graph_shape(profile);
-    for metric in profile.metric_ids() {
-        if profile.metrics[metric].is_calls() {
-            continue;
-        }
+    let calls = profile.find_metric(|metric| metric.is_calls());
+    for metric in profile.metric_ids().filter(|&metric| Some(metric) != calls) {
         let own = recorded_costs(profile, metric, &shape).own;
         let graph = &mut profile.graph;
         for (row, own) in own.into_iter().enumerate() {
@@ -111,21 +109,16 @@ fn copy_samples(profile: &Profile, copier: &mut Copier, is_hidden: impl Fn(Stack
     }
 }
 
-/// Adds a hidden function's self cost on one stack to a line of the call graph.
-fn charge(to: &mut Builder, group: GroupId, line: FrameId, subtree: &Subtree) {
-    estimated::add(to.own_row(group, line), subtree.own);
-    if subtree.own.iter().any(|&value| value != 0) {
-        to.mark(group, to.function_of(line), Estimated::OWN);
+/// Adds a hidden function's self cost on one stack to a line of the call graph, or to `[no stack]` if none is kept.
+fn charge(to: &mut Builder, group: GroupId, line: Option<FrameId>, subtree: &Subtree) {
+    if subtree.own.iter().all(|&value| value == 0) {
+        return;
     }
-}
-
-/// The same for a stack of which nothing is kept.
-fn charge_to_no_stack(to: &mut Builder, group: GroupId, subtree: &Subtree) {
-    if subtree.own.iter().any(|&value| value != 0) {
-        let frame = to.frame_at(NO_STACK.as_bytes(), b"", 0);
-        let function = to.function_of(frame);
-        estimated::add(to.own_row(group, frame), subtree.own);
+    let frame = line.unwrap_or_else(|| to.frame_at(NO_STACK.as_bytes(), b"", 0));
+    let function = to.function_of(frame);
+    estimated::add(to.own_row(group, frame), subtree.own);
+    if line.is_none() {
         estimated::add(to.node_row(group, function).inclusive(), subtree.own);
-        to.mark(group, function, Estimated::ALL);
     }
+    to.mark(group, function, if line.is_some() { Estimated::OWN } else { Estimated::ALL });
 }

@@ -1,7 +1,9 @@
 //! Selecting and grouping by labels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::estimated::{self, Subtree};
 use crate::estimate::with_stacks_of_graph;
@@ -46,27 +48,20 @@ pub(super) fn selected_of(recording: &Recording, wanted: &[(String, String)]) ->
     if !is_selected(wanted, |key, value| recording.label(key).is_none_or(|own| own == value)) {
         return None;
     }
-    let mut by_key = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for (key, value) in wanted.iter().filter(|(key, _)| recording.label(key).is_none()) {
-        by_key.entry(key).or_default().insert(value);
-    }
     let mut selected = recording.clone();
-    for (key, values) in by_key {
-        let values = values.into_iter().map(String::from).collect();
-        selected.restrict(&[Condition::Label { key: key.into(), values }]);
+    let of_samples =
+        wanted.iter().filter(|(key, _)| recording.label(key).is_none()).sorted().dedup().collect_vec();
+    for pairs in of_samples.chunk_by(|a, b| a.0 == b.0) {
+        let values = pairs.iter().map(|(_, value)| value.clone()).collect();
+        selected.restrict(&[Condition::Label { key: pairs[0].0.clone(), values }]);
     }
     Some(selected)
 }
 
 /// A warning for each key that no sample has.
 pub(crate) fn unknown_labels(profile: &Profile, option: &str, keys: &[String]) -> Vec<String> {
-    let is_unknown = |key: &&String| {
-        !profile.groups.is_empty() && profile.groups.iter().all(|group| group.label(key).is_none())
-    };
-    keys.iter()
-        .filter(is_unknown)
-        .map(|key| format!("the option `{option}` {key}: no input has that label"))
-        .collect()
+    let unknown = keys.iter().filter(|key| !profile.groups.is_empty() && !profile.has_label(key));
+    unknown.map(|key| format!("the option `{option}` {key}: no input has that label")).collect()
 }
 
 fn has_label(group: &Group, key: &str, value: &str) -> bool {
@@ -96,10 +91,11 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     });
     for (key, value) in wanted {
         if !profile.groups.iter().any(|group| has_label(group, key, value)) {
-            selected.about.warnings.push(format!(
-                "the option `where` {key}={value} matches nothing; {}",
-                known_values(&profile, key)
-            ));
+            let known = known_values(&profile, key);
+            selected
+                .about
+                .warnings
+                .push(format!("the option `where` {key}={value} matches nothing; {known}"));
         }
     }
     selected
@@ -124,29 +120,28 @@ fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(S
 
 fn known_values(profile: &Profile, key: &str) -> String {
     let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(key)).collect();
-    if known.is_empty() {
-        return "no input has that label".into();
-    }
-    let mut listed: Vec<&str> = known.iter().take(VALUES_LISTED).copied().collect();
-    if known.len() > VALUES_LISTED {
-        listed.push("...");
-    }
-    format!("its values are {}", listed.join(", "))
+    let more = if known.len() > VALUES_LISTED { ", ..." } else { "" };
+    let listed = known.iter().take(VALUES_LISTED).join(", ");
+    if known.is_empty() { "no input has that label".into() } else { format!("its values are {listed}{more}") }
 }
 
 /// Adds up the samples that only their places in the order of time held apart.
 pub(crate) fn without_order(profile: Profile) -> Profile {
-    if profile.groups.iter().all(|group| group.place.is_none()) {
-        return profile;
-    }
-    regrouped(&profile, |group| group.place = None)
+    regrouped(profile, |group| group.place.is_some(), |group| group.place = None)
 }
 
-/// Changes each group, and adds up those that become equal.
-fn regrouped(profile: &Profile, change: impl Fn(&mut Group)) -> Profile {
-    let mut copier = Copier::new(profile);
-    for id in profile.group_ids() {
-        let mut group = profile.groups[id.index()].clone();
+/// Adds up the samples that differ only in labels which are not to be kept.
+pub(crate) fn keep_labels(profile: Profile, keep: impl Fn(&Label) -> bool) -> Profile {
+    regrouped(profile, |group| !group.labels.iter().all(&keep), |group| group.keep_labels(&keep))
+}
+
+/// Changes each group if any needs it, and adds up those that become equal.
+fn regrouped(profile: Profile, needs_it: impl Fn(&Group) -> bool, change: impl Fn(&mut Group)) -> Profile {
+    if !profile.groups.iter().any(needs_it) {
+        return profile;
+    }
+    let mut copier = Copier::new(&profile);
+    for (id, mut group) in profile.group_ids().zip(profile.groups.iter().cloned()) {
         change(&mut group);
         copier.set_group(id, Some(group));
     }
@@ -205,12 +200,4 @@ fn call_from_labels(profile: &Profile, copier: &mut Copier, root: &Subtree, keys
     if let Some((&site, callee)) = frames.last().zip(callee) {
         root.add_edge(to, group, site, callee, true);
     }
-}
-
-/// Adds up the samples that differ only in labels which are not to be kept.
-pub(crate) fn keep_labels(profile: Profile, keep: impl Fn(&Label) -> bool) -> Profile {
-    if profile.groups.iter().flat_map(|group| &group.labels).all(&keep) {
-        return profile;
-    }
-    regrouped(&profile, |group| group.keep_labels(&keep))
 }

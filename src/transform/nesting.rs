@@ -4,9 +4,10 @@
 //! `f2` (4 ms) and both become `f`, then `f` took 10 ms and not 14. A direct call is on record; one through
 //! other functions is taken from the estimated stacks.
 
+use itertools::Itertools;
+
 use super::estimated;
-use crate::analysis::{RecordedCosts, graph_shape, recorded_costs};
-use crate::analysis::{first_of_function, outermost_stacks};
+use crate::analysis::{first_of_function, graph_shape, outermost_stacks, recorded_costs};
 use crate::estimate::with_stacks_of_graph;
 use crate::ir::{Copier, Estimated, FunctionId, GroupId, Map, Profile, StackId};
 
@@ -24,14 +25,37 @@ type JoinedNodes = Map<(GroupId, FunctionId), Joined>;
 
 /// Corrects the sums that `copier` has made of the whole profile. `new_ids` is what each function became.
 pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier) {
-    let mut nodes = joined_nodes(profile, new_ids, copier);
+    let mut new_key = |group, function: FunctionId| Some((copier.group(group)?, new_ids[function.index()]));
+    let rows = profile.graph.node_rows().enumerate();
+    let members =
+        rows.filter_map(|(row, node)| Some((new_key(node.group, node.function)?, row))).into_group_map();
+    let nested_costs = vec![0; profile.metrics.len()];
+    let mut nodes = JoinedNodes::default();
+    for (key, members) in members.into_iter().filter(|(_, members)| members.len() > 1) {
+        nodes.insert(
+            key,
+            Joined { members, nested_calls: 0, nested_costs: nested_costs.clone(), is_estimated: false },
+        );
+    }
     if nodes.is_empty() {
         return;
     }
     let shape = graph_shape(profile);
     let by_metric: Vec<_> =
         profile.metric_ids().map(|metric| recorded_costs(profile, metric, &shape)).collect();
-    add_direct_calls(profile, &by_metric, new_ids, copier, &mut nodes);
+    for (row, edge) in profile.graph.edge_rows().enumerate() {
+        let caller = profile.frames[edge.edge.site.index()].function;
+        let callee = edge.edge.callee;
+        if caller != callee
+            && new_ids[caller.index()] == new_ids[callee.index()]
+            && let Some(joined) = new_key(edge.group, callee).and_then(|key| nodes.get_mut(&key))
+        {
+            joined.nested_calls += edge.calls().primitive;
+            for (sum, costs) in joined.nested_costs.iter_mut().zip(&by_metric) {
+                *sum += costs.edge_inclusive[row];
+            }
+        }
+    }
     add_indirect_calls(profile, new_ids, copier, &mut nodes);
     let totals: Vec<i64> = profile.metric_ids().map(|metric| profile.total(metric)).collect();
     for ((group, function), joined) in nodes {
@@ -50,45 +74,6 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
         }
         if joined.is_estimated {
             copier.to.mark(group, function, Estimated::STACKS);
-        }
-    }
-}
-
-fn joined_nodes(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier) -> JoinedNodes {
-    let mut members = Map::<_, Vec<usize>>::default();
-    for (row, node) in profile.graph.node_rows().enumerate() {
-        if let Some(group) = copier.group(node.group) {
-            members.entry((group, new_ids[node.function.index()])).or_default().push(row);
-        }
-    }
-    let joined = |members| Joined {
-        members,
-        nested_calls: 0,
-        nested_costs: vec![0; profile.metrics.len()],
-        is_estimated: false,
-    };
-    members.into_iter().filter(|(_, rows)| rows.len() > 1).map(|(key, rows)| (key, joined(rows))).collect()
-}
-
-fn add_direct_calls(
-    profile: &Profile,
-    by_metric: &[RecordedCosts],
-    new_ids: &[FunctionId],
-    copier: &mut Copier,
-    nodes: &mut JoinedNodes,
-) {
-    for (row, edge) in profile.graph.edge_rows().enumerate() {
-        let caller = profile.frames[edge.edge.site.index()].function;
-        let callee = edge.edge.callee;
-        if caller != callee
-            && new_ids[caller.index()] == new_ids[callee.index()]
-            && let Some(group) = copier.group(edge.group)
-            && let Some(joined) = nodes.get_mut(&(group, new_ids[callee.index()]))
-        {
-            joined.nested_calls += edge.calls().primitive;
-            for (sum, costs) in joined.nested_costs.iter_mut().zip(by_metric) {
-                *sum += costs.edge_inclusive[row];
-            }
         }
     }
 }

@@ -12,7 +12,7 @@
 //! | `shop::Cart::add` in `libapp.so`, without a file | `libapp.so` |
 
 use super::labels::MISSING;
-use crate::ir::{FunctionId, Profile, Set};
+use crate::ir::{Frame, FunctionId, Profile, Set};
 use crate::languages;
 use crate::matching::{Origin, classify, split_home};
 
@@ -28,13 +28,13 @@ pub(crate) struct Package {
 
 /// Each function's package, by [`FunctionId::index`].
 pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
-    let binaries = binaries_of(profile);
+    let mut binaries = vec![""; profile.functions.len()];
+    for frame in profile.frames.iter().filter(|frame| frame.mapping.is_some()) {
+        binaries[frame.function.index()] = binary_of(profile, frame);
+    }
     // A directory with an `__init__.py` is a package, even if it holds all of the project.
-    let roots_that_are_packages: Set<&str> = profile
-        .function_ids()
-        .filter(|&id| profile.short_file(id) == "__init__.py")
-        .map(|id| root_of(profile, id))
-        .collect();
+    let inits = profile.function_ids().filter(|&id| profile.short_file(id) == "__init__.py");
+    let roots_that_are_packages: Set<&str> = inits.map(|id| root_of(profile, id)).collect();
     let by_file = |id: FunctionId| {
         let file = profile.file(id);
         let (origin, in_library) = classify(file);
@@ -78,15 +78,9 @@ pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
     packages
 }
 
-/// Per function, the path of a binary that it is in, or the empty string.
-fn binaries_of(profile: &Profile) -> Vec<&str> {
-    let mut binaries = vec![""; profile.functions.len()];
-    for frame in &profile.frames {
-        if let Some(mapping) = frame.mapping {
-            binaries[frame.function.index()] = profile.strings.get(profile.mappings[mapping.index()].path);
-        }
-    }
-    binaries
+/// The path of the binary that a frame's code is in, or the empty string.
+pub(super) fn binary_of<'a>(profile: &'a Profile, frame: &Frame) -> &'a str {
+    frame.mapping.map_or("", |id| profile.strings.get(profile.mappings[id.index()].path))
 }
 
 /// What a function's path has in front of the part that is shown.

@@ -2,8 +2,7 @@
 
 use super::packages_of;
 use crate::error::InvalidOption;
-use crate::ir::FunctionId;
-use crate::ir::Profile;
+use crate::ir::{FunctionId, Profile};
 use crate::languages;
 use crate::matching::{Origin, classify};
 
@@ -29,10 +28,9 @@ impl std::str::FromStr for Preset {
     type Err = InvalidOption;
 
     fn from_str(name: &str) -> Result<Self, InvalidOption> {
-        let found = Self::ALL.iter().copied().find(|preset| preset.name() == name);
-        found.ok_or_else(|| {
-            InvalidOption::unknown("preset", name, Self::ALL.iter().map(|preset| preset.name()))
-        })
+        let presets = || Self::ALL.iter().copied();
+        let found = presets().find(|preset| preset.name() == name);
+        found.ok_or_else(|| InvalidOption::unknown("preset", name, presets().map(Self::name)))
     }
 }
 
@@ -152,18 +150,12 @@ impl Preset {
         match self {
             Self::Imports => {
                 let (origin, path) = classify(file);
+                let sources = ["importlib/_bootstrap", "importlib/__init__.py", "zipimport.py"];
+                let built_ins =
+                    ["<built-in method _imp.", "<built-in method builtins.__import__>", "<__import__>"];
                 starts(file, &["<frozen importlib", "<frozen zipimport"])
-                    || origin == Origin::StandardLibrary
-                        && starts(&path, &["importlib/_bootstrap", "importlib/__init__.py", "zipimport.py"])
-                    || file == "~"
-                        && starts(
-                            name,
-                            &[
-                                "<built-in method _imp.",
-                                "<built-in method builtins.__import__>",
-                                "<__import__>",
-                            ],
-                        )
+                    || origin == Origin::StandardLibrary && starts(&path, &sources)
+                    || file == "~" && starts(name, &built_ins)
             }
             Self::Stdlib | Self::SitePackages => false,
             Self::Pytest => {

@@ -4,8 +4,10 @@ use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use super::labels::MISSING;
-use super::packages::{base_name, packages_of};
+use super::packages::{base_name, binary_of, packages_of};
 use crate::analysis::outermost_stacks;
 use crate::estimate::as_stacks;
 use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
@@ -83,31 +85,25 @@ impl Profile {
         let mut frame_values = Interner::default();
         let is_by_labels = keys.iter().all(|key| key.label().is_some());
         let profile = if is_by_labels { self } else { as_stacks(self) };
-        let mut of_groups = Vec::new();
-        for group in &profile.groups {
-            let values =
-                keys.iter().filter_map(RollUpKey::label).map(|key| group.label(key).unwrap_or(MISSING));
-            of_groups.push(label_values.intern(values.collect::<Vec<_>>()));
-        }
+        let labels = || keys.iter().filter_map(RollUpKey::label);
+        let of_groups = profile
+            .groups
+            .iter()
+            .map(|group| labels().map(|key| group.label(key).unwrap_or(MISSING)).collect_vec());
+        let of_groups = of_groups.map(|values| label_values.intern(values)).collect_vec();
         let packages = if keys.contains(&RollUpKey::Package) { packages_of(self) } else { Vec::new() };
-        let of_frame = |frame: &Frame| -> Vec<&str> {
-            let value = |key: &RollUpKey| match key {
-                RollUpKey::File => Some(self.short_file(frame.function)),
-                RollUpKey::Package => Some(&*packages[frame.function.index()].name),
-                RollUpKey::Binary => Some(
-                    frame
-                        .mapping
-                        .map_or("", |id| base_name(self.strings.get(self.mappings[id.index()].path))),
-                ),
-                RollUpKey::Label(_) => None,
+        let value = |frame: &Frame, key: &RollUpKey| {
+            let value = match key {
+                RollUpKey::File => self.short_file(frame.function),
+                RollUpKey::Package => &packages[frame.function.index()].name,
+                RollUpKey::Binary => base_name(binary_of(self, frame)),
+                RollUpKey::Label(_) => return None,
             };
-            keys.iter()
-                .filter_map(value)
-                .map(|value| if value.is_empty() { MISSING } else { value })
-                .collect()
+            Some(if value.is_empty() { MISSING } else { value })
         };
-        let of_frames: Vec<u32> =
-            self.frames.iter().map(|frame| frame_values.intern(of_frame(frame))).collect();
+        let of_frame =
+            |frame| frame_values.intern(keys.iter().filter_map(|key| value(frame, key)).collect_vec());
+        let of_frames = self.frames.iter().map(of_frame).collect_vec();
         let sums = if is_by_labels {
             sums_by_labels(profile, &of_groups, metric)
         } else {

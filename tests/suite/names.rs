@@ -119,3 +119,47 @@ fn nodes_workers_are_threads() {
     assert_eq!(dir.total(". --where thread=worker*"), 5);
     assert_eq!(dir.total(". --where pid=77"), 8);
 }
+
+#[test]
+fn the_marks_of_jit_compilers_come_off_in_pprof_speedscope_and_firefox_files() {
+    let marked = ["Shop$$Lambda$5/0x0000000800c01000.apply_[j]", "JS:*total /srv/shop/cart.js:9:15"];
+    // Names of the same lengths hold their places, so that a pprof file stays whole.
+    let plain = ["x".repeat(marked[0].len()), "y".repeat(marked[1].len())];
+    let dir = Dir::with("in", format!("{} 3\n", plain.join(";")));
+    let mut files = Vec::new();
+    for format in ["pprof", "speedscope", "firefox"] {
+        let mut bytes = without_compression(&dir.run(&format!("in --to {format} -o -")).exits(0).bytes);
+        for (plain, marked) in plain.iter().zip(marked) {
+            while let Some(at) = bytes.windows(plain.len()).position(|part| part == plain.as_bytes()) {
+                bytes[at..][..plain.len()].copy_from_slice(marked.as_bytes());
+            }
+        }
+        files.push(bytes);
+    }
+    let gecko = serde_json::json!({"meta": {"stackwalk": 1}, "threads": [{
+        "stringTable": marked,
+        "frameTable": {"schema": {"location": 0}, "data": [[0], [1]]},
+        "stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [[null, 0], [0, 1]]},
+        "samples": {"schema": {"stack": 0}, "data": [[1], [1], [1]]},
+    }]});
+    for bytes in files.into_iter().chain([gecko.to_string().into()]) {
+        assert_eq!(Dir::with("a", bytes).collapsed("a"), "Shop$$Lambda.apply;total (cart.js) 3\n");
+    }
+}
+
+#[test]
+fn a_merge_without_first_lines_says_where_closures_may_be_mixed() {
+    let build = |closures: u32, cost: u32| -> String {
+        (1..=closures).map(|number| format!("main.run.func{number} (/srv/shop/main.go:9) {cost}\n")).collect()
+    };
+    let dir = Dir::with("old", build(2, 50)).and("again", build(2, 60)).and("new", build(3, 50));
+    dir.run("old new").exits(0).says("different closures of main.run.func,");
+    assert!(!dir.run("old again").exits(0).stderr.contains("closures"));
+}
+
+#[test]
+fn perfs_text_names_its_processes() {
+    let sample = |command| format!("{command} 7 1.0: 1 cycles:\n\t1000 main (/srv/app/shop)\n\n");
+    let dir = Dir::with("a", [sample("shop"), sample("cron job"), sample("shop")].concat());
+    assert_eq!(dir.collapsed("a --group-by process"), "process=cron job;main 1\nprocess=shop;main 2\n");
+}

@@ -62,3 +62,21 @@ fn stackprof_needs_its_raw_samples_whole() {
         Dir::with("a", text.replace(old, new)).run("a").exits(1).says(cause);
     }
 }
+
+#[test]
+fn of_jemallocs_dumps_the_last_of_each_process_counts() {
+    let dump = |bytes: u32, loader: &str| {
+        let map = format!("{loader}000-{loader}fff r-xp 00000000 08:01 7 /absent/ld.so");
+        format!("heap_v2/1\n@ 0x21\n  t*: 1: {bytes} [0: 0]\n\nMAPPED_LIBRARIES:\n{map}\n")
+    };
+    let [here, elsewhere] = ["7f0000001", "7f0000002"];
+    let dir = Dir::with("auto/jeprof.7.9.i9.heap", dump(1, here))
+        .and("auto/jeprof.7.10.f.heap", dump(20, here))
+        .and("auto/jeprof.8.0.i0.heap", dump(300, here))
+        .and("auto/jeprof.7.0.i0.heap", dump(4000, elsewhere))
+        .and("named/dump-9.heap", dump(1, here))
+        .and("named/dump-10.heap", dump(20, here))
+        .and("named/dump-11.heap", dump(300, elsewhere));
+    assert_eq!([dir.total("auto"), dir.total("named")], [4320, 320]);
+    assert_eq!(dir.total("auto --keep-all"), 4321);
+}

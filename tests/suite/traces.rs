@@ -187,6 +187,46 @@ fn firefox_addresses_count_from_the_first_segment() {
     assert!(dir.collapsed("p --symbols bin").ends_with("stir 1\n"));
 }
 
+/// The ids are those of `llvm-dwarfdump --uuid` and `llvm-pdbutil dump --summary`, spelled as samply does.
+#[test]
+fn samplys_profiles_of_macos_and_windows_are_named() {
+    let uuid = "4C4C44DE55553144A10C9F25C41AA6A8";
+    let guid = "9DE0E635F28D72724C4C44205044422E";
+    let mac = ("/gone/mach-o", format!("{uuid}0"), uuid, 944);
+    let windows = (r"C:\gone\pe.exe", format!("{guid}1"), "5F0000004000", 4144);
+    let relinked = (windows.0, format!("{guid}2"), windows.2, 4144);
+    let dsym = "bin/mach-o.dSYM/Contents/Resources/DWARF/mach-o";
+    for ((path, breakpad_id, code_id, address), files, expected) in [
+        (&mac, &[("bin/mach-o", "mach-o-stripped"), (dsym, "mach-o.dwarf")][..], "hidden;stir"),
+        (&mac, &[(dsym, "mach-o.dwarf")], "hidden;stir"),
+        (&mac, &[("bin/mach-o", "mach-o")], "hidden"),
+        (&mac, &[("bin/mach-o", "mach-o-stripped")], "mach-o+0x3b0"),
+        (&windows, &[("bin/pe.exe", "pe.exe"), ("bin/pe.pdb", "pe.pdb")], "hidden;stir"),
+        (&windows, &[("bin/pe.pdb", "pe.pdb")], "hidden;stir"),
+        (&relinked, &[("bin/pe.exe", "pe.exe"), ("bin/pe.pdb", "pe.pdb")], "pe.exe+0x1030"),
+    ] {
+        let profile = serde_json::json!({
+            "meta": {"preprocessedProfileVersion": 49},
+            "libs": [{"path": path, "breakpadId": breakpad_id, "codeId": code_id}],
+            "threads": [{
+                "stringArray": [format!("{address:#x}")],
+                "resourceTable": {"lib": [0]},
+                "funcTable": {"name": [0], "resource": [0]},
+                "frameTable": {"func": [0], "address": [address]},
+                "stackTable": {"prefix": [null], "frame": [0]},
+                "samples": {"stack": [0]},
+            }],
+        });
+        let mut dir = Dir::with("p", profile.to_string());
+        for (path, name) in files {
+            dir = dir.and(path, fixture(&format!("native/symbols/{name}")));
+        }
+        let done = dir.run("p --symbols bin --to collapsed -o -").exits(0);
+        assert_eq!(done.stdout, format!("{expected} 1\n"), "{files:?}");
+        assert_eq!(done.stderr.contains("is not used"), *breakpad_id == relinked.1, "{}", done.stderr);
+    }
+}
+
 #[test]
 fn a_gecko_profile_adds_its_processes() {
     let dir = Dir::with("p", fixture("firefox/gecko-processes.json"));

@@ -3,7 +3,7 @@
 //! A sample lasts until the next one, so `time` is wall time from the first to the last, idle included.
 //! Old files have no times, or only a count of hits for each node, and give `samples` alone.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
@@ -11,7 +11,7 @@ use crate::formats::reading::text::rounded;
 use crate::formats::reading::ticks::{Tick, Ticks};
 use crate::formats::reading::v8::{self, Sample, Tree, WRAPPERS, in_order_of_time, integers};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
-use crate::ir::{Builder, Map, StackId, Unit};
+use crate::ir::{Builder, Unit};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -44,7 +44,7 @@ impl Reader for CpuProfile {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let mut walker = Walker::new(input);
         let mut document = Document::default();
-        document.read(&mut walker, sink, &WRAPPERS)?;
+        v8::unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| document.read_member(walker, key, sink))?;
         walker.finish(sink)?;
         document.stage(sink)
     }
@@ -63,48 +63,41 @@ struct Document {
 }
 
 impl Document {
-    fn read(&mut self, walker: &mut Walker, sink: &mut Sink, wrappers: &[&str]) -> Result<(), Fault> {
-        walker.object(|walker, key| {
-            match key {
-                "nodes" => walker.array(|walker| self.tree.read_node(walker, sink))?,
-                "head" => {
-                    self.is_nested = true;
-                    self.tree.read_nested(walker, sink)?;
-                }
-                "samples" => self.node_ids = Some(integers(walker, sink, 1)?),
-                "timeDeltas" | "timestamps" => {
-                    self.times_ns = integers(walker, sink, 1000)?;
-                    self.are_deltas = key == "timeDeltas";
-                }
-                "startTime" => self.start_and_end[0] = walker.value::<serde_json::Value>()?.as_f64(),
-                "endTime" => self.start_and_end[1] = walker.value::<serde_json::Value>()?.as_f64(),
-                _ => match wrappers.iter().position(|&wrapper| wrapper == key) {
-                    Some(at) if walker.peek()? == b'{' => self.read(walker, sink, &wrappers[at + 1..])?,
-                    _ => walker.skip()?,
-                },
+    fn read_member(&mut self, walker: &mut Walker, key: &str, sink: &mut Sink) -> Result<(), Fault> {
+        match key {
+            "nodes" => walker.array(|walker| self.tree.read_node(walker, sink))?,
+            "head" => {
+                self.is_nested = true;
+                self.tree.read_nested(walker, sink)?;
             }
-            Ok(())
-        })
+            "samples" => self.node_ids = Some(integers(walker, sink, 1)?),
+            "timeDeltas" | "timestamps" => {
+                self.times_ns = integers(walker, sink, 1000)?;
+                self.are_deltas = key == "timeDeltas";
+            }
+            "startTime" => self.start_and_end[0] = walker.value::<serde_json::Value>()?.as_f64(),
+            "endTime" => self.start_and_end[1] = walker.value::<serde_json::Value>()?.as_f64(),
+            _ => walker.skip()?,
+        }
+        Ok(())
     }
 
-    fn stage(self, sink: &mut Sink) -> Result<(), Fault> {
+    fn stage(mut self, sink: &mut Sink) -> Result<(), Fault> {
         // V8's clock starts at no known date, so only the difference means something.
         if let [Some(start), Some(end)] = self.start_and_end {
             sink.findings.timing.duration_ns =
                 rounded((end - start) * if self.is_nested { 1e9 } else { 1e3 });
         }
-        let stacks = self.tree.stacks(sink.builder)?;
+        self.tree.link_all(sink.builder)?;
         let has_hits = self.tree.own_costs.iter().any(|&(_, hits)| hits != 0);
         match self.node_ids {
             None if self.tree.own_costs.is_empty() => {
                 Err(Fault::whole("it has no `samples` and no `hitCount`"))
             }
             Some(node_ids) if !node_ids.is_empty() && self.times_ns.is_empty() => {
-                let mut counts = BTreeMap::new();
-                for node in node_ids {
-                    *counts.entry(node).or_default() += 1;
-                }
-                stage_counts(counts.into_iter(), &self.tree, &stacks, sink)
+                let counts =
+                    node_ids.into_iter().counts().into_iter().map(|(node, count)| (node, count as i64));
+                stage_counts(counts.sorted(), &self.tree, sink)
             }
             Some(node_ids) if !node_ids.is_empty() || !has_hits => {
                 let samples = in_order_of_time(node_ids, self.times_ns, self.are_deltas)?;
@@ -112,18 +105,17 @@ impl Document {
                     && let Some(start_ns) = rounded(start * 1e3).filter(|_| self.are_deltas)
                     && let Some(end_ns) = rounded(end * 1e3)
                 {
-                    sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &stacks, sink.builder));
+                    sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &self.tree, sink.builder));
                 }
                 if let Some(log) = sink.log.as_mut().filter(|_| self.are_deltas) {
                     log.start_ns = Some(samples.first().map_or(0, |first| first.time_ns.min(0)));
                 }
-                let group = sink.group(v8::labels(sink), false);
-                match self.tree.stage_timed(&samples, &stacks, group, sink)? {
+                match self.tree.stage_timed(&samples, v8::labels(sink), sink)? {
                     Some(node) => Err(missing(node)),
                     None => sink.record(0),
                 }
             }
-            _ => stage_counts(self.tree.own_costs.iter().copied(), &self.tree, &stacks, sink),
+            _ => stage_counts(self.tree.own_costs.iter().copied(), &self.tree, sink),
         }
     }
 }
@@ -133,9 +125,9 @@ fn missing(node: i64) -> Fault {
 }
 
 /// The samples' times are counted from the start.
-fn ticks(between: [i64; 2], samples: &[Sample], stacks: &Map<i64, StackId>, builder: &Builder) -> Ticks {
+fn ticks(between: [i64; 2], samples: &[Sample], tree: &Tree, builder: &Builder) -> Ticks {
     let tick = |sample: &Sample| {
-        let (caller, leaf) = builder.pop(*stacks.get(&sample.node)?)?;
+        let (caller, leaf) = builder.pop(*tree.stacks.get(&sample.node)?)?;
         // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
         let mut frames = builder.pop(caller).map(|(_, frame)| frame).into_iter().chain([leaf]);
         let file_of = |frame| builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
@@ -149,20 +141,15 @@ fn ticks(between: [i64; 2], samples: &[Sample], stacks: &Map<i64, StackId>, buil
 }
 
 /// Stages so many samples of each node.
-fn stage_counts(
-    counts: impl Iterator<Item = (i64, i64)>,
-    tree: &Tree,
-    stacks: &Map<i64, StackId>,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
+fn stage_counts(counts: impl Iterator<Item = (i64, i64)>, tree: &Tree, sink: &mut Sink) -> Result<(), Fault> {
     let metric = sink.metric("samples", Unit::Count)?;
     let group = sink.group(v8::labels(sink), false);
     for (node, count) in counts {
         if count < 0 {
             return Err(Fault::whole(format!("the `hitCount` of node {node} is negative")));
         }
-        let stack = *stacks.get(&node).ok_or_else(|| missing(node))?;
-        tree.stage(node, group, stack, &[(metric, count)], sink.builder);
+        tree.stacks.get(&node).ok_or_else(|| missing(node))?;
+        tree.stage(node, group, &[(metric, count)], sink.builder);
     }
     sink.record(0)
 }

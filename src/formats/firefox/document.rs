@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::frames::Library;
 use super::table::{Meter, Table};
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::Walker;
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::Metric;
+use crate::ir::{Map, Metric};
 use crate::limits::NESTING;
 
 #[derive(Default)]
@@ -25,26 +26,12 @@ pub(super) struct Meta {
     pub holds: Option<Metric>,
 }
 
-#[derive(Default)]
-pub(super) struct Library {
-    pub name: String,
-    pub path: String,
-    pub code_id: String,
-    pub breakpad_id: String,
-    /// In Gecko: the addresses that it was mapped at, and how far above its base they start.
-    pub start: u64,
-    pub end: u64,
-    pub offset: u64,
-}
+const TABLES: [&str; 5] = ["stackTable", "frameTable", "funcTable", "resourceTable", "sources"];
 
 /// A thread's own tables, or those that all threads share.
 #[derive(Default)]
 pub(super) struct Tables {
-    pub stacks: Option<Table>,
-    pub frames: Option<Table>,
-    pub functions: Option<Table>,
-    pub resources: Option<Table>,
-    pub sources: Option<Table>,
+    pub by_name: Map<String, Table>,
     pub strings: Option<Vec<String>>,
 }
 
@@ -102,7 +89,10 @@ impl Document {
             match key {
                 "meta" => walker.object(|walker, key| document.meta.read_member(walker, key)),
                 "shared" => walker.object(|walker, key| document.shared.read_member(walker, key, meter)),
-                "libs" => read_all(walker, &mut document.libraries, meter, Library::read),
+                "libs" => read_all(walker, &mut document.libraries, meter, |walker, meter| {
+                    let library = Library::of(&walker.value()?);
+                    meter.add(library.region.path.len() + library.region.build_id.len()).map(|()| library)
+                }),
                 "threads" => read_all(walker, &mut document.threads, meter, Thread::read),
                 "processes" => read_all(walker, &mut document.processes, meter, |walker, meter| {
                     Self::read_nested(walker, meter, depth + 1)
@@ -158,45 +148,17 @@ impl Meta {
     }
 }
 
-impl Library {
-    fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
-        let mut library = Self::default();
-        let address = |walker: &mut Walker| {
-            let number: serde_json::Number = walker.value()?;
-            Ok::<_, Fault>(number.as_u64().unwrap_or_else(|| number.as_f64().unwrap_or(0.0) as u64))
-        };
-        walker.object(|walker, key| {
-            match key {
-                "name" => library.name = read_string(walker, meter)?,
-                "path" => library.path = read_string(walker, meter)?,
-                "codeId" => library.code_id = read_string(walker, meter)?,
-                "breakpadId" => library.breakpad_id = read_string(walker, meter)?,
-                "start" => library.start = address(walker)?,
-                "end" => library.end = address(walker)?,
-                "offset" => library.offset = address(walker)?,
-                _ => walker.skip()?,
-            }
-            Ok(())
-        })?;
-        Ok(library)
-    }
-}
-
 impl Tables {
     fn read_member(&mut self, walker: &mut Walker, key: &str, meter: &mut Meter) -> Result<(), Fault> {
-        let table = match key {
-            "stackTable" => &mut self.stacks,
-            "frameTable" => &mut self.frames,
-            "funcTable" => &mut self.functions,
-            "resourceTable" => &mut self.resources,
-            "sources" => &mut self.sources,
+        match key {
             "stringArray" | "stringTable" => {
-                return read_all(walker, self.strings.insert(Vec::new()), meter, read_string);
+                read_all(walker, self.strings.insert(Vec::new()), meter, read_string)
             }
-            _ => return walker.skip(),
-        };
-        *table = Some(Table::read(walker, meter)?);
-        Ok(())
+            _ if TABLES.contains(&key) => {
+                Table::read(walker, meter).map(|table| _ = self.by_name.insert(key.into(), table))
+            }
+            _ => walker.skip(),
+        }
     }
 }
 

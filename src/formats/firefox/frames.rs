@@ -1,10 +1,11 @@
 //! What the rows of a table of frames stand for, with the addresses among them named by the symbolizer.
 
-use super::document::Library;
+use serde_json::Value;
+
 use crate::formats::reading::native::Region;
 use crate::formats::reading::places::{Origin, Place, frames_at};
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, FrameId, MappingId};
+use crate::ir::FrameId;
 
 /// A row of a table of frames.
 #[derive(Clone, Copy)]
@@ -26,27 +27,37 @@ pub(super) fn string(strings: &[String], index: usize) -> Result<&str, Fault> {
     strings.get(index).map(String::as_str).ok_or_else(|| Fault::whole(format!("there is no string {index}")))
 }
 
-pub(super) fn region(library: &Library) -> Region {
-    let path = if library.path.is_empty() { &library.name } else { &library.path };
-    let build_id = match &*library.code_id {
-        "" => build_id_start(&library.breakpad_id).unwrap_or_default(),
-        code_id => code_id.into(),
-    };
-    Region { path: path.clone(), build_id, ..Region::default() }
+pub(super) struct Library {
+    pub region: Region,
+    /// In Gecko: the addresses that it was mapped at, and how far above its base they start.
+    pub start: u64,
+    pub end: u64,
+    pub offset: u64,
 }
 
-/// A Breakpad id is the first 16 bytes of the build id as a GUID, whose first three fields are reversed,
-/// and one more digit.
-fn build_id_start(breakpad_id: &str) -> Option<String> {
-    let guid = breakpad_id.strip_suffix('0').filter(|guid| guid.len() == 32 && guid.is_ascii())?;
+impl Library {
+    pub(super) fn of(members: &Value) -> Self {
+        let text = |key: &str| members[key].as_str().filter(|text| !text.is_empty());
+        let address =
+            |key: &str| members[key].as_u64().unwrap_or(members[key].as_f64().unwrap_or(0.0) as u64);
+        let build_id = match (text("breakpadId").and_then(guid_and_age), text("codeId")) {
+            // Only a PDB has an age. It does not know the code id of its binary.
+            (Some((guid, age @ 1..)), _) => format!("{guid}{age:08x}"),
+            (Some((guid, 0)), None) if guid.contains(|digit| digit != '0') => guid,
+            (_, code_id) => code_id.unwrap_or_default().to_ascii_lowercase(),
+        };
+        let path = text("path").or(text("name")).unwrap_or_default().into();
+        let region = Region { path, build_id, ..Region::default() };
+        Self { region, start: address("start"), end: address("end"), offset: address("offset") }
+    }
+}
+
+/// A Breakpad id is a GUID, whose first three fields are reversed, and an age. In ELF, the GUID is the start of the build id.
+fn guid_and_age(breakpad_id: &str) -> Option<(String, u32)> {
+    let (guid, age) = breakpad_id.split_at_checked(32).filter(|_| breakpad_id.is_ascii())?;
     let order = [3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15];
     let digits: String = order.iter().map(|byte| &guid[2 * byte..][..2]).collect();
-    digits.contains(|digit| digit != '0').then(|| digits.to_ascii_lowercase())
-}
-
-pub(super) fn mapping(region: &Region, builder: &mut Builder) -> MappingId {
-    let mapping = region.mapping(builder);
-    builder.mapping(mapping, 0)
+    Some((digits.to_ascii_lowercase(), u32::from_str_radix(age, 16).ok()?))
 }
 
 /// Each row's frames.
@@ -83,7 +94,7 @@ mod tests {
     #[test]
     fn a_breakpad_id_gives_the_start_of_the_build_id() {
         // samply wrote both for one binary, whose build id goes on with 465e3c5c.
-        let start = build_id_start("3DC208C69670234CB377DF78057FAD470");
-        assert_eq!(start.unwrap(), "c608c23d70964c23b377df78057fad47");
+        let start = guid_and_age("3DC208C69670234CB377DF78057FAD470");
+        assert_eq!(start.unwrap(), ("c608c23d70964c23b377df78057fad47".into(), 0));
     }
 }

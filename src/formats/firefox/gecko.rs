@@ -2,85 +2,59 @@
 
 use std::collections::BTreeMap;
 
-use super::document::{Library, Tables};
-use super::frames::{Row, string};
+use super::document::Tables;
+use super::frames::{Library, Row, string};
 use crate::formats::reading::Fault;
 use crate::formats::reading::native::unresolved;
 use crate::formats::reading::places::Place;
-use crate::formats::reading::symbols::binary_named;
-use crate::formats::reading::text::{hex, is_digits};
-use crate::ir::{Builder, Frame, Map};
-use crate::languages::javascript::{ANONYMOUS, split_number};
+use crate::formats::reading::symbols::{binary_named, without_marks};
+use crate::formats::reading::text::{hex, is_digits, line_number};
+use crate::ir::{Builder, Frame, Function, Map};
+use crate::languages::javascript::{ANONYMOUS, Compiled, split_number};
 
-/// A process's libraries, and their places by their first address.
-pub(super) struct Libraries<'a> {
-    all: &'a [Library],
-    by_start: BTreeMap<u64, usize>,
-}
-
-impl<'a> Libraries<'a> {
-    pub(super) fn new(all: &'a [Library]) -> Self {
-        Self {
-            all,
-            by_start: all.iter().enumerate().map(|(place, library)| (library.start, place)).collect(),
-        }
-    }
-
-    fn place(&self, address: u64) -> Option<Place> {
-        let (_, &region) = self.by_start.range(..=address).next_back()?;
-        let library = Some(&self.all[region]).filter(|library| address < library.end)?;
-        Some(Place { region: region as u32, offset: (address - library.start).wrapping_add(library.offset) })
-    }
-}
-
-pub(super) fn rows(tables: &Tables, libraries: &Libraries, builder: &mut Builder) -> Result<Vec<Row>, Fault> {
-    let Some(frames) = &tables.frames else { return Ok(Vec::new()) };
-    let strings = tables.strings.as_deref().unwrap_or_default();
+pub(super) fn rows(tables: &Tables, libraries: &[Library], builder: &mut Builder) -> Result<Vec<Row>, Fault> {
+    let Some(frames) = tables.by_name.get("frameTable") else { return Ok(Vec::new()) };
+    let by_start: BTreeMap<u64, u32> = libraries.iter().map(|library| library.start).zip(0..).collect();
+    let place = |address: u64| {
+        let (_, &region) = by_start.range(..=address).next_back()?;
+        let Library { start, end, offset, .. } = libraries[region as usize];
+        (address < end).then(|| Place { region, offset: (address - start).wrapping_add(offset) })
+    };
     let locations = frames.column("location");
-    let mut known: Map<usize, Parsed> = Map::default();
+    let mut known: Map<usize, Frame> = Map::default();
     let mut rows = Vec::new();
     for row in 0..locations.len() {
         let index = locations.required(row)?;
-        let text = string(strings, index)?;
-        rows.push(match *known.entry(index).or_insert_with(|| parse(text, libraries, builder)) {
-            Parsed::Row(row) => row,
-            Parsed::Function(mut frame) => {
-                let line = frames.column("line").line(row)?;
-                if line != 0 && !builder.drops_lines {
-                    frame.line = line;
-                }
-                Row::Named(builder.frame(frame))
-            }
-        });
+        let text = string(tables.strings.as_deref().unwrap_or_default(), index)?;
+        if let Some(address) = text
+            .strip_prefix("0x")
+            .filter(|digits| digits.len() <= 16)
+            .and_then(|digits| hex(digits.as_bytes()))
+        {
+            rows.push(
+                place(address)
+                    .map_or_else(|| Row::Named(unresolved(builder, None, address)), Row::RawAddress),
+            );
+            continue;
+        }
+        let frame = *known.entry(index).or_insert_with(|| parse(text, builder));
+        let line = frames.column("line").index(row)?.filter(|&line| line > 0 && !builder.drops_lines);
+        let line = line.map_or(frame.line, |line| line_number(line as i64));
+        rows.push(Row::Named(builder.frame(Frame { line, ..frame })));
     }
     Ok(rows)
 }
 
-#[derive(Clone, Copy)]
-enum Parsed {
-    Row(Row),
-    /// It may yet get a running line.
-    Function(Frame),
-}
-
-fn parse(text: &str, libraries: &Libraries, builder: &mut Builder) -> Parsed {
-    if let Some(address) = text.strip_prefix("0x").and_then(|digits| hex(digits.as_bytes())) {
-        return Parsed::Row(match libraries.place(address) {
-            Some(place) => Row::RawAddress(place),
-            None => Row::Named(unresolved(builder, None, address)),
-        });
-    }
-    if let Some((name, object)) = native_function(text) {
-        let function = builder.named(name.as_bytes(), b"", 0);
-        return Parsed::Function(Frame {
-            function,
-            mapping: binary_named(builder, object),
-            ..Frame::default()
-        });
-    }
-    let (name, file, line) = script_function(text).unwrap_or((text, "", 0));
-    let function = builder.named(name.as_bytes(), file.as_bytes(), line);
-    Parsed::Function(Frame { function, line, ..Frame::default() })
+fn parse(text: &str, builder: &mut Builder) -> Frame {
+    let native = native_function(text);
+    // V8's symbols end like a bare URL.
+    let of_script = || script_function(text).filter(|_| Compiled::parse(text).is_none());
+    let (name, file, line) =
+        native.map(|(name, _)| (name, "", 0)).or_else(of_script).unwrap_or((text, "", 0));
+    let [name, file] = [name, file].map(|text| builder.strings.intern(text));
+    let function = without_marks(builder, Function { name, file, line, ..Function::default() });
+    let mapping = native.and_then(|(_, object)| binary_named(builder, object));
+    Frame { function: builder.function(function), line: function.line, mapping, ..Frame::default() }
 }
 
 /// `NAME (in OBJECT)`, and perhaps ` + 52` or ` (FILE:LINE)`.

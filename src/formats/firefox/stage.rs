@@ -3,13 +3,13 @@
 use super::clocks::Clocks;
 use super::document::{Document, Meta, Tables, Thread};
 use super::frames::{self, Chains};
-use super::gecko::{self, Libraries};
-use super::processed;
 use super::table::Table;
+use super::{gecko, processed};
 use crate::formats::reading::native::Region;
+use crate::formats::reading::perf::thread_labels;
 use crate::formats::reading::text::{is_digits, rounded};
 use crate::formats::reading::{Fault, Position, Sink, When};
-use crate::ir::{Builder, FrameId, Label, Metric, Period, StackId, TIME, Unit};
+use crate::ir::{FrameId, Metric, Period, StackId, TIME, Unit};
 use crate::limits;
 
 const OLDEST_VERSION: i64 = 41;
@@ -35,24 +35,22 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     // The times of each process count from its own start.
     let start_ns = own_start_ns.zip(timing.start_ns).map_or(0, |(own, first)| own - first);
 
-    let regions: Vec<Region> = document.libraries.iter().map(frames::region).collect();
-    let libraries = Libraries::new(&document.libraries);
+    let regions: Vec<Region> = document.libraries.iter().map(|library| library.region.clone()).collect();
     let mut stacks_of = |tables: &Tables, sink: &mut Sink| {
         let rows = match meta.processed_version {
-            Some(_) => processed::rows(tables, &document.shared, meta, &regions, sink.builder)?,
-            None => gecko::rows(tables, &libraries, sink.builder)?,
+            Some(_) => processed::rows(tables, document, sink.builder)?,
+            None => gecko::rows(tables, &document.libraries, sink.builder)?,
         };
         let work = STEPS_PER_ROW * (rows.len() + regions.len()) as u64;
         *work_left = work_left.checked_sub(work).ok_or_else(|| Fault::too_much_work(Position::Whole))?;
         let chains = frames::resolve(&rows, &regions, sink);
-        tables.stacks.as_ref().map_or(Ok(Vec::new()), |table| stacks(table, &chains, sink))
+        tables.by_name.get("stackTable").map_or(Ok(Vec::new()), |table| stacks(table, &chains, sink))
     };
     let shared_stacks = stacks_of(&document.shared, sink)?;
     for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
-        match thread.tables.stacks {
-            Some(_) => stage_thread(thread, &stacks_of(&thread.tables, sink)?, meta, clocks, start_ns, sink)?,
-            None => stage_thread(thread, &shared_stacks, meta, clocks, start_ns, sink)?,
-        }
+        let has_own = thread.tables.by_name.contains_key("stackTable");
+        let own = has_own.then(|| stacks_of(&thread.tables, sink)).transpose()?;
+        stage_thread(thread, own.as_ref().unwrap_or(&shared_stacks), meta, clocks, start_ns, sink)?;
     }
     for process in &document.processes {
         self::document(process, work_left, sink)?;
@@ -104,18 +102,13 @@ fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<Stack
         let chain = chains.get(frame).ok_or_else(|| Fault::whole(format!("there is no frame {frame}")))?;
         let is_root =
             prefix.is_none() && chain.as_leaf.iter().all(|&frame| sink.builder.name_of(frame) == "(root)");
-        as_leaf.push(if is_root { parent } else { push_all(parent, &chain.as_leaf, sink.builder) });
-        as_caller.push(if is_root { parent } else { push_all(parent, &chain.as_caller, sink.builder) });
+        let mut push =
+            |frames: &[FrameId]| frames.iter().fold(parent, |stack, &frame| sink.builder.push(stack, frame));
+        as_leaf.push(if is_root { parent } else { push(&chain.as_leaf) });
+        as_caller.push(if is_root { parent } else { push(&chain.as_caller) });
         sink.check_memory(0)?;
     }
     Ok(as_leaf)
-}
-
-fn push_all(mut stack: StackId, frames: &[FrameId], builder: &mut Builder) -> StackId {
-    for &frame in frames {
-        stack = builder.push(stack, frame);
-    }
-    stack
 }
 
 fn stage_thread(
@@ -144,7 +137,9 @@ fn stage_thread(
         Some(factor) => Some((sink.metric("cpu", Unit::Nanoseconds)?, factor)),
         None => None,
     };
-    let group = sink.group(labels(thread), false);
+    let labels =
+        thread_labels(&thread.name, without_reuse_mark(&thread.pid), without_reuse_mark(&thread.tid));
+    let group = sink.group(labels, false);
     let summed = thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, sums)| (None, row, sums));
     let are_spans = meta.holds.as_ref().is_some_and(|metric| metric.unit == Unit::Nanoseconds);
     let mut costs = Vec::new();
@@ -178,15 +173,6 @@ fn times(value: f64, factor: i64) -> Result<i64, Fault> {
         rounded(value * factor as f64)
     };
     product.ok_or_else(|| Fault::too_large(Position::Whole))
-}
-
-fn labels(thread: &Thread) -> Vec<Label> {
-    let name = match (&*thread.name, without_reuse_mark(&thread.tid)) {
-        (only, "") | ("", only) => only.to_owned(),
-        (name, tid) => format!("{name} ({tid})"),
-    };
-    let labels = [("pid", without_reuse_mark(&thread.pid)), ("thread", &name)];
-    labels.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| Label::text(key, value)).collect()
 }
 
 /// samply writes `4711.1` for an id that is used again.

@@ -6,31 +6,6 @@ use crate::formats::reading::json::Walker;
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::Map;
 
-/// The columns that are read, of any table.
-const COLUMNS: [&str; 21] = [
-    "stack",
-    "weight",
-    "threadCPUDelta",
-    "prefix",
-    "prefixOffset",
-    "frame",
-    "func",
-    "line",
-    "address",
-    "inlineDepth",
-    "lib",
-    "flags",
-    "location",
-    "time",
-    "timeDeltas",
-    "name",
-    "lineNumber",
-    "fileName",
-    "resource",
-    "source",
-    "filename",
-];
-
 /// Counts the memory that a document's tables take.
 pub(super) struct Meter<'a, 'b> {
     pub sink: &'a Sink<'b>,
@@ -52,39 +27,31 @@ pub(super) struct Table {
     pub weight_type: Option<String>,
 }
 
-/// Gecko's rows, one after the other. A row can stop early.
-#[derive(Default)]
-struct Rows {
-    cells: Vec<f64>,
-    ends: Vec<usize>,
-}
-
 impl Table {
     pub(super) fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
         let mut table = Self::default();
         let mut schema: BTreeMap<String, usize> = BTreeMap::new();
-        let mut rows = Rows::default();
-        walker.object(|walker, key| {
-            match key {
-                "weightType" => table.weight_type = Some(walker.string()?),
-                "schema" => schema = walker.value()?,
-                "data" => walker.array(|walker| {
-                    read_cells(walker, &mut rows.cells, meter)?;
-                    rows.ends.push(rows.cells.len());
-                    meter.add(8)
-                })?,
-                _ if COLUMNS.contains(&key) => {
-                    read_cells(walker, table.columns.entry(key.into()).or_default(), meter)?
-                }
-                _ => walker.skip()?,
-            }
-            Ok(())
+        // Gecko's rows one after the other, and where each lies. A row can stop early.
+        let mut cells = Vec::new();
+        let mut rows = Vec::new();
+        walker.object(|walker, key| match (key, walker.peek()?) {
+            ("weightType", _) => walker.string().map(|text| table.weight_type = Some(text)),
+            ("schema", _) => walker.value().map(|positions| schema = positions),
+            ("data", _) => walker.array(|walker| {
+                let start = cells.len();
+                read_cells(walker, &mut cells, meter)?;
+                rows.push(start..cells.len());
+                meter.add(16)
+            }),
+            (_, b'[') => read_cells(walker, table.columns.entry(key.into()).or_default(), meter),
+            _ => walker.skip(),
         })?;
-        for (name, position) in schema.into_iter().filter(|(name, _)| COLUMNS.contains(&name.as_str())) {
-            meter.add(8 * rows.ends.len())?;
-            table.columns.insert(name, rows.column(position));
+        for (name, position) in schema {
+            meter.add(8 * rows.len())?;
+            let column = rows.iter().map(|row| cells[row.clone()].get(position).copied().unwrap_or(f64::NAN));
+            table.columns.insert(name, column.collect());
         }
-        meter.bytes -= 8 * (rows.cells.len() + rows.ends.len());
+        meter.bytes -= 8 * cells.len() + 16 * rows.len();
         Ok(table)
     }
 
@@ -94,6 +61,21 @@ impl Table {
 
     pub(super) fn column(&self, name: &'static str) -> Column<'_> {
         Column { name, cells: self.columns.get(name).map(Vec::as_slice) }
+    }
+
+    /// Whether a row has a flag. In a table without flags, every column counts.
+    pub(super) fn has(&self, row: usize, flag: usize) -> Result<bool, Fault> {
+        Ok(self.column("flags").index(row)?.is_none_or(|flags| flags & flag != 0))
+    }
+
+    /// An index in a column that counts only in the rows with this flag.
+    pub(super) fn flagged(
+        &self,
+        name: &'static str,
+        row: usize,
+        flag: usize,
+    ) -> Result<Option<usize>, Fault> {
+        if self.has(row, flag)? { self.column(name).index(row) } else { Ok(None) }
     }
 }
 
@@ -105,18 +87,6 @@ fn read_cells(walker: &mut Walker, cells: &mut Vec<f64>, meter: &mut Meter) -> R
         });
         meter.add(8)
     })
-}
-
-impl Rows {
-    fn column(&self, position: usize) -> Vec<f64> {
-        let mut start = 0;
-        let mut column = Vec::with_capacity(self.ends.len());
-        for &end in &self.ends {
-            column.push(self.cells[start..end].get(position).copied().unwrap_or(f64::NAN));
-            start = end;
-        }
-        column
-    }
 }
 
 /// A column that the table may lack.
@@ -152,10 +122,5 @@ impl Column<'_> {
     pub(super) fn required(self, row: usize) -> Result<usize, Fault> {
         self.index(row)?
             .ok_or_else(|| Fault::whole(format!("the column `{}` has no value in row {row}", self.name)))
-    }
-
-    /// A line number, or 0.
-    pub(super) fn line(self, row: usize) -> Result<u32, Fault> {
-        Ok(self.index(row)?.and_then(|line| line.try_into().ok()).unwrap_or(0))
     }
 }

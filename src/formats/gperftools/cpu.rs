@@ -57,7 +57,7 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
     let regions = if has_trailer {
         // Even without records this is a sound profile, whatever happened to its map.
         sink.record(0)?;
-        maps::read(input, sink, true)?
+        maps::read(input, sink, Some(format.bytes as u8))?
     } else {
         let cause =
             "the data ends before the memory map, so no address can be named; was the process killed?";
@@ -69,19 +69,17 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
     let cpu = Metric::new("cpu", Unit::Nanoseconds);
     let cpu_id = if period_ns < SHORTEST_TICK_NS { None } else { Some(sink.declare(&cpu)?) };
     sink.findings.timing.period = cpu_id.map(|_| Period::new(cpu, period_ns));
-    let warnings = &mut sink.findings.warnings;
-    match period_ns {
-        ..SHORTEST_TICK_NS => warnings.push(
-            "no kernel ticks as fast as CPUPROFILE_FREQUENCY asked, so its samples tell no time".into(),
-        ),
-        SHORTEST_TICK_NS..USUAL_TICK_NS => warnings.push(
+    let warning = match period_ns {
+        ..SHORTEST_TICK_NS => {
+            "no kernel ticks as fast as CPUPROFILE_FREQUENCY asked, so its samples tell no time"
+        }
+        _ => {
             "its time holds only if the kernel ticks as fast as CPUPROFILE_FREQUENCY asked; many stop at 250"
-                .into(),
-        ),
-        _ => {}
-    }
+        }
+    };
+    sink.findings.warnings.extend((period_ns < USUAL_TICK_NS).then(|| warning.into()));
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, Some(format.bytes as u8), &HANDLER, |builder, stack, [count]| {
+    recording.resolve(sink, &regions, &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
         match cpu_id {
             Some(cpu) => builder.add_each(group, stack, &[(samples, count), (cpu, time)]),

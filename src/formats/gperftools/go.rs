@@ -15,6 +15,9 @@ use crate::ir::{Builder, FrameId, Metric, MetricId, StackId, Unit};
 use crate::limits;
 use crate::text::decode;
 
+/// Go lists all allocations before those in use.
+const HEAP_ORDER: [usize; 4] = [2, 3, 0, 1];
+
 pub(super) enum Kind {
     /// `goroutine`, `threadcreate` or a program's own: a record is a count.
     Count(String),
@@ -49,7 +52,7 @@ impl Kind {
                 vec![Metric::new("contentions", Unit::Count), Metric::new("delay", Unit::Nanoseconds)]
             }
             Self::Heap(_) => {
-                [2, 3, 0, 1].map(|at| Metric::new(heap::METRICS[at].0, heap::METRICS[at].1)).into()
+                HEAP_ORDER.map(|at| Metric::new(heap::METRICS[at].0, heap::METRICS[at].1)).into()
             }
         }
     }
@@ -106,9 +109,8 @@ fn record(kind: &Kind, line: &[u8], cycles_per_second: i64) -> Option<Vec<i64>> 
             vec![numbers.next()??, delay_ns.try_into().ok()?]
         }
         Kind::Heap(kind) => {
-            let [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes] =
-                kind.scaled(heap::numbers(line)?.0);
-            vec![alloc_objects, alloc_bytes, inuse_objects, inuse_bytes]
+            let values = kind.scaled(heap::numbers(line)?.0);
+            HEAP_ORDER.map(|at| values[at]).into()
         }
     })
 }

@@ -30,19 +30,6 @@ const ALLOCATING: [&str; 10] = [
     "operator new",
     "operator new[]",
 ];
-/// tcmalloc's other entry points, after their `tc_`. A program's own functions may start so too.
-const TCMALLOC_ONLY: [&str; 9] = [
-    "new",
-    "newarray",
-    "new_nothrow",
-    "newarray_nothrow",
-    "new_aligned",
-    "newarray_aligned",
-    "new_aligned_nothrow",
-    "newarray_aligned_nothrow",
-    "malloc_skip_new_handler",
-];
-
 /// Whether there is a header line, which warnings or a banner may precede.
 pub(super) fn has_header(head: Head) -> bool {
     let is_header =
@@ -77,13 +64,16 @@ pub(super) struct Kind {
 
 impl Kind {
     /// A record's four numbers, as estimates of all allocations.
-    pub(super) fn scaled(
-        &self,
-        [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]: [i64; 4],
-    ) -> [i64; 4] {
-        let [inuse_objects, inuse_bytes] = scale(inuse_objects, inuse_bytes, self.rate);
-        let [alloc_objects, alloc_bytes] = scale(alloc_objects, alloc_bytes, self.rate);
-        [inuse_objects, inuse_bytes, alloc_objects, alloc_bytes]
+    pub(super) fn scaled(&self, mut values: [i64; 4]) -> [i64; 4] {
+        for pair in values.as_chunks_mut().0 {
+            let [objects, bytes] = *pair;
+            // As in Go's pprof, truncation included.
+            if objects != 0 && bytes != 0 && self.rate > 1.0 {
+                let factor = 1.0 / (1.0 - (-(bytes as f64 / objects as f64) / self.rate).exp());
+                *pair = pair.map(|value| (value as f64 * factor) as i64);
+            }
+        }
+        values
     }
 }
 
@@ -104,15 +94,6 @@ pub(super) fn kind(header: &[u8]) -> Option<Kind> {
     Some(Kind { rate: rate as f64, has_allocations, needs_map: name != b"heap", is_jemallocs: false })
 }
 
-/// Undoes the sampling as Go's pprof does, truncation included.
-fn scale(objects: i64, bytes: i64, rate: f64) -> [i64; 2] {
-    if objects == 0 || bytes == 0 || rate <= 1.0 {
-        return [objects, bytes];
-    }
-    let factor = 1.0 / (1.0 - (-(bytes as f64 / objects as f64) / rate).exp());
-    [objects, bytes].map(|value| (value as f64 * factor) as i64)
-}
-
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let mut kind = read_header(input)?;
     let mut recording = Recording::new();
@@ -121,7 +102,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let end = Position::Line(input.lines_read());
         sink.damage(end, "the file ends before the memory map; was the process killed?")?;
     }
-    let regions = maps::read(input, sink, false)?;
+    let regions = maps::read(input, sink, None)?;
 
     let mut metrics = Vec::new();
     for &(name, unit) in &METRICS[..if kind.has_allocations { 4 } else { 2 }] {
@@ -130,14 +111,21 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     sink.findings.default_metric = Some(Metric::new("inuse_space", Unit::Bytes));
     let period = Period::new(Metric::new("space", Unit::Bytes), (kind.rate as i64).max(1));
     sink.findings.timing.period = Some(period);
-    if kind.has_allocations {
+    if kind.has_allocations || kind.is_jemallocs {
         // The loader is mapped first, and so lies highest of all files.
         let loader = regions.iter().rfind(|region| region.path.starts_with('/')).map(|region| region.start);
-        sink.findings.cumulative = Some(Cumulative::new(Metric::new("alloc_objects", Unit::Count), loader));
+        let counter = if kind.has_allocations { "alloc_objects" } else { "inuse_objects" };
+        sink.findings.cumulative = Some(Cumulative::new(Metric::new(counter, Unit::Count), loader));
     }
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, None, &[], |builder, stack, values| {
-        let stack = without_allocator(builder, stack);
+    recording.resolve(sink, &regions, &[], |builder, mut stack, values| {
+        // One frame always stays.
+        while let Some((above, frame)) = builder.pop(stack)
+            && above != StackId::ROOT
+            && is_allocator(builder, frame)
+        {
+            stack = above;
+        }
         for (&metric, value) in metrics.iter().zip(values) {
             builder.add(group, stack, metric, value);
         }
@@ -219,28 +207,17 @@ fn record(line: &[u8], addresses: &mut Vec<u64>) -> Option<[i64; 4]> {
     Some(values)
 }
 
-/// A stack without the allocator's own frames at its leaf. One frame always stays.
-fn without_allocator(builder: &Builder, mut stack: StackId) -> StackId {
-    while let Some((above, frame)) = builder.pop(stack)
-        && above != StackId::ROOT
-        && is_allocator(builder, frame)
-    {
-        stack = above;
-    }
-    stack
-}
-
 /// Whether a frame is the allocator's own, in its library or linked statically.
 fn is_allocator(builder: &Builder, frame: FrameId) -> bool {
     let name = builder.name_of(frame);
     let binary = builder.binary_of(frame).rsplit('/').next().unwrap_or_default();
+    let file = builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
+    // A program's own functions may start with `tc_` too.
+    let stem = name.trim_end_matches("_nothrow").trim_end_matches("_aligned");
     ["libtcmalloc", "libjemalloc"].iter().any(|library| binary.starts_with(library))
-        || builder
-            .strings
-            .get(builder.function_fields(builder.function_of(frame)).file)
-            .contains("/jemalloc/")
+        || file.contains("/jemalloc/")
         || name.starts_with("_rjem_")
         || name.starts_with("tcmalloc::")
         || ALLOCATING.contains(&name.strip_prefix("tc_").unwrap_or(name))
-        || name.strip_prefix("tc_").is_some_and(|name| TCMALLOC_ONLY.contains(&name))
+        || matches!(stem, "tc_new" | "tc_newarray" | "tc_malloc_skip_new_handler")
 }

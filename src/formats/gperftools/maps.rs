@@ -10,10 +10,11 @@ use crate::text::decode;
 const PATH_BYTES: usize = 8192;
 const VARIABLES: usize = 16;
 
-/// The executable regions, by address. After binary data, which has no lines, a position is a byte offset.
-pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> Result<Vec<Region>, Fault> {
+/// The executable regions, by address. After binary data, whose `word_bytes` are given, a position is a byte offset.
+pub(super) fn read(input: &mut Input, sink: &mut Sink, word_bytes: Option<u8>) -> Result<Vec<Region>, Fault> {
     let mut regions = Vec::new();
-    let mut variables = Variables::default();
+    // What lines such as `build=/srv/app` define, for `$build` in later paths. The latest comes first.
+    let mut variables: Vec<(String, String)> = Vec::new();
     let mut held_bytes = 0;
     let ended = sink.last_written();
     loop {
@@ -21,16 +22,24 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
         let Some(line) = input.line()? else { break };
         let text = decode(line.text.trim_ascii_start());
         if !line.is_complete {
-            let at = if follows_binary { Position::Byte(offset) } else { Position::Line(line.number) };
+            let at = if word_bytes.is_some() { Position::Byte(offset) } else { Position::Line(line.number) };
             sink.damage(at, "the memory map is cut short, so some addresses may have no name")?;
         } else if let Some(mut region) = region(&text) {
-            variables.fill_in(&mut region.path);
+            for (name, value) in &variables {
+                if region.path.len().max(value.len()) <= PATH_BYTES {
+                    region.path = region.path.replacen(name, value, 1);
+                }
+            }
             region.clues.ended = ended;
+            region.clues.word_bytes = word_bytes;
             held_bytes += 200 + region.path.len() + region.build_id.len();
             sink.check_memory(held_bytes)?;
             regions.push(region);
-        } else {
-            variables.define(&text);
+        } else if let Some((name, value)) =
+            text.split_once('=').filter(|(name, _)| !name.trim().contains(' '))
+        {
+            variables.truncate(VARIABLES - 1);
+            variables.insert(0, (format!("${}", name.trim()), value.trim().into()));
         }
     }
     regions.sort_by_key(|region| region.start);
@@ -42,30 +51,6 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, follows_binary: bool) -> 
         }
     }
     Ok(regions)
-}
-
-/// What lines such as `build=/srv/app` define, for `$build` in later paths. The latest comes first.
-#[derive(Default)]
-struct Variables(Vec<(String, String)>);
-
-impl Variables {
-    /// Takes the line's definition, if it is one.
-    fn define(&mut self, line: &str) {
-        if let Some((name, value)) = line.split_once('=')
-            && !name.trim().contains(' ')
-        {
-            self.0.truncate(VARIABLES - 1);
-            self.0.insert(0, (format!("${}", name.trim()), value.trim().to_owned()));
-        }
-    }
-
-    fn fill_in(&self, path: &mut String) {
-        for (name, value) in &self.0 {
-            if path.len().max(value.len()) <= PATH_BYTES {
-                *path = path.replacen(name, value, 1);
-            }
-        }
-    }
 }
 
 /// The region of a line, if that maps code from a file.

@@ -4,7 +4,7 @@ use crate::formats::reading::native::{Addresses, Chain, Region};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, Interner, StackId};
+use crate::ir::{Builder, Interner, Set, StackId};
 
 /// One file's distinct stacks of addresses, each with `N` sums.
 pub(super) struct Recording<const N: usize> {
@@ -58,12 +58,11 @@ impl<const N: usize> Recording<N> {
         &self,
         sink: &mut Sink,
         regions: &[Region],
-        word_bytes: Option<u8>,
         handler: &[&str],
         mut sample: impl FnMut(&mut Builder, StackId, [i64; N]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         sink.with_cache(|sink, (known, shortcuts): &mut (Addresses, Shortcuts)| {
-            let chains = self.chains(sink, known, regions, word_bytes);
+            let chains = self.chains(sink, known, regions);
             let frames = chains.iter().flat_map(|chain| known.frames(chain));
             let functions: Vec<_> = frames.map(|&frame| sink.builder.function_of(frame)).collect();
             sink.builder.hold(functions.into_iter());
@@ -82,7 +81,11 @@ impl<const N: usize> Recording<N> {
                 }
                 let mut stack = cursor.stack;
                 if has_handler && let Some(&leaf) = numbers.last() {
-                    let callers = without_handler(builder, callers, handler);
+                    while let Some((above, frame)) = builder.pop(callers)
+                        && handler.contains(&builder.name_of(frame))
+                    {
+                        callers = above;
+                    }
                     stack = push(builder, callers, &chains[leaf as usize]);
                 }
                 sample(builder, stack, sums)?;
@@ -92,25 +95,8 @@ impl<const N: usize> Recording<N> {
         })
     }
 
-    /// For each address, whether it is above the leaf in one of the first stacks.
-    fn first_callers(&self) -> Vec<bool> {
-        let mut is_caller = vec![false; self.addresses.len()];
-        for ((), numbers, _) in self.stacks.iter().take(CLUES) {
-            for &number in numbers.iter().rev().skip(1) {
-                is_caller[number as usize] = true;
-            }
-        }
-        is_caller
-    }
-
     /// The frames at each address, by its number.
-    fn chains(
-        &self,
-        sink: &mut Sink,
-        known: &mut Addresses,
-        regions: &[Region],
-        word_bytes: Option<u8>,
-    ) -> Vec<Chain> {
+    fn chains(&self, sink: &mut Sink, known: &mut Addresses, regions: &[Region]) -> Vec<Chain> {
         let mut chains = vec![0..0; self.addresses.len()];
         let mut by_region = vec![Vec::new(); regions.len()];
         for (number, &address) in self.addresses.iter().enumerate() {
@@ -120,32 +106,24 @@ impl<const N: usize> Recording<N> {
                 None => chains[number] = known.unmapped(sink.builder, address),
             }
         }
-        let is_caller = self.first_callers();
+        let first_stacks = self.stacks.iter().take(CLUES);
+        let is_caller: Set<&u32> =
+            first_stacks.flat_map(|((), numbers, _)| numbers.iter().rev().skip(1)).collect();
         for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
             let addresses: Vec<u64> = numbers.iter().map(|&number| self.addresses[number]).collect();
             let mut region = region.clone();
-            let callers = numbers.iter().filter(|&&number| is_caller[number]).take(CLUES);
+            let callers = numbers.iter().filter(|&&number| is_caller.contains(&(number as u32))).take(CLUES);
             // A caller's address has had 1 taken off.
-            region.clues.returns = callers
-                .map(|&number| region.file_offset_of(self.addresses[number]).wrapping_add(1))
-                .collect();
-            let resolved = known.resolve(sink, &region, word_bytes, &addresses);
+            let returns =
+                callers.map(|&number| region.file_offset_of(self.addresses[number]).wrapping_add(1));
+            region.clues.returns = returns.collect();
+            let resolved = known.resolve(sink, &region, &addresses);
             for (number, chain) in numbers.into_iter().zip(resolved) {
                 chains[number] = chain;
             }
         }
         chains
     }
-}
-
-/// A stack without the signal handler's frames at its leaf.
-fn without_handler(builder: &Builder, mut stack: StackId, handler: &[&str]) -> StackId {
-    while let Some((above, frame)) = builder.pop(stack)
-        && handler.contains(&builder.name_of(frame))
-    {
-        stack = above;
-    }
-    stack
 }
 
 #[cfg(test)]

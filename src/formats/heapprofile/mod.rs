@@ -6,7 +6,7 @@
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
-use crate::formats::reading::v8::{Tree, WRAPPERS};
+use crate::formats::reading::v8::{Tree, WRAPPERS, unwrapped};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
 use crate::ir::Unit;
 
@@ -36,7 +36,10 @@ impl Reader for HeapProfile {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let mut walker = Walker::new(input);
         let mut tree = Tree::default();
-        read_members(&mut walker, &mut tree, sink, &WRAPPERS)?;
+        unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| match key {
+            "head" => tree.read_nested(walker, sink),
+            _ => walker.skip(),
+        })?;
         walker.finish(sink)?;
         if tree.own_costs.is_empty() {
             return Err(Fault::whole("it has no `head` with a `selfSize`"));
@@ -44,28 +47,15 @@ impl Reader for HeapProfile {
         if tree.lacks_call_frame {
             return Err(Fault::whole("a node has no `callFrame`"));
         }
-        let stacks = tree.stacks(sink.builder)?;
+        tree.link_all(sink.builder)?;
         let metric = sink.metric("inuse_space", Unit::Bytes)?;
         let group = sink.group(Vec::new(), false);
         for (node, bytes) in tree.own_costs {
             if bytes < 0 {
                 return Err(Fault::whole(format!("a node's `selfSize` is negative: {bytes}")));
             }
-            sink.builder.add(group, stacks[&node], metric, bytes);
+            sink.builder.add(group, tree.stacks[&node], metric, bytes);
         }
         sink.record(0)
     }
-}
-
-fn read_members(
-    walker: &mut Walker,
-    tree: &mut Tree,
-    sink: &mut Sink,
-    wrappers: &[&str],
-) -> Result<(), Fault> {
-    walker.object(|walker, key| match wrappers.iter().position(|&wrapper| wrapper == key) {
-        Some(at) => read_members(walker, tree, sink, &wrappers[at + 1..]),
-        None if key == "head" => tree.read_nested(walker, sink),
-        None => walker.skip(),
-    })
 }

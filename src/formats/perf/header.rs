@@ -22,8 +22,9 @@ const FIELD_BYTES: usize = 512;
 const MISC_FLAGS: &[u8] = b"KUHGgMESp";
 
 /// The field that a file's headers are known by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Anchor {
+    #[default]
     Time,
     Event,
     /// Any line that frames follow is a header, and frames need none.
@@ -127,24 +128,20 @@ impl<'a> Header<'a> {
     /// `None` if it has no time, or one beyond 10^9 seconds or finer than nanoseconds.
     #[inline]
     pub(super) fn time_ns(&self) -> Option<i64> {
-        let mut digits: i64 = 0;
-        let mut point = None;
-        for (index, &byte) in self.time.iter().enumerate() {
-            match byte {
-                b'.' => point = Some(index),
-                digit => digits = digits.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')),
-            }
-        }
-        let whole_digits = point.filter(|&count| count <= 9)?;
-        let fraction_digits = (self.time.len() - whole_digits - 1) as u32;
-        Some(digits * 10i64.pow(9u32.checked_sub(fraction_digits)?))
+        let (seconds, fraction) = split_last(self.time, b'.').filter(|(seconds, _)| seconds.len() <= 9)?;
+        let factor = 10i64.pow(9u32.checked_sub(fraction.len() as u32)?);
+        Some(integer(seconds)? * 1_000_000_000 + integer(fraction)? * factor)
     }
 
     pub(super) fn labels(&self) -> Vec<Label> {
         let thread = thread_of(self.thread);
         let (command, ids) = if self.has_ids() { last_word(thread) } else { (thread, &b""[..]) };
         let (pid, tid) = split_last(ids, b'/').unwrap_or((b"", ids));
-        thread_labels(&decode(command.trim_ascii()), &decode(pid), &decode(tid))
+        let command = decode(command.trim_ascii());
+        let mut labels = thread_labels(&command, &decode(pid), &decode(tid));
+        // A thread has its process's command unless it has renamed itself, which the text does not show.
+        labels.extend((!command.is_empty()).then(|| Label::text("process", &command)));
+        labels
     }
 }
 

@@ -13,7 +13,7 @@ const LINE_BYTES: usize = 4096;
 const EXPANDED_COLUMNS: usize = ADDRESS_COLUMNS + 3;
 const ANCHORS: [Anchor; 3] = [Anchor::Time, Anchor::Event, Anchor::Nothing];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Layout {
     pub anchor: Anchor,
     /// Whether frames name their object, so that one without is damaged.

@@ -22,14 +22,16 @@ struct Sample {
     doubtful_at: Option<Position>,
 }
 
+#[derive(Default)]
 pub(super) struct Parser {
     layout: Layout,
     sample: Option<Sample>,
     /// The open sample's event as it is spelled, and the rest of its header.
     event: Vec<u8>,
     header_rest: Vec<u8>,
-    /// The open sample's frames, leaf first.
+    /// The open sample's frames, leaf first, and the address of the last.
     frames: Vec<FrameId>,
+    last_address: u64,
     /// Whether the last record was no sample. Some of those go on over indented lines.
     is_in_side_band: bool,
     /// The event and the period of the last sample, which lost samples are taken to have had.
@@ -47,21 +49,7 @@ pub(super) struct Parser {
 
 impl Parser {
     pub(super) fn new(layout: Layout) -> Self {
-        Self {
-            layout,
-            sample: None,
-            event: Vec::new(),
-            header_rest: Vec::new(),
-            frames: Vec::new(),
-            is_in_side_band: false,
-            last: None,
-            lost: 0,
-            sources: layout.has_source_lines.then(SourceSamples::default),
-            known_frames: Memo::default(),
-            known_rests: Memo::default(),
-            known_threads: Memo::default(),
-            known_events: Default::default(),
-        }
+        Self { layout, sources: layout.has_source_lines.then(SourceSamples::default), ..Self::default() }
     }
 
     pub(super) fn read(mut self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
@@ -141,9 +129,6 @@ impl Parser {
         header.event.clone_into(&mut self.event);
         header.rest.clone_into(&mut self.header_rest);
         self.frames.clear();
-        if let Some(sources) = &mut self.sources {
-            sources.start_sample();
-        }
     }
 
     #[inline]
@@ -160,7 +145,8 @@ impl Parser {
         }
         let key = if text.is_named() { text.place } else { line };
         let frame = self.known_frames.get_or_insert(key, || text.intern(sink.builder));
-        self.push(frame, text.address);
+        self.frames.push(frame);
+        self.last_address = text.address;
         Ok(())
     }
 
@@ -179,14 +165,6 @@ impl Parser {
         fits.then_some(text)
     }
 
-    #[inline]
-    fn push(&mut self, frame: FrameId, address: u64) {
-        self.frames.push(frame);
-        if let Some(sources) = &mut self.sources {
-            sources.push(frame, address);
-        }
-    }
-
     fn other_line(&mut self, line: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
         if is_side_band(line) {
             self.is_in_side_band = true;
@@ -199,8 +177,8 @@ impl Parser {
             && let Some(source) = SourceLine::parse(line)
         {
             self.take_frame_of_header(sink.builder);
-            if let Some(sources) = &mut self.sources {
-                sources.locate(&source, sink.builder);
+            if let (Some(sources), Some(frame)) = (&mut self.sources, self.frames.last_mut()) {
+                sources.locate(frame, self.last_address, &source, sink.builder);
             }
             return Ok(());
         }
@@ -217,7 +195,8 @@ impl Parser {
         let rest = &self.header_rest;
         let parse = || FrameText::in_header(rest).map(|text| (text.intern(builder), text.address));
         if let Some((frame, address)) = self.known_rests.get_or_insert(rest, parse) {
-            self.push(frame, address);
+            self.frames.push(frame);
+            self.last_address = address;
         }
     }
 
@@ -237,14 +216,11 @@ impl Parser {
         if let Some(time_ns) = time_ns {
             sink.findings.saw_time(time_ns);
         }
+        let stack =
+            self.frames.iter().rev().fold(StackId::ROOT, |stack, &frame| sink.builder.push(stack, frame));
         if let Some(sources) = &mut self.sources {
-            let when = sink.log.is_some().then(|| when(time_ns));
-            sources.finish_sample(when, group, event.values(period))?;
+            sources.add(sink.log.is_some().then(|| when(time_ns)), group, stack, event.values(period))?;
             return sink.record(sources.footprint());
-        }
-        let mut stack = StackId::ROOT;
-        for &frame in self.frames.iter().rev() {
-            stack = sink.builder.push(stack, frame);
         }
         match &mut sink.log {
             Some(log) => log.add(when(time_ns), group, stack, event.values(period)),

@@ -6,19 +6,7 @@
 
 use super::frames::SourceLine;
 use crate::formats::reading::{Fault, Position, Sink, When};
-use crate::ir::{
-    Builder, Frame, FrameId, Function, FunctionId, GroupId, Interner, Map, MappingId, MetricId, StackId,
-    StrId, Trie,
-};
-
-/// A frame and its source line.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct SourceFrame {
-    frame: FrameId,
-    file: StrId,
-    line: u32,
-    is_inlined: bool,
-}
+use crate::ir::{Builder, Frame, FrameId, Function, GroupId, Map, MappingId, MetricId, StackId, StrId};
 
 /// How good a claim a file has to be a function's own. The least is the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,62 +15,56 @@ struct Claim {
     address: u64,
 }
 
-type Timed = (When, GroupId, u32, Vec<(MetricId, i64)>);
+type Timed = (When, GroupId, StackId, Vec<(MetricId, i64)>);
 
+/// Until then, a frame is that of a function in the file of its line.
 #[derive(Default)]
 pub(super) struct SourceSamples {
-    frames: Interner<SourceFrame>,
-    /// The open sample's frames, leaf first, and the address of the last.
-    open: Vec<SourceFrame>,
-    last_address: u64,
-    stacks: Trie,
-    sums: Map<(GroupId, u32, MetricId), i64>,
+    sums: Map<(GroupId, StackId, MetricId), i64>,
     /// Each sample, in the place of the sums, if a log needs it.
     timed: Vec<Timed>,
-    files: Map<(FunctionId, Option<MappingId>), (Claim, StrId)>,
+    /// By the function without a file.
+    files: Map<(Function, Option<MappingId>), (Claim, StrId)>,
 }
 
 impl SourceSamples {
     pub(super) fn footprint(&self) -> usize {
-        64 * (self.stacks.len() + self.sums.len()) + 200 * self.frames.len()
+        64 * self.sums.len()
     }
 
-    pub(super) fn start_sample(&mut self) {
-        self.open.clear();
-    }
-
-    pub(super) fn push(&mut self, frame: FrameId, address: u64) {
-        self.open.push(SourceFrame { frame, file: StrId::default(), line: 0, is_inlined: false });
-        self.last_address = address;
-    }
-
-    /// Gives the last frame its source line.
-    pub(super) fn locate(&mut self, source: &SourceLine, builder: &mut Builder) {
-        let Some(last) = self.open.last_mut() else { return };
-        last.file = builder.strings.intern_bytes(source.file);
-        last.line = source.line;
-        last.is_inlined = source.is_inlined;
-        if source.file.is_empty() || source.is_inlined {
+    /// Gives a frame its source line, unless it is a bare address or has a file.
+    pub(super) fn locate(
+        &mut self,
+        id: &mut FrameId,
+        address: u64,
+        source: &SourceLine,
+        builder: &mut Builder,
+    ) {
+        let frame = builder.frame_fields(*id);
+        let function = builder.function_fields(frame.function);
+        if frame.address != 0 || function.file != StrId::default() {
             return;
         }
-        let Frame { function, mapping, .. } = builder.frame_fields(last.frame);
-        let claim = Claim { is_header: is_header(source.file), address: self.last_address };
-        let best = self.files.entry((function, mapping)).or_insert((claim, last.file));
-        if claim < best.0 {
-            *best = (claim, last.file);
+        let file = builder.strings.intern_bytes(source.file);
+        if !source.file.is_empty() && !source.is_inlined {
+            let claim = Claim { is_header: is_header(source.file), address };
+            let best = self.files.entry((function, frame.mapping)).or_insert((claim, file));
+            if claim < best.0 {
+                *best = (claim, file);
+            }
         }
+        let function = builder.function(Function { file, ..function });
+        let line = if builder.drops_lines { 0 } else { source.line };
+        *id = builder.frame(Frame { function, line, inlined: frame.inlined || source.is_inlined, ..frame });
     }
 
-    pub(super) fn finish_sample(
+    pub(super) fn add(
         &mut self,
         when: Option<When>,
         group: GroupId,
+        stack: StackId,
         values: impl Iterator<Item = (MetricId, i64)>,
     ) -> Result<(), Fault> {
-        let mut stack = 0;
-        for &frame in self.open.iter().rev() {
-            stack = self.stacks.child(stack, self.frames.intern(frame));
-        }
         if let Some(when) = when {
             self.timed.push((when, group, stack, values.collect()));
             return Ok(());
@@ -94,34 +76,33 @@ impl SourceSamples {
         Ok(())
     }
 
-    pub(super) fn stage(self, sink: &mut Sink) {
-        let builder = &mut *sink.builder;
-        let frames: Vec<FrameId> = self.frames.iter().map(|&frame| self.located(frame, builder)).collect();
-        let mut stacks = vec![StackId::ROOT];
-        for node in 1..self.stacks.len() as u32 {
-            let parent = stacks[self.stacks.parent(node) as usize];
-            stacks.push(builder.push(parent, frames[self.stacks.key(node) as usize]));
-        }
-        for ((group, stack, metric), value) in self.sums {
-            builder.add(group, stacks[stack as usize], metric, value);
-        }
-        for (when, group, stack, values) in self.timed {
-            sink.add(when, group, stacks[stack as usize], &values);
+    pub(super) fn stage(&self, sink: &mut Sink) {
+        let sums = self
+            .sums
+            .iter()
+            .map(|(&(group, stack, metric), &sum)| (When::Next, group, stack, vec![(metric, sum)]));
+        for (when, group, held, values) in sums.chain(self.timed.iter().cloned()) {
+            let builder = &mut *sink.builder;
+            let links = std::iter::successors(builder.pop(held), |&(above, _)| builder.pop(above));
+            let mut stack = StackId::ROOT;
+            for (_, frame) in links.collect::<Vec<_>>().into_iter().rev() {
+                let frame = self.in_own_file(frame, builder);
+                stack = builder.push(stack, frame);
+            }
+            sink.add(when, group, stack, &values);
         }
     }
 
-    fn located(&self, source: SourceFrame, builder: &mut Builder) -> FrameId {
-        let frame = builder.frame_fields(source.frame);
+    fn in_own_file(&self, id: FrameId, builder: &mut Builder) -> FrameId {
+        let frame = builder.frame_fields(id);
         let function = builder.function_fields(frame.function);
-        let is_bare_address = frame.address != 0;
-        if is_bare_address || function.file != StrId::default() {
-            return source.frame;
+        match self.files.get(&(Function { file: StrId::default(), ..function }, frame.mapping)) {
+            Some(&(_, file)) if !frame.inlined && file != function.file => {
+                let function = builder.function(Function { file, ..function });
+                builder.frame(Frame { function, line: 0, ..frame })
+            }
+            _ => id,
         }
-        let own_file = self.files.get(&(frame.function, frame.mapping)).map(|&(_, file)| file);
-        let file = own_file.filter(|_| !source.is_inlined).unwrap_or(source.file);
-        let line = if file == source.file && !builder.drops_lines { source.line } else { 0 };
-        let function = builder.function(Function { file, ..function });
-        builder.frame(Frame { function, line, inlined: frame.inlined || source.is_inlined, ..frame })
     }
 }
 

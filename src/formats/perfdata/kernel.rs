@@ -37,9 +37,9 @@ pub(super) fn frames(
     let symbolizer = &sink.context.symbolizer;
 
     // `_text` is where the first segment of `vmlinux` starts.
-    let has_vmlinux = anchor == "_text" && symbolizer.has_build(&kernel.for_symbolizer(None));
+    let has_vmlinux = anchor == "_text" && symbolizer.has_build(&kernel);
     let needs_list = !has_vmlinux || !addresses.iter().all(in_kernel);
-    if let Some(list) = needs_list.then(|| symbolizer.kallsyms(&kernel.for_symbolizer(None))).flatten()
+    if let Some(list) = needs_list.then(|| symbolizer.kallsyms(&kernel)).flatten()
         && let Some(listed) = list.address_of(anchor)
     {
         let shift = listed.wrapping_sub(recorded.file_offset);

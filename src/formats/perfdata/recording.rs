@@ -165,7 +165,7 @@ impl Recording {
     fn load_names_ahead(&mut self, sink: &Sink) {
         for region in self.path.take_new_regions() {
             let region = self.features.with_build_id(&self.processes.regions[region as usize]);
-            sink.context.symbolizer.load_ahead(&region.for_symbolizer(None));
+            sink.context.symbolizer.load_ahead(&region);
         }
     }
 

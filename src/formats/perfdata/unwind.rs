@@ -148,7 +148,7 @@ impl<U: framehop::Unwinder<Module = Module<Data>>> Engine<U> {
             let base = (u64::from(place.region) + 1) << 32;
             let tables = self.tables.entry(place.region).or_insert_with(|| {
                 let region = space.features.with_build_id(&space.regions[place.region as usize]);
-                let tables = space.symbolizer.unwind_tables(&region.for_symbolizer(None));
+                let tables = space.symbolizer.unwind_tables(&region);
                 match &tables {
                     Some(tables) => self.unwinder.add_module(tables.module_at(base)),
                     None => _ = missing.insert(region.path),

@@ -5,20 +5,8 @@ use std::ops::Range;
 use super::Sink;
 use super::text::is_digits;
 use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
-use crate::symbolize::{self, Clues};
-
-/// A mapping as one file recorded it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Region {
-    pub start: u64,
-    pub end: u64,
-    pub file_offset: u64,
-    pub path: String,
-    pub build_id: String,
-    /// Whether it is the process's executable.
-    pub is_main: bool,
-    pub clues: Clues,
-}
+use crate::symbolize::Clues;
+pub(crate) use crate::symbolize::Region;
 
 impl Region {
     pub(crate) fn file_offset_of(&self, address: u64) -> u64 {
@@ -37,29 +25,14 @@ impl Region {
         continues
     }
 
-    pub(crate) fn mapping(&self, builder: &mut Builder) -> Mapping {
-        Mapping {
-            path: builder.strings.intern(&self.path),
-            build_id: builder.strings.intern(&self.build_id),
-            file_offset: self.file_offset,
-            size: self.size(),
-        }
+    fn recorded(&self, builder: &mut Builder) -> Mapping {
+        let [path, build_id] = [&self.path, &self.build_id].map(|text| builder.strings.intern(text));
+        Mapping { path, build_id, file_offset: self.file_offset, size: self.size() }
     }
 
-    pub(crate) fn for_symbolizer(&self, word_bytes: Option<u8>) -> symbolize::Mapping<'_> {
-        symbolize::Mapping {
-            path: &self.path,
-            build_id: &self.build_id,
-            file_offset: self.file_offset,
-            size: self.size(),
-            word_bytes,
-            is_main: self.is_main,
-            clues: &self.clues,
-        }
-    }
-
-    fn size(&self) -> u64 {
-        self.end.saturating_sub(self.start)
+    pub(crate) fn mapping(&self, builder: &mut Builder) -> MappingId {
+        let mapping = self.recorded(builder);
+        builder.mapping(mapping, self.start)
     }
 }
 
@@ -76,7 +49,6 @@ struct Binary {
 #[derive(PartialEq, Eq, Hash)]
 struct BinaryKey {
     recorded: Mapping,
-    word_bytes: Option<u8>,
     is_main: bool,
     /// The file that clues led to. Runs before and after a rebuild have the same mapping.
     choice: Option<String>,
@@ -96,18 +68,11 @@ impl Addresses {
     }
 
     /// The chain at each of a region's addresses.
-    pub(crate) fn resolve(
-        &mut self,
-        sink: &mut Sink,
-        region: &Region,
-        word_bytes: Option<u8>,
-        addresses: &[u64],
-    ) -> Vec<Chain> {
-        let recorded = region.mapping(sink.builder);
+    pub(crate) fn resolve(&mut self, sink: &mut Sink, region: &Region, addresses: &[u64]) -> Vec<Chain> {
+        let recorded = region.recorded(sink.builder);
         let has_clues = region.clues != Clues::default();
-        let choice =
-            has_clues.then(|| sink.context.symbolizer.choice(&region.for_symbolizer(word_bytes))).flatten();
-        let key = BinaryKey { recorded, word_bytes, is_main: region.is_main, choice };
+        let choice = has_clues.then(|| sink.context.symbolizer.choice(region)).flatten();
+        let key = BinaryKey { recorded, is_main: region.is_main, choice };
         let binary =
             self.binaries.entry(key).or_insert_with(|| Binary { mapping: recorded, chains: Map::default() });
         let offsets = || addresses.iter().map(|&address| region.file_offset_of(address));
@@ -119,7 +84,7 @@ impl Addresses {
 
         let mut symbols = Vec::new();
         if !new.is_empty() {
-            let resolved = sink.context.symbolizer.resolve(&region.for_symbolizer(word_bytes), &new);
+            let resolved = sink.context.symbolizer.resolve(region, &new);
             if recorded.build_id == StrId::default() {
                 binary.mapping.build_id = sink.builder.strings.intern(&resolved.build_id);
             }

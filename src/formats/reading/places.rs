@@ -37,11 +37,11 @@ pub(crate) fn frames_at(
         for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
             let mut offsets: Vec<u64> = numbers.iter().map(|&number| places[number].offset).collect();
             if origin == Origin::FirstSegment {
-                sink.context.symbolizer.to_file_offsets(&region.for_symbolizer(None), &mut offsets);
+                sink.context.symbolizer.to_file_offsets(region, &mut offsets);
             }
             let load_bias = region.start.wrapping_sub(region.file_offset);
             let addresses: Vec<u64> = offsets.iter().map(|offset| offset.wrapping_add(load_bias)).collect();
-            let chains = known.resolve(sink, region, None, &addresses);
+            let chains = known.resolve(sink, region, &addresses);
             for (number, chain) in numbers.into_iter().zip(chains) {
                 frames[number] = known.frames(&chain).to_vec();
             }

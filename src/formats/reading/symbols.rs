@@ -7,22 +7,18 @@ use crate::languages::javascript::{Compiled, path_of};
 use crate::symbolize;
 use crate::text::decode;
 
-/// The frame of a script's function, if the symbol is one: `py::NAME:FILE` of `python -X perf`, or V8's.
+/// The frame of a script's function, if the symbol is one: `py::NAME:FILE` of `python -X perf`, or V8's
+/// `JS:*NAME FILE:LINE:COLUMN`, as a CPU profile would have it.
 pub(crate) fn script_frame(builder: &mut Builder, symbol: &[u8]) -> Option<FrameId> {
     if let Some(rest) = symbol.strip_prefix(b"py::") {
         return split_first(rest, b":").map(|(name, file)| builder.frame_at(name, file, 0));
     }
-    v8_frame(builder, symbol)
-}
-
-/// The frame of V8's `JS:*NAME FILE:LINE:COLUMN`, as a CPU profile would have it.
-fn v8_frame(builder: &mut Builder, symbol: &[u8]) -> Option<FrameId> {
     let Compiled { name, url, line, column } = Compiled::parse(str::from_utf8(symbol).ok()?)?;
     Some(script_function(builder, name.as_bytes(), url.as_bytes(), line, column))
 }
 
 /// The frame at the start of a function of JavaScript.
-pub(super) fn script_function(
+pub(crate) fn script_function(
     builder: &mut Builder,
     name: &[u8],
     url: &[u8],
@@ -36,13 +32,29 @@ pub(super) fn script_function(
     builder.entry_frame(function)
 }
 
-/// The frame of a name without a file, less what a JIT compiler adds that differs from run to run.
+/// The frame of a name without a file.
 pub(crate) fn plain_frame(builder: &mut Builder, text: &[u8]) -> FrameId {
-    let (name, inlined) = java::without_tier(text);
-    v8_frame(builder, name).unwrap_or_else(|| {
-        let function = builder.named(java::without_run_marks(&decode(name)).as_bytes(), b"", 0);
-        builder.frame(Frame { function, inlined, ..Frame::default() })
-    })
+    let name = builder.strings.intern_bytes(text);
+    let function = without_marks(builder, Function { name, ..Function::default() });
+    let (_, inlined) = java::without_tier(builder.strings.get(name));
+    let line = function.line;
+    let function = builder.function(function);
+    builder.frame(Frame { function, line, inlined, ..Frame::default() })
+}
+
+/// A function less what a JIT compiler adds to its name, which differs from run to run.
+pub(crate) fn without_marks(builder: &mut Builder, mut function: Function) -> Function {
+    for text in [&mut function.name, &mut function.system_name] {
+        let marked = builder.strings.get(*text);
+        let plain = java::without_run_marks(java::without_tier(marked).0);
+        if plain.len() < marked.len() {
+            *text = builder.strings.intern(&String::from(plain));
+        }
+    }
+    let name = builder.strings.get(function.name);
+    let symbol = Compiled::parse(name).map(|_| name.to_owned());
+    let of_v8 = symbol.and_then(|symbol| script_frame(builder, symbol.as_bytes()));
+    of_v8.map_or(function, |frame| builder.function_fields(builder.function_of(frame)))
 }
 
 /// The mapping of a binary of which only the path is known, unless that is empty.
@@ -53,11 +65,8 @@ pub(crate) fn binary_named(builder: &mut Builder, path: &str) -> Option<MappingI
 
 /// The function of a native symbol, demangled if the profiler has not done that.
 pub(crate) fn native_function(builder: &mut Builder, symbol: &[u8]) -> FunctionId {
-    let symbol = decode(symbol);
-    // What follows an `@`, such as `plt` or a version, is no part of the mangling.
-    let (linkage_name, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
-    let demangled = symbolize::symbol_named(linkage_name);
-    let name = builder.strings.intern(&[&java::without_run_marks(&demangled.name), suffix].concat());
+    let demangled = symbolize::symbol_named(&decode(symbol));
+    let name = builder.strings.intern(&java::without_run_marks(&demangled.name));
     let system_name = builder.strings.intern(&demangled.system_name);
     builder.function(Function { name, system_name, ..Function::default() })
 }

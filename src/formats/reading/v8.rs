@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
@@ -16,6 +17,18 @@ use crate::text::decode;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
 pub(crate) const WRAPPERS: [&str; 2] = ["result", "profile"];
+
+/// Calls `member` as [`Walker::object`] does, and for the members of any of these objects within it.
+pub(crate) fn unwrapped(
+    walker: &mut Walker,
+    wrappers: &[&str],
+    member: &mut dyn FnMut(&mut Walker, &str) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    walker.object(|walker, key| match wrappers.iter().position(|&wrapper| wrapper == key) {
+        Some(at) if walker.peek()? == b'{' => unwrapped(walker, &wrappers[at + 1..], member),
+        _ => member(walker, key),
+    })
+}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -136,6 +149,8 @@ pub(crate) struct Tree {
     parents: Map<i64, i64>,
     lines: Map<i64, Vec<LineTicks>>,
     maps: SourceMaps,
+    /// Once the nodes are linked.
+    pub stacks: Map<i64, StackId>,
     /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
     pub own_costs: Vec<(i64, i64)>,
     /// Whether a nested node has no member `callFrame`, as in old CPU profiles.
@@ -183,25 +198,24 @@ impl NestedNode {
 }
 
 impl Tree {
-    pub(crate) fn set_parent(&mut self, id: i64, parent: i64) {
-        self.parents.insert(id, parent);
-    }
-
+    /// A node names either its parent or its children.
     pub(crate) fn add(
         &mut self,
         id: i64,
         frame: FrameId,
-        children: Vec<i64>,
+        parent: Option<i64>,
+        children: &[i64],
         sink: &Sink,
     ) -> Result<(), Fault> {
         if self.frames.insert(id, frame).is_some() {
             return Err(Fault::whole(format!("two nodes have the id {id}")));
         }
-        self.parents.extend(children.into_iter().map(|child| (child, id)));
+        self.parents.extend(parent.map(|parent| (id, parent)));
+        self.parents.extend(children.iter().map(|&child| (child, id)));
         sink.check_memory(128 * self.frames.len().max(self.parents.len()))
     }
 
-    /// Reads one node of the flat list, which names either its children or its parent.
+    /// Reads one node of the flat list.
     pub(crate) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
             let (node, length) = json::first::<Node>(bytes)?;
@@ -213,11 +227,8 @@ impl Tree {
             }
             Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
         })?;
-        if let Some(parent) = parent {
-            self.parents.insert(id, parent);
-        }
         self.own_costs.extend(hit_count.map(|count| (id, count)));
-        self.add(id, frame, children.unwrap_or_default(), sink)
+        self.add(id, frame, parent, &children.unwrap_or_default(), sink)
     }
 
     /// Reads the nested form. It goes as deep as the stacks do, so this uses no recursion.
@@ -233,7 +244,7 @@ impl Tree {
                 let id = id.unwrap_or(-1 - self.frames.len() as i64);
                 self.own_costs.extend(own_cost.map(|cost| (id, cost)));
                 let frame = frame.frame(&mut self.maps, sink);
-                self.add(id, frame, children, sink)?;
+                self.add(id, frame, None, &children, sink)?;
                 let Some(parent) = ancestors.pop() else { return Ok(()) };
                 node = parent;
                 node.children.push(id);
@@ -251,24 +262,55 @@ impl Tree {
         }
     }
 
+    /// Gives each node its stack, without the root node. A node of which an ancestor is missing gets none, and the
+    /// first such ancestor is returned.
+    pub(crate) fn link(&mut self, builder: &mut Builder) -> Result<Option<i64>, Fault> {
+        let ids = || self.frames.keys().copied().sorted_unstable();
+        let children = ids().map(|id| (self.parents.get(&id).copied(), id)).into_group_map();
+        let mut pending = vec![(None, StackId::ROOT)];
+        while let Some((parent, above)) = pending.pop() {
+            for &id in children.get(&parent).into_iter().flatten() {
+                let frame = self.frames[&id];
+                let is_root = parent.is_none() && builder.name_of(frame) == "(root)";
+                let stack = if is_root { above } else { builder.push(above, frame) };
+                self.stacks.insert(id, stack);
+                pending.push((Some(id), stack));
+            }
+        }
+        let missing = children.keys().flatten().copied().filter(|id| !self.frames.contains_key(id)).min();
+        match self.frames.keys().filter(|id| !self.stacks.contains_key(*id)).min() {
+            Some(id) if missing.is_none() => {
+                Err(Fault::whole(format!("node {id} is below one that is its own ancestor")))
+            }
+            _ => Ok(missing),
+        }
+    }
+
+    /// The same for a tree that must be whole.
+    pub(crate) fn link_all(&mut self, builder: &mut Builder) -> Result<(), Fault> {
+        let missing = self.link(builder)?;
+        missing.map_or(Ok(()), |parent| Err(Fault::whole(format!("a node's parent {parent} does not exist"))))
+    }
+
+    /// A node's stack with its leaf at a line. A node that is not linked has the empty stack.
+    fn stack_at(&self, node: i64, line: Option<i64>, builder: &mut Builder) -> StackId {
+        let stack = self.stacks.get(&node).copied().unwrap_or(StackId::ROOT);
+        let Some((line, (caller, leaf))) = line.zip(builder.pop(stack)) else { return stack };
+        let frame = builder.running(builder.function_of(leaf), line_number(line));
+        builder.push(caller, frame)
+    }
+
     /// Stages a node's own costs. V8 only counts the samples of each line, so the lines share the time as they share those.
-    pub(crate) fn stage(
-        &self,
-        node: i64,
-        group: GroupId,
-        stack: StackId,
-        costs: &[(MetricId, i64)],
-        builder: &mut Builder,
-    ) {
+    pub(crate) fn stage(&self, node: i64, group: GroupId, costs: &[(MetricId, i64)], builder: &mut Builder) {
         let lines = self.lines.get(&node).map_or(&[][..], Vec::as_slice);
         let all_ticks: i128 = lines.iter().map(|line| i128::from(line.ticks)).sum();
-        let Some((caller, leaf)) = builder.pop(stack).filter(|_| all_ticks > 0) else {
+        if all_ticks == 0 {
+            let stack = self.stack_at(node, None, builder);
             return builder.add_each(group, stack, costs);
-        };
+        }
         let mut before = 0;
         for line in lines {
-            let frame = builder.running(builder.function_of(leaf), line_number(line.line));
-            let stack = builder.push(caller, frame);
+            let stack = self.stack_at(node, Some(line.line), builder);
             let after = before + i128::from(line.ticks);
             for &(metric, cost) in costs {
                 let share_of = |ticks| (i128::from(cost) * ticks / all_ticks) as i64;
@@ -282,20 +324,12 @@ impl Tree {
     pub(crate) fn stage_timed(
         &self,
         samples: &[Sample],
-        stacks: &Map<i64, StackId>,
-        group: GroupId,
+        labels: Vec<Label>,
         sink: &mut Sink,
     ) -> Result<Option<i64>, Fault> {
+        let group = sink.group(labels, false);
         let time = sink.metric(TIME, Unit::Nanoseconds)?;
         let count = sink.metric("samples", Unit::Count)?;
-        if sink.log.is_some() {
-            self.log(samples, stacks, group, [time, count], sink);
-            return Ok(samples
-                .iter()
-                .map(|sample| sample.node)
-                .filter(|node| !stacks.contains_key(node))
-                .min());
-        }
         let mut sums: Map<i64, (i64, i64)> = Map::default();
         for sample in samples {
             let (time_ns, samples) = sums.entry(sample.node).or_default();
@@ -303,82 +337,29 @@ impl Tree {
                 time_ns.checked_add(sample.duration_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
             *samples += 1;
         }
-        for (&node, &(time_ns, samples)) in &sums {
-            let stack = stacks.get(&node).copied().unwrap_or(StackId::ROOT);
-            self.stage(node, group, stack, &[(time, time_ns), (count, samples)], sink.builder);
-        }
-        Ok(sums.into_keys().filter(|node| !stacks.contains_key(node)).min())
-    }
-
-    /// V8 says how many of a node's samples were at each line, and not which. So they are dealt out in turn.
-    fn log(
-        &self,
-        samples: &[Sample],
-        stacks: &Map<i64, StackId>,
-        group: GroupId,
-        [time, count]: [MetricId; 2],
-        sink: &mut Sink,
-    ) {
-        let mut lines_left = Map::default();
-        for (&node, lines) in &self.lines {
-            let each = lines.iter().flat_map(|line| std::iter::repeat_n(line.line, line.ticks as usize));
-            lines_left.insert(node, each.cycle());
-        }
-        for &Sample { node, time_ns, duration_ns } in samples {
-            let mut stack = stacks.get(&node).copied().unwrap_or(StackId::ROOT);
-            if let Some(line) = lines_left.get_mut(&node).and_then(Iterator::next)
-                && let Some((caller, leaf)) = sink.builder.pop(stack)
-            {
-                let frame = sink.builder.running(sink.builder.function_of(leaf), line_number(line));
-                stack = sink.builder.push(caller, frame);
+        if sink.log.is_some() {
+            // V8 says how many of a node's samples were at each line, and not which. So they are dealt out in turn.
+            let mut lines_left = Map::default();
+            for (&node, lines) in &self.lines {
+                let each = lines.iter().flat_map(|line| std::iter::repeat_n(line.line, line.ticks as usize));
+                lines_left.insert(node, each.cycle());
             }
-            sink.add(When::During(time_ns, duration_ns), group, stack, &[(time, duration_ns), (count, 1)]);
-        }
-    }
-
-    /// Each node's stack, without the root node.
-    pub(crate) fn stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
-        let is_orphan =
-            |(id, parent): &(&i64, &i64)| self.frames.contains_key(*id) && !self.frames.contains_key(*parent);
-        match self.parents.iter().filter(is_orphan).map(|(_, parent)| parent).min() {
-            Some(parent) => Err(Fault::whole(format!("a node's parent {parent} does not exist"))),
-            None => self.rooted_stacks(builder),
-        }
-    }
-
-    /// The same, without the nodes of which an ancestor is missing.
-    pub(crate) fn rooted_stacks(&self, builder: &mut Builder) -> Result<Map<i64, StackId>, Fault> {
-        let mut stacks: Map<i64, Option<StackId>> = Map::default();
-        let mut ids: Vec<i64> = self.frames.keys().copied().collect();
-        ids.sort_unstable();
-        // The nodes from one node up to the first whose stack is known.
-        let mut path = Vec::new();
-        for id in ids {
-            let mut stack = Some(StackId::ROOT);
-            let mut next = Some(id);
-            while let Some(id) = next {
-                if let Some(&known) = stacks.get(&id) {
-                    stack = known;
-                    break;
-                }
-                if path.len() > self.frames.len() {
-                    return Err(Fault::whole(format!("node {id} is its own ancestor")));
-                }
-                let Some(&frame) = self.frames.get(&id) else {
-                    stack = None;
-                    break;
-                };
-                path.push((id, frame));
-                next = self.parents.get(&id).copied();
+            for &Sample { node, time_ns, duration_ns } in samples {
+                let stack =
+                    self.stack_at(node, lines_left.get_mut(&node).and_then(Iterator::next), sink.builder);
+                sink.add(
+                    When::During(time_ns, duration_ns),
+                    group,
+                    stack,
+                    &[(time, duration_ns), (count, 1)],
+                );
             }
-            while let Some((id, frame)) = path.pop() {
-                if self.parents.contains_key(&id) || builder.name_of(frame) != "(root)" {
-                    stack = stack.map(|parent| builder.push(parent, frame));
-                }
-                stacks.insert(id, stack);
+        } else {
+            for (&node, &(time_ns, samples)) in &sums {
+                self.stage(node, group, &[(time, time_ns), (count, samples)], sink.builder);
             }
         }
-        Ok(stacks.into_iter().filter_map(|(id, stack)| Some((id, stack?))).collect())
+        Ok(sums.into_keys().filter(|node| !self.stacks.contains_key(node)).min())
     }
 }
 
@@ -421,11 +402,8 @@ pub(crate) fn in_order_of_time(
     are_deltas: bool,
 ) -> Result<Vec<Sample>, Fault> {
     if times_ns.len() < node_ids.len() {
-        return Err(Fault::whole(format!(
-            "it has {} samples but times for {}",
-            node_ids.len(),
-            times_ns.len()
-        )));
+        let cause = format!("it has {} samples but times for {}", node_ids.len(), times_ns.len());
+        return Err(Fault::whole(cause));
     }
     let too_large = || Fault::too_large(Position::Whole);
     let mut samples = Vec::with_capacity(node_ids.len());

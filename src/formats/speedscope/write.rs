@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::error::Error;
@@ -63,12 +64,8 @@ fn write_header(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) 
     let exporter = if options.lines { "profconv --lines" } else { "profconv" };
     write!(out, r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","#)?;
     write!(out, r#""order":"{}","#, marks::of_order(profile))?;
-    write!(
-        out,
-        r#""exporter":"{exporter}","madeFrom":"{}","name":{},"#,
-        marks::holdings(profile),
-        json!(name)
-    )
+    let holdings = marks::holdings(profile);
+    write!(out, r#""exporter":"{exporter}","madeFrom":"{holdings}","name":{},"#, json!(name))
 }
 
 fn write_frames(profile: &Profile, has_running_lines: bool, out: &mut dyn Write) -> io::Result<()> {
@@ -152,10 +149,6 @@ impl SampledProfile<'_> {
             out.write_all(stacks.get(stack, frames, profile).strip_prefix(b",").unwrap_or_default())?;
             out.write_all(b"]")?;
         }
-        write!(out, r#"],"weights":["#)?;
-        for (index, (_, weight)) in self.samples().enumerate() {
-            write!(out, "{}{weight}", comma(index))?;
-        }
-        write!(out, "]}}")
+        write!(out, r#"],"weights":[{}]}}"#, self.samples().map(|(_, weight)| weight).format(","))
     }
 }

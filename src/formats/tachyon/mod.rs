@@ -9,14 +9,14 @@
 mod samples;
 mod statistics;
 
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::text::line_number;
-use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink, When};
-use crate::ir::{Builder, FrameId, Function, Label, Metric, Period, StackId, Unit};
-use samples::Samples;
+use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::ir::{Builder, FrameId, Function, Metric, Period, Unit};
+use samples::{Samples, costs};
 use statistics::Statistics;
 
 pub(super) const FORMAT: Format = Format {
@@ -88,7 +88,11 @@ impl Reader for Tachyon {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let header = Header::parse(input.fill(HEADER_BYTES)).ok_or_else(|| cut(input))?;
+        let mut file = input.random_access(sink.budget).map_err(|error| Fault::whole(error.to_string()))?;
+        let cause =
+            "the capture does not end in its tables of names; was it cut short, or joined to another?";
+        let cut = Fault::byte(file.seek(SeekFrom::End(0)).unwrap_or(0), cause);
+        let header = Header::parse(input.fill(HEADER_BYTES)).ok_or(cut.clone())?;
         if header.version != VERSION {
             return Err(Fault::whole(format!(
                 "it is of format version {}, and only {VERSION} is read; run `python -m profiling.sampling \
@@ -96,62 +100,80 @@ impl Reader for Tachyon {
                 header.version
             )));
         }
-        input.advance(HEADER_BYTES);
-        let samples = read_samples(input, &header, sink);
-        // A cut explains whatever is wrong with the samples.
-        if input.fill(1).is_empty() {
-            return Err(cut(input));
-        }
-        let samples = samples?;
-        let end = input.whole(sink.budget)?;
-        let Some(footer) = Footer::parse(end, &header) else { return Err(cut(input)) };
-        let frames = read_frames(end, &header, footer.frames, sink.builder)
+        file.seek(SeekFrom::Start(header.strings_at)).map_err(|_| cut.clone())?;
+        let mut end = Input::new(file);
+        let end = end.whole(sink.budget)?;
+        let frames = read_frames(end, &header, frames_in_footer(end, &header).ok_or(cut)?, sink.builder)
             .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;
         let statistics = Statistics::parse(&end[..end.len() - FOOTER_BYTES], &header).unwrap_or_default();
         sink.findings.timing.duration_ns = statistics.duration_ns;
-        stage(&samples, &frames, &header, &statistics, sink)
+
+        let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
+        let interval_ns = interval_ns.ok_or_else(|| Fault::too_large(Position::Whole))?;
+        let clock = Metric::new(header.metric, Unit::Nanoseconds);
+        let weights = [(sink.declare(&clock)?, interval_ns), (sink.metric("samples", Unit::Count)?, 1)];
+        sink.findings.timing.period = Some(Period::new(clock.clone(), interval_ns));
+        sink.findings.prefer(Some(clock.clone()));
+        let mut samples =
+            Samples { frames, weights, is_big_endian: header.is_big_endian, threads: Default::default() };
+        input.advance(HEADER_BYTES);
+        read_samples(input, &header, &mut samples, sink)?;
+
+        let count: i64 = samples.threads.values().map(|thread| thread.count).sum();
+        if count as u64 != header.samples {
+            return Err(Fault::whole(format!(
+                "it holds {count} samples, and its header says {}",
+                header.samples
+            )));
+        }
+        if header.metric == "wall" {
+            let stack = sink.lost();
+            for thread in samples.threads.values() {
+                sink.builder.add_each(
+                    thread.group,
+                    stack,
+                    &costs(weights, statistics.lost_beside(thread.count))?,
+                );
+            }
+        } else if statistics.lost_ticks > 0 {
+            // These modes sample a thread only in one state, and which it was in at a lost tick is not known.
+            let at_most = statistics.lost_ticks.checked_mul(samples.threads.len().max(1) as i64);
+            sink.findings.may_have_lost(Metric::new("samples", Unit::Count), at_most);
+            sink.findings.may_have_lost(clock, at_most.and_then(|count| count.checked_mul(interval_ns)));
+        }
+        sink.findings.warnings.extend(statistics.warning());
+        sink.record(0)
     }
 }
 
-fn cut(input: &Input) -> Fault {
-    let end = input.offset() + input.window().len() as u64;
-    Fault::byte(
-        end,
-        "the capture does not end in its tables of names; was it cut short, or joined to another?",
-    )
-}
-
-fn read_samples(input: &mut Input, header: &Header, sink: &Sink) -> Result<Samples, Fault> {
+fn read_samples(
+    input: &mut Input,
+    header: &Header,
+    samples: &mut Samples,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
     let stored = input.take(header.strings_at.saturating_sub(HEADER_BYTES as u64));
+    let unreadable =
+        |error: &std::io::Error| Fault::whole(format!("its samples cannot be unpacked: {error}"));
     let mut stream = match header.compression {
         _ if stored.limit() == 0 => Input::new(stored),
         0 => Input::new(stored),
-        1 => {
-            let decoder =
-                zstd::Decoder::with_buffer(stored).map_err(|error| Fault::whole(error.to_string()))?;
-            Input::new(Bounded(decoder, sink.budget))
-        }
+        1 => Input::new(Bounded(
+            zstd::Decoder::with_buffer(stored).map_err(|error| unreadable(&error))?,
+            sink.budget,
+        )),
         other => return Err(Fault::whole(format!("its compression, number {other}, is unknown"))),
     };
-    let samples = Samples::read(&mut stream, header.is_big_endian, sink);
-    match &stream.error {
-        Some(error) => Err(Fault::whole(format!("its samples cannot be unpacked: {error}"))),
-        None => samples,
-    }
+    let read = samples.read(&mut stream, sink);
+    stream.error.as_ref().map_or(read, |error| Err(unreadable(error)))
 }
 
-struct Footer {
-    frames: u32,
-}
-
-impl Footer {
-    /// `end` is the file from its strings on. The footer must state the file's true size.
-    fn parse(end: &[u8], header: &Header) -> Option<Self> {
-        let mut bytes = Bytes::new(end.last_chunk::<FOOTER_BYTES>()?, header.is_big_endian);
-        let _strings = bytes.u32()?;
-        let frames = bytes.u32()?;
-        (bytes.u64()? == header.strings_at.checked_add(end.len() as u64)?).then_some(Self { frames })
-    }
+/// `end` is the file from its strings on. The footer must state the file's true size.
+fn frames_in_footer(end: &[u8], header: &Header) -> Option<u32> {
+    let mut bytes = Bytes::new(end.last_chunk::<FOOTER_BYTES>()?, header.is_big_endian);
+    let _strings = bytes.u32()?;
+    let frames = bytes.u32()?;
+    (bytes.u64()? == header.strings_at.checked_add(end.len() as u64)?).then_some(frames)
 }
 
 /// Each frame of the table, or `None` for one of the launcher.
@@ -181,68 +203,4 @@ fn read_frames(
         frames.push((!is_launcher).then(|| builder.running(function, line)));
     }
     Some(frames)
-}
-
-fn stage(
-    samples: &Samples,
-    frames: &[Option<FrameId>],
-    header: &Header,
-    statistics: &Statistics,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
-    if samples.count != header.samples {
-        let cause = format!("it holds {} samples, and its header says {}", samples.count, header.samples);
-        return Err(Fault::whole(cause));
-    }
-    let too_large = || Fault::too_large(Position::Whole);
-    let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
-    let interval_ns = interval_ns.ok_or_else(too_large)?;
-    let clock = Metric::new(header.metric, Unit::Nanoseconds);
-    let clock_id = sink.metric(&clock.name, clock.unit)?;
-    let samples_id = sink.metric("samples", Unit::Count)?;
-    sink.findings.timing.period = Some(Period::new(clock.clone(), interval_ns));
-    sink.findings.prefer(Some(clock.clone()));
-
-    let mut stacks = vec![StackId::ROOT];
-    for node in 1..samples.stacks.len() as u32 {
-        let parent = stacks[samples.stacks.parent(node) as usize];
-        let index = samples.stacks.key(node);
-        stacks.push(match frames.get(index as usize) {
-            Some(&Some(frame)) => sink.builder.push(parent, frame),
-            Some(None) => parent,
-            None => return Err(Fault::whole(format!("a sample names frame {index}, which does not exist"))),
-        });
-    }
-    for (id, thread) in &samples.threads {
-        let thread_label = Label::text("thread", &id.thread.to_string());
-        let interpreter_label = Label::text("interpreter", &id.interpreter.to_string());
-        let group = sink.group(vec![thread_label, interpreter_label], false);
-        let mut counts: Vec<_> =
-            thread.counts.iter().map(|(&node, &count)| (stacks[node as usize], count)).collect();
-        if let Some(log) = &mut sink.log {
-            for &(node, time_us) in
-                thread.timed.iter().filter(|(node, _)| stacks[*node as usize] != StackId::ROOT)
-            {
-                let when = When::At(i64::try_from(time_us.saturating_mul(1000)).map_err(|_| too_large())?);
-                log.add(when, group, stacks[node as usize], [(samples_id, 1), (clock_id, interval_ns)]);
-            }
-        }
-        // The other modes sample a thread only in one state, and which it was in at a lost tick is not known.
-        if header.metric == "wall" {
-            counts.push((sink.lost(), statistics.lost_beside(thread.counts.values().sum())));
-        }
-        for (stack, count) in counts {
-            if stack != StackId::ROOT {
-                let time = count.checked_mul(interval_ns).ok_or_else(too_large)?;
-                sink.builder.add_each(group, stack, &[(samples_id, count), (clock_id, time)]);
-            }
-        }
-    }
-    if statistics.lost_ticks > 0 && header.metric != "wall" {
-        let at_most = statistics.lost_ticks.checked_mul(samples.threads.len().max(1) as i64);
-        sink.findings.may_have_lost(Metric::new("samples", Unit::Count), at_most);
-        sink.findings.may_have_lost(clock, at_most.and_then(|count| count.checked_mul(interval_ns)));
-    }
-    sink.findings.warnings.extend(statistics.warning());
-    sink.record(0)
 }

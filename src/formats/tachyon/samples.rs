@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::{Fault, Input, Position, Sink};
-use crate::ir::{Map, Trie};
+use crate::formats::reading::{Fault, Input, Position, Sink, When};
+use crate::ir::{FrameId, GroupId, Label, MetricId, StackId};
 use crate::limits;
 
 /// The same stack again, many times.
@@ -16,34 +16,29 @@ const SUFFIX: u8 = 2;
 /// So many frames at the leaf go, and others follow.
 const POP_PUSH: u8 = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ThreadId {
-    pub thread: u64,
-    pub interpreter: u32,
-}
+/// Each metric, and what a sample adds to it.
+type Weights = [(MetricId, i64); 2];
 
-#[derive(Default)]
 pub(super) struct Thread {
-    /// The last stack's node at each depth.
-    path: Vec<u32>,
-    /// The samples of each node.
-    pub counts: Map<u32, i64>,
-    /// If a log needs them, each sample's node and time in microseconds.
-    pub timed: Vec<(u32, u64)>,
+    pub group: GroupId,
+    pub count: i64,
+    /// Its last stack at each depth.
+    path: Vec<StackId>,
+    time_us: u64,
 }
 
-#[derive(Default)]
 pub(super) struct Samples {
-    /// The keys are indices into the table of frames.
-    pub stacks: Trie,
-    pub threads: BTreeMap<ThreadId, Thread>,
-    pub count: u64,
-    /// The entries in all threads' paths and counts.
-    entries: usize,
-    /// One record's new frames, leaf first.
-    new_frames: Vec<u32>,
-    /// If a log needs them, the microseconds before each of one record's samples, since its thread's last.
-    deltas_us: Option<Vec<u64>>,
+    /// `None` for one that is left out.
+    pub frames: Vec<Option<FrameId>>,
+    pub weights: Weights,
+    pub is_big_endian: bool,
+    /// By their ids and those of their interpreters.
+    pub threads: BTreeMap<(u64, u32), Thread>,
+}
+
+pub(super) fn costs([(clock, interval_ns), (samples, _)]: Weights, count: i64) -> Result<Weights, Fault> {
+    let time = count.checked_mul(interval_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
+    Ok([(clock, time), (samples, count)])
 }
 
 /// Reads a few bytes of the stream.
@@ -62,73 +57,71 @@ fn varint(stream: &mut Input) -> Option<u64> {
     next(stream, false, |bytes| bytes.varint())
 }
 
-fn time_and_status(stream: &mut Input, deltas_us: &mut Option<Vec<u64>>) -> Option<()> {
-    let delta_us = varint(stream)?;
-    if let Some(deltas_us) = deltas_us {
-        deltas_us.push(delta_us);
-    }
-    stream.byte().map(drop)
-}
-
 impl Samples {
-    pub(super) fn read(stream: &mut Input, is_big_endian: bool, sink: &Sink) -> Result<Self, Fault> {
-        let mut samples = Self { deltas_us: sink.log.is_some().then(Vec::new), ..Self::default() };
+    pub(super) fn read(&mut self, stream: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        let mut times_us = Vec::new();
+        let mut leaf_first = Vec::new();
+        let mut held_frames = 0;
         while !stream.fill(1).is_empty() {
-            let Some(depth) = samples.read_record(stream, is_big_endian) else {
-                return Err(Fault::whole(format!("the record after sample {} is damaged", samples.count)));
-            };
-            if depth > limits::STACK_DEPTH {
+            let offset = stream.offset();
+            let damaged = || Fault::whole(format!("the record at byte {offset} of its samples is damaged"));
+            let start =
+                next(stream, self.is_big_endian, |bytes| Some((bytes.u64()?, bytes.u32()?, bytes.u8()?)));
+            let (id, interpreter, encoding) = start.ok_or_else(damaged)?;
+            let thread = self.threads.entry((id, interpreter)).or_insert_with(|| {
+                let labels = [("thread", id), ("interpreter", interpreter.into())];
+                let group =
+                    sink.group(labels.map(|(key, id)| Label::text(key, &id.to_string())).into(), false);
+                Thread { group, count: 0, path: Vec::new(), time_us: 0 }
+            });
+            let count = if encoding == REPEAT { varint(stream).ok_or_else(damaged)? } else { 1 };
+            for _ in 0..count {
+                let (delta_us, _status) = varint(stream).zip(stream.byte()).ok_or_else(damaged)?;
+                thread.time_us = thread.time_us.saturating_add(delta_us);
+                times_us.extend(sink.log.is_some().then_some(thread.time_us));
+            }
+            thread.count += count as i64;
+
+            held_frames -= thread.path.len();
+            let (kept, added) = change(stream, encoding, thread.path.len()).ok_or_else(damaged)?;
+            if kept.saturating_add(added) > limits::STACK_DEPTH {
                 return Err(Fault::too_deep(Position::Whole));
             }
-            sink.check_memory(
-                64 * samples.stacks.len() + 24 * samples.entries + 256 * samples.threads.len(),
-            )?;
-        }
-        Ok(samples)
-    }
-
-    /// Returns the depth of the record's stack. One that is too deep is not read.
-    fn read_record(&mut self, stream: &mut Input, is_big_endian: bool) -> Option<usize> {
-        let (id, encoding) = next(stream, is_big_endian, |bytes| {
-            Some((ThreadId { thread: bytes.u64()?, interpreter: bytes.u32()? }, bytes.u8()?))
-        })?;
-        let thread = self.threads.entry(id).or_default();
-        self.entries -= thread.path.len() + thread.counts.len();
-        let mut count = 1;
-        if encoding == REPEAT {
-            count = varint(stream)?;
-            for _ in 0..count {
-                time_and_status(stream, &mut self.deltas_us)?;
-            }
-        } else {
-            time_and_status(stream, &mut self.deltas_us)?;
-            let kept = match encoding {
-                FULL => 0,
-                SUFFIX => Some(varint(stream)? as usize).filter(|&kept| kept <= thread.path.len())?,
-                POP_PUSH => thread.path.len().checked_sub(varint(stream)? as usize)?,
-                _ => return None,
-            };
-            let depth = kept.saturating_add(varint(stream)? as usize);
-            if depth > limits::STACK_DEPTH {
-                return Some(depth);
-            }
-            for _ in kept..depth {
-                self.new_frames.push(u32::try_from(varint(stream)?).ok()?);
+            for _ in 0..added {
+                leaf_first.push(
+                    *varint(stream).and_then(|index| self.frames.get(index as usize)).ok_or_else(damaged)?,
+                );
             }
             thread.path.truncate(kept);
-            while let Some(frame) = self.new_frames.pop() {
-                let parent = thread.path.last().copied().unwrap_or(0);
-                thread.path.push(self.stacks.child(parent, frame));
+            let mut stack = thread.path.last().copied().unwrap_or(StackId::ROOT);
+            while let Some(frame) = leaf_first.pop() {
+                stack = frame.map_or(stack, |frame| sink.builder.push(stack, frame));
+                thread.path.push(stack);
             }
+            held_frames += thread.path.len();
+
+            if sink.log.is_none() && stack != StackId::ROOT {
+                sink.builder.add_each(thread.group, stack, &costs(self.weights, count as i64)?);
+            }
+            for time_us in times_us.drain(..).filter(|_| stack != StackId::ROOT) {
+                let time_ns = i64::try_from(time_us.saturating_mul(1000))
+                    .map_err(|_| Fault::too_large(Position::Whole))?;
+                sink.add(When::At(time_ns), thread.group, stack, &self.weights);
+            }
+            sink.check_memory(8 * held_frames + 256 * self.threads.len())?;
         }
-        let node = thread.path.last().copied().unwrap_or(0);
-        *thread.counts.entry(node).or_default() += count as i64;
-        for delta_us in self.deltas_us.iter_mut().flat_map(|deltas| deltas.drain(..)) {
-            let last_us = thread.timed.last().map_or(0, |&(_, time_us)| time_us);
-            thread.timed.push((node, last_us.saturating_add(delta_us)));
-        }
-        self.count += count;
-        self.entries += thread.path.len() + thread.counts.len();
-        Some(thread.path.len())
+        Ok(())
     }
+}
+
+/// How many frames of a stack of this depth stay, and how many follow in the stream.
+fn change(stream: &mut Input, encoding: u8, depth: usize) -> Option<(usize, usize)> {
+    let kept = match encoding {
+        REPEAT => return Some((depth, 0)),
+        FULL => 0,
+        SUFFIX => Some(varint(stream)? as usize).filter(|&kept| kept <= depth)?,
+        POP_PUSH => depth.checked_sub(varint(stream)? as usize)?,
+        _ => return None,
+    };
+    Some((kept, varint(stream)? as usize))
 }

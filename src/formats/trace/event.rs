@@ -1,41 +1,39 @@
 //! One event. Its `args` can hold anything, so they are parsed again for the few events that need them.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{Deserializer, IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::formats::reading::json::{self, Text};
 use crate::formats::reading::text::{integer, line_number, split_first, split_last};
 use crate::ir::{Builder, FrameId};
 
-/// Ids can be numbers or text, and times have more digits than an `f64`, so both are kept as written.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Event<'a> {
-    #[serde(borrow)]
     ph: Option<Text<'a>>,
-    #[serde(borrow)]
     name: Option<Text<'a>>,
-    #[serde(borrow)]
     cat: Option<Text<'a>>,
-    #[serde(borrow)]
-    pid: Option<&'a RawValue>,
-    #[serde(borrow)]
-    tid: Option<&'a RawValue>,
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    ts: Option<&'a RawValue>,
-    #[serde(borrow)]
-    dur: Option<&'a RawValue>,
-    #[serde(borrow)]
-    sf: Option<&'a RawValue>,
+    pub pid: Scalar<'a>,
+    pub tid: Scalar<'a>,
+    pub id: Scalar<'a>,
+    pub ts: Scalar<'a>,
+    pub dur: Option<Scalar<'a>>,
+    /// A sample's stack frame.
+    pub sf: Scalar<'a>,
 }
 
-/// A number as written, or a string without its quotes.
-#[inline]
-fn unquoted(value: Option<&RawValue>) -> &str {
-    let text = value.map_or("", RawValue::get);
-    text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
+/// A number as it is written, or a string without its quotes; empty if it is absent. Ids can be either, and times have
+/// more digits than an `f64`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scalar<'a>(pub &'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Scalar<'a> {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Option::<&RawValue>::deserialize(deserializer)?.map_or("", RawValue::get);
+        Ok(Self(text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)))
+    }
 }
 
 impl Event<'_> {
@@ -54,22 +52,6 @@ impl Event<'_> {
         json::bytes(&self.cat)
     }
 
-    pub(super) fn pid(&self) -> &str {
-        unquoted(self.pid)
-    }
-
-    pub(super) fn tid(&self) -> &str {
-        unquoted(self.tid)
-    }
-
-    pub(super) fn id(&self) -> &str {
-        unquoted(self.id)
-    }
-
-    pub(super) fn stack_frame(&self) -> &str {
-        unquoted(self.sf)
-    }
-
     /// Whether it holds a piece of a V8 profile, or as in Chrome up to 68 a whole one.
     #[inline]
     pub(super) fn has_samples(&self) -> bool {
@@ -79,19 +61,7 @@ impl Event<'_> {
     /// Whether it starts or ends the time that clang 19 and later spend in a header. Such spans need not nest, so
     /// clang calls them async. It writes each end directly after its start.
     pub(super) fn is_clang_source(&self) -> bool {
-        self.category() == b"Source" && self.name() == b"Source" && self.id() == "0"
-    }
-
-    pub(super) fn time_ns(&self) -> Option<i64> {
-        nanoseconds(unquoted(self.ts).as_bytes())
-    }
-
-    pub(super) fn duration_ns(&self) -> Option<i64> {
-        nanoseconds(unquoted(self.dur).as_bytes())
-    }
-
-    pub(super) fn has_duration(&self) -> bool {
-        self.dur.is_some()
+        self.category() == b"Source" && self.name() == b"Source" && self.id.0 == "0"
     }
 
     /// Whether it only repeats other spans: clang's totals, PyTorch's one span over all, Bazel's critical path.
@@ -103,7 +73,7 @@ impl Event<'_> {
             _average: IgnoredAny,
         }
         match self.category() {
-            b"Trace" if self.pid() == "Spans" => true,
+            b"Trace" if self.pid.0 == "Spans" => true,
             b"critical path component" => true,
             _ => self.name().starts_with(b"Total ") && arguments::<Total>(text).is_some(),
         }
@@ -133,11 +103,12 @@ pub(super) fn py_spy_frame(name: &[u8], event: &[u8], builder: &mut Builder) -> 
     struct Location<'a> {
         #[serde(borrow)]
         filename: Option<Text<'a>>,
-        line: Option<serde_json::Value>,
+        #[serde(borrow, default)]
+        line: Scalar<'a>,
     }
     let location: Location = arguments(event).unwrap_or_default();
-    let line = location.line.and_then(|line| line.as_f64().or_else(|| line.as_str()?.parse().ok()));
-    builder.frame_at(name, json::bytes(&location.filename), line_number(line.unwrap_or(0.0) as i64))
+    let line: f64 = location.line.0.parse().unwrap_or(0.0);
+    builder.frame_at(name, json::bytes(&location.filename), line_number(line as i64))
 }
 
 /// `NAME (FILE:FIRST LINE)`, or for a C function the name alone.
@@ -152,25 +123,28 @@ pub(super) fn viztracer_frame(text: &[u8], builder: &mut Builder) -> FrameId {
     builder.entry_frame(function)
 }
 
-/// Decimal microseconds as the nearest number of nanoseconds, without passing through an `f64`.
-#[inline]
-fn nanoseconds(text: &[u8]) -> Option<i64> {
-    let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    let (mantissa, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
-        Some(at) => (&text[..at], integer(text[at + 1..].strip_prefix(b"+").unwrap_or(&text[at + 1..]))?),
-        None => (text, 0),
-    };
-    let (whole, fraction) = split_last(mantissa, b'.').unwrap_or((mantissa, b""));
-    whole.first()?;
-    // So many digits stand before the point once the unit is nanoseconds.
-    let length = whole.len() as i64 + 3 + exponent.clamp(-400, 400);
-    let mut digits = whole.iter().chain(fraction).map(|&digit| char::from(digit).to_digit(10));
-    let mut value: i64 = 0;
-    for _ in 0..length {
-        value = value.checked_mul(10)?.checked_add(digits.next().unwrap_or(Some(0))?.into())?;
+impl Scalar<'_> {
+    /// Decimal microseconds as the nearest number of nanoseconds, without passing through an `f64`.
+    #[inline]
+    pub(super) fn nanoseconds(self) -> Option<i64> {
+        let text = self.0.as_bytes();
+        let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
+        let (mantissa, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
+            Some(at) => (&text[..at], integer(text[at + 1..].strip_prefix(b"+").unwrap_or(&text[at + 1..]))?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = split_last(mantissa, b'.').unwrap_or((mantissa, b""));
+        whole.first()?;
+        // So many digits stand before the point once the unit is nanoseconds.
+        let length = whole.len() as i64 + 3 + exponent.clamp(-400, 400);
+        let mut digits = whole.iter().chain(fraction).map(|&digit| char::from(digit).to_digit(10));
+        let mut value: i64 = 0;
+        for _ in 0..length {
+            value = value.checked_mul(10)?.checked_add(digits.next().unwrap_or(Some(0))?.into())?;
+        }
+        let rounds_up = length >= 0 && digits.next().unwrap_or(Some(0))? >= 5;
+        Some(sign * value.checked_add(rounds_up.into())?)
     }
-    let rounds_up = length >= 0 && digits.next().unwrap_or(Some(0))? >= 5;
-    Some(sign * value.checked_add(rounds_up.into())?)
 }
 
 #[cfg(test)]
@@ -191,7 +165,7 @@ mod tests {
             ("soon", None),
             ("", None),
         ] {
-            assert_eq!(nanoseconds(text.as_bytes()), expected, "{text}");
+            assert_eq!(Scalar(text).nanoseconds(), expected, "{text}");
         }
     }
 }

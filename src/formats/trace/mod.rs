@@ -12,6 +12,8 @@ mod spans;
 mod threads;
 mod write;
 
+use std::mem::take;
+
 use super::format::{Format, InputFormat};
 use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
@@ -22,8 +24,8 @@ use crate::formats::writing::{Feature, FileType};
 use crate::ir::{CALLS, FrameId, Metric, TIME, Unit};
 use crate::text::decode;
 use batch::BATCH_BYTES;
-use event::Event;
-use profiles::{ChunkStart, Profiles};
+use event::{Event, Scalar};
+use profiles::{Chunk, Profiles};
 use samples::Samples;
 use spans::{Mark, NO_FRAME, Span, Target, Unpaired};
 use threads::Threads;
@@ -208,7 +210,7 @@ impl Trace {
     #[inline]
     fn count_event(&mut self, sink: &mut Sink) -> Result<(), Fault> {
         self.events += 1;
-        sink.record(self.held + self.threads.footprint() + self.profiles.footprint())
+        sink.record(self.held + self.threads.footprint + self.profiles.footprint)
     }
 
     /// Notes an event whose JSON is `text`. One with samples is returned, to be read further.
@@ -219,7 +221,7 @@ impl Trace {
         text: &[u8],
         at: Position,
         sink: &mut Sink,
-    ) -> Result<Option<ChunkStart>, Fault> {
+    ) -> Result<Option<Chunk>, Fault> {
         match (event.phase(), event.name()) {
             (b"X" | b"B" | b"E", _) if !event.is_summary(text) => self.take_span(event, text, at, sink)?,
             (b"M", b"thread_name") => {
@@ -228,11 +230,11 @@ impl Trace {
                     self.threads.of(event).name = Some(name);
                 }
             }
-            (b"P", b"Profile") => self.profiles.start(event, self.threads.number_of(event)),
-            (b"b", _) if event.is_clang_source() => self.source_start = event.time_ns(),
+            (b"P", b"Profile") => _ = self.profiles.start(event, self.threads.number_of(event)),
+            (b"b", _) if event.is_clang_source() => self.source_start = event.ts.nanoseconds(),
             (b"e", _) if event.is_clang_source() => self.take_source(event, at, sink)?,
             _ if event.has_samples() => {
-                return Ok(Some(self.profiles.chunk_start(event, self.threads.number_of(event))));
+                return Ok(Some(self.profiles.start(event, self.threads.number_of(event))));
             }
             _ => {}
         }
@@ -241,13 +243,13 @@ impl Trace {
 
     #[inline]
     fn take_span(&mut self, event: &Event, text: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
-        let Some(start) = event.time_ns() else {
+        let Some(start) = event.ts.nanoseconds() else {
             return sink.damage(at, "a span has no usable `ts`, and is left out");
         };
         let order = self.spans as u32;
         self.held += size_of::<Span>();
         if event.phase() == b"E" {
-            self.threads.of(event).timeline.marks.push(Mark { time: start, opens: None, order });
+            self.threads.of(event).marks.push(Mark { time: start, opens: None, order });
             return Ok(());
         }
         let name = event.name();
@@ -260,20 +262,18 @@ impl Trace {
             self.is_sampled = true;
             self.py_spy_frame(event, text, sink)
         } else {
-            self.plain_frames.get_or_insert(name, || {
-                match pseudo::command_line(&decode(name), &mut Vec::new()) {
-                    true => NO_FRAME,
-                    false => sink.builder.frame_at(name, b"", 0),
-                }
-            })
+            let is_process = || pseudo::command_line(&decode(name), &mut Vec::new());
+            let frame = || if is_process() { NO_FRAME } else { sink.builder.frame_at(name, b"", 0) };
+            self.plain_frames.get_or_insert(name, frame)
         };
-        let timeline = &mut self.threads.of(event).timeline;
+        let thread = self.threads.of(event);
+        let duration = event.dur.map(Scalar::nanoseconds);
         if event.phase() == b"B" {
-            timeline.marks.push(Mark { time: start, opens: Some(frame), order });
-        } else if let Some(duration) = event.duration_ns().filter(|&duration| duration >= 0) {
+            thread.marks.push(Mark { time: start, opens: Some(frame), order });
+        } else if let Some(duration) = duration.flatten().filter(|&duration| duration >= 0) {
             let end = start.checked_add(duration).ok_or_else(|| Fault::too_large(at))?;
-            timeline.spans.push(Span { start, end, frame, order });
-        } else if event.has_duration() && event.duration_ns().is_none() {
+            thread.spans.push(Span { start, end, frame, order });
+        } else if duration == Some(None) {
             return sink.damage(at, "a span's `dur` is no usable time, and the span is left out");
         } else {
             // Producers give a span that never ended no `dur`, or a negative one.
@@ -285,12 +285,12 @@ impl Trace {
 
     fn take_source(&mut self, event: &Event, at: Position, sink: &mut Sink) -> Result<(), Fault> {
         let Some((start, end)) =
-            self.source_start.take().zip(event.time_ns()).filter(|(start, end)| start <= end)
+            self.source_start.take().zip(event.ts.nanoseconds()).filter(|(start, end)| start <= end)
         else {
             return sink.damage(at, "a span ends that has no usable start, and is left out");
         };
         let frame = sink.builder.frame_at(event.name(), b"", 0);
-        self.threads.of(event).timeline.spans.push(Span { start, end, frame, order: self.spans as u32 });
+        self.threads.of(event).spans.push(Span { start, end, frame, order: self.spans as u32 });
         self.held += size_of::<Span>();
         self.spans += 1;
         Ok(())
@@ -310,7 +310,7 @@ impl Trace {
     }
 
     fn stage(mut self, sink: &mut Sink) -> Result<(), Fault> {
-        if self.profiles.has_samples() || self.samples.count > 0 {
+        if self.profiles.has_samples || self.samples.count > 0 {
             if self.spans > 0 {
                 let note = format!(
                     "its samples are read, and its {} spans are not, as they cover the same time",
@@ -318,7 +318,7 @@ impl Trace {
                 );
                 sink.findings.warnings.push(note);
             }
-            return match self.profiles.has_samples() {
+            return match self.profiles.has_samples {
                 true => self.profiles.stage(&self.threads, sink),
                 false => self.samples.stage(&self.threads, sink),
             };
@@ -333,7 +333,7 @@ impl Trace {
         let mut has_tasks = false;
         let mut unpaired = Unpaired::default();
         for thread in &mut self.threads.all {
-            let spans = std::mem::take(&mut thread.timeline).into_sorted_spans(&mut unpaired);
+            let spans = spans::sorted(take(&mut thread.spans), take(&mut thread.marks), &mut unpaired);
             if !spans.is_empty() {
                 let group = sink.group(thread.labels(), calls.is_some());
                 let are_tasks = spans::are_tasks(&spans);

@@ -3,31 +3,25 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::event::Event;
+use super::event::{Event, Scalar};
 use super::threads::Threads;
 use crate::formats::reading::json::{self, Text, Walker};
+use crate::formats::reading::symbols::script_function;
 use crate::formats::reading::text::{integer, line_number, split_first, split_last};
 use crate::formats::reading::v8::{Tree, in_order_of_time};
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Builder, FrameId, Function, Interner};
+use crate::ir::{Builder, FrameId, Interner};
 use crate::languages::javascript::ANONYMOUS;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct StackFrame<'a> {
-    #[serde(borrow)]
     name: Option<Text<'a>>,
-    parent: Option<Value>,
+    parent: Option<Scalar<'a>>,
     /// Where its function starts.
-    func_line: Option<Value>,
-    func_column: Option<Value>,
-}
-
-/// Numbers can be written as text.
-fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    func_line: Scalar<'a>,
+    func_column: Scalar<'a>,
 }
 
 impl StackFrame<'_> {
@@ -45,15 +39,10 @@ impl StackFrame<'_> {
             b"[root]" => b"(root)",
             name => name,
         };
-        let number =
-            |value: &Option<Value>| value.as_ref().and_then(|value| text_of(value).parse().ok()).unwrap_or(0);
-        let function = Function {
-            name: builder.strings.intern_bytes(name),
-            system_name: builder.column_mark(number(&self.func_column)),
-            file: builder.strings.intern_bytes(url),
-            line: number(&self.func_line),
-        };
-        let function = builder.function(function);
+        let [first_line, column] =
+            [self.func_line, self.func_column].map(|number| number.0.parse().unwrap_or(0));
+        let function = script_function(builder, name, url, first_line, column);
+        let function = builder.function_of(function);
         builder.running(function, line)
     }
 }
@@ -73,13 +62,10 @@ impl Samples {
         walker.object(|walker, id| {
             let (frame, parent) = walker.parse(|bytes| {
                 let (fields, length) = json::first::<StackFrame>(bytes)?;
-                Ok(((fields.frame(sink.builder), fields.parent), length))
+                Ok(((fields.frame(sink.builder), fields.parent.map(|parent| parent.0.to_owned())), length))
             })?;
             let id = self.ids.intern(id.into()).into();
-            if let Some(parent) = parent {
-                self.tree.set_parent(id, self.ids.intern(text_of(&parent)).into());
-            }
-            self.tree.add(id, frame, Vec::new(), sink)
+            self.tree.add(id, frame, parent.map(|parent| self.ids.intern(parent).into()), &[], sink)
         })
     }
 
@@ -92,7 +78,7 @@ impl Samples {
         let at = walker.position();
         let (thread, id, time_ns) = walker.parse(|bytes| {
             let (event, length) = json::first::<Event>(bytes)?;
-            Ok(((threads.number_of(&event), event.stack_frame().to_owned(), event.time_ns()), length))
+            Ok(((threads.number_of(&event), event.sf.0.to_owned(), event.ts.nanoseconds()), length))
         })?;
         let Some(time_ns) = time_ns else {
             return sink.damage(at, "a sample has no usable `ts`, and is left out");
@@ -101,15 +87,14 @@ impl Samples {
         frames.push(self.ids.intern(id).into());
         times_ns.push(time_ns);
         self.count += 1;
-        sink.record(48 * (self.count + self.ids.len()) + threads.footprint())
+        sink.record(48 * (self.count + self.ids.len()) + threads.footprint)
     }
 
-    pub(super) fn stage(self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
-        let stacks = self.tree.rooted_stacks(sink.builder)?;
+    pub(super) fn stage(mut self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
+        self.tree.link(sink.builder)?;
         for (thread, (frames, times_ns)) in self.by_thread {
-            let group = sink.group(threads.all[thread].labels(), false);
             let samples = in_order_of_time(frames, times_ns, false)?;
-            if self.tree.stage_timed(&samples, &stacks, group, sink)?.is_some() {
+            if self.tree.stage_timed(&samples, threads.all[thread].labels(), sink)?.is_some() {
                 sink.damage(
                     Position::Whole,
                     "samples name frames that the trace lacks, and count as [no stack]",

@@ -29,12 +29,6 @@ pub(super) struct Mark {
     pub order: u32,
 }
 
-#[derive(Default)]
-pub(super) struct Timeline {
-    pub spans: Vec<Span>,
-    pub marks: Vec<Mark>,
-}
-
 /// Marks without a partner. Tracing starts and stops in the midst of spans, so they are no damage.
 #[derive(Default)]
 pub(super) struct Unpaired {
@@ -44,40 +38,34 @@ pub(super) struct Unpaired {
 
 impl Unpaired {
     pub(super) fn note(&self) -> Option<String> {
-        let mut parts = Vec::new();
-        if self.starts > 0 {
-            parts
-                .push(format!("spans that never end last until their thread's last event ({})", self.starts));
-        }
-        if self.ends > 0 {
-            parts.push(format!("spans that began before the trace are left out ({})", self.ends));
-        }
-        (!parts.is_empty()).then(|| parts.join("; "))
+        let starts = (self.starts, "spans that never end last until their thread's last event");
+        let ends = (self.ends, "spans that began before the trace are left out");
+        let parts = [starts, ends].into_iter().filter(|&(count, _)| count > 0);
+        parts
+            .map(|(count, text)| format!("{text} ({count})"))
+            .reduce(|first, second| format!("{first}; {second}"))
     }
 }
 
-impl Timeline {
-    /// All spans by their start, and of those that start together the longest first.
-    pub(super) fn into_sorted_spans(self, unpaired: &mut Unpaired) -> Vec<Span> {
-        let Self { mut spans, mut marks } = self;
-        marks.sort_by_key(|mark| mark.time);
-        let ends = spans.iter().map(|span| span.end);
-        let latest = ends.chain(marks.last().map(|mark| mark.time)).max().unwrap_or(0);
-        let mut open = Vec::new();
-        for Mark { time, opens, order } in marks {
-            if let Some(frame) = opens {
-                open.push(Span { start: time, end: latest, frame, order });
-            } else if let Some(span) = open.pop() {
-                spans.push(Span { end: time, ..span });
-            } else {
-                unpaired.ends += 1;
-            }
+/// A thread's spans by their start, and of those that start together the longest first.
+pub(super) fn sorted(mut spans: Vec<Span>, mut marks: Vec<Mark>, unpaired: &mut Unpaired) -> Vec<Span> {
+    marks.sort_by_key(|mark| mark.time);
+    let ends = spans.iter().map(|span| span.end);
+    let latest = ends.chain(marks.last().map(|mark| mark.time)).max().unwrap_or(0);
+    let mut open = Vec::new();
+    for Mark { time, opens, order } in marks {
+        if let Some(frame) = opens {
+            open.push(Span { start: time, end: latest, frame, order });
+        } else if let Some(span) = open.pop() {
+            spans.push(Span { end: time, ..span });
+        } else {
+            unpaired.ends += 1;
         }
-        unpaired.starts += open.len();
-        spans.append(&mut open);
-        crate::parallel::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), span.order));
-        spans
     }
+    unpaired.starts += open.len();
+    spans.append(&mut open);
+    crate::parallel::sort_by_key(&mut spans, |span| (span.start, Reverse(span.end), span.order));
+    spans
 }
 
 struct OpenSpan {
@@ -110,7 +98,7 @@ pub(super) struct Target {
 
 impl Target {
     #[inline]
-    fn add(self, stack: StackId, own_ns: i64, calls: i64, sink: &mut Sink) {
+    fn add(self, &OpenSpan { stack, own_ns, calls, .. }: &OpenSpan, sink: &mut Sink) {
         match self.calls {
             Some(metric) => sink.builder.add_each(self.group, stack, &[(self.time, own_ns), (metric, calls)]),
             None => sink.builder.add(self.group, stack, self.time, own_ns),
@@ -153,7 +141,7 @@ pub(super) fn stage(spans: &[Span], are_tasks: bool, target: Target, sink: &mut 
         if are_tasks {
             // The new span covers all that is left of these.
             while let Some(covered) = sweep.open.pop_if(|innermost| innermost.end < span.end) {
-                target.add(covered.stack, covered.own_ns, covered.calls, sweep.sink);
+                target.add(&covered, sweep.sink);
             }
         }
         sweep.open(span.frame, span.end, 1)?;
@@ -166,12 +154,12 @@ impl Sweep<'_, '_> {
         if let Some(innermost) = self.open.last_mut() {
             innermost.own_ns += time - self.now;
             if let Some(log) = self.sink.log.as_mut().filter(|_| time > self.now) {
-                let Target { group, time: metric, .. } = self.target;
+                let length = time - self.now;
                 log.add(
-                    When::During(self.now, time - self.now),
-                    group,
+                    When::During(self.now, length),
+                    self.target.group,
                     innermost.stack,
-                    [(metric, time - self.now)],
+                    [(self.target.time, length)],
                 );
             }
         }
@@ -191,12 +179,8 @@ impl Sweep<'_, '_> {
             _ => (self.sink.builder.push(parent, frame), calls),
         };
         if let Some(log) = &mut self.sink.log {
-            log.add(
-                When::At(self.now),
-                self.target.group,
-                stack,
-                self.target.calls.map(|metric| (metric, calls)),
-            );
+            let costs = self.target.calls.map(|metric| (metric, calls));
+            log.add(When::At(self.now), self.target.group, stack, costs);
         }
         self.open.push(OpenSpan { frame, end, first_end, stack, own_ns: 0, calls });
         self.sink.check_memory(0)
@@ -208,7 +192,7 @@ impl Sweep<'_, '_> {
         {
             self.advance_to(end);
             while let Some(span) = self.open.pop_if(|innermost| innermost.first_end == end) {
-                self.target.add(span.stack, span.own_ns, span.calls, self.sink);
+                self.target.add(&span, self.sink);
                 if span.end > end {
                     self.outlasting.push((span.frame, span.end));
                 }

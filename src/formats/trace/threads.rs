@@ -1,7 +1,7 @@
 //! A trace's threads, each known by its `pid` and `tid`.
 
 use super::event::Event;
-use super::spans::Timeline;
+use super::spans::{Mark, Span};
 use crate::formats::reading::perf::thread_labels;
 use crate::ir::{Label, Map};
 
@@ -11,7 +11,8 @@ pub(super) struct Thread {
     pid: String,
     tid: String,
     pub name: Option<String>,
-    pub timeline: Timeline,
+    pub spans: Vec<Span>,
+    pub marks: Vec<Mark>,
 }
 
 impl Thread {
@@ -29,21 +30,17 @@ pub(super) struct Threads {
     numbers: Map<String, Map<String, usize>>,
     /// Events come in runs from one thread.
     last: usize,
-    id_bytes: usize,
+    pub footprint: usize,
 }
 
 impl Threads {
-    pub(super) fn footprint(&self) -> usize {
-        400 * self.all.len() + 2 * self.id_bytes
-    }
-
     #[inline]
     pub(super) fn number_of(&mut self, event: &Event) -> usize {
-        let pid = event.pid();
-        let tid = event.tid();
+        let pid = event.pid.0;
+        let tid = event.tid.0;
         if !self.all.get(self.last).is_some_and(|last| last.tid == tid && last.pid == pid) {
             self.last = *self.numbers.entry_ref(pid).or_default().entry_ref(tid).or_insert_with(|| {
-                self.id_bytes += pid.len() + tid.len();
+                self.footprint += 400 + 2 * (pid.len() + tid.len());
                 self.all.push(Thread { pid: pid.into(), tid: tid.into(), ..Thread::default() });
                 self.all.len() - 1
             });

@@ -3,6 +3,9 @@
 //!
 //! Dumps are of one process if its code lies at the same addresses. Forked processes share those, so a dump is
 //! left out only if the later one also has at least as much in each of its stacks.
+//!
+//! Without `prof_accum`, jemalloc's dumps count only what is in use. Nothing in them tells a fork from its parent, or
+//! which is later, so there the process id and the number in the file's name decide.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -26,11 +29,39 @@ fn by_process<'a>(files: &Files<'a>) -> Vec<(&'a Cumulative, Vec<usize>)> {
 }
 
 pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
-    by_process(files).into_iter().flat_map(|(_, dumps)| dumps).collect()
+    let cumulative = by_process(files).into_iter().filter(|(cumulative, _)| !is_snapshot(cumulative));
+    cumulative.flat_map(|(_, dumps)| dumps).collect()
+}
+
+fn is_snapshot(cumulative: &Cumulative) -> bool {
+    cumulative.counter.name == "inuse_objects"
+}
+
+/// Keeps the last of each process. jemalloc calls them `PREFIX.PID.NUMBER.KIND.heap`, unless the program names them.
+fn leave_out_snapshots(files: &mut Files, mut dumps: Vec<usize>, has_layout: bool) {
+    dumps.sort_by(|&a, &b| natord::compare(files.name(b), files.name(a)));
+    let mut last_ones = BTreeMap::new();
+    for file in dumps {
+        let is_kind = |part: &str| part.starts_with(['f', 'i', 'm', 'u']);
+        let process = match files.name(file).rsplitn(4, '.').collect::<Vec<_>>()[..] {
+            ["heap", kind, number, process] if is_kind(kind) && number.parse::<u64>().is_ok() => {
+                Some(process)
+            }
+            _ => None,
+        };
+        let last = *last_ones.entry(process).or_insert(file);
+        if last != file && (has_layout || process.is_some()) {
+            files.leave_out(file, format!("{} is a later dump of the same process", files.name(last)));
+        }
+    }
 }
 
 pub(super) fn leave_out(files: &mut Files) {
     for (cumulative, dumps) in by_process(files) {
+        if is_snapshot(cumulative) {
+            leave_out_snapshots(files, dumps, cumulative.layout.is_some());
+            continue;
+        }
         let inspected = dumps.into_iter().filter_map(|file| Some((file, files.all[file].tallies.as_ref()?)));
         let mut dumps: Vec<(usize, &Tallies)> = inspected.collect();
         dumps.sort_by_cached_key(|&(file, tallies)| {

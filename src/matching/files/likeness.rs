@@ -2,9 +2,12 @@
 
 use std::cell::OnceCell;
 
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
+
 use crate::matching::Evidence;
 use crate::matching::functions::name;
-use crate::matching::ids::{FileId, IdVec};
+use crate::matching::ids::FileId;
 
 /// Files, directories and functions that unrelated programs have in common.
 const COMMONPLACE: [&str; 32] = [
@@ -22,7 +25,7 @@ pub(super) fn is_distinctive(name: &str) -> bool {
 /// The distinctive function names of each file, found when first needed.
 pub(super) struct FunctionNames<'a> {
     evidence: &'a Evidence<'a>,
-    sorted: IdVec<FileId, OnceCell<Vec<&'a str>>>,
+    sorted: IndexVec<FileId, OnceCell<Vec<&'a str>>>,
 }
 
 /// How many distinctive function names two files have in common.
@@ -41,17 +44,13 @@ impl Overlap {
 
 impl<'a> FunctionNames<'a> {
     pub fn new(evidence: &'a Evidence<'a>) -> Self {
-        Self { evidence, sorted: IdVec::filled(OnceCell::new(), evidence.files.len()) }
+        Self { evidence, sorted: index_vec![OnceCell::new(); evidence.files.len()] }
     }
 
     fn of(&self, file: FileId) -> &[&'a str] {
         self.sorted[file].get_or_init(|| {
-            let functions = self.evidence.functions_of(file);
-            let mut names: Vec<&str> = functions.map(|(_, function)| name::bare(function.name)).collect();
-            names.sort_unstable();
-            names.dedup();
-            names.retain(|name| is_distinctive(name));
-            names
+            let names = self.evidence.functions_of(file).map(|(_, function)| name::bare(function.name));
+            names.sorted_unstable().dedup().filter(|name| is_distinctive(name)).collect()
         })
     }
 

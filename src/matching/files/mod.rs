@@ -8,9 +8,10 @@ mod short;
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 
-use super::ids::{FileId, IdVec, InputId, RootId};
+use super::ids::{FileId, InputId, RootId};
 use super::library::{self, LibraryFile};
 use super::{Evidence, FileMatch, Origin, path};
 use joiner::Joiner;
@@ -18,9 +19,9 @@ use likeness::FunctionNames;
 
 /// The outcome of joining files.
 pub(super) struct JoinedFiles {
-    pub matches: IdVec<FileId, FileMatch>,
+    pub matches: IndexVec<FileId, FileMatch>,
     /// Per file, the file of its class whose full path is shown.
-    pub primary: IdVec<FileId, FileId>,
+    pub primary: IndexVec<FileId, FileId>,
     pub joined_roots: Vec<Vec<String>>,
 }
 
@@ -37,7 +38,7 @@ struct File<'a> {
 impl File<'_> {
     fn origin(&self) -> Origin {
         match &self.in_library {
-            Some(file) => file.library.origin(),
+            Some(file) => file.origin,
             None if path::is_pseudo(self.path) => Origin::None,
             None => Origin::Project,
         }
@@ -57,14 +58,10 @@ impl File<'_> {
     }
 }
 
-/// The same for all checkouts of one project: one of their roots.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct ProjectId(RootId);
-
 /// A file of a checkout that was inferred.
 #[derive(Clone, Copy)]
 struct ProjectFile<'a> {
-    project: ProjectId,
+    project: RootId,
     /// The path below the checkout's root.
     rest: &'a str,
 }
@@ -72,24 +69,22 @@ struct ProjectFile<'a> {
 pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
     let overrides: Vec<_> =
         evidence.overrides.iter().map(|(old, new)| (path::normalize(old), new.as_str())).collect();
-    let mapped: IdVec<FileId, Option<String>> =
+    let mapped: IndexVec<FileId, Option<String>> =
         evidence.files.iter().map(|file| path::remap(file, &overrides)).collect();
     let normalize = |id: FileId| path::normalize(mapped[id].as_deref().unwrap_or(evidence.files[id]));
-    let paths: IdVec<FileId, Cow<str>> = evidence.files.ids().map(normalize).collect();
+    let paths: IndexVec<FileId, Cow<str>> = evidence.files.indices().map(normalize).collect();
     let describe = |id: FileId| File {
         recorded: evidence.files[id],
         mapped: mapped[id].as_deref(),
         path: &paths[id],
         in_library: library::locate(&paths[id]),
     };
-    join_described(evidence, &evidence.files.ids().map(describe).collect())
-}
+    let files = &evidence.files.indices().map(describe).collect();
 
-fn join_described(evidence: &Evidence, files: &IdVec<FileId, File>) -> JoinedFiles {
     let inputs = inputs_of_namesakes(evidence, files);
     let mut joiner = Joiner::new(files, &inputs);
     joiner.join_overridden();
-    let mut in_projects = IdVec::filled(None, files.len());
+    let mut in_projects = index_vec![None; files.len()];
     if evidence.infer && inputs.iter().any(|inputs| !inputs.is_empty()) {
         let names = FunctionNames::new(evidence);
         joiner.join_libraries();
@@ -110,23 +105,20 @@ fn join_described(evidence: &Evidence, files: &IdVec<FileId, File>) -> JoinedFil
 
 /// Per file, the inputs that hold it. The list is left empty for a file that inference cannot join: where there is
 /// one input, or no other file has its base name.
-fn inputs_of_namesakes(evidence: &Evidence, files: &IdVec<FileId, File>) -> IdVec<FileId, Vec<InputId>> {
-    let mut inputs = IdVec::filled(Vec::new(), files.len());
+fn inputs_of_namesakes(
+    evidence: &Evidence,
+    files: &IndexVec<FileId, File>,
+) -> IndexVec<FileId, Vec<InputId>> {
+    let mut inputs = index_vec![Vec::new(); files.len()];
     if evidence.file_sets.len() < 2 {
         return inputs;
     }
-    let names: Vec<&str> = files.iter().map(File::base_name).collect();
-    let mut counts: HashMap<&str, usize> = HashMap::default();
-    counts.reserve(names.len());
-    for name in &names {
-        *counts.entry(name).or_default() += 1;
-    }
-    let has_namesake: IdVec<FileId, bool> = names.iter().map(|name| counts[name] > 1).collect();
-    for (input, held) in evidence.file_sets.entries() {
-        for &file in held {
-            if has_namesake[file] {
-                inputs[file].push(input);
-            }
+    let counts = files.iter().map(File::base_name).counts();
+    let has_namesake: IndexVec<FileId, bool> =
+        files.iter().map(|file| counts[file.base_name()] > 1).collect();
+    for (input, held) in evidence.file_sets.iter_enumerated() {
+        for &file in held.iter().filter(|&&file| has_namesake[file]) {
+            inputs[file].push(input);
         }
     }
     inputs

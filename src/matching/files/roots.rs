@@ -10,11 +10,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 
 use super::likeness::{FunctionNames, Overlap, is_distinctive};
-use super::{File, ProjectId, ci};
+use super::{File, ci};
 use crate::matching::classes::Classes;
-use crate::matching::ids::{FileId, IdVec, InputId, RootId};
+use crate::matching::ids::{FileId, InputId, RootId};
 use crate::matching::{Evidence, path};
 
 /// How many of its neighbours a file is compared with, when namesakes are sorted by how their paths end.
@@ -79,17 +81,18 @@ impl Score {
 /// The project of each root that has a counterpart. `inputs` has those that hold each file.
 pub(super) fn infer<'a>(
     evidence: &Evidence,
-    files: &IdVec<FileId, File<'a>>,
-    inputs: &IdVec<FileId, Vec<InputId>>,
+    files: &IndexVec<FileId, File<'a>>,
+    inputs: &IndexVec<FileId, Vec<InputId>>,
     names: &FunctionNames,
-) -> HashMap<&'a str, ProjectId> {
+) -> HashMap<&'a str, RootId> {
     let mut scores = score_pairs(files, inputs, names);
     scores.retain(|_, score| score.points > 0 && score.agreeing.len() >= score.disagreeing);
 
-    let input_paths = InputPaths::new(evidence, files);
+    let input_paths =
+        InputPaths { evidence, files, sorted: index_vec![OnceCell::new(); evidence.file_sets.len()] };
     let mut ids: HashMap<&str, RootId> = HashMap::default();
     // Per root, the vetoed pairs that it is in. They also keep it from joining the other root by way of a third.
-    let mut vetoes: IdVec<RootId, Vec<[RootId; 2]>> = IdVec::default();
+    let mut vetoes: IndexVec<RootId, Vec<[RootId; 2]>> = IndexVec::new();
     let mut accepted = Vec::new();
     for (&roots, score) in &scores {
         let pair = roots.map(|root| *ids.entry(root).or_insert_with(|| vetoes.push(Vec::new())));
@@ -110,18 +113,18 @@ pub(super) fn infer<'a>(
             joined.extend(roots);
         }
     }
-    joined.into_iter().map(|root| (root, ProjectId(classes.find(ids[root])))).collect()
+    joined.into_iter().map(|root| (root, classes.find(ids[root]))).collect()
 }
 
 fn score_pairs<'a>(
-    files: &IdVec<FileId, File<'a>>,
-    inputs: &IdVec<FileId, Vec<InputId>>,
+    files: &IndexVec<FileId, File<'a>>,
+    inputs: &IndexVec<FileId, Vec<InputId>>,
     names: &FunctionNames,
 ) -> BTreeMap<RootPair<'a>, Score> {
     let is_namesake = |&id: &FileId| files[id].is_in_checkout() && !inputs[id].is_empty();
-    let mut namesakes: Vec<FileId> = files.ids().filter(is_namesake).collect();
     // Read backwards, paths that end alike sort next to each other.
-    namesakes.sort_by_cached_key(|&id| files[id].path.bytes().rev().collect::<Vec<u8>>());
+    let backwards = |&id: &FileId| files[id].path.bytes().rev().collect_vec();
+    let namesakes = files.indices().filter(is_namesake).sorted_by_cached_key(backwards).collect_vec();
 
     let mut scores: BTreeMap<RootPair, Score> = BTreeMap::new();
     for (position, &a) in namesakes.iter().enumerate() {
@@ -156,23 +159,16 @@ fn ci_points(paths: [&str; 2]) -> usize {
 /// Per input, the sorted paths of its project files, found when first needed.
 struct InputPaths<'a> {
     evidence: &'a Evidence<'a>,
-    files: &'a IdVec<FileId, File<'a>>,
-    sorted: IdVec<InputId, OnceCell<Vec<&'a str>>>,
+    files: &'a IndexVec<FileId, File<'a>>,
+    sorted: IndexVec<InputId, OnceCell<Vec<&'a str>>>,
 }
 
 impl<'a> InputPaths<'a> {
-    fn new(evidence: &'a Evidence<'a>, files: &'a IdVec<FileId, File<'a>>) -> Self {
-        Self { evidence, files, sorted: IdVec::filled(OnceCell::new(), evidence.file_sets.len()) }
-    }
-
     /// How many files an input holds below a directory.
     fn count_below(&self, input: InputId, directory: &str) -> usize {
         let paths = self.sorted[input].get_or_init(|| {
             let held = self.evidence.file_sets[input].iter().map(|&id| &self.files[id]);
-            let mut paths: Vec<&str> =
-                held.filter(|file| file.is_in_checkout()).map(|file| file.path).collect();
-            paths.sort_unstable();
-            paths
+            held.filter(|file| file.is_in_checkout()).map(|file| file.path).sorted_unstable().collect()
         });
         let first = paths.partition_point(|&path| path < directory);
         paths[first..].partition_point(|path| path.starts_with(directory))
@@ -183,7 +179,7 @@ impl<'a> InputPaths<'a> {
         &self,
         [a, b]: RootPair,
         score: &Score,
-        inputs: &IdVec<FileId, Vec<InputId>>,
+        inputs: &IndexVec<FileId, Vec<InputId>>,
     ) -> bool {
         let above = path::common_directory(a, b);
         if !score.is_conclusive() && ci::checkout(above).is_some() {

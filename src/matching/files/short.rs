@@ -1,9 +1,10 @@
 //! The path that outputs show for a file.
 
 use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
 
-use super::{File, ProjectFile, ProjectId, ci};
-use crate::matching::ids::{FileId, IdVec};
+use super::{File, ProjectFile, ci};
+use crate::matching::ids::{FileId, RootId};
 use crate::matching::path;
 
 /// How many directories a short path grows by on collisions, before the recorded path is shown.
@@ -11,17 +12,17 @@ const MOST_EXTENSIONS: usize = 8;
 
 /// Per file that is its class's `primary`, a path that no other class has.
 pub(super) fn paths<'a>(
-    files: &'a IdVec<FileId, File>,
-    primary: &IdVec<FileId, FileId>,
-    in_projects: &IdVec<FileId, Option<ProjectFile<'a>>>,
-) -> IdVec<FileId, &'a str> {
+    files: &'a IndexVec<FileId, File>,
+    primary: &IndexVec<FileId, FileId>,
+    in_projects: &IndexVec<FileId, Option<ProjectFile<'a>>>,
+) -> IndexVec<FileId, &'a str> {
     let mut shorts = below_roots(files, in_projects);
-    for (id, file) in files.entries().filter(|(_, file)| file.is_in_checkout()) {
+    for (id, file) in files.iter_enumerated().filter(|(_, file)| file.is_in_checkout()) {
         if let Some(checkout) = ci::checkout(file.path) {
             shorts[primary[id]] = checkout.rest;
         }
     }
-    let primaries = files.ids().filter(|&id| primary[id] == id).collect();
+    let primaries = files.indices().filter(|&id| primary[id] == id).collect();
     lengthen_collisions(files, primaries, &mut shorts);
     shorts
 }
@@ -29,7 +30,7 @@ pub(super) fn paths<'a>(
 /// The files that are shown below one directory.
 #[derive(PartialEq, Eq, Hash)]
 enum Project<'a> {
-    Inferred(ProjectId),
+    Inferred(RootId),
     /// Files that are in no inferred checkout count as one project for each top-level directory.
     TopDirectory(Option<&'a str>),
 }
@@ -49,11 +50,11 @@ fn project_of<'a>(file: &'a File, in_project: Option<ProjectFile<'a>>) -> Option
 
 /// A library's file is shown below the library's root, and a project's below the directory that holds them all.
 fn below_roots<'a>(
-    files: &'a IdVec<FileId, File>,
-    in_projects: &IdVec<FileId, Option<ProjectFile<'a>>>,
-) -> IdVec<FileId, &'a str> {
+    files: &'a IndexVec<FileId, File>,
+    in_projects: &IndexVec<FileId, Option<ProjectFile<'a>>>,
+) -> IndexVec<FileId, &'a str> {
     let mut common_directories = HashMap::default();
-    for (id, file) in files.entries() {
+    for (id, file) in files.iter_enumerated() {
         if let Some((project, path)) = project_of(file, in_projects[id]) {
             let directory = common_directories.entry(project).or_insert(path);
             *directory = path::common_directory(directory, path);
@@ -68,19 +69,19 @@ fn below_roots<'a>(
             _ => file.path,
         }
     };
-    files.entries().map(short).collect()
+    files.iter_enumerated().map(short).collect()
 }
 
 /// Adds a directory to every short path that two of the `pending` files have, until there is none.
 fn lengthen_collisions<'a>(
-    files: &'a IdVec<FileId, File>,
+    files: &'a IndexVec<FileId, File>,
     mut pending: Vec<FileId>,
-    shorts: &mut IdVec<FileId, &'a str>,
+    shorts: &mut IndexVec<FileId, &'a str>,
 ) {
     // A path that had a collision stays taken, with no owner.
     let mut owners: HashMap<&str, Option<FileId>> = HashMap::default();
     owners.reserve(pending.len());
-    let mut extensions = IdVec::filled(0, files.len());
+    let mut extensions = index_vec![0; files.len()];
     while let Some(id) = pending.pop() {
         let owner = owners.entry(shorts[id]).or_insert(Some(id));
         if *owner == Some(id) {

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 
 use super::{SetsByFile, name};
 use crate::ir::FunctionId;
 use crate::matching::classes::Classes;
-use crate::matching::ids::{FileId, Id, IdVec, MemberId, NameId};
+use crate::matching::ids::{FileId, MemberId, NameId};
 use crate::matching::{Evidence, RecordedFunction};
 
 /// The name of a Python module's body.
@@ -37,7 +39,7 @@ pub(super) struct MemberSet {
 #[derive(Default)]
 pub(super) struct JoinedFile<'a> {
     /// Those of the primary file come first.
-    pub members: IdVec<MemberId, Member<'a>>,
+    pub members: IndexVec<MemberId, Member<'a>>,
     /// By recorded file, and then the largest first.
     pub sets: Vec<MemberSet>,
     /// Whether functions that differ may be joined. They may not under `--paths full`, or in `<string>`.
@@ -56,7 +58,7 @@ impl<'a> JoinedFile<'a> {
             let first_member = joined.members.len();
             for (function, recorded) in evidence.functions_of(file) {
                 let bare = name::bare(recorded.name);
-                let unused_id = NameId::from_index(names.len());
+                let unused_id = NameId::from_usize(names.len());
                 joined.members.push(Member {
                     function,
                     recorded,
@@ -67,7 +69,7 @@ impl<'a> JoinedFile<'a> {
             }
             // A file's functions have consecutive ids, and so have its members.
             let functions = evidence.function_range(file);
-            let member = |index: usize| MemberId::from_index(index - functions.start + first_member);
+            let member = |index: usize| MemberId::from_usize(index - functions.start + first_member);
             for set in sets[file] {
                 let held =
                     set.iter().map(|function| function.index()).filter(|index| functions.contains(index));
@@ -83,8 +85,8 @@ impl<'a> JoinedFile<'a> {
 
     /// Takes a name for generic once a set holds it twice.
     fn mark_repeated_names(&mut self, name_count: usize) {
-        let mut last_set: IdVec<NameId, Option<usize>> = IdVec::filled(None, name_count);
-        let mut is_repeated: IdVec<NameId, bool> = IdVec::filled(false, name_count);
+        let mut last_set: IndexVec<NameId, Option<usize>> = index_vec![None; name_count];
+        let mut is_repeated: IndexVec<NameId, bool> = index_vec![false; name_count];
         for (position, set) in self.sets.iter().enumerate() {
             for &member in &set.members {
                 let name = self.members[member].name;
@@ -92,8 +94,7 @@ impl<'a> JoinedFile<'a> {
                 last_set[name] = Some(position);
             }
         }
-        for id in self.members.ids() {
-            let member = &mut self.members[id];
+        for member in &mut self.members {
             member.is_generic |= is_repeated[member.name];
         }
     }
@@ -112,28 +113,25 @@ struct ClassSummary<'a> {
     has_line: bool,
 }
 
-/// A set's position in its [`JoinedFile`]. No two members of one set may be joined.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct SetId(u32);
-
 /// Which members of a file are one function so far.
 pub(super) struct MemberClasses<'a> {
     pub file: &'a JoinedFile<'a>,
     /// This and `summaries` are empty until the first question, since most files have nothing to join.
-    classes: Classes<MemberId, SetId>,
-    summaries: IdVec<MemberId, ClassSummary<'a>>,
+    /// The constraints are the positions of the sets, since no two members of one may be joined.
+    pub classes: Classes<MemberId, u32>,
+    summaries: IndexVec<MemberId, ClassSummary<'a>>,
 }
 
 impl<'a> MemberClasses<'a> {
     pub fn new(file: &'a JoinedFile<'a>) -> Self {
-        Self { file, classes: Classes::new(IdVec::default()), summaries: IdVec::default() }
+        Self { file, classes: Classes::new(IndexVec::new()), summaries: IndexVec::new() }
     }
 
     fn set_up(&mut self) {
-        let mut sets = IdVec::filled(Vec::new(), self.file.members.len());
+        let mut sets = index_vec![Vec::new(); self.file.members.len()];
         for (position, set) in (0..).zip(&self.file.sets) {
             for &member in &set.members {
-                sets[member].push(SetId(position));
+                sets[member].push(position);
             }
         }
         self.classes = Classes::new(sets);
@@ -159,15 +157,7 @@ impl<'a> MemberClasses<'a> {
 
     /// The distinct classes of some members, sorted.
     pub fn classes_of(&mut self, members: impl Iterator<Item = MemberId>) -> Vec<MemberId> {
-        let mut classes: Vec<MemberId> = members.map(|member| self.class(member)).collect();
-        classes.sort_unstable();
-        classes.dedup();
-        classes
-    }
-
-    /// Whether an input holds members of two of these distinct classes.
-    pub fn any_apart(&self, classes: &[MemberId]) -> bool {
-        self.classes.any_apart(classes)
+        members.map(|member| self.class(member)).sorted_unstable().dedup().collect()
     }
 
     /// Whether any member of this member's class has a first line.
@@ -179,14 +169,11 @@ impl<'a> MemberClasses<'a> {
     pub fn fit(&mut self, a: MemberId, b: MemberId) -> bool {
         let first = self.summary(a);
         let second = self.summary(b);
+        let recorded = |member: MemberId| self.file.members[member].recorded;
         name::are_compatible(first.longest_name, second.longest_name)
             && first.signature.zip(second.signature).is_none_or(|(a, b)| a == b)
-            && !name::are_side_by_side(self.file.members[a].recorded, self.file.members[b].recorded)
-            && !name::may_be_renumbered(
-                self.file.members[a].recorded,
-                self.file.members[b].recorded,
-                self.file.path,
-            )
+            && !name::are_side_by_side(recorded(a), recorded(b))
+            && !name::may_be_renumbered(recorded(a), recorded(b), self.file.path)
             && !self.classes.are_apart(a, b)
     }
 
@@ -206,13 +193,13 @@ impl<'a> MemberClasses<'a> {
     }
 
     /// Chooses for each class the member with the most qualified name, then one with a line, then the first.
-    pub fn write_representatives(mut self, representatives: &mut IdVec<FunctionId, FunctionId>) {
+    pub fn write_representatives(mut self, representatives: &mut IndexVec<FunctionId, FunctionId>) {
         let members = &self.file.members;
         let chosen = self.classes.representatives(|id| {
             let recorded = members[id].recorded;
             (name::without_hash(recorded.name).len(), recorded.line > 0)
         });
-        for (id, &representative) in chosen.entries() {
+        for (id, &representative) in chosen.iter_enumerated() {
             representatives[members[id].function] = members[representative].function;
         }
     }

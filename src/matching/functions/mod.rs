@@ -10,25 +10,26 @@ mod namesakes;
 mod versions;
 
 use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
 
 use super::files::JoinedFiles;
-use super::ids::{FileId, IdVec};
+use super::ids::FileId;
 use super::{Evidence, Origin, path};
 use crate::ir::FunctionId;
 use members::{JoinedFile, MemberClasses};
 use versions::EditHints;
 
 /// Per file, the distinct sets of its functions that inputs hold.
-type SetsByFile<'a> = IdVec<FileId, &'a [Vec<FunctionId>]>;
+type SetsByFile<'a> = IndexVec<FileId, &'a [Vec<FunctionId>]>;
 
 /// Per function, the one that stands for its class.
-pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IdVec<FunctionId, FunctionId> {
+pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IndexVec<FunctionId, FunctionId> {
     let sets = sets_by_file(evidence);
     let joined_files = files_with_possible_joins(evidence, files, &sets);
     let mut hints = EditHints { same_workload: is_same_workload(evidence, &sets), has_edits: false };
     hints.has_edits = joined_files.iter().any(|file| file.infers && versions::find(file, hints).shows_edits);
 
-    let mut representatives = evidence.functions.ids().collect();
+    let mut representatives = evidence.functions.indices().collect();
     for file in &joined_files {
         join_members(file, hints).write_representatives(&mut representatives);
     }
@@ -38,7 +39,7 @@ pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IdVec<FunctionId
 fn join_members<'a>(file: &'a JoinedFile, hints: EditHints) -> MemberClasses<'a> {
     let mut classes = MemberClasses::new(file);
     if !file.infers {
-        namesakes::join_identical(&mut classes);
+        namesakes::join_equal(&mut classes, |member| Some(member.recorded.line));
         return classes;
     }
     namesakes::join_equal_symbols(&mut classes);
@@ -46,7 +47,7 @@ fn join_members<'a>(file: &'a JoinedFile, hints: EditHints) -> MemberClasses<'a>
     for (a, b) in found.same_members {
         classes.unite(a, b);
     }
-    for (id, version) in found.versions.entries() {
+    for (id, version) in found.versions.iter_enumerated() {
         for earlier in versions::worth_comparing(id) {
             moved::join(&mut classes, &found.versions[earlier], version, hints);
         }
@@ -60,7 +61,7 @@ fn join_members<'a>(file: &'a JoinedFile, hints: EditHints) -> MemberClasses<'a>
 }
 
 fn sets_by_file<'a>(evidence: &'a Evidence) -> SetsByFile<'a> {
-    let mut by_file: SetsByFile = IdVec::filled(&[], evidence.files.len());
+    let mut by_file: SetsByFile = index_vec![&[]; evidence.files.len()];
     let file_of = |set: &[FunctionId]| set.first().map(|&function| evidence.functions[function].file);
     for sets in evidence.function_sets.chunk_by(|a, b| file_of(a) == file_of(b)) {
         if let Some(file) = file_of(&sets[0]) {
@@ -76,7 +77,7 @@ fn files_with_possible_joins<'a>(
     sets: &SetsByFile,
 ) -> Vec<JoinedFile<'a>> {
     // The files of a class side by side, with its primary first.
-    let mut by_class: Vec<FileId> = evidence.files.ids().collect();
+    let mut by_class: Vec<FileId> = evidence.files.indices().collect();
     by_class.sort_by_key(|&file| (files.primary[file], files.primary[file] != file));
 
     let mut joined_files = Vec::new();
@@ -120,15 +121,10 @@ fn is_same_workload(evidence: &Evidence, sets: &SetsByFile) -> bool {
     let name = |&function: &FunctionId| evidence.functions[function].name;
     let have_same_names =
         |a: &[FunctionId], b: &[FunctionId]| a.len() == b.len() && a.iter().map(name).eq(b.iter().map(name));
-    let mut with_several_sets = 0;
-    let mut with_same_names = 0;
-    for sets in sets.iter().filter(|sets| sets.len() > 1) {
-        with_several_sets += 1;
-        if sets[1..].iter().all(|other| have_same_names(&sets[0], other)) {
-            with_same_names += 1;
-        }
-    }
-    2 * with_same_names >= with_several_sets + evidence.file_sets.len()
+    let of_several = || sets.iter().filter(|sets| sets.len() > 1);
+    let with_same_names =
+        of_several().filter(|sets| sets[1..].iter().all(|other| have_same_names(&sets[0], other)));
+    2 * with_same_names.count() >= of_several().count() + evidence.file_sets.len()
 }
 
 fn is_compiled(file: &str) -> bool {

@@ -11,10 +11,11 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::members::MemberClasses;
 use super::name::has_column;
 use super::versions::{Definition, EditHints, MANY_MOVES, Version, share_enough};
-use crate::matching::ids::NameId;
 
 /// A function's first line in the old and in the new version.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,9 +43,7 @@ impl Namesakes {
 
     /// Whether there are several, and all have moved by the same distance.
     fn move_together(&self) -> bool {
-        let mut distances = self.moves_in_order().map(|moved| moved.new.wrapping_sub(moved.old));
-        let first = distances.next();
-        self.old.len() > 1 && distances.all(|distance| Some(distance) == first)
+        self.old.len() > 1 && self.moves_in_order().map(|moved| moved.new.wrapping_sub(moved.old)).all_equal()
     }
 
     /// How many both versions have further down than `line`.
@@ -66,11 +65,8 @@ struct Anchors {
 impl Anchors {
     fn new(groups: &[Namesakes]) -> Self {
         let anchors = groups.iter().filter(|group| group.is_anchor());
-        let mut by_old_line: Vec<Move> = anchors.flat_map(Namesakes::moves_in_order).collect();
-        by_old_line.sort_unstable();
-        let mut new_lines: Vec<u32> = by_old_line.iter().map(|anchor| anchor.new).collect();
-        new_lines.sort_unstable();
-
+        let by_old_line = anchors.flat_map(Namesakes::moves_in_order).sorted_unstable().collect_vec();
+        let new_lines = by_old_line.iter().map(|anchor| anchor.new).sorted_unstable().collect();
         let mut moves = 0;
         let mut last_unmoved = 0;
         for anchor in &by_old_line {
@@ -116,7 +112,12 @@ pub(super) fn join(classes: &mut MemberClasses, old: &Version, new: &Version, hi
     let shared = groups.iter().map(|group| group.shared_below(anchors.last_unmoved)).sum();
     let possible = old.count_below(anchors.last_unmoved).min(new.count_below(anchors.last_unmoved));
     if !share_enough(shared, possible) {
-        join_unmoved(classes, old, new);
+        // Only those that are still in their places.
+        for (name_and_line, &new_member) in &new.definitions {
+            if let Some(&old_member) = old.definitions.get(name_and_line) {
+                classes.unite(old_member, new_member);
+            }
+        }
         return;
     }
     let expects_edits = hints.has_edits || (old.has_module && new.has_module);
@@ -133,10 +134,8 @@ pub(super) fn join(classes: &mut MemberClasses, old: &Version, new: &Version, hi
 }
 
 fn namesakes(classes: &MemberClasses, old: &Version, new: &Version) -> Vec<Namesakes> {
-    let mut names: Vec<NameId> = new.definitions.keys().map(|&(name, _)| name).collect();
-    names.dedup();
     let mut groups = Vec::new();
-    for name in names {
+    for name in new.definitions.keys().map(|&(name, _)| name).dedup() {
         let old: Vec<Definition> = old.named(name).collect();
         if let Some(first) = old.first() {
             let is_generic = classes.file.members[first.member].is_generic;
@@ -144,14 +143,6 @@ fn namesakes(classes: &MemberClasses, old: &Version, new: &Version) -> Vec<Names
         }
     }
     groups
-}
-
-fn join_unmoved(classes: &mut MemberClasses, old: &Version, new: &Version) {
-    for (name_and_line, &new_member) in &new.definitions {
-        if let Some(&old_member) = old.definitions.get(name_and_line) {
-            classes.unite(old_member, new_member);
-        }
-    }
 }
 
 /// Whether the first of the name is still the first, the second the second, and so on.
@@ -193,10 +184,7 @@ fn join_by_column(classes: &mut MemberClasses, group: &Namesakes, anchors: &Anch
 fn join_where_predicted(classes: &mut MemberClasses, group: &Namesakes, anchors: &Anchors) {
     let at_line = |line: u32| group.new.binary_search_by_key(&line, |new| new.line).ok();
     for old in &group.old {
-        let mut hits = anchors.predict(old.line).filter_map(at_line);
-        if let Some(hit) = hits.next()
-            && hits.all(|other| other == hit)
-        {
+        if let Ok(hit) = anchors.predict(old.line).filter_map(at_line).all_equal_value() {
             classes.unite(old.member, group.new[hit].member);
         }
     }

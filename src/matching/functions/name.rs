@@ -6,7 +6,7 @@ use crate::languages::{Numbered, rust};
 use crate::matching::RecordedFunction;
 
 /// The name without its class, its enclosing functions, or the hash that rustc gives it.
-pub(in crate::matching) fn bare(name: &str) -> &str {
+pub(crate) fn bare(name: &str) -> &str {
     let name = without_hash(name);
     let is_dotted_path = |name: &str| !name.contains([' ', ':', '(', '/']);
     match name.bytes().rposition(|byte| byte == b'.') {
@@ -18,7 +18,7 @@ pub(in crate::matching) fn bare(name: &str) -> &str {
 }
 
 /// Whether one file commonly has many functions of this name: `__init__`, `<lambda>`, `{{closure}}`.
-pub(in crate::matching) fn is_generic(bare: &str) -> bool {
+pub(crate) fn is_generic(bare: &str) -> bool {
     bare.is_empty()
         || bare == "constructor"
         || (bare.starts_with(['<', '(']) && bare.ends_with(['>', ')']))

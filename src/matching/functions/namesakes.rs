@@ -1,18 +1,14 @@
 //! The rules that join a file's functions by their names, without looking at how lines have moved.
 
 use foldhash::HashMap;
+use index_vec::{IndexVec, index_vec};
 
 use super::members::{Member, MemberClasses};
 use super::name;
-use crate::matching::ids::{IdVec, MemberId, NameId};
+use crate::matching::ids::{MemberId, NameId};
 
 /// Among more namesakes than this, none is taken for the only fit. A set of them is the bits of a `u64`.
 const MOST_NAMESAKES: usize = 64;
-
-/// Joins the members that differ in nothing but their file.
-pub(super) fn join_identical(classes: &mut MemberClasses) {
-    join_equal(classes, |member| Some(member.recorded.line));
-}
 
 /// Joins the identical members that have a mangled name, which tells the instances of a generic apart.
 pub(super) fn join_equal_symbols(classes: &mut MemberClasses) {
@@ -24,9 +20,9 @@ pub(super) fn join_equal_symbols(classes: &mut MemberClasses) {
 }
 
 /// Joins the members with equal names and an equal `line`. Those for which it is `None` take no part.
-fn join_equal(classes: &mut MemberClasses, line: impl Fn(&Member) -> Option<u32>) {
+pub(super) fn join_equal(classes: &mut MemberClasses, line: impl Fn(&Member) -> Option<u32>) {
     let mut firsts = HashMap::default();
-    for (id, member) in classes.file.members.entries() {
+    for (id, member) in classes.file.members.iter_enumerated() {
         if let Some(line) = line(member) {
             let key = (member.recorded.name, member.recorded.system_name, line);
             let first = *firsts.entry(key).or_insert(id);
@@ -39,7 +35,7 @@ fn join_equal(classes: &mut MemberClasses, line: impl Fn(&Member) -> Option<u32>
 pub(super) fn join_qualified(classes: &mut MemberClasses) {
     let file = classes.file;
     let mut keyed = Vec::new();
-    for (id, member) in file.members.entries() {
+    for (id, member) in file.members.iter_enumerated() {
         let function = member.recorded;
         let is_qualified = file.is_compiled || name::is_qualified(function);
         if member.line > 0 && is_qualified && !name::is_anonymous(function.name) {
@@ -50,7 +46,7 @@ pub(super) fn join_qualified(classes: &mut MemberClasses) {
     keyed.sort_unstable();
     for equal in keyed.chunk_by(|(a, _), (b, _)| a == b).filter(|equal| equal.len() > 1) {
         let distinct = classes.classes_of(equal.iter().map(|&(_, id)| id));
-        if !classes.any_apart(&distinct) {
+        if !classes.classes.any_apart(&distinct) {
             for &class in &distinct {
                 classes.unite(distinct[0], class);
             }
@@ -63,12 +59,12 @@ pub(super) fn join_without_lines(classes: &mut MemberClasses) {
     join_equal(classes, |member| (member.line == 0).then_some(0));
 
     let members = &classes.file.members;
-    let mut lacks_line: IdVec<NameId, bool> = IdVec::filled(false, members.len());
+    let mut lacks_line: IndexVec<NameId, bool> = index_vec![false; members.len()];
     for member in members.iter() {
         lacks_line[member.name] |= member.line == 0;
     }
     let whole_name = |id: MemberId| name::without_hash(members[id].recorded.name);
-    let mut sorted: Vec<MemberId> = members.ids().filter(|&id| lacks_line[members[id].name]).collect();
+    let mut sorted: Vec<MemberId> = members.indices().filter(|&id| lacks_line[members[id].name]).collect();
     sorted.sort_by_cached_key(|&id| (members[id].name, whole_name(id)));
 
     let by_bare_name = sorted.chunk_by(|&a, &b| members[a].name == members[b].name);

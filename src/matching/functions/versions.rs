@@ -10,11 +10,13 @@
 //! ```
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use index_vec::{IndexVec, index_vec};
 
 use super::members::{JoinedFile, Member, MemberSet};
 use super::name;
-use crate::matching::ids::{FileId, Id, IdVec, MemberId, NameId, VersionId};
+use crate::matching::ids::{FileId, MemberId, NameId, VersionId};
 
 /// How many of the first and of the last versions a set or a version is compared with.
 const VERSIONS_COMPARED: usize = 3;
@@ -47,8 +49,8 @@ pub(super) struct Definition {
 pub(super) struct Version {
     /// Per name and line, the first member seen there.
     pub definitions: BTreeMap<(NameId, u32), MemberId>,
-    /// The recorded files in which it was seen, sorted.
-    files: Vec<FileId>,
+    /// The recorded files in which it was seen.
+    files: BTreeSet<FileId>,
     pub has_module: bool,
 }
 
@@ -64,10 +66,6 @@ impl Version {
         range.map(|(&(_, line), &member)| Definition { line, member })
     }
 
-    fn was_seen_in(&self, file: FileId) -> bool {
-        self.files.binary_search(&file).is_ok()
-    }
-
     fn has_unmoved(&self, member: &Member) -> bool {
         self.definitions.contains_key(&(member.name, member.line))
     }
@@ -76,7 +74,7 @@ impl Version {
 /// The versions of a file.
 #[derive(Default)]
 pub(super) struct History {
-    pub versions: IdVec<VersionId, Version>,
+    pub versions: IndexVec<VersionId, Version>,
     /// Members that have the same name and line in one version.
     pub same_members: Vec<(MemberId, MemberId)>,
     /// Whether a function has moved.
@@ -88,12 +86,12 @@ pub(super) fn worth_comparing(end: VersionId) -> impl Iterator<Item = VersionId>
     let count = end.index();
     let first_end = count.min(VERSIONS_COMPARED);
     let last_start = count.saturating_sub(VERSIONS_COMPARED).max(first_end);
-    (0..first_end).chain(last_start..count).map(VersionId::from_index)
+    (0..first_end).chain(last_start..count).map(VersionId::from_usize)
 }
 
 /// Finds the versions of each recorded file first, so that checkouts are compared with all that is known of them.
 pub(super) fn find(file: &JoinedFile, hints: EditHints) -> History {
-    let new_sorter = || Sorter { file, hints, last_version: IdVec::filled(None, file.members.len()) };
+    let new_sorter = || Sorter { file, hints, last_version: index_vec![None; file.members.len()] };
     let mut sorter = new_sorter();
     let mut same_members = Vec::new();
     let mut shows_edits = false;
@@ -125,14 +123,7 @@ struct Sorter<'a> {
     file: &'a JoinedFile<'a>,
     hints: EditHints,
     /// Per member, the version that it was last put into.
-    last_version: IdVec<MemberId, Option<VersionId>>,
-}
-
-/// How a set relates to a version.
-struct Comparison {
-    /// How many members are at their old lines.
-    unmoved: usize,
-    is_edited: bool,
+    last_version: IndexVec<MemberId, Option<VersionId>>,
 }
 
 impl Sorter<'_> {
@@ -158,12 +149,12 @@ impl Sorter<'_> {
     fn choose_version(&self, set: &MemberSet, history: &mut History) -> VersionId {
         let mut best = None;
         let mut best_agreement = (0, false);
-        for id in worth_comparing(VersionId::from_index(history.versions.len())) {
+        for id in worth_comparing(VersionId::from_usize(history.versions.len())) {
             let version = &history.versions[id];
-            let comparison = self.compare(set, version);
-            history.shows_edits |= comparison.is_edited;
-            let agreement = (comparison.unmoved, version.was_seen_in(set.file));
-            if !comparison.is_edited && agreement > best_agreement {
+            let (unmoved, is_edited) = self.compare(set, version);
+            history.shows_edits |= is_edited;
+            let agreement = (unmoved, version.files.contains(&set.file));
+            if !is_edited && agreement > best_agreement {
                 best = Some(id);
                 best_agreement = agreement;
             }
@@ -174,9 +165,7 @@ impl Sorter<'_> {
     fn add(&mut self, set: &MemberSet, version_id: VersionId, history: &mut History) {
         let version = &mut history.versions[version_id];
         version.has_module |= set.has_module;
-        if let Err(position) = version.files.binary_search(&set.file) {
-            version.files.insert(position, set.file);
-        }
+        version.files.insert(set.file);
         for (id, member) in self.file.with_lines(set) {
             let first = *version.definitions.entry((member.name, member.line)).or_insert(id);
             if first != id && self.last_version[id] != Some(version_id) {
@@ -186,7 +175,8 @@ impl Sorter<'_> {
         }
     }
 
-    fn compare(&self, set: &MemberSet, version: &Version) -> Comparison {
+    /// How many of the set's members are at their lines in the version, and whether the file was edited between them.
+    fn compare(&self, set: &MemberSet, version: &Version) -> (usize, bool) {
         let members = || self.file.with_lines(set).map(|(_, member)| member);
         let mut unmoved = 0;
         let mut last_unmoved = 0;
@@ -208,15 +198,15 @@ impl Sorter<'_> {
             }
         }
 
-        let expects_edits = saw_the_same || self.file.is_compiled || !version.was_seen_in(set.file);
+        let expects_edits = saw_the_same || self.file.is_compiled || !version.files.contains(&set.file);
         let has_enough_moves =
             if expects_edits { moves_below > 0 || moves >= MANY_MOVES } else { moves_below >= MOVES_NEEDED };
         if !has_enough_moves {
-            return Comparison { unmoved, is_edited: false };
+            return (unmoved, false);
         }
         let below = members().filter(|member| !member.is_generic && member.line > last_unmoved).count();
         let possible = below.min(version.count_below(last_unmoved));
-        Comparison { unmoved, is_edited: share_enough(moves, possible) }
+        (unmoved, share_enough(moves, possible))
     }
 
     /// The line in `version` that a member may have moved from.

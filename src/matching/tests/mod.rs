@@ -4,6 +4,8 @@ mod properties;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use index_vec::{Idx, IndexVec};
+
 use super::*;
 
 /// A file, a name, a line and a system name.
@@ -38,14 +40,14 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
         inputs.iter().flatten().cloned().collect::<BTreeSet<_>>().into_iter().collect();
     let mut files: Vec<String> = functions.iter().map(|function| function.0.clone()).collect();
     files.dedup();
-    let file_index = |file: &String| FileId::from_index(files.binary_search(file).expect("a known file"));
+    let file_index = |file: &String| FileId::from_usize(files.binary_search(file).expect("a known file"));
     let mut file_sets = BTreeSet::new();
     let mut function_sets = BTreeSet::new();
     for input in inputs {
         let mut by_file: BTreeMap<FileId, BTreeSet<FunctionId>> = BTreeMap::new();
         for function in input.iter().filter(|function| !matches!(&*function.0, "" | "~")) {
             let index = functions.binary_search(function).expect("a known function");
-            by_file.entry(file_index(&function.0)).or_default().insert(FunctionId::from_index(index));
+            by_file.entry(file_index(&function.0)).or_default().insert(FunctionId::from_usize(index));
         }
         file_sets.insert(by_file.keys().copied().collect::<Vec<_>>());
         function_sets.extend(by_file.into_values().map(Vec::from_iter));
@@ -59,7 +61,7 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
     let matching = match_functions(&Evidence {
         files: files.iter().map(String::as_str).collect(),
         functions: recorded.collect(),
-        file_sets: IdVec::from_iter(file_sets),
+        file_sets: IndexVec::from_iter(file_sets),
         function_sets: Vec::from_iter(function_sets),
         overrides: &overrides.iter().map(|&(old, new)| (old.into(), new.into())).collect::<Vec<_>>(),
         infer,
@@ -70,7 +72,7 @@ fn matched_with(inputs: &[Vec<Function>], overrides: &[(&str, &str)], infer: boo
 impl Matched {
     fn file(&self, path: &str) -> &FileMatch {
         let index = self.files.iter().position(|file| file == path).expect("a known file");
-        &self.matching.files[FileId::from_index(index)]
+        &self.matching.files[FileId::from_usize(index)]
     }
 
     /// The distinct short paths, sorted.
@@ -80,7 +82,7 @@ impl Matched {
 
     fn representative(&self, function: &Function) -> &Function {
         let index = self.functions.binary_search(function).expect("a known function");
-        &self.functions[self.matching.representative[FunctionId::from_index(index)].index()]
+        &self.functions[self.matching.representative[FunctionId::from_usize(index)].index()]
     }
 
     /// The classes with several members, sorted, each like `pay@20 pay@25`.

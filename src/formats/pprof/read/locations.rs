@@ -3,6 +3,7 @@
 use super::File;
 use super::wire::{self, Value};
 use crate::formats::reading::native::{Addresses, Region, without_deleted};
+use crate::formats::reading::symbols::without_marks;
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Sink, suffix};
 use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, LOST, Map, MappingId, Profile, StrId};
@@ -166,7 +167,7 @@ impl Locations {
         }
         for binary in binaries.iter().filter(|binary| !binary.bare.is_empty()) {
             let addresses: Vec<u64> = binary.bare.iter().map(|location| location.address).collect();
-            let chains = known.resolve(sink, &binary.region, None, &addresses);
+            let chains = known.resolve(sink, &binary.region, &addresses);
             for (location, chain) in binary.bare.iter().zip(chains) {
                 self.add(location.id, known.frames(&chain))?;
             }
@@ -213,6 +214,7 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
         if is_marked {
             function = suffix::original(function, &mut sink.builder.strings);
         }
+        let function = without_marks(sink.builder, function);
         by_id.insert(id, sink.builder.function(function), "function")?;
     }
     Ok(by_id)
@@ -245,8 +247,7 @@ fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), 
         indexes.insert(id, binaries.len() - 1, "mapping")?;
     }
     for binary in binaries.iter_mut().filter(|binary| !binary.region.path.is_empty()) {
-        let mapping = binary.region.mapping(sink.builder);
-        binary.id = Some(sink.builder.mapping(mapping, binary.region.start));
+        binary.id = Some(binary.region.mapping(sink.builder));
     }
     Ok((indexes, binaries))
 }

@@ -16,7 +16,7 @@ use crate::formats::reading::json::{self, Number, Text, Walker};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::timeline::{StackCost, Timeline};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
-use crate::ir::{Map, StrId, Trie, Unit};
+use crate::ir::{Function, Map, Trie, Unit};
 
 pub(super) struct Speedscope;
 
@@ -49,7 +49,8 @@ impl Reader for Speedscope {
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         sink.with_cache(|sink, (stacks, timeline): &mut (Stacks, Timeline)| {
-            stacks.clear();
+            stacks.trie.clear();
+            stacks.first_equal.clear();
             let mut walker = Walker::new(input);
             let document = Document::read(&mut walker, sink, stacks, timeline)?;
             walker.finish(sink)?;
@@ -68,11 +69,6 @@ struct Stacks {
 }
 
 impl Stacks {
-    fn clear(&mut self) {
-        self.trie.clear();
-        self.first_equal.clear();
-    }
-
     #[inline]
     fn child(&mut self, parent: u32, frame: u32) -> u32 {
         self.trie.child(parent, self.first_equal.get(frame as usize).copied().unwrap_or(frame))
@@ -98,7 +94,8 @@ fn frame_index(number: Number) -> Option<u32> {
 
 #[derive(Default)]
 struct Document {
-    frames: Vec<Frame>,
+    /// Each as if its line were its function's first, and its column.
+    frames: Vec<(Function, u32)>,
     profiles: Vec<Profile>,
     exporter: String,
     name: String,
@@ -107,23 +104,12 @@ struct Document {
 }
 
 /// An entry of `shared.frames`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Frame {
-    name: StrId,
-    system_name: StrId,
-    file: StrId,
-    line: u32,
-    column: u32,
-}
-
 #[derive(Deserialize)]
-struct FrameFields<'a> {
-    #[serde(borrow)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Frame<'a> {
     name: Option<Text<'a>>,
     /// profconv's own.
-    #[serde(borrow, rename = "systemName")]
     system_name: Option<Text<'a>>,
-    #[serde(borrow)]
     file: Option<Text<'a>>,
     line: Option<Number>,
     col: Option<Number>,
@@ -146,9 +132,9 @@ struct Cost {
     start: i64,
 }
 
-impl From<StackCost> for Cost {
-    fn from(StackCost { stack, value, calls }: StackCost) -> Self {
-        Self { stack, amount: Amount::whole(value), calls, start: 0 }
+impl Cost {
+    fn of((start, StackCost { stack, value, calls }): (i64, StackCost)) -> Self {
+        Self { stack, amount: Amount::whole(value), calls, start }
     }
 }
 
@@ -172,9 +158,8 @@ impl Document {
                     has_profiles = true;
                     walker.array(|walker| {
                         let profile = Profile::read(walker, sink, stacks, timeline)?;
-                        held_bytes += 100
-                            + profile.name.len()
-                            + if sink.log.is_some() { 0 } else { size_of_val(&*profile.costs) };
+                        let costs = if sink.log.is_some() { 0 } else { size_of_val(&*profile.costs) };
+                        held_bytes += 100 + profile.name.len() + costs;
                         document.profiles.push(profile);
                         sink.record(held_bytes)
                     })?;
@@ -198,15 +183,13 @@ impl Document {
         let mut first_indexes = Map::default();
         walker.array(|walker| {
             let frame = walker.parse(|bytes| {
-                let (fields, length) = json::first::<FrameFields>(bytes)?;
-                let frame = Frame {
-                    name: sink.builder.strings.intern_bytes(json::bytes(&fields.name)),
-                    system_name: sink.builder.strings.intern_bytes(json::bytes(&fields.system_name)),
-                    file: sink.builder.strings.intern_bytes(json::bytes(&fields.file)),
-                    line: fields.line.and_then(|line| line.times(1)).map_or(0, line_number),
-                    column: fields.col.and_then(|column| column.times(1)).map_or(0, line_number),
-                };
-                Ok((frame, length))
+                let (frame, length) = json::first::<Frame>(bytes)?;
+                let texts = [frame.name, frame.system_name, frame.file];
+                let [name, system_name, file] =
+                    texts.map(|text| sink.builder.strings.intern_bytes(json::bytes(&text)));
+                let [line, column] =
+                    [frame.line, frame.col].map(|it| it.and_then(|it| it.times(1)).map_or(0, line_number));
+                Ok(((Function { name, system_name, file, line }, column), length))
             })?;
             let first_index = *first_indexes.entry(frame).or_insert(self.frames.len() as u32);
             stacks.first_equal.push(first_index);
@@ -248,19 +231,15 @@ impl Profile {
         let (unit, factor) = unit.ok_or_else(|| Fault::new(start, "a profile has no `unit`"))?;
         let costs = match &*kind {
             "sampled" => {
-                sink.findings.samples += samples.len() as u64;
+                sink.findings.samples += samples.stacks.len() as u64;
                 samples.costs(factor, sink.log.is_some(), start)?
             }
             "evented" if has_events => {
                 let costs = timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
                 if sink.log.is_some() {
-                    timeline
-                        .stretches(factor)
-                        .into_iter()
-                        .map(|(start, cost)| Cost { start, ..cost.into() })
-                        .collect()
+                    timeline.stretches(factor).into_iter().map(Cost::of).collect()
                 } else {
-                    costs.into_iter().map(Cost::from).collect()
+                    costs.into_iter().map(|cost| Cost::of((0, cost))).collect()
                 }
             }
             "evented" => return Err(Fault::new(start, "an evented profile has no `events`")),

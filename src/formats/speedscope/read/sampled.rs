@@ -1,5 +1,7 @@
 //! A sampled profile: a list of stacks, and a list of their weights.
 
+use itertools::Itertools;
+
 use super::{Cost, NOT_AN_INDEX, Stacks, frame_index};
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{Number, Walker, plain_integer};
@@ -12,37 +14,25 @@ use crate::limits;
 #[derive(Default)]
 pub(super) struct Samples {
     /// Each sample's stack.
-    stacks: Vec<u32>,
+    pub stacks: Vec<u32>,
     /// Runs of equal weights: the weight, and how many samples in a row have it.
     weights: Vec<(Number, usize)>,
 }
 
 impl Samples {
-    pub(super) fn len(&self) -> usize {
-        self.stacks.len()
-    }
-
     pub(super) fn read_stacks(
         &mut self,
         walker: &mut Walker,
         sink: &Sink,
         stacks: &mut Stacks,
     ) -> Result<(), Fault> {
-        let mut frames = Vec::new();
         let mut previous = Previous::default();
         walker.array(|walker| {
-            let stack = match previous
-                .plain_stack(walker.input.fill(4096), |parent, frame| stacks.child(parent, frame))
-            {
-                Some((stack, length)) => {
-                    walker.input.advance(length);
-                    stack
-                }
-                None => {
-                    any_stack(walker, &mut frames)?;
-                    frames.iter().fold(0, |parent, &frame| stacks.child(parent, frame))
-                }
-            };
+            let plain =
+                previous.plain_stack(walker.input.fill(4096), |parent, frame| stacks.child(parent, frame));
+            let (stack, length) =
+                plain.map_or_else(|| Ok::<_, Fault>((any_stack(walker, stacks)?, 0)), Ok)?;
+            walker.input.advance(length);
             self.stacks.push(stack);
             sink.check_memory(stacks.footprint() + 8 * self.stacks.len())
         })
@@ -66,7 +56,7 @@ impl Samples {
 
     /// Each stack's weights, added up in the base unit. For a log, each sample's.
     pub(super) fn costs(self, factor: i64, is_logged: bool, at: Position) -> Result<Vec<Cost>, Fault> {
-        let samples = self.len();
+        let samples = self.stacks.len();
         let weights: usize = self.weights.iter().map(|&(_, count)| count).sum();
         if samples != weights {
             let advice = "if `rbspy --subprocesses` wrote this, record in its collapsed format";
@@ -93,13 +83,9 @@ impl Samples {
                 *sum = sum.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
             }
         }
-        if is_logged {
-            return Ok(each);
-        }
-        let mut costs: Vec<_> =
-            sums.into_iter().map(|(stack, amount)| Cost { stack, amount, calls: 0, start: 0 }).collect();
-        costs.sort_unstable_by_key(|cost| cost.stack);
-        Ok(costs)
+        let sums = sums.into_iter().sorted_unstable_by_key(|&(stack, _)| stack);
+        each.extend(sums.map(|(stack, amount)| Cost { stack, amount, calls: 0, start: 0 }));
+        Ok(each)
     }
 }
 
@@ -157,16 +143,15 @@ impl Previous {
 }
 
 /// Reads a stack in any layout and of any length.
-fn any_stack(walker: &mut Walker, frames: &mut Vec<u32>) -> Result<(), Fault> {
-    frames.clear();
+fn any_stack(walker: &mut Walker, stacks: &mut Stacks) -> Result<u32, Fault> {
+    let mut stack = 0;
+    let mut depth = 0;
     walker.array(|walker| {
-        let index = walker.number()?;
-        frames.push(frame_index(index).ok_or_else(|| walker.fault(NOT_AN_INDEX))?);
-        if frames.len() > limits::STACK_DEPTH {
-            return Err(Fault::too_deep(walker.position()));
-        }
-        Ok(())
-    })
+        stack = stacks.child(stack, frame_index(walker.number()?).ok_or_else(|| walker.fault(NOT_AN_INDEX))?);
+        depth += 1;
+        if depth > limits::STACK_DEPTH { Err(Fault::too_deep(walker.position())) } else { Ok(()) }
+    })?;
+    Ok(stack)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::exporters::Exporter;
 use super::{Document, Profile};
 use crate::formats::marks;
 use crate::formats::reading::fractions::Fractions;
-use crate::formats::reading::{Fault, Sink, When, suffix};
+use crate::formats::reading::{Fault, Sink, When, pseudo, suffix, symbols};
 use crate::ir::{Builder, CALLS, Function, GroupId, Label, Map, Metric, StackId, StrId, Trie, Unit};
 
 /// `trie` has the stacks that the profiles' costs refer to.
@@ -13,7 +13,8 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
     if exporter.is_profconv() {
         sink.findings.estimated = marks::estimated_in(document.name.as_bytes());
     }
-    let stacks = NamedStacks::new(document, exporter, trie, sink.builder)?;
+    let mut label_sets = vec![Vec::new()];
+    let stacks = named(document, exporter, trie, &mut label_sets, sink.builder)?;
 
     let metric_of = |profile: &Profile| exporter.metric(&profile.name, profile.unit);
     let metrics: Vec<Metric> = document.profiles.iter().map(metric_of).collect();
@@ -30,10 +31,12 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
         let calls = if is_traced { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
         let mut groups: Map<u32, GroupId> = Map::default();
         for cost in &profile.costs {
-            let (stack, label_set) = stacks.by_node[cost.stack as usize];
+            let (stack, label_set) = stacks[cost.stack as usize];
             let group = *groups.entry(label_set).or_insert_with(|| {
-                let labels =
-                    overridden(exporter.labels(&profile.name), &stacks.label_sets[label_set as usize]);
+                let mut labels = exporter.labels(&profile.name);
+                for label in &label_sets[label_set as usize] {
+                    pseudo::set(&mut labels, &label.key, &label.value);
+                }
                 sink.group(labels, is_traced || has_calls)
             });
             let when = if has_clock { When::During(cost.start, cost.amount.whole) } else { When::Next };
@@ -58,63 +61,48 @@ fn duration_ns(profile: &Profile) -> Option<i64> {
     is_timeline.then(|| profile.costs.iter().map(|cost| cost.amount.whole).sum())
 }
 
-/// Both sets of labels. Where they share a key, the second has the say.
-fn overridden(mut labels: Vec<Label>, overrides: &[Label]) -> Vec<Label> {
-    labels.retain(|label| overrides.iter().all(|other| other.key != label.key));
-    labels.extend_from_slice(overrides);
-    labels
-}
-
-/// The file's stacks as the builder's. Leading frames that name a process or a thread have become labels.
-struct NamedStacks {
-    /// For each node of the trie, its stack and its index in `label_sets`.
-    by_node: Vec<(StackId, u32)>,
-    label_sets: Vec<Vec<Label>>,
-}
-
-impl NamedStacks {
-    fn new(
-        document: &Document,
-        exporter: Exporter,
-        trie: &Trie,
-        builder: &mut Builder,
-    ) -> Result<Self, Fault> {
-        let mut frame_ids = vec![None; document.frames.len()];
-        let mut label_sets: Vec<Vec<Label>> = vec![Vec::new()];
-        let mut by_node = Vec::with_capacity(trie.len());
-        by_node.push((StackId::ROOT, 0));
-        for node in 1..trie.len() as u32 {
-            let (parent, label_set) = by_node[trie.parent(node) as usize];
-            let index = trie.key(node) as usize;
-            let Some(&super::Frame { name, system_name, file, line, column }) = document.frames.get(index)
-            else {
-                let count = document.frames.len();
-                return Err(Fault::whole(format!(
-                    "a stack names frame {index}, but `shared.frames` has {count}"
-                )));
-            };
-            if parent == StackId::ROOT && file == StrId::default() {
-                let mut labels = label_sets[label_set as usize].clone();
-                if exporter.is_pseudo_frame(builder.strings.get(name), &mut labels) {
-                    by_node.push((parent, label_sets.len() as u32));
-                    label_sets.push(labels);
-                    continue;
-                }
+/// For each node of the trie, its stack in the builder and its index in `label_sets`. Leading frames that name a
+/// process or a thread become labels.
+fn named(
+    document: &Document,
+    exporter: Exporter,
+    trie: &Trie,
+    label_sets: &mut Vec<Vec<Label>>,
+    builder: &mut Builder,
+) -> Result<Vec<(StackId, u32)>, Fault> {
+    let mut frame_ids = vec![None; document.frames.len()];
+    let mut by_node = Vec::with_capacity(trie.len());
+    by_node.push((StackId::ROOT, 0));
+    for node in 1..trie.len() as u32 {
+        let (parent, label_set) = by_node[trie.parent(node) as usize];
+        let index = trie.key(node) as usize;
+        let Some(&(Function { name, system_name, file, line }, column)) = document.frames.get(index) else {
+            let cause =
+                format!("a stack names frame {index}, but `shared.frames` has {}", document.frames.len());
+            return Err(Fault::whole(cause));
+        };
+        if parent == StackId::ROOT && file == StrId::default() {
+            let mut labels = label_sets[label_set as usize].clone();
+            if exporter.is_pseudo_frame(builder.strings.get(name), &mut labels) {
+                by_node.push((parent, label_sets.len() as u32));
+                label_sets.push(labels);
+                continue;
             }
-            let frame = *frame_ids[index].get_or_insert_with(|| {
-                let mut function = Function { name, file, ..Function::default() };
-                if exporter.gives_first_line(column) {
-                    function.line = line;
-                    function.system_name = builder.column_mark(column);
-                }
-                if exporter.is_profconv() {
-                    function = suffix::original(Function { system_name, ..function }, &mut builder.strings);
-                }
-                let function = builder.function(function);
-                builder.running(function, line)
-            });
-            by_node.push((builder.push(parent, frame), label_set));
         }
-        Ok(Self { by_node, label_sets })
+        let frame = *frame_ids[index].get_or_insert_with(|| {
+            let mut function = Function { name, file, ..Function::default() };
+            if exporter.gives_first_line(column) {
+                function.line = line;
+                function.system_name = builder.column_mark(column);
+            }
+            if exporter.is_profconv() {
+                function = suffix::original(Function { system_name, ..function }, &mut builder.strings);
+            }
+            let function = symbols::without_marks(builder, function);
+            let id = builder.function(function);
+            builder.running(id, if line == 0 { function.line } else { line })
+        });
+        by_node.push((builder.push(parent, frame), label_set));
     }
+    Ok(by_node)
 }
