@@ -9,7 +9,7 @@ use super::messages::{summary, totals};
 use super::part_names::PartNames;
 use super::plan::{Plan, Target, stem_of};
 use super::session::{Ending, Session};
-use super::staging::{self, Destination};
+use super::staging::{Destination, is_same_place};
 use super::{Failure, depfile, parts};
 use crate::{
     Account, Error, Feature, Output, Part, Pattern, Pipeline, Profile, Registry, Status, WriteOptions,
@@ -22,19 +22,16 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
         check_table_options(args, &plan)?;
         session.check_distinct(plan.files().chain(&args.depfile))?;
 
-        let known_files = plan.files().chain(&args.depfile).chain(&args.common.report);
-        let mut replaced: Vec<PathBuf> = known_files.filter(|_| args.outputs.force).cloned().collect();
         // Which files are inputs, and what a split profile's parts are called, is known only after reading.
         // So leaving out what outputs replace may take a second go.
         let mut forced = Vec::new();
         loop {
             let mut attempt = Attempt { args, plan: &plan, session, files: Vec::new(), clashes: Vec::new() };
-            if let Some(summary) = attempt.stage(&replaced)? {
+            if let Some(summary) = attempt.stage(&forced)? {
                 attempt.check_replaced(&forced)?;
                 return Ok(Ending { exit_code: 0, summary, verdict: None });
             }
-            forced.extend_from_slice(&attempt.clashes);
-            replaced.append(&mut attempt.clashes);
+            forced.append(&mut attempt.clashes);
             session.restart();
         }
     })
@@ -124,14 +121,14 @@ impl Attempt<'_, '_> {
     }
 
     fn may_replace_input(&self, path: &Path) -> bool {
-        self.args.outputs.force && self.session.guard.check_given(path).is_err()
+        self.plan.is_forced && self.session.guard.check_given(path).is_err()
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
         let Convert { common, each, split_by, presentation, timeline, .. } = self.args;
-        let mut reading = common.read_options();
-        reading.replaced = replaced.to_vec();
-        reading.outputs = self.plan.places();
+        let mut reading = self.plan.read_options(common);
+        let depfile = self.args.depfile.iter().filter(|_| self.plan.is_forced);
+        reading.replaced.extend(replaced.iter().chain(depfile).cloned());
         reading.labels = presentation.labels();
         let file_types: Vec<_> = self.plan.outputs.iter().map(|(format, _)| format.file_type()).collect();
         let pipeline = Pipeline::new(&reading, &common.shape_options())?
@@ -185,21 +182,17 @@ impl Attempt<'_, '_> {
             }
             options
         };
-        for part in parts::written(&split, format, for_part) {
+        for (labels, bytes, result) in parts::written(&split, format, for_part) {
             let destination = match target {
                 Target::Single(destination) => destination.clone(),
                 Target::Directory(directory) => {
-                    let mut path = directory.join(names.next(&part.labels));
+                    let mut path = directory.join(names.next(&labels));
                     path.as_mut_os_string().push(format.extension());
                     self.session.staging.make_directory(path.parent().unwrap_or(directory))?;
                     Destination::of(&path)
                 }
             };
-            self.write(&destination, format, |out| {
-                let warnings = part.result?;
-                out.write_all(&part.bytes)?;
-                Ok(warnings)
-            })?;
+            self.write(&destination, format, |out| out.write_all(&bytes).map_err(Error::from).and(result))?;
         }
         Ok(())
     }
@@ -230,16 +223,13 @@ impl Attempt<'_, '_> {
     /// It would be dropped without a word.
     fn check_replaced(&self, unread: &[PathBuf]) -> Result<(), Failure> {
         let written: BTreeSet<&PathBuf> = self.files.iter().collect();
-        let is_replaced = |path: &&PathBuf| {
-            written.contains(path) || written.iter().any(|file| staging::is_same_place(path, file))
-        };
-        match unread.iter().find(|path| !is_replaced(path)) {
-            Some(path) => Err(Failure::Run(format!(
-                "{} is an input, and its own output would replace it; name another directory with -o, or leave it out with --exclude",
-                path.display()
-            ))),
-            None => Ok(()),
-        }
+        let is_written =
+            |path: &PathBuf| written.contains(path) || written.iter().any(|file| is_same_place(path, file));
+        let Some(path) = unread.iter().find(|&path| !is_written(path)) else { return Ok(()) };
+        Err(Failure::Run(format!(
+            "{} is an input, and its own output would replace it; name another directory with -o, or leave it out with --exclude",
+            path.display()
+        )))
     }
 
     fn write_depfile(&mut self, account: &Account) -> Result<(), Failure> {

@@ -7,13 +7,8 @@ use crate::{Error, Output, Part, Split, WriteOptions};
 /// A batch doubles until it holds about this much output.
 const BATCH_BYTES: usize = 8 << 20;
 
-/// One part, as its format has it.
-pub(super) struct Written {
-    pub labels: Vec<(String, String)>,
-    pub bytes: Vec<u8>,
-    /// The format's warnings.
-    pub result: Result<Vec<String>, Error>,
-}
+/// A part's labels, and its bytes with the format's warnings.
+type Written = (Vec<(String, String)>, Vec<u8>, Result<Vec<String>, Error>);
 
 /// Every part in order. `options` is given a part and its index.
 pub(super) fn written<'a>(
@@ -28,12 +23,12 @@ pub(super) fn written<'a>(
             let part = split.part(index);
             let mut bytes = Vec::new();
             let result = format.write(&part.profile, &options(&part, index), &mut bytes);
-            Written { labels: part.labels, bytes, result }
+            (part.labels, bytes, result)
         };
         let batch: Vec<Written> =
             (start..split.len().min(start + length)).into_par_iter().map(write).collect();
         start += batch.len();
-        if 2 * batch.iter().map(|part| part.bytes.len()).sum::<usize>() < BATCH_BYTES {
+        if 2 * batch.iter().map(|(_, bytes, _)| bytes.len()).sum::<usize>() < BATCH_BYTES {
             length *= 2;
         }
         (!batch.is_empty()).then_some(batch)

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Failure;
-use super::args::Outputs;
+use super::args::{Common, Outputs};
 use super::staging::Destination;
-use crate::{Feature, FileType, Pipeline};
+use crate::{Feature, FileType, Pipeline, ReadOptions};
 
 /// Endings of two parts, which come off an input's name whole.
 const DOUBLE_ENDINGS: [&str; 4] = [".speedscope.json", ".profconv.json", ".pb", ".tar"];
@@ -29,8 +29,9 @@ pub(super) struct Plan<'a, F> {
     pub stem: String,
     /// The directory that `-o` names.
     pub directory: Option<PathBuf>,
-    /// Whether an output may replace more than an earlier one: `-o` names its file, or `--force` is given.
-    pub may_replace: bool,
+    /// Whether `-o` names a file. Otherwise profconv chooses the names.
+    pub names_file: bool,
+    pub is_forced: bool,
     pub is_split: bool,
 }
 
@@ -68,7 +69,7 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
             }
             outputs.push((format, target));
         }
-        Ok(Self { outputs, stem, directory, may_replace: file.is_some() || args.force, is_split })
+        Ok(Self { outputs, stem, directory, names_file: file.is_some(), is_forced: args.force, is_split })
     }
 
     /// The outputs, in runs that can share a shaped profile. The matched profile is last, since the summary
@@ -82,14 +83,17 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
         outputs.chunk_by(|a, b| Pipeline::shapes_alike(a.0.as_ref(), b.0.as_ref())).map(Vec::from).collect()
     }
 
-    /// The files and directories that are written to.
-    pub(super) fn places(&self) -> Vec<PathBuf> {
+    /// The options of reading, which leave out what the outputs are about to replace.
+    pub(super) fn read_options(&self, common: &Common) -> ReadOptions {
         let place = |(_, target): &(_, Target)| match target {
             Target::Single(Destination::File(path)) => Some(path.clone()),
             Target::Directory(directory) => Some(Path::new(".").join(directory)),
             Target::Single(_) => None,
         };
-        self.outputs.iter().filter_map(place).collect()
+        let mut reading = common.read_options();
+        reading.outputs = self.outputs.iter().filter_map(place).collect();
+        reading.replaced = self.files().chain(&common.report).filter(|_| self.is_forced).cloned().collect();
+        reading
     }
 
     /// The files whose paths are known before anything is read.

@@ -4,7 +4,6 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
@@ -12,7 +11,7 @@ use sha2::{Digest, Sha256};
 /// Browsers send the cookies of every other server on localhost along, so this is generous.
 const MAX_REQUEST_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 100;
-/// Browsers open spare connections and leave them idle, so each gets a thread, up to this many.
+/// Browsers open spare connections and leave them idle, so there are this many threads. Others wait in the backlog.
 const MAX_CONNECTIONS: usize = 64;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -41,26 +40,19 @@ impl Server {
 
     /// Answers requests until the process is stopped.
     pub(crate) fn serve(&self, page: &[u8]) -> ! {
-        let open = &AtomicUsize::new(0);
-        std::thread::scope(|scope| {
-            loop {
-                let accepted =
-                    (open.load(Ordering::Relaxed) < MAX_CONNECTIONS).then(|| self.listener.accept());
-                let Some(Ok((stream, _))) = accepted else {
-                    // Connections wait in the listener's backlog until there is room.
-                    std::thread::sleep(Duration::from_millis(20));
-                    continue;
-                };
-                open.fetch_add(1, Ordering::Relaxed);
-                let spawned = std::thread::Builder::new().spawn_scoped(scope, move || {
-                    // A client that goes away is its own concern.
-                    let _ = answer(stream, &self.path, page);
-                    open.fetch_sub(1, Ordering::Relaxed);
-                });
-                if spawned.is_err() {
-                    open.fetch_sub(1, Ordering::Relaxed);
-                }
+        let answer_each = || loop {
+            match self.listener.accept() {
+                // A client that goes away is its own concern.
+                Ok((stream, _)) => drop(answer(stream, &self.path, page)),
+                Err(_) => std::thread::sleep(Duration::from_millis(20)),
             }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..MAX_CONNECTIONS {
+                // Fewer threads serve too.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, answer_each);
+            }
+            answer_each()
         })
     }
 }

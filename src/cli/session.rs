@@ -101,10 +101,8 @@ impl<'a> Session<'a> {
         let clash = files.iter().array_combinations().find(|[a, b]| is_same_place(a, b));
         let Some([_, path]) = clash else { return Ok(()) };
         self.report_clashes = self.args.report.as_ref().is_some_and(|report| is_same_place(path, report));
-        Err(Failure::Usage(format!(
-            "two outputs would both go to {}; give each its own path",
-            path.display()
-        )))
+        let path = path.display();
+        Err(Failure::Usage(format!("two outputs would both go to {path}; give each its own path")))
     }
 
     /// Reads, and says nothing yet.
@@ -156,9 +154,10 @@ impl<'a> Session<'a> {
     /// The same for one of a plan's outputs. Where profconv chose its name, only `--force` lets it replace
     /// anything but an earlier output.
     pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>) -> Result<(), Failure> {
-        let checked =
-            if plan.may_replace { self.guard.check_given(path) } else { self.guard.check_chosen(path) };
-        checked.map_err(|obstacle| refusal(path, obstacle))
+        if plan.names_file || plan.is_forced {
+            return self.protect(path);
+        }
+        self.guard.check_chosen(path).map_err(|obstacle| refusal(path, obstacle))
     }
 
     /// Once the inputs are known, checks a plan's files and makes its directory.
@@ -187,10 +186,8 @@ impl<'a> Session<'a> {
 
 fn refusal(path: &Path, obstacle: Obstacle) -> Failure {
     let how = if obstacle == Obstacle::Input { " unread" } else { "" };
-    Failure::Run(format!(
-        "{} {obstacle}; choose another path with -o, or pass --force to replace it{how}",
-        path.display()
-    ))
+    let advice = format!("choose another path with -o, or pass --force to replace it{how}");
+    Failure::Run(format!("{} {obstacle}; {advice}", path.display()))
 }
 
 fn start_threads(jobs: Option<u16>) -> Result<(), Failure> {

@@ -6,10 +6,10 @@ use clap::Args;
 
 use super::Failure;
 use super::args::{Common, Outputs, formats_help};
-use super::diff::{Limits, exit_code, percentage, pipeline};
+use super::diff::{Limits, exit_code, percentage};
 use super::plan::{Plan, stem_of};
 use super::session::{Ending, Session};
-use crate::TrendOptions;
+use crate::{Pipeline, TrendOptions};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("to", |to| to.help(formats_help(crate::Trend::FORMATS))))]
@@ -43,7 +43,8 @@ pub(super) fn run(args: &Trend) -> Result<u8, Failure> {
         options.since = args.since.clone();
         options.min_change = args.min_change.unwrap_or(options.min_change);
         options.min_share = args.limits.min_share.unwrap_or(options.min_share);
-        let pipeline = pipeline(&args.common, &args.outputs, &plan, Vec::new(), &options.comparing)?;
+        let reading = plan.read_options(&args.common);
+        let pipeline = Pipeline::for_comparing(&reading, &args.common.shape_options(), &options.comparing)?;
 
         let history = session.read(|progress| pipeline.read_history(&args.inputs, progress))?;
         let files = history.account().summary();

@@ -30,15 +30,17 @@ const LEAST_SAMPLES: f64 = 8.0;
 const CANDIDATES: usize = 16;
 const ROUNDS: usize = 8;
 
-/// The functions that are one, as the base has it and as the new side does. `samples` is how many stand behind one
-/// unit of each side's mean cost.
+/// The functions that are one, as the base has it and as the new side does. Each side has so many samples
+/// `per_cost`, and so many `runs`.
 pub(super) fn moved_and_renamed(
     profile: &Profile,
     measured: &Measured,
-    samples: [f64; 2],
+    per_cost: [f64; 2],
+    runs: [usize; 2],
 ) -> Vec<[FunctionId; 2]> {
-    let successor = (0..measured.len()).collect();
-    let mut search = Search { profile, measured, samples, totals: measured.totals(), successor };
+    let totals = measured.totals();
+    let samples = [BASE, NEW].map(|side| per_cost[side] * totals[side] * runs[side] as f64);
+    let mut search = Search { profile, measured, samples, totals, successor: (0..measured.len()).collect() };
     let mut unpaired = [[true, false], [false, true]].map(|presence| {
         let alone = (0..measured.len()).filter(|&function| measured.presence(function) == presence);
         alone.filter(|&function| !is_pseudo_frame(search.name(function))).collect::<Vec<_>>()
@@ -158,7 +160,7 @@ impl Search<'_> {
         let shares = [self.share(old, BASE), self.share(new, NEW)];
         let calls = [self.measured.calls[old][BASE], self.measured.calls[new][NEW]];
         let is_counted = calls[BASE] > 0.0 && calls[NEW] > 0.0;
-        let samples = |side: usize| shares[side] * self.totals[side] * self.samples[side];
+        let samples = |side: usize| shares[side] * self.samples[side];
         if !is_counted && samples(BASE).min(samples(NEW)) < LEAST_SAMPLES {
             return None;
         }

@@ -51,18 +51,13 @@ pub(super) struct Measured {
 }
 
 impl Measured {
-    /// With a place for each of the table's `len` rows.
-    pub(super) fn of_all_rows(len: usize, sides: &Columns) -> Self {
-        Self::new((0..len).collect(), sides)
-    }
-
     /// With places only for the rows that the runs have. A test has few of a suite's.
     pub(super) fn of_own_rows(sides: &Columns) -> Self {
         let costs = sides.iter().flatten().flatten().flat_map(|column| column.costs());
         Self::new(Set::from_iter(costs.map(|(row, _)| row)).into_iter().sorted().collect(), sides)
     }
 
-    fn new(rows: Vec<usize>, sides: &Columns) -> Self {
+    pub(super) fn new(rows: Vec<usize>, sides: &Columns) -> Self {
         let place = |row: usize| rows.partition_point(|&known| known < row);
         let mut runs = [Vec::new(), Vec::new()];
         let mut calls = vec![[0.0; 2]; rows.len()];

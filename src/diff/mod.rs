@@ -31,9 +31,10 @@ pub(crate) use measure::BASE;
 use measure::{Edge, NEW};
 use names::{NamedFunction, Origins};
 pub use output::ComparisonFormat;
+use parts::Pairing;
 use rows::Row;
 pub(crate) use shifted::NewestLines;
-pub(crate) use sides::Matched;
+pub(crate) use sides::{Matched, Unpack};
 
 /// How to compare two sides.
 #[derive(Clone, Debug, Default)]
@@ -79,9 +80,7 @@ pub struct Comparison {
     runs: [usize; 2],
     /// Means per run.
     totals: [f64; 2],
-    /// The label whose values were judged one by one, and those that only the base and only the new side has.
-    per: Option<String>,
-    unpaired: [Vec<String>; 2],
+    pairing: Pairing,
     origins: Origins,
     options: DiffOptions,
     judgement: Judgement,
@@ -128,6 +127,11 @@ impl Comparison {
         let worst = self.judgement.findings.first();
         let place = worst.map(|worst| &*self.named[&worst.time_goes_to.unwrap_or(worst.blamed)].name);
         self.command = (self.verdict() != Verdict::Pass).then(|| command(place));
+    }
+
+    /// The rows of the functions, also where the places are lines.
+    fn functions(&self) -> &[Row] {
+        self.by_function.as_ref().unwrap_or(&self.rows)
     }
 
     /// The factor that brings a cost of the base to the new side's speed.

@@ -57,10 +57,8 @@ impl<'a> Cutter<'a> {
             profile.about.recordings = run.recordings.clone();
             let split = if label == SOURCE { profile.split_by_input() } else { profile.split_by(&[label]) };
             let held = (0..split.len()).filter(|&part| !split.groups(part).is_empty()).collect_vec();
-            let packed =
-                parallel::map(&held, profile.has_many_calls(), |&part| Packed::of(&split.part(part).profile));
-            for (part, packed) in held.into_iter().zip(packed) {
-                let value = &split.values(part)[0];
+            let pack = |part: usize| (&split.values(part)[0], Packed::of(&split.part(part).profile));
+            for (value, packed) in parallel::map_owned(held, profile.has_many_calls(), pack) {
                 let path = self.paths.get(value).filter(|_| label == SOURCE);
                 parts.entry(path.unwrap_or(value).clone()).or_default().push(packed);
             }
@@ -69,26 +67,52 @@ impl<'a> Cutter<'a> {
     }
 }
 
-/// Maps items in their order, a few side by side. Shaping a run uses threads too, and a thread that waits for them
-/// would start further runs, and hold them all.
-pub(crate) fn few_at_once<T: Sync, U: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> U + Sync,
-) -> impl Iterator<Item = U> {
-    items.chunks(AT_ONCE).flat_map(move |few| parallel::map(few, items.len() > 2, &work))
+/// Which sides have each part. It is empty unless both have the label, and they are then compared as wholes.
+#[derive(Clone, Debug)]
+pub(super) struct Pairing(pub BTreeMap<String, [bool; 2]>);
+
+impl Pairing {
+    pub(super) fn new<'a>(sides: [impl Iterator<Item = &'a String> + Clone; 2]) -> Self {
+        let mut parts = BTreeMap::<String, [bool; 2]>::new();
+        let is_paired = sides.iter().all(|values| values.clone().any(|value| value != MISSING));
+        for (side, values) in sides.into_iter().enumerate().filter(|_| is_paired) {
+            for value in values {
+                parts.entry(value.clone()).or_default()[side] = true;
+            }
+        }
+        Self(parts)
+    }
+
+    /// The parts that just these sides have.
+    pub(super) fn on(&self, sides: [bool; 2]) -> Vec<&str> {
+        self.0.iter().filter(|(_, on)| **on == sides).map(|(value, _)| &**value).collect()
+    }
+
+    /// Whether a part counts in the whole: one that only one side has does not.
+    pub(super) fn counts(&self, value: &str) -> bool {
+        self.0.get(value).is_none_or(|on| *on == [true; 2])
+    }
 }
 
-/// The sum of the profiles that are made of some items. Of what they say about themselves, it has only the notes.
-pub(crate) fn sum<T: Sync>(
-    items: &[T],
-    unpack: impl Fn(&T) -> Result<Profile, Error> + Sync,
-) -> Result<Profile, Error> {
-    if let [only] = items {
-        return unpack(only);
-    }
+/// Maps items in their order, a few side by side. Shaping a run uses threads too, and a thread that waits for them
+/// would start further runs, and hold them all.
+pub(crate) fn few_at_once<T: Send, U: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> U + Sync,
+) -> impl Iterator<Item = U> {
+    let batches = items.into_iter().batching(|items| Some(items.take(AT_ONCE).collect_vec()));
+    batches.take_while(|few| !few.is_empty()).flat_map(move |few| parallel::map_owned(few, true, &work))
+}
+
+/// The sum of some profiles. Of what they say about themselves, it has only the notes.
+pub(crate) fn sum(profiles: impl Iterator<Item = Result<Profile, Error>>) -> Result<Profile, Error> {
+    let profiles = match profiles.exactly_one() {
+        Ok(only) => return only,
+        Err(several) => several,
+    };
     let mut merger = Merger::default();
     let mut notes = Vec::new();
-    for profile in few_at_once(items, unpack) {
+    for profile in profiles {
         let mut profile = profile?;
         merger.add(&profile, |_| {})?;
         notes.append(&mut profile.about.notes);

@@ -10,7 +10,6 @@ use super::gate::Change;
 use super::measure::{Measured, NEW};
 use super::names::{NamedFunction, Origins};
 use super::table::Table;
-use crate::formats::html::comparison::PairedCosts;
 use crate::ir::FunctionId;
 
 /// One function, or one line, on both sides.
@@ -23,11 +22,20 @@ pub(super) struct Row {
     pub presence: Presence,
     /// What a function that moved or was renamed was on the base side.
     pub former: Option<NamedFunction>,
-    pub costs: PairedCosts,
+    pub costs: Costs,
     /// The change in its self cost and in its inclusive cost, as the gate sees them.
     pub changes: [Change; 2],
     /// The caller through which most of its change came.
     pub via: Option<FunctionId>,
+}
+
+/// Means per run, on each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Costs {
+    pub own: [f64; 2],
+    pub inclusive: [f64; 2],
+    /// 0 where calls were not recorded.
+    pub calls: [f64; 2],
 }
 
 /// Which sides have a function.
@@ -65,11 +73,8 @@ pub(super) fn all(table: &Table, measured: &Measured, speed: f64, origins: &Orig
             (_, Some(_)) => Presence::Renamed,
             (_, None) => Presence::Both,
         };
-        let costs = PairedCosts {
-            own: measured.own(place),
-            inclusive: measured.inclusive(place),
-            calls: measured.calls[place],
-        };
+        let calls = measured.calls[place];
+        let costs = Costs { own: measured.own(place), inclusive: measured.inclusive(place), calls };
         let changes = [costs.own, costs.inclusive].map(|costs| Change::at(speed, costs));
 
         // The caller whose calls changed most in the direction that the row did.
@@ -86,6 +91,6 @@ pub(super) fn all(table: &Table, measured: &Measured, speed: f64, origins: &Orig
 /// The rows that have any figure, by how much their self cost changed against the rest of the run.
 pub(super) fn by_change(rows: &[Row]) -> Vec<&Row> {
     let key = |row: &Row| (row.changes.map(|change| change.gain().abs()), row.costs.own[NEW]);
-    let with_figures = rows.iter().filter(|row| row.costs != PairedCosts::default());
+    let with_figures = rows.iter().filter(|row| row.costs != Costs::default());
     with_figures.sorted_by(|a, b| key(b).partial_cmp(&key(a)).unwrap_or(Ordering::Equal)).collect()
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::measure::{BASE, Columns, Measured, NEW};
-use super::parts::{Parts, few_at_once};
+use super::parts::{Pairing, Parts, few_at_once};
 use super::table::{Column, Table};
 use crate::error::Error;
 use crate::ir::{Copier, Group, Packed, Profile};
 use crate::parallel;
-use crate::transform::{Filters, JoinLog, MISSING};
+use crate::transform::{Filters, JoinLog};
 
 /// Gives a part of a run of a side, selected but not matched.
 pub(crate) type Unpack<'a> = &'a (dyn Fn(usize, &[Packed]) -> Result<Profile, Error> + Sync);
@@ -22,24 +22,26 @@ pub(crate) struct Matched<'a> {
     /// The joins that matching it took.
     pub log: JoinLog,
     pub unpack: Unpack<'a>,
-    pub filters: &'a Filters,
+    /// The filters that leave stacks out, if there are any, and those that hide frames.
+    pub of_stacks: Option<Filters>,
+    pub of_frames: Filters,
 }
 
 pub(super) struct MeasuredPart {
     pub column: Column,
     /// The same by function and before filters, if that differs. A machine's speed shows best in all functions, and
     /// lines shift from commit to commit.
-    plain: Option<Column>,
+    pub plain: Option<Column>,
 }
+
+/// By the value of the label that pairs the sides.
+pub(super) type MeasuredRun = BTreeMap<String, MeasuredPart>;
 
 impl MeasuredPart {
     pub(super) fn plain(&self) -> &Column {
         self.plain.as_ref().unwrap_or(&self.column)
     }
 }
-
-/// By the value of the label that pairs the sides.
-pub(super) type MeasuredRun = BTreeMap<String, MeasuredPart>;
 
 impl Matched<'_> {
     /// A part of a run, with its functions joined as they were in the sum.
@@ -49,84 +51,49 @@ impl Matched<'_> {
         Ok(part)
     }
 
-    /// `filters` are those that leave stacks out. A part of which nothing is selected is not in the result.
-    pub(super) fn measure(
-        &self,
-        table: &Table,
-        filters: Option<&Filters>,
-        side: usize,
-        run: &Parts,
-    ) -> Result<MeasuredRun, Error> {
-        let measure = |&(value, costs): &(&String, &Vec<Packed>)| {
-            let part = self.part(side, costs)?;
-            Ok((!part.groups.is_empty()).then(|| (value.clone(), measure_part(table, filters, part))))
-        };
-        few_at_once(&run.iter().collect_vec(), measure).flatten_ok().collect()
+    pub(super) fn filtered(&self, profile: Profile) -> Profile {
+        self.of_stacks.iter().fold(profile, |profile, filters| filters.apply(profile))
     }
-}
 
-pub(super) fn measure_part(table: &Table, filters: Option<&Filters>, part: Profile) -> MeasuredPart {
-    let by_line = table.places.by_line;
-    let plain = (by_line || filters.is_some()).then(|| table.column(&part, false));
-    MeasuredPart { column: table.column(&filtered(part, filters), by_line), plain }
-}
-
-pub(super) fn filtered(profile: Profile, filters: Option<&Filters>) -> Profile {
-    match filters {
-        Some(filters) => filters.apply(profile),
-        None => profile,
+    /// A part of which nothing is selected is not in the result.
+    pub(super) fn measure(&self, table: &Table, side: usize, run: Parts) -> Result<MeasuredRun, Error> {
+        let by_line = table.places.by_line;
+        let measure = |(value, costs): (String, Vec<Packed>)| {
+            let part = self.part(side, &costs)?;
+            let is_selected = !part.groups.is_empty();
+            let plain = (by_line || self.of_stacks.is_some()).then(|| table.column(&part, false));
+            let column = table.column(&self.filtered(part), by_line);
+            Ok(is_selected.then_some((value, MeasuredPart { column, plain })))
+        };
+        few_at_once(run, measure).flatten_ok().collect()
     }
 }
 
 /// The runs of both sides.
 pub(super) struct Sides<'a> {
     pub runs: [Vec<&'a MeasuredRun>; 2],
-    /// Which sides have each part. It is empty unless both have the label, and they are then compared as wholes.
-    pub parts: BTreeMap<&'a str, [bool; 2]>,
+    pub pairing: Pairing,
 }
 
 impl<'a> Sides<'a> {
-    pub(super) fn new(runs: [Vec<&'a MeasuredRun>; 2]) -> Self {
-        let mut parts = BTreeMap::<&str, [bool; 2]>::new();
-        let mut has_label = [false; 2];
-        for side in [BASE, NEW] {
-            for value in runs[side].iter().flat_map(|run| run.keys()) {
-                parts.entry(value).or_default()[side] = true;
-                has_label[side] |= value != MISSING;
-            }
-        }
-        parts.retain(|_, _| has_label == [true; 2]);
-        Self { runs, parts }
-    }
-
-    /// The parts that just these sides have.
-    pub(super) fn parts_on(&self, sides: [bool; 2]) -> Vec<&'a str> {
-        self.parts.iter().filter(|(_, on)| **on == sides).map(|(&value, _)| value).collect()
-    }
-
-    /// Whether a part counts in the whole: one that only one side has does not.
-    pub(super) fn counts(&self, value: &str) -> bool {
-        self.parts.is_empty() || self.parts.get(value) == Some(&[true; 2])
-    }
-
     /// The whole runs, with one of each part's columns.
     pub(super) fn whole(&self, column: fn(&MeasuredPart) -> &Column) -> Columns<'a> {
         let of_run = |run: &&'a MeasuredRun| {
-            run.iter().filter(|(value, _)| self.counts(value)).map(|(_, part)| column(part)).collect()
+            run.iter().filter(|(value, _)| self.pairing.counts(value)).map(|(_, part)| column(part)).collect()
         };
         self.runs.each_ref().map(|runs| runs.iter().map(of_run).collect())
     }
 
-    /// Whether any part has two columns.
-    pub(super) fn has_plain(&self) -> bool {
-        self.runs.iter().flatten().flat_map(|run| run.values()).any(|part| part.plain.is_some())
+    /// The whole runs, with a place for each of the table's rows.
+    pub(super) fn measured(&self, table: &Table) -> Measured {
+        Measured::new((0..table.len()).collect(), &self.whole(|part| &part.column))
     }
 
     /// One part, in the runs in which it has any cost.
     pub(super) fn part(&self, value: &str) -> Measured {
-        let of_run =
-            |run: &&'a MeasuredRun| Some(vec![&run.get(value).filter(|part| part.column.total > 0)?.column]);
-        Measured::of_own_rows(&self.runs.each_ref().map(|runs| runs.iter().filter_map(of_run).collect()))
+        let column = |run: &&'a MeasuredRun| Some(&run.get(value)?.column).filter(|column| column.total > 0);
+        let of_side = |runs: &Vec<_>| runs.iter().filter_map(column).map(|column| vec![column]).collect();
+        Measured::of_own_rows(&self.runs.each_ref().map(of_side))
     }
 }
 
@@ -138,7 +105,7 @@ pub(super) fn means(table: &Table, runs: [usize; 2]) -> Measured {
         column
     };
     let (base, new) = parallel::join(table.profile.has_many_calls(), || mean(BASE), || mean(NEW));
-    Measured::of_all_rows(table.len(), &[vec![vec![&base]], vec![vec![&new]]])
+    Measured::new((0..table.len()).collect(), &[vec![vec![&base]], vec![vec![&new]]])
 }
 
 /// The cost of one side alone, from a profile whose groups say which side they are of.

@@ -19,7 +19,7 @@ pub(super) struct Table<'a> {
     is_cpu_time: bool,
 }
 
-/// One run, or one test in one run. A suite has thousands, so each has only its own rows, as varints.
+/// One run, or one test in one run. A suite has thousands, so each has only its own rows, compressed.
 #[derive(Clone, Debug)]
 pub(super) struct Column {
     costs: Box<[u8]>,
@@ -98,7 +98,8 @@ impl<'a> Table<'a> {
 }
 
 fn packed(figures: &impl Serialize) -> Box<[u8]> {
-    postcard::to_stdvec(figures).expect("numbers can be written").into()
+    let varints = postcard::to_stdvec(figures).expect("numbers can be written");
+    zstd::bulk::compress(&varints, 1).expect("only a lack of memory keeps bytes from being packed").into()
 }
 
 impl Column {
@@ -113,14 +114,15 @@ impl Column {
     }
 
     pub(super) fn without_edges(&self) -> Self {
-        Self { costs: self.costs.clone(), edges: Box::default(), ..*self }
+        Self { costs: self.costs.clone(), edges: packed(&Vec::<()>::new()), ..*self }
     }
 
     fn means<Key, const N: usize>(&self, bytes: &[u8]) -> impl Iterator<Item = (Key, [f64; N])>
     where
         (Key, [i64; N]): DeserializeOwned,
     {
-        let sums: Vec<(Key, [i64; N])> = postcard::from_bytes(bytes).unwrap_or_default();
+        let varints = zstd::decode_all(bytes).expect("they were packed here");
+        let sums: Vec<(Key, [i64; N])> = postcard::from_bytes(&varints).expect("they were written here");
         sums.into_iter().map(|(key, sums)| (key, sums.map(|sum| sum as f64 / self.runs as f64)))
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Pipeline;
 use crate::diff::parts::{self, Cutter, few_at_once};
 use crate::diff::trend::{Trend, TrendOptions};
-use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestLines};
+use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestLines, Unpack};
 use crate::error::Error;
 use crate::formats::writing::FileType;
 use crate::ingest::{self, Progress, ReadOptions, Reading};
@@ -65,11 +65,8 @@ impl Pipeline {
     /// input lacks the metric, if the inputs have unlike clocks, or if a run holds no cost.
     pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
         let matching = self.matching_for(options);
-        let shown_labels = [&self.reading.labels[..], &self.shaping.group_by].concat();
-        let needed = [&shown_labels[..], &self.selecting_labels()].concat();
-        let pooled = options.label().filter(|label| !needed.iter().any(|key| key == label));
-        let (base_runs, base) = matching.cut_and_sum(base, options, pooled)?;
-        let (new_runs, new) = matching.cut_and_sum(new, options, pooled)?;
+        let (base_runs, base) = self.cut_and_sum(base, options)?;
+        let (new_runs, new) = self.cut_and_sum(new, options)?;
 
         let renumbering =
             if self.shaping.full_paths { Renumbering::default() } else { Renumbering::between(&base, &new) };
@@ -79,7 +76,7 @@ impl Pipeline {
         let shifts = newest.shifts(&base, false);
         let sums = [shifts.apply(base), new];
         let unpack = |side: usize, costs: &[Packed]| {
-            let part = transform::select(matching.unpack(costs)?, &self.shaping.select);
+            let part = self.selected(matching.unpack(costs)?);
             Ok(if side == BASE { shifts.apply(renumbering.apply(part)) } else { part })
         };
 
@@ -87,26 +84,45 @@ impl Pipeline {
         for (side, sum) in (0..).zip(&sums) {
             merger.add(sum, |group| group.side = Some(SideId(side)))?;
         }
-        let (profile, log) =
-            matching.match_sum(Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? })?;
-        let matched = Matched { profile, log, unpack: &unpack, filters: &self.filters };
-        diff::compare(matched, sums, &[base_runs, new_runs], [&shown_labels, &self.shaping.group_by], options)
+        let both = Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? };
+        let matched = matching.matched(both, &unpack, &self.filters, options.is_gate())?;
+        diff::compare(
+            matched,
+            sums,
+            [base_runs, new_runs],
+            [&self.shown_labels(), &self.shaping.group_by],
+            options,
+        )
     }
 
-    /// A side's runs in their parts, and its sum without the `pooled` label.
-    fn cut_and_sum(
-        &self,
-        side: Side,
-        options: &DiffOptions,
-        pooled: Option<&str>,
-    ) -> Result<(CutSide, Profile), Error> {
+    fn shown_labels(&self) -> Vec<String> {
+        [&self.reading.labels[..], &self.shaping.group_by].concat()
+    }
+
+    /// A side's runs in the parts that are selected, and its sum. That holds the parts apart only if an option
+    /// names their label.
+    fn cut_and_sum(&self, side: Side, options: &DiffOptions) -> Result<(CutSide, Profile), Error> {
+        let matching = self.matching_for(options);
         let cutter = Cutter::new(&side, options);
         let Side { mut about, runs } = side;
-        let runs: CutSide =
-            runs.into_iter().map(|run| Ok::<_, Error>((run.name.clone(), cutter.cut(run)?))).try_collect()?;
-        let parts = runs.iter().flat_map(|(_, parts)| parts.values()).collect_vec();
+        let cut = |run: Run| Ok::<_, Error>((run.name.clone(), cutter.cut(run)?));
+        let mut runs: CutSide = runs.into_iter().pad_using(1, |_| Run::default()).map(cut).try_collect()?;
+
+        let named = [self.shown_labels(), self.selecting_labels()].concat();
+        let pooled = options.label().filter(|label| !named.iter().any(|key| key == label));
         let is_kept = |label: &Label| label.sticky || Some(&*label.key) != pooled;
-        let mut sum = parts::sum(&parts, |costs| Ok(keep_labels(self.unpack(costs)?, is_kept)))?;
+        let unpack = |costs: &mut Vec<Packed>| {
+            let part = matching.unpack(costs)?;
+            if !self.shaping.select.is_empty() && self.selected(part.clone()).groups.is_empty() {
+                costs.clear();
+            }
+            Ok(keep_labels(part, is_kept))
+        };
+        let mut sum =
+            parts::sum(few_at_once(runs.iter_mut().flat_map(|(_, parts)| parts.values_mut()), unpack))?;
+        for (_, parts) in &mut runs {
+            parts.retain(|_, costs| !costs.is_empty());
+        }
         about.notes.append(&mut sum.about.notes);
         Ok((runs, Profile { about, ..sum }))
     }
@@ -119,17 +135,12 @@ impl Pipeline {
         let selecting = self.matching_for(&options.comparing);
         let mut matching = selecting.clone();
         matching.shaping.select.clear();
-        let (profile, log) = matching.match_sum(selecting.sum_of_history(&mut history)?)?;
-        let unpack =
-            |_, costs: &[Packed]| Ok(transform::select(selecting.unpack(costs)?, &self.shaping.select));
+        let unpack = |_, costs: &[Packed]| Ok(self.selected(selecting.unpack(costs)?));
+        let matched =
+            matching.matched(selecting.sum_of_history(&mut history)?, &unpack, &self.filters, true)?;
         let pipeline = self.clone();
         let compare = Box::new(move |base, new, options: &_| pipeline.compare(base, new, options));
-        Trend::new(
-            history,
-            &Matched { profile, log, unpack: &unpack, filters: &self.filters },
-            compare,
-            options,
-        )
+        Trend::new(history, &matched, compare, options)
     }
 
     /// Gives each run's functions their newest lines, and adds up what is selected of the runs.
@@ -137,7 +148,7 @@ impl Pipeline {
         let mut newest = NewestLines::default();
         let mut merger = Merger::default();
         for batch in history.runs.rchunks_mut(RUNS_AT_ONCE) {
-            let profiles: Vec<Profile> = few_at_once(batch, |run| self.unpack(&run.costs)).try_collect()?;
+            let profiles: Vec<Profile> = few_at_once(&*batch, |run| self.unpack(&run.costs)).try_collect()?;
             for profile in profiles.iter().rev() {
                 newest.note(profile);
             }
@@ -147,7 +158,7 @@ impl Pipeline {
                     profile = shifts.apply(profile);
                     run.costs = vec![Packed::of(&profile)];
                 }
-                transform::select(profile, &self.shaping.select)
+                self.selected(profile)
             };
             for profile in parallel::map_owned(batch.iter_mut().zip(profiles).collect(), true, aligned) {
                 merger.add(&profile, |group| group.keep_labels(|_| false))?;
@@ -164,10 +175,27 @@ impl Pipeline {
         matching
     }
 
-    /// The sum of all runs, shaped, and the joins that this took.
-    fn match_sum(&self, sum: Profile) -> Result<(Profile, JoinLog), Error> {
+    /// Shapes the sum of all runs.
+    fn matched<'a>(
+        &self,
+        sum: Profile,
+        unpack: Unpack<'a>,
+        filters: &Filters,
+        is_gate: bool,
+    ) -> Result<Matched<'a>, Error> {
         let mut log = JoinLog::kept();
-        Ok((self.shape_logged(sum, &FileType::new("", ""), &mut log)?, log))
+        let profile = self.shape_logged(sum, &FileType::new("", ""), &mut log)?;
+        Ok(Matched {
+            profile,
+            log,
+            unpack,
+            of_stacks: filters.of_stacks(is_gate),
+            of_frames: filters.of_frames(),
+        })
+    }
+
+    fn selected(&self, profile: Profile) -> Profile {
+        transform::select(profile, &self.shaping.select)
     }
 
     /// A run or a part of one, with only the labels that are needed.

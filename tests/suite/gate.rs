@@ -324,3 +324,11 @@ fn a_sampled_function_is_named_with_its_costliest_line_on_the_new_side() {
         sides("main;f (a.py:3) 900\nmain;f (a.py:4) 100\n", "main;f (a.py:13) 900\nmain;f (a.py:14) 1500\n");
     dir.run("diff base new --fail-above 25").exits(3).shows("- f (a.py:14): self 1,000 → 2,400");
 }
+
+/// Both gains are three standard errors: 65 samples on 130, and 30 on 30, beside 500 that stay.
+#[test]
+fn a_large_sampled_cost_needs_less_evidence_than_a_small_one() {
+    let side = |cost: i64| format!("m;a 101\nm;b 99\nm;c 103\nm;d 97\nm;e 100\nm;f {cost}\n");
+    verdict(&Dir::with("base", side(130)).and("new", side(195)), 3);
+    verdict(&Dir::with("base", side(30)).and("new", side(60)), 4);
+}

@@ -172,6 +172,47 @@ fn a_few_more_library_calls_do_not_fail_the_middleware_above_them() {
     verdict(&Dir::with("base", side(70)).and("new", side(125)), "--fail-above 25 --metric calls", 3);
 }
 
+/// `price` computes in a loop, and calls `<min>` once. A new `step` takes over the loop's body, or the whole.
+#[test]
+fn extracting_a_hot_helper_adds_no_calls_but_what_it_calls_counts() {
+    let side = |below: &[(&str, i64)]| {
+        let below = below.iter().map(|&(stack, calls)| (format!("main;price;{stack}"), calls, 1));
+        let above = [("main".into(), 1, 1), ("main;price".into(), 900, 1), ("main;known".into(), 1, 1)];
+        traced(&Vec::from_iter(above.into_iter().chain(below)))
+    };
+    for (new, code) in [
+        (&[("step", 900), ("step;<min>", 900)][..], 0),
+        (&[("step", 54_000), ("<min>", 900)], 0),
+        (&[("step", 900), ("step;inner", 54_000), ("<min>", 900)], 0),
+        (&[("step", 900), ("step;<min>", 2700)], 3),
+        (&[("known", 2700), ("<min>", 900)], 3),
+        (&[("Library", 2700), ("<min>", 900)], 3),
+    ] {
+        let dir = Dir::with("base", side(&[("<min>", 900)])).and("new", side(new));
+        for options in ["", "--package shop"] {
+            verdict(&dir, &format!("--fail-above 25 --metric calls {options}"), code);
+        }
+    }
+}
+
+/// One of twenty tests that show their speed ran 60% slower than the others.
+#[test]
+fn a_test_of_one_function_must_grow_by_more_than_any_other_has_swung() {
+    for (cost, code) in [(1500, 4), (1700, 3)] {
+        let mut dir = Dir::new();
+        for (side, swing, cost) in [("base", 5, 1000), ("new", 8, cost)] {
+            for number in 0..20 {
+                let slowness = if number == 0 { swing } else { 5 };
+                let tree: Vec<Node> =
+                    (1..20).flat_map(|at| unit(&format!("f{at}"), (at + number) * slowness)).collect();
+                dir = with_test(dir, side, &format!("t{number}"), &tree);
+            }
+            dir = with_test(dir, side, "sum", &unit("sum", cost));
+        }
+        verdict(&dir, "--fail-above 25", code);
+    }
+}
+
 #[test]
 fn one_query_in_the_place_of_many_passes() {
     let joined = [request("orders", 1), vec![("client;orders;Populate".into(), 30, 60)]].concat();
@@ -205,6 +246,19 @@ fn tests_that_come_or_go_are_listed_and_not_judged() {
     dir.run("diff base new --fail-above 25 --per host")
         .exits(1)
         .says("no value of the label `host` in common");
+}
+
+#[test]
+fn what_is_shown_is_of_the_tests_that_were_judged() {
+    let dir = suite(&[("moved", request("page", 3))], &[("large", request("page", 200))]);
+    let labels = json!({"test": "tests/test_shop.py::moved", "host": "other"});
+    let dir = dir.and("new/moved.pstat", traced(&request("page", 90)));
+    let dir = dir.and("new/moved.pstat.json", labels.to_string());
+    for options in ["", "--focus page", "--ignore Cursor", "--by test", "--lines"] {
+        let verdict = verdict(&dir, &format!("--fail-above 25 --where 'host=(none)' {options}"), 0);
+        assert_eq!(verdict["removed"], json!(["tests/test_shop.py::moved"]), "{options}");
+        assert_eq!(verdict["total"]["base"], verdict["total"]["new"], "{options}");
+    }
 }
 
 #[test]
@@ -282,7 +336,8 @@ fn a_shard_on_a_slower_machine_passes() {
 #[test]
 fn the_comment_names_the_line_the_test_and_the_calls_and_its_command_fails_again() {
     let dir = more_queries().and("shop/orders.py", "");
-    let comment = dir.run("diff base new --fail-above 25 --drop stdlib --to markdown -o -").exits(3).stdout;
+    let options = "--fail-above 25 --drop stdlib --tag 'job=a b' --where 'job=a b' --to markdown -o -";
+    let comment = dir.run(&format!("diff base new {options}")).exits(3).stdout;
     for part in [
         "- orders (shop/orders.py:7): inclusive",
         "in tests/test_shop.py::orders",

@@ -7,10 +7,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::Failure;
-use super::args::{Common, Outputs};
 use super::plan::Plan;
 use super::session::{Ending, Session};
-use crate::{ComparisonFormat, DiffOptions, Feature, Pipeline, Verdict};
+use crate::{ComparisonFormat, Feature, Pipeline, Verdict};
 pub(super) use args::{Diff, Limits, percentage};
 
 /// `arguments` are those of the process.
@@ -19,7 +18,9 @@ pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Failure> {
         let plan = Plan::new(&args.outputs, "diff".into(), false, ComparisonFormat::ALL)?;
         session.check_distinct(plan.files())?;
         let options = args.limits.options(&args.common)?;
-        let pipeline = pipeline(&args.common, &args.outputs, &plan, args.presentation.labels(), &options)?;
+        let mut reading = plan.read_options(&args.common);
+        reading.labels = args.presentation.labels();
+        let pipeline = Pipeline::for_comparing(&reading, &args.common.shape_options(), &options)?;
         let mut load = |side: &str, path: &Path| {
             let reading =
                 session.read(|progress| pipeline.read_side(path, args.runs || options.runs, progress));
@@ -55,21 +56,6 @@ pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Failure> {
         session.write_all(&plan, writing, |format, options, out| comparison.write(*format, options, out))?;
         Ok(Ending { exit_code: exit_code(comparison.verdict()), summary, verdict: comparison.verdict_line() })
     })
-}
-
-/// That of a comparison or a trend, whose outputs show these `labels`.
-pub(super) fn pipeline(
-    common: &Common,
-    outputs: &Outputs,
-    plan: &Plan<ComparisonFormat>,
-    labels: Vec<String>,
-    options: &DiffOptions,
-) -> Result<Pipeline, Failure> {
-    let mut reading = common.read_options();
-    reading.labels = labels;
-    reading.outputs = plan.places();
-    reading.replaced = plan.files().chain(&common.report).filter(|_| outputs.force).cloned().collect();
-    Ok(Pipeline::for_comparing(&reading, &common.shape_options(), options)?)
 }
 
 pub(super) fn exit_code(verdict: Verdict) -> u8 {

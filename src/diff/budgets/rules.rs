@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use itertools::Itertools;
+
 use super::{Acceptance, Limit};
 use crate::diff::DiffOptions;
 use crate::diff::gate::{Finding, Gate};
@@ -20,7 +22,6 @@ pub(in crate::diff) struct Rules<'a> {
     acceptances: Vec<(Scope<'a>, &'a Acceptance)>,
     /// The rows of the table before this one are lines.
     first_function: usize,
-    file: &'a str,
 }
 
 /// What a rule is about.
@@ -28,8 +29,8 @@ struct Scope<'a> {
     /// By place, whether the rule names it; `None` if it names no function and no file.
     places: Option<Vec<bool>>,
     test: Option<&'a Glob>,
-    /// For messages.
-    text: String,
+    /// What is said if it is never used.
+    if_unused: String,
     is_used: AtomicBool,
 }
 
@@ -47,41 +48,43 @@ pub(crate) struct Breach {
 }
 
 impl<'a> Scope<'a> {
-    fn new(table: &Table, [function, file, test]: [&'a Option<Glob>; 3]) -> Self {
+    fn new(
+        table: &Table,
+        [function, file, test]: [&'a Option<Glob>; 3],
+        say: impl Fn(&str) -> String,
+    ) -> Self {
         let any_ending = file.as_ref().map(|file| Glob::new(&format!("*/{}", file.text())));
         let is_named = |place: usize| {
             let id = table.function(place);
             let name = table.profile.name(id);
             // A sampler gives a method with its class, and cProfile without.
             let bare = name.rsplit(['.', ':']).next().unwrap_or(name);
-            let paths = [table.profile.file(id), table.profile.short_file(id)];
-            let is_in = |file: &Glob| {
-                paths.iter().any(|path| file.is_match(&format!("/{}", path.replace('\\', "/"))))
-            };
+            let paths =
+                || [table.profile.file(id), table.profile.short_file(id)].map(|path| path.replace('\\', "/"));
+            let is_in = |file: &Glob| paths().iter().any(|path| file.is_match(&format!("/{path}")));
             function.as_ref().is_none_or(|glob| glob.is_match(name) || glob.is_match(bare))
                 && any_ending.as_ref().is_none_or(is_in)
         };
         let keys = ["function", "file", "test"].into_iter().zip([function, file, test]);
-        let texts: Vec<String> =
-            keys.filter_map(|(key, glob)| Some(format!("{key} {}", glob.as_ref()?.text()))).collect();
+        let text = keys.filter_map(|(key, glob)| Some(format!("{key} {}", glob.as_ref()?.text()))).join(", ");
         Self {
             places: (function.is_some() || file.is_some()).then(|| (0..table.len()).map(is_named).collect()),
             test: test.as_ref(),
-            text: if texts.is_empty() { "the total".into() } else { texts.join(", ") },
+            if_unused: say(if text.is_empty() { "the total" } else { &text }),
             is_used: AtomicBool::new(false),
         }
-    }
-
-    fn mark_used(&self) {
-        self.is_used.store(true, Relaxed);
     }
 
     fn has_part(&self, part: Option<&str>) -> bool {
         self.test.is_none_or(|test| part.is_some_and(|part| test.is_match(part)))
     }
 
-    fn has(&self, place: usize, part: Option<&str>) -> bool {
-        self.places.as_ref().is_none_or(|places| places[place]) && self.has_part(part)
+    /// Whether the rule applies to a place, or with `None` to a total. If so, it is then used.
+    fn take(&self, place: Option<usize>, part: Option<&str>) -> bool {
+        let has_place = self.places.as_ref().is_none_or(|places| place.is_some_and(|place| places[place]));
+        let applies = has_place && self.has_part(part);
+        self.is_used.fetch_or(applies, Relaxed);
+        applies
     }
 }
 
@@ -90,23 +93,24 @@ impl<'a> Rules<'a> {
     /// If an amount is not in the unit of the table's metric.
     pub(in crate::diff) fn new(options: &'a DiffOptions, table: &Table) -> Result<Self, Error> {
         let budgets = &options.budgets;
+        let file = budgets.file();
         let mut limits = Vec::new();
         for limit in &budgets.limit {
             let max = limit.max.filter(|max| !max.is_for_other_than(table.metric));
-            let max = max.map(|max| max.of(table.metric)).transpose();
-            let max = max.map_err(|error| Error::Option(format!("{}: {error}", budgets.file())))?;
-            limits.push((Scope::new(table, [&limit.function, &limit.file, &limit.test]), limit, max));
+            let max = max.map(|max| max.of(table.metric).map_err(|error| format!("{file}: {error}")));
+            let say = |scope: &str| format!("{file}: the [[limit]] for {scope} matches nothing");
+            let scope = Scope::new(table, [&limit.function, &limit.file, &limit.test], say);
+            limits.push((scope, limit, max.transpose().map_err(Error::Option)?));
         }
-        let scoped = |accept: &'a Acceptance| {
-            (Scope::new(table, [&accept.function, &accept.file, &accept.test]), accept)
-        };
+        let say = |scope: &str| format!("{file}: the [[accept]] for {scope} matches no regression");
+        let scoped =
+            |rule: &'a Acceptance| (Scope::new(table, [&rule.function, &rule.file, &rule.test], say), rule);
         Ok(Self {
             gate: options.gate,
             min_gain: options.gate.min_gain.map(|amount| amount.of(table.metric)).transpose()?,
             limits,
             acceptances: budgets.accept.iter().filter(|_| options.is_gate()).map(scoped).collect(),
             first_function: table.first_function(),
-            file: budgets.file(),
         })
     }
 
@@ -122,36 +126,31 @@ impl<'a> Rules<'a> {
 
     /// How much a rule lets a place grow, and whether that rule names it.
     pub(in crate::diff) fn growth_limit(&self, place: usize, part: Option<&str>) -> Option<(f64, bool)> {
-        let applying = self
-            .limits
-            .iter()
-            .filter(|(scope, limit, _)| limit.fail_above.is_some() && scope.has(place, part));
-        let (_, limit, _) = applying.inspect(|(scope, ..)| scope.mark_used()).last()?;
+        let of_growth = self.limits.iter().filter(|(_, limit, _)| limit.fail_above.is_some());
+        let (_, limit, _) =
+            of_growth.filter(|(scope, ..)| scope.take(Some(place), part)).collect_vec().pop()?;
         Some((limit.fail_above?.0, limit.function.is_some()))
     }
 
     /// Why a finding in this part is accepted, if it is.
     pub(in crate::diff) fn reason_to_accept(&self, finding: &Finding, part: Option<&str>) -> Option<&'a str> {
-        let (scope, acceptance) = self.acceptances.iter().find(|(scope, acceptance)| {
-            let is_within = acceptance.up_to.is_none_or(|most| finding.change.ratio() <= 1.0 + most.0);
-            is_within && scope.has(finding.blamed, part)
-        })?;
-        scope.mark_used();
-        Some(&acceptance.reason)
+        let is_within =
+            |rule: &Acceptance| rule.up_to.is_none_or(|most| finding.change.ratio() <= 1.0 + most.0);
+        let mut rules = self.acceptances.iter().filter(|(_, rule)| is_within(rule));
+        rules.find(|(scope, _)| scope.take(Some(finding.blamed), part)).map(|(_, rule)| &*rule.reason)
     }
 
     /// The absolute limits that the tests exceed; or without tests, that the `whole` run does.
     pub(in crate::diff) fn breaches(&self, sides: &Sides, whole: &Measured) -> Vec<Breach> {
-        if sides.parts.is_empty() {
+        if sides.pairing.0.is_empty() {
             return self.breaches_in(whole, None);
         }
         let limited =
-            sides.parts.keys().filter(|part| self.limits.iter().any(|rule| rule.0.has_part(Some(part))));
+            sides.pairing.0.keys().filter(|part| self.limits.iter().any(|rule| rule.0.has_part(Some(part))));
         limited.flat_map(|part| self.breaches_in(&sides.part(part), Some(part))).collect()
     }
 
     fn breaches_in(&self, measured: &Measured, part: Option<&str>) -> Vec<Breach> {
-        let limits: Vec<_> = self.limits.iter().filter(|(scope, ..)| scope.has_part(part)).collect();
         let functions = (0..measured.len()).filter(|&place| measured.rows[place] >= self.first_function);
         let calls = |place: usize| measured.calls[place][NEW];
         let total = (None, measured.totals()[NEW], functions.clone().map(calls).sum());
@@ -160,20 +159,17 @@ impl<'a> Rules<'a> {
 
         let mut breaches = Vec::new();
         for (place, cost, calls) in of_functions.chain([total]) {
-            for (is_calls, value) in [(false, cost), (true, calls)] {
-                let mut last = None;
-                for (scope, limit, max) in &limits {
-                    let is_named = match (&scope.places, place) {
-                        (Some(places), Some(place)) => places[place],
-                        (places, place) => places.is_none() && place.is_none(),
-                    };
+            // A limit that names no function is one on the total.
+            let limits = self.limits.iter().filter(|(scope, ..)| scope.places.is_some() == place.is_some());
+            // A sampler counts no calls, so a limit on them matches nothing.
+            for (is_calls, value) in
+                [(false, cost), (true, calls)].into_iter().filter(|&(_, value)| value > 0.0)
+            {
+                let applying = limits.clone().filter_map(|(scope, limit, max)| {
                     let max = if is_calls { limit.max_calls.map(|calls| calls as f64) } else { *max };
-                    // A sampler counts no calls, so a limit on them matches nothing.
-                    if is_named && max.is_some() && value > 0.0 {
-                        scope.mark_used();
-                        last = max;
-                    }
-                }
+                    max.filter(|_| scope.take(place, part))
+                });
+                let last = applying.collect_vec().pop();
                 if let Some(limit) = last.filter(|&limit| value > limit) {
                     breaches.push(Breach { place, part: part.map(String::from), is_calls, value, limit });
                 }
@@ -184,11 +180,8 @@ impl<'a> Rules<'a> {
 
     /// A sentence on each rule that nothing has matched so far.
     pub(in crate::diff) fn unused(&self) -> Vec<String> {
-        let limits = self.limits.iter().map(|(scope, ..)| (scope, "limit", "nothing"));
-        let acceptances = self.acceptances.iter().map(|(scope, _)| (scope, "accept", "no regression"));
-        let unused = limits.chain(acceptances).filter(|(scope, ..)| !scope.is_used.load(Relaxed));
-        let sentence =
-            |(scope, kind, what): (&Scope, _, _)| format!("the [[{kind}]] for {} matches {what}", scope.text);
-        unused.map(|unused| format!("{}: {}", self.file, sentence(unused))).collect()
+        let scopes =
+            self.limits.iter().map(|rule| &rule.0).chain(self.acceptances.iter().map(|rule| &rule.0));
+        scopes.filter(|scope| !scope.is_used.load(Relaxed)).map(|scope| scope.if_unused.clone()).collect()
     }
 }

@@ -12,6 +12,8 @@ use crate::ir::{Metric, Unit};
 
 /// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
 pub(in crate::diff) const SURE: f64 = 3.3;
+/// At most so many costs that do not overlap have a twentieth of the run each, which is what [`SURE`] allows for.
+const MOST_COSTS: f64 = 20.0;
 /// A gain of fewer is what chance gives in most comparisons.
 const SUSPECT: f64 = 1.5;
 /// A time must gain this part of `min_share`. Unchanged functions of real programs gain less.
@@ -69,9 +71,8 @@ impl<'a> Judge<'a> {
             owners.charge_calls(&mut data.measured);
         }
         let measured = &data.measured;
-        let both = |place| {
-            [measured.own(place), measured.inclusive(place)].map(|costs| Change::at(pace.speed, costs))
-        };
+        let change = |costs| Change::at(pace.speed, costs);
+        let both = |place| [measured.own(place), measured.inclusive(place)].map(change);
         let changes: Vec<_> = (0..measured.len()).map(both).collect();
         let real_gains = moved_cost::real_gains(data, &changes, pace.speed);
         let waits = waiting_and_callers(data);
@@ -101,13 +102,10 @@ impl<'a> Judge<'a> {
 
     /// Of the findings on a place's self cost and on its inclusive cost, the one that says more.
     pub(super) fn worst_finding(&self, place: usize) -> Option<Finding> {
-        match (self.finding(place, Basis::Own), self.finding(place, Basis::Inclusive)) {
-            (Some(own), Some(inclusive)) => {
-                let says_more = (inclusive.verdict, inclusive.added) > (own.verdict, STILL * own.added);
-                Some(if says_more { inclusive } else { own })
-            }
-            (own, inclusive) => own.or(inclusive),
-        }
+        let own = self.finding(place, Basis::Own);
+        let to_beat = own.as_ref().map(|own| (own.verdict, STILL * own.added));
+        let says_more = |inclusive: &Finding| Some((inclusive.verdict, inclusive.added)) > to_beat;
+        self.finding(place, Basis::Inclusive).filter(says_more).or(own)
     }
 
     /// `None` for a cost that passes, or does not matter.
@@ -133,11 +131,14 @@ impl<'a> Judge<'a> {
         // The calls of a function that was extracted are new, but most of its cost is not.
         let is_mostly_moved = STILL * real.gain() < change.gain();
         let has_more_calls = !is_mostly_moved && self.gain_of_more_calls(place) > real.gain() / 2.0;
+        // In one traced run, a gain without any further call may be a stall.
+        let is_one_traced_run = data.measured.runs[NEW].len() == 1 && data.measured.calls[place][NEW] > 0.0;
+        let may_be_stall = data.metric.unit == Unit::Nanoseconds && is_one_traced_run && !has_more_calls;
+        let stall = may_be_stall.then_some(if data.measured.is_cpu_time { STALL_OF_CPU } else { STALL });
+        let least_gain = self.rules.min_gain.or(stall).unwrap_or(least_gain(data.metric, self.rules));
         // One run that is far off moves the mean, but not the median.
         let [before, after] = self.scaled(place, basis).map(spread::median);
-        if real.gain() <= self.least_gain(has_more_calls, place)
-            || !is_above_limit(Change { before, after }.ratio())
-        {
+        if real.gain() <= least_gain || !is_above_limit(Change { before, after }.ratio()) {
             return None;
         }
         // Which library calls a function answers for is partly a guess, so they need the floor of a time.
@@ -151,7 +152,7 @@ impl<'a> Judge<'a> {
             let has_fallen = by_the_clock < 1.0 && shares[NEW] < shares[BASE];
             let goes_by_the_clock = self.waits[place] || TINY_REST * self.pace.rest_cost < change.before;
             let passes_by_the_clock = goes_by_the_clock && !is_above_limit(by_the_clock);
-            if evidence < among(self.parts, SUSPECT) || has_fallen || passes_by_the_clock {
+            if evidence < among(self.parts as f64, SUSPECT) || has_fallen || passes_by_the_clock {
                 return None;
             }
         }
@@ -178,24 +179,12 @@ impl<'a> Judge<'a> {
     /// The part of a cost's gain that is new work.
     fn real_gain(&self, place: usize, basis: Basis) -> f64 {
         let gain = self.change(place, basis).gain();
-        match basis {
-            _ if self.data.metric.is_calls() => gain,
-            Basis::Own => {
-                (gain - moved_cost::taken_over(self.data, place, self.pace.speed)).min(self.real_gains[place])
-            }
-            Basis::Inclusive => gain.min(self.real_gains[place]),
+        if self.data.metric.is_calls() {
+            return gain;
         }
-    }
-
-    /// In one traced run, a gain without any further call may be a stall.
-    fn least_gain(&self, has_more_calls: bool, place: usize) -> f64 {
-        let Data { measured, metric, .. } = self.data;
-        let is_one_run = measured.runs[NEW].len() == 1;
-        let is_traced = measured.calls[place][NEW] > 0.0;
-        let may_stall = metric.unit == Unit::Nanoseconds && is_one_run;
-        let stall = if measured.is_cpu_time { STALL_OF_CPU } else { STALL };
-        let may_be_stall = may_stall && is_traced && !has_more_calls && self.rules.min_gain.is_none();
-        if may_be_stall { stall } else { least_gain(metric, self.rules) }
+        let taken_over =
+            (basis == Basis::Own).then(|| moved_cost::taken_over(self.data, place, self.pace.speed));
+        (gain - taken_over.unwrap_or(0.0)).min(self.real_gains[place])
     }
 
     /// Whether a finding rests on what a tracer charges for the calls of a function that was extracted.
@@ -203,10 +192,8 @@ impl<'a> Judge<'a> {
         let measured = &self.data.measured;
         let is_extracted = |edge: &&Edge| {
             let given_up = -self.change(edge.caller, Basis::Own).gain();
-            let is_new = measured.calls[edge.callee][BASE] == 0.0;
-            is_new
-                && self.data.roles[edge.callee].owner == Owner::User
-                && given_up > EXTRACTED * edge.cost[NEW]
+            let is_users = self.data.roles[edge.callee].owner == Owner::User;
+            is_users && measured.calls[edge.callee][BASE] == 0.0 && given_up > EXTRACTED * edge.cost[NEW]
         };
         let edges = measured.edges_from(finding.place).iter().chain(measured.edges_to(finding.place));
         let calls: f64 = edges.filter(is_extracted).map(|edge| edge.calls[NEW]).sum();
@@ -257,7 +244,12 @@ impl<'a> Judge<'a> {
             }
         }
         let more_runs = spread::more_runs_needed(&self.scaled(place, basis));
-        let sure = among(self.parts, SURE);
+        // Only five costs can have a fifth of the run each, so chance has fewer tries at one so large. The error of
+        // a tracer is only estimated, and needs the margin.
+        let share = self.change(place, basis).after / self.data.totals[NEW];
+        let is_sampled = self.data.measured.calls[place] == [0.0; 2];
+        let rarity = if is_sampled { (MOST_COSTS * share).max(1.0) } else { 1.0 };
+        let sure = among(self.parts as f64 / rarity, SURE);
         if evidence < sure {
             let more_samples = (sure / evidence).powi(2);
             return Some(("noise could explain it", Some(more_samples.max(more_runs.unwrap_or(1.0)))));
@@ -267,8 +259,8 @@ impl<'a> Judge<'a> {
 }
 
 /// The standard errors that chance gives as rarely in any of so many tries, such as tests, as it gives these in one.
-pub(in crate::diff) fn among(tries: usize, errors: f64) -> f64 {
-    (errors.powi(2) + 2.0 * (tries as f64).ln()).sqrt()
+pub(in crate::diff) fn among(tries: f64, errors: f64) -> f64 {
+    (errors.powi(2) + 2.0 * tries.ln()).sqrt()
 }
 
 /// A cost of exactly the limit passes, whatever the rounding.

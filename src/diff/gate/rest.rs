@@ -181,8 +181,11 @@ fn noise(data: &Data, voters: &[Voter], median: f64) -> f64 {
     let squares = squares.sorted_by(f64::total_cmp).take((voters.len() * 9 / 10).max(1)).collect_vec();
     let scatter = (mean(&squares) / TRIMMED_SQUARE).max(LEAST_NOISE);
 
-    // A few functions show their scatter badly, so take a weighted geometric mean with what is to be expected.
+    // The scatter is only an estimate, so it is averaged with what is to be expected. Among a few functions it may
+    // hold real changes too, which a geometric mean heeds less.
     let weight = voters.len() as f64 / (voters.len() as f64 + VOTERS_OF_EQUAL_WEIGHT);
     let expected = sampling.max(USUAL_NOISE);
-    (scatter.powf(weight) * expected.powf(1.0 - weight)).max(sampling)
+    let arithmetic = weight * scatter + (1.0 - weight) * expected;
+    let geometric = scatter.powf(weight) * expected.powf(1.0 - weight);
+    sampling.max(if weight < 0.5 { geometric } else { arithmetic })
 }

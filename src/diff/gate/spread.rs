@@ -58,12 +58,9 @@ pub(super) fn verdict([old, new]: &[Vec<f64>; 2], factor: f64) -> (Verdict, Opti
 
 /// The sample variance, which one value does not have.
 fn variance(values: &[f64]) -> Option<f64> {
-    if values.len() < 2 {
-        return None;
-    }
     let mean = mean(values);
     let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    Some(squares / (values.len() - 1) as f64)
+    (values.len() > 1).then(|| squares / (values.len() - 1) as f64)
 }
 
 /// How far chance alone may put one side's mean above the other's. `None` if neither side has repeats.

@@ -6,16 +6,16 @@
 use super::rest::Pace;
 use super::spread::{mean, median};
 use super::subject::Subject;
-use crate::diff::measure::{Measured, RunCosts};
+use crate::diff::measure::RunCosts;
 use crate::diff::sides::Sides;
 
-/// The steadiness of the whole run, and the rows of the functions whose steadiness is below 1.
-pub(in crate::diff) fn steadiness(subject: &Subject, sides: &Sides) -> (f64, Vec<(usize, f64)>) {
+/// The steadiness of each of the table's functions, unless that of all is 1, and of the whole run.
+pub(in crate::diff) fn steadiness(subject: &Subject, sides: &Sides) -> (Vec<f64>, f64) {
     // The median of fewer runs is their mean.
     if sides.runs.iter().all(|runs| runs.len() < 3) {
-        return (1.0, Vec::new());
+        return (Vec::new(), 1.0);
     }
-    let data = subject.data(Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column)));
+    let data = subject.data(sides.measured(&subject.table));
     let pace = Pace::find(&data);
     let steadiness_of = |cost: &dyn Fn(&RunCosts) -> f64| {
         let [before, after] = pace.at_one_speed(data.measured.series(cost));
@@ -23,6 +23,5 @@ pub(in crate::diff) fn steadiness(subject: &Subject, sides: &Sides) -> (f64, Vec
         if of_means == 0.0 { 1.0 } else { ((median(after) - median(before)) / of_means).clamp(0.0, 1.0) }
     };
     let rows = subject.table.first_function()..subject.table.len();
-    let functions = rows.map(|row| (row, steadiness_of(&|run| run.inclusive[row])));
-    (steadiness_of(&RunCosts::total), functions.filter(|&(_, steadiness)| steadiness < 1.0).collect())
+    (rows.map(|row| steadiness_of(&|run| run.inclusive[row])).collect(), steadiness_of(&RunCosts::total))
 }

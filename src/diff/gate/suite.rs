@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::judge::{Judge, SURE, TINY_REST, is_above, least_gain};
+use super::judge::{Judge, SURE, TINY_REST, among, is_above, least_gain};
 use super::rest::Pace;
 use super::subject::{Data, Subject};
 use super::{Change, Finding, Judgement, Verdict, blame, loss, moved_cost, spread};
 use crate::diff::budgets::Rules;
-use crate::diff::measure::{BASE, Measured, NEW, RunCosts};
+use crate::diff::measure::{BASE, NEW, RunCosts};
 use crate::diff::sides::{MeasuredPart, Sides};
 use crate::parallel;
 
@@ -22,9 +22,9 @@ const MEDIAN_DISTANCE: f64 = 0.674;
 
 /// Judges the new runs against those of the base, and blames.
 pub(in crate::diff) fn judge(subject: &Subject, sides: &Sides, rules: &Rules) -> Judgement {
-    let whole = subject.data(Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column)));
-    let pace =
-        if sides.has_plain() { subject.pace(&sides.whole(MeasuredPart::plain)) } else { Pace::find(&whole) };
+    let whole = subject.data(sides.measured(&subject.table));
+    let has_plain = sides.runs[NEW].iter().flat_map(|run| run.values()).any(|part| part.plain.is_some());
+    let pace = if has_plain { subject.pace(&sides.whole(MeasuredPart::plain)) } else { Pace::find(&whole) };
     let Data { samples, totals, .. } = whole;
     // Equal sides have not changed, however little they hold.
     let is_judged = rules.limit_growth() && whole.measured.runs[BASE] != whole.measured.runs[NEW];
@@ -105,7 +105,7 @@ impl Suite<'_> {
     }
 
     fn is_heavy(&self) -> bool {
-        self.sides.parts.len() * self.subject.table.len() > 10_000
+        self.sides.pairing.0.len() * self.subject.table.len() > 10_000
     }
 
     /// Each test that has cost on both sides, its own pace, and whether that shows its speed.
@@ -113,7 +113,7 @@ impl Suite<'_> {
     /// A machine's speed changes during a suite, and shards run on different machines. A test that calls many
     /// functions shows its own speed. Any other is given the speed nearest to its own that most tests had.
     fn paces(&self) -> (Vec<(&str, Pace, bool)>, UsualSpeeds) {
-        let paces = parallel::map(&self.sides.parts_on([true; 2]), self.is_heavy(), |&part| {
+        let paces = parallel::map(&self.sides.pairing.on([true; 2]), self.is_heavy(), |&part| {
             let data = self.subject.data(self.sides.part(part));
             let pace = data.totals.iter().all(|&total| total > 0.0).then(|| Pace::find(&data))?;
             let is_counted = (0..data.roles.len()).any(|place| data.call_ratio(place).is_some());
@@ -124,7 +124,8 @@ impl Suite<'_> {
         let has_several = parts.iter().filter(|(.., shows_speed)| *shows_speed).count() >= SEVERAL_TESTS;
         let telling = parts.iter().zip(weights).filter(|((.., shows_speed), _)| *shows_speed || !has_several);
         let votes = telling.filter_map(|((_, pace, _), weight)| Some((pace.vote?, weight))).collect();
-        (parts, UsualSpeeds::new(self.pace.speed, votes, has_several))
+        let usual = UsualSpeeds::new(self.pace.speed, votes, has_several, parts.len().max(1));
+        (parts, usual)
     }
 
     /// The causes of growth, by their rows in the table.
@@ -151,7 +152,7 @@ struct UsualSpeeds {
 impl UsualSpeeds {
     /// Each vote has a weight, which is small for a test with few samples. Votes that are `sure` are of tests that
     /// show their own speed. Any other may be a regression.
-    fn new(of_whole: f64, mut votes: Vec<(f64, f64)>, are_sure: bool) -> Self {
+    fn new(of_whole: f64, mut votes: Vec<(f64, f64)>, are_sure: bool, tests: usize) -> Self {
         let distance = |vote: f64| (vote / of_whole).max(of_whole / vote) - 1.0;
         let farthest = votes.iter().filter(|_| are_sure).map(|&(vote, _)| distance(vote)).fold(0.0, f64::max);
         // No test is to vouch for itself.
@@ -164,8 +165,8 @@ impl UsualSpeeds {
             lowest: speed_at(0.1).min(of_whole),
             // What made other tests faster need not have helped this one.
             highest: speed_at(0.9).max(of_whole).max(1.0),
-            // A swing that one test has had is no proof in another.
-            variance: deviation.max(farthest / SURE).powi(2),
+            // A swing that one test has had is no proof in another. The farthest is already the best of so many tries.
+            variance: deviation.max(farthest / among(tests as f64, SURE)).powi(2),
         }
     }
 

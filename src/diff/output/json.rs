@@ -7,7 +7,7 @@ use super::{in_percent, rounded};
 use crate::diff::budgets::Breach;
 use crate::diff::gate::Finding;
 use crate::diff::rows::{Presence, by_change};
-use crate::diff::{BASE, Basis, Comparison, NEW, NamedFunction, Row, Verdict};
+use crate::diff::{Basis, Comparison, NamedFunction, Row, Verdict};
 use crate::ir::Metric;
 
 /// Two sets of profiles, compared. Costs are in the metric's unit, and are means per run, rounded.
@@ -31,9 +31,9 @@ pub(crate) struct Document<'a> {
     /// The label whose values were judged one by one, such as `test`; null if there is none.
     per: Option<&'a str>,
     /// Its values that only the new side has. They are in no figure here, but absolute limits apply to them.
-    added: &'a [String],
+    added: Vec<&'a str>,
     /// Those that only the base has.
-    removed: &'a [String],
+    removed: Vec<&'a str>,
     total: Pair,
     /// The factor by which most of the run moved, which a machine's speed may explain; null for
     /// metrics that compare directly.
@@ -193,9 +193,9 @@ pub(in crate::diff) fn document<'a>(comparison: &'a Comparison) -> Document<'a> 
         min_share: in_percent(limits.min_share),
         metric: &profile.metrics[comparison.metric],
         runs: comparison.runs.map(|runs| runs as f64).into(),
-        per: comparison.per.as_deref(),
-        added: &comparison.unpaired[NEW],
-        removed: &comparison.unpaired[BASE],
+        per: comparison.options.label().filter(|_| !comparison.pairing.0.is_empty()),
+        added: comparison.pairing.on([false, true]),
+        removed: comparison.pairing.on([true, false]),
         total: comparison.totals.into(),
         speed_factor: judgement.speed.map(|speed| (speed * 1e4).round() / 1e4),
         notes: comparison.notes(),

@@ -10,9 +10,11 @@ pub(super) mod verdict;
 
 use std::io::Write;
 
-use itertools::{Itertools, chain};
+use itertools::Itertools;
+use serde_json::json;
 
-use super::{BASE, Comparison, NEW, Row, Verdict, rows};
+use super::gate::Finding;
+use super::{Comparison, Row, Verdict, rows};
 use crate::analysis::{estimated_figures, percent};
 use crate::error::Error;
 use crate::formats::table::page::{Page, counted};
@@ -118,28 +120,20 @@ impl Comparison {
             "function,file,line,status,self_before,self_after,self_percent,inclusive_before,inclusive_after,\
              inclusive_percent,calls_before,calls_after,verdict,former_function,former_file",
         );
-        let verdicts: Map<_, _> = self
-            .judgement
-            .findings
-            .iter()
-            .filter_map(|finding| {
-                let row = self.blamed.get(&finding.blamed)?;
-                Some(((row.id, row.function.line), finding.doubt().map_or("fail", |_| "inconclusive")))
-            })
-            .collect();
+        let verdict = |finding: &Finding| {
+            let row = self.blamed.get(&finding.blamed)?;
+            Some(((row.id, row.function.line), json!(finding.verdict)))
+        };
+        let mut verdicts: Map<_, _> = self.judgement.findings.iter().filter_map(verdict).collect();
         for row in self.shown_rows(options, &mut sheet.warnings).into_iter().take(most_rows(options.top, 0)) {
             let Row { function, costs, .. } = row;
             let mut cells = cells![&*function.name, &*function.file, function.line, row.presence.name()];
-            for (costs, change) in [costs.own, costs.inclusive].into_iter().zip(row.changes) {
-                cells.extend(cells![
-                    rounded(costs[BASE]),
-                    rounded(costs[NEW]),
-                    change.growth().map(in_percent)
-                ]);
+            for ([before, after], change) in [costs.own, costs.inclusive].into_iter().zip(row.changes) {
+                cells.extend(cells![rounded(before), rounded(after), change.growth().map(in_percent)]);
             }
             cells.extend(costs.calls.map(|calls| (calls != 0.0).then(|| rounded(calls)).into()));
             let (name, file) = row.former.clone().map(|former| (former.name, former.file)).unzip();
-            cells.extend(cells![verdicts.get(&(row.id, function.line)).copied(), name, file]);
+            cells.extend(cells![verdicts.remove(&(row.id, function.line)), name, file]);
             sheet.rows.push(cells);
         }
         sheet
@@ -167,37 +161,33 @@ impl Comparison {
 
     /// What a reader of any output should know.
     fn notes(&self) -> Vec<String> {
-        let speed = self.judgement.speed.filter(|_| self.judgement.most_moved_together);
-        let moved = speed.filter(|speed| !(1.0 / MOVED..MOVED).contains(speed)).map(|speed| {
+        let Self { judgement, profile, options, .. } = self;
+        let mut notes = Vec::new();
+        let speed = self.speed();
+        if judgement.most_moved_together && !(1.0 / MOVED..MOVED).contains(&speed) {
             let (machine, change) = if speed > 1.0 { ("slower", "slowdown") } else { ("faster", "speed-up") };
-            format!(
+            notes.push(format!(
                 "Most of the run moved together, by a factor of {speed:.2}. A {machine} machine and an even {change} look alike, \
                  so each function is judged against the rest of its run"
-            )
-        });
-        let of_total = limit(self.options.gate.fail_total_above);
-        let total = match self.judgement.total {
-            Verdict::Pass => None,
-            Verdict::Inconclusive => {
-                Some("The total is above its limit, or may be, but the data cannot tell".into())
-            }
-            Verdict::Fail => Some(format!("The total is above its limit of +{of_total}")),
-        };
-        let unpaired = [(NEW, "added"), (BASE, "removed")].map(|(side, word)| {
-            let values = &self.unpaired[side];
-            let count = counted(values.len(), self.per.as_ref().filter(|_| !values.is_empty())?);
+            ));
+        }
+        if judgement.total == Verdict::Fail {
+            notes.push(format!("The total is above its limit of +{}", limit(options.gate.fail_total_above)));
+        } else if judgement.total == Verdict::Inconclusive {
+            notes.push("The total is above its limit, or may be, but the data cannot tell".into());
+        }
+        for (sides, word) in [([false, true], "added"), ([true, false], "removed")] {
+            let values = self.pairing.on(sides);
+            let Some(label) = options.label().filter(|_| !values.is_empty()) else { continue };
+            let listed = values.iter().take(VALUES_LISTED).join(", ");
             let more = if values.len() > VALUES_LISTED { ", and more" } else { "" };
-            Some(format!(
-                "{count} {word}, and not compared: {}{more}",
-                values.iter().take(VALUES_LISTED).join(", ")
-            ))
-        });
-        let is_estimated = estimated_figures(&self.profile).any();
-        let estimated =
-            is_estimated.then(|| "Some costs are estimates, which the gate takes as they are".into());
-        let of_gate =
-            chain!(moved, total, unpaired.into_iter().flatten(), self.judgement.unused_rules.clone());
-        chain!(of_gate, estimated, self.profile.mixed_clocks(), self.profile.notes().to_vec()).collect()
+            notes.push(format!("{} {word}, and not compared: {listed}{more}", counted(values.len(), label)));
+        }
+        notes.extend_from_slice(&judgement.unused_rules);
+        if estimated_figures(profile).any() {
+            notes.push("Some costs are estimates, which the gate takes as they are".into());
+        }
+        notes.into_iter().chain(profile.mixed_clocks()).chain(profile.notes().to_vec()).collect()
     }
 }
 

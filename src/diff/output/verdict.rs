@@ -129,7 +129,9 @@ impl<'a> Wording<'a> {
         if measured != before {
             text += &format!(" (the base measured {measured}, at its own speed)");
         }
-        text.extend(in_tests(&finding.found_in).map(|tests| format!(", {}", self.homes.text(&tests))));
+        text.extend(
+            finding.found_in.first().map(|_| format!(",{}", self.homes.text(&in_tests(&finding.found_in)))),
+        );
 
         let via = row.and_then(|row| row.via).filter(|_| finding.found_in.is_empty());
         let via = via.map(|caller| self.at_line(&NamedFunction::of(&comparison.profile, caller), 0));
@@ -152,19 +154,20 @@ impl<'a> Wording<'a> {
             true => format!("{} calls", count(figure)),
             false => self.comparison.amount(figure),
         });
-        let part = breach.part.as_ref().map(|part| format!(" in {}", self.homes.text(part)));
-        format!("{what}: {value}{}, above the budget of {limit}", part.unwrap_or_default())
+        format!(
+            "{what}: {value}{}, above the budget of {limit}",
+            self.homes.text(&in_tests(breach.part.as_slice()))
+        )
     }
 }
 
-/// Such as `in test_pay and 2 more`.
-pub(in crate::diff) fn in_tests(tests: &[String]) -> Option<String> {
-    let (worst, others) = tests.split_first()?;
-    Some(if others.is_empty() {
-        format!("in {worst}")
-    } else {
-        format!("in {worst} and {} more", others.len())
-    })
+/// Such as ` in test_pay and 2 more`.
+pub(in crate::diff) fn in_tests(tests: &[String]) -> String {
+    match tests {
+        [] => String::new(),
+        [only] => format!(" in {only}"),
+        [worst, others @ ..] => format!(" in {worst} and {} more", others.len()),
+    }
 }
 
 pub(super) fn count(calls: f64) -> String {

@@ -50,7 +50,7 @@ pub(super) fn find(
     let limits = DiffOptions { gate, ..DiffOptions::default() };
     let rules = Rules::new(&limits, table)?;
     // Each commit is a chance of a false step, as each test is one of a false alarm.
-    let needed_evidence = gate::among(commits.len(), gate::SURE);
+    let needed_evidence = gate::among(commits.len() as f64, gate::SURE);
     let mut confirmed = Vec::new();
     for alike in suspects.chunk_by(|a, b| question(a) == question(b)) {
         // The gate looks only for growth, so a fall is judged backwards.
@@ -78,22 +78,17 @@ fn suspects(all: &AllSeries, commits: &[Range<usize>], most_runs: usize, least: 
 
     let of_series = |&(key, basis): &(Key, Basis)| {
         // Repeats of a commit are one value. A commit without the test is none.
-        let mut runs_of_values = Vec::new();
-        let mut values = Vec::new();
-        for commit in commits {
+        let with_value = |commit: &Range<usize>| {
             let costs: Vec<f64> = commit.clone().filter_map(|run| all.cost(key, basis, run)).collect();
-            if !costs.is_empty() {
-                runs_of_values.push(commit);
-                values.push(median(costs));
-            }
-        }
-        let runs =
-            |values: Range<usize>| runs_of_values[values.start].start..runs_of_values[values.end - 1].end;
+            (!costs.is_empty()).then(|| (commit.clone(), median(costs)))
+        };
+        let (commits, values): (Vec<_>, Vec<_>) = commits.iter().filter_map(with_value).unzip();
+        let runs = |values: Range<usize>| commits[values.start].start..commits[values.end - 1].end;
         let in_runs = |shift: Shift| {
             let (before, after) = (runs(shift.before), runs(shift.after));
             let shift = Shift {
-                first: runs_of_values[shift.first].start,
-                last: runs_of_values[shift.last].end - 1,
+                first: commits[shift.first].start,
+                last: commits[shift.last].end - 1,
                 before: before.start.max(before.end.saturating_sub(most_runs))..before.end,
                 after: after.start..after.end.min(after.start + most_runs),
                 ..shift
@@ -152,15 +147,8 @@ fn one_for_each_cause(
             || finding.basis == Basis::Inclusive
             || finding.place != key.place;
         let basis = if is_inclusive { Basis::Inclusive } else { Basis::Own };
-        changes.push(Change {
-            kind: shift.kind,
-            runs: shift.first..shift.last + 1,
-            sides: [shift.before.clone(), shift.after.clone()],
-            basis,
-            costs: costs_of(basis),
-            tests: finding.found_in,
-            chart,
-        });
+        let tests = finding.found_in;
+        changes.push(Change { shift: shift.clone(), basis, costs: costs_of(basis), tests, chart });
     }
     (changes, charts)
 }

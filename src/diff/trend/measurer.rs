@@ -5,11 +5,10 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::diff::gate::Subject;
-use crate::diff::parts::{Cutter, few_at_once};
+use crate::diff::parts::{Cutter, Pairing, few_at_once};
 use crate::diff::sides::{Matched, MeasuredRun, Sides};
 use crate::error::Error;
 use crate::ir::{Map, Run};
-use crate::transform::Filters;
 
 /// So many runs are kept for the next question.
 const RUNS_KEPT: usize = 64;
@@ -19,15 +18,12 @@ pub(super) struct Measurer<'a> {
     pub runs: &'a [Run],
     pub matched: &'a Matched<'a>,
     pub cutter: Cutter<'a>,
-    /// Those that leave stacks out.
-    pub filters: Option<Filters>,
     pub kept: Map<usize, MeasuredRun>,
 }
 
 impl Measurer<'_> {
     pub(super) fn measure(&self, run: usize) -> Result<MeasuredRun, Error> {
-        let parts = self.cutter.cut(self.runs[run].clone())?;
-        self.matched.measure(&self.subject.table, self.filters.as_ref(), 0, &parts)
+        self.matched.measure(&self.subject.table, 0, self.cutter.cut(self.runs[run].clone())?)
     }
 
     /// Two groups of runs as the gate takes them.
@@ -35,10 +31,12 @@ impl Measurer<'_> {
         if self.kept.len() > RUNS_KEPT {
             self.kept.retain(|run, _| groups.iter().any(|group| group.contains(run)));
         }
-        let missing =
-            groups.into_iter().cloned().flatten().filter(|run| !self.kept.contains_key(run)).collect_vec();
-        let measured: Vec<_> = few_at_once(&missing, |&run| self.measure(run)).try_collect()?;
-        self.kept.extend(missing.into_iter().zip(measured));
-        Ok((&self.subject, Sides::new(groups.map(|runs| runs.clone().map(|run| &self.kept[&run]).collect()))))
+        let missing = groups.into_iter().cloned().flatten().filter(|run| !self.kept.contains_key(run));
+        let measured: Vec<_> =
+            few_at_once(missing, |run| self.measure(run).map(|it| (run, it))).try_collect()?;
+        self.kept.extend(measured);
+        let runs = groups.map(|runs| runs.clone().map(|run| &self.kept[&run]).collect_vec());
+        let pairing = Pairing::new(runs.each_ref().map(|runs| runs.iter().flat_map(|run| run.keys())));
+        Ok((&self.subject, Sides { runs, pairing }))
     }
 }

@@ -23,6 +23,7 @@ use crate::error::Error;
 use crate::formats::writing::Homes;
 use crate::ir::{History, Map, Metric, Run, Set, Side};
 use measurer::Measurer;
+use segments::Shift;
 use series::{AllSeries, Key};
 
 /// The gate's baseline has at most so many runs, the newest.
@@ -62,13 +63,9 @@ enum Kind {
 /// One function's change. Its ranges are of the history's runs.
 #[derive(Debug)]
 struct Change {
-    kind: Kind,
-    /// The runs that changed.
-    runs: Range<usize>,
-    /// Those that were compared.
-    sides: [Range<usize>; 2],
+    shift: Shift,
     basis: Basis,
-    /// That cost in each of them: its median, at the usual speed.
+    /// That cost before and after: its median, at the usual speed.
     costs: [f64; 2],
     /// The tests in which it changed, the worst first; none if it is a change of whole runs.
     tests: Vec<String>,
@@ -112,17 +109,16 @@ impl Trend {
         compare: Compare,
         options: &TrendOptions,
     ) -> Result<Self, Error> {
-        let Matched { profile, filters, .. } = matched;
+        let Matched { profile, of_frames, .. } = matched;
         let metric = profile.metrics[profile.default_metric()].clone();
         leave_out_unlike(&mut history, &metric);
         let per_cost = samples::per_cost(profile, &metric);
         let table = Table::new(profile, &metric, false);
         let mut measurer = Measurer {
-            subject: Subject::new(table, &filters.of_frames(), &Set::default(), [per_cost; 2], [0.0; 2]),
+            subject: Subject::new(table, of_frames, &Set::default(), [per_cost; 2], [0.0; 2]),
             runs: &history.runs,
             matched,
             cutter: Cutter::new(&Side::of_some(&history, 0..history.runs.len().min(1)), &options.comparing),
-            filters: filters.of_stacks(true),
             kept: Map::default(),
         };
         let all = AllSeries::measure(&mut measurer, per_cost, options.min_share)?;
@@ -172,11 +168,11 @@ impl Trend {
             None => last.start,
         };
         // While a drift goes on, no two runs are alike. A few still give a sampler its repeats.
-        let settled = |change: &Change| match change.kind {
-            Kind::Step => change.runs.start,
-            Kind::Drift => change.runs.end.min(end.saturating_sub(segments::SHORTEST_LEVEL)),
+        let settled = |Change { shift, .. }: &Change| match shift.kind {
+            Kind::Step => shift.first,
+            Kind::Drift => (shift.last + 1).min(end.saturating_sub(segments::SHORTEST_LEVEL)),
         };
-        let earlier = self.changes.iter().filter(|change| change.runs.start < end);
+        let earlier = self.changes.iter().filter(|change| change.shift.first < end);
         let start = earlier.map(settled).fold(end.saturating_sub(MOST_BASELINE_RUNS), usize::max);
         let comparison = self.comparison([start..end, last.clone()], &self.options.comparing)?;
         Ok(Some((start..end, comparison)))

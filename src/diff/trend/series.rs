@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::Chart;
 use super::measurer::Measurer;
 use crate::diff::gate::{Basis, median};
-use crate::diff::measure::Measured;
 use crate::diff::parts::few_at_once;
 use crate::diff::table::{Column, Table};
 use crate::diff::{NamedFunction, follow};
@@ -51,7 +50,7 @@ impl AllSeries {
         let table = &measurer.subject.table;
         let mut mean_run = table.column(table.profile, false).without_edges();
         mean_run.runs = count;
-        let measure = |&run: &usize| -> Result<_, Error> {
+        let measure = |run: usize| -> Result<_, Error> {
             let measured = measurer.measure(run)?;
             let plain = measured.values().map(|part| part.plain().without_edges()).collect_vec();
             Ok((
@@ -59,7 +58,7 @@ impl AllSeries {
                 measured,
             ))
         };
-        for (run, measured) in few_at_once(&Vec::from_iter(0..count), measure).enumerate() {
+        for (run, measured) in few_at_once(0..count, measure).enumerate() {
             let (speed, parts) = measured?;
             all.speeds.push(speed);
             let total = all.add(None, parts.values().map(|part| &part.column).collect(), count);
@@ -113,9 +112,10 @@ impl AllSeries {
         for run in arrivals.union(&departures).copied() {
             let groups = [run.saturating_sub(reach)..run, run..(run + reach).min(self.speeds.len())];
             let (subject, sides) = measurer.sides(groups.each_ref())?;
-            let measured = Measured::of_all_rows(subject.table.len(), &sides.whole(|part| &part.column));
-            let samples = groups.map(|runs| per_cost * runs.len() as f64);
-            for [old, new] in follow::moved_and_renamed(subject.table.profile, &measured, samples) {
+            let measured = sides.measured(&subject.table);
+            let runs = groups.map(|runs| runs.len());
+            for [old, new] in follow::moved_and_renamed(subject.table.profile, &measured, [per_cost; 2], runs)
+            {
                 // From now on, the old function is measured as the new one.
                 for id in measurer.subject.table.ids.values_mut().filter(|id| **id == old) {
                     *id = new;

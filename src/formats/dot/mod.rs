@@ -97,11 +97,8 @@ impl Graph<'_> {
     fn start(&mut self, caption: &[String]) -> io::Result<()> {
         let caption: Vec<String> = caption.iter().map(|line| self.homes.text(line).into()).collect();
         writeln!(self.out, "digraph profile {{")?;
-        writeln!(
-            self.out,
-            "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=18, nodesep=0.2, ranksep=0.3];",
-            label(&caption)
-        )?;
+        let layout = "labelloc=t, fontname=Helvetica, fontsize=18, nodesep=0.2, ranksep=0.3";
+        writeln!(self.out, "  graph [label={}, {layout}];", label(&caption))?;
         writeln!(self.out, "  node [shape=box, style=filled, fontname=Helvetica, margin=0.08];")?;
         writeln!(self.out, "  edge [fontname=Helvetica, fontsize=10];")
     }
@@ -162,10 +159,8 @@ fn marked(figure: Figure, text: impl Fn(i64) -> String) -> Option<String> {
 
 /// Between a cold and a hot colour. The root spreads out the many small shares.
 fn colour(share: f64, cold: [u8; 3], hot: [u8; 3]) -> String {
-    let mix = |channel: usize| {
-        f64::from(cold[channel]) + share.sqrt() * (f64::from(hot[channel]) - f64::from(cold[channel]))
-    };
-    let [red, green, blue] = [0, 1, 2].map(|channel| mix(channel).round() as u8);
+    let mix = |cold: u8, hot: u8| f64::from(cold) + share.sqrt() * (f64::from(hot) - f64::from(cold));
+    let [red, green, blue] = [0, 1, 2].map(|channel| mix(cold[channel], hot[channel]).round() as u8);
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 

@@ -3,23 +3,19 @@
 //! The page's sources are in `page/`. Its scripts are ES modules, so that editors and `tsc` follow their
 //! imports; here they are joined into one, which spares the build a bundler.
 
-pub(crate) mod comparison;
-mod data;
-mod figures;
-mod pack;
+pub(crate) mod data;
+pub(crate) mod figures;
+pub(crate) mod pack;
 mod selections;
 mod source;
-mod stacks;
+pub(crate) mod stacks;
 mod timeline;
 
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-
-pub(crate) use pack::deflate;
 
 use super::format::Format;
 use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
@@ -48,11 +44,14 @@ impl Writer for Html {
     ) -> Result<Vec<String>, Error> {
         let is_ordered = profile.groups.iter().any(|group| group.place.is_some());
         let summed = is_ordered.then(|| without_order(profile.clone()));
-        let mut report = data::Report::new(summed.as_ref().unwrap_or(profile), options)?;
-        if let Some(summed) = summed.as_ref().filter(|_| profile.about.recordings.len() == 1) {
-            report.timeline = timeline::Timeline::new(profile, summed);
+        let shown = summed.as_ref().unwrap_or(profile);
+        let homes = Homes::hidden(shown);
+        let mut report = data::report(shown, options, &homes)?;
+        let has_timeline = is_ordered && profile.about.recordings.len() == 1;
+        if let Some(timeline) = has_timeline.then(|| timeline::timeline(profile, shown)).flatten() {
+            report["timeline"] = timeline;
         }
-        write_page(&report, out)?;
+        write_page(report, &homes, out)?;
         // What the page leaves out, it says itself.
         Ok(Vec::new())
     }
@@ -92,17 +91,17 @@ const TREND_BODY: &str = include_str!("page/trend.html");
 const TREND_STYLES: [&str; 2] = [STYLES[0], include_str!("page/trend.css")];
 const TREND_MODULES: [&str; 4] = [MODULES[0], MODULES[1], MODULES[2], include_str!("page/trend.js")];
 
-fn write_page(report: &data::Report, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_page(report: Value, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
     let (style, script) = (style(&STYLES), script(&MODULES));
     let policy = policy(&[&style], &[&script]);
-    fill(BODY, [&policy, &style, &without_homes(report, &report.homes)?, &script], out)
+    fill(BODY, [&policy, &style, &without_homes(report, homes), &script], out)
 }
 
 /// A trend shows reports in frames. Those inherit its policy, which must so allow their style and script too.
-pub(crate) fn write_trend_page(data: &impl Serialize, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_trend_page(data: Value, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
     let (own_style, own_script) = (style(&TREND_STYLES), script(&TREND_MODULES));
     let policy = policy(&[&own_style, &style(&STYLES)], &[&own_script, &script(&MODULES)]);
-    fill(TREND_BODY, [&policy, &own_style, &without_homes(data, homes)?, &own_script], out)
+    fill(TREND_BODY, [&policy, &own_style, &without_homes(data, homes), &own_script], out)
 }
 
 /// Allows just these styles and scripts, and no request.
@@ -126,8 +125,7 @@ fn fill(body: &str, [policy, style, data, script]: [&str; 4], out: &mut dyn Writ
 }
 
 /// Data as JSON, with the home directories hidden in all of its texts. All that the page holds passes through here.
-fn without_homes(data: &impl Serialize, homes: &Homes) -> io::Result<String> {
-    let mut json = serde_json::to_value(data)?;
+fn without_homes(mut json: Value, homes: &Homes) -> String {
     let mut pending = vec![&mut json];
     while let Some(value) = pending.pop() {
         match value {
@@ -137,7 +135,15 @@ fn without_homes(data: &impl Serialize, homes: &Homes) -> io::Result<String> {
             _ => {}
         }
     }
-    Ok(json.to_string())
+    json.to_string()
+}
+
+/// An object with the members of another too, which replace those of the same name.
+pub(crate) fn with(mut object: Value, mut more: Value) -> Value {
+    if let (Value::Object(members), Value::Object(more)) = (&mut object, &mut more) {
+        members.append(more);
+    }
+    object
 }
 
 /// Browsers hash a text after turning CRLF into LF, which `lines` does too.

@@ -7,11 +7,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::figures::{FRAMES, Figures};
-use super::pack::Column;
+use super::figures::{FRAMES, figures};
+use super::pack::column;
 use super::source::Listings;
+use super::with;
 use crate::error::Error;
 use crate::ir::{FunctionId, Map, MetricId, Profile};
 use crate::transform::{RollUpKey, Split};
@@ -24,19 +25,6 @@ const MOST_ROWS: usize = 10_000_000;
 
 /// Some labels, each with a value.
 type Choice = Vec<(String, String)>;
-
-#[derive(Serialize)]
-pub(super) struct Selection {
-    choices: Vec<Choice>,
-    /// The report's number for each function of the figures.
-    ids: Column,
-    /// The places in the account of the inputs that it has recordings of.
-    inputs: Column,
-    /// The costs of source lines, as packed JSON.
-    lines: Option<String>,
-    #[serde(flatten)]
-    figures: Figures,
-}
 
 /// A selection that has yet to be made: one part of one split.
 struct Candidate<'a> {
@@ -51,7 +39,7 @@ pub(super) fn of_labels(
     profile: &Profile,
     shown: &[MetricId],
     listings: Option<&Listings>,
-) -> Result<(Vec<Selection>, usize), Error> {
+) -> Result<(Vec<Value>, usize), Error> {
     let combinations = combinations(profile);
     let splits: Vec<Split> = combinations.iter().map(|keys| profile.split_by(keys)).collect();
     let candidates = candidates(profile, &combinations, &splits);
@@ -72,15 +60,17 @@ pub(super) fn of_labels(
         let in_report: Vec<FunctionId> = part.function_ids().map(|id| ids[&part.identity(id)]).collect();
         let inputs = part.about.recordings.iter().filter_map(|recording| recording.input());
         let inputs: BTreeSet<i64> = inputs.filter_map(|input| places.get(&*input.0)).copied().collect();
-        let figures = Figures::new(profile, &part, shown, frames);
-        rows += (part.functions.len() + figures.links.count) * shown.len();
-        selections.push(Selection {
-            choices,
-            ids: in_report.iter().map(|id| id.0.into()).collect(),
-            inputs: inputs.into_iter().collect(),
-            lines: listings.map(|listings| listings.packed_costs_in(&part, &in_report)).transpose()?,
-            figures,
+        let (figures, count) = figures(profile, &part, shown, frames);
+        rows += count * shown.len();
+        let selection = json!({
+            "choices": choices,
+            // The report's number for each function of the figures.
+            "ids": column(in_report.iter().map(|id| id.0.into())),
+            // The places in the account of the inputs that it has recordings of.
+            "inputs": column(inputs),
+            "lines": listings.map(|listings| listings.packed_costs_in(&part, &in_report)).transpose()?,
         });
+        selections.push(with(selection, figures));
     }
     Ok((selections, omitted))
 }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use super::pack::deflate;
 use super::without_homes;
@@ -21,16 +22,10 @@ const LONGEST_LINE: usize = 300;
 /// A line's number, self cost, inclusive cost, whether those are estimates, and text.
 type Line = (u32, i64, i64, bool, String);
 
-#[derive(Serialize)]
-struct Listing {
-    remarks: Vec<String>,
-    lines: Vec<Line>,
-}
-
 /// For each metric that the page shows, the listings by function.
 pub(super) struct Listings {
     metrics: Vec<Metric>,
-    by_metric: Vec<BTreeMap<FunctionId, Listing>>,
+    by_metric: Vec<BTreeMap<FunctionId, Value>>,
 }
 
 impl Listings {
@@ -50,9 +45,8 @@ impl Listings {
                 }
                 let listing = lister.listing(function.id, costs);
                 lines += 1 + listing.lines.len();
-                let for_page =
-                    Listing { remarks: listing.remarks(), lines: listing.lines.iter().map(line).collect() };
-                listings.insert(function.id, for_page);
+                let for_page = listing.lines.iter().map(line).collect_vec();
+                listings.insert(function.id, json!({"remarks": listing.remarks(), "lines": for_page}));
             }
             by_metric.push(listings);
         }
@@ -60,8 +54,8 @@ impl Listings {
     }
 
     /// As packed JSON.
-    pub(super) fn packed(&self, homes: &Homes) -> Result<String, Error> {
-        Ok(deflate(without_homes(&self.by_metric, homes)?.as_bytes())?)
+    pub(super) fn packed(&self, homes: &Homes) -> String {
+        deflate(without_homes(json!(self.by_metric), homes).as_bytes())
     }
 
     /// What the listed lines cost in a part of the profile, without their text. `in_report` has the report's id
@@ -73,14 +67,14 @@ impl Listings {
             if let Some(metric) = part.find_metric(|own| own == metric) {
                 let lister = Lister::new(part, &[], metric)?;
                 for (id, in_report) in part.function_ids().zip(in_report) {
-                    if listings.get(in_report).is_some_and(|listing| !listing.lines.is_empty()) {
+                    if listings.get(in_report).is_some_and(|listing| listing["lines"].get(0).is_some()) {
                         costs.insert(*in_report, lister.lines_with_cost(id).iter().map(line).collect());
                     }
                 }
             }
             by_metric.push(costs);
         }
-        Ok(deflate(&serde_json::to_vec(&by_metric).map_err(std::io::Error::from)?)?)
+        Ok(deflate(json!(by_metric).to_string().as_bytes()))
     }
 }
 

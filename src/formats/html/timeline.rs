@@ -1,79 +1,53 @@
 //! One recording's threads over time, from which the page draws its flame chart and works out any window.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::figures::FRAMES;
-use super::pack::Column;
-use super::stacks::Nodes;
-use crate::formats::writing::lanes::{Lane, lanes};
+use super::pack::column;
+use super::stacks::shape;
+use crate::formats::writing::lanes::{Lane, Step, lanes};
 use crate::ir::{FunctionId, Map, MetricId, Profile, Trie};
 
 /// A step takes four numbers, and one for each metric.
 const MOST_NUMBERS: usize = 12_000_000;
 const MOST_FRAMES: usize = FRAMES / 2;
 
-/// `page/data.js` describes the fields. Beyond the limits it has no lanes, and the page says so.
-#[derive(Default, Serialize)]
-pub(super) struct Timeline {
-    nodes: Nodes,
-    /// Each lane's name, and its number of steps.
-    lanes: Vec<(String, usize)>,
-    steps: Steps,
-    /// For each metric of the page, each step's value.
-    values: Vec<Column>,
-}
-
-/// The steps of all lanes, one lane after the other.
-#[derive(Default, Serialize)]
-struct Steps {
-    /// How much later it starts than the step before it ends.
-    gap: Column,
-    length: Column,
-    node: Column,
-    calls: Column,
-}
-
-impl Timeline {
-    /// `summed` is `ordered` without its order, and numbers the page's functions and metrics.
-    pub(super) fn new(ordered: &Profile, summed: &Profile) -> Option<Self> {
-        let mut lanes = lanes(ordered);
-        lanes.retain(Lane::has_clock);
-        if lanes.is_empty() {
-            return None;
-        }
-        let shown = summed.shown_metrics().into_iter();
-        let metrics: Vec<Option<MetricId>> =
-            shown.map(|metric| ordered.find_metric(|own| *own == summed.metrics[metric])).collect();
-        let steps: usize = lanes.iter().map(|lane| lane.steps.len()).sum();
-        let (links, node_of_stack) = tree_of_functions(ordered, summed);
-        if steps * (4 + metrics.len()) > MOST_NUMBERS || links.len() > MOST_FRAMES {
-            return Some(Self::default());
-        }
-
-        let (nodes, positions) = depth_first(&links);
-        let calls = ordered.find_metric(|metric| metric.is_calls());
-        let values = metrics.iter().map(|_| Column::default()).collect();
-        let mut timeline = Self { nodes, values, ..Self::default() };
-        let mut end_ns = 0i64;
-        for lane in &lanes {
-            let name = lane.labels.iter().map(|label| format!("{}={}", label.key, label.value)).join(" ");
-            timeline.lanes.push((name, lane.steps.len()));
-            for step in &lane.steps {
-                let value_of =
-                    |metric: Option<MetricId>| metric.map_or(0, |metric| lane.signed_value(step, metric));
-                timeline.steps.gap.push(step.start_ns - end_ns);
-                timeline.steps.length.push(step.length_ns);
-                timeline.steps.node.push(positions[node_of_stack[step.stack.index()] as usize]);
-                timeline.steps.calls.push(if step.is_folded { 0 } else { value_of(calls) });
-                for (column, &metric) in timeline.values.iter_mut().zip(&metrics) {
-                    column.push(value_of(metric));
-                }
-                end_ns = step.start_ns.saturating_add(step.length_ns);
-            }
-        }
-        Some(timeline)
+/// `summed` is `ordered` without its order, and numbers the page's functions and metrics. Beyond the limits the
+/// timeline has no lanes, and the page says so.
+pub(super) fn timeline(ordered: &Profile, summed: &Profile) -> Option<Value> {
+    let mut lanes = lanes(ordered);
+    lanes.retain(Lane::has_clock);
+    let count = lanes.iter().map(|lane| lane.steps.len()).sum1::<usize>()?;
+    let in_ordered = |metric: MetricId| ordered.find_metric(|own| *own == summed.metrics[metric]);
+    let mut metrics = summed.shown_metrics().into_iter().map(in_ordered).collect_vec();
+    let (mut links, node_of_stack) = tree_of_functions(ordered, summed);
+    if count * (4 + metrics.len()) > MOST_NUMBERS || links.len() > MOST_FRAMES {
+        (lanes, metrics, links) = Default::default();
     }
+
+    let (nodes, positions) = depth_first(&links);
+    // The steps of all lanes, one lane after the other.
+    let steps = || lanes.iter().flat_map(|lane| lane.steps.iter().map(move |step| (lane, step)));
+    let ends = [0].into_iter().chain(steps().map(|(_, step)| step.start_ns.saturating_add(step.length_ns)));
+    let values = |metric: Option<MetricId>, counts: fn(&Step) -> bool| {
+        let value = |lane: &Lane, step| Some(lane.signed_value(step, metric.filter(|_| counts(step))?));
+        column(steps().map(|(lane, step)| value(lane, step).unwrap_or(0)))
+    };
+    let name =
+        |lane: &Lane| lane.labels.iter().map(|label| format!("{}={}", label.key, label.value)).join(" ");
+    Some(json!({
+        "nodes": shape(&nodes),
+        "lanes": lanes.iter().map(|lane| (name(lane), lane.steps.len())).collect_vec(),
+        "steps": {
+            // How much later it starts than the step before it ends.
+            "gap": column(steps().zip(ends).map(|((_, step), end_ns)| step.start_ns - end_ns)),
+            "length": column(steps().map(|(_, step)| step.length_ns)),
+            "node": column(steps().map(|(_, step)| positions[node_of_stack[step.stack.index()] as usize])),
+            "calls": values(ordered.find_metric(|metric| metric.is_calls()), |step| !step.is_folded),
+        },
+        "values": metrics.into_iter().map(|metric| values(metric, |_| true)).collect_vec(),
+    }))
 }
 
 /// Each node's parent and function, and each stack's node.
@@ -90,16 +64,15 @@ fn tree_of_functions(ordered: &Profile, summed: &Profile) -> (Vec<(u32, u32)>, V
     (trie.into_links().collect(), node_of_stack)
 }
 
-/// The nodes in depth-first order, and the position of each.
-fn depth_first(links: &[(u32, u32)]) -> (Nodes, Vec<i64>) {
+/// Each node's function and depth in depth-first order, and the position of each node.
+fn depth_first(links: &[(u32, u32)]) -> (Vec<(usize, i64)>, Vec<i64>) {
     let children = (1..links.len()).rev().into_group_map_by(|&node| links[node].0 as usize);
-    let mut nodes = Nodes::default();
+    let mut nodes = Vec::new();
     let mut positions = vec![0; links.len()];
-    let mut pending = vec![(0, 0)];
-    for position in 0.. {
-        let Some((node, depth)) = pending.pop() else { break };
-        positions[node] = position;
-        nodes.push(links[node].1 as usize, depth);
+    let mut pending = Vec::from_iter(links.first().map(|_root| (0, 0)));
+    while let Some((node, depth)) = pending.pop() {
+        positions[node] = nodes.len() as i64;
+        nodes.push((links[node].1 as usize, depth));
         pending.extend(children.get(&node).into_iter().flatten().map(|&child| (child, depth + 1)));
     }
     (nodes, positions)

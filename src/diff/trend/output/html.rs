@@ -4,6 +4,8 @@ use std::io::Write;
 
 use serde_json::json;
 
+use crate::diff::output::verdict::in_tests;
+use crate::diff::trend::segments::Shift;
 use crate::diff::trend::{Change, Chart, Trend};
 use crate::diff::{Comparison, ComparisonFormat, DiffOptions};
 use crate::error::Error;
@@ -24,11 +26,11 @@ pub(super) fn write(trend: &Trend, options: &WriteOptions, out: &mut dyn Write) 
             (larger < MOST_GRAPHS).then(|| report(trend, &around(trend, change)?, &trend.when(change)));
         changes.push(json!({
             "chart": change.chart,
-            "runs": [change.runs.start, change.runs.end - 1],
+            "runs": [change.shift.first, change.shift.last],
             "costs": change.costs,
             "growth": change.growth(),
             "when": trend.when(change),
-            "tests": change.in_tests(),
+            "tests": in_tests(&change.tests),
             "report": report.transpose()?,
         }));
     }
@@ -52,12 +54,12 @@ pub(super) fn write(trend: &Trend, options: &WriteOptions, out: &mut dyn Write) 
         "charts": Vec::from_iter(trend.charts.iter().map(chart).chain([of_whole])),
         "gate": gate,
     });
-    Ok(html::write_trend_page(&data, &trend.homes, out)?)
+    Ok(html::write_trend_page(data, &trend.homes, out)?)
 }
 
 /// The runs after a change against those before it.
 fn around(trend: &Trend, change: &Change) -> Result<Comparison, Error> {
-    let [before, after] = &change.sides;
+    let Shift { before, after, .. } = &change.shift;
     let before = before.start.max(before.end.saturating_sub(MOST_RUNS))..before.end;
     let after = after.start..after.end.min(after.start + MOST_RUNS);
     let options = DiffOptions { per: trend.options.comparing.per.clone(), ..DiffOptions::default() };
@@ -69,5 +71,5 @@ fn report(trend: &Trend, comparison: &Comparison, title: &str) -> Result<String,
     let options = WriteOptions { title: trend.homes.text(title).into(), ..WriteOptions::default() };
     let mut page = Vec::new();
     comparison.write(ComparisonFormat::Html, &options, &mut page)?;
-    Ok(html::deflate(&page)?)
+    Ok(html::pack::deflate(&page))
 }

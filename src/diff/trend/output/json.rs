@@ -82,7 +82,7 @@ struct Series<'a> {
 
 fn change<'a>(trend: &'a Trend, change: &'a trend::Change) -> Change<'a> {
     let function = &trend.charts[change.chart].function;
-    let runs = &trend.history.runs[change.runs.clone()];
+    let runs = &trend.history.runs[change.shift.first..=change.shift.last];
     let [before, after] = change.costs;
     Change {
         function: &function.name,
@@ -90,8 +90,8 @@ fn change<'a>(trend: &'a Trend, change: &'a trend::Change) -> Change<'a> {
         run: &runs[0].name,
         commit: runs[0].tag("commit"),
         percent: in_percent(after / if before > 0.0 { before } else { 1.0 } - 1.0),
-        kind: change.kind,
-        until: runs.last().filter(|_| change.kind == Kind::Drift).map(|run| &*run.name),
+        kind: change.shift.kind,
+        until: runs.last().filter(|_| change.shift.kind == Kind::Drift).map(|run| &*run.name),
         basis: change.basis,
         before: rounded(before),
         after: rounded(after),

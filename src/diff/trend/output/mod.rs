@@ -12,7 +12,6 @@ use itertools::Itertools;
 use super::{Change, Chart, Kind, Trend};
 use crate::diff::Basis;
 use crate::diff::ComparisonFormat::{self, Html, Json, Markdown, Table};
-use crate::diff::output::verdict::in_tests;
 use crate::diff::output::{change, write_json};
 use crate::error::Error;
 use crate::formats::table::page::{Page, counted};
@@ -32,11 +31,9 @@ impl Trend {
         options: &WriteOptions,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        let is_markdown = format == Markdown;
+        let homes = || self.homes.clone();
         match format {
-            Table | Markdown => {
-                text::write(self, Page::new(is_markdown, || self.homes.clone(), options, out))?
-            }
+            Table | Markdown => text::write(self, Page::new(format == Markdown, homes, options, out))?,
             Html => html::write(self, options, out)?,
             Json => write_json(&json::document(self), out)?,
             _ => return Err(Error::Option(format!("a trend cannot be written as {}", format.as_ref().name))),
@@ -82,10 +79,10 @@ impl Trend {
 
     /// Such as `step at 17`, or `drift from 22 to 44`.
     fn when(&self, change: &Change) -> String {
-        let first = self.run_name(change.runs.start);
-        match change.kind {
+        let first = self.run_name(change.shift.first);
+        match change.shift.kind {
             Kind::Step => format!("step at {first}"),
-            Kind::Drift => format!("drift from {first} to {}", self.run_name(change.runs.end - 1)),
+            Kind::Drift => format!("drift from {first} to {}", self.run_name(change.shift.last)),
         }
     }
 }
@@ -94,11 +91,6 @@ impl Change {
     /// `+12.5%`, `+80.0% self` or `new`.
     fn growth(&self) -> String {
         change(self.costs[1] / self.costs[0].max(0.0)) + if self.basis == Basis::Own { " self" } else { "" }
-    }
-
-    /// Such as ` in test_pay and 2 more`.
-    fn in_tests(&self) -> String {
-        in_tests(&self.tests).map_or(String::new(), |tests| format!(" {tests}"))
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::diff::ComparisonFormat;
 use crate::diff::gate::median;
 use crate::diff::output::rounded;
+use crate::diff::output::verdict::in_tests;
 use crate::diff::trend::Trend;
 use crate::error::Error;
 use crate::formats::table::page::Page;
@@ -29,7 +30,7 @@ pub(super) fn write(trend: &Trend, mut page: Page) -> Result<(), Error> {
         let chart = &trend.charts[change.chart];
         let [before, after] = change.costs.map(amount);
         let when = page.safe(&trend.when(change));
-        let function = page.printable(&(chart.label(&page.homes) + &change.in_tests()));
+        let function = page.printable(&(chart.label(&page.homes) + &in_tests(&change.tests)));
         grid.rows.push(vec![change.growth(), before, after, when, sparkline(&chart.costs), function]);
     }
     if trend.changes.is_empty() {

@@ -99,7 +99,7 @@
 /** @typedef {"own" | "inclusive" | "calls" | "ownGain" | "inclusiveGain" | "ownGrowth" | "inclusiveGrowth"} BaseKey */
 
 /**
- * The base side of a comparison, whose new side is the report's one metric. See `comparison.rs`.
+ * The base side of a comparison, whose new side is the report's one metric. See `diff/output/html.rs`.
  * @template Column
  * @typedef {object} ComparisonOf
  * @property {string} summary
