@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use super::unpack::over_limit;
 use crate::formats::reading::{Bounded, Input, Seekable};
-use crate::limits::{self, Budget};
+use crate::limits::{Budget, HOW_TO_LIFT, MEMBERS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -51,15 +51,8 @@ impl ZipMember {
 }
 
 fn count_member(budget: &Budget) -> io::Result<()> {
-    if budget.add_member() {
-        Ok(())
-    } else {
-        Err(over_limit(format!(
-            "it has more than the limit of {} members; {}",
-            limits::MEMBERS,
-            limits::HOW_TO_LIFT
-        )))
-    }
+    let too_many = || format!("it has more than the limit of {MEMBERS} members; {HOW_TO_LIFT}");
+    if budget.add_member() { Ok(()) } else { Err(over_limit(too_many())) }
 }
 
 /// A zip's regular files, each with its path and unpacked size. Its table of contents is at its end.
@@ -80,11 +73,8 @@ pub(super) fn zip_members(
         // Sizes are added up to share out the work, and a file can claim any.
         let size = file.size().min(1 << 40);
         drop(file);
-        members.push((
-            path,
-            size,
-            ZipMember { archive: archive.clone(), index, budget: budget.clone(), layers },
-        ));
+        let member = ZipMember { archive: archive.clone(), index, budget: budget.clone(), layers };
+        members.push((path, size, member));
     }
     Ok(members)
 }
@@ -96,11 +86,8 @@ impl<R: Read> Read for Exact<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let bytes = self.0.read(into)?;
         self.1 = self.1.saturating_sub(bytes as u64);
-        if bytes == 0 && self.1 > 0 && !into.is_empty() {
-            Err(io::ErrorKind::UnexpectedEof.into())
-        } else {
-            Ok(bytes)
-        }
+        let is_cut = bytes == 0 && self.1 > 0 && !into.is_empty();
+        if is_cut { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(bytes) }
     }
 }
 

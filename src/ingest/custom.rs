@@ -96,13 +96,8 @@ impl ProfileBuilder {
         let builder = &mut self.builder;
         let function = builder.named(frame.function.as_bytes(), frame.file.as_bytes(), frame.first_line);
         let mapping = binary_named(builder, frame.binary);
-        builder.frame(Frame {
-            function,
-            line: frame.line,
-            mapping,
-            address: frame.address,
-            inlined: frame.inlined,
-        })
+        let FrameInfo { line, address, inlined, .. } = *frame;
+        builder.frame(Frame { function, line, mapping, address, inlined })
     }
 
     /// The profile. As for a file, a clock named `wall` or `cpu` also gives it `time`.
@@ -119,16 +114,8 @@ impl ProfileBuilder {
             digest
                 .update(format!("{} {values:?}", profile.name(profile.frame_of(stack).function)).as_bytes());
         }
-        let entry = Entry {
-            path: self.name.clone(),
-            status: Status::Read,
-            format: None,
-            messages: Vec::new(),
-            named: true,
-            inner_path: self.name.clone().into(),
-            file: None,
-            file_id: None,
-        };
+        let inner_path = self.name.clone().into();
+        let entry = Entry { path: self.name.clone(), named: true, inner_path, ..Entry::default() };
         profile.about.account = Arc::new(Account { entries: vec![entry], ..Account::default() });
         profile.about.recordings = Arc::new(vec![Recording {
             path: self.name,

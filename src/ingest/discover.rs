@@ -194,11 +194,8 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
                     let path = error.path().unwrap_or(&start);
                     let name = Name::on_disk(path, &inner(path), path == root);
                     let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
-                    found.outcomes.push(Outcome::failed_with(
-                        name,
-                        &cause,
-                        format!("cannot be listed: {cause}"),
-                    ));
+                    let reason = format!("cannot be listed: {cause}");
+                    found.outcomes.push(Outcome::failed_with(name, &cause, reason));
                     continue;
                 }
             };

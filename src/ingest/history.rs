@@ -8,7 +8,7 @@ use chrono::DateTime;
 use super::discover::{self, Found};
 use super::{Grouping, Progress, ReadOptions, Reading};
 use crate::error::Error;
-use crate::ir::{History, Map, Run, Side, Status};
+use crate::ir::{History, Map, Run, Set, Side, Status};
 
 /// One input is a directory or an archive with a run in each child. Of several inputs, each is a run.
 pub(crate) fn ingest_history(
@@ -19,11 +19,8 @@ pub(crate) fn ingest_history(
     let is_listed = inputs.len() > 1;
     let found = if is_listed { numbered(inputs, options)? } else { discover::discover(inputs, options)? };
     let Reading { account, result } = super::read_side(found, options, Grouping::History, progress)?;
-    let given = if is_listed {
-        inputs.iter().map(|input| input.as_ref().display().to_string()).collect()
-    } else {
-        Vec::new()
-    };
+    let given: Vec<_> =
+        inputs.iter().filter(|_| is_listed).map(|input| input.as_ref().display().to_string()).collect();
     Ok(Reading { account, result: result.map(|side| history(side, &given)) })
 }
 
@@ -53,14 +50,11 @@ fn history(side: Side, given: &[String]) -> History {
         }
     }
     let Side { about, mut runs } = side;
-    let mut is_read = vec![false; given.len()];
-    for number in runs.iter().flat_map(|run| run.name.parse::<usize>()).filter(|&number| number < given.len())
-    {
-        is_read[number] = true;
+    let names: Set<&str> = runs.iter().map(|run| &*run.name).collect();
+    for name in (0..given.len()).map(|number| number.to_string()).filter(|name| !names.contains(&**name)) {
+        gaps.entry(name).or_insert_with(|| "it holds no profile".into());
     }
-    for number in (0..given.len()).filter(|&number| !is_read[number]) {
-        gaps.entry(number.to_string()).or_insert_with(|| "it holds no profile".into());
-    }
+    drop(names);
     runs.retain(|run| !gaps.contains_key(&run.name));
     runs.sort_by(|a, b| natord::compare(&a.name, &b.name));
     let mut gaps = Vec::from_iter(gaps);

@@ -44,8 +44,9 @@ pub const TEMPORARY_PREFIX: &str = ".profconv-";
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// What the inputs are read as.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Grouping {
+    #[default]
     Whole,
     /// Repeats of one job, of which a copy is no further repeat.
     Runs,

@@ -13,13 +13,13 @@ use crate::platform::FileId;
 pub(super) type Position = Vec<usize>;
 
 /// A file, or a member of an archive.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Name {
     /// As messages show it: `runs/a.prof`, `run.zip:prof/a.prof`.
     pub text: Arc<str>,
     /// The file that is or holds it, or the empty path. A URL stands as a path: `/s3/bucket/a.prof`.
     #[serde(with = "packing::path")]
-    file: Arc<Path>,
+    file: PathBuf,
     /// Whether that file is on no disk, and has to be fetched.
     pub is_remote: bool,
     pub id: Option<FileId>,
@@ -44,27 +44,14 @@ impl Name {
     pub(super) fn given(text: &str) -> Self {
         Self {
             text: text.into(),
-            file: Path::new("").into(),
-            is_remote: false,
-            id: None,
             inner: text.trim_matches(['<', '>']).into(),
-            member: PathBuf::new(),
             is_named: true,
-            position: Position::new(),
+            ..Self::default()
         }
     }
 
     pub(super) fn on_disk(path: &Path, inner: &Path, is_named: bool) -> Self {
-        Self {
-            text: shown(path).into(),
-            file: path.into(),
-            is_remote: false,
-            id: None,
-            inner: inner.into(),
-            member: PathBuf::new(),
-            is_named,
-            position: Position::new(),
-        }
+        Self { text: shown(path).into(), file: path.into(), inner: inner.into(), is_named, ..Self::default() }
     }
 
     pub(super) fn remote(url: &str, inner: &Path, is_named: bool) -> Self {
@@ -77,16 +64,8 @@ impl Name {
         let path: PathBuf =
             path.components().filter(|part| matches!(part, std::path::Component::Normal(_))).collect();
         let inner = if self.is_named { path.clone() } else { self.inner.join(&path) };
-        Self {
-            text,
-            file: self.file.clone(),
-            is_remote: self.is_remote,
-            id: self.id,
-            inner,
-            member: self.member.join(path),
-            is_named: false,
-            position: [&self.position[..], &[number]].concat(),
-        }
+        let position = [&self.position[..], &[number]].concat();
+        Self { text, inner, member: self.member.join(path), is_named: false, position, ..self.clone() }
     }
 
     /// The file on disk that is or holds it, or the empty path.
@@ -96,7 +75,7 @@ impl Name {
 
     /// Makes it lead to its file from any working directory. Messages show it as before.
     pub(super) fn anchor(&mut self) -> std::io::Result<()> {
-        self.file = std::path::absolute(&self.file)?.into();
+        self.file = std::path::absolute(&self.file)?;
         Ok(())
     }
 
@@ -106,7 +85,7 @@ impl Name {
 
     /// Its path as it was found, with archives as directories.
     pub(super) fn place(&self) -> PathBuf {
-        if self.is_member() { self.file.join(&self.member) } else { self.file.to_path_buf() }
+        if self.is_member() { self.file.join(&self.member) } else { self.file.clone() }
     }
 
     /// The directory or archive that was named.

@@ -10,7 +10,7 @@ use crate::formats::reading::ticks::Ticks;
 use crate::formats::reading::{Cumulative, Repeats};
 use crate::ir::{Account, Entry, Recording, Status, Tallies};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Outcome {
     pub name: Name,
     pub status: Status,
@@ -39,23 +39,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub(super) fn new(name: Name, status: Status) -> Self {
-        Self {
-            name,
-            status,
-            format: None,
-            messages: Vec::new(),
-            is_loud: false,
-            is_out_of_files: false,
-            lacks_clock: false,
-            is_output: false,
-            repeats: None,
-            recordings: Vec::new(),
-            notes: Vec::new(),
-            total: 0,
-            cumulative: None,
-            ticks: None,
-            tallies: None,
-        }
+        Self { name, status, ..Self::default() }
     }
 
     pub(super) fn ended(name: Name, status: Status, reason: String) -> Self {

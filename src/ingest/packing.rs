@@ -98,12 +98,8 @@ impl Profile {
 type PackedEntry = (Entry, PackedPath, Option<PackedPath>, Option<FileId>);
 
 fn packed_entry(entry: &Entry) -> PackedEntry {
-    (
-        entry.clone(),
-        PackedPath::of(&entry.inner_path),
-        entry.file.as_deref().map(PackedPath::of),
-        entry.file_id,
-    )
+    let file = entry.file.as_deref().map(PackedPath::of);
+    (entry.clone(), PackedPath::of(&entry.inner_path), file, entry.file_id)
 }
 
 fn unpacked_entry((entry, inner_path, file, file_id): PackedEntry) -> Entry {
@@ -140,7 +136,7 @@ pub(super) mod path {
         PackedPath::of(path).serialize(to)
     }
 
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>, P: From<PathBuf>>(from: D) -> Result<P, D::Error> {
-        Ok(PathBuf::from(PackedPath::deserialize(from)?).into())
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+        PackedPath::deserialize(from).map(PathBuf::from)
     }
 }

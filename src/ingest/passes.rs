@@ -45,8 +45,9 @@ impl Ledger {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Pass {
+    #[default]
     First,
     Inspection,
     Last,
@@ -61,6 +62,7 @@ pub(super) enum Next {
     Done,
 }
 
+#[derive(Default)]
 pub(super) struct Passes {
     pass: Pass,
     jobs: Vec<Job>,
@@ -85,17 +87,13 @@ impl Passes {
             job.name.position = vec![index];
         }
         let passes = Self {
-            pass: Pass::First,
             jobs: jobs.clone(),
             keeps_all: options.keep_all,
             outputs: options.outputs.clone(),
             grouping,
             settled: outcomes,
-            outcomes: Vec::new(),
-            sidecars: BTreeMap::new(),
-            findings: Vec::new(),
-            conflicts: Vec::new(),
             account: Account { directories, ..Account::default() },
+            ..Self::default()
         };
         (passes, jobs)
     }

@@ -150,11 +150,8 @@ impl Recognised {
         let mut extents = self.format.reader.extents(findings);
         if let Some(Cumulative { layout: Some(layout), counter }) = &findings.cumulative {
             let subject = format!("{} of process {layout:016x}", counter.name);
-            extents.push(Extent {
-                subject,
-                from: 0,
-                to: committed.totals.get(counter).copied().unwrap_or(0),
-            });
+            let so_far = committed.totals.get(counter).copied().unwrap_or(0);
+            extents.push(Extent { subject, from: 0, to: so_far });
         }
         // In what profconv wrote, a record is the sum of many samples.
         let counts_samples = findings.samples > 0 && self.repeats != Some(Repeats::Converted);

@@ -33,13 +33,8 @@ fn packed_binaries(path: &Path) -> io::Result<Vec<SearchLocation>> {
     if metadata.is_file() {
         let mut input = Input::from_seekable(Seekable::file(Arc::new(File::open(path)?), 0..metadata.len()));
         if !is_object_file(input.head().bytes) {
-            collect(
-                input,
-                path.display().to_string(),
-                0,
-                &Arc::new(Budget::new(metadata.len())),
-                &mut binaries,
-            )?;
+            let budget = Arc::new(Budget::new(metadata.len()));
+            collect(input, path.display().to_string(), 0, &budget, &mut binaries)?;
         }
     }
     Ok(binaries)

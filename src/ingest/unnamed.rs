@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::analysis::{percent, recorded_values};
-use crate::ir::{Account, Profile};
+use crate::ir::{Account, Frame, Profile};
 use crate::symbolize::Finding;
 
 /// The most binaries that the warning lists.
@@ -59,11 +59,9 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
             }
         }
     }
-    let mut binaries = Vec::new();
-    for (path, cost) in unnamed_costs {
-        let search = searches.get(path).copied().unwrap_or(Search::NotMade);
-        binaries.push(UnnamedCode { path, cost, search });
-    }
+    let search = |path| searches.get(path).copied().unwrap_or(Search::NotMade);
+    let unnamed_code = |(path, cost)| UnnamedCode { path, cost, search: search(path) };
+    let mut binaries: Vec<_> = unnamed_costs.into_iter().map(unnamed_code).collect();
     if binaries.is_empty() {
         return;
     }
@@ -71,11 +69,8 @@ pub(super) fn report(profile: &Profile, findings: Vec<Finding>, account: &mut Ac
 
     let cost = binaries.iter().map(|binary| binary.cost).sum();
     let subject = if is_visible(cost, total) {
-        format!(
-            "{} of self {} is at addresses without a name",
-            percent(cost, total),
-            profile.metric_name(metric)
-        )
+        let name = profile.metric_name(metric);
+        format!("{} of self {name} is at addresses without a name", percent(cost, total))
     } else {
         "some frames are addresses without a name".to_owned()
     };
@@ -128,11 +123,8 @@ fn advice(binaries: &[UnnamedCode]) -> String {
 /// The self cost of bare addresses, by the path of each binary that has any.
 fn unnamed_costs(profile: &Profile) -> BTreeMap<&str, i64> {
     // `None` for a frame that has a name.
-    let mut frame_costs = Vec::with_capacity(profile.frames.len());
-    for frame in &profile.frames {
-        let is_unnamed = frame.address != 0 && profile.is_unresolved(frame.function);
-        frame_costs.push(is_unnamed.then_some(0));
-    }
+    let is_unnamed = |frame: &Frame| frame.address != 0 && profile.is_unresolved(frame.function);
+    let mut frame_costs: Vec<_> = profile.frames.iter().map(|frame| is_unnamed(frame).then_some(0)).collect();
     let mut by_path = BTreeMap::new();
     if frame_costs.iter().all(Option::is_none) {
         return by_path;

@@ -185,12 +185,8 @@ impl Worker {
                 continue;
             }
             if is_shared {
-                self.more_jobs.push(Job {
-                    name,
-                    origin: Origin::Zip(member),
-                    bytes,
-                    task: visit.job.task.clone(),
-                });
+                let task = visit.job.task.clone();
+                self.more_jobs.push(Job { name, origin: Origin::Zip(member), bytes, task });
             } else {
                 let result = member.open(|input| self.unpack(input, &name, visit)).flatten();
                 self.report(result, &name);

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::platform::FileId;
 
 /// How one file ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// All of it counts.
+    #[default]
     Read,
     /// It is damaged; its complete records count.
     Partial,
@@ -27,7 +28,7 @@ pub enum Status {
 }
 
 /// One file's line in the [`Account`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Entry {
     /// Its path; for a member of an archive, `run.zip:prof/a.prof`.

@@ -9,15 +9,15 @@ use super::*;
 use crate::buckets::sorted;
 
 /// The entries that are kept, in their new order, and each old entry's new number.
-struct Order {
+pub(super) struct Order {
     old: Vec<u32>,
-    new: Vec<u32>,
+    pub new: Vec<u32>,
 }
 
 impl Order {
     const DROPPED: u32 = u32::MAX;
 
-    fn by_key<K: Ord + Send>(live: &[bool], key: impl Fn(usize) -> K) -> Self {
+    pub(super) fn by_key<K: Ord + Send>(live: &[bool], key: impl Fn(usize) -> K) -> Self {
         Self::by_bucket(live, (1, |_| 0), key)
     }
 
@@ -39,7 +39,7 @@ impl Order {
         Some(self.new[old as usize]).filter(|&new| new != Self::DROPPED)
     }
 
-    fn collect<T>(&self, item: impl FnMut(usize) -> T) -> Vec<T> {
+    pub(super) fn collect<T>(&self, item: impl FnMut(usize) -> T) -> Vec<T> {
         self.old.iter().map(|&id| id as usize).map(item).collect()
     }
 }
@@ -101,13 +101,9 @@ pub(super) fn sort(old: Profile, mut forests: Vec<Forest>, metrics: Vec<usize>) 
     let mut profile = sort_once(old, forests, metrics);
     // What one worker added and another took away is found only now.
     if is_merged && profile.samples.iter().any(|(_, _, values)| values.iter().all(|&value| value == 0)) {
-        let mut trie = Trie::default();
-        for stack in profile.stacks.iter().skip(1) {
-            trie.child(stack.parent.0, stack.frame.0);
-        }
         let samples = std::mem::take(&mut profile.samples);
         let metrics = (0..profile.metrics.len()).collect();
-        let forest = Forest::new(trie, samples, &profile);
+        let forest = Forest::new(Trie::of(&profile.stacks), samples, &profile);
         return sort_once(profile, vec![forest], metrics);
     }
     profile
@@ -157,18 +153,12 @@ impl Orders {
     }
 
     fn graph_without_edges(&self, old: Graph, metrics: &[usize]) -> Graph {
-        let node_columns = kept_columns(Table::Nodes, metrics);
+        let columns = kept_columns(Table::Nodes, metrics);
         let new_key =
             |(group, id): (GroupId, FunctionId)| (GroupId(self.groups.new[group.index()]), self.function(id));
         Graph {
             own: sort_rows(old.own, &self.groups, |id| self.frame(id), FrameId::index, metrics),
-            nodes: sort_rows(
-                old.nodes,
-                &self.groups,
-                |id| self.function(id),
-                FunctionId::index,
-                &node_columns,
-            ),
+            nodes: sort_rows(old.nodes, &self.groups, |id| self.function(id), FunctionId::index, &columns),
             edges: Rows::default(),
             estimates: old.estimates.iter().map(|(&key, &estimated)| (new_key(key), estimated)).collect(),
         }
@@ -211,13 +201,12 @@ fn sort_once(mut old: Profile, forests: Vec<Forest>, mut metrics: Vec<usize>) ->
     let (Sorted { stacks, samples }, edges) = largest;
     let (cohorts, graph) = others;
 
+    let new_frame = |id: usize| renumbered_frame(old.frames[id], &orders.functions, &orders.mappings);
     Profile {
         functions: orders.functions.collect(|id| old.functions[id]),
         mappings: orders.mappings.collect(|id| old.mappings[id]),
         starts: orders.mappings.collect(|id| old.starts[id]),
-        frames: orders
-            .frames
-            .collect(|id| renumbered_frame(old.frames[id], &orders.functions, &orders.mappings)),
+        frames: orders.frames.collect(new_frame),
         groups: orders.groups.collect(|id| old.groups[id].clone()),
         metrics: metrics.iter().map(|&id| old.metrics[id].clone()).collect(),
         stacks,

@@ -126,12 +126,8 @@ impl<'a> Copier<'a> {
     /// An old function with its text in the new profile, for the caller to change and intern.
     pub(crate) fn function_text(&mut self, old: FunctionId) -> Function {
         let Function { name, system_name, file, line } = self.from.functions[old.index()];
-        Function {
-            name: self.string(name),
-            system_name: self.string(system_name),
-            file: self.string(file),
-            line,
-        }
+        let [name, system_name, file] = [name, system_name, file].map(|text| self.string(text));
+        Function { name, system_name, file, line }
     }
 
     #[inline]
@@ -289,17 +285,12 @@ impl<'a> Copier<'a> {
             to.own.add_all(keys, own.cells(), &self.columns);
             let keys = nodes.keys.iter().map(|(group, id)| (groups[group.index()], functions[id.index()]));
             to.nodes.add_all(keys, nodes.cells(), &Table::Nodes.columns(&self.columns));
-            to.cohorts.absorb(
-                &self.from.cohorts,
-                |id| Some(strings[id.index()]),
-                |id| Some(functions[id.index()]),
-            );
+            let file = |id: StrId| Some(strings[id.index()]);
+            to.cohorts.absorb(&self.from.cohorts, file, |id| Some(functions[id.index()]));
         };
         let keys = edges.keys.iter().map(|&(group, Edge { site, callee, detail })| {
-            (
-                groups[group.index()],
-                Edge { site: frames[site.index()], callee: functions[callee.index()], detail },
-            )
+            let edge = Edge { site: frames[site.index()], callee: functions[callee.index()], detail };
+            (groups[group.index()], edge)
         });
         let largest = || to.edges.add_all(keys, edges.cells(), &Table::Edges.columns(&self.columns));
         crate::parallel::join(edges.len() > 5_000, largest, others);

@@ -235,7 +235,8 @@ impl<K> StagedRows<K> {
     }
 }
 
-/// One input's call graph, on its way into a builder. Each row has a cost for each of its metrics, in their order.
+/// One input's call graph, on its way into a builder. Each row has a cost for each of its metrics, in their
+/// order. Any further costs are ignored.
 #[derive(Debug)]
 pub(crate) struct StagedGraph {
     pub(super) group: GroupId,
@@ -262,28 +263,32 @@ impl StagedGraph {
     #[inline]
     pub(crate) fn push_own(&mut self, line: FrameId, costs: impl IntoIterator<Item = i64>) {
         self.own.keys.push(line);
-        self.own.cells.extend(costs);
+        self.own.cells.extend(costs.into_iter().take(self.metrics.len()));
     }
 
+    /// Its costs are inclusive.
     #[inline]
-    pub(crate) fn push_node(
-        &mut self,
-        function: FunctionId,
-        calls: Calls,
-        inclusive: impl IntoIterator<Item = i64>,
-    ) {
-        self.nodes.keys.push(function);
+    pub(crate) fn push_node(&mut self, node: FunctionId, calls: Calls, costs: impl IntoIterator<Item = i64>) {
+        self.nodes.keys.push(node);
         self.nodes.cells.extend([calls.total, calls.primitive]);
-        self.nodes.cells.extend(inclusive);
+        self.nodes.cells.extend(costs.into_iter().take(self.metrics.len()));
     }
 
     #[inline]
     pub(crate) fn push_edge(&mut self, edge: Edge, calls: Calls, costs: impl IntoIterator<Item = Cost>) {
         self.edges.keys.push(edge);
         self.edges.cells.extend([calls.total, calls.primitive]);
-        for cost in costs {
+        for cost in costs.into_iter().take(self.metrics.len()) {
             self.edges.cells.extend([cost.own, cost.inclusive]);
         }
+    }
+
+    /// Each line's self cost in a metric, if the graph has that.
+    pub(super) fn own_costs(&self, metric: MetricId) -> impl Iterator<Item = (FrameId, i64)> {
+        let column = self.metrics.iter().position(|&known| known == metric);
+        let costs =
+            self.own.cells.iter().skip(column.unwrap_or(usize::MAX)).step_by(self.metrics.len().max(1));
+        self.own.keys.iter().copied().zip(costs.copied())
     }
 
     /// Says that some figures of a node are not as recorded.

@@ -1,5 +1,6 @@
 //! A finished profile with other samples, in which functions and frames keep their ids.
 
+use super::canonical::Order;
 use super::forest::{self, Forest, Ranks};
 use super::sums::Sums;
 use super::*;
@@ -15,13 +16,9 @@ pub(crate) struct NewSamples<'a> {
 impl<'a> NewSamples<'a> {
     /// Starts without samples. The profile's stacks are there under their own ids.
     pub(crate) fn new(over: &'a Profile) -> Self {
-        let mut stacks = Trie::default();
-        for stack in over.stacks.iter().skip(1) {
-            stacks.child(stack.parent.0, stack.frame.0);
-        }
         let mut samples = Sums::default();
         samples.set_width(over.metrics.len());
-        Self { over, stacks, groups: Interner::default(), samples }
+        Self { over, stacks: Trie::of(&over.stacks), groups: Interner::default(), samples }
     }
 
     pub(crate) fn group(&mut self, group: Group) -> GroupId {
@@ -44,10 +41,6 @@ impl<'a> NewSamples<'a> {
     pub(crate) fn finish(mut self, keeps_graph: bool) -> Profile {
         let old = self.over;
         let mut graph = if keeps_graph { old.graph.clone() } else { Graph::default() };
-        let mut graph_groups = vec![false; old.groups.len()];
-        for (group, _) in &graph.nodes.keys {
-            graph_groups[group.index()] = true;
-        }
         let of_old_group: Vec<GroupId> = old.groups.iter().map(|group| self.group(group.clone())).collect();
         let mut profile = Profile {
             strings: old.strings.clone(),
@@ -64,22 +57,17 @@ impl<'a> NewSamples<'a> {
         let forests = forest::prune(vec![Forest::new(self.stacks, self.samples.rows, &profile)], &profile);
 
         let mut is_used = forests[0].has_group.clone();
-        for (id, &has_graph) in of_old_group.iter().zip(&graph_groups) {
-            is_used[id.index()] |= has_graph;
+        for (group, _) in &graph.nodes.keys {
+            is_used[of_old_group[group.index()].index()] = true;
         }
-        let mut order: Vec<usize> = (0..is_used.len()).filter(|&group| is_used[group]).collect();
-        order.sort_by_key(|&group| &profile.groups[group]);
-        let mut ranks = vec![0; is_used.len()];
-        for (rank, &group) in (0..).zip(&order) {
-            ranks[group] = rank;
-        }
-        profile.groups = order.iter().map(|&group| profile.groups[group].clone()).collect();
+        let order = Order::by_key(&is_used, |group| &profile.groups[group]);
+        profile.groups = order.collect(|group| profile.groups[group].clone());
         // The graph's groups keep their order among themselves, so its rows stay sorted.
-        graph.renumber_groups(|group| GroupId(ranks[of_old_group[group.index()].index()]));
+        graph.renumber_groups(|group| GroupId(order.new[of_old_group[group.index()].index()]));
 
         let frames: Vec<u32> = (0..old.frames.len() as u32).collect();
         let metrics: Vec<usize> = (0..old.metrics.len()).collect();
-        let sorted = forest::sort(forests, &Ranks { frames: &frames, groups: &ranks, metrics: &metrics });
+        let sorted = forest::sort(forests, &Ranks { frames: &frames, groups: &order.new, metrics: &metrics });
         Profile { stacks: sorted.stacks, samples: sorted.samples, graph, ..profile }
     }
 }

@@ -11,7 +11,9 @@ use super::{Edge, FrameId, FunctionId, GroupId, Rows, StackId};
 
 pub(super) trait Key: Copy + Eq + Hash {
     /// A small number that is this key's alone, if it has one.
-    fn slot(self) -> Option<usize>;
+    fn slot(self) -> Option<usize> {
+        None
+    }
 }
 
 impl Key for StackId {
@@ -32,11 +34,7 @@ impl Key for FunctionId {
     }
 }
 
-impl Key for Edge {
-    fn slot(self) -> Option<usize> {
-        None
-    }
-}
+impl Key for Edge {}
 
 /// A key with a slot is mostly in one group only, so its row is found without hashing.
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! A prefix tree over small numbers, built for the way that stacks arrive.
 
-use super::Map;
+use super::{Map, Stack};
 
 /// Most nodes have a child or two, made moments apart, so a short list beats a hash table and its
 /// cache misses. Children beyond this many go into one.
@@ -29,6 +29,15 @@ impl Default for Trie {
 }
 
 impl Trie {
+    /// A profile's stacks, under their own numbers.
+    pub(super) fn of(stacks: &[Stack]) -> Self {
+        let mut trie = Self::default();
+        for stack in stacks.iter().skip(1) {
+            trie.child(stack.parent.0, stack.frame.0);
+        }
+        trie
+    }
+
     /// The child of `parent` that has this key, which is added if it is new.
     #[inline]
     pub(crate) fn child(&mut self, parent: u32, key: u32) -> u32 {

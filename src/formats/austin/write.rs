@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
@@ -86,9 +88,8 @@ impl Columns {
         let mut warnings = Vec::new();
         let written = self.metrics();
         let left_out = profile.shown_metrics().into_iter().filter(|metric| !written.contains(metric));
-        let left_out: Vec<_> = left_out.map(|metric| profile.metric_name(metric)).collect();
-        if !left_out.is_empty() {
-            let names = left_out.join(", ");
+        let names = left_out.map(|metric| profile.metric_name(metric)).join(", ");
+        if !names.is_empty() {
             warnings.push(format!(
                 "Austin's format cannot also hold {names}; choose one metric with the option `metric`"
             ));

@@ -1,10 +1,10 @@
 //! One chunk: its header, and all that is needed of it once its bytes are gone.
 
 use super::MAGIC;
+use super::chunks::Unparsed;
 use super::constants::{Constants, Value};
 use super::events::{Events, Kind, Tally, WantedLabels};
 use super::first_weights::Earlier;
-use super::metadata::Metadata;
 use super::periods::Periods;
 use super::stacks::{Resolver, Stacks, class_name};
 use super::traces::Traces;
@@ -106,12 +106,9 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn read(
-        bytes: &[u8],
-        header: Header,
-        metadata: &Metadata,
-        wanted: WantedLabels,
-    ) -> Result<Self, &'static str> {
+    pub(super) fn read(unparsed: Unparsed, wanted: WantedLabels) -> Result<Self, &'static str> {
+        let Unparsed { ref bytes, header, metadata, .. } = unparsed;
+        let metadata = &*metadata.ok_or("a chunk's table of types is damaged")?;
         let mut traces = Traces::new(metadata);
         let constants = Constants::index(bytes, header.last_checkpoint, metadata, &mut traces)
             .ok_or("a chunk's constants are damaged")?;
@@ -153,15 +150,10 @@ impl Chunk {
                 chunk.label_sets.len() - 1
             });
             let stack = stacks.number_of(key.stack);
-            chunk.samples.push(Sample {
-                kind: key.kind,
-                stack,
-                labels,
-                tally,
-                time_ns: header.time_ns(key.time),
-            });
+            let time_ns = header.time_ns(key.time);
+            chunk.samples.push(Sample { kind: key.kind, stack, labels, tally, time_ns });
         }
-        chunk.stacks = stacks.finish();
+        chunk.stacks = stacks.stacks;
         chunk
     }
 }
@@ -181,12 +173,8 @@ impl LabelSet {
         let class = class.map(|name| class_name(&name).into());
         let state = state.and_then(|key| constants.entry_of("jdk.types.ThreadState", key)?.text());
         let has_default_state = state.as_ref().is_none_or(|state| state == "STATE_DEFAULT");
-        let mut labels = Vec::new();
-        for (key, value) in [("thread", thread), ("class", class), ("state", state)] {
-            if let Some(value) = value {
-                labels.push(Label::text(key, &value));
-            }
-        }
+        let values = [("thread", thread), ("class", class), ("state", state)].into_iter();
+        let labels = values.filter_map(|(key, value)| Some(Label::text(key, &value?))).collect();
         Self { labels, has_default_state }
     }
 }

@@ -3,8 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::chunk::{CUT, Chunk, HEADER_BYTES, Header};
-use super::events::WantedLabels;
+use super::chunk::{CUT, HEADER_BYTES, Header};
 use super::metadata::Metadata;
 use crate::formats::reading::Input;
 use crate::limits::HOW_TO_LIFT;
@@ -14,26 +13,11 @@ const USUAL_CHUNK_BYTES: usize = 16 << 20;
 
 pub(super) struct Unparsed {
     /// Where it starts in the file.
-    offset: u64,
-    bytes: Vec<u8>,
-    header: Header,
+    pub offset: u64,
+    pub bytes: Vec<u8>,
+    pub header: Header,
     /// `None` if it is damaged.
-    metadata: Option<Arc<Metadata>>,
-}
-
-/// A chunk's place in the file, and the chunk or what is wrong with it.
-pub(super) type Parsed = (u64, Result<Chunk, &'static str>);
-
-impl Unparsed {
-    pub(super) fn size(&self) -> usize {
-        self.bytes.len()
-    }
-
-    pub(super) fn parse(self, wanted: WantedLabels) -> Parsed {
-        let metadata = self.metadata.ok_or("a chunk's table of types is damaged");
-        let chunk = metadata.and_then(|metadata| Chunk::read(&self.bytes, self.header, &metadata, wanted));
-        (self.offset, chunk)
-    }
+    pub metadata: Option<Arc<Metadata>>,
 }
 
 /// A file's chunks, up to the last sound one.
@@ -56,10 +40,8 @@ impl<'a, 'b> Chunks<'a, 'b> {
     fn fetch(&mut self, offset: u64) -> Result<Unparsed, String> {
         let header = Header::parse(self.input.fill(HEADER_BYTES))?;
         if header.size > self.limit {
-            return Err(format!(
-                "a chunk is larger than the limit of {} MiB; {HOW_TO_LIFT}",
-                self.limit >> 20
-            ));
+            let limit = self.limit >> 20;
+            return Err(format!("a chunk is larger than the limit of {limit} MiB; {HOW_TO_LIFT}"));
         }
         let mut bytes = Vec::with_capacity(header.size.min(USUAL_CHUNK_BYTES));
         let read = self.input.take(header.size as u64).read_to_end(&mut bytes);

@@ -88,13 +88,10 @@ impl<'a> Constants<'a> {
     #[inline]
     pub(super) fn skip_field(&self, field: &Field, bytes: &mut Bytes, depth: usize) -> Option<()> {
         let count = if field.is_array { integer(bytes)? } else { 1 };
-        for _ in 0..count {
-            match field.encoding {
-                Encoding::Integer | Encoding::Key(_) => _ = integer(bytes)?,
-                encoding => self.skip(encoding, bytes, depth)?,
-            }
-        }
-        Some(())
+        (0..count).try_for_each(|_| match field.encoding {
+            Encoding::Integer | Encoding::Key(_) => integer(bytes).map(drop),
+            encoding => self.skip(encoding, bytes, depth),
+        })
     }
 
     fn skip(&self, encoding: Encoding, bytes: &mut Bytes, depth: usize) -> Option<()> {
@@ -140,10 +137,8 @@ impl<'a> Value<'a> {
 
     /// What a key stands for; any other value is itself.
     fn followed(mut self) -> Option<Self> {
-        match self.encoding {
-            Encoding::Key(class) => self.constants.entry(class, integer(&mut self.bytes)?),
-            _ => Some(self),
-        }
+        let Encoding::Key(class) = self.encoding else { return Some(self) };
+        self.constants.entry(class, integer(&mut self.bytes)?)
     }
 
     /// A field's value. That of an array starts with its count.

@@ -132,6 +132,8 @@ struct Layout<'a> {
     kind: Kind,
     class: &'a Class,
     roles: Vec<Option<Role>>,
+    header: &'a Header,
+    wanted: WantedLabels,
 }
 
 #[derive(Default)]
@@ -149,7 +151,7 @@ impl Events {
         for class in &metadata.classes {
             if let Some(kind) = Kind::of(&class.name) {
                 let roles = class.fields.iter().map(|field| Role::of(kind, &field.name, wanted)).collect();
-                layouts.insert(class.id, Layout { kind, class, roles });
+                layouts.insert(class.id, Layout { kind, class, roles, header, wanted });
             }
         }
         let setting_class = metadata.by_name.get("jdk.ActiveSetting").map(|&place| &metadata.classes[place]);
@@ -162,7 +164,7 @@ impl Events {
                 break;
             };
             if let Some(layout) = layouts.get(&id) {
-                if events.count(layout, fields, constants, header, wanted).is_none() {
+                if events.count(layout, fields, constants).is_none() {
                     events.damage = Some("an event is shorter than its fields, and is left out");
                 }
             } else if let Some(class) = setting_class.filter(|class| class.id == id) {
@@ -173,14 +175,8 @@ impl Events {
     }
 
     #[inline]
-    fn count(
-        &mut self,
-        layout: &Layout,
-        mut bytes: Bytes,
-        constants: &Constants,
-        header: &Header,
-        wanted: WantedLabels,
-    ) -> Option<()> {
+    fn count(&mut self, layout: &Layout, mut bytes: Bytes, constants: &Constants) -> Option<()> {
+        let Layout { header, wanted, .. } = *layout;
         let mut key = Key { stack: None, kind: layout.kind, thread: None, class: None, state: None, time: 0 };
         let mut amount = 0;
         let mut object_size = 0;

@@ -22,6 +22,7 @@ mod traces;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
 use crate::parallel;
+use chunk::Chunk;
 use chunks::{Chunks, Unparsed};
 use events::WantedLabels;
 use stage::Stage;
@@ -58,13 +59,11 @@ impl Reader for Jfr {
         let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
         let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
         let mut stage = Stage::default();
-        parallel::in_order(
-            &mut chunks,
-            is_heavy,
-            Unparsed::size,
-            |chunk| chunk.parse(wanted),
-            |parsed| stage.add(parsed, sink),
-        )?;
+        let size = |chunk: &Unparsed| chunk.bytes.len();
+        let parse = |chunk: Unparsed| (chunk.offset, Chunk::read(chunk, wanted));
+        parallel::in_order(&mut chunks, is_heavy, size, parse, |(offset, chunk)| {
+            stage.add(offset, chunk, sink)
+        })?;
         if let Some((offset, cause)) = chunks.damage {
             sink.damage(Position::Byte(offset), &cause)?;
         }

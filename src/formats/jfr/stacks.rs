@@ -54,7 +54,7 @@ impl Stacks {
 pub(super) struct Resolver<'a> {
     constants: &'a Constants<'a>,
     traces: &'a Traces<'a>,
-    stacks: Stacks,
+    pub stacks: Stacks,
     /// The key of the latest stack.
     last_key: Option<Option<u64>>,
     /// The place in [`Stacks::frames`] of each stored frame that is in use.
@@ -79,15 +79,10 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> Stacks {
-        self.stacks
-    }
-
     /// The place in [`Stacks::all`] of the stack with this key. Keys must come in order.
     pub(super) fn number_of(&mut self, key: Option<u64>) -> usize {
-        if self.last_key != Some(key) {
+        if self.last_key.replace(key) != Some(key) {
             self.add_stack(key);
-            self.last_key = Some(key);
         }
         self.stacks.all.len() - 1
     }

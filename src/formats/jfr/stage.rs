@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::chunk::Chunk;
-use super::chunks::Parsed;
 use super::columns::{self, Column};
 use super::events::Kind;
 use super::periods::Periods;
@@ -38,22 +37,23 @@ pub(super) struct Stage {
 type FirstLines = Map<StrId, u32>;
 
 impl Stage {
-    pub(super) fn add(&mut self, (offset, chunk): Parsed, sink: &mut Sink) -> Result<(), Fault> {
-        let damage = match chunk {
-            Ok(mut chunk) => {
-                self.periods = chunk.periods.unwrap_or(self.periods);
-                self.leave_out_earlier_allocations(&mut chunk);
-                self.add_samples(&chunk, sink)?;
-                note_timing(&chunk, self.periods, sink);
-                sink.record(16 * self.sampled_threads.len())?;
-                chunk.damage
-            }
-            Err(cause) => Some(cause),
+    /// Takes the chunk at this place in the file, or what is wrong with it.
+    pub(super) fn add(
+        &mut self,
+        offset: u64,
+        chunk: Result<Chunk, &str>,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let mut chunk = match chunk {
+            Ok(chunk) => chunk,
+            Err(cause) => return sink.damage(Position::Byte(offset), cause),
         };
-        if let Some(cause) = damage {
-            sink.damage(Position::Byte(offset), cause)?;
-        }
-        Ok(())
+        self.periods = chunk.periods.unwrap_or(self.periods);
+        self.leave_out_earlier_allocations(&mut chunk);
+        self.add_samples(&chunk, sink)?;
+        note_timing(&chunk, self.periods, sink);
+        sink.record(16 * self.sampled_threads.len())?;
+        chunk.damage.map_or(Ok(()), |cause| sink.damage(Position::Byte(offset), cause))
     }
 
     /// The chunks of one recording follow each other without a gap.
@@ -74,9 +74,8 @@ impl Stage {
     }
 
     fn add_samples(&mut self, chunk: &Chunk, sink: &mut Sink) -> Result<(), Fault> {
-        let stacks = sink.with_cache(|sink, shortcuts: &mut Shortcuts| {
-            stacks(&chunk.stacks, &mut self.first_lines, shortcuts, sink)
-        })?;
+        let frames = frames(&chunk.stacks, &mut self.first_lines, sink.builder);
+        let stacks = sink.with_cache(|sink, shortcuts| stacks(&chunk.stacks, &frames, shortcuts, sink))?;
         let groups: Vec<_> =
             chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
         let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
@@ -160,11 +159,10 @@ fn note_timing(chunk: &Chunk, periods: Periods, sink: &mut Sink) {
 
 fn stacks(
     stacks: &Stacks,
-    first_lines: &mut FirstLines,
+    frames: &[FrameId],
     shortcuts: &mut Shortcuts,
     sink: &mut Sink,
 ) -> Result<Vec<StackId>, Fault> {
-    let frames = frames(stacks, first_lines, sink.builder);
     let truncated = sink.builder.frame_at(b"[truncated]", b"", 0);
     let mut ids = Vec::with_capacity(stacks.all.len());
     let mut step = |from, frame: FrameId, builder: &mut Builder| {
@@ -184,11 +182,8 @@ fn stacks(
 
 fn frames(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FrameId> {
     let functions = functions(stacks, first_lines, builder);
-    let mappings: Vec<_> = stacks
-        .methods
-        .iter()
-        .map(|method| binary_named(builder, &stacks.text[method.library.clone()]))
-        .collect();
+    let libraries = stacks.methods.iter().map(|method| &stacks.text[method.library.clone()]);
+    let mappings: Vec<_> = libraries.map(|library| binary_named(builder, library)).collect();
     let frames = stacks.frames.iter().map(|frame| Frame {
         function: functions[frame.method],
         line: if builder.drops_lines { 0 } else { frame.line },

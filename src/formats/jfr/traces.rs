@@ -123,8 +123,17 @@ impl<'a> Traces<'a> {
             bytes.take(length as u64)?;
             return Some(number);
         }
-        let (frame, length) = self.decode_frame(*bytes, constants)?;
-        bytes.take(length as u64)?;
+        let before = bytes.rest.len();
+        let mut frame = StoredFrame::default();
+        for &(field, meaning) in &self.frame_fields {
+            match meaning {
+                FrameField::Method => frame.method = integer(bytes)?,
+                FrameField::Line => frame.line = integer(bytes)?,
+                FrameField::Type => frame.frame_type = integer(bytes)?,
+                FrameField::Other => constants.skip_field(field, bytes, 1)?,
+            }
+        }
+        let length = before - bytes.rest.len();
         let number = self.frames.intern(frame);
         if let Some((word, _)) = packed.filter(|&(_, packed_length)| packed_length == length)
             && let Some(known) = &mut self.by_bytes
@@ -132,21 +141,6 @@ impl<'a> Traces<'a> {
             known.insert(word, number);
         }
         Some(number)
-    }
-
-    /// The frame at the start of these bytes, and its length.
-    fn decode_frame(&self, mut bytes: Bytes, constants: &Constants) -> Option<(StoredFrame, usize)> {
-        let before = bytes.rest.len();
-        let mut frame = StoredFrame::default();
-        for &(field, meaning) in &self.frame_fields {
-            match meaning {
-                FrameField::Method => frame.method = integer(&mut bytes)?,
-                FrameField::Line => frame.line = integer(&mut bytes)?,
-                FrameField::Type => frame.frame_type = integer(&mut bytes)?,
-                FrameField::Other => constants.skip_field(field, &mut bytes, 1)?,
-            }
-        }
-        Some((frame, before - bytes.rest.len()))
     }
 }
 

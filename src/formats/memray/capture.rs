@@ -9,6 +9,7 @@ use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, FunctionId, Interner, Label, Map, Metric, StackId, Unit};
 use crate::limits;
 
+const TOO_DEEP: &str = "a stack is deeper than the limit on frames";
 const UNDEFINED: &str = "a record refers to something that the capture has not defined";
 
 struct Code {
@@ -42,6 +43,7 @@ struct StackNode {
     main_stack: StackId,
 }
 
+#[derive(Default)]
 pub(super) struct Capture {
     header: Header,
     codes: Map<u64, Code>,
@@ -72,27 +74,7 @@ pub(super) struct Capture {
 
 impl Capture {
     pub(super) fn new(header: Header) -> Self {
-        let mut capture = Self {
-            header,
-            codes: Map::default(),
-            line_table_bytes: 0,
-            frames: Map::default(),
-            threads: Vec::new(),
-            thread_numbers: Map::default(),
-            thread: 0,
-            open_frames: 0,
-            sites: Interner::default(),
-            latest_sites: Vec::new(),
-            changes: Vec::new(),
-            sums: Vec::new(),
-            native: Native::default(),
-            addresses: RecentAddresses::default(),
-            last_first_line: 0,
-            last_native_node: 0,
-            numbered_frames: Map::default(),
-            stack_nodes: vec![StackNode::default()],
-            is_forked: false,
-        };
+        let mut capture = Self { header, stack_nodes: vec![StackNode::default()], ..Self::default() };
         capture.thread = capture.thread_number(0);
         capture
     }
@@ -100,11 +82,8 @@ impl Capture {
     pub(super) fn footprint(&self) -> usize {
         let entries = self.codes.len() + self.frames.len() + self.numbered_frames.len() + self.sites.len();
         let stacks = 4 * self.open_frames + 16 * self.stack_nodes.len() + 128 * self.threads.len();
-        64 * entries
-            + stacks
-            + 16 * self.line_table_bytes
-            + size_of_val(&self.sums[..])
-            + self.native.footprint()
+        let tables = 64 * entries + 16 * self.line_table_bytes + size_of_val(&self.sums[..]);
+        tables + stacks + self.native.footprint()
     }
 
     /// Takes a record into account, or says why it cannot be.
@@ -128,9 +107,8 @@ impl Capture {
             }
             Record::Pop(count) => {
                 let path = &mut self.threads[self.thread as usize].path;
-                path.truncate(
-                    path.len().checked_sub(count).ok_or("a thread leaves more frames than it has")?,
-                );
+                let left = path.len().checked_sub(count).ok_or("a thread leaves more frames than it has")?;
+                path.truncate(left);
                 self.open_frames -= count;
             }
             Record::Thread(id) => self.thread = self.thread_number(id),
@@ -187,7 +165,7 @@ impl Capture {
     fn push(&mut self, frame: FrameId, builder: &mut Builder) -> Result<(), &'static str> {
         let thread = &mut self.threads[self.thread as usize];
         if thread.path.len() == limits::STACK_DEPTH {
-            return Err("a stack is deeper than the limit on frames");
+            return Err(TOO_DEEP);
         }
         let parent = thread.path.last().copied().unwrap_or_default();
         let is_skipped = thread.path.len() < thread.skipped_frames;
@@ -206,11 +184,8 @@ impl Capture {
     #[inline]
     fn running_site(&mut self) -> Result<u32, &'static str> {
         let python_stack = self.threads[self.thread as usize].path.last().copied().unwrap_or_default();
-        let path = CallPath {
-            python_stack,
-            native_node: self.last_native_node,
-            generation: self.native.generation(),
-        };
+        let generation = self.native.generation();
+        let path = CallPath { python_stack, native_node: self.last_native_node, generation };
         self.site_number(Site { thread: self.thread, path })
     }
 
@@ -238,7 +213,7 @@ impl Capture {
         let &frame = self.numbered_frames.get(&frame).ok_or(UNDEFINED)?;
         let &parent = self.stack_nodes.get(parent as usize).ok_or(UNDEFINED)?;
         if parent.depth == limits::STACK_DEPTH as u64 {
-            return Err("a stack is deeper than the limit on frames");
+            return Err(TOO_DEEP);
         }
         let is_skipped = parent.depth < self.header.skipped_frames;
         self.stack_nodes.push(StackNode {
@@ -255,9 +230,7 @@ impl Capture {
         let path = CallPath { python_stack, native_node: row.native_node, generation: row.generation };
         let thread = self.thread_number(row.thread);
         let site = self.site_number(Site { thread, path })?;
-        let peak = Amount { bytes: row.peak_bytes, objects: row.peak_objects };
-        let leaked = Amount { bytes: row.leaked_bytes, objects: row.leaked_objects };
-        self.sums.push((site, peak, leaked));
+        self.sums.push((site, row.peak, row.leaked));
         Ok(())
     }
 

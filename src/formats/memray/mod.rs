@@ -14,7 +14,6 @@ mod records;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
-use crate::ir::Builder;
 use crate::limits::LINE_BYTES;
 use crate::parallel;
 use capture::Capture;
@@ -35,6 +34,7 @@ pub(super) const FORMAT: Format = Format {
 
 const MAGIC: &[u8] = b"memray\0";
 const CUT: &str = "the capture has no end record, so `leaked` is what was live here; was the process killed?";
+const CUT_ROWS: &str = "the capture ends before its last row; was it cut short?";
 /// So much is parsed at a time. It evens out the phases in which a program mostly calls or mostly frees.
 const WINDOW_BYTES: usize = 1 << 20;
 /// Fewer changes to the heap are not worth another thread.
@@ -52,15 +52,11 @@ impl Reader for Memray {
         let mut capture = Capture::new(header);
         let mut heap = Heap::new();
         if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
-            if header.is_aggregated {
-                let cause = if cause == CUT {
-                    "the capture ends before its last row; was it cut short?"
-                } else {
-                    cause
-                };
-                return Err(Fault::byte(offset, cause));
+            match (header.is_aggregated, cause) {
+                (true, CUT) => return Err(Fault::byte(offset, CUT_ROWS)),
+                (true, _) => return Err(Fault::byte(offset, cause)),
+                (false, _) => sink.damage(Position::Byte(offset), cause)?,
             }
-            sink.damage(Position::Byte(offset), cause)?;
         }
         capture.stage(heap, input.offset(), sink)
     }
@@ -120,16 +116,10 @@ fn read_records(
         // The heap follows one window's changes while the next window is parsed.
         std::mem::swap(&mut changes, &mut capture.changes);
         let is_heavy = changes.len() > HEAVY_CHANGES;
-        let parse_next = || {
-            widen(input)
-                .map(|_| read_window(input.window(), input.has_ended(), header, capture, sink.builder))
-        };
-        let ((), parsed) = parallel::beside(is_heavy, || heap.apply(&mut changes), parse_next);
-        let progress = parsed?;
-        sink.findings.records += progress.records;
-        input.advance(progress.bytes);
+        let parse_next = || read_window(input, header, capture, sink);
+        let ((), stop) = parallel::beside(is_heavy, || heap.apply(&mut changes), parse_next);
         let offset = input.offset();
-        match progress.stop {
+        match stop? {
             Stop::Window if input.has_ended() => return Ok(Some((offset, CUT))),
             Stop::Window => {}
             // Workers leave through `os._exit`, so memray cannot write their end record.
@@ -145,14 +135,7 @@ fn read_records(
     }
 }
 
-/// The records of a window that have been applied.
-struct Progress {
-    records: u64,
-    bytes: usize,
-    stop: Stop,
-}
-
-/// What comes after them.
+/// What comes after the records of a window.
 enum Stop {
     /// The end of the window, perhaps inside a record.
     Window,
@@ -162,12 +145,13 @@ enum Stop {
 }
 
 fn read_window(
-    window: &[u8],
-    has_ended: bool,
+    input: &mut Input,
     header: Header,
     capture: &mut Capture,
-    builder: &mut Builder,
-) -> Progress {
+    sink: &mut Sink,
+) -> Result<Stop, Fault> {
+    widen(input)?;
+    let window = input.window();
     let mut bytes = Bytes::new(window, false);
     let mut records = 0;
     let mut done = 0;
@@ -177,7 +161,7 @@ fn read_window(
         // A killed process leaves zeros, which may seem to complete a record that it had begun.
         let is_last = match bytes.rest.first() {
             Some(&next) => next == 0,
-            None if has_ended => true,
+            None if input.has_ended() => true,
             None => break Stop::Window,
         };
         if is_last && window[end - 1] == 0 {
@@ -186,11 +170,13 @@ fn read_window(
         if matches!(record, Record::End) {
             break Stop::End;
         }
-        if let Err(cause) = capture.apply(record, builder) {
+        if let Err(cause) = capture.apply(record, sink.builder) {
             break Stop::Damage(cause);
         }
         records += 1;
         done = end;
     };
-    Progress { records, bytes: done, stop }
+    sink.findings.records += records;
+    input.advance(done);
+    Ok(stop)
 }

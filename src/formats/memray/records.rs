@@ -2,9 +2,10 @@
 //!
 //! A field named `*_step` is a difference from the last value of its kind.
 
+use super::heap::Amount;
 use crate::formats::reading::binary::Bytes;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Header {
     /// As `sys.hexversion`.
     pub python: u32,
@@ -66,10 +67,8 @@ pub(super) struct Row {
     pub native_node: u64,
     pub stack_node: u64,
     pub generation: u64,
-    pub peak_objects: u64,
-    pub leaked_objects: u64,
-    pub peak_bytes: u64,
-    pub leaked_bytes: u64,
+    pub peak: Amount,
+    pub leaked: Amount,
 }
 
 pub(super) enum Record<'a> {
@@ -209,16 +208,11 @@ impl<'a> Record<'a> {
             2 => {
                 let thread = bytes.u64()?;
                 let _allocator = bytes.u64()?;
-                Self::Row(Row {
-                    thread,
-                    native_node: bytes.u64()?,
-                    stack_node: bytes.u64()?,
-                    generation: bytes.u64()?,
-                    peak_objects: bytes.u64()?,
-                    leaked_objects: bytes.u64()?,
-                    peak_bytes: bytes.u64()?,
-                    leaked_bytes: bytes.u64()?,
-                })
+                let [native_node, stack_node, generation] = [bytes.u64()?, bytes.u64()?, bytes.u64()?];
+                let objects = [bytes.u64()?, bytes.u64()?];
+                let peak = Amount { objects: objects[0], bytes: bytes.u64()? };
+                let leaked = Amount { objects: objects[1], bytes: bytes.u64()? };
+                Self::Row(Row { thread, native_node, stack_node, generation, peak, leaked })
             }
             _ => Self::Unknown,
         })

@@ -1,6 +1,6 @@
 //! The parts of a file: a header, the events, the records, and the features. A pipe has records alone.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use super::attr::{self, Attr};
 use super::recording::Recording;
@@ -98,7 +98,7 @@ pub(super) fn read(input: &mut Input, recording: &mut Recording, sink: &mut Sink
         let at = Position::Byte(input.offset());
         let end = input.whole(sink.budget)?;
         match read_features(&header, end, recording) {
-            Some(length) if has_magic(&end[length..]) => {
+            Some(length) if memchr::memmem::find(&end[length..], super::LITTLE_ENDIAN_MAGIC).is_some() => {
                 sink.damage(at, "a second recording follows, which is not read")?
             }
             None if is_whole => sink.damage(at, CUT)?,
@@ -108,21 +108,9 @@ pub(super) fn read(input: &mut Input, recording: &mut Recording, sink: &mut Sink
     Ok(())
 }
 
-fn has_magic(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, super::LITTLE_ENDIAN_MAGIC).is_some()
-}
-
-/// Passes over so many bytes, or all that are left.
-pub(super) fn pass(input: &mut Input, mut bytes: u64) -> bool {
-    while bytes > 0 {
-        let step = bytes.min(input.fill(1).len() as u64);
-        if step == 0 {
-            return false;
-        }
-        input.advance(step as usize);
-        bytes -= step;
-    }
-    true
+/// Passes over so many bytes, or all that are left. Says whether there were enough.
+pub(super) fn pass(input: &mut Input, bytes: u64) -> bool {
+    bytes == 0 || io::copy(&mut input.take(bytes), &mut io::sink()).is_ok_and(|passed| passed == bytes)
 }
 
 /// Reads parts of the file that lie ahead, while the stream stays at its start.
@@ -134,7 +122,7 @@ struct Ahead<'a, 'b> {
 
 impl Ahead<'_, '_> {
     fn seek(&mut self, offset: u64) -> Result<Seekable, Fault> {
-        let failed = |error: std::io::Error| Fault::whole(error.to_string());
+        let failed = |error: io::Error| Fault::whole(error.to_string());
         let mut whole = match &self.whole {
             Some(whole) => whole.clone(),
             None => self.whole.insert(self.input.random_access(self.budget).map_err(failed)?).clone(),

@@ -14,14 +14,13 @@ use crate::formats::reading::{Input, Sink};
 use crate::ir::FrameId;
 use crate::platform::FileId;
 
-/// Gives `found` the frame of each address, with the number that it came with.
-pub(super) fn name(
+/// The frame of each address, with the number that it came with.
+pub(super) fn frames(
     pid: u32,
     began_in_recording: bool,
     mut addresses: BTreeMap<u64, usize>,
     sink: &mut Sink,
-    mut found: impl FnMut(usize, FrameId),
-) {
+) -> Vec<(usize, FrameId)> {
     let mut symbols = Vec::new();
     if let Some(file) = open_map(pid, began_in_recording, sink) {
         let mut input = Input::new(file);
@@ -35,15 +34,15 @@ pub(super) fn name(
             }
         }
     }
+    let mut found = Vec::new();
     // Memory is used again, and the last line holds.
     for (range, frame) in symbols.into_iter().rev() {
-        for (_, number) in addresses.extract_if(range, |_, _| true) {
-            found(number, frame);
-        }
+        found.extend(addresses.extract_if(range, |_, _| true).map(|(_, number)| (number, frame)));
     }
-    for (address, number) in addresses {
-        found(number, unresolved(sink.builder, None, address));
-    }
+    found.extend(
+        addresses.into_iter().map(|(address, number)| (number, unresolved(sink.builder, None, address))),
+    );
+    found
 }
 
 /// Looks under `--symbols`, beside the recording, and in `/tmp`. Opening anything but a regular file can block.

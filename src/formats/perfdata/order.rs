@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::recording::Recording;
 use super::records::{Record, kind};
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Sink};
 
 /// Some files have no rounds. One ends after this many bytes, so that memory does not follow the file's size.
 const LONGEST_ROUND_BYTES: usize = 64 << 20;
@@ -44,10 +44,7 @@ impl Queue {
     ) -> Result<(), Fault> {
         let is_sample = record.kind == kind::SAMPLE;
         let Some(attr) = recording.attrs.number_of(record.body, is_sample) else {
-            return sink.damage(
-                Position::Byte(record.offset),
-                "a record is of an event that the recording does not list",
-            );
+            return record.damaged("a record is of an event that the recording does not list", sink);
         };
         // What was there before the recording began has no time.
         let time = recording.attrs.all[attr].time_of(record.body, is_sample);
@@ -72,11 +69,13 @@ impl Queue {
         self.release(limit, recording, sink)
     }
 
-    pub(super) fn release_all(&mut self, recording: &mut Recording, sink: &mut Sink) -> Result<(), Fault> {
-        self.release(u64::MAX, recording, sink)
-    }
-
-    fn release(&mut self, limit: u64, recording: &mut Recording, sink: &mut Sink) -> Result<(), Fault> {
+    /// Applies the records up to this time.
+    pub(super) fn release(
+        &mut self,
+        limit: u64,
+        recording: &mut Recording,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
         self.waiting.sort_by_key(|waiting| waiting.time);
         let due = self.waiting.partition_point(|waiting| waiting.time <= limit);
         for Waiting { offset, body, attr, kind, misc, .. } in self.waiting.drain(..due) {

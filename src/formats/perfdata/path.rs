@@ -32,6 +32,12 @@ enum Location {
     },
 }
 
+impl Location {
+    fn region(&self) -> Option<u32> {
+        if let Self::InFile(place) = self { Some(place.region) } else { None }
+    }
+}
+
 /// An address of a process, under one version of its mappings.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Address {
@@ -44,6 +50,7 @@ struct Address {
 const RECENT_BITS: u32 = 12;
 
 /// One sample's locations, and the numbers of all that there have been.
+#[derive(Default)]
 pub(super) struct Path {
     /// Places in `locations`.
     pub leaf_first: Vec<u32>,
@@ -56,33 +63,19 @@ pub(super) struct Path {
     taken: usize,
 }
 
-impl Default for Path {
-    fn default() -> Self {
-        Self {
-            leaf_first: Vec::new(),
-            has_met_deferral: false,
-            locations: Interner::default(),
-            recent: vec![None; 1 << RECENT_BITS],
-            taken: 0,
-        }
-    }
-}
-
 impl Path {
+    pub(super) fn new() -> Self {
+        Self { recent: vec![None; 1 << RECENT_BITS], ..Self::default() }
+    }
+
     pub(super) fn footprint(&self) -> usize {
         256 * self.locations.len()
     }
 
     /// The regions of the locations that are new since the last call.
     pub(super) fn take_new_regions(&mut self) -> BTreeSet<u32> {
-        let mut regions = BTreeSet::new();
-        for location in &self.locations[self.taken..] {
-            if let Location::InFile(place) = location {
-                regions.insert(place.region);
-            }
-        }
-        self.taken = self.locations.len();
-        regions
+        let taken = std::mem::replace(&mut self.taken, self.locations.len());
+        self.locations[taken..].iter().filter_map(Location::region).collect()
     }
 
     /// Of the regions that are wanted, the one with the most locations.
@@ -92,10 +85,8 @@ impl Path {
         is_wanted: impl Fn(&Region) -> bool,
     ) -> Option<&'a Region> {
         let mut counts = vec![0; regions.len()];
-        for location in self.locations.iter() {
-            if let Location::InFile(place) = location {
-                counts[place.region as usize] += 1;
-            }
+        for region in self.locations.iter().filter_map(Location::region) {
+            counts[region as usize] += 1;
         }
         let wanted = regions.iter().zip(counts).filter(|(region, _)| is_wanted(region));
         wanted.max_by_key(|&(_, count)| count).map(|(region, _)| region)
@@ -107,11 +98,8 @@ impl Path {
 
     /// `owner` is the marker of a kernel or a hypervisor.
     pub(super) fn push_kernel(&mut self, address: u64, owner: u64) {
-        self.leaf_first.push(self.locations.intern(Location::Kernel(if owner == KERNEL {
-            address
-        } else {
-            0
-        })));
+        let address = if owner == KERNEL { address } else { 0 };
+        self.leaf_first.push(self.locations.intern(Location::Kernel(address)));
     }
 
     #[inline]
@@ -181,37 +169,28 @@ impl Path {
     ) -> Vec<Vec<FrameId>> {
         let mut frames = vec![Vec::new(); self.locations.len()];
         let mut in_files = Vec::new();
-        let mut places = Vec::new();
         let mut in_kernel = Vec::new();
-        let mut addresses = Vec::new();
         let mut elsewhere: BTreeMap<u32, BTreeMap<u64, usize>> = BTreeMap::new();
         for (number, &location) in self.locations.iter().enumerate() {
             match location {
-                Location::Kernel(address) => {
-                    in_kernel.push(number);
-                    addresses.push(address);
-                }
-                Location::InFile(place) => {
-                    in_files.push(number);
-                    places.push(place);
-                }
+                Location::Kernel(address) => in_kernel.push((number, address)),
+                Location::InFile(place) => in_files.push((number, place)),
                 Location::Elsewhere { pid, address } => {
                     _ = elsewhere.entry(pid).or_default().insert(address, number)
                 }
             }
         }
-        for (number, chain) in in_files.into_iter().zip(frames_at(&places, Origin::File, regions, sink)) {
-            frames[number] = chain;
-        }
-        for (number, chain) in
-            in_kernel.into_iter().zip(kernel::frames(&addresses, kernel_regions, features, sink))
-        {
+        let (in_files, places): (Vec<_>, Vec<_>) = in_files.into_iter().unzip();
+        let (in_kernel, addresses): (Vec<_>, Vec<_>) = in_kernel.into_iter().unzip();
+        let of_files = in_files.into_iter().zip(frames_at(&places, Origin::File, regions, sink));
+        let of_kernel = in_kernel.into_iter().zip(kernel::frames(&addresses, kernel_regions, features, sink));
+        for (number, chain) in of_files.chain(of_kernel) {
             frames[number] = chain;
         }
         for (pid, addresses) in elsewhere {
-            jit::name(pid, started.contains(&pid), addresses, sink, |number, frame| {
-                frames[number].push(frame)
-            });
+            for (number, frame) in jit::frames(pid, started.contains(&pid), addresses, sink) {
+                frames[number].push(frame);
+            }
         }
         frames
     }

@@ -75,7 +75,8 @@ impl Recording {
     pub(super) fn new(is_big_endian: bool, sink: &Sink) -> Self {
         let keeps_threads = ["thread", "pid", "process"].iter().any(|key| sink.keeps(key));
         let timed = sink.log.is_some().then(Vec::new);
-        Self { is_big_endian, keeps_threads, timed, ended: sink.last_written(), ..Self::default() }
+        let ended = sink.last_written();
+        Self { is_big_endian, keeps_threads, timed, ended, path: Path::new(), ..Self::default() }
     }
 
     /// Takes a record of the event `attr` into account.
@@ -86,15 +87,10 @@ impl Recording {
             _ => self.change_process(record),
         };
         if applied.is_none() {
-            sink.damage(
-                Position::Byte(record.offset),
-                "a record is shorter than its fields, and is left out",
-            )?;
+            record.damaged("a record is shorter than its fields, and is left out", sink)?;
         }
-        let threads = 48 * (self.threads.len() + self.totals.len());
-        sink.check_memory(
-            threads + self.sums.footprint() + self.path.footprint() + self.processes.footprint(),
-        )
+        let threads = 48 * (self.threads.len() + self.totals.len()) + self.processes.footprint();
+        sink.check_memory(threads + self.sums.footprint() + self.path.footprint())
     }
 
     fn change_process(&mut self, record: Record) -> Option<()> {

@@ -5,6 +5,7 @@ use super::features::{hex, padded_text};
 use super::path::{GUEST_KERNEL, KERNEL, USER};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::native::{Region, is_executable, without_deleted};
+use crate::formats::reading::{Fault, Position, Sink};
 use crate::platform::FileId;
 use crate::symbolize::Clues;
 
@@ -60,6 +61,10 @@ impl Record<'_> {
     /// A mapping of data, a name that comes with an exec, or a fork that perf made up for a running process.
     pub(super) fn is_flagged(self) -> bool {
         self.misc & 0x2000 != 0
+    }
+
+    pub(super) fn damaged(self, cause: &str, sink: &mut Sink) -> Result<(), Fault> {
+        sink.damage(Position::Byte(self.offset), cause)
     }
 
     /// The process and the region of a mapping.

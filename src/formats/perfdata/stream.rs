@@ -75,7 +75,7 @@ impl Stream {
                 break Some(CUT);
             }
         };
-        self.queue.release_all(recording, sink)?;
+        self.queue.release(u64::MAX, recording, sink)?;
         if let Some(cause) = damage {
             sink.damage(Position::Byte(input.offset()), cause)?;
         }
@@ -100,10 +100,7 @@ impl Stream {
             piece = &piece[status.bytes_read..];
             unpacked.truncate(kept + status.bytes_written);
             if !sink.budget.unpack(&unpacked[kept..]) {
-                return Err(Fault::byte(
-                    record.offset,
-                    format!("it unpacks to more than the limit for its size; {VIA_TEXT}"),
-                ));
+                return Err(unreadable(record, "it unpacks to more than the limit for its size"));
             }
             let mut done = 0;
             while let Some((inner, size)) = split(&unpacked[done..], record.offset, recording.is_big_endian) {
@@ -134,25 +131,24 @@ impl Stream {
                 Ok(())
             }
             kind::ROUND => self.queue.end_round(recording, sink),
-            kind::HARDWARE_TRACE => Err(Fault::byte(
-                record.offset,
-                format!(
-                    "it holds a hardware trace, such as Intel PT's, which only perf can decode; {VIA_TEXT}"
-                ),
+            kind::HARDWARE_TRACE => Err(unreadable(
+                record,
+                "it holds a hardware trace, such as Intel PT's, which only perf can decode",
             )),
             kind::ATTR | kind::BUILD_ID | kind::EVENT_UPDATE | kind::FEATURE => {
                 self.described_bytes += record.body.rest.len();
                 if describe(record, recording).is_none() {
-                    sink.damage(
-                        Position::Byte(record.offset),
-                        "a record that describes the recording is damaged",
-                    )?;
+                    record.damaged("a record that describes the recording is damaged", sink)?;
                 }
                 sink.check_memory(4 * self.described_bytes)
             }
             _ => Ok(()),
         }
     }
+}
+
+fn unreadable(record: Record, cause: &str) -> Fault {
+    Fault::byte(record.offset, format!("{cause}; {VIA_TEXT}"))
 }
 
 /// Takes what a pipe has in place of a file's header and features.

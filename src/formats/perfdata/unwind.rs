@@ -59,9 +59,7 @@ impl UserState<'_> {
 impl Unwinder {
     /// Gives `found` the address of each frame, leaf first. That of a caller is inside its call.
     pub(super) fn unwind(&mut self, state: UserState, space: &Space, found: impl FnMut(u64)) {
-        if self.try_unwind(state, space, found).is_none() {
-            self.has_met_other_architecture = true;
-        }
+        self.has_met_other_architecture |= self.try_unwind(state, space, found).is_none();
     }
 
     fn try_unwind(&mut self, state: UserState, space: &Space, found: impl FnMut(u64)) -> Option<()> {

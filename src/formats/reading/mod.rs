@@ -28,7 +28,7 @@ pub(crate) mod v8;
 pub(crate) use bounded::Bounded;
 pub(crate) use digest::Digest;
 pub(crate) use fault::{Fault, Position};
-pub(crate) use input::Input;
+pub(crate) use input::{Input, Line};
 pub(crate) use log::{Log, When};
 pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, Stamps, State};
 pub(crate) use seekable::Seekable;

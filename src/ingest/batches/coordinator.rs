@@ -53,7 +53,7 @@ pub struct Coordinator {
     context: Context,
     passes: Passes,
     /// What the first round reads, until that begins.
-    first_jobs: Option<Vec<Job>>,
+    first_jobs: Vec<Job>,
     /// The remote files that are named like sidecars.
     sidecar_urls: Set<String>,
     /// Of this round so far; `None` once the run is complete.
@@ -80,25 +80,15 @@ impl Coordinator {
         let mut found = discover::discover(paths, options)?;
         for job in &mut found.jobs {
             if matches!(job.origin, Origin::Pipe(_)) {
-                return Err(Error::Option(format!(
-                    "{} is a pipe, which no other process can read",
-                    job.name.text
-                )));
+                let name = &job.name.text;
+                return Err(Error::Option(format!("{name} is a pipe, which no other process can read")));
             }
             job.name.anchor()?;
         }
         let sidecar_urls = add_remote(remote, &filter, options, &mut found);
-        let (passes, jobs) = Passes::new(found, options, Grouping::Whole);
+        let (passes, first_jobs) = Passes::new(found, options, Grouping::Whole);
         let ledger = Some(Ledger::default());
-        Ok(Self {
-            context,
-            passes,
-            first_jobs: Some(jobs),
-            sidecar_urls,
-            ledger,
-            costs: Vec::new(),
-            outstanding: 0,
-        })
+        Ok(Self { context, passes, first_jobs, sidecar_urls, ledger, costs: Vec::new(), outstanding: 0 })
     }
 
     /// The batches to read next, or `None` when the run is complete. A batch holds neighbouring files: at
@@ -129,7 +119,7 @@ impl Coordinator {
     }
 
     fn next_jobs(&mut self) -> Vec<Job> {
-        let mut jobs = self.first_jobs.take().unwrap_or_default();
+        let mut jobs = std::mem::take(&mut self.first_jobs);
         while jobs.is_empty()
             && let Some(ledger) = self.ledger.take()
         {
@@ -217,11 +207,8 @@ fn add_remote(
         if taken.insert(name.text.clone()) || options.keep_all {
             found.jobs.push(Job::new(name, Origin::Remote, bytes));
         } else {
-            found.outcomes.push(Outcome::ended(
-                name,
-                Status::LeftOut,
-                format!("it is the same file as {url}"),
-            ));
+            let reason = format!("it is the same file as {url}");
+            found.outcomes.push(Outcome::ended(name, Status::LeftOut, reason));
         }
     }
     sidecar_urls

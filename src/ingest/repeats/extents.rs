@@ -59,10 +59,8 @@ fn leave_out_v8_profiles(files: &mut Files) {
         let watcher = || watchers.iter().copied().find(|(_, earlier)| ticks.began_in_thread_of(earlier));
         match with_same_samples.or_else(watcher) {
             Some((other, earlier)) if ticks.end_ns <= earlier.end_ns => {
-                files.leave_out(
-                    file,
-                    format!("{} covers the same time of the same thread", files.name(other)),
-                );
+                let reason = format!("{} covers the same time of the same thread", files.name(other));
+                files.leave_out(file, reason);
             }
             Some((other, _)) => files.overlap(file, other, OVERLAP),
             None => {

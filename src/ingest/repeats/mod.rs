@@ -40,6 +40,7 @@ pub(super) struct Setting<'a> {
 }
 
 /// The files that were read, and what has been decided so far.
+#[derive(Default)]
 struct Files<'a> {
     /// The one to keep of two equals is first.
     all: Vec<&'a Outcome>,
@@ -58,13 +59,8 @@ impl<'a> Files<'a> {
             let has_tags = recordings.iter().any(|recording| !recording.tags.is_empty());
             (!has_tags, !name.is_named, name.is_member(), name.text.len(), &name.text, &name.position)
         });
-        Self {
-            all: places.iter().map(|&place| &outcomes[place]).collect(),
-            reasons: vec![None; places.len()],
-            places,
-            conflicts: Vec::new(),
-            notes: Vec::new(),
-        }
+        let all = places.iter().map(|&place| &outcomes[place]).collect();
+        Self { all, reasons: vec![None; places.len()], places, ..Self::default() }
     }
 
     fn counts(&self, file: usize) -> bool {
@@ -78,10 +74,8 @@ impl<'a> Files<'a> {
 
     /// Those of them that stand for themselves and list no other recordings, each with its recording.
     fn plain(&self) -> Vec<(usize, &'a Recording)> {
-        self.counting()
-            .into_iter()
-            .filter_map(|file| Some((file, self.all[file].plain_recording()?)))
-            .collect()
+        let with_recording = |file: usize| Some((file, self.all[file].plain_recording()?));
+        self.counting().into_iter().filter_map(with_recording).collect()
     }
 
     fn name(&self, file: usize) -> &'a str {

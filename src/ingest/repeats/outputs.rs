@@ -76,12 +76,8 @@ pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
         if catalogue.has_all_of(file, files) {
             files.leave_out(file, HELD_BY_OTHERS.into());
         } else if !surroundings.make_stale(outcome) {
-            for other in catalogue.overlapping(file, files).into_iter().take(1) {
-                files.overlap(
-                    file,
-                    other,
-                    "hold some of the same recordings, and neither holds all of the other",
-                );
+            if let Some(other) = catalogue.overlaps(file, files).into_keys().next() {
+                files.overlap(file, other, CROSSING);
             }
         } else if outcome.repeats != Some(Repeats::Shard) && is_written_again(outcome, setting.outputs) {
             files.leave_out(file, "it is an earlier result, which this run writes anew".into());
@@ -95,6 +91,7 @@ pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
     }
 }
 
+const CROSSING: &str = "hold some of the same recordings, and neither holds all of the other";
 const HELD_BY_OTHERS: &str = "other inputs hold the recordings that it was made from";
 
 fn is_written_again(outcome: &Outcome, outputs: &[PathBuf]) -> bool {
@@ -179,11 +176,8 @@ impl<'a> Catalogue<'a> {
         let mut lines_held = BTreeMap::new();
         for equal in self.lists[file].chunk_by(|a, b| a == b) {
             let excerpt = &equal[0].excerpt;
-            let limit = if excerpt.identity.may_recur && excerpt.conditions.is_empty() {
-                equal.len()
-            } else {
-                usize::MAX
-            };
+            let needs_one_each = excerpt.identity.may_recur && excerpt.conditions.is_empty();
+            let limit = if needs_one_each { equal.len() } else { usize::MAX };
             let others =
                 self.same_recording(file, &equal[0], files).filter(|(_, theirs)| theirs.may_overlap(excerpt));
             for (other, theirs) in others.take(limit) {
@@ -191,10 +185,6 @@ impl<'a> Catalogue<'a> {
             }
         }
         lines_held
-    }
-
-    fn overlapping(&self, file: usize, files: &Files) -> Vec<usize> {
-        self.overlaps(file, files).into_keys().collect()
     }
 
     /// Enters a file in place of those that it overlaps, if it holds all of each.

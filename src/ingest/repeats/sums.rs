@@ -12,8 +12,8 @@
 //!
 //! `old.prof` does not fit into `combined.prof`. The other two do, and add up to it, in their times too.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use super::Files;
 use crate::ingest::outcome::Outcome;
@@ -70,10 +70,15 @@ fn suspects(files: &Files, has_runs: bool) -> Vec<Suspect> {
         }
     }
 
-    let places = if marked.is_empty() { Vec::new() } else { sorted_places(files, &others) };
+    let placed =
+        others.iter().filter(|_| !marked.is_empty()).map(|&file| (files.all[file].name.place(), file));
+    let places: BTreeSet<(PathBuf, usize)> = placed.collect();
     for file in marked {
         let place = files.all[file].name.place();
-        let beside = in_or_below(&places, place.parent().unwrap_or(&place));
+        let directory = place.parent().unwrap_or(&place);
+        let in_or_below =
+            places.range((directory.into(), 0)..).take_while(|(place, _)| place.starts_with(directory));
+        let beside: Vec<usize> = in_or_below.map(|&(_, file)| file).collect();
         let sum = |parts: &[usize]| parts.iter().map(|&part| total(part)).sum();
         let parts = [&beside, &others]
             .into_iter()
@@ -81,21 +86,6 @@ fn suspects(files: &Files, has_runs: bool) -> Vec<Suspect> {
         suspects.push(Suspect { file, adds_up: parts.is_some(), parts: parts.unwrap_or(&beside).clone() });
     }
     suspects
-}
-
-fn sorted_places(files: &Files, among: &[usize]) -> Vec<(PathBuf, usize)> {
-    let mut places: Vec<_> = among.iter().map(|&file| (files.all[file].name.place(), file)).collect();
-    places.sort();
-    places
-}
-
-fn in_or_below(places: &[(PathBuf, usize)], directory: &Path) -> Vec<usize> {
-    let first = places.partition_point(|(place, _)| place < directory);
-    places[first..]
-        .iter()
-        .take_while(|(place, _)| place.starts_with(directory))
-        .map(|&(_, file)| file)
-        .collect()
 }
 
 impl Suspect {
@@ -109,11 +99,8 @@ impl Suspect {
     fn comparable_parts(&self, files: &Files) -> Vec<usize> {
         let format = files.all[self.file].format.as_deref();
         let is_worth_it = self.adds_up || format == Some("pstats");
-        self.parts
-            .iter()
-            .copied()
-            .filter(|&part| is_worth_it && files.all[part].format.as_deref() == format)
-            .collect()
+        let is_comparable = |&part: &usize| is_worth_it && files.all[part].format.as_deref() == format;
+        self.parts.iter().copied().filter(is_comparable).collect()
     }
 }
 

@@ -140,6 +140,10 @@ impl Builder {
         self.functions[function.index()]
     }
 
+    pub(crate) fn function_count(&self) -> usize {
+        self.functions.len()
+    }
+
     pub(crate) fn group_count(&self) -> usize {
         self.groups.len()
     }

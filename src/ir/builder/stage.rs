@@ -102,17 +102,14 @@ impl Builder {
     /// Stages a call graph.
     pub(crate) fn add_graph(&mut self, graph: StagedGraph) -> Result<(), TooLarge> {
         let mut calls = 0;
-        for (table, cells) in [
-            (Table::Own, &graph.own.cells),
-            (Table::Nodes, &graph.nodes.cells),
-            (Table::Edges, &graph.edges.cells),
-        ] {
+        let tables = [Table::Own, Table::Nodes, Table::Edges];
+        for (table, cells) in
+            tables.into_iter().zip([&graph.own.cells, &graph.nodes.cells, &graph.edges.cells])
+        {
             let magnitudes = column_magnitudes(cells, table.width(graph.metrics.len()));
             for (column, magnitude) in magnitudes.enumerate() {
                 match table.metric_of(column) {
-                    Some(metric) => {
-                        grow(&mut self.stage.magnitudes[graph.metrics[metric].index()], magnitude)
-                    }
+                    Some(metric) => grow(&mut self.stage.magnitudes[graph.metrics[metric]], magnitude),
                     None => grow(&mut calls, magnitude),
                 }
             }
@@ -186,8 +183,10 @@ impl Builder {
                 let mut metric = part.metrics[id.index()].clone();
                 metric.kind = kind;
                 let total = totals.entry(metric.clone()).or_default();
-                *total = total.wrapping_add(part.staged_total(id));
-                if let known @ 1.. = part.staged_loss(id) {
+                *total = total.wrapping_add(part.staged_total(id, |_| true));
+                if part.strings.contains(LOST)
+                    && let known @ 1.. = part.staged_total(id, |frame| part.name_of(frame) == LOST)
+                {
                     losses.push(Loss { metric: metric.clone(), known, at_most: Some(known) });
                 }
                 grow(sums.entry(metric).or_default(), part.stage.magnitudes[id.index()]);

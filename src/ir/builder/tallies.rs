@@ -11,38 +11,14 @@ use crate::ir::*;
 pub(crate) type Tallies = BTreeMap<u64, [i64; 2]>;
 
 impl Builder {
-    /// The sum of one metric's staged self costs.
-    pub(super) fn staged_total(&self, metric: MetricId) -> i64 {
-        let mut total = self.stage.samples.rows.column(metric).fold(0, i64::wrapping_add);
-        for graph in &self.stage.graphs {
-            if let Some(column) = graph.metrics.iter().position(|&known| known == metric) {
-                let rows = graph.own.cells.chunks_exact(graph.metrics.len());
-                total = rows.map(|row| row[column]).fold(total, i64::wrapping_add);
-            }
-        }
-        total
-    }
-
-    /// The part of that which is in the frame `[lost]`.
-    pub(super) fn staged_loss(&self, metric: MetricId) -> i64 {
-        if !self.strings.contains(LOST) {
-            return 0;
-        }
-        let mut loss: i64 = 0;
-        for (_, stack, values) in self.stage.samples.rows.iter() {
-            if self.pop(stack).is_some_and(|(_, leaf)| self.name_of(leaf) == LOST) {
-                loss = loss.wrapping_add(values[metric.index()]);
-            }
-        }
-        for graph in &self.stage.graphs {
-            let Some(column) = graph.metrics.iter().position(|&known| known == metric) else { continue };
-            for (&frame, values) in graph.own.keys.iter().zip(graph.own.cells.chunks(graph.metrics.len())) {
-                if self.name_of(frame) == LOST {
-                    loss = loss.wrapping_add(values[column]);
-                }
-            }
-        }
-        loss
+    /// The sum of one metric's staged self costs in the frames that are wanted.
+    pub(super) fn staged_total(&self, metric: MetricId, is_wanted: impl Fn(FrameId) -> bool) -> i64 {
+        let samples = self.stage.samples.rows.iter();
+        let of_samples =
+            samples.map(|(_, stack, values)| (FrameId(self.stacks.key(stack.0)), values[metric]));
+        let of_graphs = self.stage.graphs.iter().flat_map(|graph| graph.own_costs(metric));
+        let wanted = of_samples.chain(of_graphs).filter(|&(frame, _)| is_wanted(frame));
+        wanted.map(|(_, cost)| cost).fold(0, i64::wrapping_add)
     }
 
     /// The staged input's tallies. It must be the builder's first. The count is that of `counter`, or else the
@@ -52,13 +28,6 @@ impl Builder {
         let count = self.metrics.iter().position(is_counted).unwrap_or(0);
         let is_amount = |metric: &Metric| metric.is_time() || metric.name == "alloc_space";
         let columns = [Some(count), self.metrics.iter().position(is_amount)];
-        let mut tallies = Tallies::new();
-        let mut add = |key: u64, value_of: &dyn Fn(usize) -> i64| {
-            for (sum, column) in tallies.entry(key).or_default().iter_mut().zip(columns) {
-                *sum = sum.wrapping_add(column.map_or(0, value_of));
-            }
-        };
-
         // A stack comes after its parent.
         let mut keys = vec![0; self.stacks.len().max(1)];
         for stack in 1..keys.len() {
@@ -66,18 +35,24 @@ impl Builder {
             let name = self.name_of(FrameId(self.stacks.key(stack as u32)));
             keys[stack] = FixedState::default().hash_one((parent, name));
         }
-        for (_, stack, values) in self.stage.samples.rows.iter() {
-            add(keys[stack.index()], &|metric| values[metric]);
-        }
-        for graph in &self.stage.graphs {
-            for (&frame, values) in
-                graph.own.keys.iter().zip(graph.own.cells.chunks(graph.metrics.len().max(1)))
-            {
-                let Function { name, file, line, .. } = self.function_fields(self.function_of(frame));
-                let key =
-                    FixedState::default().hash_one((self.strings.get(name), self.strings.get(file), line));
-                let column_of = |metric| graph.metrics.iter().position(|id| id.index() == metric);
-                add(key, &|metric| column_of(metric).map_or(0, |column| values[column]));
+        let key_of = |frame: FrameId| {
+            let Function { name, file, line, .. } = self.function_fields(self.function_of(frame));
+            FixedState::default().hash_one((self.strings.get(name), self.strings.get(file), line))
+        };
+        let mut tallies = Tallies::new();
+        for (column, metric) in columns.into_iter().enumerate() {
+            let Some(metric) = metric.filter(|_| !self.metrics.is_empty()) else { continue };
+            let of_samples = self
+                .stage
+                .samples
+                .rows
+                .iter()
+                .map(|(_, stack, values)| (keys[stack.index()], values[metric]));
+            let of_graphs =
+                self.stage.graphs.iter().flat_map(|graph| graph.own_costs(MetricId(metric as u32)));
+            for (key, cost) in of_samples.chain(of_graphs.map(|(frame, cost)| (key_of(frame), cost))) {
+                let sum = &mut tallies.entry(key).or_default()[column];
+                *sum = sum.wrapping_add(cost);
             }
         }
         tallies

@@ -21,10 +21,8 @@ impl Reader for Austin {
     }
 
     fn repeats(&self, head: Head) -> Option<Repeats> {
-        head.lines()
-            .take(5)
-            .any(|line| line.starts_with(b"# generator: profconv"))
-            .then_some(Repeats::Converted)
+        let is_marked = head.lines().take(5).any(|line| line.starts_with(b"# generator: profconv"));
+        is_marked.then_some(Repeats::Converted)
     }
 
     /// A piece would not know of profconv's `# holds:` or `# estimates:` above it.
@@ -42,8 +40,9 @@ impl Reader for Austin {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Mode {
+    #[default]
     Wall,
     Cpu,
     Memory,
@@ -183,11 +182,6 @@ impl RunTiming {
 
 /// A thread's labels. Austin writes 0 for an id that it does not have.
 fn labels(pid: &str, interpreter: &str, thread: &str) -> Vec<Label> {
-    let mut labels = Vec::new();
-    for (key, value) in [("pid", pid), ("interpreter", interpreter), ("thread", thread)] {
-        if !matches!(value, "" | "0") {
-            labels.push(Label::text(key, value));
-        }
-    }
-    labels
+    let ids = [("pid", pid), ("interpreter", interpreter), ("thread", thread)].into_iter();
+    ids.filter(|(_, id)| !matches!(*id, "" | "0")).map(|(key, id)| Label::text(key, id)).collect()
 }

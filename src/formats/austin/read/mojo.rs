@@ -201,10 +201,7 @@ impl Stream<'_, '_, '_> {
     }
 
     fn skip_integers(&mut self, count: usize) -> Result<(), Stop> {
-        for _ in 0..count {
-            self.integer()?;
-        }
-        Ok(())
+        (0..count).try_for_each(|_| self.integer().map(drop))
     }
 
     fn string(&mut self) -> Result<StrId, Stop> {
@@ -382,18 +379,10 @@ impl Stream<'_, '_, '_> {
     /// The gathered frames, with `INVALID` and `GC` where the text form has them.
     fn stack(&mut self, sample: &Sample) -> StackId {
         let builder = &mut *self.sink.builder;
-        let mut stack = StackId::ROOT;
-        if sample.is_invalid {
-            let invalid = builder.frame_at(b"INVALID", b"", 0);
-            stack = builder.push(stack, invalid);
-        }
-        for &(frame, _) in &self.gathered {
-            stack = builder.push(stack, frame);
-        }
-        if sample.is_collecting {
-            let collector = builder.frame_at(b"GC", b"", 0);
-            stack = builder.push(stack, collector);
-        }
-        stack
+        let invalid = sample.is_invalid.then(|| builder.frame_at(b"INVALID", b"", 0));
+        let collector = sample.is_collecting.then(|| builder.frame_at(b"GC", b"", 0));
+        let frames =
+            invalid.into_iter().chain(self.gathered.iter().map(|&(frame, _)| frame)).chain(collector);
+        frames.fold(StackId::ROOT, |stack, frame| builder.push(stack, frame))
     }
 }

@@ -82,13 +82,8 @@ fn numbers(text: &[u8], mode: Mode, is_version_1: bool) -> Option<(&[u8], Weight
         && let Some((front, time)) = split_number(front)
     {
         let bytes = |amount: i64| amount.checked_abs()?.checked_mul(if is_version_1 { 1024 } else { 1 });
-        let weights = Weights {
-            wall: Some(time),
-            cpu: None,
-            allocated: Some(bytes(allocated)?),
-            freed: Some(bytes(last_value)?),
-        };
-        return Some((front, weights));
+        let [allocated, freed] = [bytes(allocated)?, bytes(last_value)?].map(Some);
+        return Some((front, Weights { wall: Some(time), cpu: None, allocated, freed }));
     }
     Some((front, Weights::single(mode, last_value)))
 }
@@ -116,8 +111,9 @@ fn is_bare_process(line: &[u8]) -> bool {
 }
 
 /// What a sample's numbers measure. profconv says so in `# holds:` where no mode can.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Measure {
+    #[default]
     ByMode,
     /// Full mode, with times that are only there to fill the line.
     MemoryOnly,
@@ -143,14 +139,14 @@ pub(super) struct Text;
 impl Piecewise for Text {
     fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
         sink.with_cache(|sink, frames| {
-            let mut parser = Parser::new(Mode::ALL[usize::from(state)], frames);
+            let mut parser = Parser { mode: Mode::ALL[usize::from(state)], ..Parser::default() };
             while let Some(line) = input.line()? {
                 let text = line.text.trim_ascii_start();
                 let at = Position::Line(line.number);
                 if text.starts_with(b"#") {
                     parser.metadata(text, line.is_complete, sink)?;
                 } else if line.is_complete {
-                    parser.sample(text, at, sink)?;
+                    parser.sample(text, at, frames, sink)?;
                 } else if !is_bare_process(text) {
                     sink.damage(at, CUT_LINE)?;
                 }
@@ -164,7 +160,8 @@ impl Piecewise for Text {
     }
 }
 
-struct Parser<'a> {
+#[derive(Default)]
+struct Parser {
     mode: Mode,
     /// Whether a line of this piece has set the mode.
     has_set_mode: bool,
@@ -174,30 +171,9 @@ struct Parser<'a> {
     /// Each thread's group, by the start of its lines.
     threads: Memo<GroupId>,
     prefix: Prefix,
-    frames: &'a mut Frames,
 }
 
-/// A sample's line, taken apart.
-struct SampleLine<'a> {
-    group: GroupId,
-    stack: &'a [u8],
-    weights: Weights,
-}
-
-impl<'a> Parser<'a> {
-    fn new(mode: Mode, frames: &'a mut Frames) -> Self {
-        Self {
-            mode,
-            has_set_mode: false,
-            measure: Measure::ByMode,
-            metrics: Metrics::default(),
-            timing: RunTiming::default(),
-            threads: Memo::default(),
-            prefix: Prefix::default(),
-            frames,
-        }
-    }
-
+impl Parser {
     fn metadata(&mut self, line: &[u8], is_complete: bool, sink: &mut Sink) -> Result<(), Fault> {
         if is_complete && let Some((key, value)) = split_first(line[1..].trim_ascii_start(), b":") {
             self.timing.note(key, value, sink);
@@ -219,11 +195,17 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
-    fn sample(&mut self, line: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
-        let Some(SampleLine { group, stack, weights }) = self.split(line, sink) else {
+    fn sample(
+        &mut self,
+        line: &[u8],
+        at: Position,
+        frames: &mut Frames,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let Some((group, stack, weights)) = self.split(line, sink) else {
             return sink.damage(at, "not a sample; is other output mixed into the file?");
         };
-        let stack = parse_stack(stack, &mut self.prefix, self.frames, sink.builder);
+        let stack = parse_stack(stack, &mut self.prefix, frames, sink.builder);
         if self.prefix.depth() > limits::STACK_DEPTH {
             return Err(Fault::too_deep(at));
         }
@@ -245,8 +227,9 @@ impl<'a> Parser<'a> {
         sink.record(0)
     }
 
+    /// A sample's thread, the text of its stack, and its numbers.
     #[inline]
-    fn split<'line>(&mut self, line: &'line [u8], sink: &mut Sink) -> Option<SampleLine<'line>> {
+    fn split<'a>(&mut self, line: &'a [u8], sink: &mut Sink) -> Option<(GroupId, &'a [u8], Weights)> {
         let (thread, rest) = thread(line)?;
         let (stack, weights) = numbers(rest, self.mode, thread.is_version_1)?;
         let group = self.threads.get_or_insert(&line[..line.len() - rest.len()], || {
@@ -254,7 +237,7 @@ impl<'a> Parser<'a> {
             sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false)
         });
         let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
-        weights.is_sound().then_some(SampleLine { group, stack, weights })
+        weights.is_sound().then_some((group, stack, weights))
     }
 }
 

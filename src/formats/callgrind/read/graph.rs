@@ -1,12 +1,13 @@
 //! Adding up a file's blocks, and working out each function's inclusive cost and calls, which it does
 //! not state.
 
+use itertools::Itertools;
+
 use super::inclusive::{Cycles, Inclusive};
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::Estimated;
 use crate::ir::{
-    Builder, Calls, Cost, Detail, Edge, Frame, FrameId, Function, FunctionId, Interner, Label, Map, MetricId,
-    StagedGraph, StrId,
+    Builder, Calls, Cost, Detail, Edge, Estimated, Frame, FrameId, Function, FunctionId, Interner, Label,
+    Map, MetricId, StagedGraph, StrId,
 };
 
 /// What tells a function of the file from the others.
@@ -21,9 +22,9 @@ pub(super) struct Key {
 
 /// A line of a function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Site {
-    function: u32,
-    line: u32,
+pub(super) struct Site {
+    pub function: u32,
+    pub line: u32,
 }
 
 /// A sum for each row. Rows that nothing was added to are 0.
@@ -93,34 +94,23 @@ impl Graph {
         (100 + 80 * self.metrics.len()) * (self.functions.len() + self.lines.len() + self.edges.len())
     }
 
-    /// Adds self costs, each to its column. `None` means that a sum overflowed.
-    pub(super) fn add_own(
+    /// Adds costs, each to its column: those of a callee and its number of calls, or else self costs. `None` means
+    /// that a sum overflowed.
+    pub(super) fn add(
         &mut self,
-        function: u32,
-        line: u32,
-        costs: impl Iterator<Item = (usize, i64)>,
+        site: Site,
+        call: Option<(u32, i64)>,
+        mut costs: impl Iterator<Item = (usize, i64)>,
     ) -> Option<()> {
-        let row = self.lines.intern(Site { function, line });
-        for (column, cost) in costs {
-            self.own[column].add(row, cost)?;
-        }
-        Some(())
-    }
-
-    /// The same for calls and their inclusive costs.
-    pub(super) fn add_call(
-        &mut self,
-        caller: u32,
-        line: u32,
-        callee: u32,
-        calls: i64,
-        costs: impl Iterator<Item = (usize, i64)>,
-    ) -> Option<()> {
-        let row = self.edges.intern((Site { function: caller, line }, callee));
-        for (column, cost) in costs {
-            self.edge_costs[column].add(row, cost)?;
-        }
-        self.edge_calls.add(row, calls)
+        let (row, columns) = match call {
+            Some((callee, calls)) => {
+                let row = self.edges.intern((site, callee));
+                self.edge_calls.add(row, calls)?;
+                (row, &mut self.edge_costs)
+            }
+            None => (self.lines.intern(site), &mut self.own),
+        };
+        costs.try_for_each(|(column, cost)| columns[column].add(row, cost))
     }
 
     /// Stages the costs so far, and forgets them. `root` is the name of the function that profconv adds to
@@ -132,10 +122,7 @@ impl Graph {
         sink: &mut Sink,
     ) -> Result<(), Fault> {
         let ends = self.ends();
-        let mut calls = self.calls(&ends);
-        if root.is_some() {
-            self.correct_calls(&mut calls);
-        }
+        let calls = self.calls(&ends, root.is_some());
         let ids = self.intern_functions(&ends, root, sink.builder);
         let group = sink.group(labels, calls.iter().any(|calls| calls.total > 0));
         let mut staged = StagedGraph::new(group, self.metrics.clone(), ids.len(), self.edges.len());
@@ -180,7 +167,7 @@ impl Graph {
     }
 
     /// Each function's calls, by the edges into it.
-    fn calls(&self, ends: &[(usize, usize)]) -> Vec<CallSums> {
+    fn calls(&self, ends: &[(usize, usize)], is_own_file: bool) -> Vec<CallSums> {
         let mut calls = vec![CallSums::default(); self.functions.len()];
         for (row, &(caller, callee)) in ends.iter().enumerate() {
             let count = i128::from(self.edge_calls.get(row));
@@ -189,15 +176,13 @@ impl Graph {
                 calls[callee].primitive += count;
             }
         }
-        calls
-    }
-
-    /// In profconv's files an edge may have a count of 1 that was made up, but an event has the true ones.
-    fn correct_calls(&self, calls: &mut [CallSums]) {
-        let Some(column) = self.calls_column else { return };
-        for (calls, total) in calls.iter_mut().zip(self.own_by_function(column)) {
-            *calls = CallSums { total, primitive: calls.primitive.min(total) };
+        // In profconv's files an edge may have a count of 1 that was made up, but an event has the true ones.
+        if let Some(column) = self.calls_column.filter(|_| is_own_file) {
+            for (calls, total) in calls.iter_mut().zip(self.own_by_function(column)) {
+                *calls = CallSums { total, primitive: calls.primitive.min(total) };
+            }
         }
+        calls
     }
 
     fn own_by_function(&self, column: usize) -> Vec<i128> {
@@ -225,10 +210,7 @@ impl Graph {
             is_used[site.function as usize] = true;
         }
         let used = || self.functions.iter().enumerate().filter(|&(function, _)| is_used[function]);
-        let mut namesakes = Map::<_, u32>::default();
-        for (_, key) in used() {
-            *namesakes.entry((key.file, key.name, key.line)).or_default() += 1;
-        }
+        let namesakes = used().counts_by(|(_, key)| (key.file, key.name, key.line));
         let mut ids = vec![None; self.functions.len()];
         for (function, &Key { object, file, name, line }) in used() {
             let is_root = Some(name) == root && file == StrId::default();

@@ -45,7 +45,7 @@ impl Reader for Callgrind {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         let mut parser = Parser::new();
         while let Some(line) = input.line()? {
-            parser.line(line.text.trim_ascii_start(), line.is_complete, Position::Line(line.number), sink)?;
+            parser.line(line, sink)?;
         }
         parser.finish(Position::Line(input.lines_read()), sink)
     }

@@ -9,14 +9,14 @@
 //! 13 900        from line 13, for 900 in all
 //! ```
 
-use super::graph::{Graph, Key};
+use super::graph::{Graph, Key, Site};
 use super::names::{NameKind, Names};
 use crate::formats::callgrind::marks::{CALLS_NOT_RECORDED, ROOT_FUNCTION, SYSTEM_NAME};
 use crate::formats::marks;
 use crate::formats::reading::text::{
     CUT_LINE, hex, integer, is_digits, line_number, parenthesized, split_first, words,
 };
-use crate::formats::reading::{Fault, Position, Sink, pseudo, suffix};
+use crate::formats::reading::{Fault, Line, Position, Sink, pseudo, suffix};
 use crate::ir::{Function, Label, Map, Metric, StrId, TIME, Unit};
 use crate::text::decode;
 
@@ -120,14 +120,13 @@ impl Parser {
         Self { position_count: 1, line_column: Some(0), ..Self::default() }
     }
 
-    /// Reads a line. `is_complete` says that a line break followed it.
     pub(super) fn line(
         &mut self,
-        line: &[u8],
-        is_complete: bool,
-        at: Position,
+        Line { text, number, is_complete }: Line,
         sink: &mut Sink,
     ) -> Result<(), Fault> {
+        let line = text.trim_ascii_start();
+        let at = Position::Line(number);
         let is_cost = matches!(line.first(), Some(b'0'..=b'9' | b'+' | b'-' | b'*'));
         if !is_complete {
             // Valgrind and profconv end every line, but yappi does not end its last.
@@ -315,21 +314,18 @@ impl Parser {
         // A line of inlined code is a line of another file.
         let line = if file == self.file { line_number(self.line) } else { 0 };
         let mut time = None;
-        if let Some(event) = self.time_event
-            && let Some(cost) = self.costs.get(event.place)
+        if let Some(TimeEvent { place, nanoseconds, column }) = self.time_event
+            && let Some(cost) = self.costs.get(place)
         {
-            time = Some((
-                event.column,
-                cost.checked_mul(event.nanoseconds).ok_or_else(|| Fault::too_large(at))?,
-            ));
+            time = Some((column, cost.checked_mul(nanoseconds).ok_or_else(|| Fault::too_large(at))?));
         }
         let costs = self.columns.iter().copied().zip(self.costs.iter().copied()).chain(time);
-        let added = match call {
-            Some(Call::Sound { callee, count }) => self.graph.add_call(function, line, callee, count, costs),
-            Some(Call::Damaged) => Some(()),
-            None => self.graph.add_own(function, line, costs),
+        let call = match call {
+            Some(Call::Damaged) => return sink.record(0),
+            Some(Call::Sound { callee, count }) => Some((callee, count)),
+            None => None,
         };
-        added.ok_or_else(|| Fault::too_large(at))?;
+        self.graph.add(Site { function, line }, call, costs).ok_or_else(|| Fault::too_large(at))?;
         sink.record(self.graph.footprint())
     }
 

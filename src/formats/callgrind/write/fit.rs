@@ -10,16 +10,19 @@ use crate::analysis::{
 };
 use crate::ir::{MetricId, Profile, StackId};
 
-/// One metric's cost of each link, and of the call from the root to each function.
+/// One metric's cost of each link, and of the call from the root to each function. Of a recorded call graph alone,
+/// they are by its edge rows and its node rows.
 pub(super) struct Fitted {
+    metric: MetricId,
     pub links: Vec<i64>,
     pub roots: Vec<i64>,
 }
 
 impl Fitted {
     /// Adds the samples' cost to a fitted graph's. `is_first` is [`Profile::first_of_function`].
-    pub(super) fn new(profile: &Profile, links: &Links, is_first: &[bool], graph: FittedGraph) -> Self {
-        let mut fitted = Self { links: vec![0; links.list.len()], roots: vec![0; profile.functions.len()] };
+    pub(super) fn new(profile: &Profile, links: &Links, is_first: &[bool], graph: Self) -> Self {
+        let roots = vec![0; profile.functions.len()];
+        let mut fitted = Self { metric: graph.metric, links: vec![0; links.list.len()], roots };
         // From stacks, an edge has cost only where its callee appears for the first time.
         let sums = subtree_sums(profile, recorded_values(profile, graph.metric));
         for (id, stack) in profile.stacks.iter().enumerate().skip(1).filter(|&(id, _)| is_first[id]) {
@@ -28,7 +31,7 @@ impl Fitted {
                 None => fitted.roots[profile.frames[stack.frame.index()].function.index()] += sums[id],
             }
         }
-        for (cost, &link) in graph.edges.into_iter().zip(&links.of_edge) {
+        for (cost, &link) in graph.links.into_iter().zip(&links.of_edge) {
             fitted.links[link as usize] += cost;
         }
         for (cost, (_, function)) in graph.roots.into_iter().zip(&profile.graph.nodes.keys) {
@@ -36,13 +39,6 @@ impl Fitted {
         }
         fitted
     }
-}
-
-/// The same for the recorded call graph alone, by its edge rows and its node rows.
-pub(super) struct FittedGraph {
-    metric: MetricId,
-    edges: Vec<i64>,
-    roots: Vec<i64>,
 }
 
 /// What the fit of a recorded call graph needs besides the costs.
@@ -84,11 +80,17 @@ impl<'a> Fitter<'a> {
         calls
     }
 
-    pub(super) fn fit(&self, metric: MetricId) -> FittedGraph {
-        let mut recorded = RecordedFit::new(self, metric);
-        recorded.fill_edges();
-        recorded.limit_root();
-        FittedGraph { metric, edges: recorded.edges, roots: recorded.roots }
+    pub(super) fn fit(&self, metric: MetricId) -> Fitted {
+        let costs = recorded_costs(self.profile, metric, &self.shape);
+        let total: i64 = costs.own.iter().sum();
+        // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
+        let bounded = |(&inclusive, &own): (&i64, &i64)| inclusive.max(own).min(total);
+        let roots = costs.inclusive.iter().zip(&costs.own).map(bounded).collect();
+        let edges = vec![0; self.shape.ends.len()];
+        let mut fit = RecordedFit { fitter: self, recorded_edges: costs.edge_inclusive, edges, roots };
+        fit.fill_edges();
+        fit.limit_root(total, costs.own);
+        Fitted { metric, links: fit.edges, roots: fit.roots }
     }
 
     /// The recorded edges into a node from other functions, from one origin.
@@ -113,27 +115,15 @@ enum Origin {
 /// and is moved from there to its real edges.
 struct RecordedFit<'a> {
     fitter: &'a Fitter<'a>,
-    /// Each function's self cost and each edge's inclusive cost, as recorded.
-    own: Vec<i64>,
+    /// Each edge's inclusive cost, as recorded.
     recorded_edges: Vec<i64>,
-    total: i64,
     /// The fitted costs, by the graph's edge rows.
     edges: Vec<i64>,
     /// The fitted costs of the edges from the root, by its node rows.
     roots: Vec<i64>,
 }
 
-impl<'a> RecordedFit<'a> {
-    fn new(fitter: &'a Fitter<'a>, metric: MetricId) -> Self {
-        let costs = recorded_costs(fitter.profile, metric, &fitter.shape);
-        let total: i64 = costs.own.iter().sum();
-        // The threads of Python 3.12 share one stack, which gives inclusive costs beyond these bounds.
-        let bounded = |(&inclusive, &own): (&i64, &i64)| inclusive.max(own).min(total);
-        let roots = costs.inclusive.iter().zip(&costs.own).map(bounded).collect();
-        let edges = vec![0; fitter.shape.ends.len()];
-        Self { fitter, own: costs.own, recorded_edges: costs.edge_inclusive, total, edges, roots }
-    }
-
+impl RecordedFit<'_> {
     /// The recorded cost of some edges into a function.
     fn recorded(&self, callee: usize, origin: Origin) -> i64 {
         self.fitter.edges_into(callee, origin).map(|edge| self.recorded_edges[edge]).sum()
@@ -162,9 +152,8 @@ impl<'a> RecordedFit<'a> {
 
     /// Keeps the root's own inclusive cost within the total, which roots that also call each other
     /// would exceed.
-    fn limit_root(&mut self) {
-        let mut excess =
-            self.roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(self.total);
+    fn limit_root(&mut self, total: i64, own: Vec<i64>) {
+        let mut excess = self.roots.iter().map(|&cost| i128::from(cost)).sum::<i128>() - i128::from(total);
         for callee in 0..self.roots.len() {
             if excess > 0 && self.roots[callee] != 0 {
                 let most = excess.min(self.recorded(callee, Origin::InsideCycle).into()) as i64;
@@ -172,21 +161,21 @@ impl<'a> RecordedFit<'a> {
             }
         }
         // Each function's time is rounded by itself, which explains a few units.
-        let tolerance = (self.total / 100_000).max(self.roots.len() as i64).min(self.total / 1000);
+        let tolerance = (total / 100_000).max(self.roots.len() as i64).min(total / 1000);
         if excess > tolerance.into() {
-            self.scale_roots_down();
+            self.scale_roots_down(total, own);
         }
     }
 
     /// The last resort: no function gets less than its self cost, and the rest of the total is shared out.
-    fn scale_roots_down(&mut self) {
-        let mut floors = self.own.clone();
+    fn scale_roots_down(&mut self, total: i64, own: Vec<i64>) {
+        let mut floors = own;
         for (cost, &(_, callee)) in self.edges.iter().zip(&self.fitter.shape.ends) {
             floors[callee] = (floors[callee] - cost).max(0);
         }
         let above: Vec<i64> =
             self.roots.iter().zip(&floors).map(|(cost, floor)| (cost - floor).max(0)).collect();
-        let rest = self.total - floors.iter().sum::<i64>();
+        let rest = total - floors.iter().sum::<i64>();
         self.roots = floors;
         share_out(rest, 0..above.len(), &above, &mut self.roots);
     }
@@ -198,12 +187,9 @@ fn share_out(
     amount: i64,
     chosen: impl Iterator<Item = usize> + Clone,
     weights: &[i64],
-    sums: &mut [i64],
+    to: &mut [i64],
 ) -> i64 {
-    if amount <= 0 {
-        return 0;
-    }
-    let Some(first) = chosen.clone().next() else { return 0 };
+    let Some(first) = chosen.clone().next().filter(|_| amount > 0) else { return 0 };
     let mut left = amount;
     let mut weight_left = chosen.clone().fold(0i64, |sum, item| sum.saturating_add(weights[item]));
     for item in chosen {
@@ -212,10 +198,10 @@ fn share_out(
         } else {
             share(left, weights[item], weight_left)
         };
-        sums[item] += part;
+        to[item] += part;
         left -= part;
         weight_left -= weights[item];
     }
-    sums[first] += left;
+    to[first] += left;
     amount
 }

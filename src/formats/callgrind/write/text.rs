@@ -78,13 +78,12 @@ impl<'a> Text<'a> {
     fn name(&mut self, key: &[u8], index: usize, text: Option<&str>) {
         self.bytes.extend_from_slice(key);
         push_decimal(&mut self.bytes, index as i64 + 1);
+        self.bytes.push(b')');
         if let Some(text) = text {
-            self.bytes.extend_from_slice(b") ");
+            self.bytes.push(b' ');
             self.bytes.extend_from_slice(text.as_bytes());
-            self.bytes.push(b'\n');
-        } else {
-            self.bytes.extend_from_slice(b")\n");
         }
+        self.bytes.push(b'\n');
     }
 
     #[inline(always)]

@@ -10,16 +10,13 @@ use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, LOST, Map, Mappin
 use crate::text::decode;
 
 /// Entries by id. Ids are any numbers but 0, though nearly always 1, 2, 3 in turn.
+#[derive(Default)]
 struct ById<T> {
     in_turn: Vec<T>,
     others: Map<u64, T>,
 }
 
 impl<T> ById<T> {
-    fn new() -> Self {
-        Self { in_turn: Vec::new(), others: Map::default() }
-    }
-
     fn insert(&mut self, id: u64, entry: T, kind: &str) -> Result<(), Fault> {
         if id == 0 || self.get(id).is_some() {
             return Err(Fault::whole(format!("the {kind} id {id} is repeated or not allowed")));
@@ -44,13 +41,8 @@ struct Binary {
     region: Region,
     /// `None` if it has no path, and so names no binary.
     id: Option<MappingId>,
-    /// Its locations that are bare addresses.
-    bare: Vec<BareLocation>,
-}
-
-struct BareLocation {
-    id: u64,
-    address: u64,
+    /// The id and the address of each of its locations that has no function.
+    bare: Vec<(u64, u64)>,
 }
 
 /// One location's fields.
@@ -117,7 +109,7 @@ impl Locations {
     pub(super) fn read(file: &File, sink: &mut Sink, is_marked: bool) -> Result<Self, Fault> {
         let functions = functions(file, sink, is_marked)?;
         let (binary_indexes, mut binaries) = binaries(file, sink)?;
-        let mut runs = ById::new();
+        let mut runs = ById::default();
         let mut frames = Vec::new();
         let mut unmapped = Vec::new();
         let mut location = Location::default();
@@ -140,39 +132,28 @@ impl Locations {
             match binary {
                 // What profconv could not name gets another chance.
                 Some(binary) if is_bare || is_marked && location.is_unnamed(&binary.region, sink.builder) => {
-                    binary.bare.push(BareLocation { id, address });
+                    binary.bare.push((id, address));
                 }
-                None if is_bare => unmapped.push(BareLocation { id, address }),
+                None if is_bare => unmapped.push((id, address)),
                 _ => runs.insert(id, (start, frames.len() as u32), "location")?,
             }
             sink.check_memory(64 * frames.len())?;
         }
         let mut locations = Self { runs, frames: sink.builder.frames(frames) };
         sink.check_memory(0)?;
-        sink.with_cache(|sink, known| locations.symbolize(&unmapped, &binaries, known, sink))?;
-        Ok(locations)
-    }
-
-    /// Adds the locations that are bare addresses.
-    fn symbolize(
-        &mut self,
-        unmapped: &[BareLocation],
-        binaries: &[Binary],
-        known: &mut Addresses,
-        sink: &mut Sink,
-    ) -> Result<(), Fault> {
-        for location in unmapped {
-            let chain = known.unmapped(sink.builder, location.address);
-            self.add(location.id, known.frames(&chain))?;
-        }
-        for binary in binaries.iter().filter(|binary| !binary.bare.is_empty()) {
-            let addresses: Vec<u64> = binary.bare.iter().map(|location| location.address).collect();
-            let chains = known.resolve(sink, &binary.region, &addresses);
-            for (location, chain) in binary.bare.iter().zip(chains) {
-                self.add(location.id, known.frames(&chain))?;
+        sink.with_cache(|sink, known: &mut Addresses| {
+            for (id, address) in unmapped {
+                let chain = known.unmapped(sink.builder, address);
+                locations.add(id, known.frames(&chain))?;
             }
-        }
-        Ok(())
+            for binary in binaries.into_iter().filter(|binary| !binary.bare.is_empty()) {
+                let (ids, addresses): (Vec<u64>, Vec<u64>) = binary.bare.into_iter().unzip();
+                for (id, chain) in ids.into_iter().zip(known.resolve(sink, &binary.region, &addresses)) {
+                    locations.add(id, known.frames(&chain))?;
+                }
+            }
+            Ok(locations)
+        })
     }
 
     fn add(&mut self, id: u64, frames: &[FrameId]) -> Result<(), Fault> {
@@ -187,7 +168,7 @@ fn missing(kind: &str, id: u64) -> Fault {
 }
 
 fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<FunctionId>, Fault> {
-    let mut by_id = ById::new();
+    let mut by_id = ById::default();
     // Many functions can name one long string, so each is interned once.
     let mut string_ids = vec![None; file.strings.len()];
     for message in &file.functions {
@@ -222,7 +203,7 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
 
 /// The mappings, and the index of each by its id.
 fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), Fault> {
-    let mut indexes = ById::new();
+    let mut indexes = ById::default();
     let mut binaries: Vec<Binary> = Vec::new();
     let mut held_bytes = 0;
     for message in &file.mappings {

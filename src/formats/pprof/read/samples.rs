@@ -7,7 +7,7 @@ use super::{File, SampleType};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::text::Memo;
 use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::{Builder, GroupId, Label, StackId};
+use crate::ir::Label;
 use crate::limits;
 use crate::text::decode;
 
@@ -48,8 +48,11 @@ pub(super) fn read(
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     let pruning = Pruning::of(file, locations, sink)?;
-    let mut stacks = Stacks { locations, pruning, shortcuts, work: 0 };
-    let mut groups = Groups::new(types.iter().any(|kind| kind.counts_calls), sink);
+    let counted = types.iter().any(|kind| kind.counts_calls);
+    let unlabelled = sink.group(Vec::new(), counted);
+    let mut groups = Memo::default();
+    let mut label_bytes = 0;
+    let mut work = 0;
     let mut sample = Sample::default();
     let mut costs = Vec::new();
     let mut rest = file.bytes;
@@ -57,46 +60,12 @@ pub(super) fn read(
         let at = Position::Byte((file.bytes.len() - rest.len()) as u64);
         let (2, Value::Bytes(message)) = wire::field(&mut rest)? else { continue };
         sample.read(message)?;
-        let stack = stacks.of(&sample.location_ids, at, sink.builder)?;
-        if stacks.work > limits::work(file.bytes.len() as u64) {
-            return Err(Fault::too_much_work(at));
-        }
-        if sample.values.len() != types.len() {
-            let cause =
-                format!("a sample has {} values for {} sample types", sample.values.len(), types.len());
-            return Err(Fault::new(at, cause));
-        }
-        let group = groups.of(&sample.labels, file, sink)?;
-        costs.clear();
-        for (&value, kind) in sample.values.iter().zip(types) {
-            let cost = (value as i64).checked_mul(kind.factor).ok_or_else(|| Fault::too_large(at))?;
-            costs.push((kind.metric, cost));
-        }
-        sink.builder.add_each(group, stack, &costs);
-        sink.record(groups.held_bytes)?;
-    }
-    Ok(())
-}
-
-/// Turns lists of locations into stacks.
-struct Stacks<'a> {
-    locations: &'a Locations,
-    pruning: Option<Pruning>,
-    shortcuts: &'a mut Shortcuts,
-    /// The frames of all samples so far.
-    work: u64,
-}
-
-impl Stacks<'_> {
-    #[inline]
-    fn of(&mut self, ids_leaf_first: &[u64], at: Position, builder: &mut Builder) -> Result<StackId, Fault> {
+        let mut ends_at = pruning.as_ref().map(Pruning::walk);
         let mut cursor = Cursor::default();
         let mut depth = 0;
-        let mut ends_at = self.pruning.as_ref().map(Pruning::walk);
-        'stack: for &id in ids_leaf_first.iter().rev() {
-            let Some(frames) = self.locations.frames(id) else {
-                return Err(Fault::new(at, format!("a sample names location {id}, which does not exist")));
-            };
+        'stack: for &id in sample.location_ids.iter().rev() {
+            let missing = || Fault::new(at, format!("a sample names location {id}, which does not exist"));
+            let frames = locations.frames(id).ok_or_else(missing)?;
             depth += frames.len();
             if depth > limits::STACK_DEPTH {
                 return Err(Fault::too_deep(at));
@@ -105,41 +74,34 @@ impl Stacks<'_> {
                 if ends_at.as_mut().is_some_and(|ends_at| ends_at(frame)) {
                     break 'stack;
                 }
-                cursor = self.shortcuts.step(cursor, frame.0, |above| builder.push(above, frame));
+                cursor = shortcuts.step(cursor, frame.0, |above| sink.builder.push(above, frame));
             }
         }
-        self.work += depth as u64;
-        Ok(cursor.stack)
-    }
-}
-
-/// Turns encoded labels into groups.
-struct Groups {
-    /// Whether the file records calls.
-    counted: bool,
-    unlabelled: GroupId,
-    known: Memo<GroupId>,
-    held_bytes: usize,
-}
-
-impl Groups {
-    fn new(counted: bool, sink: &mut Sink) -> Self {
-        Self { counted, unlabelled: sink.group(Vec::new(), counted), known: Memo::default(), held_bytes: 0 }
-    }
-
-    #[inline]
-    fn of(&mut self, fields: &[u8], file: &File, sink: &mut Sink) -> Result<GroupId, Fault> {
-        if fields.is_empty() {
-            return Ok(self.unlabelled);
+        work += depth as u64;
+        if work > limits::work(file.bytes.len() as u64) {
+            return Err(Fault::too_much_work(at));
         }
-        self.known.try_get(fields, || {
-            let labels = labels(fields, file)?;
-            for label in &labels {
-                self.held_bytes += 3 * (64 + label.key.len() + label.value.len());
-            }
-            Ok(sink.group(labels, self.counted))
-        })
+        if sample.values.len() != types.len() {
+            let cause =
+                format!("a sample has {} values for {} sample types", sample.values.len(), types.len());
+            return Err(Fault::new(at, cause));
+        }
+        let new_group = || {
+            let labels = labels(&sample.labels, file)?;
+            label_bytes += labels.iter().map(|label| 64 + label.key.len() + label.value.len()).sum::<usize>();
+            Ok::<_, Fault>(sink.group(labels, counted))
+        };
+        let group =
+            if sample.labels.is_empty() { unlabelled } else { groups.try_get(&sample.labels, new_group)? };
+        costs.clear();
+        for (&value, kind) in sample.values.iter().zip(types) {
+            let cost = (value as i64).checked_mul(kind.factor).ok_or_else(|| Fault::too_large(at))?;
+            costs.push((kind.metric, cost));
+        }
+        sink.builder.add_each(group, cursor.stack, &costs);
+        sink.record(3 * label_bytes)?;
     }
+    Ok(())
 }
 
 fn labels(mut fields: &[u8], file: &File) -> Result<Vec<Label>, Fault> {

@@ -65,13 +65,10 @@ impl Locations {
     /// Each location's id and frames, innermost first.
     pub(super) fn iter(&self, profile: &Profile) -> impl Iterator<Item = (u32, Vec<Frame>)> {
         let used = (0..).zip(&self.ids).filter(|&(_, &id)| id != 0);
-        used.map(|(mut chain, &id)| {
-            let mut frames = Vec::new();
-            while chain != 0 {
-                frames.push(profile.frames[self.chains.key(chain) as usize]);
-                chain = self.chains.parent(chain);
-            }
-            (id, frames)
+        used.map(|(chain, &id)| {
+            let links = std::iter::successors(Some(chain), |&link| Some(self.chains.parent(link)));
+            let frames = links.take_while(|&link| link != 0).map(|link| self.chains.key(link) as usize);
+            (id, frames.map(|frame| profile.frames[frame]).collect())
         })
     }
 }

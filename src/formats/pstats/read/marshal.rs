@@ -125,11 +125,10 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn length(&mut self, is_short: bool) -> Parsed<usize> {
-        Ok(if is_short {
-            usize::from(self.array::<1>()?[0])
-        } else {
-            u32::from_le_bytes(self.array()?) as usize
-        })
+        if is_short {
+            return Ok(u8::from_le_bytes(self.array()?).into());
+        }
+        Ok(u32::from_le_bytes(self.array()?) as usize)
     }
 
     /// Reads any object. Most are numbers and references, which need no call.
@@ -245,7 +244,7 @@ impl<'a> Parser<'a> {
             // The two kinds of item that make up nearly all of a file: a function, and one of its callers.
             if self.is_quick
                 && let (Object::Dict(0), Object::Key(function)) = (dict, key)
-                && let Some(numbers) = self.entry_numbers()
+                && let Some(numbers) = self.leading_numbers(5)
             {
                 let callers = self.object(depth + 2)?;
                 self.stats.add_entry(function, numbers, callers)?;
@@ -253,7 +252,7 @@ impl<'a> Parser<'a> {
             }
             if self.is_quick
                 && let (Object::Dict(callers @ 1..), Object::Key(caller)) = (dict, key)
-                && let Some(numbers) = self.caller_numbers()
+                && let Some(numbers) = self.leading_numbers(4)
             {
                 self.stats.add_caller(callers, caller, numbers, Detail::Full)?;
                 continue;
@@ -280,25 +279,13 @@ impl<'a> Parser<'a> {
         Ok(key)
     }
 
-    /// Reads a function's tuple up to its callers, if those are four plain numbers. Otherwise nothing
-    /// is read.
+    /// Reads the four plain numbers that start a tuple of this length: a caller's, or a function's that no later
+    /// object recalls. Otherwise nothing is read.
     #[inline(always)]
-    fn entry_numbers(&mut self) -> Option<Numbers> {
-        let mut rest = self.rest.strip_prefix(b")\x05")?;
-        let kept_before = self.stats.memo.len();
-        let Some(numbers) = four_scalars(&mut rest, &mut self.stats.memo) else {
-            self.stats.memo.truncate(kept_before);
-            return None;
-        };
-        self.rest = rest;
-        Some(numbers)
-    }
-
-    /// Reads a caller's tuple, if it is four plain numbers. Otherwise nothing is read.
-    #[inline(always)]
-    fn caller_numbers(&mut self) -> Option<Numbers> {
+    fn leading_numbers(&mut self, expected_length: u8) -> Option<Numbers> {
         let (&[code, length], mut rest) = self.rest.split_first_chunk()?;
-        if code & !KEEP != b')' || length != 4 {
+        let is_short_tuple = code == b')' || code == b')' | KEEP && length == 4;
+        if !is_short_tuple || length != expected_length {
             return None;
         }
         let kept_before = self.stats.memo.len();

@@ -11,8 +11,8 @@ mod stats;
 use crate::formats::marks;
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink, Stamps};
-use crate::ir::{CALLS, Calls, Cost, Detail, Edge, FrameId, FunctionId, Metric, StagedGraph, TIME, Unit};
-use stats::{Numbers, Stats, UNKNOWN_CALLS};
+use crate::ir::{CALLS, Calls, Cost, Edge, Metric, StagedGraph, TIME, Unit};
+use stats::{Entry, Numbers, Stats, UNKNOWN_CALLS};
 
 pub(super) struct Pstats;
 
@@ -80,21 +80,6 @@ fn contents(stats: &Stats) -> (Metric, bool) {
     }
 }
 
-/// A set of functions.
-#[derive(Default)]
-struct FunctionSet(Vec<bool>);
-
-impl FunctionSet {
-    /// Adds a function, and says whether it is new.
-    #[inline]
-    fn insert(&mut self, function: FunctionId) -> bool {
-        if self.0.len() <= function.index() {
-            self.0.resize(2 * function.index() + 1, false);
-        }
-        !std::mem::replace(&mut self.0[function.index()], true)
-    }
-}
-
 fn stage(stats: &mut Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fault> {
     // A file can give every function the same large dictionary of callers.
     if stats.entries.iter().map(|(_, entry)| entry.callers.len()).sum::<usize>() > file_bytes {
@@ -109,86 +94,45 @@ fn stage(stats: &mut Stats, file_bytes: usize, sink: &mut Sink) -> Result<(), Fa
     if counted && !metric.is_calls() {
         metrics.push(sink.metric(CALLS, Unit::Count)?);
     }
-    let mut rows = GraphRows {
-        clock: Clock { per_second: if metric.unit == Unit::Nanoseconds { 1e9 } else { 1.0 }, negative: 0 },
-        counted,
-        width: metrics.len(),
-        has_node: FunctionSet::default(),
-        graph: StagedGraph::new(
-            sink.group(Vec::new(), counted),
-            metrics,
-            stats.entries.len(),
-            stats.callers.len(),
-        ),
-    };
+    let mut clock =
+        Clock { per_second: if metric.unit == Unit::Nanoseconds { 1e9 } else { 1.0 }, negative: 0 };
     sink.findings.default_metric = Some(metric);
+    let group = sink.group(Vec::new(), counted);
+    let mut graph = StagedGraph::new(group, metrics, stats.entries.len(), stats.callers.len());
+    let calls = |numbers: Numbers| match counted {
+        true => Calls { total: numbers.calls.max(0), primitive: numbers.primitive },
+        false => Calls::default(),
+    };
     let functions = stats.intern(sink.builder);
     stats.release_names();
-    for (key, entry) in &stats.entries {
-        rows.add_function(functions[*key], entry.numbers)?;
+
+    let mut has_node = vec![false; sink.builder.function_count()];
+    for &(key, Entry { numbers, .. }) in &stats.entries {
+        let (function, frame) = functions[key];
+        has_node[function.index()] = true;
+        graph.push_own(frame, [clock.nanoseconds(numbers.own)?, numbers.calls]);
+        graph.push_node(function, calls(numbers), [clock.nanoseconds(numbers.inclusive)?, 0]);
     }
     for (key, entry) in &stats.entries {
         let (callee, _) = functions[*key];
         for &(caller_key, numbers, detail) in &stats.callers[entry.callers.clone()] {
             let (caller, site) = functions[caller_key];
-            rows.add_edge(caller, Edge { site, callee, detail }, numbers)?;
+            // Filtered statistics name callers that have no entry.
+            if !std::mem::replace(&mut has_node[caller.index()], true) {
+                graph.push_node(caller, Calls::default(), [0, 0]);
+            }
+            let time = Cost {
+                own: clock.nanoseconds(numbers.own)?,
+                inclusive: clock.nanoseconds(numbers.inclusive)?,
+            };
+            graph.push_edge(Edge { site, callee, detail }, calls(numbers), [time, Cost::default()]);
         }
     }
-    let negative = rows.clock.negative;
-    if negative > 0 {
-        let warning = format!("{negative} negative times count as 0; is the profiler's bias too high?");
+    if clock.negative > 0 {
+        let warning =
+            format!("{} negative times count as 0; is the profiler's bias too high?", clock.negative);
         sink.findings.warnings.push(warning);
     }
     sink.record(0)?;
-    Ok(sink.builder.add_graph(rows.graph)?)
-}
-
-/// Turns a file's numbers into the rows of a graph.
-struct GraphRows {
-    graph: StagedGraph,
-    clock: Clock,
-    counted: bool,
-    /// The number of metrics. Each row is made for time and calls, and cut to this.
-    width: usize,
-    has_node: FunctionSet,
-}
-
-impl GraphRows {
-    #[inline]
-    fn calls(&self, numbers: Numbers) -> Calls {
-        if self.counted {
-            Calls { total: numbers.calls.max(0), primitive: numbers.primitive }
-        } else {
-            Calls::default()
-        }
-    }
-
-    #[inline]
-    fn add_function(
-        &mut self,
-        (function, frame): (FunctionId, FrameId),
-        numbers: Numbers,
-    ) -> Result<(), Fault> {
-        let own = [self.clock.nanoseconds(numbers.own)?, numbers.calls];
-        let inclusive = [self.clock.nanoseconds(numbers.inclusive)?, 0];
-        self.has_node.insert(function);
-        self.graph.push_own(frame, own.into_iter().take(self.width));
-        self.graph.push_node(function, self.calls(numbers), inclusive.into_iter().take(self.width));
-        Ok(())
-    }
-
-    #[inline]
-    fn add_edge(&mut self, caller: FunctionId, edge: Edge, numbers: Numbers) -> Result<(), Fault> {
-        // Filtered statistics name callers that have no entry.
-        if self.has_node.insert(caller) {
-            self.graph.push_node(caller, Calls::default(), std::iter::repeat_n(0, self.width));
-        }
-        let mut time = Cost::default();
-        if edge.detail == Detail::Full {
-            time.own = self.clock.nanoseconds(numbers.own)?;
-            time.inclusive = self.clock.nanoseconds(numbers.inclusive)?;
-        }
-        self.graph.push_edge(edge, self.calls(numbers), [time, Cost::default()].into_iter().take(self.width));
-        Ok(())
-    }
+    Ok(sink.builder.add_graph(graph)?)
 }

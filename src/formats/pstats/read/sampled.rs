@@ -62,14 +62,13 @@ pub(super) fn stage(stats: &Stats, sink: &mut Sink) -> Result<(), Fault> {
     let graph = Graph::new(stats, interval_ns, sink.builder)?;
     let inclusive = graph.inclusive();
 
-    let width = metrics.len();
     let mut staged =
         StagedGraph::new(sink.group(Vec::new(), false), metrics, graph.rows.len(), graph.calls.len());
     for row in &graph.rows {
-        staged.push_own(row.frame, row.own.into_iter().take(width));
+        staged.push_own(row.frame, row.own);
     }
     for (&function, inclusive) in graph.functions.iter().zip(&inclusive) {
-        staged.push_node(function, Calls::default(), inclusive.costs.into_iter().take(width));
+        staged.push_node(function, Calls::default(), inclusive.costs);
         if inclusive.is_estimated {
             staged.mark(function, Estimated::STACKS);
         }
@@ -85,7 +84,7 @@ pub(super) fn stage(stats: &Stats, sink: &mut Sink) -> Result<(), Fault> {
             own: call.own[metric],
             inclusive: call.inclusive[metric].min(most[metric]),
         };
-        staged.push_edge(Edge { site: call.site, callee, detail }, Calls::default(), (0..width).map(cost));
+        staged.push_edge(Edge { site: call.site, callee, detail }, Calls::default(), [0, 1].map(cost));
     }
     sink.record(0)?;
     Ok(sink.builder.add_graph(staged)?)

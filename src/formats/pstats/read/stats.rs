@@ -155,17 +155,10 @@ impl Stats {
 
     /// The length of the longest table.
     pub(super) fn objects(&self) -> usize {
-        let lengths = [
-            self.memo.len(),
-            self.callers.len(),
-            self.numbers.len(),
-            self.entries.len(),
-            self.dicts.len(),
-            self.texts.len(),
-            self.keys.len(),
-            self.loose_entries.len(),
-        ];
-        lengths.into_iter().fold(0, usize::max)
+        let of_names = [self.texts.len(), self.keys.len(), self.memo.len(), self.dicts.len()];
+        let of_numbers =
+            [self.callers.len(), self.numbers.len(), self.entries.len(), self.loose_entries.len()];
+        of_names.into_iter().chain(of_numbers).fold(0, usize::max)
     }
 
     #[inline]
