@@ -46,11 +46,8 @@ pub(super) fn flows(network: &Network, weights: &Weights) -> Vec<Flow> {
         let levels = 0.001 + LEVELS_PER_DOUBLING * doublings(arc.calls / arc.primitive_calls);
         unknown[index] = known[index] * levels;
     }
-    let balances: Vec<Balance> = network
-        .order
-        .iter()
-        .filter_map(|&function| Balance::new(network, weights, &known, function))
-        .collect();
+    let balance = |&function: &usize| Balance::new(network, weights, &known, function);
+    let balances: Vec<Balance> = network.order.iter().filter_map(balance).collect();
     for _ in 0..SWEEPS {
         for balance in &balances {
             balance.restore(&mut unknown);

@@ -10,17 +10,12 @@ use super::{Costs, Detail, Edge, Graph};
 /// A loss below this share of the total may be rounding.
 const SMALLEST_LOSS: f64 = 1e-4;
 
-/// One metric in which a function costs as much as its callees.
-pub(super) struct Restored {
-    pub costs: Costs,
-    /// The functions with lost cost that fits into none of their recorded callers. They become roots.
-    pub orphans: Vec<usize>,
-}
-
-pub(super) fn restore(graph: &Graph, recorded: &Costs) -> Restored {
+/// One metric in which a function costs as much as its callees; and the *orphans*, whose lost cost fits into none of
+/// their recorded callers. Those become roots.
+pub(super) fn restore(graph: &Graph, recorded: &Costs) -> (Costs, Vec<usize>) {
     let mut costs = recorded.clone();
     if costs.counts_calls {
-        return Restored { costs, orphans: Vec::new() };
+        return (costs, Vec::new());
     }
     let total: f64 = recorded.own.iter().map(|&own| (own as f64).abs()).sum();
     let smallest_loss = (total * SMALLEST_LOSS) as i64;
@@ -51,7 +46,7 @@ pub(super) fn restore(graph: &Graph, recorded: &Costs) -> Restored {
         }
     }
     let orphans = (0..lost.len()).filter(|&function| lost[function] > smallest_loss).collect();
-    Restored { costs, orphans }
+    (costs, orphans)
 }
 
 /// Per function, its self cost and what its edges are known to cost.

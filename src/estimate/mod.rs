@@ -160,12 +160,10 @@ pub(crate) fn estimate(graph: Graph, lead: usize, share: f64) -> Tree {
         return Tree { nodes: Vec::new(), values: vec![Vec::new(); graph.metrics.len()] };
     };
     let share = if share > 0.0 { share.min(1.0) } else { f64::MIN_POSITIVE };
-    let (network, weights) = {
-        let restored = lost::restore(&graph, lead_costs);
-        let network = Network::new(&graph, &restored.costs, &restored.orphans);
-        let weights = Weights::new(&graph, &network, &restored.costs);
-        (network, weights)
-    };
+    let (restored, orphans) = lost::restore(&graph, lead_costs);
+    let network = Network::new(&graph, &restored, &orphans);
+    let weights = Weights::new(&graph, &network, &restored);
+    drop(restored);
     let spread_of = |costs: &Costs| {
         if costs.counts_calls {
             Spread::ByCalls

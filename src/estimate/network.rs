@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use super::{Costs, Detail, Edge, Function, Graph};
-use crate::analysis::Lists;
-use crate::analysis::strongly_connected;
+use crate::analysis::{Lists, strongly_connected};
 
 /// A function without call counts is a root too if its callers explain less than this much of its cost.
 const EXPLAINED_COST: f64 = 0.99;
@@ -13,6 +12,7 @@ const EXPLAINED_COST: f64 = 0.99;
 const FORWARDED_CALLS: RangeInclusive<f64> = 0.6..=1.0;
 
 /// A recorded edge, or the calls of a root.
+#[derive(Default)]
 pub(super) struct Arc {
     /// [`Network::top`] for a root.
     pub caller: usize,
@@ -35,16 +35,8 @@ pub(super) struct Arc {
 impl Arc {
     fn new(caller: usize, callee: usize, calls: u64, primitive_calls: u64) -> Self {
         let calls = calls.max(1) as f64;
-        Self {
-            caller,
-            callee,
-            calls,
-            primitive_calls: (primitive_calls as f64).clamp(1.0, calls),
-            has_both_costs: false,
-            cyclic: false,
-            repeats: false,
-            forwards: false,
-        }
+        let primitive_calls = (primitive_calls as f64).clamp(1.0, calls);
+        Self { caller, callee, calls, primitive_calls, ..Self::default() }
     }
 
     fn of_edge(edge: &Edge) -> Self {

@@ -88,9 +88,7 @@ fn frame_info(profile: &Profile, id: FrameId) -> FrameInfo<'_> {
         file: function.file,
         line: frame.line,
         first_line: function.first_line,
-        binary: frame
-            .mapping
-            .map_or("", |mapping| profile.strings.get(profile.mappings[mapping.index()].path)),
+        binary: profile.binary_of(&frame),
         address: frame.address,
         inlined: frame.inlined,
         id: frame.function,

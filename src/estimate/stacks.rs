@@ -17,11 +17,8 @@ pub(crate) fn as_stacks(profile: &Profile) -> &Profile {
 
 /// The profile with estimated stacks beside its call graph, for transforms that change both in step.
 pub(crate) fn with_stacks_of_graph(profile: Profile) -> Profile {
-    if !profile.has_graph() || has_stacks_of_graph(&profile) {
-        profile
-    } else {
-        with_estimates(&profile, true)
-    }
+    let lacks_stacks = profile.has_graph() && !has_stacks_of_graph(&profile);
+    if lacks_stacks { with_estimates(&profile, true) } else { profile }
 }
 
 /// The profile without the stacks that repeat its call graph.
@@ -58,14 +55,9 @@ fn has_stacks_of_graph(profile: &Profile) -> bool {
 /// The profile with estimated stacks beside its call graph, or in its place.
 fn with_estimates(profile: &Profile, keeps_graph: bool) -> Profile {
     let mut samples = NewSamples::new(profile);
-    let mut groups = Vec::new();
-    for group in &profile.groups {
-        groups.push(samples.group(if group.repeats_graph {
-            in_place_of_graph(profile, group)
-        } else {
-            group.clone()
-        }));
-    }
+    let regrouped =
+        |group: &Group| if group.repeats_graph { in_place_of_graph(profile, group) } else { group.clone() };
+    let groups: Vec<GroupId> = profile.groups.iter().map(|group| samples.group(regrouped(group))).collect();
     for (group, stack, values) in profile.samples.iter() {
         for (sum, value) in samples.row(groups[group.index()], stack).iter_mut().zip(values) {
             *sum += value;
@@ -238,13 +230,10 @@ impl<'a> GroupGraph<'a> {
     fn stacks_above(&self, tree: &estimator::Tree, samples: &mut NewSamples) -> Vec<StackId> {
         let mut above: Vec<StackId> = Vec::with_capacity(tree.nodes.len());
         for node in &tree.nodes {
-            above.push(match node.parent {
-                Some(parent) => {
-                    let site = self.profile.graph.edge(self.edges.start + node.arc as usize).edge.site;
-                    samples.push(above[parent as usize], site)
-                }
-                None => StackId::ROOT,
-            });
+            let site = || self.profile.graph.edge(self.edges.start + node.arc as usize).edge.site;
+            above.push(
+                node.parent.map_or(StackId::ROOT, |parent| samples.push(above[parent as usize], site())),
+            );
         }
         above
     }

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::analysis::{estimated_figures, has_edges_with_less_than};
@@ -27,11 +28,8 @@ pub(crate) fn of_stacks(stacks: &Profile) -> Vec<String> {
 
 /// What an output that holds a call graph says of its estimates.
 pub(crate) fn of_graph(estimated: Estimated) -> Vec<&'static str> {
-    words([
-        (estimated.own, ESTIMATED_OWN),
-        (estimated.inclusive, ESTIMATED_INCLUSIVE),
-        (estimated.edges, ESTIMATED_EDGES),
-    ])
+    let Estimated { own, inclusive, edges } = estimated;
+    words([(own, ESTIMATED_OWN), (inclusive, ESTIMATED_INCLUSIVE), (edges, ESTIMATED_EDGES)])
 }
 
 /// The warning of a format that needs more of an edge than some input recorded.
@@ -59,11 +57,8 @@ pub(crate) const IN_TIME_ORDER: &str = "profconv-in-time-order";
 
 pub(crate) fn of_order(profile: &Profile) -> &'static str {
     let is_known = profile.about.recordings.iter().all(|recording| recording.order.is_some());
-    if is_known && profile.groups.iter().any(|group| group.place.is_some()) {
-        IN_TIME_ORDER
-    } else {
-        "by weight"
-    }
+    let is_kept = profile.groups.iter().any(|group| group.place.is_some());
+    if is_known && is_kept { IN_TIME_ORDER } else { "by weight" }
 }
 
 /// What a JSON format with one metric says of itself, as members of an object.
@@ -101,8 +96,7 @@ pub(crate) fn holdings(profile: &Profile) -> String {
             [] => String::new(),
             conditions => URL_SAFE_NO_PAD.encode(json!(conditions).to_string()),
         };
-        let identities: Vec<String> = alike.iter().map(|excerpt| spelled(excerpt.identity)).collect();
-        format!("{conditions}:{}", identities.join(","))
+        format!("{conditions}:{}", alike.iter().map(|excerpt| spelled(excerpt.identity)).format(","))
     };
     let lists: Vec<String> = excerpts.chunk_by(|a, b| a.conditions == b.conditions).map(list).collect();
     format!("{HOLDINGS_START}{}{}", lists.join("+"), char::from(HOLDINGS_END))

@@ -138,9 +138,11 @@ pub(super) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Re
     }
     // Of several paths to one file, a named one is kept, or else the first.
     candidates.sort_by(|a, b| (!a.is_named, &a.text).cmp(&(!b.is_named, &b.text)));
-    let metadata = crate::parallel::map(&candidates, candidates.len() > 500, |name| identify(name.path()));
+    let are_many = candidates.len() > 500;
     let mut first_paths: Map<FileId, Arc<str>> = Map::default();
-    for (mut name, metadata) in candidates.into_iter().zip(metadata) {
+    for (metadata, mut name) in
+        crate::parallel::map(candidates, are_many, |name| (identify(name.path()), name))
+    {
         let (id, metadata) = match metadata {
             Ok(identified) => identified,
             Err(error) => {

@@ -137,8 +137,7 @@ fn unnamed_costs(profile: &Profile) -> BTreeMap<&str, i64> {
     }
     for (frame, cost) in profile.frames.iter().zip(frame_costs) {
         let Some(cost) = cost else { continue };
-        let path = frame.mapping.map_or("", |id| profile.strings.get(profile.mappings[id.index()].path));
-        *by_path.entry(path).or_default() += cost;
+        *by_path.entry(profile.binary_of(frame)).or_default() += cost;
     }
     by_path
 }

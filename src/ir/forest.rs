@@ -122,9 +122,7 @@ pub(super) struct Pruned {
 
 pub(super) fn prune(forests: Vec<Forest>, tables: &Profile) -> Vec<Pruned> {
     let is_heavy = forests.iter().map(|forest| forest.trie.len()).sum::<usize>() > PARALLEL_STACKS;
-    crate::parallel::map_owned(forests, is_heavy, |forest| {
-        forest.prune(tables.frames.len(), tables.groups.len())
-    })
+    crate::parallel::map(forests, is_heavy, |forest| forest.prune(tables.frames.len(), tables.groups.len()))
 }
 
 /// The new number of each frame and group that is in use, and the metrics to keep, in their new order.

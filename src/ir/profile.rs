@@ -138,6 +138,11 @@ impl Profile {
         self.frames[self.stacks[stack.index()].frame.index()]
     }
 
+    /// The path of the binary that a frame's code is in, or the empty string.
+    pub(crate) fn binary_of(&self, frame: &Frame) -> &str {
+        frame.mapping.map_or("", |id| self.strings.get(self.mappings[id.index()].path))
+    }
+
     /// A stack and its ancestors, without the root.
     pub(crate) fn ancestry(&self, stack: StackId) -> impl Iterator<Item = StackId> + '_ {
         std::iter::successors(Some(stack), |stack| Some(self.stacks[stack.index()].parent))

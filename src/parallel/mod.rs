@@ -9,29 +9,16 @@ pub(crate) use ahead::in_order;
 const MANY_TO_SORT: usize = 5_000;
 
 /// Maps items in order, in parallel if the caller finds them `heavy` enough.
-pub(crate) fn map<T: Sync, U: Send>(
-    items: &[T],
-    heavy: bool,
-    work: impl Fn(&T) -> U + Sync + Send,
-) -> Vec<U> {
-    if heavy && items.len() > 1 {
-        items.par_iter().map(work).collect()
-    } else {
-        items.iter().map(work).collect()
-    }
-}
-
-/// The same, using the items up.
-pub(crate) fn map_owned<T: Send, U: Send>(
-    items: Vec<T>,
+pub(crate) fn map<T: Send, U: Send>(
+    items: impl IntoIterator<Item = T>,
     heavy: bool,
     work: impl Fn(T) -> U + Sync + Send,
 ) -> Vec<U> {
+    let items = Vec::from_iter(items);
     if heavy && items.len() > 1 {
-        items.into_par_iter().map(work).collect()
-    } else {
-        items.into_iter().map(work).collect()
+        return items.into_par_iter().map(work).collect();
     }
+    items.into_iter().map(work).collect()
 }
 
 /// Maps items with their indexes, in parallel if there are several.

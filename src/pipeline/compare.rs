@@ -160,7 +160,7 @@ impl Pipeline {
                 }
                 self.selected(profile)
             };
-            for profile in parallel::map_owned(batch.iter_mut().zip(profiles).collect(), true, aligned) {
+            for profile in parallel::map(batch.iter_mut().zip(profiles), true, aligned) {
                 merger.add(&profile, |group| group.keep_labels(|_| false))?;
             }
         }

@@ -44,6 +44,7 @@ pub(super) fn grow(
     shortfalls: &[f64],
     resolution: Resolution,
 ) -> Option<Grown> {
+    let head_starts = (0..model.network.arcs.len()).map(|arc| head_start(arc) * resolution.sampling_period);
     let mut walk = Walk {
         model,
         resolution,
@@ -51,9 +52,7 @@ pub(super) fn grow(
         shortfalls: shortfalls.to_vec(),
         path: Path::new(model.network),
         pending: Vec::new(),
-        left_out: (0..model.network.arcs.len())
-            .map(|arc| head_start(arc) * resolution.sampling_period)
-            .collect(),
+        left_out: head_starts.collect(),
         steps: 0,
         grown: Grown { nodes: Vec::new(), inclusive_costs: vec![0.0; shortfalls.len()] },
     };
@@ -128,11 +127,8 @@ impl Walk<'_> {
             self.grown.inclusive_costs[weights.function_key(function)] += node.cost;
         }
         // A recursive root's cost is a guess, but its function's is a bound.
-        let cost = if node.parent.is_none() {
-            node.cost.max(weights.function_inclusive[function])
-        } else {
-            node.cost
-        };
+        let bound = if node.parent.is_none() { weights.function_inclusive[function] } else { 0.0 };
+        let cost = node.cost.max(bound);
         let parent = self.path.last();
         let is_recorded = kind == Kind::Single || parent.has_all_calls;
         self.path.push(Step {

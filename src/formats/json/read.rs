@@ -15,17 +15,12 @@ fn version(head: Head) -> Option<u64> {
 
 impl Reader for Json {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
+        let start = json::object_start(head.bytes)?;
         let has = |key| json::values_of(head.bytes, key).any(|value| value.starts_with(b"["));
         // A later version may have other keys, but keeps this one first.
-        let is_first = || {
-            json::object_start(head.bytes)
-                .is_some_and(|at| head.bytes[at + 1..].trim_ascii_start().starts_with(b"\"profconv\""))
-        };
-        let fits = version(head).is_some() && (is_first() || has("\"sources\"") || has("\"stacks\""))
-            || json::object_start(head.bytes).is_some()
-                && json::values_of(head.bytes, "\"cohorts\"").next().is_some()
-                && has("\"files\"")
-                && has("\"functions\"");
+        let is_first = head.bytes[start + 1..].trim_ascii_start().starts_with(b"\"profconv\"");
+        let fits = version(head).is_some() && (is_first || has("\"sources\"") || has("\"stacks\""))
+            || head.contains("\"cohorts\"") && has("\"files\"") && has("\"functions\"");
         fits.then_some(Confidence::Certain)
     }
 

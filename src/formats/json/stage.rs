@@ -17,9 +17,8 @@ pub(super) fn stage(document: Document, sink: &mut Sink) -> Result<(), Fault> {
 }
 
 fn entry<T: Copy>(list: &[T], index: u32, kind: &str) -> Result<T, Fault> {
-    list.get(index as usize)
-        .copied()
-        .ok_or_else(|| Fault::whole(format!("it refers to {kind} {index}, which does not exist before that")))
+    let missing = || Fault::whole(format!("it refers to {kind} {index}, which does not exist before that"));
+    list.get(index as usize).copied().ok_or_else(missing)
 }
 
 /// The builder's ids of the document's entries.

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::error::Error;
 use crate::estimate::without_stacks_of_graph;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Writer};
-use crate::ir::{Detail, EdgeRow, Map, NodeRow, Profile, Recording};
+use crate::ir::{Cohorts, Detail, EdgeRow, Map, NodeRow, Profile, Recording};
 
 pub(super) struct Json;
 
@@ -68,6 +69,9 @@ fn document(profile: &Profile) -> impl Serialize {
         peak_between: g.peak_between,
     };
     let stored = |recording: &Recording| Recording { arrival: None, ..recording.clone() };
+    // The document has no entry for the root.
+    let stacks = profile.stacks.iter().skip(1).map(|stack| (stack.parent.0.checked_sub(1), stack.frame.0));
+    let samples = profile.samples.iter().map(|(group, stack, values)| (group.0, stack.0 - 1, values));
     Document {
         profconv: doc::VERSION,
         sources: profile.about.recordings.iter().map(stored).collect(),
@@ -77,17 +81,9 @@ fn document(profile: &Profile) -> impl Serialize {
         functions: Streamed(profile.functions.iter().map(function)),
         mappings: profile.mappings.iter().zip(&profile.starts).map(mapping).collect(),
         frames: profile.frames.iter().map(frame).collect(),
-        // The document has no entry for the root.
-        stacks: profile
-            .stacks
-            .iter()
-            .skip(1)
-            .map(|stack| (stack.parent.0.checked_sub(1), stack.frame.0))
-            .collect(),
+        stacks: stacks.collect(),
         groups: profile.groups.iter().map(group).collect(),
-        samples: Streamed(
-            profile.samples.iter().map(|(group, stack, values)| (group.0, stack.0 - 1, values)),
-        ),
+        samples: Streamed(samples),
         graph: graph(profile),
         cohorts: cohorts(profile),
     }
@@ -129,24 +125,8 @@ fn edge(row: EdgeRow, profile: &Profile) -> doc::Edge {
 fn cohorts(profile: &Profile) -> doc::Cohorts {
     let first_in: Map<_, u32> =
         profile.functions.iter().enumerate().rev().map(|(id, function)| (function.file, id as u32)).collect();
-    let sorted = |sets: &mut dyn Iterator<Item = Vec<u32>>| {
-        let mut sets: Vec<Vec<u32>> = sets.collect();
-        for set in sets.iter_mut() {
-            set.sort_unstable();
-        }
-        sets.sort_unstable();
-        sets
-    };
-    doc::Cohorts {
-        files: sorted(
-            &mut profile
-                .cohorts
-                .file_sets
-                .iter()
-                .map(|files| files.iter().map(|file| first_in[file]).collect()),
-        ),
-        functions: sorted(
-            &mut profile.cohorts.layouts.iter().map(|layout| layout.iter().map(|id| id.0).collect()),
-        ),
-    }
+    let Cohorts { file_sets, layouts, .. } = &profile.cohorts;
+    let files = file_sets.iter().map(|files| files.iter().map(|file| first_in[file]).sorted().collect());
+    let functions = layouts.iter().map(|layout| layout.iter().map(|id| id.0).sorted().collect());
+    doc::Cohorts { files: files.sorted().collect(), functions: functions.sorted().collect() }
 }

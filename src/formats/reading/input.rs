@@ -173,10 +173,8 @@ impl<'a> Input<'a> {
             length *= 2;
         }
         let window = self.window();
-        Head {
-            bytes: &window[..length.min(window.len())],
-            is_whole: window.len() <= length && self.error.is_none(),
-        }
+        let is_whole = window.len() <= length && self.error.is_none();
+        Head { bytes: &window[..length.min(window.len())], is_whole }
     }
 
     /// All that is left, for formats that cannot be streamed.
@@ -227,10 +225,7 @@ impl<'a> Input<'a> {
 
     /// Fails with a copy of the stream's error, if it has one.
     fn check_stream(&self) -> io::Result<()> {
-        match &self.error {
-            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
-            None => Ok(()),
-        }
+        self.error.as_ref().map_or(Ok(()), |error| Err(io::Error::new(error.kind(), error.to_string())))
     }
 
     #[inline]

@@ -181,11 +181,8 @@ fn without_non_finite(text: &[u8]) -> Option<Vec<u8>> {
             // The window ends inside one.
             return Some(mended);
         } else {
-            let length = if *next == b'"' {
-                first::<IgnoredAny>(rest).map_or(rest.len(), |(_, length)| length)
-            } else {
-                1
-            };
+            let of_string = || first::<IgnoredAny>(rest).map_or(rest.len(), |(_, length)| length);
+            let length = if *next == b'"' { of_string() } else { 1 };
             mended.extend(&rest[..length]);
             depth += i32::from(matches!(next, b'[' | b'{')) - i32::from(matches!(next, b']' | b'}'));
         }
@@ -386,10 +383,8 @@ impl<'a, 'b> Walker<'a, 'b> {
         let end = self.input.offset();
         self.input.skip_bom();
         if start(self.input.head().bytes).is_some() {
-            sink.damage(
-                Position::Byte(end),
-                "a second JSON document follows, which is not read; keep one to a file",
-            )?;
+            let cause = "a second JSON document follows, which is not read; keep one to a file";
+            sink.damage(Position::Byte(end), cause)?;
         }
         Ok(())
     }

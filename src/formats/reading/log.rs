@@ -163,11 +163,8 @@ impl Log {
             let value_of =
                 |metric: &MetricId| values.iter().find(|(id, _)| id == metric).map_or(0, |found| found.1);
             threads[thread].values.extend(metrics.iter().map(value_of));
-            threads[thread].moments.push(Moment {
-                start_ns: entry.start_ns.unwrap_or(0),
-                length_ns: entry.length_ns,
-                place,
-            });
+            let start_ns = entry.start_ns.unwrap_or(0);
+            threads[thread].moments.push(Moment { start_ns, length_ns: entry.length_ns, place });
         }
         if self.ordered.is_some() {
             let metrics = metrics.iter().map(|&id| sink.builder.metric(id).clone()).collect();

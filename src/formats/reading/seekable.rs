@@ -25,12 +25,8 @@ pub(crate) struct Seekable {
 
 impl Seekable {
     pub(crate) fn file(file: Arc<File>, range: Range<u64>) -> Self {
-        Self {
-            storage: Storage::File(file),
-            start: range.start,
-            length: range.end - range.start,
-            position: 0,
-        }
+        let length = range.end - range.start;
+        Self { storage: Storage::File(file), start: range.start, length, position: 0 }
     }
 
     pub(crate) fn memory(bytes: Arc<[u8]>) -> Self {
@@ -39,12 +35,7 @@ impl Seekable {
 
     /// The part that starts `offset` bytes into this one.
     pub(super) fn after(&self, offset: u64) -> Self {
-        Self {
-            storage: self.storage.clone(),
-            start: self.start + offset,
-            length: self.length - offset,
-            position: 0,
-        }
+        Self { start: self.start + offset, length: self.length - offset, position: 0, ..self.clone() }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::ir::{
     Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, LOST, Label, Loss, Metric, MetricId,
     Recording, SOURCE, StackId, Timing, Unit, Window,
 };
-use crate::limits::{self, Budget};
+use crate::limits::{BAD_RECORDS, Budget, HOW_TO_LIFT};
 use crate::symbolize::Symbolizer;
 
 /// The most metrics in one file.
@@ -199,9 +199,8 @@ impl<'a> Sink<'a> {
             self.metrics.push(id);
         }
         if self.metrics.len() > MAX_METRICS {
-            return Err(Fault::whole(format!(
-                "more than {MAX_METRICS} metrics, which is the limit for one file"
-            )));
+            let cause = format!("more than {MAX_METRICS} metrics, which is the limit for one file");
+            return Err(Fault::whole(cause));
         }
         Ok(id)
     }
@@ -231,7 +230,8 @@ impl<'a> Sink<'a> {
     }
 
     /// The group of samples with these labels and the file's own, less those that are not kept.
-    /// `counted` says that the file records calls; it must have declared its metrics by now. A file with a peak must have set its timing by now.
+    /// `counted` says that the file records calls; it must have declared its metrics by now. A file with a peak
+    /// must have set its timing by now.
     pub(crate) fn group(&mut self, labels: Vec<Label>, counted: bool) -> GroupId {
         let estimated = self.findings.estimated;
         let Timing { start_ns, duration_ns, .. } = self.findings.timing;
@@ -267,10 +267,8 @@ impl<'a> Sink<'a> {
     #[inline]
     pub(crate) fn check_memory(&self, held: usize) -> Result<(), Fault> {
         if self.builder.footprint() - self.footprint_before + held > self.budget.footprint() {
-            return Err(Fault::whole(format!(
-                "its distinct stacks and names exceed the limit on memory for a file of this size; {}",
-                limits::HOW_TO_LIFT
-            )));
+            let cause = "its distinct stacks and names exceed the limit on memory for a file of this size";
+            return Err(Fault::whole(format!("{cause}; {HOW_TO_LIFT}")));
         }
         Ok(())
     }
@@ -280,11 +278,8 @@ impl<'a> Sink<'a> {
     pub(crate) fn damage(&mut self, position: Position, cause: &str) -> Result<(), Fault> {
         self.findings.damage.get_or_insert_with(|| Fault::new(position, cause));
         self.findings.damage_count += 1;
-        if self.findings.damage_count > limits::BAD_RECORDS {
-            return Err(Fault::new(
-                position,
-                format!("more than the limit of {} bad records", limits::BAD_RECORDS),
-            ));
+        if self.findings.damage_count > BAD_RECORDS {
+            return Err(Fault::new(position, format!("more than the limit of {BAD_RECORDS} bad records")));
         }
         Ok(())
     }

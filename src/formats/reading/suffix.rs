@@ -28,10 +28,7 @@ fn without_place<'a>(name: &'a str, file: &str) -> (&'a str, Option<u32>) {
     {
         return (name, Some(line));
     }
-    match before_file(open, &file) {
-        Some(name) if !file.is_empty() => (name, None),
-        _ => (name, None),
-    }
+    (before_file(open, &file).filter(|_| !file.is_empty()).unwrap_or(name), None)
 }
 
 /// The `NAME` of `NAME (PATH`, where the path is `file` or its last components. Both may hold a ` (` too.

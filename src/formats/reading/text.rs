@@ -33,9 +33,7 @@ pub(crate) fn integer(text: &[u8]) -> Option<i64> {
         [b'-', digits @ ..] => (-1, digits),
         digits => (1, digits),
     };
-    if digits.is_empty() {
-        return None;
-    }
+    digits.first()?;
     let mut value: i64 = 0;
     for &digit in digits {
         value = value.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())?;
@@ -45,14 +43,10 @@ pub(crate) fn integer(text: &[u8]) -> Option<i64> {
 
 /// Hexadecimal digits, without a sign or `0x`, that fit.
 pub(crate) fn hex(digits: &[u8]) -> Option<u64> {
-    if digits.is_empty() {
-        return None;
-    }
-    let mut value: u64 = 0;
-    for &digit in digits {
-        value = value.checked_mul(16)? + u64::from(char::from(digit).to_digit(16)?);
-    }
-    Some(value)
+    digits.first()?;
+    let append =
+        |value: u64, &digit| Some(value.checked_mul(16)? + u64::from(char::from(digit).to_digit(16)?));
+    digits.iter().try_fold(0, append)
 }
 
 /// The pieces between ASCII spaces, tabs and the like.

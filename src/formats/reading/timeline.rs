@@ -101,14 +101,6 @@ impl Timeline {
             return Err(Fault::too_deep(Position::Byte(offset)));
         }
         let stack = push(self.stack());
-        let row = self.count_call(stack);
-        self.open.push(OpenFrame { frame, stack, row });
-        Ok(())
-    }
-
-    /// Counts a call of a stack, and returns its row.
-    #[inline]
-    fn count_call(&mut self, stack: u32) -> u32 {
         if self.row_of.len() <= stack as usize {
             self.row_of.resize(stack as usize + 1024, 0);
         }
@@ -118,12 +110,11 @@ impl Timeline {
             _ => {
                 *row = self.rows.len() as u32;
                 self.rows.push((stack, 1));
-                for _ in &self.clocks {
-                    self.times.push(0);
-                }
+                self.times.resize(self.rows.len() * self.clocks.len(), 0);
             }
         }
-        *row
+        self.open.push(OpenFrame { frame, stack, row: *row });
+        Ok(())
     }
 
     /// Closes a frame, and says whether it was the innermost one. Anything else is damage: the frames

@@ -159,7 +159,8 @@ impl Coordinator {
         let Tally { costs, ledgers } = unbundle(tally)?;
         let outstanding = self.outstanding.checked_sub(ledgers.len());
         let outstanding = outstanding.ok_or(Error::Option("a tally was added twice".into()))?;
-        let ledgers = crate::parallel::map(&ledgers, ledgers.len() > 4, |bytes| unpack::<Ledger>(bytes));
+        let are_many = ledgers.len() > 4;
+        let ledgers = crate::parallel::map(ledgers, are_many, |bytes| unpack::<Ledger>(&bytes));
         let ledgers: Vec<Ledger> = ledgers.into_iter().collect::<Result<_, _>>()?;
         self.costs.extend(costs);
         for ledger in ledgers {
