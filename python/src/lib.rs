@@ -6,7 +6,7 @@
 #![allow(clippy::field_reassign_with_default)]
 
 #[cfg(panic = "abort")]
-compile_error!("a panic would end the interpreter; build with `--profile wheel`");
+compile_error!("a panic would end the interpreter; build with `panic = \"unwind\"`");
 
 mod batches;
 mod comparison;

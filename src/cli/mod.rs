@@ -75,6 +75,13 @@ impl From<InvalidOption> for Failure {
 ///
 /// The binary calls it with the default registry; yours can add a format of its own.
 pub fn run(registry: &Registry) -> ExitCode {
+    // The library that reads PDB files panics at some damage. The symbolizer catches that, and gives no names.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("pdb2-")) {
+            report(panic);
+        }
+    }));
     let arguments: Vec<OsString> = std::env::args_os().collect();
     ExitCode::from(run_with(&arguments, registry))
 }

@@ -26,19 +26,10 @@ fn files() -> MutexGuard<'static, Vec<Temporary>> {
     FILES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// From now on, a signal or an aborting panic that ends the process removes the files first.
-fn remove_on_abrupt_end() {
+/// From now on, a signal that ends the process removes the files first.
+fn remove_on_signals() {
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
-        if cfg!(panic = "abort") {
-            let report = std::panic::take_hook();
-            std::panic::set_hook(Box::new(move |panic| {
-                if let Ok(mut files) = FILES.try_lock() {
-                    files.clear();
-                }
-                report(panic);
-            }));
-        }
         platform::before_fatal_signals(|| {
             let mut files = files();
             files.clear();
@@ -55,7 +46,7 @@ pub(super) fn create(target: PathBuf) -> io::Result<File> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    remove_on_abrupt_end();
+    remove_on_signals();
     let mut files = files();
     let directory = target.parent().unwrap_or(Path::new(""));
     let created = tempfile::Builder::new()

@@ -12,7 +12,7 @@
 //! | `shop::Cart::add` in `libapp.so`, without a file | `libapp.so` |
 
 use super::labels::MISSING;
-use crate::ir::{Frame, FunctionId, Profile, Set};
+use crate::ir::{FunctionId, Profile, Set};
 use crate::languages;
 use crate::matching::{Origin, classify, split_home};
 
@@ -30,7 +30,7 @@ pub(crate) struct Package {
 pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
     let mut binaries = vec![""; profile.functions.len()];
     for frame in profile.frames.iter().filter(|frame| frame.mapping.is_some()) {
-        binaries[frame.function.index()] = binary_of(profile, frame);
+        binaries[frame.function.index()] = profile.binary_of(frame);
     }
     // A directory with an `__init__.py` is a package, even if it holds all of the project.
     let inits = profile.function_ids().filter(|&id| profile.short_file(id) == "__init__.py");
@@ -76,11 +76,6 @@ pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
         packages.push(Package { name, origin, is_own: origin == Origin::Project });
     }
     packages
-}
-
-/// The path of the binary that a frame's code is in, or the empty string.
-pub(super) fn binary_of<'a>(profile: &'a Profile, frame: &Frame) -> &'a str {
-    frame.mapping.map_or("", |id| profile.strings.get(profile.mappings[id.index()].path))
 }
 
 /// What a function's path has in front of the part that is shown.

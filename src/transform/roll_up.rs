@@ -7,7 +7,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use super::labels::MISSING;
-use super::packages::{base_name, binary_of, packages_of};
+use super::packages::{base_name, packages_of};
 use crate::analysis::outermost_stacks;
 use crate::estimate::as_stacks;
 use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
@@ -96,7 +96,7 @@ impl Profile {
             let value = match key {
                 RollUpKey::File => self.short_file(frame.function),
                 RollUpKey::Package => &packages[frame.function.index()].name,
-                RollUpKey::Binary => base_name(binary_of(self, frame)),
+                RollUpKey::Binary => base_name(self.binary_of(frame)),
                 RollUpKey::Label(_) => return None,
             };
             Some(if value.is_empty() { MISSING } else { value })

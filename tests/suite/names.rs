@@ -121,29 +121,21 @@ fn nodes_workers_are_threads() {
 }
 
 #[test]
-fn the_marks_of_jit_compilers_come_off_in_pprof_speedscope_and_firefox_files() {
+fn the_marks_of_jit_compilers_come_off_in_speedscope_and_firefox_files() {
     let marked = ["Shop$$Lambda$5/0x0000000800c01000.apply_[j]", "JS:*total /srv/shop/cart.js:9:15"];
-    // Names of the same lengths hold their places, so that a pprof file stays whole.
-    let plain = ["x".repeat(marked[0].len()), "y".repeat(marked[1].len())];
-    let dir = Dir::with("in", format!("{} 3\n", plain.join(";")));
-    let mut files = Vec::new();
-    for format in ["pprof", "speedscope", "firefox"] {
-        let mut bytes = without_compression(&dir.run(&format!("in --to {format} -o -")).exits(0).bytes);
-        for (plain, marked) in plain.iter().zip(marked) {
-            while let Some(at) = bytes.windows(plain.len()).position(|part| part == plain.as_bytes()) {
-                bytes[at..][..plain.len()].copy_from_slice(marked.as_bytes());
-            }
-        }
-        files.push(bytes);
-    }
+    let dir = Dir::with("in", "outer;inner 3\n");
+    let with_marks = |format| {
+        let text = dir.run(&format!("in --to {format} -o -")).exits(0).stdout.clone();
+        text.replace("outer", marked[0]).replace("inner", marked[1])
+    };
     let gecko = serde_json::json!({"meta": {"stackwalk": 1}, "threads": [{
         "stringTable": marked,
         "frameTable": {"schema": {"location": 0}, "data": [[0], [1]]},
         "stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [[null, 0], [0, 1]]},
         "samples": {"schema": {"stack": 0}, "data": [[1], [1], [1]]},
     }]});
-    for bytes in files.into_iter().chain([gecko.to_string().into()]) {
-        assert_eq!(Dir::with("a", bytes).collapsed("a"), "Shop$$Lambda.apply;total (cart.js) 3\n");
+    for text in [with_marks("speedscope"), with_marks("firefox"), gecko.to_string()] {
+        assert_eq!(Dir::with("a", text).collapsed("a"), "Shop$$Lambda.apply;total (cart.js) 3\n");
     }
 }
 

@@ -3,7 +3,6 @@
 use super::File;
 use super::wire::{self, Value};
 use crate::formats::reading::native::{Addresses, Region, without_deleted};
-use crate::formats::reading::symbols::without_marks;
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Sink, suffix};
 use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, LOST, Map, MappingId, Profile, StrId};
@@ -195,7 +194,6 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
         if is_marked {
             function = suffix::original(function, &mut sink.builder.strings);
         }
-        let function = without_marks(sink.builder, function);
         by_id.insert(id, sink.builder.function(function), "function")?;
     }
     Ok(by_id)
