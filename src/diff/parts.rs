@@ -58,7 +58,7 @@ impl<'a> Cutter<'a> {
             let split = if label == SOURCE { profile.split_by_input() } else { profile.split_by(&[label]) };
             let held = (0..split.len()).filter(|&part| !split.groups(part).is_empty()).collect_vec();
             let pack = |part: usize| (&split.values(part)[0], Packed::of(&split.part(part).profile));
-            for (value, packed) in parallel::map_owned(held, profile.has_many_calls(), pack) {
+            for (value, packed) in parallel::map(held, profile.has_many_calls(), pack) {
                 let path = self.paths.get(value).filter(|_| label == SOURCE);
                 parts.entry(path.unwrap_or(value).clone()).or_default().push(packed);
             }
@@ -101,7 +101,7 @@ pub(crate) fn few_at_once<T: Send, U: Send>(
     work: impl Fn(T) -> U + Sync,
 ) -> impl Iterator<Item = U> {
     let batches = items.into_iter().batching(|items| Some(items.take(AT_ONCE).collect_vec()));
-    batches.take_while(|few| !few.is_empty()).flat_map(move |few| parallel::map_owned(few, true, &work))
+    batches.take_while(|few| !few.is_empty()).flat_map(move |few| parallel::map(few, true, &work))
 }
 
 /// The sum of some profiles. Of what they say about themselves, it has only the notes.
