@@ -8,6 +8,12 @@ pub(super) struct Format {
     pub output: Option<(FileType, &'static dyn Writer)>,
 }
 
+impl Format {
+    pub(super) const fn only_read(input: InputFormat) -> Self {
+        Self { input: Some(input), output: None }
+    }
+}
+
 /// A format that is read.
 #[derive(Clone, Copy)]
 #[non_exhaustive]

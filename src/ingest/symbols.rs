@@ -10,16 +10,16 @@ use super::unpack;
 use crate::error::Error;
 use crate::formats::reading::{Input, Seekable};
 use crate::limits::Budget;
-use crate::symbolize::{SearchLocation, is_object_file};
+use crate::symbolize::{CandidateFile, is_object_file};
 
 /// The locations to search. The binaries of an archive are read into memory.
-pub(super) fn search_locations(paths: &[PathBuf]) -> Result<Vec<SearchLocation>, Error> {
+pub(super) fn search_locations(paths: &[PathBuf]) -> Result<Vec<CandidateFile>, Error> {
     let mut locations = Vec::new();
     for path in paths {
         let packed = packed_binaries(path)
             .map_err(|error| Error::Missing(format!("the option `symbols` {}: {error}", path.display())))?;
         if packed.is_empty() {
-            locations.push(SearchLocation::Path(path.clone()));
+            locations.push(CandidateFile { path: path.clone(), bytes: None });
         }
         locations.extend(packed);
     }
@@ -27,7 +27,7 @@ pub(super) fn search_locations(paths: &[PathBuf]) -> Result<Vec<SearchLocation>,
 }
 
 /// The binaries in an archive or a compressed file. A directory or a plain file has none.
-fn packed_binaries(path: &Path) -> io::Result<Vec<SearchLocation>> {
+fn packed_binaries(path: &Path) -> io::Result<Vec<CandidateFile>> {
     let metadata = path.metadata()?;
     let mut binaries = Vec::new();
     if metadata.is_file() {
@@ -46,7 +46,7 @@ fn collect(
     name: String,
     mut layers: usize,
     budget: &Arc<Budget>,
-    binaries: &mut Vec<SearchLocation>,
+    binaries: &mut Vec<CandidateFile>,
 ) -> io::Result<()> {
     let mut input = unpack::plain(input, budget, &mut layers)?;
     let is_kernels_list = layers > 0 && name.ends_with("kallsyms");
@@ -71,7 +71,7 @@ fn collect(
             }
         }
         None if is_object_file(input.window()) || is_kernels_list => {
-            binaries.push(SearchLocation::Memory { name, bytes: input.hold(budget)? });
+            binaries.push(CandidateFile { path: name.into(), bytes: Some(input.hold(budget)?) });
         }
         None => {}
     }

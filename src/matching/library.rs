@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+
 use crate::languages::Origin::{self, StandardLibrary, ThirdParty};
 use crate::languages::go;
 
@@ -24,18 +26,13 @@ pub(super) fn locate(path: &str) -> Option<LibraryFile<'_>> {
     if path.starts_with("node:") {
         return Some(LibraryFile { origin: StandardLibrary, root_len: 0, rest: path.into() });
     }
-    let mut end = path.rfind('/')?;
-    loop {
-        let start =
-            path.as_bytes()[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-        let above = &path[..start];
-        let name = &path[start..end];
-        let rest = &path[end + 1..];
-        if let Some((origin, rest)) = python(above, name, rest).or_else(|| other(path, above, name, rest)) {
-            return Some(LibraryFile { origin, root_len: end + 1, rest });
-        }
-        end = start.checked_sub(1)?;
-    }
+    // The end of each directory's name from the innermost on, and the end of the one above it.
+    let ends = path.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+    ends.tuple_windows().find_map(|(root_len, start)| {
+        let [above, name, rest] = [&path[..start], &path[start..root_len - 1], &path[root_len..]];
+        let (origin, rest) = python(above, name, rest).or_else(|| other(path, above, name, rest))?;
+        Some(LibraryFile { origin, root_len, rest })
+    })
 }
 
 /// A library, and the path of a file inside it.
@@ -52,9 +49,13 @@ fn python<'a>(above: &str, name: &str, rest: &'a str) -> Found<'a> {
         "Lib" | "lib" if rest.ends_with(".py") && is_windows_python(above, name) => StandardLibrary,
         "ansible_collections" => return Some((ThirdParty, format!("{name}/{rest}").into())),
         _ if name.ends_with(".egg") || name.starts_with("ansible-tmp-") => ThirdParty,
-        _ if name.starts_with("ansible_") && name.contains("_payload") => {
-            return Some((ThirdParty, ansible_payload(name, rest)));
-        }
+        // Ansible runs each module from `ansible_NAME_payload_RANDOM/ansible_NAME_payload.zip`.
+        _ if name.starts_with("ansible_") => match name.split_once("_payload")? {
+            (module, _) if !rest.contains('/') => {
+                return Some((ThirdParty, format!("{module}_payload/{rest}").into()));
+            }
+            _ => ThirdParty,
+        },
         _ if is_versioned("python") || is_versioned("pypy") => {
             let is_installed = above.ends_with("lib/") || above.ends_with("lib64/") || name.ends_with(".zip");
             is_installed.then_some(StandardLibrary)?
@@ -62,14 +63,6 @@ fn python<'a>(above: &str, name: &str, rest: &'a str) -> Found<'a> {
         _ => return None,
     };
     Some((origin, rest.into()))
-}
-
-/// Ansible runs each module from `ansible_NAME_payload_RANDOM/ansible_NAME_payload.zip`.
-fn ansible_payload<'a>(name: &str, rest: &'a str) -> Cow<'a, str> {
-    match name.split_once("_payload") {
-        Some((module, _)) if !rest.contains('/') => format!("{module}_payload/{rest}").into(),
-        _ => rest.into(),
-    }
 }
 
 /// Whether this directory's `bin` holds the entry points of installed packages.

@@ -97,10 +97,7 @@ impl<'a> Evidence<'a> {
         start..end
     }
 
-    fn functions_of(
-        &self,
-        file: FileId,
-    ) -> impl ExactSizeIterator<Item = (FunctionId, &RecordedFunction<'a>)> {
+    fn functions_of(&self, file: FileId) -> impl Iterator<Item = (FunctionId, &RecordedFunction<'a>)> {
         self.function_range(file).map(FunctionId::from_usize).map(|id| (id, &self.functions[id]))
     }
 }

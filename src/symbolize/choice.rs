@@ -44,11 +44,8 @@ impl<'a> Search<'a> {
         files: impl IntoIterator<Item = CandidateFile>,
     ) -> Option<Fitting> {
         for file in files {
-            let checked = self
-                .symbolizer
-                .open(&file)
-                .and_then(|binary| fit::check(&binary, self.region).map(|()| binary));
-            match checked {
+            let opened = self.symbolizer.open(&file);
+            match opened.and_then(|binary| fit::check(&binary, self.region).map(|()| binary)) {
                 Ok(binary) => return Some((binary, file.name())),
                 // In a dSYM, the debug file has its binary's name.
                 Err(_) if self.as_debug_file(&file).is_some() => {}

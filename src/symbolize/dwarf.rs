@@ -20,8 +20,12 @@ use crate::matching::normalize;
 /// addr2line recurses into inlined calls, so deeper DWARF could overflow the stack.
 const MAX_ENTRY_DEPTH: isize = 1000;
 
-/// All the sections that have been read for one binary.
-pub(super) type Sections = typed_arena::Arena<Vec<u8>>;
+/// All the sections that have been read for one binary, and what it takes to find those of its split units.
+pub(super) struct Sections {
+    read: typed_arena::Arena<Vec<u8>>,
+    pub binary: CandidateFile,
+    pub catalog: Arc<Catalog>,
+}
 
 struct Parsed<'a> {
     context: Context<Slice<'a>>,
@@ -41,47 +45,46 @@ self_cell::self_cell!(
 );
 
 impl Dwarf {
-    /// Reads the sections of a file and of its `dwz` supplement. `None` if they are damaged.
-    pub(super) fn load(file: &ObjectFile, supplement: Option<ObjectFile>) -> Option<Self> {
-        let parsed = Self::try_new(Sections::new(), |sections| {
+    /// Reads the sections of a binary's own or separate file, and of its `dwz` supplement. `None` if they are damaged.
+    pub(super) fn load(file: &ObjectFile, binary: &CandidateFile, catalog: &Arc<Catalog>) -> Option<Self> {
+        let sections =
+            Sections { read: Default::default(), binary: binary.clone(), catalog: catalog.clone() };
+        let parsed = Self::try_new(sections, |sections| {
             let read = |file| load(file, |id| Some(id.name()), sections, |read| gimli::Dwarf::load(read));
+            let supplement = supplement(file, catalog);
             let mut dwarf = read(file).ok_or(())?;
             dwarf.sup = supplement.as_ref().and_then(read).map(Arc::new);
             dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::All);
             let dwarf = Arc::new(Some(dwarf).filter(is_sound).ok_or(())?);
             let context = Context::from_arc_dwarf(Arc::clone(&dwarf)).map_err(drop)?;
-            Ok::<_, ()>(Parsed {
-                context,
-                units: Units::new(dwarf),
-                split: None,
-                declarations: HashMap::default(),
-            })
+            let units = Units::new(dwarf);
+            Ok::<_, ()>(Parsed { context, units, split: None, declarations: HashMap::default() })
         });
         parsed.ok()
     }
 
-    /// The functions at an address of `binary`, innermost first. `in_table` is what the symbol tables have there.
-    pub(super) fn chain(
-        &mut self,
-        address: u64,
-        in_table: Option<&TableSymbol>,
-        binary: &CandidateFile,
-        catalog: &Catalog,
-    ) -> Vec<Symbol> {
+    /// The functions at an address, innermost first. `in_table` is what the symbol tables have there.
+    pub(super) fn chain(&mut self, address: u64, in_table: Option<&TableSymbol>) -> Vec<Symbol> {
         self.with_dependent_mut(|sections, parsed| {
             let mut lookup = parsed.context.find_frames(address);
             while let LookupResult::Load { load, continuation } = lookup {
-                let set_up = || SplitUnits::new(&parsed.units.dwarf, binary, catalog, sections);
-                lookup = continuation
-                    .resume(parsed.split.get_or_insert_with(set_up).load(&load, catalog, sections));
+                let split =
+                    parsed.split.get_or_insert_with(|| SplitUnits::new(&parsed.units.dwarf, sections));
+                lookup = continuation.resume(split.load(&load, sections));
             }
             drop(lookup);
             let chain = parsed.chain_from_entries(address, in_table);
-            chain.unwrap_or_else(|| {
-                Vec::from_iter(in_table.map(|symbol| parsed.symbol_from_tables(address, symbol)))
-            })
+            chain.or_else(|| Some(vec![parsed.symbol_from_tables(address, in_table?)])).unwrap_or_default()
         })
     }
+}
+
+/// The file into which `dwz` moved what several debug files share.
+fn supplement(file: &ObjectFile, catalog: &Catalog) -> Option<ObjectFile> {
+    let (path, build_id) = file.supplement.as_ref()?;
+    let linked = CandidateFile::on_disk(&file.origin.canonical().path.parent()?.join(path));
+    let files = linked.into_iter().chain(catalog.named_like(path)).chain(catalog.debug_files(build_id));
+    files.filter_map(|file| ObjectFile::open(&file).ok()).find(|found| found.build_id == *build_id)
 }
 
 impl Parsed<'_> {
@@ -100,9 +103,8 @@ impl Parsed<'_> {
             // The symbol table knows the outermost function, but none that was inlined into it.
             let in_table = in_table.filter(|_| next_frame.is_none() && (is_name_only || prefers_table));
             // A mangled name spells out the function's scopes.
-            if let Some(named) =
-                in_table.map(|it| symbol_named(&it.name)).filter(|it| !it.system_name.is_empty())
-            {
+            let named = in_table.map(|in_table| symbol_named(&in_table.name));
+            if let Some(named) = named.filter(|named| !named.system_name.is_empty()) {
                 symbol = Symbol { name: named.name, system_name: named.system_name, ..symbol };
             }
             if is_name_only {
@@ -152,7 +154,7 @@ pub(super) fn load<'a, T>(
             // A package's index is checked against the sizes of all its sections.
             let name = name(id).filter(|name| !is_idle || name.ends_with(".dwo"));
             let bytes = name.and_then(|name| file.section(parsed, name));
-            Ok(Slice::new(sections.alloc(bytes.unwrap_or_default()), endian))
+            Ok(Slice::new(sections.read.alloc(bytes.unwrap_or_default()), endian))
         };
         build(&mut read).ok()
     })

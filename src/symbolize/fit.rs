@@ -3,6 +3,8 @@
 //! A build id settles it. gperftools records none, which leaves the word size and the pages that the
 //! code occupies: enough to catch another program or release. `clues` catches a rebuild of the same size.
 
+use itertools::Itertools;
+
 use super::Region;
 use super::binary::Binary;
 use super::object_file::{ObjectFile, Segment};
@@ -16,9 +18,7 @@ const MAX_SEGMENTS_PER_PAGE: usize = 8;
 pub(super) fn check(binary: &Binary, region: &Region) -> Result<(), String> {
     let file = &binary.file;
     let Some(code) = file.segments.iter().find(|segment| segment.holds_code && !file.lacks_code) else {
-        return Err(
-            "it holds no code; a separate debug file needs its binary or a recorded build id".to_owned()
-        );
+        return Err("it holds no code; a separate debug file needs its binary or a recorded build id".into());
     };
     if let Some(word_bytes) = region.clues.word_bytes.filter(|&bytes| bytes != file.word_bytes) {
         let found = u32::from(file.word_bytes) * 8;
@@ -34,13 +34,9 @@ pub(super) fn check(binary: &Binary, region: &Region) -> Result<(), String> {
     if region.size() == 0 || PAGE_SIZES.iter().any(|&page| covers_code(&file.segments, region, page)) {
         return region.clues.check_returns(|offset| binary.follows_call(offset));
     }
-    Err(format!(
-        "its code is at file offsets {:#x}-{:#x} and the profile mapped {:#x}-{:#x}",
-        code.file_offset,
-        code.file_offset.saturating_add(code.file_size),
-        region.file_offset,
-        region.file_offset.saturating_add(region.size()),
-    ))
+    let range = |start: u64, size| format!("{start:#x}-{:#x}", start.saturating_add(size));
+    let [found, mapped] = [range(code.file_offset, code.file_size), range(region.file_offset, region.size())];
+    Err(format!("its code is at file offsets {found} and the profile mapped {mapped}"))
 }
 
 /// What to add to a mapping's file offsets to get those of `file`. In a debug file, that is known only if the mapping
@@ -71,18 +67,12 @@ fn covers_code(segments: &[Segment], region: &Region, page: u64) -> bool {
     let page_start = |position: u64| position - position % page;
     let firsts =
         (0..segments.len()).filter(|&index| page_start(segments[index].file_offset) == region.file_offset);
-    for first in firsts.take(MAX_SEGMENTS_PER_PAGE) {
+    firsts.take(MAX_SEGMENTS_PER_PAGE).any(|first| {
         let start = page_start(segments[first].address);
-        let mapped_size = |last: &Segment, last_size: u64| {
-            let end = last.address.checked_add(last_size)?.checked_next_multiple_of(page)?;
-            end.checked_sub(start)
-        };
-        for last in segments[first..].iter().skip_while(|segment| !segment.holds_code) {
-            let sizes = [mapped_size(last, last.file_size), mapped_size(last, last.memory_size)];
-            if sizes.contains(&Some(region.size())) {
-                return true;
-            }
-        }
-    }
-    false
+        let lasts = segments[first..].iter().skip_while(|segment| !segment.holds_code);
+        let ends = lasts
+            .flat_map(|last| [last.file_size, last.memory_size].map(|size| last.address.checked_add(size)));
+        ends.filter_map(|end| end?.checked_next_multiple_of(page)?.checked_sub(start))
+            .contains(&region.size())
+    })
 }

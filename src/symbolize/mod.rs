@@ -36,17 +36,10 @@ pub(crate) use demangle::symbol_named;
 use kallsyms::Kallsyms;
 use object_file::ObjectFile;
 pub(crate) use object_file::is_object_file;
-use search::{CandidateFile, Catalog};
+pub(crate) use search::CandidateFile;
+use search::Catalog;
 pub(crate) use source_map::SourceMap;
 pub(crate) use unwind_tables::UnwindTables;
-
-/// Where to look for binaries and debug files.
-pub(crate) enum SearchLocation {
-    /// A binary, or a directory that is searched recursively, hidden `.build-id` included.
-    Path(PathBuf),
-    /// A member of an archive, named like `run.zip:bin/app`.
-    Memory { name: String, bytes: Arc<[u8]> },
-}
 
 /// What a profile says about one executable mapping.
 #[derive(Clone, Debug, Default)]
@@ -114,7 +107,8 @@ type FoundMap = Option<Result<Arc<SourceMap>, String>>;
 /// Names addresses for all worker threads, opening each binary and looking up each address once.
 #[derive(Default)]
 pub(crate) struct Symbolizer {
-    locations: Vec<SearchLocation>,
+    /// Files, members of archives, and directories, which are searched with their hidden `.build-id`.
+    locations: Vec<CandidateFile>,
     catalog: OnceLock<Arc<Catalog>>,
     /// Under each path that leads to it.
     binaries: Mutex<HashMap<PathBuf, CachedBinary>>,
@@ -126,7 +120,7 @@ pub(crate) struct Symbolizer {
 
 impl Symbolizer {
     /// Makes a symbolizer that looks in `locations` and then at recorded paths. Does no I/O.
-    pub(crate) fn new(locations: Vec<SearchLocation>) -> Self {
+    pub(crate) fn new(locations: Vec<CandidateFile>) -> Self {
         Self { locations, ..Self::default() }
     }
 
@@ -137,7 +131,7 @@ impl Symbolizer {
         };
         let bias = fit::bias(&binary.file, region).unwrap_or(0);
         let offsets = file_offsets.iter().map(|offset| offset.wrapping_add(bias));
-        let (chains, source) = binary.look_up(self.catalog(), offsets);
+        let (chains, source) = binary.look_up(offsets);
         lock(&self.findings).insert(Finding::Used { mapping: region.path.clone(), binary: name, source });
         Resolved { build_id: binary.file.build_id.clone(), chains }
     }
@@ -150,10 +144,10 @@ impl Symbolizer {
     /// Has another thread load the names of the binary that [`Self::resolve`] will probably choose.
     /// That changes no answer and no finding, so the region's build id need not be known yet.
     pub(crate) fn load_ahead(&self, region: &Region) {
-        let catalog = Arc::clone(self.catalog());
-        let files = catalog.named_like(&region.path).chain(CandidateFile::on_disk(region.path.as_ref()));
+        let files =
+            self.catalog().named_like(&region.path).chain(CandidateFile::on_disk(region.path.as_ref()));
         if let Some((binary, _)) = Search::new(self, region).first_fitting(files) {
-            crate::parallel::detached(move || drop(binary.look_up(&catalog, std::iter::empty())));
+            crate::parallel::detached(move || drop(binary.look_up(std::iter::empty())));
         }
     }
 
@@ -214,7 +208,8 @@ impl Symbolizer {
         }
         let cached = Arc::clone(&binaries[&file.path]);
         drop(binaries);
-        cached.get_or_init(|| ObjectFile::open(&file.canonical()).map(Binary::new)).clone()
+        let open = || ObjectFile::open(&file.canonical()).map(|file| Binary::new(file, self.catalog()));
+        cached.get_or_init(open).clone()
     }
 }
 

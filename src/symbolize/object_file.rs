@@ -10,6 +10,7 @@ use object::{
 use super::demangle::MAX_NAME_BYTES;
 use super::pdb;
 use super::search::{CandidateFile, ReadSeek};
+use crate::text::decode;
 
 /// No section inflates to more than this.
 const MAX_INFLATED_BYTES: u64 = 4 << 30;
@@ -75,6 +76,10 @@ pub(super) struct ObjectFile {
     /// The link-time address that relative addresses count from.
     pub base_address: u64,
     pub segments: Vec<Segment>,
+    /// The path of its PDB, or the name of its debug file with that file's CRC.
+    pub link: Option<(String, Option<u32>)>,
+    /// The path and the build id of its `dwz` supplement.
+    pub supplement: Option<(String, String)>,
 }
 
 impl ObjectFile {
@@ -87,11 +92,8 @@ impl ObjectFile {
             return Err("it is not an ELF, PE or PDB file, nor a Mach-O file for one 64-bit processor".into());
         }
         let file = Self { origin: origin.clone(), ..Self::default() };
-        let read = if head.starts_with(pdb::MAGIC) {
-            pdb::headers(file)
-        } else {
-            file.with(|parsed| Self::of(origin, parsed))
-        };
+        let is_pdb = head.starts_with(pdb::MAGIC);
+        let read = if is_pdb { pdb::headers(file) } else { file.with(|parsed| Self::of(origin, parsed)) };
         read.ok_or_else(|| "its headers are truncated or damaged".into())
     }
 
@@ -109,21 +111,19 @@ impl ObjectFile {
             let holds_code = segment.permissions().executable();
             segments.push(Segment { file_offset, file_size, address, memory_size, holds_code });
         }
-        let of_pdb = || parsed.pdb_info().ok()?.map(|info| pdb::build_id(info.guid(), info.age()));
-        let of_mach_o = || parsed.mach_uuid().ok()?.map(|uuid| hex(&uuid));
+        let pdb = parsed.pdb_info().ok().flatten();
+        let of_elf = parsed.build_id().ok().flatten().map(hex);
+        let of_mach_o = parsed.mach_uuid().ok().flatten().map(|uuid| hex(&uuid));
+        let build_id = of_elf.or(of_mach_o).or(pdb.map(|pdb| pdb::build_id(pdb.guid(), pdb.age())));
+        let link = parsed.gnu_debuglink().ok().flatten().map(|(name, crc)| (name, Some(crc)));
+        let link = link.or(pdb.map(|pdb| (pdb.path(), None)));
+        let supplement = parsed.gnu_debugaltlink().ok().flatten();
         // A position-independent executable has the type of a library, but names a dynamic loader.
         let is_executable =
             parsed.kind() == ObjectKind::Executable || parsed.section_by_name(".interp").is_some();
         Some(Self {
             origin: origin.clone(),
-            build_id: parsed
-                .build_id()
-                .ok()
-                .flatten()
-                .map(hex)
-                .or_else(of_mach_o)
-                .or_else(of_pdb)
-                .unwrap_or_default(),
+            build_id: build_id.unwrap_or_default(),
             word_bytes: if parsed.is_64() { 8 } else { 4 },
             architecture: Some(parsed.architecture()),
             is_program: is_executable && !lacks_code,
@@ -134,6 +134,8 @@ impl ObjectFile {
                 of_pe => of_pe,
             },
             segments,
+            link: link.map(|(path, crc)| (decode(path).into(), crc)),
+            supplement: supplement.map(|(path, id)| (decode(path).into(), hex(id))),
         })
     }
 

@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::SearchLocation;
 use super::fit::same_build_id;
 use super::object_file::ObjectFile;
 
@@ -23,9 +22,9 @@ impl<T: Read + Seek + Send + std::fmt::Debug> ReadSeek for T {}
 
 /// A file that may be a binary or a debug file. It is identified by its path.
 #[derive(Clone, Default)]
-pub(super) struct CandidateFile {
+pub(crate) struct CandidateFile {
     pub path: PathBuf,
-    /// The contents of an archive member; other files are read from `path`.
+    /// The contents of an archive member, which is named like `run.zip:bin/app`; other files are read from `path`.
     pub bytes: Option<Arc<[u8]>>,
 }
 
@@ -143,7 +142,7 @@ pub(super) struct Catalog {
 
 impl Catalog {
     /// Lists the files in `locations` without opening any.
-    pub(super) fn new(locations: &[SearchLocation]) -> Self {
+    pub(super) fn new(locations: &[CandidateFile]) -> Self {
         let mut catalog = Self::default();
         let mut add = |file: CandidateFile, is_named_directly, is_symlink: bool| {
             // The kernel records a link's target: `python3.11` for `python3`.
@@ -154,15 +153,11 @@ impl Catalog {
             catalog.files.push(Listed { file, is_named_directly, build_id: OnceLock::new() });
         };
         for location in locations {
-            match location {
-                SearchLocation::Memory { name, bytes } => {
-                    add(CandidateFile { path: name.into(), bytes: Some(Arc::clone(bytes)) }, false, false);
-                }
-                SearchLocation::Path(path) => {
-                    for (file, entry) in files_below(path) {
-                        add(file, entry.depth() == 0, entry.path_is_symlink());
-                    }
-                }
+            if location.bytes.is_some() {
+                add(location.clone(), false, false);
+            }
+            for (file, entry) in files_below(&location.path) {
+                add(file, entry.depth() == 0, entry.path_is_symlink());
             }
         }
         catalog
@@ -198,19 +193,18 @@ impl Catalog {
                 || has_extension
                 || file.path.parent().is_some_and(|parent| parent.ends_with("DWARF"))
         });
-        by_path
-            .chain(in_caches(build_id))
-            .chain(likely.filter_map(move |listed| listed.if_of_build(build_id)))
+        let by_contents = likely.filter_map(move |listed| listed.if_of_build(build_id));
+        by_path.chain(in_caches(build_id)).chain(by_contents)
     }
 
-    /// The files that `binary` may mean where it names one that belongs to it, as in `.gnu_debuglink`.
+    /// The files that `binary` may mean where it names one that belongs to it: a debug file, a PDB or a split unit.
     pub(super) fn linked_files(
         &self,
         binary: &CandidateFile,
         path: &str,
     ) -> impl Iterator<Item = ObjectFile> + use<> {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let mut files = Vec::new();
+        let mut files = Vec::from_iter(CandidateFile::on_disk(path.as_ref()).filter(|_| path != name));
         if let Some(directory) = binary.path.parent().filter(|_| binary.bytes.is_none()) {
             let in_system =
                 Path::new(SYSTEM_DEBUG_DIRECTORY).join(directory.strip_prefix("/").unwrap_or(directory));

@@ -81,11 +81,9 @@ impl SourceMap {
     pub(crate) fn original(&self, line: u32, column: u32) -> Option<Original<'_>> {
         let token = self.token(line, column)?;
         let file = self.sources.get(token.get_source_id()? as usize)?;
-        Some(Original {
-            file,
-            line: token.get_src_line().saturating_add(1),
-            column: token.get_src_col().saturating_add(1),
-        })
+        let [line, column] =
+            [token.get_src_line(), token.get_src_col()].map(|from_0| from_0.saturating_add(1));
+        Some(Original { file, line, column })
     }
 
     /// The original name of the function `name` that starts here. A map has it at the name, just before that place.

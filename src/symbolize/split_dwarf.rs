@@ -9,12 +9,8 @@ use addr2line::gimli::{self, DwarfPackage, DwoId, SectionId};
 
 use super::dwarf::{Sections, is_sound, load};
 use super::entries::{Slice, Units, joined};
-use super::object_file::ObjectFile;
-use super::search::{CandidateFile, Catalog};
 
 pub(super) struct SplitUnits<'a> {
-    /// The binary, beside which the files may be.
-    origin: CandidateFile,
     package: Option<DwarfPackage<Slice<'a>>>,
     /// Those whose units have not been asked for yet.
     skeletons: HashMap<DwoId, gimli::Unit<Slice<'a>>>,
@@ -22,34 +18,26 @@ pub(super) struct SplitUnits<'a> {
 }
 
 impl<'a> SplitUnits<'a> {
-    pub(super) fn new(
-        main: &gimli::Dwarf<Slice<'a>>,
-        origin: &CandidateFile,
-        catalog: &Catalog,
-        sections: &'a Sections,
-    ) -> Self {
+    pub(super) fn new(main: &gimli::Dwarf<Slice<'a>>, sections: &'a Sections) -> Self {
+        let Sections { binary, catalog, .. } = sections;
         let units = main.units().map_while(Result::ok).filter_map(|header| main.unit(header).ok());
         let skeletons = units.filter_map(|unit| Some((unit.dwo_id?, unit))).collect();
-        let package = catalog.linked_files(origin, &(origin.base_name() + ".dwp")).find_map(|file| {
-            load(&file, SectionId::dwo_name, sections, |read| {
-                DwarfPackage::load(&mut *read, Slice::default())
-            })
+        let package = catalog.linked_files(binary, &(binary.base_name() + ".dwp")).find_map(|file| {
+            load(&file, SectionId::dwo_name, sections, |read| DwarfPackage::load(read, Slice::default()))
         });
-        Self { origin: origin.clone(), package, skeletons, loaded: HashMap::new() }
+        Self { package, skeletons, loaded: HashMap::new() }
     }
 
     /// The unit with the wanted id, which tells it from that of another build.
     pub(super) fn load(
         &mut self,
         wanted: &SplitDwarfLoad<Slice<'a>>,
-        catalog: &Catalog,
         sections: &'a Sections,
     ) -> Option<Arc<gimli::Dwarf<Slice<'a>>>> {
         let in_package =
-            self.package.as_ref().and_then(|package| package.find_cu(wanted.dwo_id, &wanted.parent).ok()?);
-        let path = joined([wanted.comp_dir, wanted.path]);
-        let recorded = CandidateFile::on_disk(path.as_ref()).and_then(|file| ObjectFile::open(&file).ok());
-        let mut files = recorded.into_iter().chain(catalog.linked_files(&self.origin, &path));
+            self.package.as_ref().and_then(|it| it.find_cu(wanted.dwo_id, &wanted.parent).ok()?);
+        let mut files =
+            sections.catalog.linked_files(&sections.binary, &joined([wanted.comp_dir, wanted.path]));
         let read = |file| {
             let mut dwarf = load(&file, SectionId::dwo_name, sections, |read| gimli::Dwarf::load(read))?;
             dwarf.make_dwo(&wanted.parent);

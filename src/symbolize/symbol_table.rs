@@ -56,19 +56,16 @@ impl SymbolTable {
         let symbols =
             parsed.dynamic_symbol_table().filter(|_| parsed.architecture() == Architecture::X86_64)?;
         // By the address of each slot that the loader fills in, its symbol.
-        let targets =
-            parsed.dynamic_relocations()?.filter_map(|(slot, relocation)| match relocation.target() {
-                RelocationTarget::Symbol(symbol) => Some((slot, symbol)),
-                _ => None,
-            });
-        let targets: HashMap<_, _> = targets.collect();
+        let targets: HashMap<_, _> =
+            parsed.dynamic_relocations()?.map(|(slot, it)| (slot, it.target())).collect();
         let mut stubs = Vec::new();
         for (name, size) in [(".plt", 16), (".plt.sec", 16), (".plt.got", 8)] {
             let Some(section) = parsed.section_by_name(name) else { continue };
-            for (stub, start) in
-                section.data().ok()?.chunks_exact(size).zip(section_addresses(parsed, name)?.step_by(size))
-            {
-                if let Some(&symbol) = slot_of(start, stub).and_then(|slot| targets.get(&slot)) {
+            let starts = section_addresses(parsed, name)?.step_by(size);
+            for (stub, start) in section.data().ok()?.chunks_exact(size).zip(starts) {
+                if let Some(&RelocationTarget::Symbol(symbol)) =
+                    slot_of(start, stub).and_then(|at| targets.get(&at))
+                {
                     let name = format!("{}@plt", symbols.symbol_by_index(symbol).ok()?.name().ok()?).into();
                     stubs.push(TableSymbol { start, size: size as u64, name, is_local: true });
                 }

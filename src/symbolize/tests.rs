@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::demangle::symbol_named;
-use super::{Clues, Finding, Region, SearchLocation, Symbol, Symbolizer};
+use super::{CandidateFile, Clues, Finding, Region, Symbol, Symbolizer};
 
 const PIE_BUILD_ID: &str = "9070c9df3dc375302e496440c0481b1b63980892";
 /// Offsets in `pie`: `stir` out of line, `stir` inlined into the static `hidden`, and `exported`.
@@ -19,15 +19,19 @@ fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/native/symbols").join(name)
 }
 
+fn on_disk(path: PathBuf) -> CandidateFile {
+    CandidateFile { path, bytes: None }
+}
+
 fn bytes(name: &str) -> Vec<u8> {
     fs::read(fixture(name)).unwrap()
 }
 
 /// An archive with these (member, fixture) pairs.
 fn archive(members: &[(&str, &str)]) -> Symbolizer {
-    let member = |&(name, from): &(&str, &str)| SearchLocation::Memory {
-        name: format!("run.zip:{name}"),
-        bytes: bytes(from).into(),
+    let member = |&(name, from): &(&str, &str)| CandidateFile {
+        path: format!("run.zip:{name}").into(),
+        bytes: Some(bytes(from).into()),
     };
     Symbolizer::new(members.iter().map(member).collect())
 }
@@ -130,7 +134,7 @@ fn damaged_debug_files_of_other_kinds_only_lose_names() {
             let mut damaged = whole.clone();
             damaged[position] = if position % 3 == 0 { 0 } else { 0xff };
             let member =
-                |name: &str, bytes: &[u8]| SearchLocation::Memory { name: name.into(), bytes: bytes.into() };
+                |name: &str, bytes: &[u8]| CandidateFile { path: name.into(), bytes: Some(bytes.into()) };
             let symbolizer = Symbolizer::new(vec![member("app", &binary), member(path, &damaged)]);
             let region = Region { path: "/gone/app".into(), ..Region::default() };
             assert_eq!(symbolizer.resolve(&region, &[offset]).chains.len(), 1);
@@ -164,7 +168,7 @@ fn a_directory_is_searched_with_its_hidden_build_id_tree() {
     fs::create_dir_all(&filed).unwrap();
     fs::write(filed.join(format!("{}.debug", &PIE_BUILD_ID[2..])), bytes("pie.debug")).unwrap();
     fs::write(directory.path().join("app"), bytes("pie-dynsym")).unwrap();
-    assert_agrees_with_llvm(&Symbolizer::new(vec![SearchLocation::Path(directory.path().into())]), "pie");
+    assert_agrees_with_llvm(&Symbolizer::new(vec![on_disk(directory.path().into())]), "pie");
 }
 
 #[test]
@@ -321,9 +325,7 @@ fn a_debug_file_alone_gives_the_names_of_its_binary() {
 
 #[test]
 fn a_named_program_stands_for_the_main_executable_only() {
-    let named = |files: &[&str]| {
-        Symbolizer::new(files.iter().map(|file| SearchLocation::Path(fixture(file))).collect())
-    };
+    let named = |files: &[&str]| Symbolizer::new(files.iter().map(|file| on_disk(fixture(file))).collect());
     let main = Region { is_main: true, ..mapping("/gone/app") };
     assert_eq!(names(&named(&["libkinds.so", "pie"]), &main, EXPORTED), ["exported"]);
     assert!(names(&named(&["pie"]), &mapping("/gone/app"), EXPORTED).is_empty());
@@ -336,10 +338,7 @@ fn a_symlink_matches_by_its_target() {
     let directory = tempfile::tempdir().unwrap();
     let link = directory.path().join("python3");
     std::os::unix::fs::symlink(fixture("pie"), &link).unwrap();
-    assert_eq!(
-        names(&Symbolizer::new(vec![SearchLocation::Path(link)]), &mapping("/gone/pie"), EXPORTED),
-        ["exported"]
-    );
+    assert_eq!(names(&Symbolizer::new(vec![on_disk(link)]), &mapping("/gone/pie"), EXPORTED), ["exported"]);
 }
 
 #[cfg(unix)]
@@ -362,7 +361,7 @@ fn an_implausibly_compressed_section_is_dropped() {
 fn damaged_binaries_never_panic() {
     let offsets = [0, STIR, STIR_IN_HIDDEN, EXPORTED, 0x350, u64::MAX];
     let try_out = |bytes: &[u8]| {
-        let location = SearchLocation::Memory { name: "app".into(), bytes: bytes.into() };
+        let location = CandidateFile { path: "app".into(), bytes: Some(bytes.into()) };
         assert_eq!(Symbolizer::new(vec![location]).resolve(&mapping("/gone/app"), &offsets).chains.len(), 6);
     };
     for whole in ["pie", "libkinds.so", "pie-zstd"].map(bytes) {

@@ -33,6 +33,10 @@ const LEAST_SHARE: f64 = 0.005;
 struct Closure<'a> {
     id: FunctionId,
     name: &'a str,
+    system_name: &'a str,
+    /// Its first line. Without a file that is only the first that was sampled, and so is not exact.
+    line: u32,
+    is_exact: bool,
     numbers: Vec<u32>,
     /// Its share of all cost, by the callee that it is spent in. Its own has the empty name.
     shares: BTreeMap<String, f64>,
@@ -50,11 +54,11 @@ type Families<'a> = BTreeMap<(String, &'a str), Vec<Closure<'a>>>;
 fn families<'a>(profile: &'a Profile, file_key: fn(&'a str) -> &'a str) -> Families<'a> {
     let mut families = Families::new();
     for id in profile.function_ids() {
-        let name = profile.name(id);
-        if let Some(Numbered { family, numbers }) = Numbered::of(name, profile.file(id)) {
-            let closure = Closure { id, name, numbers, shares: BTreeMap::new() };
-            let family = family + descriptor(profile, id);
-            families.entry((family, file_key(profile.file(id)))).or_default().push(closure);
+        let (name, system_name, file, line) = profile.identity(id);
+        if let Some(Numbered { family, numbers }) = Numbered::of(name, file) {
+            let is_exact = line > 0 && !file.is_empty();
+            let closure = Closure { id, name, system_name, line, is_exact, numbers, shares: BTreeMap::new() };
+            families.entry((family + descriptor(profile, id), file_key(file))).or_default().push(closure);
         }
     }
     for closures in families.values_mut() {
@@ -95,14 +99,9 @@ fn measure(profile: &Profile, families: &mut Families) {
     }
 }
 
-/// For each old closure its place among the new ones, if that explains more than `least_gain` of all cost beyond
-/// what their numbers do. The closures that `is_same` holds for are paired in any case.
-fn renumber(
-    old: &[Closure],
-    new: &[Closure],
-    least_gain: f64,
-    is_same: impl Fn(&Closure, &Closure) -> bool,
-) -> Option<Vec<Option<usize>>> {
+/// For each old closure its name among the new ones, if that explains more than `least_gain` of all cost beyond
+/// what their numbers do. If they `share_ids`, a closure that both have is paired with itself in any case.
+fn renumber(old: &[Closure], new: &[Closure], least_gain: f64, share_ids: bool) -> Option<Vec<NewName>> {
     if old.len().max(new.len()) > MOST_CLOSURES {
         return None;
     }
@@ -112,7 +111,7 @@ fn renumber(
     let explained = |a: &Closure, b: &Closure| {
         let common =
             |(callee, share): (_, &f64)| Some((share / old_share).min(b.shares.get(callee)? / new_share));
-        if is_same(a, b) { 2.0 } else { a.shares.iter().filter_map(common).sum() }
+        if share_ids && a.id == b.id { 2.0 } else { a.shares.iter().filter_map(common).sum() }
     };
     // The most that the first `i` old and the first `j` new closures can explain.
     let mut best = vec![vec![0.0f64; new.len() + 1]; old.len() + 1];
@@ -146,41 +145,37 @@ fn renumber(
         i -= 1;
     }
     // With fewer pairs than the numbers give, one closure has merely become slower than its neighbour.
-    (places.iter().flatten().count() >= weighty_namesakes).then_some(places)
+    (places.iter().flatten().count() >= weighty_namesakes).then(|| NewName::all(old, new, &places))
 }
 
-/// What an old closure is called now.
-#[derive(PartialEq, Eq, Hash)]
+/// What an old closure is called now, and where it starts.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct NewName {
     name: String,
-    /// The system name and the first line of the closure that it has become, if any.
-    successor: Option<(String, u32)>,
+    system_name: String,
+    line: u32,
 }
 
 impl NewName {
     /// One for each old closure. One that is gone gets a `'` if its name now means another.
-    fn all(old: &[Closure], new: &[Closure], places: &[Option<usize>], profile: &Profile) -> Vec<Self> {
-        let new_name = |(closure, place): (&Closure, &Option<usize>)| match *place {
-            Some(place) => {
-                let (name, system_name, _, line) = profile.identity(new[place].id);
-                Self { name: name.into(), successor: Some((system_name.into(), line)) }
+    fn all(old: &[Closure], new: &[Closure], places: &[Option<usize>]) -> Vec<Self> {
+        let new_name = |(closure, place): (&Closure, &Option<usize>)| {
+            let mut named = Self::of(place.map_or(closure, |place| &new[place]));
+            if place.is_none() && places.iter().flatten().any(|&place| new[place].name == closure.name) {
+                named.name.push('\'');
             }
-            None => {
-                let is_taken = places.iter().flatten().any(|&place| new[place].name == closure.name);
-                Self { name: [closure.name, if is_taken { "'" } else { "" }].concat(), successor: None }
-            }
+            named
         };
         old.iter().zip(places).map(new_name).collect()
     }
 
+    fn of(closure: &Closure) -> Self {
+        Self { name: closure.name.into(), system_name: closure.system_name.into(), line: closure.line }
+    }
+
     /// What a function becomes that may have a new name.
     fn given_to<'a>(new: Option<&'a Self>, old: Identity<'a>) -> Identity<'a> {
-        let (_, system_name, file, line) = old;
-        match new {
-            Some(Self { name, successor: Some((system_name, line)) }) => (name, system_name, file, *line),
-            Some(Self { name, successor: None }) => (name, system_name, file, line),
-            None => old,
-        }
+        new.map_or(old, |new| (&new.name, &new.system_name, old.2, new.line))
     }
 }
 
@@ -194,13 +189,9 @@ impl Renumbering {
         let mut renumbering = Self::default();
         let mut before = families(base, base_name);
         let mut after = if before.is_empty() { Families::new() } else { families(new, base_name) };
-        let starts = |profile: &Profile, closures: &[Closure]| -> BTreeSet<_> {
-            closures
-                .iter()
-                .map(|closure| (closure.numbers.clone(), exact_line(profile, closure.id)))
-                .collect()
-        };
-        before.retain(|key, old| after.get(key).is_some_and(|now| starts(base, old) != starts(new, now)));
+        let start = |closure: &Closure| (closure.numbers.clone(), closure.is_exact.then_some(closure.line));
+        let starts = |closures: &[Closure]| -> BTreeSet<_> { closures.iter().map(start).collect() };
+        before.retain(|key, old| after.get(key).is_some_and(|now| starts(old) != starts(now)));
         if before.is_empty() {
             return renumbering;
         }
@@ -208,8 +199,8 @@ impl Renumbering {
         measure(new, &mut after);
         for (key, old) in &before {
             let [old, now] = [old, &after[key]].map(|closures| one_per_name(closures));
-            let Some(places) = renumber(&old, &now, LEAST_SHARE, |_, _| false) else { continue };
-            for (closure, new_name) in old.iter().zip(NewName::all(&old, &now, &places, new)) {
+            let Some(new_names) = renumber(&old, &now, LEAST_SHARE, false) else { continue };
+            for (closure, new_name) in old.iter().zip(new_names) {
                 renumbering.0.insert(Self::key(base, closure.id), new_name);
             }
         }
@@ -228,11 +219,6 @@ impl Renumbering {
         let target = |id| NewName::given_to(self.0.get(&Self::key(&profile, id)), profile.identity(id));
         join(&profile, target, false, &mut JoinLog::default())
     }
-}
-
-/// A function's first line. Without a file it is only the first line that was sampled, and so counts as unknown.
-fn exact_line(profile: &Profile, function: FunctionId) -> u32 {
-    if profile.file(function).is_empty() { 0 } else { profile.functions[function.index()].line }
 }
 
 /// The runs of one side may have been in several checkouts.
@@ -255,8 +241,7 @@ pub(super) fn joined(mut profile: Profile, has_moves: bool, log: &mut JoinLog) -
         return profile;
     }
     let mut families = families(&profile, |file| file);
-    let lacks_lines =
-        |closures: &[Closure]| closures.iter().all(|closure| profile.identity(closure.id).3 == 0);
+    let lacks_lines = |closures: &[Closure]| closures.iter().all(|closure| closure.line == 0);
     // Where no function has moved and no number comes twice, all inputs are of one build, as far as first lines tell.
     let has_number_twice =
         |closures: &[Closure]| closures.windows(2).any(|pair| pair[0].numbers == pair[1].numbers);
@@ -279,21 +264,20 @@ pub(super) fn joined(mut profile: Profile, has_moves: bool, log: &mut JoinLog) -
                 family[last].share() >= LEAST_SHARE && sets.iter().any(|set| !set.contains(&last));
             mixed.extend(has_grown.then_some(name));
         } else if sets[0].len() < family.len() {
-            new_names.extend(join_family(&profile, family, sets, has_moves).into_iter().flatten());
+            new_names.extend(join_family(family, sets, has_moves).into_iter().flatten());
         }
     }
-    let warning = (!mixed.is_empty()).then(|| {
-        format!(
-            "the inputs have different closures of {}, and no first lines; if they are of two builds, one row may hold \
-             two closures, which `diff` would tell apart",
-            mixed.iter().take(3).join(", ")
-        )
-    });
+    let mixed = mixed.iter().take(3).join(", ");
     if !new_names.is_empty() {
         profile =
             join(&profile, |id| NewName::given_to(new_names.get(&id), profile.identity(id)), false, log);
     }
-    profile.about.warnings.extend(warning);
+    if !mixed.is_empty() {
+        profile.about.warnings.push(format!(
+            "the inputs have different closures of {mixed}, and no first lines; if they are of two builds, one row may \
+             hold two closures, which `diff` would tell apart"
+        ));
+    }
     profile
 }
 
@@ -332,13 +316,8 @@ fn builds<'a>(family: &[Closure<'a>], sets: &[Vec<usize>]) -> Vec<Vec<Closure<'a
 }
 
 /// What each closure of a family becomes. `None` if that would join two that an input holds apart.
-fn join_family(
-    profile: &Profile,
-    family: &[Closure],
-    sets: &[Vec<usize>],
-    has_moves: bool,
-) -> Option<Map<FunctionId, NewName>> {
-    let has_exact_lines = exact_line(profile, family[0].id) > 0;
+fn join_family(family: &[Closure], sets: &[Vec<usize>], has_moves: bool) -> Option<Map<FunctionId, NewName>> {
+    let has_exact_lines = family[0].is_exact;
     let least_share = if has_exact_lines { 0.0 } else { LEAST_SHARE };
     let weighty: Vec<_> = family.iter().filter(|closure| closure.share() >= least_share).collect();
     let is_edited =
@@ -347,21 +326,17 @@ fn join_family(
     let builds = builds(family, sets);
     let mut new_names = Map::default();
     for old in builds[1..].iter().filter(|_| is_edited) {
-        if let Some(places) = renumber(old, &builds[0], least_share, |a, b| a.id == b.id) {
-            let ids = old.iter().map(|closure| closure.id);
-            new_names.extend(ids.zip(NewName::all(old, &builds[0], &places, profile)));
-        }
+        let renumbered = renumber(old, &builds[0], least_share, true).unwrap_or_default();
+        new_names.extend(old.iter().map(|closure| closure.id).zip(renumbered));
     }
     // All others go by their names, and the first of each stands for it.
     let mut firsts = Map::default();
     for closure in builds[0].iter().chain(family) {
-        let (_, system_name, _, line) = profile.identity(closure.id);
-        let new_name = new_names
-            .entry(closure.id)
-            .or_insert_with(|| NewName { name: closure.name.into(), successor: None });
-        let signature = if languages::rust::is_symbol(system_name) { "" } else { system_name };
-        let first = firsts.entry((new_name.name.clone(), signature)).or_insert((system_name, line));
-        new_name.successor.get_or_insert((first.0.into(), first.1));
+        let new_name = new_names.entry(closure.id).or_insert_with(|| NewName::of(closure));
+        let signature =
+            Some(new_name.system_name.clone()).filter(|symbol| !languages::rust::is_symbol(symbol));
+        let key = (new_name.name.clone(), signature.unwrap_or_default());
+        *new_name = firsts.entry(key).or_insert(new_name.clone()).clone();
     }
     let stays_apart = |set: &Vec<usize>| set.iter().map(|&place| &new_names[&family[place].id]).all_unique();
     sets.iter().all(stays_apart).then_some(new_names)

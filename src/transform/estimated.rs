@@ -3,9 +3,7 @@
 //! Hiding `wrapper` in `a -> wrapper -> f` and `b -> wrapper -> g` needs to know that `a` led to `f`. A graph
 //! does not say that, so such a transform keeps estimated stacks beside the graph, and changes both in step.
 
-use crate::ir::{
-    Builder, Calls, Cost, Detail, Edge, FrameId, FunctionId, Group, GroupId, Map, Profile, Set, StackId,
-};
+use crate::ir::{Builder, Calls, Cost, Detail, Edge, FrameId, FunctionId, Group, Map, Profile, Set, StackId};
 
 /// One estimated stack of one group.
 pub(super) struct Subtree<'a> {
@@ -68,14 +66,8 @@ pub(super) fn add(sums: &mut [i64], values: &[i64]) {
 impl Subtree<'_> {
     /// Adds an edge that the graph did not record, which leads to this subtree. A call that is not
     /// the `outermost` of its callee adds only its calls and self cost.
-    pub(super) fn add_edge(
-        &self,
-        to: &mut Builder,
-        group: GroupId,
-        site: FrameId,
-        callee: FunctionId,
-        outermost: bool,
-    ) {
+    pub(super) fn add_edge(&self, to: &mut Builder, site: FrameId, callee: FunctionId, outermost: bool) {
+        let group = to.group(self.group.clone());
         let cost = |(&own, &inclusive)| Cost { own, inclusive: if outermost { inclusive } else { 0 } };
         let mut sums = to.edge_row(group, Edge { site, callee, detail: Detail::Estimated });
         sums.add(Calls::new(self.calls, outermost), self.own.iter().zip(self.inclusive).map(cost));

@@ -1,6 +1,6 @@
 //! Filters with pprof's meanings. Those on stacks remove cost; those on frames move it to a caller.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::presets::{self, Preset};
 use super::{ShapeOptions, hide};
@@ -27,9 +27,7 @@ impl Picker {
         match self {
             Self::Pattern(_, pattern) => pattern.picks(profile),
             Self::Preset(preset) => preset.picks(profile),
-            Self::IdleButAwake => {
-                profile.function_ids().map(|id| presets::waits_for_others(profile, id)).collect()
-            }
+            Self::IdleButAwake => presets::waiting_for_others(profile),
             Self::Package(package) => presets::in_package(profile, package),
         }
     }
@@ -81,12 +79,9 @@ pub(crate) struct Filters {
 
 impl Filters {
     pub(crate) fn new(options: &ShapeOptions) -> Result<Self, Error> {
-        let patterns = |option, patterns: &[String]| -> Result<Vec<Picker>, Error> {
-            patterns
-                .iter()
-                .map(|text| Ok(Picker::Pattern(option, Pattern::of_option(option, text)?)))
-                .collect()
-        };
+        let picker =
+            |option, text: &str| Pattern::of_option(option, text).map(|it| Picker::Pattern(option, it));
+        let patterns = |option, texts: &[String]| texts.iter().map(|text| picker(option, text)).try_collect();
         let mut filters = Self {
             focus: patterns("focus", &options.focus)?,
             ignore: patterns("ignore", &options.ignore)?,
@@ -105,12 +100,11 @@ impl Filters {
 
     /// Only the filters that remove stacks, if there are any. A sleep holds up its caller, so a gate keeps it.
     pub(crate) fn of_stacks(&self, is_for_gate: bool) -> Option<Self> {
-        let mut ignore = self.ignore.clone();
-        for picker in &mut ignore {
-            if is_for_gate && matches!(picker, Picker::Preset(Preset::Idle)) {
-                *picker = Picker::IdleButAwake;
-            }
-        }
+        let awake = |picker: &Picker| match picker {
+            Picker::Preset(Preset::Idle) if is_for_gate => Picker::IdleButAwake,
+            other => other.clone(),
+        };
+        let ignore: Vec<Picker> = self.ignore.iter().map(awake).collect();
         let has_any = !self.focus.is_empty() || !ignore.is_empty();
         has_any.then(|| Self { focus: self.focus.clone(), ignore, ..Self::default() })
     }
@@ -157,9 +151,7 @@ impl Filters {
         let hide = picked(&self.hide, false, profile, warnings);
         let show = picked(&self.show, true, profile, warnings);
         let packages = picked(&self.packages, true, profile, warnings);
-        izip!(hide, show, packages)
-            .map(|(hides, shows, is_in_package)| hides || !shows || !is_in_package)
-            .collect()
+        izip!(hide, show, packages).map(|(hides, shows, in_package)| hides || !shows || !in_package).collect()
     }
 }
 
@@ -177,10 +169,8 @@ fn keep_stacks(profile: Profile, focus: &[bool], ignore: &[bool]) -> Profile {
     for (id, group) in profile.group_ids().zip(&profile.groups) {
         // What is kept goes by the stacks, so where those are estimates, self cost becomes one too.
         if group.repeats_graph || group.estimated.inclusive {
-            copier.set_group(
-                id,
-                Some(Group { repeats_graph: false, estimated: Estimated::ALL, ..group.clone() }),
-            );
+            let estimated = Group { repeats_graph: false, estimated: Estimated::ALL, ..group.clone() };
+            copier.set_group(id, Some(estimated));
             has_estimates = true;
         }
     }

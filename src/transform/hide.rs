@@ -31,7 +31,7 @@ pub(crate) fn hide(profile: &Profile, hidden: &[bool]) -> Profile {
             Some((_, caller)) if is_hidden(subtree.stack) => charge(to, group, Some(caller), &subtree),
             Some((above, frame)) => {
                 if let Some((_, site)) = to.pop(above) {
-                    subtree.add_edge(to, group, site, to.function_of(frame), is_first[subtree.stack.index()]);
+                    subtree.add_edge(to, site, to.function_of(frame), is_first[subtree.stack.index()]);
                 }
             }
             None => charge(to, group, None, &subtree),

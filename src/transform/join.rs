@@ -61,9 +61,8 @@ pub(crate) fn matched(
     let about = &mut profile.about;
     about.is_matched |= infer;
     about.warnings.extend(unused.iter().map(|old| format!("the option `map_path` {old} matches no path")));
-    about
-        .details
-        .extend(found.joined_roots.iter().map(|roots| format!("joined as one root: {}", roots.join(", "))));
+    let joined_roots = found.joined_roots.iter().map(|roots| roots.join(", "));
+    about.details.extend(joined_roots.map(|roots| format!("joined as one root: {roots}")));
     let short_paths = found.files.into_iter().map(|file| (file.full.into(), file.short.into()));
     about.short_paths = Arc::new(short_paths.collect());
     profile
@@ -73,15 +72,12 @@ pub(crate) fn matched(
 fn evidence<'a>(profile: &'a Profile, overrides: &'a [(String, String)], infer: bool) -> Evidence<'a> {
     let mut files = IndexVec::new();
     let mut file_ids = Map::<StrId, FileId>::default();
-    let recorded = profile.functions.iter().map(|function| RecordedFunction {
-        name: profile.strings.get(function.name),
-        system_name: profile.strings.get(function.system_name),
-        file: *file_ids
-            .entry(function.file)
-            .or_insert_with(|| files.push(profile.strings.get(function.file))),
-        line: function.line,
-    });
-    let functions = recorded.collect();
+    let mut functions = IndexVec::new();
+    for id in profile.function_ids() {
+        let (name, system_name, path, line) = profile.identity(id);
+        let file = *file_ids.entry(profile.functions[id.index()].file).or_insert_with(|| files.push(path));
+        functions.push(RecordedFunction { name, system_name, file, line });
+    }
     let numbered =
         |paths: &Vec<StrId>| paths.iter().map(|path| file_ids[path]).sorted_unstable().collect_vec();
     let file_sets = profile.cohorts.file_sets.iter().map(numbered).sorted_unstable().collect();
@@ -160,9 +156,8 @@ fn owned((name, system_name, file, line): Identity) -> OwnedIdentity {
 
 /// What a function becomes by some changes.
 fn changed<'a>(identity: Identity<'a>, changes: &'a Map<OwnedIdentity, OwnedIdentity>) -> Identity<'a> {
-    changes
-        .get(&owned(identity))
-        .map_or(identity, |([name, system_name, file], line)| (name, system_name, file, *line))
+    let Some(([name, system_name, file], line)) = changes.get(&owned(identity)) else { return identity };
+    (name, system_name, file, *line)
 }
 
 /// The joins that were made in a profile, to make them again in a part of it that is read by itself.

@@ -91,11 +91,14 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     });
     for (key, value) in wanted {
         if !profile.groups.iter().any(|group| has_label(group, key, value)) {
-            let known = known_values(&profile, key);
-            selected
-                .about
-                .warnings
-                .push(format!("the option `where` {key}={value} matches nothing; {known}"));
+            let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(key)).collect();
+            let listed = known.iter().take(VALUES_LISTED).join(", ");
+            let hint = match known.len() {
+                0 => "no input has that label".into(),
+                1..=VALUES_LISTED => format!("its values are {listed}"),
+                _ => format!("its values are {listed}, ..."),
+            };
+            selected.about.warnings.push(format!("the option `where` {key}={value} matches nothing; {hint}"));
         }
     }
     selected
@@ -116,13 +119,6 @@ fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(S
         expanded.extend(values.into_iter().map(|value| (key.clone(), value.into())));
     }
     expanded
-}
-
-fn known_values(profile: &Profile, key: &str) -> String {
-    let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(key)).collect();
-    let more = if known.len() > VALUES_LISTED { ", ..." } else { "" };
-    let listed = known.iter().take(VALUES_LISTED).join(", ");
-    if known.is_empty() { "no input has that label".into() } else { format!("its values are {listed}{more}") }
 }
 
 /// Adds up the samples that only their places in the order of time held apart.
@@ -158,10 +154,8 @@ pub(crate) fn group_by(profile: Profile, keys: &[String]) -> Profile {
     let mut copier = Copier::new(&profile);
     let mut last_root = StackId::ROOT;
     for (group, rows) in profile.groups.iter().zip(profile.samples.by_group(profile.groups.len())) {
-        let mut root = StackId::ROOT;
-        for frame in label_frames(&mut copier.to, group, keys) {
-            root = copier.to.push(root, frame);
-        }
+        let frames = label_frames(&mut copier.to, group, keys);
+        let root = frames.into_iter().fold(StackId::ROOT, |stack, frame| copier.to.push(stack, frame));
         if std::mem::replace(&mut last_root, root) != root {
             copier.reroot(root);
         }
@@ -198,6 +192,6 @@ fn call_from_labels(profile: &Profile, copier: &mut Copier, root: &Subtree, keys
         to.edge_row(group, edge).add(Calls::default(), costs);
     }
     if let Some((&site, callee)) = frames.last().zip(callee) {
-        root.add_edge(to, group, site, callee, true);
+        root.add_edge(to, site, callee, true);
     }
 }

@@ -12,6 +12,7 @@ use crate::estimate::with_stacks_of_graph;
 use crate::ir::{Copier, Estimated, FunctionId, GroupId, Map, Profile, StackId};
 
 /// A function of the new graph that stands for several of the old one.
+#[derive(Default)]
 struct Joined {
     /// Their rows among the old nodes.
     members: Vec<usize>,
@@ -29,13 +30,10 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
     let rows = profile.graph.node_rows().enumerate();
     let members =
         rows.filter_map(|(row, node)| Some((new_key(node.group, node.function)?, row))).into_group_map();
-    let nested_costs = vec![0; profile.metrics.len()];
     let mut nodes = JoinedNodes::default();
     for (key, members) in members.into_iter().filter(|(_, members)| members.len() > 1) {
-        nodes.insert(
-            key,
-            Joined { members, nested_calls: 0, nested_costs: nested_costs.clone(), is_estimated: false },
-        );
+        let nested_costs = vec![0; profile.metrics.len()];
+        nodes.insert(key, Joined { members, nested_costs, ..Joined::default() });
     }
     if nodes.is_empty() {
         return;
@@ -56,17 +54,16 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
             }
         }
     }
-    add_indirect_calls(profile, new_ids, copier, &mut nodes);
+    add_indirect(profile, new_ids, copier, &mut nodes);
     let totals: Vec<i64> = profile.metric_ids().map(|metric| profile.total(metric)).collect();
     for ((group, function), joined) in nodes {
         let mut sums = copier.to.node_row(group, function);
         let calls = sums.primitive_calls();
         *calls = (*calls - joined.nested_calls).max((*calls).min(1));
         for (metric, sum) in sums.inclusive().iter_mut().enumerate() {
-            let members = joined
-                .members
-                .iter()
-                .map(|&row| (by_metric[metric].own[row], profile.graph.node(row).inclusive()[metric]));
+            let costs =
+                |&row: &usize| (by_metric[metric].own[row], profile.graph.node(row).inclusive()[metric]);
+            let members = joined.members.iter().map(costs);
             // It costs no less than any of its members, nor than their self costs together.
             let largest = members.clone().map(|(_, inclusive)| inclusive).max().unwrap_or(0);
             let own: i64 = members.map(|(own, inclusive)| own.min(inclusive)).sum();
@@ -78,12 +75,7 @@ pub(super) fn take_out(profile: &Profile, new_ids: &[FunctionId], copier: &mut C
     }
 }
 
-fn add_indirect_calls(
-    profile: &Profile,
-    new_ids: &[FunctionId],
-    copier: &mut Copier,
-    nodes: &mut JoinedNodes,
-) {
+fn add_indirect(profile: &Profile, new_ids: &[FunctionId], copier: &mut Copier, nodes: &mut JoinedNodes) {
     let profile = with_stacks_of_graph(profile.clone());
     let new_id = |stack: StackId| new_ids[profile.frame_of(stack).function.index()];
     let was_first = first_of_function(&profile);

@@ -109,10 +109,10 @@ fn is_waiting(name: &str, file: &str) -> bool {
     WAITING.iter().any(fits) || is_multiprocessing && WAITING_FOR_PROCESSES.iter().any(fits)
 }
 
-/// Whether a function waits for a lock, a process or an event, and not for time to pass.
-pub(super) fn waits_for_others(profile: &Profile, function: FunctionId) -> bool {
-    let name = profile.name(function);
-    is_waiting(name, profile.file(function)) && !name.contains("sleep")
+/// For each function, whether it waits for a lock, a process or an event, and not for time to pass.
+pub(super) fn waiting_for_others(profile: &Profile) -> Vec<bool> {
+    let waits = |id| Preset::Idle.matches(profile, id) && !profile.name(id).contains("sleep");
+    profile.function_ids().map(waits).collect()
 }
 
 impl Preset {

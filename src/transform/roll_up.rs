@@ -85,12 +85,13 @@ impl Profile {
         let mut frame_values = Interner::default();
         let is_by_labels = keys.iter().all(|key| key.label().is_some());
         let profile = if is_by_labels { self } else { as_stacks(self) };
-        let labels = || keys.iter().filter_map(RollUpKey::label);
-        let of_groups = profile
-            .groups
-            .iter()
-            .map(|group| labels().map(|key| group.label(key).unwrap_or(MISSING)).collect_vec());
-        let of_groups = of_groups.map(|values| label_values.intern(values)).collect_vec();
+        let mut of_groups = Vec::new();
+        for group in &profile.groups {
+            let labels = keys.iter().filter_map(RollUpKey::label);
+            of_groups.push(
+                label_values.intern(labels.map(|key| group.label(key).unwrap_or(MISSING)).collect_vec()),
+            );
+        }
         let packages = if keys.contains(&RollUpKey::Package) { packages_of(self) } else { Vec::new() };
         let value = |frame: &Frame, key: &RollUpKey| {
             let value = match key {
@@ -104,10 +105,9 @@ impl Profile {
         let of_frame =
             |frame| frame_values.intern(keys.iter().filter_map(|key| value(frame, key)).collect_vec());
         let of_frames = self.frames.iter().map(of_frame).collect_vec();
-        let sums = if is_by_labels {
-            sums_by_labels(profile, &of_groups, metric)
-        } else {
-            sums_by_frames(profile, &of_groups, &of_frames, frame_values.len(), metric)
+        let sums = match is_by_labels {
+            true => sums_by_labels(profile, &of_groups, metric),
+            false => sums_by_frames(profile, &of_groups, &of_frames, metric),
         };
 
         let mut rows = Vec::new();
@@ -142,18 +142,13 @@ fn sums_by_labels(profile: &Profile, of_groups: &[u32], metric: MetricId) -> Sum
     sums
 }
 
-/// `of_frames` numbers each frame's values, of which there are `count`.
-fn sums_by_frames(
-    profile: &Profile,
-    of_groups: &[u32],
-    of_frames: &[u32],
-    count: usize,
-    metric: MetricId,
-) -> Sums {
+/// `of_frames` numbers each frame's values.
+fn sums_by_frames(profile: &Profile, of_groups: &[u32], of_frames: &[u32], metric: MetricId) -> Sums {
     let values_of = |stack: StackId| of_frames[profile.stacks[stack.index()].frame.index()];
     // Per stack, the deepest one at or above it whose values are new on the way down. Following these
     // from a leaf meets each row of the stack once.
-    let is_new = outermost_stacks(profile, count, |stack| values_of(StackId(stack as u32)) as usize);
+    let is_new =
+        outermost_stacks(profile, of_frames.len(), |stack| values_of(StackId(stack as u32)) as usize);
     let mut last_new = vec![StackId::ROOT; profile.stacks.len()];
     for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
         last_new[id] = if is_new[id] { StackId(id as u32) } else { last_new[stack.parent.index()] };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::labels::{self, copy_of_recordings};
 use crate::analysis::estimated_figures;
-use crate::ir::{Account, Entry, Lot, Map, Packed, Profile, Recording, SOURCE, Side};
+use crate::ir::{Account, Entry, Graph, Lot, Map, Packed, Profile, Recording, SOURCE, Side};
 
 /// The samples with one combination of values.
 #[derive(Clone, Debug)]
@@ -34,11 +34,8 @@ pub struct Split<'a> {
     keys: Vec<String>,
     /// Each part's values, and its groups.
     parts: Vec<(Vec<String>, Vec<usize>)>,
-    /// Each group's rows.
-    samples: Vec<Vec<usize>>,
-    own: Vec<Vec<usize>>,
-    nodes: Vec<Vec<usize>>,
-    edges: Vec<Vec<usize>>,
+    /// Each group's rows among the samples, and among the call graph's own costs, nodes and edges.
+    rows: [Vec<Vec<usize>>; 4],
     /// The recordings, by their values for those of the keys that they have as a whole.
     recordings: BTreeMap<Vec<Option<&'a str>>, Vec<&'a Recording>>,
     /// Which of the keys that is, in each way that occurs.
@@ -86,24 +83,18 @@ impl<'a> Split<'a> {
             recordings.keys().map(|values| values.iter().map(Option::is_some).collect()).collect();
         let entries = profile.account().entries.iter().filter(|_| keys.iter().any(|key| key == SOURCE));
         let entries = entries.map(|entry| (&*entry.path, entry)).collect();
-        let groups = profile.groups.len();
-        Self {
-            profile,
-            provenance: Provenance {
-                has_estimates: estimated_figures(profile).any(),
-                has_graph: profile.has_graph(),
-            },
-            keys,
-            parts: parts.into_iter().collect(),
-            samples: profile.samples.by_group(groups),
-            own: profile.graph.own.by_group(groups),
-            nodes: profile.graph.nodes.by_group(groups),
-            edges: profile.graph.edges.by_group(groups),
-            recordings,
-            whole_keys,
-            entries,
-            is_by_input,
-        }
+        let Graph { own, nodes, edges, .. } = &profile.graph;
+        let count = profile.groups.len();
+        let rows = [
+            profile.samples.by_group(count),
+            own.by_group(count),
+            nodes.by_group(count),
+            edges.by_group(count),
+        ];
+        let provenance =
+            Provenance { has_estimates: estimated_figures(profile).any(), has_graph: profile.has_graph() };
+        let parts = parts.into_iter().collect();
+        Self { profile, provenance, keys, parts, rows, recordings, whole_keys, entries, is_by_input }
     }
 
     /// Every part.
@@ -141,11 +132,9 @@ impl<'a> Split<'a> {
     pub fn part(&self, index: usize) -> Part {
         let (values, groups) = &self.parts[index];
         let labels: Vec<(String, String)> = self.keys.iter().cloned().zip(values.iter().cloned()).collect();
-        let rows = |by_group: &[Vec<usize>]| -> Vec<usize> {
-            groups.iter().flat_map(|&group| &by_group[group]).copied().collect()
-        };
-        let [samples, own, nodes, edges] =
-            [&self.samples, &self.own, &self.nodes, &self.edges].map(|table| rows(table));
+        let of_part =
+            |by_group: &Vec<Vec<usize>>| groups.iter().flat_map(|&group| &by_group[group]).copied().collect();
+        let [samples, own, nodes, edges]: [Vec<usize>; 4] = self.rows.each_ref().map(of_part);
         let count = samples.len() + own.len() + nodes.len() + edges.len();
         let mut profile = copy_of_recordings(self.profile, self.recordings_of(&labels), count, |copier| {
             copier.samples(samples);

@@ -24,6 +24,16 @@ fn each_tracers_text_gives_the_same_stacks() {
 }
 
 #[test]
+fn the_kernels_frames_lie_below_the_users_in_either_order_of_keys() {
+    let [kernel, user] =
+        ["    vfs_read+6\n    entry_SYSCALL_64_after_hwframe+118\n", "    read+13\n    main+4\n"];
+    for [first, second] in [[kernel, user], [user, kernel]] {
+        let dir = Dir::with("a", format!("@[\n{first}, \n{second}, shop]: 3\n"));
+        assert_eq!(dir.collapsed("a"), "main;read;entry_SYSCALL_64_after_hwframe;vfs_read 3\n");
+    }
+}
+
+#[test]
 fn other_maps_and_units_do_not_add_to_samples() {
     let dir = Dir::with("a", "@[]: 2\n@[\n    f+1\n]: 3\n@bytes[\n    f+1\n]: 4096\n");
     assert_eq!(dir.collapsed("a"), "[no stack] 2\nf 3\n");

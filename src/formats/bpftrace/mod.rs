@@ -14,18 +14,17 @@ use crate::ir::{Builder, Frame, FrameId, Label, Metric, StackId, Unit};
 use crate::limits;
 use crate::text::decode;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "bpftrace",
-        aliases: &["bcc", "dtrace"],
-        producers: "bpftrace, bcc, DTrace",
-        carries: "stacks: one count, of samples or of the input metric; process",
-        file_names: &[],
-        reader: &StackText,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "bpftrace",
+    aliases: &["bcc", "dtrace"],
+    producers: "bpftrace, bcc, DTrace",
+    carries: "stacks: one count, of samples or of the input metric; process",
+    file_names: &[],
+    reader: &StackText,
+});
 
+/// How the functions start through which Linux is entered, on x86-64 and on AArch64.
+const KERNEL_ENTRIES: [&str; 4] = ["entry_SYS", "asm_", "el0t_", "ret_from_fork"];
 const NO_COUNT: &str = "a stack has no count";
 
 enum Line<'a> {
@@ -97,7 +96,7 @@ impl Reader for StackText {
         while let Some(line) = input.line()? {
             let at = Position::Line(line.number);
             let Some(count) = entry.take_in(Line::of(line.text), &mut frames, at, sink)? else { continue };
-            let Entry { map, leaf_first, labels, has_empty_key } = std::mem::take(&mut entry);
+            let Entry { map, leaf_first, labels, has_empty_key, .. } = std::mem::take(&mut entry);
             if leaf_first.is_empty() && map.is_some() && !has_empty_key {
                 continue;
             }
@@ -130,6 +129,8 @@ impl Reader for StackText {
 struct Entry {
     map: Option<String>,
     leaf_first: Vec<FrameId>,
+    /// How many of those are of the keys before the last.
+    of_earlier_keys: usize,
     labels: Vec<Label>,
     /// An empty stack prints so. A map with no stack among its keys counts something else.
     has_empty_key: bool,
@@ -148,13 +149,18 @@ impl Entry {
         let mut found = None;
         match line {
             Line::Keys { map, keys: text, count } => {
-                if let Some(map) = map
-                    && std::mem::replace(self, Self { map: Some(decode(map).into()), ..Self::default() })
-                        .map
-                        .is_some()
-                {
-                    sink.damage(at, NO_COUNT)?;
+                if let Some(map) = map {
+                    if self.map.is_some() {
+                        sink.damage(at, NO_COUNT)?;
+                    }
+                    *self = Self { map: Some(decode(map).into()), ..Self::default() };
                 }
+                // In `@[ustack, kstack]` the kernel's frames come second, though the user's have called them.
+                let root = self.leaf_first.last().map_or("", |&frame| sink.builder.name_of(frame));
+                if KERNEL_ENTRIES.iter().any(|entry| root.starts_with(entry)) {
+                    self.leaf_first.rotate_left(self.of_earlier_keys);
+                }
+                self.of_earlier_keys = self.leaf_first.len();
                 keys.extend(text.split(|&byte| byte == b','));
                 found = count;
             }
@@ -170,13 +176,10 @@ impl Entry {
             },
         }
         for key in keys.into_iter().map(<[u8]>::trim_ascii) {
+            let label = if is_digits(key) { "pid" } else { "process" };
             match key {
                 [] => self.has_empty_key = true,
-                _ => pseudo::set(
-                    &mut self.labels,
-                    if is_digits(key) { "pid" } else { "process" },
-                    &decode(key),
-                ),
+                _ => pseudo::set(&mut self.labels, label, &decode(key)),
             }
         }
         Ok(found)

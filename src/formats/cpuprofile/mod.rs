@@ -13,17 +13,14 @@ use crate::formats::reading::v8::{self, Sample, Tree, WRAPPERS, in_order_of_time
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
 use crate::ir::{Builder, Unit};
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "cpuprofile",
-        aliases: &["v8"],
-        producers: "Node.js, Chrome",
-        carries: "stacks: time, samples",
-        file_names: &["*.cpuprofile"],
-        reader: &CpuProfile,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "cpuprofile",
+    aliases: &["v8"],
+    producers: "Node.js, Chrome",
+    carries: "stacks: time, samples",
+    file_names: &["*.cpuprofile"],
+    reader: &CpuProfile,
+});
 
 struct CpuProfile;
 
@@ -88,7 +85,7 @@ impl Document {
             sink.findings.timing.duration_ns =
                 rounded((end - start) * if self.is_nested { 1e9 } else { 1e3 });
         }
-        self.tree.link_all(sink.builder)?;
+        self.tree.link(sink.builder, false)?;
         let has_hits = self.tree.own_costs.iter().any(|&(_, hits)| hits != 0);
         match self.node_ids {
             None if self.tree.own_costs.is_empty() => {

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::frames::Library;
 use super::table::{Meter, Table};
+use crate::formats::reading::Fault;
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::Walker;
-use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Map, Metric};
 use crate::limits::NESTING;
 
@@ -71,11 +71,7 @@ pub(super) struct Document {
 }
 
 impl Document {
-    pub(super) fn read(walker: &mut Walker, sink: &Sink) -> Result<Self, Fault> {
-        Self::read_nested(walker, &mut Meter { sink, bytes: 0 }, 0)
-    }
-
-    fn read_nested(walker: &mut Walker, meter: &mut Meter, depth: usize) -> Result<Self, Fault> {
+    pub(super) fn read(walker: &mut Walker, meter: &mut Meter, depth: usize) -> Result<Self, Fault> {
         if depth == NESTING {
             return Err(walker.fault(format!("processes are nested beyond the limit of {NESTING} levels")));
         }
@@ -95,12 +91,10 @@ impl Document {
                 }),
                 "threads" => read_all(walker, &mut document.threads, meter, Thread::read),
                 "processes" => read_all(walker, &mut document.processes, meter, |walker, meter| {
-                    Self::read_nested(walker, meter, depth + 1)
+                    Self::read(walker, meter, depth + 1)
                 }),
                 // As Firefox's old developer tools saved it.
-                "profile" if depth == 0 => {
-                    Self::read_nested(walker, meter, 1).map(|inner| wrapped = Some(inner))
-                }
+                "profile" if depth == 0 => Self::read(walker, meter, 1).map(|inner| wrapped = Some(inner)),
                 _ => walker.skip(),
             }
         })?;
@@ -193,15 +187,10 @@ impl Thread {
         self.weight_type.clone_from(&samples.weight_type);
         self.has_cpu = cpu.len() > 0;
         let times = samples.column("time");
-        if let Some(last) = times.len().checked_sub(1) {
-            self.length_ms = times.number(last)?.unwrap_or(0.0) - times.number(0)?.unwrap_or(0.0);
-        }
         let deltas = samples.column("timeDeltas");
-        for row in 1..deltas.len() {
-            self.length_ms += deltas.number(row)?.unwrap_or(0.0);
-        }
         let is_time = self.weight_type.as_deref() == Some("tracing-ms");
-        let mut passed_ms = None;
+        let mut time_ms = None;
+        let mut first_ms = None;
         for row in 0..stacks.len() {
             let weight = weights.number(row)?.unwrap_or(1.0);
             let weight = if is_time { nanoseconds(weight) } else { weight };
@@ -211,9 +200,11 @@ impl Thread {
             sums.weight += weight;
             sums.cpu += cpu;
             self.has_runs |= weight > 1.0;
+            let delta_ms = deltas.number(row)?;
+            time_ms = times.number(row)?.or(delta_ms.map(|delta| time_ms.unwrap_or(0.0) + delta)).or(time_ms);
+            self.length_ms = time_ms.map_or(0.0, |time_ms| time_ms - *first_ms.get_or_insert(time_ms));
             if is_logged {
-                passed_ms = deltas.number(row)?.map(|delta| passed_ms.unwrap_or(0.0) + delta).or(passed_ms);
-                self.timed.push((times.number(row)?.or(passed_ms), stacks.index(row)?, Sums { weight, cpu }));
+                self.timed.push((time_ms, stacks.index(row)?, Sums { weight, cpu }));
             }
         }
         Ok(())

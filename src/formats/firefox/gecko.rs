@@ -26,15 +26,10 @@ pub(super) fn rows(tables: &Tables, libraries: &[Library], builder: &mut Builder
     for row in 0..locations.len() {
         let index = locations.required(row)?;
         let text = string(tables.strings.as_deref().unwrap_or_default(), index)?;
-        if let Some(address) = text
-            .strip_prefix("0x")
-            .filter(|digits| digits.len() <= 16)
-            .and_then(|digits| hex(digits.as_bytes()))
-        {
-            rows.push(
-                place(address)
-                    .map_or_else(|| Row::Named(unresolved(builder, None, address)), Row::RawAddress),
-            );
+        let digits = text.strip_prefix("0x").filter(|digits| digits.len() <= 16);
+        if let Some(address) = digits.and_then(|digits| hex(digits.as_bytes())) {
+            let in_library = place(address).map(Row::RawAddress);
+            rows.push(in_library.unwrap_or_else(|| Row::Named(unresolved(builder, None, address))));
             continue;
         }
         let frame = *known.entry(index).or_insert_with(|| parse(text, builder));

@@ -22,6 +22,7 @@ use crate::formats::writing::{Feature, FileType};
 use crate::ir::Unit;
 use crate::limits;
 use document::Document;
+use table::Meter;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -74,7 +75,7 @@ impl Reader for Firefox {
             sink.findings.estimated = marks::estimated_in(input.head().bytes);
         }
         let mut walker = Walker::new(input);
-        let document = Document::read(&mut walker, sink)?;
+        let document = Document::read(&mut walker, &mut Meter { sink, bytes: 0 }, 0)?;
         let mut work_left = limits::work(walker.input.offset());
         walker.finish(sink)?;
         let is_no_time = document.meta.holds.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);

@@ -76,11 +76,8 @@ impl Lookup<'_> {
         let first_line = self.functions.flagged("lineNumber", function_row, FUNCTION_HAS_LINE)?;
         function.line =
             first_line.filter(|_| !self.is_python).map_or(function.line, |line| line_number(line as i64));
-        let line = self
-            .frames
-            .flagged("line", row, FRAME_HAS_LINE)?
-            .filter(|&line| line > 0 && !builder.drops_lines);
-        let line = line.map_or(function.line, |line| line_number(line as i64));
+        let line = self.frames.flagged("line", row, FRAME_HAS_LINE)?.filter(|_| !builder.drops_lines);
+        let line = line.filter(|&line| line > 0).map_or(function.line, |line| line_number(line as i64));
         let inlined = match self.frames.column("flags").index(row)? {
             Some(flags) => flags & FRAME_IS_INLINED != 0,
             None => self.frames.column("inlineDepth").index(row)?.is_some_and(|depth| depth > 0),

@@ -23,7 +23,16 @@ const EARLIEST_START_MS: f64 = 1e12;
 /// counted against `work_left`.
 pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink) -> Result<(), Fault> {
     let meta = &document.meta;
-    check_version(meta, sink)?;
+    let version = meta.processed_version.unwrap_or(NEWEST_VERSION);
+    let subject = format!("it is of version {version} of the processed format");
+    if version < OLDEST_VERSION {
+        let advice = "the Firefox Profiler saves what it has opened in the newest";
+        return Err(Fault::whole(format!(
+            "{subject}, and the oldest that is read is {OLDEST_VERSION}; {advice}"
+        )));
+    } else if version > NEWEST_VERSION {
+        sink.findings.warnings.push(format!("{subject}, and is read as if it were of {NEWEST_VERSION}"));
+    }
     let clocks = Clocks::of(document);
     let timing = &mut sink.findings.timing;
     if let Some(interval) = clocks.interval_ns.filter(|_| meta.holds.is_none()) {
@@ -56,22 +65,6 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
         self::document(process, work_left, sink)?;
     }
     Ok(())
-}
-
-fn check_version(meta: &Meta, sink: &mut Sink) -> Result<(), Fault> {
-    match meta.processed_version {
-        Some(version @ ..OLDEST_VERSION) => Err(Fault::whole(format!(
-            "it is of version {version} of the processed format, and the oldest that is read is \
-             {OLDEST_VERSION}; the Firefox Profiler saves what it has opened in the newest"
-        ))),
-        Some(version) if version > NEWEST_VERSION => {
-            sink.findings.warnings.push(format!(
-                "it is of version {version} of the processed format, and is read as if it were of {NEWEST_VERSION}"
-            ));
-            Ok(())
-        }
-        _ => Ok(()),
-    }
 }
 
 /// The stack of a sample at each row.
@@ -133,19 +126,16 @@ fn stage_thread(
         (_, Some("bytes")) => weighted.push((sink.metric("space", Unit::Bytes)?, 1)),
         (_, Some(other)) => return Err(Fault::whole(format!("the weight type `{other:.40}` is unknown"))),
     }
-    let cpu = match clocks.cpu_factor.filter(|_| thread.has_cpu) {
-        Some(factor) => Some((sink.metric("cpu", Unit::Nanoseconds)?, factor)),
-        None => None,
-    };
+    let cpu_factor = clocks.cpu_factor.filter(|_| thread.has_cpu);
+    let cpu = cpu_factor.map(|_| sink.metric("cpu", Unit::Nanoseconds)).transpose()?.zip(cpu_factor);
     let labels =
         thread_labels(&thread.name, without_reuse_mark(&thread.pid), without_reuse_mark(&thread.tid));
     let group = sink.group(labels, false);
-    let summed = thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, sums)| (None, row, sums));
+    let summed =
+        thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, &sums)| (None, row, sums));
     let are_spans = meta.holds.as_ref().is_some_and(|metric| metric.unit == Unit::Nanoseconds);
     let mut costs = Vec::new();
-    for (time_ms, row, sums) in
-        summed.chain(thread.timed.iter().map(|(time_ms, row, sums)| (*time_ms, *row, sums)))
-    {
+    for (time_ms, row, sums) in summed.chain(thread.timed.iter().copied()) {
         let stack = match row {
             Some(row) => *stacks.get(row).ok_or_else(|| Fault::whole(format!("there is no stack {row}")))?,
             None => StackId::ROOT,

@@ -59,23 +59,14 @@ impl Table {
         self.columns.values().map(|cells| 8 * cells.len()).sum()
     }
 
-    pub(super) fn column(&self, name: &'static str) -> Column<'_> {
+    pub(super) fn column<'a>(&'a self, name: &'a str) -> Column<'a> {
         Column { name, cells: self.columns.get(name).map(Vec::as_slice) }
     }
 
-    /// Whether a row has a flag. In a table without flags, every column counts.
-    pub(super) fn has(&self, row: usize, flag: usize) -> Result<bool, Fault> {
-        Ok(self.column("flags").index(row)?.is_none_or(|flags| flags & flag != 0))
-    }
-
-    /// An index in a column that counts only in the rows with this flag.
-    pub(super) fn flagged(
-        &self,
-        name: &'static str,
-        row: usize,
-        flag: usize,
-    ) -> Result<Option<usize>, Fault> {
-        if self.has(row, flag)? { self.column(name).index(row) } else { Ok(None) }
+    /// An index in a column that counts only in the rows with this flag, or in all if the table has no flags.
+    pub(super) fn flagged(&self, name: &str, row: usize, flag: usize) -> Result<Option<usize>, Fault> {
+        let is_set = self.column("flags").index(row)?.is_none_or(|flags| flags & flag != 0);
+        if is_set { self.column(name).index(row) } else { Ok(None) }
     }
 }
 
@@ -92,7 +83,7 @@ fn read_cells(walker: &mut Walker, cells: &mut Vec<f64>, meter: &mut Meter) -> R
 /// A column that the table may lack.
 #[derive(Clone, Copy)]
 pub(super) struct Column<'a> {
-    name: &'static str,
+    name: &'a str,
     cells: Option<&'a [f64]>,
 }
 

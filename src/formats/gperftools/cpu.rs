@@ -51,7 +51,13 @@ impl WordFormat {
 }
 
 pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    let period_ns = read_header(format, input)?;
+    let mut header = Vec::new();
+    if !format.read(input, 5, &mut header) {
+        let end = input.window().len() as u64;
+        return Err(Fault::byte(end, "the data ends inside the header; was the process killed?"));
+    }
+    let period_ns = i64::try_from(header[3]).ok().and_then(|period_us| period_us.checked_mul(1000));
+    let period_ns = period_ns.ok_or_else(|| Fault::too_large(Position::Byte(3 * format.bytes as u64)))?;
     let mut recording = Recording::new();
     let has_trailer = read_records(format, input, &mut recording, sink)?;
     let regions = if has_trailer {
@@ -87,18 +93,6 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
         }
         Ok(())
     })
-}
-
-/// Reads the five words of the header, and returns the time between samples in nanoseconds.
-fn read_header(format: WordFormat, input: &mut Input) -> Result<i64, Fault> {
-    let mut words = Vec::new();
-    if !format.read(input, 5, &mut words) {
-        let end = input.window().len() as u64;
-        return Err(Fault::byte(end, "the data ends inside the header; was the process killed?"));
-    }
-    let period_us = i64::try_from(words[3]).ok();
-    let period_ns = period_us.and_then(|period| period.checked_mul(1000));
-    period_ns.ok_or_else(|| Fault::too_large(Position::Byte(3 * format.bytes as u64)))
 }
 
 /// Reads the records, and says whether the trailer followed them.

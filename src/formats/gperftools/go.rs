@@ -41,7 +41,7 @@ impl Kind {
         if matches!(line, b"--- mutex:" | b"--- contention:") {
             return Some(Self::Contention);
         }
-        heap::kind(line.strip_prefix(heap::START)?).map(Self::Heap)
+        heap::Kind::of(line).map(Self::Heap)
     }
 
     /// The last is the default.

@@ -8,8 +8,7 @@ use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
-pub(super) const START: &[u8] = b"heap profile:";
-const JEMALLOC_START: &[u8] = b"heap_v2/";
+const START: &[u8] = b"heap profile:";
 pub(super) const METRICS: [(&str, Unit); 4] = [
     ("inuse_objects", Unit::Count),
     ("inuse_space", Unit::Bytes),
@@ -33,13 +32,8 @@ const ALLOCATING: [&str; 10] = [
 /// Whether there is a header line, which warnings or a banner may precede.
 pub(super) fn has_header(head: Head) -> bool {
     let is_header =
-        |line: &[u8]| line.strip_prefix(START).and_then(numbers).is_some() || jemalloc_kind(line).is_some();
+        |line: &[u8]| line.strip_prefix(START).and_then(numbers).is_some() || Kind::of(line).is_some();
     head.lines().take(50).any(is_header)
-}
-
-fn jemalloc_kind(header: &[u8]) -> Option<Kind> {
-    let rate = integer(header.strip_prefix(JEMALLOC_START)?)? as f64;
-    Some(Kind { rate, has_allocations: false, needs_map: true, is_jemallocs: true })
 }
 
 /// The four numbers of a line, and what follows its `@`.
@@ -75,23 +69,27 @@ impl Kind {
         }
         values
     }
-}
 
-pub(super) fn kind(header: &[u8]) -> Option<Kind> {
-    let (sums, kind) = numbers(header)?;
-    let (name, rate) = match split_first(kind, b"/") {
-        Some((name, rate)) => (name, integer(rate)?),
-        None => (kind, 0),
-    };
-    let rate = match name {
-        b"heap_v2" | b"heapz_v2" => rate,
-        b"heap" => rate / 2,
-        b"heapprofile" | b"growth" | b"growthz" | b"fragmentation" | b"fragmentationz" => 0,
-        _ => return None,
-    };
-    // Sampled files merely repeat the first pair.
-    let has_allocations = name == b"heapprofile" || sums[2..] != sums[..2] && sums[2..] != [0, 0];
-    Some(Kind { rate: rate as f64, has_allocations, needs_map: name != b"heap", is_jemallocs: false })
+    pub(super) fn of(header: &[u8]) -> Option<Self> {
+        if let Some(rate) = header.strip_prefix(b"heap_v2/") {
+            let rate = integer(rate)? as f64;
+            return Some(Self { rate, has_allocations: false, needs_map: true, is_jemallocs: true });
+        }
+        let (sums, kind) = numbers(header.strip_prefix(START)?)?;
+        let (name, rate) = match split_first(kind, b"/") {
+            Some((name, rate)) => (name, integer(rate)?),
+            None => (kind, 0),
+        };
+        let rate = match name {
+            b"heap_v2" | b"heapz_v2" => rate,
+            b"heap" => rate / 2,
+            b"heapprofile" | b"growth" | b"growthz" | b"fragmentation" | b"fragmentationz" => 0,
+            _ => return None,
+        };
+        // Sampled files merely repeat the first pair.
+        let has_allocations = name == b"heapprofile" || sums[2..] != sums[..2] && sums[2..] != [0, 0];
+        Some(Kind { rate: rate as f64, has_allocations, needs_map: name != b"heap", is_jemallocs: false })
+    }
 }
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
@@ -135,11 +133,10 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
 
 fn read_header(input: &mut Input) -> Result<Kind, Fault> {
     while let Some(line) = input.line()? {
-        if let Some(header) = line.text.trim_ascii_start().strip_prefix(START) {
-            return kind(header)
+        let text = line.text.trim_ascii();
+        if text.starts_with(START) || Kind::of(text).is_some() {
+            return Kind::of(text)
                 .ok_or_else(|| Fault::line(line.number, "a kind of heap profile that is not known"));
-        } else if let Some(kind) = jemalloc_kind(line.text.trim_ascii()) {
-            return Ok(kind);
         }
     }
     Err(Fault::whole("no header of a CPU or heap profile"))

@@ -15,17 +15,14 @@ use recording::Recording;
 
 use super::format::{Format, InputFormat};
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "gperftools",
-        aliases: &["heap", "jemalloc"],
-        producers: "libprofiler, yep, tcmalloc, jemalloc, Go's debug=1",
-        carries: "stacks of addresses: cpu and samples, or heap use",
-        file_names: &["*.prof", "*.heap"],
-        reader: &Gperftools,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "gperftools",
+    aliases: &["heap", "jemalloc"],
+    producers: "libprofiler, yep, tcmalloc, jemalloc, Go's debug=1",
+    carries: "stacks of addresses: cpu and samples, or heap use",
+    file_names: &["*.prof", "*.heap"],
+    reader: &Gperftools,
+});
 
 struct Gperftools;
 

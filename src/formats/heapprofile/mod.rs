@@ -10,17 +10,14 @@ use crate::formats::reading::v8::{Tree, WRAPPERS, unwrapped};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
 use crate::ir::Unit;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "heapprofile",
-        aliases: &[],
-        producers: "node --heap-prof, Chrome",
-        carries: "stacks: inuse_space",
-        file_names: &["*.heapprofile"],
-        reader: &HeapProfile,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "heapprofile",
+    aliases: &[],
+    producers: "node --heap-prof, Chrome",
+    carries: "stacks: inuse_space",
+    file_names: &["*.heapprofile"],
+    reader: &HeapProfile,
+});
 
 struct HeapProfile;
 
@@ -47,7 +44,7 @@ impl Reader for HeapProfile {
         if tree.lacks_call_frame {
             return Err(Fault::whole("a node has no `callFrame`"));
         }
-        tree.link_all(sink.builder)?;
+        tree.link(sink.builder, false)?;
         let metric = sink.metric("inuse_space", Unit::Bytes)?;
         let group = sink.group(Vec::new(), false);
         for (node, bytes) in tree.own_costs {

@@ -11,9 +11,9 @@ use crate::ir::{FrameId, StackId, TIME, Unit};
 /// The most steps of the search for one module's imports, beyond one for each.
 const SEARCH_STEPS: usize = 2000;
 
-struct Module {
+pub(super) struct Module {
     frame: FrameId,
-    is_root: bool,
+    pub is_root: bool,
     self_ns: i64,
     cumulative_us: i64,
     /// A place among the modules, always a later one.
@@ -22,16 +22,12 @@ struct Module {
 
 #[derive(Default)]
 pub(super) struct Imports {
-    modules: Vec<Module>,
+    pub modules: Vec<Module>,
     /// The places of the modules that have no importer yet, by their indentation.
-    waiting: BTreeMap<usize, Vec<usize>>,
+    pub waiting: BTreeMap<usize, Vec<usize>>,
 }
 
 impl Imports {
-    pub(super) fn footprint(&self) -> usize {
-        64 * self.modules.len()
-    }
-
     pub(super) fn add(&mut self, frame: FrameId, indentation: usize, self_ns: i64, cumulative_us: i64) {
         let place = self.modules.len();
         let imported_us = cumulative_us.saturating_sub(self_ns / 1000);
@@ -48,14 +44,6 @@ impl Imports {
         if !is_root {
             self.waiting.entry(indentation).or_default().push(place);
         }
-    }
-
-    pub(super) fn ends_inside_one(&self) -> bool {
-        self.modules.last().is_some_and(|module| !module.is_root)
-    }
-
-    pub(super) fn has_orphans(&self) -> bool {
-        self.waiting.values().any(|modules| !modules.is_empty())
     }
 
     pub(super) fn stage(self, sink: &mut Sink) -> Result<(), Fault> {

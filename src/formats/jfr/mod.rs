@@ -27,17 +27,14 @@ use chunks::{Chunks, Unparsed};
 use events::WantedLabels;
 use stage::Stage;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "jfr",
-        aliases: &[],
-        producers: "Java Flight Recorder, async-profiler",
-        carries: "stacks: cpu or wall, samples, allocation, locks; thread, class and state",
-        file_names: &["*.jfr"],
-        reader: &Jfr,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "jfr",
+    aliases: &[],
+    producers: "Java Flight Recorder, async-profiler",
+    carries: "stacks: cpu or wall, samples, allocation, locks; thread, class and state",
+    file_names: &["*.jfr"],
+    reader: &Jfr,
+});
 
 const MAGIC: &[u8] = b"FLR\0";
 /// A smaller file is not worth other threads.

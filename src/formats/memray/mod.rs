@@ -20,17 +20,14 @@ use capture::Capture;
 use heap::Heap;
 use records::{Header, Record};
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "memray",
-        aliases: &[],
-        producers: "memray 1.19 to 1.21",
-        carries: "stacks: peak, leaked and allocated memory; process and thread",
-        file_names: &["memray-*"],
-        reader: &Memray,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "memray",
+    aliases: &[],
+    producers: "memray 1.19 to 1.21",
+    carries: "stacks: peak, leaked and allocated memory; process and thread",
+    file_names: &["memray-*"],
+    reader: &Memray,
+});
 
 const MAGIC: &[u8] = b"memray\0";
 const CUT: &str = "the capture has no end record, so `leaked` is what was live here; was the process killed?";

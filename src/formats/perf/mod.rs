@@ -18,17 +18,14 @@ use header::Anchor;
 use layout::Layout;
 use parser::Parser;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "perf",
-        aliases: &[],
-        producers: "perf script",
-        carries: "stacks: samples and each event; process and thread",
-        file_names: &[],
-        reader: &Perf,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "perf",
+    aliases: &[],
+    producers: "perf script",
+    carries: "stacks: samples and each event; process and thread",
+    file_names: &[],
+    reader: &Perf,
+});
 
 struct Perf;
 

@@ -13,17 +13,14 @@ use crate::ir::{Builder, FrameId, Label, StackId, Unit};
 use crate::limits;
 use crate::text::decode;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "pyinstrument",
-        aliases: &[],
-        producers: "pyinstrument's saved sessions",
-        carries: "stacks: wall; thread",
-        file_names: &["*.pyisession"],
-        reader: &Session,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "pyinstrument",
+    aliases: &[],
+    producers: "pyinstrument's saved sessions",
+    carries: "stacks: wall; thread",
+    file_names: &["*.pyisession"],
+    reader: &Session,
+});
 
 struct Session;
 

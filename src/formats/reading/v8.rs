@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::json::{self, Number, Text, Walker};
+use super::perf::thread_labels;
 use super::symbols::script_function;
 use super::text::{is_digits, line_number};
 use super::{Fault, Position, Sink, When};
@@ -31,11 +32,9 @@ pub(crate) fn unwrapped(
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct CallFrame<'a> {
-    #[serde(borrow)]
     function_name: Option<Text<'a>>,
-    #[serde(borrow)]
     url: Option<Text<'a>>,
     line_number: Option<Number>,
     column_number: Option<Number>,
@@ -43,10 +42,9 @@ struct CallFrame<'a> {
 
 impl CallFrame<'_> {
     fn read_member(&mut self, walker: &mut Walker, key: &str) -> Result<(), Fault> {
-        let owned = |text: String| Some(Text(text.into_bytes().into()));
         match key {
-            "functionName" => self.function_name = owned(walker.string()?),
-            "url" => self.url = owned(walker.string()?),
+            "functionName" => self.function_name = Some(Text(walker.string()?.into_bytes().into())),
+            "url" => self.url = Some(Text(walker.string()?.into_bytes().into())),
             "lineNumber" => self.line_number = Some(walker.number()?),
             "columnNumber" => self.column_number = Some(walker.number()?),
             _ => walker.skip()?,
@@ -146,7 +144,7 @@ struct LineTicks {
 #[derive(Default)]
 pub(crate) struct Tree {
     frames: Map<i64, FrameId>,
-    parents: Map<i64, i64>,
+    pub parents: Map<i64, i64>,
     lines: Map<i64, Vec<LineTicks>>,
     maps: SourceMaps,
     /// Once the nodes are linked.
@@ -164,58 +162,35 @@ struct NestedNode {
     frame: CallFrame<'static>,
     own_cost: Option<i64>,
     children: Vec<i64>,
-    has_members: bool,
     has_call_frame: bool,
 }
 
 impl NestedNode {
-    /// Reads members up to the start of the first child, and returns true; or past the node's end.
-    fn read_until_child(&mut self, walker: &mut Walker) -> Result<bool, Fault> {
-        let mut is_first = !self.has_members;
-        self.has_members = true;
-        while walker.has_more(b'}', &mut is_first)? {
-            match &*walker.key()? {
-                "children" => {
-                    walker.expect(b'[')?;
-                    if walker.has_more(b']', &mut true)? {
-                        return Ok(true);
-                    }
-                }
-                "id" => self.id = walker.value()?,
-                "hitCount" | "selfSize" => {
-                    let cost = walker.number()?.times(1);
-                    self.own_cost = Some(cost.ok_or_else(|| Fault::too_large(walker.position()))?);
-                }
-                "callFrame" => {
-                    self.has_call_frame = true;
-                    walker.object(|walker, key| self.frame.read_member(walker, key))?;
-                }
-                key => self.frame.read_member(walker, key)?,
+    /// Reads a member; of `children`, only up to the first. Returns whether that follows.
+    fn read_member(&mut self, walker: &mut Walker) -> Result<bool, Fault> {
+        match &*walker.key()? {
+            "children" => return walker.expect(b'[').and_then(|()| walker.has_more(b']', &mut true)),
+            "id" => self.id = walker.value()?,
+            "hitCount" | "selfSize" => self.own_cost = Some(integer(walker, 1)?),
+            "callFrame" => {
+                self.has_call_frame = true;
+                walker.object(|walker, key| self.frame.read_member(walker, key))?;
             }
+            key => self.frame.read_member(walker, key)?,
         }
         Ok(false)
     }
 }
 
 impl Tree {
-    /// A node names either its parent or its children.
-    pub(crate) fn add(
-        &mut self,
-        id: i64,
-        frame: FrameId,
-        parent: Option<i64>,
-        children: &[i64],
-        sink: &Sink,
-    ) -> Result<(), Fault> {
+    pub(crate) fn add(&mut self, id: i64, frame: FrameId, sink: &Sink) -> Result<(), Fault> {
         if self.frames.insert(id, frame).is_some() {
             return Err(Fault::whole(format!("two nodes have the id {id}")));
         }
-        self.parents.extend(parent.map(|parent| (id, parent)));
-        self.parents.extend(children.iter().map(|&child| (child, id)));
         sink.check_memory(128 * self.frames.len().max(self.parents.len()))
     }
 
-    /// Reads one node of the flat list.
+    /// Reads one node of the flat list, which names either its children or its parent.
     pub(crate) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
             let (node, length) = json::first::<Node>(bytes)?;
@@ -227,49 +202,52 @@ impl Tree {
             }
             Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
         })?;
+        self.parents.extend(parent.map(|parent| (id, parent)));
         self.own_costs.extend(hit_count.map(|count| (id, count)));
-        self.add(id, frame, parent, &children.unwrap_or_default(), sink)
+        self.parents.extend(children.into_iter().flatten().map(|child| (child, id)));
+        self.add(id, frame, sink)
     }
 
     /// Reads the nested form. It goes as deep as the stacks do, so this uses no recursion.
     pub(crate) fn read_nested(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
-        walker.expect(b'{')?;
-        let mut node = NestedNode::default();
-        let mut ancestors = Vec::new();
+        let mut open: Vec<NestedNode> = Vec::new();
+        let mut has_child = true;
         loop {
-            if !node.read_until_child(walker)? {
-                let NestedNode { id, frame, children, own_cost, has_call_frame, .. } = node;
-                self.lacks_call_frame |= !has_call_frame;
-                // V8's own ids are positive.
-                let id = id.unwrap_or(-1 - self.frames.len() as i64);
-                self.own_costs.extend(own_cost.map(|cost| (id, cost)));
-                let frame = frame.frame(&mut self.maps, sink);
-                self.add(id, frame, None, &children, sink)?;
-                let Some(parent) = ancestors.pop() else { return Ok(()) };
-                node = parent;
-                node.children.push(id);
-                let has_sibling = walker.has_more(b']', &mut false)?;
-                if !has_sibling {
-                    continue;
-                }
+            let mut is_first = has_child;
+            if has_child {
+                walker.expect(b'{')?;
+                open.push(NestedNode::default());
             }
-            ancestors.push(node);
-            if ancestors.len() == limits::STACK_DEPTH {
+            if open.len() > limits::STACK_DEPTH {
                 return Err(Fault::too_deep(walker.position()));
             }
-            walker.expect(b'{')?;
-            node = NestedNode::default();
+            let Some(mut node) = open.pop() else { return Ok(()) };
+            if walker.has_more(b'}', &mut is_first)? {
+                has_child = node.read_member(walker)?;
+                open.push(node);
+                continue;
+            }
+            self.lacks_call_frame |= !node.has_call_frame;
+            // V8's own ids are positive.
+            let id = node.id.unwrap_or(-1 - self.frames.len() as i64);
+            self.own_costs.extend(node.own_cost.map(|cost| (id, cost)));
+            let frame = node.frame.frame(&mut self.maps, sink);
+            self.parents.extend(node.children.into_iter().map(|child| (child, id)));
+            self.add(id, frame, sink)?;
+            let Some(parent) = open.last_mut() else { return Ok(()) };
+            parent.children.push(id);
+            has_child = walker.has_more(b']', &mut false)?;
         }
     }
 
-    /// Gives each node its stack, without the root node. A node of which an ancestor is missing gets none, and the
-    /// first such ancestor is returned.
-    pub(crate) fn link(&mut self, builder: &mut Builder) -> Result<Option<i64>, Fault> {
-        let ids = || self.frames.keys().copied().sorted_unstable();
-        let children = ids().map(|id| (self.parents.get(&id).copied(), id)).into_group_map();
+    /// Gives each node its stack, without the root node. A node of which an ancestor is missing gets none.
+    pub(crate) fn link(&mut self, builder: &mut Builder, may_lack_nodes: bool) -> Result<(), Fault> {
+        let links = self.frames.keys().map(|&id| (self.parents.get(&id).copied(), id));
+        let links = links.sorted_unstable().collect_vec();
         let mut pending = vec![(None, StackId::ROOT)];
         while let Some((parent, above)) = pending.pop() {
-            for &id in children.get(&parent).into_iter().flatten() {
+            let first = links.partition_point(|link| link.0 < parent);
+            for &(_, id) in links[first..].iter().take_while(|link| link.0 == parent) {
                 let frame = self.frames[&id];
                 let is_root = parent.is_none() && builder.name_of(frame) == "(root)";
                 let stack = if is_root { above } else { builder.push(above, frame) };
@@ -277,19 +255,13 @@ impl Tree {
                 pending.push((Some(id), stack));
             }
         }
-        let missing = children.keys().flatten().copied().filter(|id| !self.frames.contains_key(id)).min();
-        match self.frames.keys().filter(|id| !self.stacks.contains_key(*id)).min() {
-            Some(id) if missing.is_none() => {
-                Err(Fault::whole(format!("node {id} is below one that is its own ancestor")))
-            }
-            _ => Ok(missing),
-        }
-    }
-
-    /// The same for a tree that must be whole.
-    pub(crate) fn link_all(&mut self, builder: &mut Builder) -> Result<(), Fault> {
-        let missing = self.link(builder)?;
-        missing.map_or(Ok(()), |parent| Err(Fault::whole(format!("a node's parent {parent} does not exist"))))
+        let missing = links.iter().filter_map(|link| link.0).find(|parent| !self.frames.contains_key(parent));
+        let cause = match (missing, links.iter().find(|(_, id)| !self.stacks.contains_key(id))) {
+            (Some(parent), _) if !may_lack_nodes => format!("a node's parent {parent} does not exist"),
+            (None, Some((_, id))) => format!("node {id} is below one that is its own ancestor"),
+            _ => return Ok(()),
+        };
+        Err(Fault::whole(cause))
     }
 
     /// A node's stack with its leaf at a line. A node that is not linked has the empty stack.
@@ -345,14 +317,10 @@ impl Tree {
                 lines_left.insert(node, each.cycle());
             }
             for &Sample { node, time_ns, duration_ns } in samples {
-                let stack =
-                    self.stack_at(node, lines_left.get_mut(&node).and_then(Iterator::next), sink.builder);
-                sink.add(
-                    When::During(time_ns, duration_ns),
-                    group,
-                    stack,
-                    &[(time, duration_ns), (count, 1)],
-                );
+                let line = lines_left.get_mut(&node).and_then(Iterator::next);
+                let stack = self.stack_at(node, line, sink.builder);
+                let costs = [(time, duration_ns), (count, 1)];
+                sink.add(When::During(time_ns, duration_ns), group, stack, &costs);
             }
         } else {
             for (&node, &(time_ns, samples)) in &sums {
@@ -367,22 +335,24 @@ impl Tree {
 /// The main thread is 0, and workers count from 1.
 pub(crate) fn labels(sink: &Sink) -> Vec<Label> {
     let name = sink.path.and_then(|path| path.file_name()?.to_str()).unwrap_or_default();
-    match name.split('.').collect::<Vec<_>>()[..] {
-        ["CPU" | "Heap", _, _, pid, thread, _, _, ..]
-            if is_digits(pid.as_bytes()) && is_digits(thread.as_bytes()) =>
-        {
-            let thread = if thread == "0" { "main".into() } else { format!("worker {thread}") };
-            vec![Label::text("pid", pid), Label::text("thread", &thread)]
-        }
-        _ => Vec::new(),
-    }
+    let Some(("CPU" | "Heap", _, _, pid, thread, _, _)) = name.split('.').next_tuple() else {
+        return Vec::new();
+    };
+    let thread_name = if thread == "0" { "main".into() } else { format!("worker {thread}") };
+    let are_numbers = is_digits(pid.as_bytes()) && is_digits(thread.as_bytes());
+    if are_numbers { thread_labels(&thread_name, pid, "") } else { Vec::new() }
+}
+
+#[inline]
+fn integer(walker: &mut Walker, factor: i64) -> Result<i64, Fault> {
+    walker.number()?.times(factor).ok_or_else(|| Fault::too_large(walker.position()))
 }
 
 /// An array of numbers, each times `factor`.
 pub(crate) fn integers(walker: &mut Walker, sink: &Sink, factor: i64) -> Result<Vec<i64>, Fault> {
     let mut values = Vec::new();
     walker.array(|walker| {
-        values.push(walker.number()?.times(factor).ok_or_else(|| Fault::too_large(walker.position()))?);
+        values.push(integer(walker, factor)?);
         sink.check_memory(40 * values.len())
     })?;
     Ok(values)

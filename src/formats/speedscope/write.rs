@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
 use crate::formats::writing::{WriteOptions, Writer, names, plain};
-use crate::ir::{FunctionId, MetricId, Profile, StackId, Unit};
+use crate::ir::{FunctionId, MetricId, Profile, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
@@ -98,34 +98,21 @@ fn write_frames(profile: &Profile, has_running_lines: bool, out: &mut dyn Write)
 struct SampledProfile<'a> {
     metric: MetricId,
     lane: Option<&'a Lane<'a>>,
+    total: i64,
 }
 
 /// For each metric, the lanes that have any of it, largest first; or else one empty profile.
 fn sampled_profiles<'a>(metrics: &[MetricId], lanes: &'a [Lane]) -> Vec<SampledProfile<'a>> {
-    let mut all = Vec::new();
-    for &metric in metrics {
-        let first = all.len();
-        let of_lanes = lanes.iter().map(|lane| SampledProfile { metric, lane: Some(lane) });
-        all.extend(of_lanes.filter(|sampled| sampled.samples().next().is_some()));
-        all[first..].sort_by_cached_key(|sampled| Reverse(sampled.total()));
-        if all.len() == first {
-            all.push(SampledProfile { metric, lane: None });
-        }
-    }
-    all
+    let of_metric = |&metric: &MetricId| {
+        let total = |lane: &Lane| lane.weighted(metric).map(|(_, weight)| weight).sum();
+        let all = lanes.iter().map(|lane| SampledProfile { metric, lane: Some(lane), total: total(lane) });
+        let sorted = all.filter(|sampled| sampled.total > 0).sorted_by_key(|sampled| Reverse(sampled.total));
+        sorted.pad_using(1, move |_| SampledProfile { metric, lane: None, total: 0 })
+    };
+    metrics.iter().flat_map(of_metric).collect()
 }
 
 impl SampledProfile<'_> {
-    /// Each stack that has a weight.
-    fn samples(&self) -> impl Iterator<Item = (StackId, i64)> {
-        let steps = self.lane.into_iter().flat_map(|lane| lane.weighted(self.metric));
-        steps.map(|(step, weight)| (step.stack, weight))
-    }
-
-    fn total(&self) -> i64 {
-        self.samples().map(|(_, weight)| weight).sum()
-    }
-
     /// `frames` has each frame's index, after a comma.
     fn write(
         &self,
@@ -134,6 +121,7 @@ impl SampledProfile<'_> {
         stacks: &mut StackTexts,
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let steps = || self.lane.into_iter().flat_map(|lane| lane.weighted(self.metric));
         let mut name = profile.metric_name(self.metric);
         for label in self.lane.iter().flat_map(|lane| &lane.labels) {
             name += &format!(" | {}={}", label.key, label.value);
@@ -143,12 +131,12 @@ impl SampledProfile<'_> {
             unit => unit.name(),
         };
         write!(out, r#"{{"type":"sampled","name":{},"unit":"{unit}","#, json!(name))?;
-        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total())?;
-        for (index, (stack, _)) in self.samples().enumerate() {
+        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total)?;
+        for (index, (step, _)) in steps().enumerate() {
             out.write_all(if index == 0 { b"[" } else { b",[" })?;
-            out.write_all(stacks.get(stack, frames, profile).strip_prefix(b",").unwrap_or_default())?;
+            out.write_all(stacks.get(step.stack, frames, profile).strip_prefix(b",").unwrap_or_default())?;
             out.write_all(b"]")?;
         }
-        write!(out, r#"],"weights":[{}]}}"#, self.samples().map(|(_, weight)| weight).format(","))
+        write!(out, r#"],"weights":[{}]}}"#, steps().map(|(_, weight)| weight).format(","))
     }
 }

@@ -12,17 +12,14 @@ use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, 
 use crate::ir::{FrameId, Map, Metric, StackId, Unit};
 use crate::limits;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "stackprof",
-        aliases: &[],
-        producers: "Ruby's stackprof, as JSON",
-        carries: "stacks: samples, and wall or alloc_objects",
-        file_names: &[],
-        reader: &Stackprof,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "stackprof",
+    aliases: &[],
+    producers: "Ruby's stackprof, as JSON",
+    carries: "stacks: samples, and wall or alloc_objects",
+    file_names: &[],
+    reader: &Stackprof,
+});
 
 #[derive(Deserialize)]
 struct StoredFrame {
@@ -67,11 +64,8 @@ impl Document {
             "missed_samples" => self.missed_samples = walker.value::<u32>()?.into(),
             "frames" => walker.object(|walker, id| {
                 let StoredFrame { name, file, line } = walker.value()?;
-                let function = sink.builder.named(
-                    name.as_bytes(),
-                    file.unwrap_or_default().as_bytes(),
-                    line.unwrap_or(0),
-                );
+                let file = file.unwrap_or_default();
+                let function = sink.builder.named(name.as_bytes(), file.as_bytes(), line.unwrap_or(0));
                 self.frames.insert(id.into(), sink.builder.entry_frame(function));
                 sink.check_memory(64 * self.frames.len())
             })?,
@@ -109,9 +103,8 @@ impl Document {
             let mut stack = StackId::ROOT;
             for &id in ids {
                 let frame = self.frames.get(itoa::Buffer::new().format(id));
-                stack = sink
-                    .builder
-                    .push(stack, *frame.ok_or_else(|| Fault::whole(format!("there is no frame {id}")))?);
+                let frame = frame.ok_or_else(|| Fault::whole(format!("there is no frame {id}")))?;
+                stack = sink.builder.push(stack, *frame);
             }
             for &(metric, weight) in &weights {
                 let cost = weight.checked_mul(*count).ok_or_else(|| Fault::too_large(Position::Whole))?;

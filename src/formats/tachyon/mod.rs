@@ -19,17 +19,14 @@ use crate::ir::{Builder, FrameId, Function, Metric, Period, Unit};
 use samples::{Samples, costs};
 use statistics::Statistics;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "tachyon",
-        aliases: &[],
-        producers: "Python 3.15's profiling.sampling --binary",
-        carries: "stacks: the time of its mode, samples; thread and interpreter",
-        file_names: &[],
-        reader: &Tachyon,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    name: "tachyon",
+    aliases: &[],
+    producers: "Python 3.15's profiling.sampling --binary",
+    carries: "stacks: the time of its mode, samples; thread and interpreter",
+    file_names: &[],
+    reader: &Tachyon,
+});
 
 const HEADER_BYTES: usize = 64;
 const FOOTER_BYTES: usize = 32;
@@ -88,7 +85,7 @@ impl Reader for Tachyon {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut file = input.random_access(sink.budget).map_err(|error| Fault::whole(error.to_string()))?;
+        let mut file = input.random_access(sink.budget).map_err(unreadable)?;
         let cause =
             "the capture does not end in its tables of names; was it cut short, or joined to another?";
         let cut = Fault::byte(file.seek(SeekFrom::End(0)).unwrap_or(0), cause);
@@ -121,19 +118,14 @@ impl Reader for Tachyon {
 
         let count: i64 = samples.threads.values().map(|thread| thread.count).sum();
         if count as u64 != header.samples {
-            return Err(Fault::whole(format!(
-                "it holds {count} samples, and its header says {}",
-                header.samples
-            )));
+            let stated = header.samples;
+            return Err(Fault::whole(format!("it holds {count} samples, and its header says {stated}")));
         }
         if header.metric == "wall" {
             let stack = sink.lost();
             for thread in samples.threads.values() {
-                sink.builder.add_each(
-                    thread.group,
-                    stack,
-                    &costs(weights, statistics.lost_beside(thread.count))?,
-                );
+                let lost = costs(weights, statistics.lost_beside(thread.count))?;
+                sink.builder.add_each(thread.group, stack, &lost);
             }
         } else if statistics.lost_ticks > 0 {
             // These modes sample a thread only in one state, and which it was in at a lost tick is not known.
@@ -149,23 +141,22 @@ impl Reader for Tachyon {
 fn read_samples(
     input: &mut Input,
     header: &Header,
-    samples: &mut Samples,
+    into: &mut Samples,
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     let stored = input.take(header.strings_at.saturating_sub(HEADER_BYTES as u64));
-    let unreadable =
-        |error: &std::io::Error| Fault::whole(format!("its samples cannot be unpacked: {error}"));
     let mut stream = match header.compression {
         _ if stored.limit() == 0 => Input::new(stored),
         0 => Input::new(stored),
-        1 => Input::new(Bounded(
-            zstd::Decoder::with_buffer(stored).map_err(|error| unreadable(&error))?,
-            sink.budget,
-        )),
+        1 => Input::new(Bounded(zstd::Decoder::with_buffer(stored).map_err(unreadable)?, sink.budget)),
         other => return Err(Fault::whole(format!("its compression, number {other}, is unknown"))),
     };
-    let read = samples.read(&mut stream, sink);
+    let read = into.read(&mut stream, sink);
     stream.error.as_ref().map_or(read, |error| Err(unreadable(error)))
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Fault {
+    Fault::whole(format!("its samples cannot be unpacked: {error}"))
 }
 
 /// `end` is the file from its strings on. The footer must state the file's true size.

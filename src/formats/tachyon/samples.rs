@@ -88,9 +88,8 @@ impl Samples {
                 return Err(Fault::too_deep(Position::Whole));
             }
             for _ in 0..added {
-                leaf_first.push(
-                    *varint(stream).and_then(|index| self.frames.get(index as usize)).ok_or_else(damaged)?,
-                );
+                let frame = varint(stream).and_then(|index| self.frames.get(index as usize));
+                leaf_first.push(*frame.ok_or_else(damaged)?);
             }
             thread.path.truncate(kept);
             let mut stack = thread.path.last().copied().unwrap_or(StackId::ROOT);

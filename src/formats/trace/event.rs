@@ -67,48 +67,42 @@ impl Event<'_> {
     /// Whether it only repeats other spans: clang's totals, PyTorch's one span over all, Bazel's critical path.
     #[inline]
     pub(super) fn is_summary(&self, text: &[u8]) -> bool {
-        #[derive(Deserialize)]
-        struct Total {
-            #[serde(rename = "avg ms")]
-            _average: IgnoredAny,
-        }
         match self.category() {
             b"Trace" if self.pid.0 == "Spans" => true,
             b"critical path component" => true,
-            _ => self.name().starts_with(b"Total ") && arguments::<Total>(text).is_some(),
+            _ => self.name().starts_with(b"Total ") && Arguments::of(text).average.is_some(),
         }
     }
 }
 
-/// An event's `args`, if they have this shape.
-fn arguments<'a, T: Deserialize<'a>>(event: &'a [u8]) -> Option<T> {
-    #[derive(Deserialize)]
-    struct Holder<T> {
-        args: T,
-    }
-    serde_json::from_slice::<Holder<T>>(event).ok().map(|holder| holder.args)
+/// The `args` that are read.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Arguments<'a> {
+    /// A thread's.
+    pub name: Option<Text<'a>>,
+    /// A frame's of py-spy.
+    filename: Option<Text<'a>>,
+    line: Scalar<'a>,
+    /// Only clang's totals have this.
+    #[serde(rename = "avg ms")]
+    average: Option<IgnoredAny>,
 }
 
-pub(super) fn thread_name(event: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Named<'a> {
-        #[serde(borrow)]
-        name: Text<'a>,
+impl<'a> Arguments<'a> {
+    /// None, if they have another shape.
+    pub(super) fn of(event: &'a [u8]) -> Self {
+        #[derive(Deserialize)]
+        struct Holder<T> {
+            args: T,
+        }
+        serde_json::from_slice::<Holder<Self>>(event).map(|holder| holder.args).unwrap_or_default()
     }
-    arguments::<Named>(event).map(|named| crate::text::decode(&named.name.0).into_owned())
-}
 
-pub(super) fn py_spy_frame(name: &[u8], event: &[u8], builder: &mut Builder) -> FrameId {
-    #[derive(Default, Deserialize)]
-    struct Location<'a> {
-        #[serde(borrow)]
-        filename: Option<Text<'a>>,
-        #[serde(borrow, default)]
-        line: Scalar<'a>,
+    pub(super) fn py_spy_frame(&self, name: &[u8], builder: &mut Builder) -> FrameId {
+        let line: f64 = self.line.0.parse().unwrap_or(0.0);
+        builder.frame_at(name, json::bytes(&self.filename), line_number(line as i64))
     }
-    let location: Location = arguments(event).unwrap_or_default();
-    let line: f64 = location.line.0.parse().unwrap_or(0.0);
-    builder.frame_at(name, json::bytes(&location.filename), line_number(line as i64))
 }
 
 /// `NAME (FILE:FIRST LINE)`, or for a C function the name alone.

@@ -24,7 +24,7 @@ use crate::formats::writing::{Feature, FileType};
 use crate::ir::{CALLS, FrameId, Metric, TIME, Unit};
 use crate::text::decode;
 use batch::BATCH_BYTES;
-use event::{Event, Scalar};
+use event::{Arguments, Event, Scalar};
 use profiles::{Chunk, Profiles};
 use samples::Samples;
 use spans::{Mark, NO_FRAME, Span, Target, Unpaired};
@@ -225,7 +225,7 @@ impl Trace {
         match (event.phase(), event.name()) {
             (b"X" | b"B" | b"E", _) if !event.is_summary(text) => self.take_span(event, text, at, sink)?,
             (b"M", b"thread_name") => {
-                if let Some(name) = event::thread_name(text) {
+                if let Some(name) = Arguments::of(text).name.map(|name| decode(&name.0).into_owned()) {
                     self.held += name.len();
                     self.threads.of(event).name = Some(name);
                 }
@@ -255,10 +255,7 @@ impl Trace {
         let name = event.name();
         let frame = if event.category().eq_ignore_ascii_case(b"fee") {
             self.viztracer_frames.get_or_insert(name, || event::viztracer_frame(name, sink.builder))
-        } else if event.category() == OWN_NAME.as_bytes() {
-            self.is_sampled = true;
-            event::py_spy_frame(name, text, sink.builder)
-        } else if event.category() == b"py-spy" {
+        } else if event.category() == OWN_NAME.as_bytes() || event.category() == b"py-spy" {
             self.is_sampled = true;
             self.py_spy_frame(event, text, sink)
         } else {
@@ -299,8 +296,8 @@ impl Trace {
     /// With `-s` and `-t`, py-spy opens spans for the processes and for the thread, which may tell its name.
     fn py_spy_frame(&mut self, event: &Event, text: &[u8], sink: &mut Sink) -> FrameId {
         let mut labels = Vec::new();
-        if !pseudo::py_spy(&decode(event.name()), &mut labels) {
-            return event::py_spy_frame(event.name(), text, sink.builder);
+        if event.category() != b"py-spy" || !pseudo::py_spy(&decode(event.name()), &mut labels) {
+            return Arguments::of(text).py_spy_frame(event.name(), sink.builder);
         }
         if let Some(name) = labels.into_iter().find(|label| &*label.key == "thread_name") {
             self.held += name.value.len();

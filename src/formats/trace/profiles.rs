@@ -4,7 +4,7 @@ use super::event::Event;
 use super::threads::Threads;
 use crate::formats::reading::json::Walker;
 use crate::formats::reading::v8::{Tree, in_order_of_time, integers, unwrapped};
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Sink};
 use crate::ir::Interner;
 
 /// The samples of one event.
@@ -84,7 +84,7 @@ impl Profiles {
 
     pub(super) fn stage(self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
         for Profile { thread, start_ns, mut tree, mut chunks } in self.all {
-            tree.link(sink.builder)?;
+            tree.link(sink.builder, true)?;
             chunks.sort_by_key(|chunk| chunk.time_ns);
             let pairs = chunks.into_iter().flat_map(|chunk| chunk.node_ids.into_iter().zip(chunk.deltas_ns));
             let (node_ids, deltas_ns) = pairs.unzip();
@@ -92,12 +92,7 @@ impl Profiles {
             for sample in &mut samples {
                 sample.time_ns = sample.time_ns.saturating_add(start_ns);
             }
-            if tree.stage_timed(&samples, threads.all[thread].labels(), sink)?.is_some() {
-                sink.damage(
-                    Position::Whole,
-                    "samples name nodes that the trace lacks, and count as [no stack]",
-                )?;
-            }
+            threads.all[thread].stage_samples(&samples, &tree, sink)?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::formats::reading::json::{self, Text, Walker};
 use crate::formats::reading::symbols::script_function;
 use crate::formats::reading::text::{integer, line_number, split_first, split_last};
 use crate::formats::reading::v8::{Tree, in_order_of_time};
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Builder, FrameId, Interner};
 use crate::languages::javascript::ANONYMOUS;
 
@@ -65,7 +65,8 @@ impl Samples {
                 Ok(((fields.frame(sink.builder), fields.parent.map(|parent| parent.0.to_owned())), length))
             })?;
             let id = self.ids.intern(id.into()).into();
-            self.tree.add(id, frame, parent.map(|parent| self.ids.intern(parent).into()), &[], sink)
+            self.tree.parents.extend(parent.map(|parent| (id, self.ids.intern(parent).into())));
+            self.tree.add(id, frame, sink)
         })
     }
 
@@ -91,15 +92,10 @@ impl Samples {
     }
 
     pub(super) fn stage(mut self, threads: &Threads, sink: &mut Sink) -> Result<(), Fault> {
-        self.tree.link(sink.builder)?;
+        self.tree.link(sink.builder, true)?;
         for (thread, (frames, times_ns)) in self.by_thread {
             let samples = in_order_of_time(frames, times_ns, false)?;
-            if self.tree.stage_timed(&samples, threads.all[thread].labels(), sink)?.is_some() {
-                sink.damage(
-                    Position::Whole,
-                    "samples name frames that the trace lacks, and count as [no stack]",
-                )?;
-            }
+            threads.all[thread].stage_samples(&samples, &self.tree, sink)?;
         }
         Ok(())
     }

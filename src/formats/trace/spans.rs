@@ -155,12 +155,8 @@ impl Sweep<'_, '_> {
             innermost.own_ns += time - self.now;
             if let Some(log) = self.sink.log.as_mut().filter(|_| time > self.now) {
                 let length = time - self.now;
-                log.add(
-                    When::During(self.now, length),
-                    self.target.group,
-                    innermost.stack,
-                    [(self.target.time, length)],
-                );
+                let costs = [(self.target.time, length)];
+                log.add(When::During(self.now, length), self.target.group, innermost.stack, costs);
             }
         }
         self.now = time;

@@ -3,6 +3,8 @@
 use super::event::Event;
 use super::spans::{Mark, Span};
 use crate::formats::reading::perf::thread_labels;
+use crate::formats::reading::v8::{Sample, Tree};
+use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Label, Map};
 
 #[derive(Default)]
@@ -20,6 +22,17 @@ impl Thread {
         let unescaped =
             |id: &str| serde_json::from_str(&format!("\"{id}\"")).unwrap_or_else(|_| id.to_owned());
         thread_labels(self.name.as_deref().unwrap_or_default(), &unescaped(&self.pid), &unescaped(&self.tid))
+    }
+
+    pub(super) fn stage_samples(
+        &self,
+        samples: &[Sample],
+        tree: &Tree,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let cause = "samples name nodes that the trace lacks, and count as [no stack]";
+        tree.stage_timed(samples, self.labels(), sink)?
+            .map_or(Ok(()), |_| sink.damage(Position::Whole, cause))
     }
 }
 

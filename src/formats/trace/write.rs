@@ -3,6 +3,7 @@
 //! A step starts at its time, or once the step before it has ended. So spans never overlap, and add up to the
 //! profile's total. Steps that follow without a gap share the spans of the frames that they have in common.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use serde_json::json;
@@ -32,15 +33,19 @@ impl Writer for TraceEvents {
         }
 
         write!(out, r#"{{"otherData":{{{}}},"traceEvents":["#, marks::json_members(&profile, metric))?;
-        let mut events = Events { profile: &profile, frames: frame_members(&profile), out, is_first: true };
+        let mut events = Events { profile: &profile, frames: &frame_members(&profile), out, is_first: true };
         let mut processes = Interner::default();
         let lanes = lanes(&profile);
         for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
             let (process, thread) = lane.names();
             let pid = processes.intern(process.clone()) + 1;
             let ids = format!(r#""pid":{pid},"tid":{tid}"#);
-            events.name("process_name", &process, &ids)?;
-            events.name("thread_name", &thread, &ids)?;
+            for (kind, name) in [("process_name", process), ("thread_name", thread)] {
+                if !name.is_empty() {
+                    let args = json!({"name": name});
+                    events.write('M', &ids, format_args!(r#""name":"{kind}","args":{args}"#))?;
+                }
+            }
             events.spans(lane, metric, is_time, &ids)?;
         }
         writeln!(out, "]}}")?;
@@ -60,23 +65,15 @@ fn frame_members(profile: &Profile) -> Vec<String> {
 
 struct Events<'a> {
     profile: &'a Profile,
-    frames: Vec<String>,
+    frames: &'a [String],
     out: &'a mut dyn Write,
     is_first: bool,
 }
 
 impl Events<'_> {
-    fn start_event(&mut self, phase: char, ids: &str) -> io::Result<()> {
+    fn write(&mut self, phase: char, ids: &str, members: fmt::Arguments) -> io::Result<()> {
         let comma = if std::mem::take(&mut self.is_first) { "" } else { "," };
-        write!(self.out, "{comma}\n{{\"ph\":\"{phase}\",{ids}")
-    }
-
-    fn name(&mut self, kind: &str, name: &str, ids: &str) -> io::Result<()> {
-        if name.is_empty() {
-            return Ok(());
-        }
-        self.start_event('M', ids)?;
-        write!(self.out, r#","name":"{kind}","args":{}}}"#, json!({"name": name}))
+        write!(self.out, "{comma}\n{{\"ph\":\"{phase}\",{ids},{members}}}")
     }
 
     fn spans(&mut self, lane: &Lane, metric: MetricId, has_gaps: bool, ids: &str) -> io::Result<()> {
@@ -102,17 +99,16 @@ impl Events<'_> {
         // A stack's number is greater than those of its ancestors.
         while from != to {
             if from > to {
-                self.start_event('E', ids)?;
-                write!(self.out, ",{time}}}")?;
+                self.write('E', ids, format_args!("{time}"))?;
                 from = self.profile.stacks[from.index()].parent;
             } else {
                 leaf_first.push(self.profile.stacks[to.index()].frame);
                 to = self.profile.stacks[to.index()].parent;
             }
         }
+        let frames = self.frames;
         for frame in leaf_first.into_iter().rev() {
-            self.start_event('B', ids)?;
-            write!(self.out, ",{time},{}}}", self.frames[frame.index()])?;
+            self.write('B', ids, format_args!("{time},{}", frames[frame.index()]))?;
         }
         Ok(())
     }

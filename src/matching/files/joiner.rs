@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 
+use super::Files;
 use super::likeness::{FunctionNames, is_distinctive};
-use super::{File, ProjectFile};
 use crate::matching::classes::Classes;
 use crate::matching::ids::{FileId, InputId, RootId};
 use crate::matching::{Origin, path};
@@ -17,9 +17,7 @@ use crate::matching::{Origin, path};
 const CLASSES_PER_KEY: usize = 4;
 
 pub(super) struct Joiner<'a> {
-    files: &'a IndexVec<FileId, File<'a>>,
-    /// Per file that has a namesake, the inputs that hold it.
-    inputs: &'a IndexVec<FileId, Vec<InputId>>,
+    files: &'a Files<'a>,
     classes: Classes<FileId, InputId>,
     /// The directories between which files were joined.
     root_pairs: BTreeSet<(&'a str, &'a str)>,
@@ -43,8 +41,9 @@ struct Suffix<'a> {
 }
 
 impl<'a> Joiner<'a> {
-    pub fn new(files: &'a IndexVec<FileId, File<'a>>, inputs: &'a IndexVec<FileId, Vec<InputId>>) -> Self {
-        Self { files, inputs, classes: Classes::new(inputs.clone()), root_pairs: BTreeSet::new() }
+    pub fn new(files: &'a Files<'a>) -> Self {
+        let classes = Classes::new(files.iter().map(|file| file.inputs.clone()).collect());
+        Self { files, classes, root_pairs: BTreeSet::new() }
     }
 
     /// Joins all files that have the path to which an override leads.
@@ -71,12 +70,7 @@ impl<'a> Joiner<'a> {
     }
 
     /// Joins the files that have the same path below the roots of one project.
-    /// Returns each file's path below the deepest root that it has.
-    pub fn join_checkouts(
-        &mut self,
-        projects: &HashMap<&str, RootId>,
-    ) -> IndexVec<FileId, Option<ProjectFile<'a>>> {
-        let mut deepest = index_vec![None; self.files.len()];
+    pub fn join_checkouts(&mut self, projects: &HashMap<&str, RootId>) {
         let mut keyed = Vec::new();
         let longest_root = projects.keys().map(|root| root.len()).max().unwrap_or(0);
         for (id, file) in self.files.iter_enumerated().filter(|(_, file)| file.is_in_checkout()) {
@@ -84,19 +78,18 @@ impl<'a> Joiner<'a> {
                 let (root, rest) = file.path.split_at(slash + 1);
                 if let Some(&project) = projects.get(root) {
                     keyed.push(((project, rest), Rooted { file: id, root }));
-                    deepest[id] = Some(ProjectFile { project, rest });
+                    file.in_project.set(Some((project, root.len())));
                 }
             }
         }
         // The deepest roots go first, and so are the ones that get reported.
         keyed.sort_by_key(|((_, rest), _)| rest.len());
         self.join_equal_keys(keyed);
-        deepest
     }
 
     /// Joins a relative path, or a package's file, with the only file of a checkout that ends in it and is alike.
     pub fn join_suffixes(&mut self, names: &FunctionNames) {
-        let namesakes = || self.files.iter_enumerated().filter(|&(id, _)| !self.inputs[id].is_empty());
+        let namesakes = || self.files.iter_enumerated().filter(|(_, file)| !file.inputs.is_empty());
         let mut suffixes: HashMap<&str, Suffix> = HashMap::default();
         for (id, file) in namesakes() {
             let text = match (file.origin(), &file.in_library) {

@@ -7,8 +7,9 @@ mod roots;
 mod short;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::IndexVec;
 use itertools::Itertools;
 
 use super::ids::{FileId, InputId, RootId};
@@ -33,7 +34,13 @@ struct File<'a> {
     /// That or the recorded path, normalized.
     path: &'a str,
     in_library: Option<LibraryFile<'a>>,
+    /// Those that hold it; but none if inference cannot join it, as there is one input or no file of its base name.
+    inputs: Vec<InputId>,
+    /// Once checkouts have been inferred, its project and the length of its deepest root.
+    in_project: Cell<Option<(RootId, usize)>>,
 }
+
+type Files<'a> = IndexVec<FileId, File<'a>>;
 
 impl File<'_> {
     fn origin(&self) -> Origin {
@@ -58,14 +65,6 @@ impl File<'_> {
     }
 }
 
-/// A file of a checkout that was inferred.
-#[derive(Clone, Copy)]
-struct ProjectFile<'a> {
-    project: RootId,
-    /// The path below the checkout's root.
-    rest: &'a str,
-}
-
 pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
     let overrides: Vec<_> =
         evidence.overrides.iter().map(|(old, new)| (path::normalize(old), new.as_str())).collect();
@@ -78,22 +77,22 @@ pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
         mapped: mapped[id].as_deref(),
         path: &paths[id],
         in_library: library::locate(&paths[id]),
+        inputs: Vec::new(),
+        in_project: Cell::new(None),
     };
-    let files = &evidence.files.indices().map(describe).collect();
+    let mut files: Files = evidence.files.indices().map(describe).collect();
+    note_inputs_of_namesakes(evidence, &mut files);
 
-    let inputs = inputs_of_namesakes(evidence, files);
-    let mut joiner = Joiner::new(files, &inputs);
+    let mut joiner = Joiner::new(&files);
     joiner.join_overridden();
-    let mut in_projects = index_vec![None; files.len()];
-    if evidence.infer && inputs.iter().any(|inputs| !inputs.is_empty()) {
+    if evidence.infer && files.iter().any(|file| !file.inputs.is_empty()) {
         let names = FunctionNames::new(evidence);
         joiner.join_libraries();
-        let projects = roots::infer(evidence, files, &inputs, &names);
-        in_projects = joiner.join_checkouts(&projects);
+        joiner.join_checkouts(&roots::infer(evidence, &files, &names));
         joiner.join_suffixes(&names);
     }
     let primary = joiner.primaries();
-    let short_paths = evidence.infer.then(|| short::paths(files, &primary, &in_projects));
+    let short_paths = evidence.infer.then(|| short::paths(&files, &primary));
     let file_match = |&id: &FileId| {
         let file = &files[id];
         let short = short_paths.as_ref().map_or(file.full(), |paths| paths[id]);
@@ -103,23 +102,15 @@ pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
     JoinedFiles { matches, primary, joined_roots: joiner.joined_roots() }
 }
 
-/// Per file, the inputs that hold it. The list is left empty for a file that inference cannot join: where there is
-/// one input, or no other file has its base name.
-fn inputs_of_namesakes(
-    evidence: &Evidence,
-    files: &IndexVec<FileId, File>,
-) -> IndexVec<FileId, Vec<InputId>> {
-    let mut inputs = index_vec![Vec::new(); files.len()];
+fn note_inputs_of_namesakes(evidence: &Evidence, files: &mut Files) {
     if evidence.file_sets.len() < 2 {
-        return inputs;
+        return;
     }
     let counts = files.iter().map(File::base_name).counts();
-    let has_namesake: IndexVec<FileId, bool> =
-        files.iter().map(|file| counts[file.base_name()] > 1).collect();
+    let has_namesake = files.iter().map(|file| counts[file.base_name()] > 1).collect_vec();
     for (input, held) in evidence.file_sets.iter_enumerated() {
-        for &file in held.iter().filter(|&&file| has_namesake[file]) {
-            inputs[file].push(input);
+        for &file in held.iter().filter(|file| has_namesake[file.index()]) {
+            files[file].inputs.push(input);
         }
     }
-    inputs
 }

@@ -14,7 +14,7 @@ use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 
 use super::likeness::{FunctionNames, Overlap, is_distinctive};
-use super::{File, ci};
+use super::{Files, ci};
 use crate::matching::classes::Classes;
 use crate::matching::ids::{FileId, InputId, RootId};
 use crate::matching::{Evidence, path};
@@ -78,14 +78,13 @@ impl Score {
     }
 }
 
-/// The project of each root that has a counterpart. `inputs` has those that hold each file.
+/// The project of each root that has a counterpart.
 pub(super) fn infer<'a>(
     evidence: &Evidence,
-    files: &IndexVec<FileId, File<'a>>,
-    inputs: &IndexVec<FileId, Vec<InputId>>,
+    files: &'a Files,
     names: &FunctionNames,
 ) -> HashMap<&'a str, RootId> {
-    let mut scores = score_pairs(files, inputs, names);
+    let mut scores = score_pairs(files, names);
     scores.retain(|_, score| score.points > 0 && score.agreeing.len() >= score.disagreeing);
 
     let input_paths =
@@ -96,7 +95,7 @@ pub(super) fn infer<'a>(
     let mut accepted = Vec::new();
     for (&roots, score) in &scores {
         let pair = roots.map(|root| *ids.entry(root).or_insert_with(|| vetoes.push(Vec::new())));
-        if input_paths.are_one_checkout(roots, score, inputs) {
+        if input_paths.are_one_checkout(roots, score) {
             for root in pair {
                 vetoes[root].push(pair);
             }
@@ -116,12 +115,8 @@ pub(super) fn infer<'a>(
     joined.into_iter().map(|root| (root, classes.find(ids[root]))).collect()
 }
 
-fn score_pairs<'a>(
-    files: &IndexVec<FileId, File<'a>>,
-    inputs: &IndexVec<FileId, Vec<InputId>>,
-    names: &FunctionNames,
-) -> BTreeMap<RootPair<'a>, Score> {
-    let is_namesake = |&id: &FileId| files[id].is_in_checkout() && !inputs[id].is_empty();
+fn score_pairs<'a>(files: &Files<'a>, names: &FunctionNames) -> BTreeMap<RootPair<'a>, Score> {
+    let is_namesake = |&id: &FileId| files[id].is_in_checkout() && !files[id].inputs.is_empty();
     // Read backwards, paths that end alike sort next to each other.
     let backwards = |&id: &FileId| files[id].path.bytes().rev().collect_vec();
     let namesakes = files.indices().filter(is_namesake).sorted_by_cached_key(backwards).collect_vec();
@@ -159,7 +154,7 @@ fn ci_points(paths: [&str; 2]) -> usize {
 /// Per input, the sorted paths of its project files, found when first needed.
 struct InputPaths<'a> {
     evidence: &'a Evidence<'a>,
-    files: &'a IndexVec<FileId, File<'a>>,
+    files: &'a Files<'a>,
     sorted: IndexVec<InputId, OnceCell<Vec<&'a str>>>,
 }
 
@@ -175,12 +170,7 @@ impl<'a> InputPaths<'a> {
     }
 
     /// Whether an input holds files below both roots, or its project reaches up to a directory above both.
-    fn are_one_checkout(
-        &self,
-        [a, b]: RootPair,
-        score: &Score,
-        inputs: &IndexVec<FileId, Vec<InputId>>,
-    ) -> bool {
+    fn are_one_checkout(&self, [a, b]: RootPair, score: &Score) -> bool {
         let above = path::common_directory(a, b);
         if !score.is_conclusive() && ci::checkout(above).is_some() {
             return true;
@@ -188,7 +178,7 @@ impl<'a> InputPaths<'a> {
         let is_top_directory = above.matches('/').count() < 2;
         let above_counts = !score.is_conclusive() && !is_top_directory;
         let files = score.agreeing.iter().flatten();
-        let asked = files.flat_map(|&file| inputs[file].iter().take(INPUTS_ASKED));
+        let asked = files.flat_map(|&file| self.files[file].inputs.iter().take(INPUTS_ASKED));
         asked.take(INPUTS_ASKED * INPUTS_ASKED).any(|&input| {
             let mut in_a = self.count_below(input, a);
             let mut in_b = self.count_below(input, b);

@@ -1,22 +1,20 @@
 //! The path that outputs show for a file.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use index_vec::{IndexVec, index_vec};
 
-use super::{File, ProjectFile, ci};
+use super::{File, Files, ci};
 use crate::matching::ids::{FileId, RootId};
 use crate::matching::path;
 
 /// How many directories a short path grows by on collisions, before the recorded path is shown.
 const MOST_EXTENSIONS: usize = 8;
 
+type Shorts<'a> = IndexVec<FileId, &'a str>;
+
 /// Per file that is its class's `primary`, a path that no other class has.
-pub(super) fn paths<'a>(
-    files: &'a IndexVec<FileId, File>,
-    primary: &IndexVec<FileId, FileId>,
-    in_projects: &IndexVec<FileId, Option<ProjectFile<'a>>>,
-) -> IndexVec<FileId, &'a str> {
-    let mut shorts = below_roots(files, in_projects);
+pub(super) fn paths<'a>(files: &'a Files, primary: &IndexVec<FileId, FileId>) -> Shorts<'a> {
+    let mut shorts = below_roots(files);
     for (id, file) in files.iter_enumerated().filter(|(_, file)| file.is_in_checkout()) {
         if let Some(checkout) = ci::checkout(file.path) {
             shorts[primary[id]] = checkout.rest;
@@ -36,12 +34,12 @@ enum Project<'a> {
 }
 
 /// A file's project, and its path as far as that project's files can be compared.
-fn project_of<'a>(file: &'a File, in_project: Option<ProjectFile<'a>>) -> Option<(Project<'a>, &'a str)> {
+fn project_of<'a>(file: &'a File) -> Option<(Project<'a>, &'a str)> {
     if !file.is_in_checkout() {
         return None;
     }
-    if let Some(ProjectFile { project, rest }) = in_project {
-        return Some((Project::Inferred(project), rest));
+    if let Some((project, root_len)) = file.in_project.get() {
+        return Some((Project::Inferred(project), &file.path[root_len..]));
     }
     let mut directories = path::directory(file.path).split('/');
     let top = directories.find(|name| !name.is_empty() && !name.ends_with(':'));
@@ -49,19 +47,14 @@ fn project_of<'a>(file: &'a File, in_project: Option<ProjectFile<'a>>) -> Option
 }
 
 /// A library's file is shown below the library's root, and a project's below the directory that holds them all.
-fn below_roots<'a>(
-    files: &'a IndexVec<FileId, File>,
-    in_projects: &IndexVec<FileId, Option<ProjectFile<'a>>>,
-) -> IndexVec<FileId, &'a str> {
+fn below_roots<'a>(files: &'a Files) -> Shorts<'a> {
     let mut common_directories = HashMap::default();
-    for (id, file) in files.iter_enumerated() {
-        if let Some((project, path)) = project_of(file, in_projects[id]) {
-            let directory = common_directories.entry(project).or_insert(path);
-            *directory = path::common_directory(directory, path);
-        }
+    for (project, path) in files.iter().filter_map(project_of) {
+        let directory = common_directories.entry(project).or_insert(path);
+        *directory = path::common_directory(directory, path);
     }
-    let short = |(id, file): (FileId, &'a File)| {
-        if let Some((project, path)) = project_of(file, in_projects[id]) {
+    let short = |file: &'a File| {
+        if let Some((project, path)) = project_of(file) {
             return &path[common_directories[&project].len()..];
         }
         match &file.in_library {
@@ -69,18 +62,13 @@ fn below_roots<'a>(
             _ => file.path,
         }
     };
-    files.iter_enumerated().map(short).collect()
+    files.iter().map(short).collect()
 }
 
 /// Adds a directory to every short path that two of the `pending` files have, until there is none.
-fn lengthen_collisions<'a>(
-    files: &'a IndexVec<FileId, File>,
-    mut pending: Vec<FileId>,
-    shorts: &mut IndexVec<FileId, &'a str>,
-) {
+fn lengthen_collisions<'a>(files: &'a Files, mut pending: Vec<FileId>, shorts: &mut Shorts<'a>) {
     // A path that had a collision stays taken, with no owner.
-    let mut owners: HashMap<&str, Option<FileId>> = HashMap::default();
-    owners.reserve(pending.len());
+    let mut owners: HashMap<&str, Option<FileId>> = HashMap::with_capacity(pending.len());
     let mut extensions = index_vec![0; files.len()];
     while let Some(id) = pending.pop() {
         let owner = owners.entry(shorts[id]).or_insert(Some(id));

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 
 use super::{SetsByFile, name};
-use crate::ir::FunctionId;
+use crate::ir::{FunctionId, Interner};
 use crate::matching::classes::Classes;
 use crate::matching::ids::{FileId, MemberId, NameId};
 use crate::matching::{Evidence, RecordedFunction};
@@ -53,16 +52,15 @@ impl<'a> JoinedFile<'a> {
     /// Collects the members and the sets of `files`.
     pub fn new(evidence: &'a Evidence, files: &[FileId], sets: &SetsByFile) -> Self {
         let mut joined = Self { path: evidence.files[files[0]], ..Self::default() };
-        let mut names: HashMap<&str, NameId> = HashMap::default();
+        let mut names = Interner::default();
         for &file in files {
             let first_member = joined.members.len();
             for (function, recorded) in evidence.functions_of(file) {
                 let bare = name::bare(recorded.name);
-                let unused_id = NameId::from_usize(names.len());
                 joined.members.push(Member {
                     function,
                     recorded,
-                    name: *names.entry(bare).or_insert(unused_id),
+                    name: NameId::from_raw(names.intern(bare)),
                     line: if recorded.name == MODULE { 0 } else { recorded.line },
                     is_generic: name::is_generic(bare),
                 });
@@ -107,16 +105,15 @@ impl<'a> JoinedFile<'a> {
 
 /// What the members of a class say about it between them.
 #[derive(Clone, Copy)]
-struct ClassSummary<'a> {
+pub(super) struct ClassSummary<'a> {
     longest_name: &'a str,
     signature: Option<&'a str>,
-    has_line: bool,
+    pub has_line: bool,
 }
 
 /// Which members of a file are one function so far.
 pub(super) struct MemberClasses<'a> {
     pub file: &'a JoinedFile<'a>,
-    /// This and `summaries` are empty until the first question, since most files have nothing to join.
     /// The constraints are the positions of the sets, since no two members of one may be joined.
     pub classes: Classes<MemberId, u32>,
     summaries: IndexVec<MemberId, ClassSummary<'a>>,
@@ -124,45 +121,27 @@ pub(super) struct MemberClasses<'a> {
 
 impl<'a> MemberClasses<'a> {
     pub fn new(file: &'a JoinedFile<'a>) -> Self {
-        Self { file, classes: Classes::new(IndexVec::new()), summaries: IndexVec::new() }
-    }
-
-    fn set_up(&mut self) {
-        let mut sets = index_vec![Vec::new(); self.file.members.len()];
-        for (position, set) in (0..).zip(&self.file.sets) {
+        let mut sets = index_vec![Vec::new(); file.members.len()];
+        for (position, set) in (0..).zip(&file.sets) {
             for &member in &set.members {
                 sets[member].push(position);
             }
         }
-        self.classes = Classes::new(sets);
         let summary = |member: &Member<'a>| ClassSummary {
             longest_name: member.recorded.name,
             signature: name::signature(member.recorded),
             has_line: member.line > 0,
         };
-        self.summaries = self.file.members.iter().map(summary).collect();
+        Self { file, classes: Classes::new(sets), summaries: file.members.iter().map(summary).collect() }
     }
 
-    fn class(&mut self, member: MemberId) -> MemberId {
-        if self.summaries.is_empty() {
-            self.set_up();
-        }
-        self.classes.find(member)
-    }
-
-    fn summary(&mut self, member: MemberId) -> ClassSummary<'a> {
-        let class = self.class(member);
-        self.summaries[class]
+    pub fn summary(&mut self, member: MemberId) -> ClassSummary<'a> {
+        self.summaries[self.classes.find(member)]
     }
 
     /// The distinct classes of some members, sorted.
     pub fn classes_of(&mut self, members: impl Iterator<Item = MemberId>) -> Vec<MemberId> {
-        members.map(|member| self.class(member)).sorted_unstable().dedup().collect()
-    }
-
-    /// Whether any member of this member's class has a first line.
-    pub fn has_line(&mut self, member: MemberId) -> bool {
-        self.summary(member).has_line
+        members.map(|member| self.classes.find(member)).sorted_unstable().dedup().collect()
     }
 
     /// Whether two members' classes can be one function.
@@ -179,7 +158,7 @@ impl<'a> MemberClasses<'a> {
 
     /// Joins two members' classes if they fit.
     pub fn unite(&mut self, a: MemberId, b: MemberId) {
-        if a == b || self.class(a) == self.class(b) || !self.fit(a, b) {
+        if self.classes.find(a) == self.classes.find(b) || !self.fit(a, b) {
             return;
         }
         let first = self.summary(a);
@@ -195,12 +174,11 @@ impl<'a> MemberClasses<'a> {
     /// Chooses for each class the member with the most qualified name, then one with a line, then the first.
     pub fn write_representatives(mut self, representatives: &mut IndexVec<FunctionId, FunctionId>) {
         let members = &self.file.members;
-        let chosen = self.classes.representatives(|id| {
-            let recorded = members[id].recorded;
-            (name::without_hash(recorded.name).len(), recorded.line > 0)
-        });
-        for (id, &representative) in chosen.iter_enumerated() {
-            representatives[members[id].function] = members[representative].function;
+        let rank = |recorded: &RecordedFunction| (name::without_hash(recorded.name).len(), recorded.line > 0);
+        for (member, chosen) in
+            members.iter().zip(self.classes.representatives(|id| rank(members[id].recorded)))
+        {
+            representatives[member.function] = members[chosen].function;
         }
     }
 }

@@ -9,7 +9,7 @@ pub(super) mod name;
 mod namesakes;
 mod versions;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use index_vec::{IndexVec, index_vec};
 
 use super::files::JoinedFiles;
@@ -25,7 +25,19 @@ type SetsByFile<'a> = IndexVec<FileId, &'a [Vec<FunctionId>]>;
 /// Per function, the one that stands for its class.
 pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IndexVec<FunctionId, FunctionId> {
     let sets = sets_by_file(evidence);
-    let joined_files = files_with_possible_joins(evidence, files, &sets);
+    // The files of a class side by side, with its primary first.
+    let mut by_class: Vec<FileId> = evidence.files.indices().collect();
+    by_class.sort_by_key(|&file| (files.primary[file], files.primary[file] != file));
+    let mut joined_files = Vec::new();
+    for class in by_class.chunk_by(|&a, &b| files.primary[a] == files.primary[b]) {
+        let primary = class[0];
+        let infers = evidence.infer && files.matches[primary].origin != Origin::None;
+        if class.len() > 1 || (infers && has_joinable_namesakes(evidence, primary, sets[primary])) {
+            let is_compiled = is_compiled(&files.matches[primary].full);
+            joined_files.push(JoinedFile { infers, is_compiled, ..JoinedFile::new(evidence, class, &sets) });
+        }
+    }
+
     let mut hints = EditHints { same_workload: is_same_workload(evidence, &sets), has_edits: false };
     hints.has_edits = joined_files.iter().any(|file| file.infers && versions::find(file, hints).shows_edits);
 
@@ -71,48 +83,19 @@ fn sets_by_file<'a>(evidence: &'a Evidence) -> SetsByFile<'a> {
     by_file
 }
 
-fn files_with_possible_joins<'a>(
-    evidence: &'a Evidence,
-    files: &JoinedFiles,
-    sets: &SetsByFile,
-) -> Vec<JoinedFile<'a>> {
-    // The files of a class side by side, with its primary first.
-    let mut by_class: Vec<FileId> = evidence.files.indices().collect();
-    by_class.sort_by_key(|&file| (files.primary[file], files.primary[file] != file));
-
-    let mut joined_files = Vec::new();
-    for class in by_class.chunk_by(|&a, &b| files.primary[a] == files.primary[b]) {
-        let primary = class[0];
-        let infers = evidence.infer && files.matches[primary].origin != Origin::None;
-        if class.len() > 1 || (infers && has_joinable_namesakes(evidence, primary, sets[primary])) {
-            let is_compiled = is_compiled(&files.matches[primary].full);
-            joined_files.push(JoinedFile { infers, is_compiled, ..JoinedFile::new(evidence, class, sets) });
-        }
-    }
-    joined_files
-}
-
 /// Whether a file has two functions of one name that its largest set does not hold apart.
 fn has_joinable_namesakes(evidence: &Evidence, file: FileId, sets: &[Vec<FunctionId>]) -> bool {
-    if sets.len() < 2 {
+    let count = evidence.function_range(file).len();
+    let largest = sets.iter().max_by_key(|set| set.len());
+    let Some(largest) = largest.filter(|largest| sets.len() > 1 && largest.len() < count) else {
         return false;
-    }
-    let largest = sets.iter().max_by_key(|set| set.len()).map_or(&[][..], Vec::as_slice);
-    let functions = evidence.functions_of(file);
-    if largest.len() == functions.len() {
-        return false;
-    }
-    let mut is_held_by_name: HashMap<&str, bool> = HashMap::default();
-    is_held_by_name.reserve(functions.len());
-    for (id, function) in functions {
+    };
+    let mut is_held_by_name: HashMap<&str, bool> = HashMap::with_capacity(count);
+    evidence.functions_of(file).any(|(id, function)| {
         let is_held = largest.binary_search(&id).is_ok();
-        if let Some(namesake_is_held) = is_held_by_name.insert(name::bare(function.name), is_held)
-            && !(is_held && namesake_is_held)
-        {
-            return true;
-        }
-    }
-    false
+        let namesake = is_held_by_name.insert(name::bare(function.name), is_held);
+        namesake.is_some_and(|namesake_is_held| !(is_held && namesake_is_held))
+    })
 }
 
 /// Whether the inputs are runs of one workload: where a file has several sets of functions, they mostly have the

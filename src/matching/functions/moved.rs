@@ -134,15 +134,12 @@ pub(super) fn join(classes: &mut MemberClasses, old: &Version, new: &Version, hi
 }
 
 fn namesakes(classes: &MemberClasses, old: &Version, new: &Version) -> Vec<Namesakes> {
-    let mut groups = Vec::new();
-    for name in new.definitions.keys().map(|&(name, _)| name).dedup() {
-        let old: Vec<Definition> = old.named(name).collect();
-        if let Some(first) = old.first() {
-            let is_generic = classes.file.members[first.member].is_generic;
-            groups.push(Namesakes { old, new: new.named(name).collect(), is_generic });
-        }
-    }
-    groups
+    let names = new.definitions.keys().map(|&(name, _)| name).dedup();
+    let groups = names.filter_map(|name| {
+        let is_generic = classes.file.members[old.named(name).next()?.member].is_generic;
+        Some(Namesakes { old: old.named(name).collect(), new: new.named(name).collect(), is_generic })
+    });
+    groups.collect()
 }
 
 /// Whether the first of the name is still the first, the second the second, and so on.

@@ -1,7 +1,6 @@
 //! The rules that join a file's functions by their names, without looking at how lines have moved.
 
-use foldhash::HashMap;
-use index_vec::{IndexVec, index_vec};
+use foldhash::{HashMap, HashSet};
 
 use super::members::{Member, MemberClasses};
 use super::name;
@@ -59,12 +58,10 @@ pub(super) fn join_without_lines(classes: &mut MemberClasses) {
     join_equal(classes, |member| (member.line == 0).then_some(0));
 
     let members = &classes.file.members;
-    let mut lacks_line: IndexVec<NameId, bool> = index_vec![false; members.len()];
-    for member in members.iter() {
-        lacks_line[member.name] |= member.line == 0;
-    }
+    let lack_lines: HashSet<NameId> = members.iter().filter(|it| it.line == 0).map(|it| it.name).collect();
     let whole_name = |id: MemberId| name::without_hash(members[id].recorded.name);
-    let mut sorted: Vec<MemberId> = members.indices().filter(|&id| lacks_line[members[id].name]).collect();
+    let mut sorted: Vec<MemberId> =
+        members.indices().filter(|&id| lack_lines.contains(&members[id].name)).collect();
     sorted.sort_by_cached_key(|&id| (members[id].name, whole_name(id)));
 
     let by_bare_name = sorted.chunk_by(|&a, &b| members[a].name == members[b].name);
@@ -92,7 +89,7 @@ fn join_unambiguous(classes: &mut MemberClasses, members: &[MemberId]) {
     let mut fits: Vec<u64> = (0..distinct.len()).map(|i| 1 << i).collect();
     for (i, &a) in distinct.iter().enumerate() {
         for (j, &b) in distinct[..i].iter().enumerate() {
-            let both_have_lines = classes.has_line(a) && classes.has_line(b);
+            let both_have_lines = classes.summary(a).has_line && classes.summary(b).has_line;
             if !both_have_lines && classes.fit(a, b) {
                 fits[i] |= 1 << j;
                 fits[j] |= 1 << i;

@@ -149,7 +149,7 @@ impl Sorter<'_> {
     fn choose_version(&self, set: &MemberSet, history: &mut History) -> VersionId {
         let mut best = None;
         let mut best_agreement = (0, false);
-        for id in worth_comparing(VersionId::from_usize(history.versions.len())) {
+        for id in worth_comparing(history.versions.next_idx()) {
             let version = &history.versions[id];
             let (unmoved, is_edited) = self.compare(set, version);
             history.shows_edits |= is_edited;
@@ -201,12 +201,11 @@ impl Sorter<'_> {
         let expects_edits = saw_the_same || self.file.is_compiled || !version.files.contains(&set.file);
         let has_enough_moves =
             if expects_edits { moves_below > 0 || moves >= MANY_MOVES } else { moves_below >= MOVES_NEEDED };
-        if !has_enough_moves {
-            return (unmoved, false);
-        }
-        let below = members().filter(|member| !member.is_generic && member.line > last_unmoved).count();
-        let possible = below.min(version.count_below(last_unmoved));
-        (unmoved, share_enough(moves, possible))
+        let possible = || {
+            let below = members().filter(|member| !member.is_generic && member.line > last_unmoved).count();
+            below.min(version.count_below(last_unmoved))
+        };
+        (unmoved, has_enough_moves && share_enough(moves, possible()))
     }
 
     /// The line in `version` that a member may have moved from.

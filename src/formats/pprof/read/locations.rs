@@ -2,7 +2,8 @@
 
 use super::File;
 use super::wire::{self, Value};
-use crate::formats::reading::native::{Addresses, Region, without_deleted};
+use crate::formats::reading::native::{Region, unresolved, without_deleted};
+use crate::formats::reading::places::{Origin, Place, frames_at};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Sink, suffix};
 use crate::ir::{Builder, Frame, FrameId, Function, FunctionId, LOST, Map, MappingId, Profile, StrId};
@@ -33,15 +34,6 @@ impl<T> ById<T> {
         let index = usize::try_from(id.wrapping_sub(1)).unwrap_or(usize::MAX);
         self.in_turn.get(index).or_else(|| self.others.get(&id))
     }
-}
-
-/// A mapping of the file.
-struct Binary {
-    region: Region,
-    /// `None` if it has no path, and so names no binary.
-    id: Option<MappingId>,
-    /// The id and the address of each of its locations that has no function.
-    bare: Vec<(u64, u64)>,
 }
 
 /// One location's fields.
@@ -107,58 +99,51 @@ impl Locations {
     /// `is_marked` says that profconv wrote the file.
     pub(super) fn read(file: &File, sink: &mut Sink, is_marked: bool) -> Result<Self, Fault> {
         let functions = functions(file, sink, is_marked)?;
-        let (binary_indexes, mut binaries) = binaries(file, sink)?;
+        let (region_indexes, regions) = regions(file, sink)?;
+        // A mapping without a path names no binary.
+        let mapping_of = |region: &Region| (!region.path.is_empty()).then(|| region.mapping(sink.builder));
+        let mappings: Vec<Option<MappingId>> = regions.iter().map(mapping_of).collect();
         let mut runs = ById::default();
         let mut frames = Vec::new();
-        let mut unmapped = Vec::new();
+        let mut bare_ids = Vec::new();
+        let mut places = Vec::new();
         let mut location = Location::default();
         for message in &file.locations {
             location.read(message, &functions)?;
             let Location { id, mapping, address, .. } = location;
-            let binary = match binary_indexes.get(mapping) {
-                Some(&index) if binaries[index].id.is_some() => Some(&mut binaries[index]),
-                Some(_) => None,
-                None if mapping == 0 => None,
-                None => return Err(missing("mapping", mapping)),
+            let index = match region_indexes.get(mapping) {
+                None if mapping != 0 => return Err(missing("mapping", mapping)),
+                index => index.copied().filter(|&index| mappings[index].is_some()),
             };
             let start = frames.len() as u32;
-            let mapping = binary.as_ref().and_then(|binary| binary.id);
-            let offset = binary.as_ref().map_or(address, |binary| binary.region.file_offset_of(address));
+            let mapping = index.and_then(|index| mappings[index]);
+            let offset = index.map_or(address, |index| regions[index].file_offset_of(address));
             for (depth, &(function, line)) in location.lines.iter().rev().enumerate() {
                 frames.push(Frame { function, line, mapping, address: offset, inlined: depth > 0 });
             }
             let is_bare = location.lines.is_empty();
-            match binary {
+            if is_bare && index.is_none() {
+                let frame = unresolved(sink.builder, None, address);
+                frames.push(sink.builder.frame_fields(frame));
+            }
+            match index {
                 // What profconv could not name gets another chance.
-                Some(binary) if is_bare || is_marked && location.is_unnamed(&binary.region, sink.builder) => {
-                    binary.bare.push((id, address));
+                Some(index) if is_bare || is_marked && location.is_unnamed(&regions[index], sink.builder) => {
+                    bare_ids.push(id);
+                    places.push(Place { region: index as u32, offset });
                 }
-                None if is_bare => unmapped.push((id, address)),
                 _ => runs.insert(id, (start, frames.len() as u32), "location")?,
             }
             sink.check_memory(64 * frames.len())?;
         }
-        let mut locations = Self { runs, frames: sink.builder.frames(frames) };
+        let mut frames = sink.builder.frames(frames);
         sink.check_memory(0)?;
-        sink.with_cache(|sink, known: &mut Addresses| {
-            for (id, address) in unmapped {
-                let chain = known.unmapped(sink.builder, address);
-                locations.add(id, known.frames(&chain))?;
-            }
-            for binary in binaries.into_iter().filter(|binary| !binary.bare.is_empty()) {
-                let (ids, addresses): (Vec<u64>, Vec<u64>) = binary.bare.into_iter().unzip();
-                for (id, chain) in ids.into_iter().zip(known.resolve(sink, &binary.region, &addresses)) {
-                    locations.add(id, known.frames(&chain))?;
-                }
-            }
-            Ok(locations)
-        })
-    }
-
-    fn add(&mut self, id: u64, frames: &[FrameId]) -> Result<(), Fault> {
-        let start = self.frames.len() as u32;
-        self.frames.extend_from_slice(frames);
-        self.runs.insert(id, (start, self.frames.len() as u32), "location")
+        for (id, chain) in bare_ids.into_iter().zip(frames_at(&places, Origin::File, &regions, sink)) {
+            let start = frames.len() as u32;
+            frames.extend(chain);
+            runs.insert(id, (start, frames.len() as u32), "location")?;
+        }
+        Ok(Self { runs, frames })
     }
 }
 
@@ -200,9 +185,9 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
 }
 
 /// The mappings, and the index of each by its id.
-fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), Fault> {
+fn regions(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Region>), Fault> {
     let mut indexes = ById::default();
-    let mut binaries: Vec<Binary> = Vec::new();
+    let mut regions: Vec<Region> = Vec::new();
     let mut held_bytes = 0;
     for message in &file.mappings {
         let [id, start, end, file_offset, path, build_id] = wire::scalars(message)?;
@@ -216,17 +201,14 @@ fn binaries(file: &File, sink: &mut Sink) -> Result<(ById<usize>, Vec<Binary>), 
             file_offset,
             path: without_deleted(&path).to_owned(),
             build_id: build_id.into(),
-            is_main: binaries.is_empty(),
+            is_main: regions.is_empty(),
             ..Region::default()
         };
-        let continues_last = binaries.last_mut().is_some_and(|last| last.region.absorb(&region));
+        let continues_last = regions.last_mut().is_some_and(|last| last.absorb(&region));
         if !continues_last {
-            binaries.push(Binary { region, id: None, bare: Vec::new() });
+            regions.push(region);
         }
-        indexes.insert(id, binaries.len() - 1, "mapping")?;
+        indexes.insert(id, regions.len() - 1, "mapping")?;
     }
-    for binary in binaries.iter_mut().filter(|binary| !binary.region.path.is_empty()) {
-        binary.id = Some(binary.region.mapping(sink.builder));
-    }
-    Ok((indexes, binaries))
+    Ok((indexes, regions))
 }

@@ -1,9 +1,8 @@
 //! An evented profile: frames open and close, and the time between two events goes to what is open.
 
 use super::layout::{Event, Kind, Layout};
-use super::{NOT_AN_INDEX, Stacks, frame_index};
+use super::{NOT_AN_INDEX, Tables, frame_index};
 use crate::formats::reading::json::Walker;
-use crate::formats::reading::timeline::Timeline;
 use crate::formats::reading::{Fault, Sink};
 
 /// The factors from each of speedscope's units to its base unit.
@@ -13,41 +12,32 @@ const FACTORS: [i64; 4] = [1, 1_000, 1_000_000, 1_000_000_000];
 pub(super) fn read(
     walker: &mut Walker,
     sink: &mut Sink,
-    stacks: &mut Stacks,
-    timeline: &mut Timeline,
+    tables: &mut Tables,
     factor: Option<i64>,
 ) -> Result<(), Fault> {
-    match factor {
-        Some(factor) => timeline.start(&[factor]),
-        None => timeline.start(&FACTORS),
-    }
+    tables.timeline.start(factor.as_ref().map_or(&FACTORS, std::slice::from_ref));
     walker.array(|walker| {
         // serde_json reads one event, and then a layout as many as follow and look alike.
         let event = walker.value::<Event>()?;
-        apply(event, walker.input.offset(), timeline, stacks, sink)?;
+        apply(event, walker.input.offset(), tables, sink)?;
         let window = walker.input.window();
         let end = walker.input.offset() + window.len() as u64;
         let mut rest = window;
         if let Some(layout) = Layout::of_next(window) {
             while let Some((event, after)) = layout.read(rest) {
                 rest = after;
-                apply(event, end - rest.len() as u64, timeline, stacks, sink)?;
+                apply(event, end - rest.len() as u64, tables, sink)?;
             }
         }
         walker.input.advance(window.len() - rest.len());
-        sink.check_memory(stacks.footprint())
+        sink.check_memory(tables.stacks.footprint())
     })?;
-    timeline.finish(walker.input.offset(), sink)
+    tables.timeline.finish(walker.input.offset(), sink)
 }
 
 #[inline(always)]
-fn apply(
-    event: Event,
-    offset: u64,
-    timeline: &mut Timeline,
-    stacks: &mut Stacks,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
+fn apply(event: Event, offset: u64, tables: &mut Tables, sink: &mut Sink) -> Result<(), Fault> {
+    let Tables { stacks, timeline } = tables;
     timeline.advance_to(event.at, offset, sink)?;
     let frame = frame_index(event.frame).ok_or_else(|| Fault::byte(offset, NOT_AN_INDEX))?;
     match event.kind {

@@ -38,9 +38,8 @@ impl Reader for Speedscope {
     }
 
     fn repeats(&self, head: Head) -> Option<Repeats> {
-        json::values_of(head.bytes, "\"exporter\"")
-            .any(|value| value.starts_with(b"\"profconv"))
-            .then_some(Repeats::Converted)
+        let mut exporters = json::values_of(head.bytes, "\"exporter\"");
+        exporters.any(|value| value.starts_with(b"\"profconv")).then_some(Repeats::Converted)
     }
 
     fn stamps(&self, _: Head) -> Stamps {
@@ -48,15 +47,22 @@ impl Reader for Speedscope {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        sink.with_cache(|sink, (stacks, timeline): &mut (Stacks, Timeline)| {
-            stacks.trie.clear();
-            stacks.first_equal.clear();
+        sink.with_cache(|sink, tables: &mut Tables| {
+            tables.stacks.trie.clear();
+            tables.stacks.first_equal.clear();
             let mut walker = Walker::new(input);
-            let document = Document::read(&mut walker, sink, stacks, timeline)?;
+            let document = Document::read(&mut walker, sink, tables)?;
             walker.finish(sink)?;
-            stage::stage(&document, &stacks.trie, sink)
+            stage::stage(&document, &tables.stacks.trie, sink)
         })
     }
+}
+
+/// What keeps its memory from file to file.
+#[derive(Default)]
+struct Tables {
+    stacks: Stacks,
+    timeline: Timeline,
 }
 
 /// The file's stacks, made of the indexes of its frames.
@@ -139,25 +145,20 @@ impl Cost {
 }
 
 impl Document {
-    fn read(
-        walker: &mut Walker,
-        sink: &mut Sink,
-        stacks: &mut Stacks,
-        timeline: &mut Timeline,
-    ) -> Result<Self, Fault> {
+    fn read(walker: &mut Walker, sink: &mut Sink, tables: &mut Tables) -> Result<Self, Fault> {
         let mut document = Self::default();
         let mut has_profiles = false;
         let mut held_bytes = 0;
         walker.object(|walker, key| {
             match key {
                 "shared" => walker.object(|walker, key| match key {
-                    "frames" => document.read_frames(walker, sink, stacks),
+                    "frames" => document.read_frames(walker, sink, &mut tables.stacks),
                     _ => walker.skip(),
                 })?,
                 "profiles" => {
                     has_profiles = true;
                     walker.array(|walker| {
-                        let profile = Profile::read(walker, sink, stacks, timeline)?;
+                        let profile = Profile::read(walker, sink, tables)?;
                         let costs = if sink.log.is_some() { 0 } else { size_of_val(&*profile.costs) };
                         held_bytes += 100 + profile.name.len() + costs;
                         document.profiles.push(profile);
@@ -200,12 +201,7 @@ impl Document {
 }
 
 impl Profile {
-    fn read(
-        walker: &mut Walker,
-        sink: &mut Sink,
-        stacks: &mut Stacks,
-        timeline: &mut Timeline,
-    ) -> Result<Self, Fault> {
+    fn read(walker: &mut Walker, sink: &mut Sink, tables: &mut Tables) -> Result<Self, Fault> {
         let start = walker.position();
         let mut name = String::new();
         let mut kind = String::new();
@@ -217,12 +213,12 @@ impl Profile {
                 "name" => name = walker.string()?,
                 "type" => kind = walker.string()?,
                 "unit" if unit.is_none() => unit = Some(read_unit(walker)?),
-                "samples" => samples.read_stacks(walker, sink, stacks)?,
+                "samples" => samples.read_stacks(walker, sink, &mut tables.stacks)?,
                 "weights" => samples.read_weights(walker, sink)?,
                 "events" => {
                     has_events = true;
                     let factor = unit.as_ref().map(|&(_, factor)| factor);
-                    evented::read(walker, sink, stacks, timeline, factor)?;
+                    evented::read(walker, sink, tables, factor)?;
                 }
                 _ => walker.skip()?,
             }
@@ -235,9 +231,9 @@ impl Profile {
                 samples.costs(factor, sink.log.is_some(), start)?
             }
             "evented" if has_events => {
-                let costs = timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
+                let costs = tables.timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
                 if sink.log.is_some() {
-                    timeline.stretches(factor).into_iter().map(Cost::of).collect()
+                    tables.timeline.stretches(factor).into_iter().map(Cost::of).collect()
                 } else {
                     costs.into_iter().map(|cost| Cost::of((0, cost))).collect()
                 }

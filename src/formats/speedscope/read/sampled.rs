@@ -28,10 +28,11 @@ impl Samples {
     ) -> Result<(), Fault> {
         let mut previous = Previous::default();
         walker.array(|walker| {
-            let plain =
-                previous.plain_stack(walker.input.fill(4096), |parent, frame| stacks.child(parent, frame));
-            let (stack, length) =
-                plain.map_or_else(|| Ok::<_, Fault>((any_stack(walker, stacks)?, 0)), Ok)?;
+            let child = |parent, frame| stacks.child(parent, frame);
+            let (stack, length) = match previous.plain_stack(walker.input.fill(4096), child) {
+                Some(plain) => plain,
+                None => (any_stack(walker, stacks)?, 0),
+            };
             walker.input.advance(length);
             self.stacks.push(stack);
             sink.check_memory(stacks.footprint() + 8 * self.stacks.len())
