@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Every option of `shape`.
 Shaping = dict[str, Any]
 
-# The options that say how a profile is shown, and take nothing out of it. They hold until they are given again.
+# These options take nothing out of a profile. They hold until they are given again.
 _CHOICES = ("metric", "paths", "full_names")
 
 
@@ -167,7 +167,9 @@ class Profile(Writable):
         writing = complete(WriteOptions, {"title": self._title, **options})
         name, is_shaped_as_tables = _native.output_format(to, path)
         labels = labels_among(writing["by"])
-        shaped = self._shaped(labels) if is_shaped_as_tables else self._read.shape(self._shaping, labels, name)
+        shaped = (
+            self._shaped(labels) if is_shaped_as_tables else self._read.shape(self._shaping, labels, name)
+        )
         return shaped.render(name, path, writing)
 
     def _is_input(self, path: str) -> bool:

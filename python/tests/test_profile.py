@@ -129,6 +129,14 @@ def test_each_shape_narrows_the_last_and_keeps_its_metric():
     assert profconv.read(SHOP[0]).shape(metric="calls").shape(hide="main").metric == "calls"
 
 
+def test_a_second_shape_is_the_command_on_the_json_of_the_first():
+    command(*SHOP, "--package", "shop", "--rename", "checkout=pay", "-o", "first.json")
+    expected = command("first.json", "--focus", "pay", "--to", "collapsed", "-o", "-").stdout
+    first = profconv.read(SHOP, all_labels=True).shape(package="shop", rename={"checkout": "pay"})
+    assert b"pay" in expected
+    assert first.shape(focus="pay").render("collapsed") == expected
+
+
 def test_a_filter_that_matches_nothing_warns():
     with pytest.warns(profconv.ProfileWarning, match="nothing"):
         assert profconv.read(FOLDED).shape(focus="nothing").total() == 0
