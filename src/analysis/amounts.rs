@@ -1,5 +1,7 @@
 //! How values are shown to people.
 
+use itertools::Itertools;
+
 use crate::ir::{Metric, Unit};
 
 impl Metric {
@@ -33,14 +35,8 @@ impl Unit {
 
 fn with_commas(value: i64) -> String {
     let digits = value.unsigned_abs().to_string();
-    let mut text = String::from(if value < 0 { "-" } else { "" });
-    for (at, digit) in digits.chars().enumerate() {
-        if at > 0 && (digits.len() - at).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+    let thousands = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+    if value < 0 { format!("-{thousands}") } else { thousands }
 }
 
 /// `part` as a percentage of `whole`, with one decimal.

@@ -15,78 +15,45 @@ pub(crate) fn strongly_connected(
     edges: impl Iterator<Item = (usize, usize)> + Clone,
     starts: impl Iterator<Item = usize>,
 ) -> (Vec<u32>, Vec<u32>) {
-    let mut search = Search {
-        edges: Lists::new(nodes, edges.map(|(from, to)| (from as u32, to as u32)), |(from, _)| from as usize),
-        followed: vec![0; nodes],
-        found_at: vec![NONE; nodes],
-        low: vec![0; nodes],
-        found: 0,
-        open: Vec::new(),
-        path: Vec::new(),
-        component: vec![NONE; nodes],
-        finished: Vec::with_capacity(nodes),
-    };
+    let edges =
+        Lists::new(nodes, edges.map(|(from, to)| (from as u32, to as u32)), |(from, _)| from as usize);
+    // Per node, how many were found before it.
+    let mut found_at = vec![NONE; nodes];
+    let mut component = vec![NONE; nodes];
+    let mut finished = Vec::with_capacity(nodes);
+    // The nodes that were found and have no component yet.
+    let mut open = Vec::new();
+    // Each node with the edges still to follow, and the least `found_at` of the open nodes that it reaches.
+    let mut path = Vec::new();
     for start in starts {
-        if search.found_at[start] == NONE {
-            search.run_from(start);
-        }
-    }
-    (search.component, search.finished)
-}
-
-struct Search {
-    edges: Lists<(u32, u32)>,
-    /// Per node, how many of its edges have been followed.
-    followed: Vec<u32>,
-    /// Per node, how many were found before it.
-    found_at: Vec<u32>,
-    /// Per node, the least `found_at` of the open nodes that it is known to reach.
-    low: Vec<u32>,
-    found: u32,
-    /// The nodes that were found and have no component yet.
-    open: Vec<usize>,
-    path: Vec<usize>,
-    component: Vec<u32>,
-    finished: Vec<u32>,
-}
-
-impl Search {
-    fn run_from(&mut self, start: usize) {
-        self.enter(start);
-        while let Some(&node) = self.path.last() {
-            let edge = self.edges.of(node).get(self.followed[node] as usize);
-            self.followed[node] += 1;
-            match edge.map(|&(_, to)| to as usize) {
-                Some(next) if self.found_at[next] == NONE => self.enter(next),
-                Some(next) if self.component[next] == NONE => {
-                    self.low[node] = self.low[node].min(self.found_at[next]);
-                }
+        let mut entered = (found_at[start] == NONE).then_some(start);
+        loop {
+            if let Some(node) = entered.take() {
+                found_at[node] = (finished.len() + path.len()) as u32;
+                open.push(node);
+                path.push((node, edges.of(node).iter(), found_at[node]));
+            }
+            let Some((node, rest, low)) = path.last_mut() else { break };
+            match rest.next().map(|&(_, to)| to as usize) {
+                Some(next) if found_at[next] == NONE => entered = Some(next),
+                Some(next) if component[next] == NONE => *low = found_at[next].min(*low),
                 Some(_) => {}
-                None => self.leave(node),
+                None => {
+                    let (node, low) = (*node, *low);
+                    path.pop();
+                    finished.push(node as u32);
+                    if low == found_at[node] {
+                        while let Some(member) = open.pop_if(|member| found_at[*member] >= low) {
+                            component[member] = node as u32;
+                        }
+                    } else if let Some((.., of_parent)) = path.last_mut() {
+                        *of_parent = low.min(*of_parent);
+                    }
+                }
             }
         }
     }
-
-    fn enter(&mut self, node: usize) {
-        self.found_at[node] = self.found;
-        self.low[node] = self.found;
-        self.found += 1;
-        self.open.push(node);
-        self.path.push(node);
-    }
-
-    fn leave(&mut self, node: usize) {
-        self.path.pop();
-        self.finished.push(node as u32);
-        let found_at = self.found_at[node];
-        if self.low[node] == found_at {
-            while let Some(member) = self.open.pop_if(|member| self.found_at[*member] >= found_at) {
-                self.component[member] = node as u32;
-            }
-        } else if let Some(&parent) = self.path.last() {
-            self.low[parent] = self.low[parent].min(self.low[node]);
-        }
-    }
+    (component, finished)
 }
 
 #[cfg(test)]

@@ -48,7 +48,15 @@ impl Tree {
             own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
         }
         let negative = take_negatives(&mut own);
-        Self { inclusive: inclusive(&links, &own), family: family(&links), links, own, negative }
+        Self::linked(links, own, negative)
+    }
+
+    fn linked(links: Vec<(u32, u32)>, own: Vec<i64>, negative: i64) -> Self {
+        let mut family = vec![(0, 0); links.len()];
+        for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
+            family[node].1 = std::mem::replace(&mut family[parent as usize].0, node as u32);
+        }
+        Self { inclusive: inclusive(&links, &own), family, links, own, negative }
     }
 
     /// A tree that has at least the nodes with one in so many `parts` of the total. The cost of a node that
@@ -68,9 +76,7 @@ impl Tree {
         }
         let least = widths[0] / parts;
         let wide: Vec<usize> = (0..widths.len()).filter(|&id| widths[id] >= least).collect();
-        let inclusive: Vec<i64> = wide.iter().map(|&id| widths[id]).collect();
-
-        let mut own = inclusive.clone();
+        let mut own: Vec<i64> = wide.iter().map(|&id| widths[id]).collect();
         let mut links = vec![(0, 0)];
         for &id in &wide[1..] {
             let stack = profile.stacks[id];
@@ -78,7 +84,7 @@ impl Tree {
             own[parent] -= widths[id];
             links.push((parent as u32, places.of(stack.frame) as u32));
         }
-        Self { family: family(&links), links, own, inclusive, negative }
+        Self::linked(links, own, negative)
     }
 
     /// Replaces the self costs, which must not be negative.
@@ -133,13 +139,7 @@ impl Tree {
                 }
             }
         }
-        Self {
-            inclusive: inclusive(&links, &own),
-            family: family(&links),
-            links,
-            own,
-            negative: self.negative,
-        }
+        Self::linked(links, own, self.negative)
     }
 
     /// The number of nodes, the root included.
@@ -157,11 +157,9 @@ impl Tree {
 
     /// The children that have cost, in the order of their places' first frames.
     pub(crate) fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
-        std::iter::successors(Some(self.family[node].0 as usize), |&child| {
-            Some(self.family[child].1 as usize)
-        })
-        .take_while(|&child| child != 0)
-        .filter(|&child| self.inclusive[child] > 0)
+        let sibling = |&child: &usize| Some(self.family[child].1 as usize);
+        let all = std::iter::successors(Some(self.family[node].0 as usize), sibling);
+        all.take_while(|&child| child != 0).filter(|&child| self.inclusive[child] > 0)
     }
 }
 
@@ -176,14 +174,6 @@ fn inclusive(links: &[(u32, u32)], own: &[i64]) -> Vec<i64> {
         inclusive[parent as usize] += inclusive[node];
     }
     inclusive
-}
-
-fn family(links: &[(u32, u32)]) -> Vec<(u32, u32)> {
-    let mut family = vec![(0, 0); links.len()];
-    for (node, &(parent, _)) in links.iter().enumerate().skip(1).rev() {
-        family[node].1 = std::mem::replace(&mut family[parent as usize].0, node as u32);
-    }
-    family
 }
 
 #[cfg(test)]

@@ -196,21 +196,19 @@ fn by_path(profile: &Profile, package: &str) -> Vec<bool> {
     let directory = format!("/{}/", package.replace('.', "/"));
     let module = format!("/{}.py", package.replace('.', "/"));
     // A library's root is known. A project's is not, so there the package may start at any directory.
-    let is_in = |function, path: &str| match classify(profile.file(function)) {
-        (Origin::StandardLibrary | Origin::ThirdParty, inner) => {
-            Some(format!("/{inner}")).is_some_and(|path| path.starts_with(&directory) || path == module)
+    let is_in = |function, path: &str| {
+        let (origin, inner) = classify(profile.file(function));
+        if matches!(origin, Origin::StandardLibrary | Origin::ThirdParty) {
+            return format!("/{inner}").starts_with(&directory) || inner == module[1..];
         }
-        _ => Some(format!("/{}", slashed(path)))
-            .is_some_and(|path| path.contains(&directory) || path.ends_with(&module)),
+        let path = format!("/{}", slashed(path));
+        path.contains(&directory) || path.ends_with(&module)
     };
     // The checkout is often named like the package, so its own path counts only if nothing below it fits.
     let below_root = by(&|function| is_in(function, profile.short_file(function)));
     let is_directory = |function: FunctionId| {
         below_root[function.index()] && !format!("/{}", profile.short_file(function)).ends_with(&module)
     };
-    if profile.function_ids().any(is_directory) {
-        below_root
-    } else {
-        by(&|function| is_in(function, profile.file(function)))
-    }
+    let fits_below = profile.function_ids().any(is_directory);
+    if fits_below { below_root } else { by(&|function| is_in(function, profile.file(function))) }
 }

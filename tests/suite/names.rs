@@ -85,6 +85,14 @@ fn names_are_short_unless_two_would_look_alike() {
 }
 
 #[test]
+fn the_html_report_has_short_names_and_keeps_the_whole_ones() {
+    let dir = Dir::with("a", TEMPLATES);
+    let short = r#""shop::total\u003clong>","std::vector::push_back"]"#;
+    dir.run("a --to html -o -").shows(short).shows(r#""","std::vector\u003cshop::Item>::push_back"]"#);
+    dir.run("a --to html -o - --full-names").shows(r#"long>","std::vector\u003cshop::Item>::push_back"]"#);
+}
+
+#[test]
 fn a_filter_sees_template_arguments_only_if_it_names_some() {
     let dir = Dir::with("a", TEMPLATES);
     assert_eq!(dir.total("a --focus shop::"), 5);

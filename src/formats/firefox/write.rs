@@ -121,8 +121,7 @@ struct Stacks {
 impl Stacks {
     /// The root has no row.
     fn row(&mut self, stack: StackId, profile: &Profile) -> Option<usize> {
-        let new: Vec<StackId> =
-            profile.ancestry(stack).take_while(|id| !self.rows.contains_key(id)).collect();
+        let new = Vec::from_iter(profile.ancestry(stack).take_while(|id| !self.rows.contains_key(id)));
         for id in new.into_iter().rev() {
             let link = profile.stacks[id.index()];
             self.prefix.push(self.rows.get(&link.parent).copied());

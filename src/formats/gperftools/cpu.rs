@@ -11,6 +11,9 @@ const HANDLER: [&str; 4] = ["__restore_rt", "__restore", "CpuProfiler::prof_hand
 /// Timers of CPU time fire only at the kernel's ticks, of which there are at most 1,000 a second.
 const SHORTEST_TICK_NS: i64 = 1_000_000;
 const USUAL_TICK_NS: i64 = 4_000_000;
+const NO_TIME: &str = "no kernel ticks as fast as CPUPROFILE_FREQUENCY asked, so its samples tell no time";
+const UNSURE_TIME: &str =
+    "its time holds only if the kernel ticks as fast as CPUPROFILE_FREQUENCY asked; many stop at 250";
 
 /// How the recording machine stores a pointer.
 #[derive(Clone, Copy)]
@@ -51,15 +54,40 @@ impl WordFormat {
 }
 
 pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    let mut header = Vec::new();
-    if !format.read(input, 5, &mut header) {
+    let mut words = Vec::new();
+    if !format.read(input, 5, &mut words) {
         let end = input.window().len() as u64;
         return Err(Fault::byte(end, "the data ends inside the header; was the process killed?"));
     }
-    let period_ns = i64::try_from(header[3]).ok().and_then(|period_us| period_us.checked_mul(1000));
+    let period_ns = i64::try_from(words[3]).ok().and_then(|period_us| period_us.checked_mul(1000));
     let period_ns = period_ns.ok_or_else(|| Fault::too_large(Position::Byte(3 * format.bytes as u64)))?;
     let mut recording = Recording::new();
-    let has_trailer = read_records(format, input, &mut recording, sink)?;
+    let has_trailer = loop {
+        let at = Position::Byte(input.offset());
+        if !format.read(input, 2, &mut words) {
+            break false;
+        }
+        let count = words[0];
+        let depth = words[1];
+        if depth > limits::STACK_DEPTH as u64 {
+            return Err(Fault::too_deep(at));
+        }
+        if !format.read(input, depth as usize, &mut words) {
+            break false;
+        }
+        if count == 0 && words == [0] {
+            break true;
+        }
+        let is_leaf_repeated = matches!(words[..], [leaf, next, ..] if leaf == next);
+        let stack = &mut words[usize::from(is_leaf_repeated)..];
+        // The callers are return addresses, which can be the first byte of the next function.
+        for caller in stack.iter_mut().skip(1) {
+            *caller = caller.saturating_sub(1);
+        }
+        let count = i64::try_from(count).map_err(|_| Fault::too_large(at))?;
+        recording.add(stack.iter().rev().copied(), [count]).ok_or_else(|| Fault::too_large(at))?;
+        sink.record(recording.footprint())?;
+    };
     let regions = if has_trailer {
         // Even without records this is a sound profile, whatever happened to its map.
         sink.record(0)?;
@@ -75,15 +103,9 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
     let cpu = Metric::new("cpu", Unit::Nanoseconds);
     let cpu_id = if period_ns < SHORTEST_TICK_NS { None } else { Some(sink.declare(&cpu)?) };
     sink.findings.timing.period = cpu_id.map(|_| Period::new(cpu, period_ns));
-    let warning = match period_ns {
-        ..SHORTEST_TICK_NS => {
-            "no kernel ticks as fast as CPUPROFILE_FREQUENCY asked, so its samples tell no time"
-        }
-        _ => {
-            "its time holds only if the kernel ticks as fast as CPUPROFILE_FREQUENCY asked; many stop at 250"
-        }
-    };
-    sink.findings.warnings.extend((period_ns < USUAL_TICK_NS).then(|| warning.into()));
+    if period_ns < USUAL_TICK_NS {
+        sink.findings.warnings.push(if cpu_id.is_some() { UNSURE_TIME } else { NO_TIME }.into());
+    }
     let group = sink.group(Vec::new(), false);
     recording.resolve(sink, &regions, &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
@@ -93,40 +115,4 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
         }
         Ok(())
     })
-}
-
-/// Reads the records, and says whether the trailer followed them.
-fn read_records(
-    format: WordFormat,
-    input: &mut Input,
-    recording: &mut Recording<1>,
-    sink: &mut Sink,
-) -> Result<bool, Fault> {
-    let mut words = Vec::new();
-    loop {
-        let at = Position::Byte(input.offset());
-        if !format.read(input, 2, &mut words) {
-            return Ok(false);
-        }
-        let count = words[0];
-        let depth = words[1];
-        if depth > limits::STACK_DEPTH as u64 {
-            return Err(Fault::too_deep(at));
-        }
-        if !format.read(input, depth as usize, &mut words) {
-            return Ok(false);
-        }
-        if count == 0 && words == [0] {
-            return Ok(true);
-        }
-        let is_leaf_repeated = matches!(words[..], [leaf, next, ..] if leaf == next);
-        let stack = &mut words[usize::from(is_leaf_repeated)..];
-        // The callers are return addresses, which can be the first byte of the next function.
-        for caller in stack.iter_mut().skip(1) {
-            *caller = caller.saturating_sub(1);
-        }
-        let count = i64::try_from(count).map_err(|_| Fault::too_large(at))?;
-        recording.add(stack.iter().rev().copied(), [count]).ok_or_else(|| Fault::too_large(at))?;
-        sink.record(recording.footprint())?;
-    }
 }

@@ -102,10 +102,8 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     }
     let regions = maps::read(input, sink, None)?;
 
-    let mut metrics = Vec::new();
-    for &(name, unit) in &METRICS[..if kind.has_allocations { 4 } else { 2 }] {
-        metrics.push(sink.metric(name, unit)?);
-    }
+    let recorded = METRICS.iter().take(if kind.has_allocations { 4 } else { 2 });
+    let metrics: Vec<_> = recorded.map(|&(name, unit)| sink.metric(name, unit)).collect::<Result<_, _>>()?;
     sink.findings.default_metric = Some(Metric::new("inuse_space", Unit::Bytes));
     let period = Period::new(Metric::new("space", Unit::Bytes), (kind.rate as i64).max(1));
     sink.findings.timing.period = Some(period);

@@ -11,8 +11,8 @@ use super::pack::{column, deflate};
 use super::source::Listings;
 use super::{selections, with, without_homes};
 use crate::error::Error;
-use crate::formats::writing::{Homes, SortKey, WriteOptions};
-use crate::ir::{Interner, Profile};
+use crate::formats::writing::{Homes, SortKey, WriteOptions, names};
+use crate::ir::{FunctionId, Interner, Profile};
 use crate::transform::packages_of;
 
 /// Names and messages beyond this size are packed too; below it, the file can be searched with grep.
@@ -52,9 +52,13 @@ pub(crate) fn without_figures(
         "package": column(of_functions.map(|package| packages.intern(package).into())),
     });
     let account = profile.account();
+    let names = names::short_names(profile);
+    let whole_name =
+        |id: FunctionId| if names[id.index()] == profile.name(id) { "" } else { profile.name(id) };
     let texts = json!({
         "title": if options.title.is_empty() { "Profile" } else { &options.title },
-        "names": profile.function_ids().map(|id| profile.name(id)).collect_vec(),
+        "names": names,
+        "wholeNames": profile.function_ids().map(whole_name).collect_vec(),
         "systemNames": profile.function_ids().map(|id| profile.function(id).system_name).collect_vec(),
         "files": files.into_vec(),
         "packages": packages.into_vec(),

@@ -146,10 +146,8 @@ impl<'a> SourceLine<'a> {
     /// Parses `  FILE:LINE`, or `  OBJECT[ADDRESS]` and `  SYMBOL+OFFSET` for code without debug information.
     pub(super) fn parse(text: &'a [u8]) -> Option<Self> {
         let text = text.strip_prefix(b"  ").filter(|text| !text.starts_with(b" "))?;
-        let (text, is_inlined) = match text.strip_suffix(b" (inlined)") {
-            Some(front) => (front, true),
-            None => (text, false),
-        };
+        let (text, is_inlined) =
+            text.strip_suffix(b" (inlined)").map_or((text, false), |front| (front, true));
         let text = split_first(text, b" (discriminator ").map_or(text, |(front, _)| front);
         if FrameText::parse(text).is_some() {
             return None;

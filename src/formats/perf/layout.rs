@@ -26,10 +26,8 @@ impl Layout {
         let lines = first_lines(head);
         let has_source_lines = lines.iter().skip(1).any(|line| SourceLine::parse(line).is_some());
         let fits = |&anchor: &Anchor| has_sample(&lines, anchor) || has_bare_samples(&lines, anchor);
-        let mut anchor = [Anchor::Time, Anchor::Event].into_iter().find(fits).unwrap_or(Anchor::Nothing);
-        if lines.is_empty() {
-            anchor = Anchor::Time;
-        }
+        let fitting = [Anchor::Time, Anchor::Event].into_iter().find(fits);
+        let anchor = fitting.unwrap_or(if lines.is_empty() { Anchor::Time } else { Anchor::Nothing });
         let frame_of = |line| match Header::parse(line, anchor) {
             Some(header) if !is_chain_line(line) => FrameText::in_header(header.rest),
             _ => FrameText::parse(line),
@@ -136,14 +134,9 @@ fn has_bare_samples(lines: &[&[u8]], anchor: Anchor) -> bool {
 /// Whether there are frames padded as perf does it, and between them never more than one other line.
 fn has_only_frames(lines: &[&[u8]]) -> bool {
     let is_detail = |line: &[u8]| SourceLine::parse(line).is_some() || is_marked_field(line);
-    let mut is_frame = Vec::new();
-    for line in lines {
-        if padded_address(line).is_some() {
-            is_frame.push(!line.contains(&0));
-        } else if !is_detail(line) {
-            is_frame.push(false);
-        }
-    }
+    let others = lines.iter().filter(|line| padded_address(line).is_some() || !is_detail(line));
+    let is_frame: Vec<bool> =
+        others.map(|line| padded_address(line).is_some() && !line.contains(&0)).collect();
     let Some(first) = is_frame.iter().position(|&is_frame| is_frame) else { return false };
     let frames = is_frame.iter().filter(|&&is_frame| is_frame).count();
     (frames >= 2 || is_frame.len() == 1)

@@ -77,11 +77,8 @@ impl SourceSamples {
     }
 
     pub(super) fn stage(&self, sink: &mut Sink) {
-        let sums = self
-            .sums
-            .iter()
-            .map(|(&(group, stack, metric), &sum)| (When::Next, group, stack, vec![(metric, sum)]));
-        for (when, group, held, values) in sums.chain(self.timed.iter().cloned()) {
+        let sum = |(&(group, stack, metric), &sum)| (When::Next, group, stack, vec![(metric, sum)]);
+        for (when, group, held, values) in self.sums.iter().map(sum).chain(self.timed.iter().cloned()) {
             let builder = &mut *sink.builder;
             let links = std::iter::successors(builder.pop(held), |&(above, _)| builder.pop(above));
             let mut stack = StackId::ROOT;

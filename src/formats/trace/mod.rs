@@ -308,13 +308,10 @@ impl Trace {
 
     fn stage(mut self, sink: &mut Sink) -> Result<(), Fault> {
         if self.profiles.has_samples || self.samples.count > 0 {
-            if self.spans > 0 {
-                let note = format!(
-                    "its samples are read, and its {} spans are not, as they cover the same time",
-                    self.spans
-                );
-                sink.findings.warnings.push(note);
-            }
+            let spans = self.spans;
+            let note =
+                format!("its samples are read, and its {spans} spans are not, as they cover the same time");
+            sink.findings.warnings.extend((spans > 0).then_some(note));
             return match self.profiles.has_samples {
                 true => self.profiles.stage(&self.threads, sink),
                 false => self.samples.stage(&self.threads, sink),

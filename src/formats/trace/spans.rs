@@ -41,9 +41,7 @@ impl Unpaired {
         let starts = (self.starts, "spans that never end last until their thread's last event");
         let ends = (self.ends, "spans that began before the trace are left out");
         let parts = [starts, ends].into_iter().filter(|&(count, _)| count > 0);
-        parts
-            .map(|(count, text)| format!("{text} ({count})"))
-            .reduce(|first, second| format!("{first}; {second}"))
+        parts.map(|(count, text)| format!("{text} ({count})")).reduce(|all, next| all + "; " + &next)
     }
 }
 

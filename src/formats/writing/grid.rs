@@ -19,10 +19,7 @@ impl Grid<'_> {
     /// With a `width`, names are shortened in the middle to fit it.
     pub(crate) fn write_text(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let widths = self.figure_widths();
-        let room = match width {
-            Some(width) => width.saturating_sub(total_width(&widths)).max(LEAST_NAME_WIDTH),
-            None => usize::MAX,
-        };
+        let room = width.unwrap_or(usize::MAX).saturating_sub(total_width(&widths)).max(LEAST_NAME_WIDTH);
         let header: Vec<String> = self.header.iter().map(|&title| title.into()).collect();
         for row in std::iter::once(&header).chain(&self.rows) {
             for (cell, width) in row.iter().zip(&widths) {
@@ -110,14 +107,9 @@ pub(crate) fn shortened(text: &str, room: usize) -> String {
 
 /// The length in bytes of the first characters that fit into `room` columns.
 fn fitting_bytes(chars: impl Iterator<Item = char>, room: usize) -> usize {
-    let mut width = 0;
-    let mut bytes = 0;
-    for c in chars {
-        width += c.width().unwrap_or(0);
-        if width > room {
-            break;
-        }
-        bytes += c.len_utf8();
-    }
-    bytes
+    let fitting = chars.scan(room, |left, c| {
+        *left = left.checked_sub(c.width().unwrap_or(0))?;
+        Some(c.len_utf8())
+    });
+    fitting.sum()
 }

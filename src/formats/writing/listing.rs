@@ -1,6 +1,5 @@
 //! A function's source, with the cost of each line.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::source_files::SourceRoots;
@@ -173,32 +172,18 @@ impl<'a> Lister<'a> {
     pub(crate) fn listing(&self, id: FunctionId, costs: Costs) -> Listing<'a> {
         let function = self.profile.function(id);
         let lines = self.lines_with_cost(id);
-        let mut listing = Listing {
-            function,
-            costs,
-            source: SourceState::NoLines,
-            lines: Vec::new(),
-            has_cost_without_lines: false,
-        };
         let is_in_graph = self.has_graph_at_first_line[id.index()];
         let first_line_ran = if is_in_graph { self.graph_has_lines } else { self.samples_have_lines };
         let ran =
             |line: &ListingLine| line.number != 0 && (line.number != function.first_line || first_line_ran);
-        if !lines.iter().any(ran) {
-            return listing;
-        }
-        listing.has_cost_without_lines = is_in_graph && !self.graph_has_lines;
-        match self.find_source(&function, &lines) {
-            Some((source, text)) => {
-                listing.source = source;
-                listing.lines = with_text(&function, lines, &text);
-            }
-            None => {
-                listing.source = SourceState::Missing;
-                listing.lines = lines;
-            }
-        }
-        listing
+        let has_lines = lines.iter().any(ran);
+        let (source, lines) = match has_lines.then(|| self.find_source(&function, &lines)) {
+            None => (SourceState::NoLines, Vec::new()),
+            Some(None) => (SourceState::Missing, lines),
+            Some(Some((source, text))) => (source, with_text(&function, lines, &text)),
+        };
+        let has_cost_without_lines = has_lines && is_in_graph && !self.graph_has_lines;
+        Listing { function, costs, source, lines, has_cost_without_lines }
     }
 
     /// The first candidate that fits, or else the first of all.
@@ -269,32 +254,20 @@ fn misfit(function: &FunctionInfo, lines: &[ListingLine], text: &[&str]) -> Opti
 }
 
 /// The lines with cost, and those around and between them, with their text.
-fn with_text(function: &FunctionInfo, with_cost: Vec<ListingLine>, text: &str) -> Vec<ListingLine> {
+fn with_text(function: &FunctionInfo, mut lines: Vec<ListingLine>, text: &str) -> Vec<ListingLine> {
     let text: Vec<&str> = text.lines().collect();
-    let mut lines = with_cost;
     let costly: Vec<u32> = lines.iter().map(|line| line.number).filter(|&number| number > 0).collect();
-    for number in shown(function, &costly, &text).filter(|number| costly.binary_search(number).is_err()) {
-        lines.push(ListingLine {
-            number,
-            text: None,
-            own: Figure::Recorded(0),
-            inclusive: Figure::Recorded(0),
-        });
-    }
-    lines.sort_by_key(|line| line.number);
-    for line in &mut lines {
-        line.text =
-            line.number.checked_sub(1).and_then(|index| text.get(index as usize)).map(|&text| text.into());
-    }
-    lines
-}
-
-/// The numbers of the file's lines that are shown. `costly` is sorted, and not empty.
-fn shown(function: &FunctionInfo, costly: &[u32], text: &[&str]) -> RangeInclusive<u32> {
-    let first = costly[0];
-    let start = definition(function, first, text).unwrap_or(first.saturating_sub(MARGIN));
-    let last = costly[costly.len() - 1];
+    let (first, last) = (costly[0], costly[costly.len() - 1]);
+    let start = definition(function, first, &text).unwrap_or(first.saturating_sub(MARGIN)).clamp(1, first);
     let following = text.iter().skip(last as usize).take(MARGIN as usize);
     let end = last + following.take_while(|line| !line.trim().is_empty()).count() as u32;
-    start.clamp(1, first)..=end.min(text.len() as u32)
+
+    let free = (start..=end.min(text.len() as u32)).filter(|number| costly.binary_search(number).is_err());
+    let nothing = Figure::Recorded(0);
+    lines.extend(free.map(|number| ListingLine { number, text: None, own: nothing, inclusive: nothing }));
+    lines.sort_by_key(|line| line.number);
+    for line in lines.iter_mut().filter(|line| line.number > 0) {
+        line.text = text.get(line.number as usize - 1).map(|&text| text.into());
+    }
+    lines
 }

@@ -138,6 +138,17 @@ pub(crate) fn field_names<'a, S: Hash + Eq>(
     distinct(profile.functions.len(), text, |item| scope(FunctionId(item as u32)))
 }
 
+/// Each function's short name, or its whole one where two would look alike.
+pub(crate) fn short_names(profile: &Profile) -> Vec<Cow<'_, str>> {
+    let whole = |item: usize| profile.name(FunctionId(item as u32));
+    let items: Vec<usize> = (0..profile.functions.len()).collect();
+    let mut names: Vec<_> = items.iter().map(|&item| languages::short(whole(item))).collect();
+    for item in if profile.about.shows_full_names { items } else { clashes(&items, &names, |_| ()) } {
+        names[item] = whole(item).into();
+    }
+    names
+}
+
 /// A function's short file if that is the end of its path, and else the whole path. A reader takes a place
 /// off a name again only if it repeats the end of the path.
 fn end_of_path(profile: &Profile, function: FunctionId) -> &str {

@@ -53,26 +53,19 @@ pub(crate) fn without_negatives<'a>(
     metrics: &[MetricId],
 ) -> (Cow<'a, Profile>, Vec<String>) {
     let graph = &profile.graph;
-    if ![profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()]
-        .iter()
-        .any(|cells| cells.iter().fold(0, |signs, cell| signs | cell) < 0)
-    {
+    let tables = [profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()];
+    if tables.iter().all(|cells| cells.iter().fold(0, |signs, cell| signs | cell) >= 0) {
         return (profile, Vec::new());
     }
     let mut profile = if net { keep_labels(profile.into_owned(), |_| false) } else { profile.into_owned() };
     let before: Vec<i64> = metrics.iter().map(|&metric| profile.total(metric)).collect();
     let Profile { samples, graph, .. } = &mut profile;
-    for cells in
-        [samples.cells_mut(), graph.own.cells_mut(), graph.nodes.cells_mut(), graph.edges.cells_mut()]
-    {
-        for cell in cells.iter_mut() {
-            *cell = (*cell).max(0);
-        }
+    let tables =
+        [samples.cells_mut(), graph.own.cells_mut(), graph.nodes.cells_mut(), graph.edges.cells_mut()];
+    for cell in tables.into_iter().flatten() {
+        *cell = (*cell).max(0);
     }
-    let warnings = metrics
-        .iter()
-        .zip(before)
-        .filter_map(|(&metric, before)| negative_warning(&profile, metric, before - profile.total(metric)))
-        .collect();
+    let warning = |(&metric, before)| negative_warning(&profile, metric, before - profile.total(metric));
+    let warnings = metrics.iter().zip(before).filter_map(warning).collect();
     (Cow::Owned(profile), warnings)
 }

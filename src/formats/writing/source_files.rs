@@ -5,13 +5,14 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
+use itertools::{Itertools, iproduct};
 use walkdir::WalkDir;
 
 use crate::error::Error;
-use crate::ir::Map;
 use crate::matching::{Origin, classify};
 use crate::text::decode_file;
 
@@ -25,7 +26,7 @@ const MOST_CANDIDATES: usize = 16;
 pub(super) struct SourceRoots {
     /// Each as it was given, and without links.
     roots: Vec<(PathBuf, PathBuf)>,
-    by_file_name: OnceCell<Map<OsString, Vec<PathBuf>>>,
+    by_file_name: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
 }
 
 impl SourceRoots {
@@ -45,32 +46,22 @@ impl SourceRoots {
     pub(super) fn candidates(&self, recorded: &str) -> impl Iterator<Item = (PathBuf, String)> {
         let (origin, known_part) = classify(recorded);
         // A library's file is one with all of its path inside the library: not any `utils.py` will do.
-        let (path, least) = match origin {
-            Origin::None => (String::new(), 1),
-            Origin::Project => (known_part, 1),
-            Origin::StandardLibrary | Origin::ThirdParty if recorded.starts_with('<') => {
-                (known_part.clone(), names(&known_part).len())
-            }
-            Origin::StandardLibrary | Origin::ThirdParty => {
-                (recorded.replace('\\', "/"), names(&known_part).len())
-            }
+        let is_library = matches!(origin, Origin::StandardLibrary | Origin::ThirdParty);
+        let least = if is_library { names(&known_part).len().max(1) } else { 1 };
+        let path = match origin {
+            Origin::None => String::new(),
+            _ if is_library && !recorded.starts_with('<') => recorded.replace('\\', "/"),
+            _ => known_part,
         };
         let names: Vec<OsString> = names(&path).into_iter().map(OsString::from).collect();
-        // The roots are walked only if none of these will do.
-        let at_endings = self.at_endings(&names, least);
+        let endings =
+            (least..=names.len()).rev().map(|length| PathBuf::from_iter(&names[names.len() - length..]));
+        let at_endings =
+            iproduct!(endings, &self.roots).map(|(ending, (root, _))| root.join(ending)).collect_vec();
+        // The roots are walked only if none of those will do.
         let found = std::iter::once(names).flat_map(move |names| self.search(&names, least));
         let candidates = at_endings.into_iter().chain(found);
         candidates.filter_map(|path| self.read(&path).map(|text| (path, text))).take(MOST_CANDIDATES)
-    }
-
-    /// Each root with the whole path after it, and then with ever shorter endings.
-    fn at_endings(&self, names: &[OsString], least: usize) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
-        for length in (least.max(1)..=names.len()).rev() {
-            let ending: PathBuf = names[names.len() - length..].iter().collect();
-            paths.extend(self.roots.iter().map(|(root, _)| root.join(&ending)));
-        }
-        paths
     }
 
     /// The files below the roots that end in at least `least` of these names, those with the most first.
@@ -79,24 +70,17 @@ impl SourceRoots {
         let shared =
             |path: &PathBuf| path.iter().rev().zip(names.iter().rev()).take_while(|(a, b)| a == b).count();
         let namesakes = self.by_file_name.get_or_init(|| self.walk()).get(file_name);
-        let mut found: Vec<PathBuf> =
-            namesakes.into_iter().flatten().filter(|path| shared(path) >= least).cloned().collect();
-        found.sort_by_key(|path| Reverse(shared(path)));
-        found
+        let found = namesakes.into_iter().flatten().filter(|path| shared(path) >= least);
+        found.cloned().sorted_by_key(|path| Reverse(shared(path))).collect()
     }
 
-    fn walk(&self) -> Map<OsString, Vec<PathBuf>> {
-        let mut by_file_name = Map::<_, Vec<_>>::default();
-        for (root, _) in &self.roots {
-            let entries = WalkDir::new(root)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(|entry| entry.file_name() != ".git");
-            for entry in entries.take(MOST_ENTRIES).flatten().filter(|entry| entry.file_type().is_file()) {
-                by_file_name.entry(entry.file_name().to_owned()).or_default().push(entry.into_path());
-            }
-        }
-        by_file_name
+    fn walk(&self) -> HashMap<OsString, Vec<PathBuf>> {
+        let entries = self.roots.iter().flat_map(|(root, _)| {
+            let walk = WalkDir::new(root).sort_by_file_name().into_iter();
+            walk.filter_entry(|entry| entry.file_name() != ".git").take(MOST_ENTRIES).flatten()
+        });
+        let files = entries.filter(|entry| entry.file_type().is_file());
+        files.map(|file| (file.file_name().to_owned(), file.into_path())).into_group_map()
     }
 
     /// The text of a regular file that is below a root, also once links are followed.

@@ -7,6 +7,7 @@
  * @typedef {object} Texts
  * @property {string} title
  * @property {string[]} names By function.
+ * @property {string[]} wholeNames By function; empty unless its name is shortened.
  * @property {string[]} systemNames By function; empty unless mangled.
  * @property {[string, string][]} files Each file's short and full path.
  * @property {[string, boolean][]} packages Each package's name, and whether it is the user's own.

@@ -40,7 +40,7 @@ export class FunctionPage {
   show(route, fn, shown, metric, matches) {
     const { functions } = this;
     const { texts, comparison, listings, metrics } = functions.report;
-    showText("function-name", functions.names[fn]);
+    showText("function-name", texts.wholeNames[fn] || functions.names[fn]);
     const about = [functions.place(fn, true), texts.systemNames[fn], functions.statuses.get(fn)];
     showText("function-place", about.filter(Boolean).join("\n"));
     const numbers = functionColumns(metric, comparison).map((column) =>
