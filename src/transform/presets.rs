@@ -6,7 +6,7 @@ use crate::ir::{FunctionId, Profile};
 use crate::languages;
 use crate::matching::{Origin, classify};
 
-/// A known kind of noise, for [`ShapeOptions::with_drop`](super::ShapeOptions::with_drop).
+/// A known kind of noise, for [`ShapeOptions::drop`](super::ShapeOptions::drop).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
