@@ -274,7 +274,7 @@ impl StagedGraph {
         self.nodes.cells.extend(costs.into_iter().take(self.metrics.len()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_edge(&mut self, edge: Edge, calls: Calls, costs: impl IntoIterator<Item = Cost>) {
         self.edges.keys.push(edge);
         self.edges.cells.extend([calls.total, calls.primitive]);

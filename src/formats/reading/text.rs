@@ -62,7 +62,9 @@ pub(crate) fn line_number(value: i64) -> u32 {
 /// The nearest integer, unless it does not fit.
 #[inline]
 pub(crate) fn rounded(value: f64) -> Option<i64> {
-    (value.abs() < i64::MAX as f64).then(|| value.round() as i64)
+    // The same as `round`, which on x86-64 is a call into libm, and 2% of merging pstats files.
+    let almost_half = 0.5_f64.next_down().copysign(value);
+    (value.abs() < i64::MAX as f64).then_some((value + almost_half) as i64)
 }
 
 #[inline]
