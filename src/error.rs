@@ -1,5 +1,9 @@
 //! Why a whole run cannot go on. One damaged file is no such reason: see [`Account`](crate::Account).
 
+use std::fmt::Display;
+
+use itertools::Itertools;
+
 /// A failure of reading, shaping or writing as a whole.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -17,86 +21,14 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// The inputs cannot be used; the account has each file's message.
-    #[error(transparent)]
-    Unusable(#[from] Unusable),
+    #[error("{0}")]
+    Unusable(String),
 }
 
-/// Why the inputs, taken together, cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Unusable {
-    /// A file that was named as an input has failed.
-    #[error("{path} could not be read")]
-    NamedFileFailed {
-        /// As in its entry.
-        path: String,
-    },
-    /// There was no file at all.
-    #[error("no usable profile (no files found)")]
-    NoFiles,
-    /// No file counts.
-    #[error("no usable profile ({summary})")]
-    NoProfile {
-        /// How the files ended.
-        summary: String,
-    },
-    /// Inputs overlap so that no choice of them gives the right total.
-    #[error("the right total cannot be had: {}", conflicts.join("; "))]
-    Overlap {
-        /// Which files, and what to do.
-        conflicts: Vec<String>,
-    },
-    /// A window of time was asked for, and an input has no clock.
-    #[error("the option `time` needs a clock, and {path} has none")]
-    NoClock {
-        /// As in its entry.
-        path: String,
-    },
-    /// Reading was strict, and files are partial or have failed.
-    #[error("{count} of the inputs {} damaged", if *count == 1 { "is" } else { "are" })]
-    Damaged {
-        /// How many.
-        count: usize,
-    },
-}
-
-/// Why a text is not the value of a typed option.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum InvalidOption {
-    /// It is none of the names that the option takes.
-    #[error("there is no {what} `{name}`; choose from {}", choices.join(", "))]
-    UnknownName {
-        /// Such as `sort key`.
-        what: &'static str,
-        /// The text.
-        name: String,
-        /// The names that there are.
-        choices: Vec<String>,
-    },
-    /// It is not a regular expression.
-    #[error("{pattern}: {cause}")]
-    Pattern {
-        /// The text.
-        pattern: String,
-        /// What is wrong with it.
-        cause: String,
-    },
-}
-
-impl InvalidOption {
-    pub(crate) fn unknown(
-        what: &'static str,
-        name: &str,
-        choices: impl Iterator<Item = impl Into<String>>,
-    ) -> Self {
-        Self::UnknownName { what, name: name.into(), choices: choices.map(Into::into).collect() }
-    }
-}
-
-impl From<InvalidOption> for Error {
-    fn from(error: InvalidOption) -> Self {
-        Self::Option(error.to_string())
+impl Error {
+    /// A name is none of those that an option takes. `what` is such as `sort key`.
+    pub(crate) fn unknown(what: &str, name: &str, mut choices: impl Iterator<Item: Display>) -> Self {
+        Self::Option(format!("there is no {what} `{name}`; choose from {}", choices.join(", ")))
     }
 }
 

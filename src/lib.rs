@@ -90,7 +90,7 @@ mod transform;
 pub use analysis::{CallEdge, Costs, FunctionInfo};
 pub use diff::trend::{Trend, TrendOptions};
 pub use diff::{Amount, Budgets, Comparison, ComparisonFormat, DiffOptions, Gate, Verdict};
-pub use error::{Error, InvalidOption, Unusable};
+pub use error::Error;
 pub use estimate::{FrameInfo, Sample};
 pub use formats::writing::listing::{Listing, ListingLine, SourceState};
 pub use formats::writing::{Feature, FileType, WriteOptions, Writer};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::error::{Error, InvalidOption};
+use crate::error::Error;
 
 /// A regular expression for function names, files and binaries. It may match anywhere in them.
 #[derive(Clone, Debug)]
@@ -16,12 +16,12 @@ impl Pattern {
     ///
     /// # Errors
     /// If it is not one.
-    pub fn new(pattern: &str) -> Result<Self, InvalidOption> {
+    pub fn new(pattern: &str) -> Result<Self, Error> {
         Regex::new(pattern).map(Self).map_err(|error| {
             // The lines before the last one draw the pattern.
             let message = error.to_string();
             let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            InvalidOption::Pattern { pattern: pattern.into(), cause: cause.into() }
+            Error::Option(format!("{pattern}: {cause}"))
         })
     }
 
@@ -37,9 +37,9 @@ impl Pattern {
 }
 
 impl FromStr for Pattern {
-    type Err = InvalidOption;
+    type Err = Error;
 
-    fn from_str(pattern: &str) -> Result<Self, InvalidOption> {
+    fn from_str(pattern: &str) -> Result<Self, Error> {
         Self::new(pattern)
     }
 }

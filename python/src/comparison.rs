@@ -36,7 +36,7 @@ pub(crate) fn compare(
         let diff_options = options.options()?;
         let side = |name: &str, profile: Arc<profconv::Profile>| {
             // A gate is strict: it does not judge by damaged files.
-            let usable = profile.account().check(diff_options.is_gate());
+            let usable = profile.account().verdict(diff_options.is_gate());
             usable.map_err(|reason| Error::Missing(format!("the {name} side: {reason}")))?;
             let profile = Arc::unwrap_or_clone(profile);
             Ok::<_, Error>(if diff_options.runs { Side::of_runs(profile) } else { Side::new(profile) })

@@ -192,7 +192,7 @@ pub(crate) fn choose<'a, T: AsRef<FileType>>(
     file: &Path,
 ) -> PyResult<&'a T> {
     let chosen = match to {
-        Some(name) => FileType::find(formats, name).map_err(Error::from),
+        Some(name) => FileType::find(formats, name),
         None => {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             FileType::for_file(formats, &name).ok_or_else(|| {

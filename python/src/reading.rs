@@ -46,15 +46,15 @@ pub(crate) fn read_bytes(
     accept(work::run(py, move || {
         let strict = options.strict;
         let profile = profconv::read_bytes(&name, &bytes, &options.options())?;
-        Ok(match profile.account().check(strict) {
+        Ok(match profile.account().verdict(strict) {
             Ok(()) => Ok(profile),
-            Err(reason) => Err((reason.into(), profile.account().clone().into())),
+            Err(reason) => Err((Error::Unusable(reason), profile.account().clone().into())),
         })
     })?)
 }
 
 pub(crate) fn check(reading: Reading, strict: bool) -> Checked {
-    let unusable = reading.account().check(strict).is_err().then(|| reading.account().clone());
+    let unusable = reading.account().verdict(strict).is_err().then(|| reading.account().clone());
     reading.accept(strict).map_err(|error| (error, unusable.unwrap_or_default().into()))
 }
 

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::error::Unusable;
 use crate::ir::{Account, Entry, Status};
 
 impl Entry {
@@ -58,26 +57,18 @@ impl Account {
     ///
     /// # Errors
     /// The first reason.
-    pub fn check(&self, strict: bool) -> Result<(), Unusable> {
+    pub fn verdict(&self, strict: bool) -> Result<(), String> {
         let damaged = self.count(Status::Partial) + self.count(Status::Failed);
         if let Some(entry) = self.entries.iter().find(|entry| entry.named && entry.status == Status::Failed) {
-            Err(Unusable::NamedFileFailed { path: entry.path.clone() })
+            Err(format!("{} could not be read", entry.path))
         } else if self.entries.is_empty() {
-            Err(Unusable::NoFiles)
+            Err("no usable profile (no files found)".into())
         } else if !self.entries.iter().any(Entry::counts) {
-            Err(Unusable::NoProfile { summary: self.summary() })
+            Err(format!("no usable profile ({})", self.summary()))
         } else if strict && damaged > 0 {
-            Err(Unusable::Damaged { count: damaged })
+            Err(format!("{damaged} of the inputs {} damaged", if damaged == 1 { "is" } else { "are" }))
         } else {
             Ok(())
         }
-    }
-
-    /// The same as [`check`](Self::check), with the reason in words.
-    ///
-    /// # Errors
-    /// As there.
-    pub fn verdict(&self, strict: bool) -> Result<(), String> {
-        self.check(strict).map_err(|reason| reason.to_string())
     }
 }

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::frontend::{Preset, SortKey};
-use crate::{FileType, InvalidOption, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions, WriteOptions};
+use crate::{Error, FileType, Pattern, ReadOptions, Registry, RollUpKey, ShapeOptions, WriteOptions};
 
 const EXAMPLES: &str = "\
 Convert, merge and compare profiler output.
@@ -287,7 +287,7 @@ fn at_last_equals(text: &str) -> Result<(String, String), &'static str> {
     pair(text.rsplit_once('='))
 }
 
-fn sort_key(text: &str) -> Result<String, InvalidOption> {
+fn sort_key(text: &str) -> Result<String, Error> {
     text.parse::<SortKey>().map(|_| text.into())
 }
 

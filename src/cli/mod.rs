@@ -26,7 +26,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::{Error, InvalidOption, Registry};
+use crate::{Error, Registry};
 use args::{Cli, Command};
 use messages::Messages;
 #[cfg(test)]
@@ -62,12 +62,6 @@ impl From<Error> for Failure {
             Error::Unusable(reason) => Self::Run(format!("{reason}; nothing is written")),
             other => Self::Run(other.to_string()),
         }
-    }
-}
-
-impl From<InvalidOption> for Failure {
-    fn from(error: InvalidOption) -> Self {
-        Self::Usage(error.to_string())
     }
 }
 

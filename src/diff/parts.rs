@@ -114,7 +114,7 @@ pub(crate) fn sum(profiles: impl Iterator<Item = Result<Profile, Error>>) -> Res
     let mut notes = Vec::new();
     for profile in profiles {
         let mut profile = profile?;
-        merger.add(&profile, |_| {})?;
+        merger.add(&profile, |group| group)?;
         notes.append(&mut profile.about.notes);
     }
     let mut sum = merger.finish()?;

@@ -110,12 +110,7 @@ pub(super) fn means(table: &Table, runs: [usize; 2]) -> Measured {
 
 /// The cost of one side alone, from a profile whose groups say which side they are of.
 pub(super) fn one_side(both: &Profile, side: usize) -> Profile {
-    let mut copier = Copier::new(both);
-    for (id, group) in both.group_ids().zip(&both.groups) {
-        copier.set_group(id, (side_of(group) == side).then(|| group.clone()));
-    }
-    copier.everything();
-    copier.finish_as_one_input()
+    Copier::regrouped(both, |group| (side_of(&group) == side).then_some(group)).finish_as_one_input()
 }
 
 pub(super) fn side_of(group: &Group) -> usize {

@@ -71,7 +71,7 @@ impl<'a> Table<'a> {
                 let own = if by_line { 0 } else { totals.own };
                 costs.extend(row_of(function).map(|row| (row, [own, totals.inclusive, totals.calls.total])));
             }
-            let links = Links::new(part, &functions);
+            let links = Links::for_metric(part, &functions, metric);
             for (link, cost) in links.list.iter().zip(links.costs(metric)) {
                 let ends = row_of(link.caller.index()).zip(row_of(link.callee.index()));
                 let ends = ends.filter(|(caller, callee)| caller != callee);

@@ -26,12 +26,7 @@ pub(crate) fn without_stacks_of_graph(profile: &Profile) -> Cow<'_, Profile> {
     if !has_stacks_of_graph(profile) {
         return Cow::Borrowed(profile);
     }
-    let mut copier = Copier::new(profile);
-    for id in profile.group_ids().filter(|id| profile.groups[id.index()].repeats_graph) {
-        copier.set_group(id, None);
-    }
-    copier.everything();
-    Cow::Owned(copier.finish())
+    Cow::Owned(Copier::regrouped(profile, |group| (!group.repeats_graph).then_some(group)).finish())
 }
 
 /// What a group of stacks that repeat the call graph becomes when the graph is gone: samples that are

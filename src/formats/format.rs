@@ -1,16 +1,20 @@
 //! A row of the registry: all that the rest of the program knows of one format.
 
 use super::reading::Reader;
-use super::writing::{FileType, Writer};
+use super::writing::{FileType, WriteFn};
 
 pub(super) struct Format {
     pub input: Option<InputFormat>,
-    pub output: Option<(FileType, &'static dyn Writer)>,
+    pub output: Option<(FileType, WriteFn)>,
 }
 
 impl Format {
     pub(super) const fn only_read(input: InputFormat) -> Self {
         Self { input: Some(input), output: None }
+    }
+
+    pub(super) const fn only_written(file_type: FileType, write: WriteFn) -> Self {
+        Self { input: None, output: Some((file_type, write)) }
     }
 }
 

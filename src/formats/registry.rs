@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use super::reading::{Confidence, Head};
-use super::writing::{FileType, WriteOptions, Writer, fits_pattern};
+use super::writing::{FileType, WriteOptions, Writer, Written, fits_pattern};
 use super::{FORMATS, InputFormat};
-use crate::error::{Error, InvalidOption};
+use crate::error::Error;
 use crate::ir::Profile;
 
 impl InputFormat {
@@ -18,10 +18,10 @@ impl InputFormat {
     ///
     /// # Errors
     /// If there is none; the message lists those that there are.
-    pub fn named(name: &str) -> Result<&'static Self, InvalidOption> {
-        Self::all().find(|format| format.name == name || format.aliases.contains(&name)).ok_or_else(|| {
-            InvalidOption::unknown("input format", name, Self::all().map(|format| format.name))
-        })
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        Self::all()
+            .find(|format| format.name == name || format.aliases.contains(&name))
+            .ok_or_else(|| Error::unknown("input format", name, Self::all().map(|format| format.name)))
     }
 
     /// The format whose reader is surest of a file. Of two that are equally sure, the earlier row wins.
@@ -78,12 +78,7 @@ impl Output {
     ///
     /// # Errors
     /// Those of the writer.
-    pub fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
+    pub fn write(&self, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
         self.writer.write(profile, options, out)
     }
 }
@@ -94,27 +89,13 @@ impl AsRef<FileType> for Output {
     }
 }
 
-/// The writer of one of the rows.
-struct BuiltIn(&'static dyn Writer);
-
-impl Writer for BuiltIn {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        self.0.write(profile, options, out)
-    }
-}
-
 /// The output formats, by name. The default one has all that are built in.
 pub struct Registry(Vec<Output>);
 
 impl Default for Registry {
     fn default() -> Self {
         let rows = FORMATS.iter().filter_map(|format| format.output);
-        Self(rows.map(|(file_type, writer)| Output::of_type(file_type, BuiltIn(writer))).collect())
+        Self(rows.map(|(file_type, writer)| Output::of_type(file_type, writer)).collect())
     }
 }
 
@@ -130,7 +111,7 @@ impl Registry {
     /// # Errors
     /// If there is none; the message lists those that there are.
     pub fn get(&self, name: &str) -> Result<&Output, Error> {
-        Ok(FileType::find(&self.0, name)?)
+        FileType::find(&self.0, name)
     }
 
     /// Every format.

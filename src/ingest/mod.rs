@@ -71,10 +71,10 @@ impl<T> Reading<T> {
     ///
     /// # Errors
     /// If the inputs overlap or overflow a sum, if the process could open no more files, or if the account
-    /// fails [`Account::check`].
+    /// fails [`Account::verdict`].
     pub fn accept(self, strict: bool) -> Result<T, Error> {
         let read = self.result?;
-        self.account.check(strict)?;
+        self.account.verdict(strict).map_err(Error::Unusable)?;
         Ok(read)
     }
 }

@@ -21,7 +21,7 @@ use super::name::Position;
 use super::outcome::Outcome;
 use super::repeats::{self, Setting};
 use super::{Grouping, ReadOptions, unnamed};
-use crate::error::{Error, Unusable};
+use crate::error::Error;
 use crate::ir::{About, Account, Label, Map, Profile, Set, Status};
 use crate::symbolize::Finding;
 
@@ -203,8 +203,9 @@ impl Passes {
             (&a.name.text, a.status, &a.messages).cmp(&(&b.name.text, b.status, &b.messages))
         });
         let without_clock = outcomes.iter().find(|outcome| outcome.lacks_clock);
-        let no_clock =
-            without_clock.map(|outcome| Unusable::NoClock { path: outcome.name.text.to_string() }.into());
+        let no_clock = without_clock.map(|Outcome { name, .. }| {
+            Error::Unusable(format!("the option `time` needs a clock, and {} has none", name.text))
+        });
         let error =
             outcomes.iter().find_map(Outcome::out_of_files).or(no_clock).or_else(|| conflict(conflicts));
 
@@ -239,5 +240,6 @@ fn conflict(mut conflicts: Vec<String>) -> Option<Error> {
         let more = conflicts.split_off(CONFLICTS_NAMED).len();
         conflicts.push(format!("and {more} more"));
     }
-    (!conflicts.is_empty()).then(|| Unusable::Overlap { conflicts }.into())
+    let reason = format!("the right total cannot be had: {}", conflicts.join("; "));
+    (!conflicts.is_empty()).then_some(Error::Unusable(reason))
 }

@@ -109,10 +109,11 @@ impl<'a> Copier<'a> {
         self.frames.set(old.index(), Some(new.0));
     }
 
-    /// Decides what a group becomes. With `None` its rows are left out.
-    pub(crate) fn set_group(&mut self, old: GroupId, new: Option<Group>) {
-        let new = new.map(|group| self.to.group(group).0);
-        self.groups.set(old.index(), new);
+    /// Decides what each group becomes. With `None` its rows are left out.
+    pub(crate) fn regroup(&mut self, change: impl Fn(Group) -> Option<Group>) {
+        for (old, group) in self.from.groups.iter().cloned().enumerate() {
+            self.groups.set(old, change(group).map(|group| self.to.group(group).0));
+        }
     }
 
     pub(crate) fn string(&mut self, old: StrId) -> StrId {
@@ -193,7 +194,7 @@ impl<'a> Copier<'a> {
     #[inline]
     pub(crate) fn group(&mut self, old: GroupId) -> Option<GroupId> {
         if self.groups.get(old.index()).is_none() {
-            self.set_group(old, Some(self.from.groups[old.index()].clone()));
+            self.groups.set(old.index(), Some(self.to.group(self.from.groups[old.index()].clone()).0));
         }
         self.groups.get(old.index()).flatten().map(GroupId)
     }
@@ -254,6 +255,14 @@ impl<'a> Copier<'a> {
     pub(crate) fn everything(&mut self) {
         self.samples(0..self.from.samples.len());
         self.graph();
+    }
+
+    /// A whole profile with its groups [changed](Self::regroup). Those that become equal add up.
+    pub(crate) fn regrouped(from: &'a Profile, change: impl Fn(Group) -> Option<Group>) -> Self {
+        let mut copier = Self::new(from);
+        copier.regroup(change);
+        copier.everything();
+        copier
     }
 
     /// Copies a worker's tables, cohorts and call graph, and returns the new number of every frame and group.

@@ -18,7 +18,7 @@ impl Profile {
         let mut merger = Merger::default();
         // A profile of no usable input has a metric only because every profile needs one.
         for profile in profiles.iter().filter(|profile| !profile.about.recordings.is_empty()) {
-            merger.add(profile, |_| {})?;
+            merger.add(profile, |group| group)?;
         }
         Ok(Self { about: About::merged(&profiles), ..merger.finish()? })
     }
@@ -41,7 +41,11 @@ pub(crate) struct Merger(Builder);
 
 impl Merger {
     /// `regroup` can change each of the profile's groups.
-    pub(crate) fn add(&mut self, profile: &Profile, regroup: impl Fn(&mut Group)) -> Result<(), TooLarge> {
+    pub(crate) fn add(
+        &mut self,
+        profile: &Profile,
+        regroup: impl Fn(Group) -> Group,
+    ) -> Result<(), TooLarge> {
         let mut columns = Vec::new();
         for (from, metric) in profile.metric_ids().zip(&profile.metrics) {
             let id = self.0.intern_metric(metric)?.index();
@@ -49,11 +53,7 @@ impl Merger {
             columns.push((from.index(), id));
         }
         let mut copier = Copier::with_columns(profile, std::mem::take(&mut self.0), columns);
-        for id in profile.group_ids() {
-            let mut group = profile.groups[id.index()].clone();
-            regroup(&mut group);
-            copier.set_group(id, Some(group));
-        }
+        copier.regroup(|group| Some(regroup(group)));
         copier.everything();
         self.0 = copier.into_builder();
         Ok(())

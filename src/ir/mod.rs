@@ -224,11 +224,10 @@ impl Group {
     }
 
     /// Inputs are held apart for as long as the label `source` is kept.
-    pub(crate) fn keep_labels(&mut self, keep: impl Fn(&Label) -> bool) {
+    pub(crate) fn with_labels(mut self, keep: impl Fn(&Label) -> bool) -> Self {
         self.labels.retain(keep);
-        if self.label(SOURCE).is_none() {
-            self.input = None;
-        }
+        let has_source = self.label(SOURCE).is_some();
+        Self { input: self.input.filter(|_| has_source), ..self }
     }
 }
 

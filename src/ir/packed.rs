@@ -45,7 +45,7 @@ impl Packed {
         }
         let mut merger = Merger::default();
         for packed in all {
-            merger.add(&packed.unpack()?, |_| {})?;
+            merger.add(&packed.unpack()?, |group| group)?;
         }
         Ok(merger.finish()?)
     }

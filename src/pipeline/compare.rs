@@ -11,7 +11,7 @@ use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestL
 use crate::error::Error;
 use crate::formats::writing::FileType;
 use crate::ingest::{self, Progress, ReadOptions, Reading};
-use crate::ir::{About, History, Label, Merger, Packed, Profile, Run, Side, SideId};
+use crate::ir::{About, Group, History, Label, Merger, Packed, Profile, Run, Side, SideId};
 use crate::parallel;
 use crate::transform::{self, Filters, JoinLog, Renumbering, ShapeOptions, keep_labels};
 
@@ -82,7 +82,7 @@ impl Pipeline {
 
         let mut merger = Merger::default();
         for (side, sum) in (0..).zip(&sums) {
-            merger.add(sum, |group| group.side = Some(SideId(side)))?;
+            merger.add(sum, |group| Group { side: Some(SideId(side)), ..group })?;
         }
         let both = Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? };
         let matched = matching.matched(both, &unpack, &self.filters, options.is_gate())?;
@@ -161,7 +161,7 @@ impl Pipeline {
                 self.selected(profile)
             };
             for profile in parallel::map(batch.iter_mut().zip(profiles), true, aligned) {
-                merger.add(&profile, |group| group.keep_labels(|_| false))?;
+                merger.add(&profile, |group| group.with_labels(|_| false))?;
             }
         }
         Ok(Profile { about: history.about.clone(), ..merger.finish()? })

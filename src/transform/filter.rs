@@ -165,15 +165,12 @@ fn keep_stacks(profile: Profile, focus: &[bool], ignore: &[bool]) -> Profile {
         is_ignored[id] = is_ignored[stack.parent.index()] || ignore[function];
     }
     let mut copier = Copier::new(&profile);
-    let mut has_estimates = false;
-    for (id, group) in profile.group_ids().zip(&profile.groups) {
-        // What is kept goes by the stacks, so where those are estimates, self cost becomes one too.
-        if group.repeats_graph || group.estimated.inclusive {
-            let estimated = Group { repeats_graph: false, estimated: Estimated::ALL, ..group.clone() };
-            copier.set_group(id, Some(estimated));
-            has_estimates = true;
-        }
-    }
+    // What is kept goes by the stacks, so where those are estimates, self cost becomes one too.
+    let is_estimated = |group: &Group| group.repeats_graph || group.estimated.inclusive;
+    copier.regroup(|group| match is_estimated(&group) {
+        true => Some(Group { repeats_graph: false, estimated: Estimated::ALL, ..group }),
+        false => Some(group),
+    });
     copier.samples((0..profile.samples.len()).filter(|&row| {
         let (_, stack) = profile.samples.keys[row];
         is_focused[stack.index()] && !is_ignored[stack.index()]
@@ -187,7 +184,7 @@ fn keep_stacks(profile: Profile, focus: &[bool], ignore: &[bool]) -> Profile {
     let note =
         format!("filters removed {amount} of {} ({})", profile.metric_name(metric), percent(removed, total));
     kept.about.notes.push(note);
-    if has_estimates {
+    if profile.groups.iter().any(is_estimated) {
         let note =
             "a filter on stacks was applied to a call graph's estimated stacks, so its figures are estimates";
         kept.about.notes.push(note.into());

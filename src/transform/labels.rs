@@ -82,11 +82,9 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     let wanted = &with_globs_expanded(&profile, wanted);
     let recordings = profile.about.recordings.iter().filter_map(|recording| selected_of(recording, wanted));
     let mut selected = copy_of_recordings(&profile, recordings.collect(), usize::MAX, |copier| {
-        for (id, group) in profile.group_ids().zip(&profile.groups) {
-            if !is_selected(wanted, |key, value| has_label(group, key, value)) {
-                copier.set_group(id, None);
-            }
-        }
+        copier.regroup(|group| {
+            is_selected(wanted, |key, value| has_label(&group, key, value)).then_some(group)
+        });
         copier.everything();
     });
     for (key, value) in wanted {
@@ -123,26 +121,18 @@ fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(S
 
 /// Adds up the samples that only their places in the order of time held apart.
 pub(crate) fn without_order(profile: Profile) -> Profile {
-    regrouped(profile, |group| group.place.is_some(), |group| group.place = None)
+    if profile.groups.iter().all(|group| group.place.is_none()) {
+        return profile;
+    }
+    Copier::regrouped(&profile, |group| Some(Group { place: None, ..group })).finish()
 }
 
 /// Adds up the samples that differ only in labels which are not to be kept.
 pub(crate) fn keep_labels(profile: Profile, keep: impl Fn(&Label) -> bool) -> Profile {
-    regrouped(profile, |group| !group.labels.iter().all(&keep), |group| group.keep_labels(&keep))
-}
-
-/// Changes each group if any needs it, and adds up those that become equal.
-fn regrouped(profile: Profile, needs_it: impl Fn(&Group) -> bool, change: impl Fn(&mut Group)) -> Profile {
-    if !profile.groups.iter().any(needs_it) {
+    if profile.groups.iter().flat_map(|group| &group.labels).all(&keep) {
         return profile;
     }
-    let mut copier = Copier::new(&profile);
-    for (id, mut group) in profile.group_ids().zip(profile.groups.iter().cloned()) {
-        change(&mut group);
-        copier.set_group(id, Some(group));
-    }
-    copier.everything();
-    copier.finish()
+    Copier::regrouped(&profile, |group| Some(group.with_labels(&keep))).finish()
 }
 
 /// Puts a frame `key=value` for each key at the root of every stack.

@@ -13,9 +13,7 @@ pub(crate) fn highest_peaks(profile: Profile, keys: &[String]) -> Profile {
     let keys: Vec<String> = keys.iter().filter(|key| *key != "thread").cloned().collect();
     let at_peak = groups_at_peak(&profile, |group| labels::values(group, &keys));
     let mut copier = Copier::new(&profile);
-    for id in profile.group_ids() {
-        copier.set_group(id, Some(Group { peak_between: None, ..profile.groups[id.index()].clone() }));
-    }
+    copier.regroup(|group| Some(Group { peak_between: None, ..group }));
     for (old_group, stack, values) in profile.samples.iter() {
         let Some(group) = copier.group(old_group) else { continue };
         let stack = copier.stack(stack);

@@ -1,7 +1,7 @@
 //! What `--drop` and `--package` mean.
 
 use super::packages_of;
-use crate::error::InvalidOption;
+use crate::error::Error;
 use crate::ir::{FunctionId, Profile};
 use crate::languages;
 use crate::matching::{Origin, classify};
@@ -25,12 +25,12 @@ pub enum Preset {
 }
 
 impl std::str::FromStr for Preset {
-    type Err = InvalidOption;
+    type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self, InvalidOption> {
+    fn from_str(name: &str) -> Result<Self, Error> {
         let presets = || Self::ALL.iter().copied();
         let found = presets().find(|preset| preset.name() == name);
-        found.ok_or_else(|| InvalidOption::unknown("preset", name, presets().map(Self::name)))
+        found.ok_or_else(|| Error::unknown("preset", name, presets().map(Self::name)))
     }
 }
 

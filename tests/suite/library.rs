@@ -128,14 +128,14 @@ fn the_gate_is_in_the_library() {
 
 #[test]
 fn errors_are_types() {
-    assert!(matches!("size".parse::<SortKey>(), Err(InvalidOption::UnknownName { what: "sort key", .. })));
-    assert!(matches!(Pattern::new("("), Err(InvalidOption::Pattern { .. })));
+    assert!(matches!("size".parse::<SortKey>(), Err(Error::Option(_))));
+    assert!(matches!(Pattern::new("("), Err(Error::Option(_))));
     let dir = Dir::with("a.prof", "");
     let pipeline = Pipeline::new(&ReadOptions::default(), &ShapeOptions::default()).unwrap();
     let failure = pipeline.run(&[dir.path("a.prof")]).unwrap_err();
-    assert!(matches!(failure, Error::Unusable(Unusable::NamedFileFailed { .. })), "{failure}");
+    assert!(matches!(failure, Error::Unusable(_)), "{failure}");
     for name in ["self", "cumtime", "pcalls", "nfl", "stdname", "line"] {
         let key: SortKey = name.parse().unwrap();
-        assert_eq!(key.name().parse(), Ok(key));
+        assert_eq!(key.name().parse().ok(), Some(key));
     }
 }

@@ -16,11 +16,10 @@ use serde_json::json;
 use super::gate::Finding;
 use super::{Comparison, Row, Verdict, rows};
 use crate::analysis::{estimated_figures, percent};
-use crate::error::Error;
 use crate::formats::table::page::{Page, counted};
 use crate::formats::table::rows::{keep_matching, limit as most_rows};
 use crate::formats::writing::spreadsheet::{Sheet, cells};
-use crate::formats::writing::{Feature, FileType, Homes, WriteOptions, Writer};
+use crate::formats::writing::{Feature, FileType, Homes, WriteOptions, Written};
 use crate::formats::{pprof, svg, table};
 use crate::ir::Map;
 use crate::pattern::Pattern;
@@ -85,18 +84,13 @@ impl Comparison {
     ///
     /// # Errors
     /// If `out` fails, or if the comparison cannot be put in this format.
-    pub fn write(
-        &self,
-        format: ComparisonFormat,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
+    pub fn write(&self, format: ComparisonFormat, options: &WriteOptions, out: &mut dyn Write) -> Written {
         let mut warnings = Vec::new();
         let is_tabular = format.as_ref().has(Feature::Tabular);
         let answer = if is_tabular { questions::answer(self, options, &mut warnings)? } else { None };
         match format {
-            ComparisonFormat::Pprof => return pprof::Pprof.write(&stacks::signed(self), options, out),
-            ComparisonFormat::Svg => return Ok(stacks::flame_graph(self, options, out)?),
+            ComparisonFormat::Pprof => return pprof::write(&stacks::signed(self), options, out),
+            ComparisonFormat::Svg => return stacks::flame_graph(self, options, out),
             ComparisonFormat::Html => html::write(self, options, out)?,
             ComparisonFormat::Json => write_json(&json::document(self), out)?,
             ComparisonFormat::Csv => {

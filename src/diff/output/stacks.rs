@@ -1,6 +1,6 @@
 //! A comparison stack by stack: as a flame graph, and as pprof shows one.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use super::{change, rounded};
 use crate::analysis::{Places, Tree};
@@ -10,8 +10,8 @@ use crate::diff::{BASE, Comparison, NEW};
 use crate::estimate::as_stacks;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
-use crate::formats::writing::{Homes, WriteOptions, names, negative_warning};
-use crate::ir::{Copier, Label, Profile};
+use crate::formats::writing::{Homes, WriteOptions, Written, names, negative_warning};
+use crate::ir::{Copier, Group, Label, Profile};
 
 /// The weight of a change, as [`weight`] gives it, when a twentieth of the run doubles. Colours are relative to
 /// the heaviest change, but not to one lighter than this: a graph of mere noise stays pale.
@@ -22,15 +22,11 @@ const LEAST_HEAVIEST: f64 = 0.05 * 0.05 / 0.15;
 pub(super) fn signed(comparison: &Comparison) -> Profile {
     let profile = as_stacks(&comparison.profile);
     let mut copier = Copier::new(profile);
-    for id in profile.group_ids() {
-        let mut group = profile.groups[id.index()].clone();
-        let side = side_of(&group);
-        group.side = None;
-        if side == BASE {
-            group.labels.push(Label { sticky: true, ..Label::text("pprof::base", "true") });
-        }
-        copier.set_group(id, Some(group));
-    }
+    let of_base = Label { sticky: true, ..Label::text("pprof::base", "true") };
+    copier.regroup(|mut group| {
+        group.labels.extend((side_of(&group) == BASE).then(|| of_base.clone()));
+        Some(Group { side: None, ..group })
+    });
     // Each value's share of a run is the step in its side's running sum, divided by the number of runs.
     // Dividing the values one by one would lose their remainders from the total.
     let mut sums = [BASE, NEW].map(|_| vec![0i64; profile.metrics.len()]);
@@ -68,11 +64,7 @@ pub(super) fn trees(comparison: &Comparison, profile: &Profile, places: &Places)
 }
 
 /// Red has grown against the rest of the run, and blue has shrunk.
-pub(super) fn flame_graph(
-    comparison: &Comparison,
-    options: &WriteOptions,
-    out: &mut dyn Write,
-) -> io::Result<Vec<String>> {
+pub(super) fn flame_graph(comparison: &Comparison, options: &WriteOptions, out: &mut dyn Write) -> Written {
     let profile = as_stacks(&comparison.profile);
     let places = Places::new(profile, options.lines);
     let (mut drawn, sides) = trees(comparison, profile, &places);

@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.austin", "*.mojo"],
         reader: &read::Austin,
     }),
-    output: Some((FILE_TYPE, &write::Austin)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

@@ -9,13 +9,10 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
-use crate::formats::writing::{WriteOptions, Writer, check_depth, names, plain};
+use crate::formats::writing::{WriteOptions, Written, check_depth, names, plain};
 use crate::ir::{Frame, Map, MetricId, NO_STACK, Profile, StackId, Unit};
-
-pub(super) struct Austin;
 
 /// Which metrics go into which of a line's numbers.
 enum Columns {
@@ -117,28 +114,25 @@ impl Microseconds {
     }
 }
 
-impl Writer for Austin {
-    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        let profile =
-            plain::coarse(profile, true, |label| matches!(&*label.key, "pid" | "interpreter" | "thread"));
-        let columns = Columns::of(&profile);
-        let (profile, mut warnings) =
-            plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
-        check_depth(&profile)?;
-        // The weights say how long each sample lasted, but readers need an interval.
-        write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
-        for mark in marks::of_stack_estimates(&profile) {
-            writeln!(out, "# estimates: {mark}")?;
-        }
-        if let Some(clocks) = profile.mixed_clocks() {
-            writeln!(out, "# clocks: {clocks}")?;
-        }
-        writeln!(out, "# order: {}", marks::of_order(&profile))?;
-        writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
-        write_samples(&profile, &columns, out)?;
-        warnings.extend(columns.warnings(&profile));
-        Ok(warnings)
+pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
+    let profile =
+        plain::coarse(profile, true, |label| matches!(&*label.key, "pid" | "interpreter" | "thread"));
+    let columns = Columns::of(&profile);
+    let (profile, mut warnings) = plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
+    check_depth(&profile)?;
+    // The weights say how long each sample lasted, but readers need an interval.
+    write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
+    for mark in marks::of_stack_estimates(&profile) {
+        writeln!(out, "# estimates: {mark}")?;
     }
+    if let Some(clocks) = profile.mixed_clocks() {
+        writeln!(out, "# clocks: {clocks}")?;
+    }
+    writeln!(out, "# order: {}", marks::of_order(&profile))?;
+    writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
+    write_samples(&profile, &columns, out)?;
+    warnings.extend(columns.warnings(&profile));
+    Ok(warnings)
 }
 
 fn write_samples(profile: &Profile, columns: &Columns, out: &mut dyn Write) -> io::Result<()> {

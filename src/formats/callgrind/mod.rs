@@ -16,7 +16,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.callgrind", "callgrind.out*"],
         reader: &read::Callgrind,
     }),
-    output: Some((FILE_TYPE, &write::Callgrind)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

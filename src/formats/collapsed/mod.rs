@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.folded"],
         reader: &read::Collapsed,
     }),
-    output: Some((FILE_TYPE, &write::Collapsed)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

@@ -5,39 +5,29 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use crate::analysis::{Places, Tree};
-use crate::error::Error;
 use crate::estimate::as_stacks;
 use crate::formats::marks;
 use crate::formats::writing::digits::push_decimal;
-use crate::formats::writing::{WriteOptions, Writer, check_depth, names, negative_warning};
+use crate::formats::writing::{WriteOptions, Written, check_depth, names, negative_warning};
 use crate::ir::Profile;
 use crate::parallel;
 
-pub(super) struct Collapsed;
-
-impl Writer for Collapsed {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let profile = as_stacks(profile);
-        check_depth(profile)?;
-        let places = Places::new(profile, options.lines);
-        let mut tree = Tree::new(profile, &places, metric);
-        if options.inverted {
-            tree = tree.inverted(0, |_| {});
-        }
-        let labels = names::labels_to_read_back(profile, &places, clean);
-        // A comment would do for inferno, but keeps speedscope from knowing the format.
-        if options.lies_among_inputs {
-            writeln!(out, "{} 0", marks::holdings(profile))?;
-        }
-        write_lines(&tree, &labels, out)?;
-        Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
+pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let profile = as_stacks(profile);
+    check_depth(profile)?;
+    let places = Places::new(profile, options.lines);
+    let mut tree = Tree::new(profile, &places, metric);
+    if options.inverted {
+        tree = tree.inverted(0, |_| {});
     }
+    let labels = names::labels_to_read_back(profile, &places, clean);
+    // A comment would do for inferno, but keeps speedscope from knowing the format.
+    if options.lies_among_inputs {
+        writeln!(out, "{} 0", marks::holdings(profile))?;
+    }
+    write_lines(&tree, &labels, out)?;
+    Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
 }
 
 /// The format has no escapes. A `;` ends a frame, a final number would be a second count, and `# ` starts

@@ -10,13 +10,12 @@ use itertools::Itertools;
 use super::format::Format;
 use super::writing::grid::shortened;
 use super::writing::names::printable;
-use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
+use super::writing::{Feature, FileType, Homes, WriteOptions, Written};
 use crate::analysis::{CallEdge, Costs, FunctionInfo, percent};
-use crate::error::Error;
 use crate::ir::{Figure, Profile, Unit};
 use prune::{Drawn, magnitude};
 
-pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Dot)) };
+pub(super) const FORMAT: Format = Format::only_written(FILE_TYPE, write);
 
 const FILE_TYPE: FileType = FileType {
     aliases: &["graphviz"],
@@ -32,38 +31,27 @@ const DEFAULT_FUNCTIONS: usize = 80;
 /// A longer name or file is cut in the middle.
 const NAME_WIDTH: usize = 60;
 
-struct Dot;
-
-impl Writer for Dot {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let (functions, costs): (Vec<FunctionInfo>, Vec<Costs>) =
-            profile.functions(metric).into_iter().unzip();
-        let edges = profile.edges(metric);
-        let total = profile.total(metric);
-        let drawn = match options.top.unwrap_or(DEFAULT_FUNCTIONS) {
-            0 => Drawn { functions: vec![true; functions.len()], edges: vec![true; edges.len()] },
-            most => prune::prune(&costs, &edges, total, most),
-        };
-        let mut graph =
-            Graph { unit: profile.metrics()[metric].unit, total, homes: Homes::hidden(profile), out };
-        let shown = drawn.functions.iter().positions(|&is_drawn| is_drawn).collect_vec();
-        graph.start(&caption(profile, options, &costs, &shown))?;
-        // Graphviz breaks cycles in the order of the nodes, so the roots must come first to be drawn on top.
-        for index in shown.into_iter().sorted_by_key(|&index| Reverse(magnitude(costs[index].inclusive))) {
-            graph.node(&functions[index], &costs[index])?;
-        }
-        for index in drawn.edges.iter().positions(|&is_drawn| is_drawn) {
-            graph.edge(&edges[index])?;
-        }
-        writeln!(graph.out, "}}")?;
-        Ok(Vec::new())
+fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let (functions, costs): (Vec<FunctionInfo>, Vec<Costs>) = profile.functions(metric).into_iter().unzip();
+    let edges = profile.edges(metric);
+    let total = profile.total(metric);
+    let drawn = match options.top.unwrap_or(DEFAULT_FUNCTIONS) {
+        0 => Drawn { functions: vec![true; functions.len()], edges: vec![true; edges.len()] },
+        most => prune::prune(&costs, &edges, total, most),
+    };
+    let mut graph = Graph { unit: profile.metrics()[metric].unit, total, homes: Homes::hidden(profile), out };
+    let shown = drawn.functions.iter().positions(|&is_drawn| is_drawn).collect_vec();
+    graph.start(&caption(profile, options, &costs, &shown))?;
+    // Graphviz breaks cycles in the order of the nodes, so the roots must come first to be drawn on top.
+    for index in shown.into_iter().sorted_by_key(|&index| Reverse(magnitude(costs[index].inclusive))) {
+        graph.node(&functions[index], &costs[index])?;
     }
+    for index in drawn.edges.iter().positions(|&is_drawn| is_drawn) {
+        graph.edge(&edges[index])?;
+    }
+    writeln!(graph.out, "}}")?;
+    Ok(Vec::new())
 }
 
 /// The title, the total, and how much of it is in the picture.

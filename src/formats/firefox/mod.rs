@@ -33,7 +33,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &[],
         reader: &Firefox,
     }),
-    output: Some((FILE_TYPE, &write::Processed)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 const FILE_TYPE: FileType = FileType {

@@ -9,50 +9,40 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
-use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{FrameId, FunctionId, Interner, Map, MetricId, Profile, StackId, Unit};
 
 const NS_PER_MS: i64 = 1_000_000;
 
-pub(super) struct Processed;
+pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let (profile, warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
 
-impl Writer for Processed {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let (profile, warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
-
-        write!(out, r#"{{"meta":{{"preprocessedProfileVersion":49,"version":24,"#)?;
-        write!(out, "{},", marks::json_members(&profile, metric))?;
-        write!(out, r#""product":"profconv","interval":1,"startTime":0,"processType":0,"stackwalk":0,"#)?;
-        write!(out, r#""symbolicated":true,"usesOnlyOneStackType":true,"markerSchema":[],"#)?;
-        write!(out, r#""categories":[{{"name":"Other","color":"grey","subcategories":["Other"]}}]}},"#)?;
-        write!(out, r#""libs":[],"threads":["#)?;
-        let names = names::field_names(&profile, |function| profile.short_file(function), |name| name.into());
-        let mut processes = Interner::default();
-        let lanes = lanes(&profile);
-        for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
-            let (process, name) = lane.names();
-            let mut stacks = Stacks::default();
-            let samples = Samples::new(lane, metric, &profile, &mut stacks);
-            let mut rest = stacks.tables(&profile, &names);
-            rest["pid"] = json!((processes.intern(process.clone()) + 1).to_string());
-            rest["tid"] = json!(tid);
-            rest["processName"] = json!(process);
-            rest["name"] = json!(if name.is_empty() { "all" } else { &name });
-            writeln!(out, "{}", if tid == 1 { "" } else { "," })?;
-            serde_json::to_writer(&mut *out, &Thread { samples, rest }).map_err(std::io::Error::from)?;
-        }
-        writeln!(out, "]}}")?;
-        Ok(warnings)
+    write!(out, r#"{{"meta":{{"preprocessedProfileVersion":49,"version":24,"#)?;
+    write!(out, "{},", marks::json_members(&profile, metric))?;
+    write!(out, r#""product":"profconv","interval":1,"startTime":0,"processType":0,"stackwalk":0,"#)?;
+    write!(out, r#""symbolicated":true,"usesOnlyOneStackType":true,"markerSchema":[],"#)?;
+    write!(out, r#""categories":[{{"name":"Other","color":"grey","subcategories":["Other"]}}]}},"#)?;
+    write!(out, r#""libs":[],"threads":["#)?;
+    let names = names::field_names(&profile, |function| profile.short_file(function), |name| name.into());
+    let mut processes = Interner::default();
+    let lanes = lanes(&profile);
+    for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
+        let (process, name) = lane.names();
+        let mut stacks = Stacks::default();
+        let samples = Samples::new(lane, metric, &profile, &mut stacks);
+        let mut rest = stacks.tables(&profile, &names);
+        rest["pid"] = json!((processes.intern(process.clone()) + 1).to_string());
+        rest["tid"] = json!(tid);
+        rest["processName"] = json!(process);
+        rest["name"] = json!(if name.is_empty() { "all" } else { &name });
+        writeln!(out, "{}", if tid == 1 { "" } else { "," })?;
+        serde_json::to_writer(&mut *out, &Thread { samples, rest }).map_err(std::io::Error::from)?;
     }
+    writeln!(out, "]}}")?;
+    Ok(warnings)
 }
 
 #[derive(Serialize)]

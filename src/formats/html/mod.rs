@@ -18,12 +18,11 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::format::Format;
-use super::writing::{Feature, FileType, Homes, WriteOptions, Writer};
-use crate::error::Error;
+use super::writing::{Feature, FileType, Homes, WriteOptions, Written};
 use crate::ir::Profile;
 use crate::transform::without_order;
 
-pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Html)) };
+pub(super) const FORMAT: Format = Format::only_written(FILE_TYPE, write);
 
 pub(crate) const FILE_TYPE: FileType = FileType {
     other_names: &["*.htm"],
@@ -33,28 +32,19 @@ pub(crate) const FILE_TYPE: FileType = FileType {
     ..FileType::new("html", ".html")
 };
 
-struct Html;
-
-impl Writer for Html {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let is_ordered = profile.groups.iter().any(|group| group.place.is_some());
-        let summed = is_ordered.then(|| without_order(profile.clone()));
-        let shown = summed.as_ref().unwrap_or(profile);
-        let homes = Homes::hidden(shown);
-        let mut report = data::report(shown, options, &homes)?;
-        let has_timeline = is_ordered && profile.about.recordings.len() == 1;
-        if let Some(timeline) = has_timeline.then(|| timeline::timeline(profile, shown)).flatten() {
-            report["timeline"] = timeline;
-        }
-        write_page(report, &homes, out)?;
-        // What the page leaves out, it says itself.
-        Ok(Vec::new())
+fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let is_ordered = profile.groups.iter().any(|group| group.place.is_some());
+    let summed = is_ordered.then(|| without_order(profile.clone()));
+    let shown = summed.as_ref().unwrap_or(profile);
+    let homes = Homes::hidden(shown);
+    let mut report = data::report(shown, options, &homes)?;
+    let has_timeline = is_ordered && profile.about.recordings.len() == 1;
+    if let Some(timeline) = has_timeline.then(|| timeline::timeline(profile, shown)).flatten() {
+        report["timeline"] = timeline;
     }
+    write_page(report, &homes, out)?;
+    // What the page leaves out, it says itself.
+    Ok(Vec::new())
 }
 
 const HEAD: &str = include_str!("page/head.html");

@@ -17,7 +17,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.profconv.json"],
         reader: &read::Json,
     }),
-    output: Some((FILE_TYPE, &write::Json)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

@@ -5,22 +5,16 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use crate::error::Error;
 use crate::estimate::without_stacks_of_graph;
 use crate::formats::json::document::{self as doc, Document};
-use crate::formats::writing::{WriteOptions, Writer};
+use crate::formats::writing::{WriteOptions, Written};
 use crate::ir::{Cohorts, Detail, EdgeRow, Map, NodeRow, Profile, Recording};
 
-pub(super) struct Json;
-
-impl Writer for Json {
-    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        let mut out = io::BufWriter::new(out);
-        serde_json::to_writer(&mut out, &document(&without_stacks_of_graph(profile)))
-            .map_err(io::Error::from)?;
-        writeln!(out).and_then(|()| out.flush())?;
-        Ok(Vec::new())
-    }
+pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
+    let mut out = io::BufWriter::new(out);
+    serde_json::to_writer(&mut out, &document(&without_stacks_of_graph(profile))).map_err(io::Error::from)?;
+    writeln!(out).and_then(|()| out.flush())?;
+    Ok(Vec::new())
 }
 
 /// A list whose items are made while it is written.

@@ -5,7 +5,7 @@ mod write;
 
 use super::format::{Format, InputFormat};
 use super::writing::{Feature, FileType};
-pub(crate) use write::Pprof;
+pub(crate) use write::write;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
@@ -16,7 +16,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.pb.gz"],
         reader: &read::Pprof,
     }),
-    output: Some((FILE_TYPE, &write::Pprof)),
+    output: Some((FILE_TYPE, write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

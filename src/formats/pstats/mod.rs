@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.prof", "*.pstat", "*.pstats"],
         reader: &read::Pstats,
     }),
-    output: Some((FILE_TYPE, &write::Pstats)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

@@ -7,64 +7,59 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use crate::analysis::{Links, Places, estimated_as_graph, place_totals};
-use crate::error::Error;
 use crate::formats::marks;
-use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{Calls, Detail, FunctionId, NO_STACK, Profile, Unit};
 
-pub(super) struct Pstats;
+pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &[metric]);
+    let places = Places::new(&profile, false);
+    let totals = place_totals(&profile, &places, metric);
+    let has_calls = totals.iter().any(|totals| totals.calls.total > 0);
+    let has_all_calls = has_calls && profile.groups.iter().all(|group| group.counted);
+    let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
+    let seconds = |costs: [i64; 2]| costs.map(|cost| cost as f64 / if is_time { 1e9 } else { 1.0 });
+    let recorded_or = |calls: Calls, callers: usize| match calls.total > 0 || has_all_calls {
+        true => calls,
+        false => Calls::new(callers.max(1) as i64, true),
+    };
+    let keys = keys(&profile);
+    let links = Links::for_metric(&profile, &places, metric);
+    let mut callers = vec![Vec::new(); keys.len()];
+    for (link, cost) in links.list.iter().zip(links.costs(metric)) {
+        callers[link.callee.index()].push((link, cost));
+    }
 
-impl Writer for Pstats {
-    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &[metric]);
-        let places = Places::new(&profile, false);
-        let totals = place_totals(&profile, &places, metric);
-        let has_calls = totals.iter().any(|totals| totals.calls.total > 0);
-        let has_all_calls = has_calls && profile.groups.iter().all(|group| group.counted);
-        let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
-        let seconds = |costs: [i64; 2]| costs.map(|cost| cost as f64 / if is_time { 1e9 } else { 1.0 });
-        let recorded_or = |calls: Calls, callers: usize| match calls.total > 0 || has_all_calls {
-            true => calls,
-            false => Calls::new(callers.max(1) as i64, true),
-        };
-        let keys = keys(&profile);
-        let links = Links::for_metric(&profile, &places, metric);
-        let mut callers = vec![Vec::new(); keys.len()];
-        for (link, cost) in links.list.iter().zip(links.costs(metric)) {
-            callers[link.callee.index()].push((link, cost));
-        }
-
-        let mut marshal = Marshal(OPEN_DICT.into());
-        marshal.mark(&mark(&profile, has_calls), keys.first());
-        for ((key, totals), callers) in keys.iter().zip(&totals).zip(&callers) {
-            let calls = recorded_or(totals.calls, callers.len());
-            marshal.item(key, 5, [calls.primitive, calls.total], seconds([totals.own, totals.inclusive]));
-            marshal.raw(OPEN_DICT);
-            for (link, cost) in callers {
-                let calls = recorded_or(link.calls, 1);
-                let caller = &keys[link.caller.index()];
-                marshal.item(caller, 4, [calls.total, calls.primitive], seconds([cost.own, cost.inclusive]));
-            }
-            marshal.raw(CLOSE_DICT);
-            out.write_all(&marshal.0)?;
-            marshal.0.clear();
+    let mut marshal = Marshal(OPEN_DICT.into());
+    marshal.mark(&mark(&profile, has_calls), keys.first());
+    for ((key, totals), callers) in keys.iter().zip(&totals).zip(&callers) {
+        let calls = recorded_or(totals.calls, callers.len());
+        marshal.item(key, 5, [calls.primitive, calls.total], seconds([totals.own, totals.inclusive]));
+        marshal.raw(OPEN_DICT);
+        for (link, cost) in callers {
+            let calls = recorded_or(link.calls, 1);
+            let caller = &keys[link.caller.index()];
+            marshal.item(caller, 4, [calls.total, calls.primitive], seconds([cost.own, cost.inclusive]));
         }
         marshal.raw(CLOSE_DICT);
         out.write_all(&marshal.0)?;
-
-        if !has_all_calls && !keys.is_empty() {
-            let warning = "where calls were not recorded, the call columns hold the number of distinct \
-                           callers, and per-call figures mean nothing";
-            warnings.push(warning.into());
-        }
-        if !is_time {
-            let name = profile.metric_name(metric);
-            warnings.push(format!("pstats has only time, so its tools will show {name} as seconds"));
-        }
-        warnings.extend(marks::guessed_edges_warning(&profile, Detail::Full));
-        Ok(warnings)
+        marshal.0.clear();
     }
+    marshal.raw(CLOSE_DICT);
+    out.write_all(&marshal.0)?;
+
+    if !has_all_calls && !keys.is_empty() {
+        let warning = "where calls were not recorded, the call columns hold the number of distinct \
+                           callers, and per-call figures mean nothing";
+        warnings.push(warning.into());
+    }
+    if !is_time {
+        let name = profile.metric_name(metric);
+        warnings.push(format!("pstats has only time, so its tools will show {name} as seconds"));
+    }
+    warnings.extend(marks::guessed_edges_warning(&profile, Detail::Full));
+    Ok(warnings)
 }
 
 /// Each function's `(file, line, name)`, encoded.

@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &["*.speedscope.json"],
         reader: &read::Speedscope,
     }),
-    output: Some((FILE_TYPE, &write::Speedscope)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 pub(crate) const FILE_TYPE: FileType = FileType {

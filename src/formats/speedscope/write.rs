@@ -6,50 +6,40 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
-use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{FunctionId, MetricId, Profile, Unit};
 
 /// The largest of the integers that JavaScript, which reads numbers as doubles, holds exactly.
 const EXACT: i64 = 1 << 53;
 
-pub(super) struct Speedscope;
+pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metrics = profile.shown_metrics();
+    // speedscope tells frames apart by index, so a function must have just one.
+    let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &metrics)?;
+    let lanes = lanes(&profile);
+    let sampled = sampled_profiles(&metrics, &lanes);
+    let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);
 
-impl Writer for Speedscope {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metrics = profile.shown_metrics();
-        // speedscope tells frames apart by index, so a function must have just one.
-        let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &metrics)?;
-        let lanes = lanes(&profile);
-        let sampled = sampled_profiles(&metrics, &lanes);
-        let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);
-
-        write_header(&profile, options, out)?;
-        write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
-        write_frames(&profile, options.lines, out)?;
-        write!(out, r#"]}},"profiles":["#)?;
-        let frames: Vec<String> = (0..profile.frames.len()).map(|frame| format!(",{frame}")).collect();
-        let mut stacks = StackTexts::default();
-        for (index, one) in sampled.iter().enumerate() {
-            writeln!(out, "{}", comma(index))?;
-            one.write(&profile, &frames, &mut stacks, out)?;
-        }
-        writeln!(out, "]}}")?;
-        for &metric in &metrics {
-            if profile.total(metric) > EXACT {
-                let name = profile.metric_name(metric);
-                warnings.push(format!("speedscope will round {name}, whose total exceeds 2^53"));
-            }
-        }
-        Ok(warnings)
+    write_header(&profile, options, out)?;
+    write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
+    write_frames(&profile, options.lines, out)?;
+    write!(out, r#"]}},"profiles":["#)?;
+    let frames: Vec<String> = (0..profile.frames.len()).map(|frame| format!(",{frame}")).collect();
+    let mut stacks = StackTexts::default();
+    for (index, one) in sampled.iter().enumerate() {
+        writeln!(out, "{}", comma(index))?;
+        one.write(&profile, &frames, &mut stacks, out)?;
     }
+    writeln!(out, "]}}")?;
+    for &metric in &metrics {
+        if profile.total(metric) > EXACT {
+            let name = profile.metric_name(metric);
+            warnings.push(format!("speedscope will round {name}, whose total exceeds 2^53"));
+        }
+    }
+    Ok(warnings)
 }
 
 /// What stands before an item of a list.

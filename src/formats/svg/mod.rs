@@ -5,17 +5,16 @@ use std::io::Write;
 use super::format::Format;
 use super::writing::{Feature, FileType};
 use crate::analysis::{Places, Tree};
-use crate::error::Error;
 use crate::estimate::as_stacks;
 use crate::formats::marks;
 use crate::formats::writing::flame::{self, BoxStyle, Page};
-use crate::formats::writing::{Homes, WriteOptions, Writer};
+use crate::formats::writing::{Homes, WriteOptions, Written};
 use crate::formats::writing::{names, negative_warning};
 use crate::ir::{Metric, MetricId, Profile};
 use crate::parallel;
 use crate::transform::packages_of;
 
-pub(super) const FORMAT: Format = Format { input: None, output: Some((FILE_TYPE, &Svg)) };
+pub(super) const FORMAT: Format = Format::only_written(FILE_TYPE, write);
 
 pub(crate) const FILE_TYPE: FileType = FileType {
     aliases: &["flamegraph"],
@@ -25,60 +24,51 @@ pub(crate) const FILE_TYPE: FileType = FileType {
     ..FileType::new("svg", ".svg")
 };
 
-struct Svg;
-
-impl Writer for Svg {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let places = Places::new(profile, options.lines);
-        let homes = Homes::hidden(profile);
-        // Estimated stacks have the same functions and frames, so those are named meanwhile.
-        let (stacks, (labels, packages)) = parallel::join(
-            profile.has_graph() && profile.has_many_calls(),
-            || as_stacks(profile),
-            || (names::labels(profile, &places, &homes), packages_of(profile)),
-        );
-        let profile = stacks;
-        let mut tree = match options.inverted {
-            true => Tree::new(profile, &places, metric),
-            false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
-        };
-        let total = tree.inclusive[0];
-        if options.inverted {
-            tree = tree.inverted(total / flame::NARROWEST, |_| {});
-        }
-        // Where no function has a source file, none can be told to be a library's.
-        let has_own_code = packages.iter().any(|package| package.is_own);
-        let style = |node: usize| {
-            let figures = figures(&profile.metrics[metric], tree.inclusive[node], total);
-            if node == 0 {
-                return BoxStyle { label: "all", figures, colour: [222, 222, 222] };
-            }
-            let place = tree.place(node);
-            let (function, _) = places.list[place];
-            let package = &packages[function.index()];
-            let colour = colour(&package.name, package.is_own || !has_own_code, profile.name(function));
-            BoxStyle { label: &labels[place], figures, colour }
-        };
-        let title = if options.title.is_empty() { "Flame graph" } else { &options.title };
-        let mut subtitle = subtitle(profile, metric, total);
-        if options.inverted {
-            subtitle += "; inverted: each box is a caller of the one it rests on";
-        }
-        let page = Page {
-            title: &homes.text(title),
-            subtitle: &homes.text(&subtitle),
-            is_icicle: options.icicle,
-            opens_on: None,
-        };
-        flame::draw(&tree, &page, |node| &labels[tree.place(node)], style, out)?;
-        Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
+fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let places = Places::new(profile, options.lines);
+    let homes = Homes::hidden(profile);
+    // Estimated stacks have the same functions and frames, so those are named meanwhile.
+    let (stacks, (labels, packages)) = parallel::join(
+        profile.has_graph() && profile.has_many_calls(),
+        || as_stacks(profile),
+        || (names::labels(profile, &places, &homes), packages_of(profile)),
+    );
+    let profile = stacks;
+    let mut tree = match options.inverted {
+        true => Tree::new(profile, &places, metric),
+        false => Tree::of_wide_nodes(profile, &places, metric, flame::NARROWEST),
+    };
+    let total = tree.inclusive[0];
+    if options.inverted {
+        tree = tree.inverted(total / flame::NARROWEST, |_| {});
     }
+    // Where no function has a source file, none can be told to be a library's.
+    let has_own_code = packages.iter().any(|package| package.is_own);
+    let style = |node: usize| {
+        let figures = figures(&profile.metrics[metric], tree.inclusive[node], total);
+        if node == 0 {
+            return BoxStyle { label: "all", figures, colour: [222, 222, 222] };
+        }
+        let place = tree.place(node);
+        let (function, _) = places.list[place];
+        let package = &packages[function.index()];
+        let colour = colour(&package.name, package.is_own || !has_own_code, profile.name(function));
+        BoxStyle { label: &labels[place], figures, colour }
+    };
+    let title = if options.title.is_empty() { "Flame graph" } else { &options.title };
+    let mut subtitle = subtitle(profile, metric, total);
+    if options.inverted {
+        subtitle += "; inverted: each box is a caller of the one it rests on";
+    }
+    let page = Page {
+        title: &homes.text(title),
+        subtitle: &homes.text(&subtitle),
+        is_icicle: options.icicle,
+        opens_on: None,
+    };
+    flame::draw(&tree, &page, |node| &labels[tree.place(node)], style, out)?;
+    Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
 }
 
 fn subtitle(profile: &Profile, metric: MetricId, total: i64) -> String {

@@ -10,30 +10,21 @@ use crate::analysis::Places;
 use crate::error::Error;
 use crate::formats::marks::system_name_suffix;
 use crate::formats::writing::spreadsheet::{Sheet, cells};
-use crate::formats::writing::{WriteOptions, Writer};
+use crate::formats::writing::{WriteOptions, Written};
 use crate::ir::{Figure, Map, Profile};
 
 const FUNCTION_COLUMNS: &str = "function,file,line,self,inclusive,calls,primitive_calls";
 
-pub(super) struct Csv;
-
-impl Writer for Csv {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let mut sheet = sheet(profile, options)?;
-        let has_estimates = sheet.rows.iter().filter_map(|row| row.last()).any(|marks| marks != "");
-        if !has_estimates && !may_parts_have_estimates(profile, options) {
-            sheet.header.pop();
-            for row in &mut sheet.rows {
-                row.pop();
-            }
+pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let mut sheet = sheet(profile, options)?;
+    let has_estimates = sheet.rows.iter().filter_map(|row| row.last()).any(|marks| marks != "");
+    if !has_estimates && !may_parts_have_estimates(profile, options) {
+        sheet.header.pop();
+        for row in &mut sheet.rows {
+            row.pop();
         }
-        Ok(sheet.write(!options.continues, out)?)
     }
+    Ok(sheet.write(!options.continues, out)?)
 }
 
 /// All parts of a split profile need the same columns. A call graph's lines, its roll-ups and its inclusive

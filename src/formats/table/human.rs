@@ -9,12 +9,11 @@ use super::hot_paths::{self, hot_path};
 use super::page::{Page, SHOW_ALL, counted};
 use super::rows::{Row, Table, limit, listings, rolled_up};
 use crate::analysis::{Costs, Places, Tree, percent};
-use crate::error::Error;
 use crate::estimate::as_stacks;
 use crate::formats::marks::ESTIMATED;
 use crate::formats::writing::grid::Grid;
 use crate::formats::writing::listing::{Listing, ListingLine, SourceState};
-use crate::formats::writing::{Homes, WriteOptions, Writer, names};
+use crate::formats::writing::{Homes, WriteOptions, Written, names};
 use crate::ir::{Certainty, Figure, FunctionId, Map, Profile, Unit};
 use crate::transform::{RollUpRow, packages_of};
 
@@ -25,33 +24,30 @@ const HOT_PATHS: usize = 5;
 /// By place.
 type Labels<'a> = Map<usize, Cow<'a, str>>;
 
-pub(super) struct ForPeople {
-    pub is_markdown: bool,
+pub(super) fn text(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    write(false, profile, options, out)
 }
 
-impl Writer for ForPeople {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let most = limit(options.top, DEFAULT_ROWS);
-        let page = Page::new(self.is_markdown, || Homes::hidden(profile), options, out);
-        let mut tables =
-            Tables { page, profile, unit: profile.metrics[metric].unit, total: profile.total(metric), most };
-        let mut warnings = Vec::new();
-        if let Some(pattern) = &options.list {
-            tables.listings(&listings(profile, pattern, options, &mut warnings)?)?;
-        } else if !options.by.is_empty() {
-            let (rows, all_rows) = rolled_up(profile, options, &mut warnings)?;
-            tables.roll_up(&rows, all_rows)?;
-        } else {
-            tables.functions(&Table::new(profile, options, most, &mut warnings)?)?;
-        }
-        Ok(warnings)
+pub(super) fn markdown(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    write(true, profile, options, out)
+}
+
+fn write(is_markdown: bool, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let most = limit(options.top, DEFAULT_ROWS);
+    let page = Page::new(is_markdown, || Homes::hidden(profile), options, out);
+    let mut tables =
+        Tables { page, profile, unit: profile.metrics[metric].unit, total: profile.total(metric), most };
+    let mut warnings = Vec::new();
+    if let Some(pattern) = &options.list {
+        tables.listings(&listings(profile, pattern, options, &mut warnings)?)?;
+    } else if !options.by.is_empty() {
+        let (rows, all_rows) = rolled_up(profile, options, &mut warnings)?;
+        tables.roll_up(&rows, all_rows)?;
+    } else {
+        tables.functions(&Table::new(profile, options, most, &mut warnings)?)?;
     }
+    Ok(warnings)
 }
 
 /// `1.25 ms`, `≈1.25 ms` or `-`.

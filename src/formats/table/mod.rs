@@ -10,15 +10,10 @@ mod sort;
 use super::format::Format;
 use super::writing::{Feature, FileType};
 pub use csv::sheet;
-use human::ForPeople;
 
-pub(super) const TEXT: Format =
-    Format { input: None, output: Some((TEXT_TYPE, &ForPeople { is_markdown: false })) };
-
-pub(super) const MARKDOWN: Format =
-    Format { input: None, output: Some((MARKDOWN_TYPE, &ForPeople { is_markdown: true })) };
-
-pub(super) const CSV: Format = Format { input: None, output: Some((CSV_TYPE, &csv::Csv)) };
+pub(super) const TEXT: Format = Format::only_written(TEXT_TYPE, human::text);
+pub(super) const MARKDOWN: Format = Format::only_written(MARKDOWN_TYPE, human::markdown);
+pub(super) const CSV: Format = Format::only_written(CSV_TYPE, csv::write);
 
 pub(crate) const TEXT_TYPE: FileType = FileType {
     carries: "self and inclusive cost and calls of the top functions",

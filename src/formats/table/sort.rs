@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use super::rows::Row;
 use crate::analysis::Costs;
-use crate::error::{Error, InvalidOption};
+use crate::error::Error;
 use crate::formats::writing::{SortKey, WriteOptions};
 use crate::ir::Figure;
 use crate::transform::RollUpRow;
@@ -12,7 +12,7 @@ use crate::transform::RollUpRow;
 /// What decides after the keys that were asked for.
 const TIE_BREAKERS: [SortKey; 3] = [SortKey::Own, SortKey::Inclusive, SortKey::NameFileLine];
 
-pub(super) fn keys(options: &WriteOptions) -> Result<Vec<SortKey>, InvalidOption> {
+pub(super) fn keys(options: &WriteOptions) -> Result<Vec<SortKey>, Error> {
     options.sort.iter().map(|key| key.parse()).collect()
 }
 

@@ -39,7 +39,7 @@ pub(super) const FORMAT: Format = Format {
         file_names: &[],
         reader: &ChromeTrace,
     }),
-    output: Some((FILE_TYPE, &write::TraceEvents)),
+    output: Some((FILE_TYPE, write::write)),
 };
 
 const FILE_TYPE: FileType = FileType {

@@ -9,48 +9,38 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::OWN_NAME;
-use crate::error::Error;
 use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
-use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{FrameId, Interner, MetricId, Profile, StackId, Unit};
 
-pub(super) struct TraceEvents;
-
-impl Writer for TraceEvents {
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
-        let metric = profile.default_metric();
-        let name = &profile.metrics[metric].name;
-        let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
-        let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
-        if !is_time {
-            warnings.push(format!("a trace has only time, so its viewers will show {name} as nanoseconds"));
-        }
-
-        write!(out, r#"{{"otherData":{{{}}},"traceEvents":["#, marks::json_members(&profile, metric))?;
-        let mut events = Events { profile: &profile, frames: &frame_members(&profile), out, is_first: true };
-        let mut processes = Interner::default();
-        let lanes = lanes(&profile);
-        for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
-            let (process, thread) = lane.names();
-            let pid = processes.intern(process.clone()) + 1;
-            let ids = format!(r#""pid":{pid},"tid":{tid}"#);
-            for (kind, name) in [("process_name", process), ("thread_name", thread)] {
-                if !name.is_empty() {
-                    let args = json!({"name": name});
-                    events.write('M', &ids, format_args!(r#""name":"{kind}","args":{args}"#))?;
-                }
-            }
-            events.spans(lane, metric, is_time, &ids)?;
-        }
-        writeln!(out, "]}}")?;
-        Ok(warnings)
+pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+    let metric = profile.default_metric();
+    let name = &profile.metrics[metric].name;
+    let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
+    let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &[metric])?;
+    if !is_time {
+        warnings.push(format!("a trace has only time, so its viewers will show {name} as nanoseconds"));
     }
+
+    write!(out, r#"{{"otherData":{{{}}},"traceEvents":["#, marks::json_members(&profile, metric))?;
+    let mut events = Events { profile: &profile, frames: &frame_members(&profile), out, is_first: true };
+    let mut processes = Interner::default();
+    let lanes = lanes(&profile);
+    for (tid, lane) in (1..).zip(lanes.iter().filter(|lane| lane.weighted(metric).next().is_some())) {
+        let (process, thread) = lane.names();
+        let pid = processes.intern(process.clone()) + 1;
+        let ids = format!(r#""pid":{pid},"tid":{tid}"#);
+        for (kind, name) in [("process_name", process), ("thread_name", thread)] {
+            if !name.is_empty() {
+                let args = json!({"name": name});
+                events.write('M', &ids, format_args!(r#""name":"{kind}","args":{args}"#))?;
+            }
+        }
+        events.spans(lane, metric, is_time, &ids)?;
+    }
+    writeln!(out, "]}}")?;
+    Ok(warnings)
 }
 
 /// For each frame, the members of the event that opens it.

@@ -1,7 +1,7 @@
 //! What an output format is called, and what it is like.
 
 use crate::analysis::estimated_figures;
-use crate::error::InvalidOption;
+use crate::error::Error;
 use crate::formats::marks::ESTIMATED;
 use crate::ir::{MetricId, Profile};
 
@@ -99,10 +99,10 @@ impl FileType {
     ///
     /// # Errors
     /// If there is none; the message lists those that there are.
-    pub fn find<'a, T: AsRef<Self>>(choices: &'a [T], name: &str) -> Result<&'a T, InvalidOption> {
+    pub fn find<'a, T: AsRef<Self>>(choices: &'a [T], name: &str) -> Result<&'a T, Error> {
         let is_named = |known: &Self| known.name == name || known.aliases.contains(&name);
         choices.iter().find(|choice| is_named(choice.as_ref())).ok_or_else(|| {
-            InvalidOption::unknown("output format", name, choices.iter().map(|choice| choice.as_ref().name))
+            Error::unknown("output format", name, choices.iter().map(|choice| choice.as_ref().name))
         })
     }
 

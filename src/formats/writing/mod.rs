@@ -21,6 +21,7 @@ pub(crate) use file_type::fits_pattern;
 pub use file_type::{Feature, FileType};
 pub(crate) use homes::Homes;
 pub use sort_key::SortKey;
+pub(crate) use writer::{WriteFn, Written};
 pub use writer::{WriteOptions, Writer};
 
 use crate::error::Error;

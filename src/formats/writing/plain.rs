@@ -35,12 +35,10 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
     }
     // Samples that differ in nothing else must add up, so all are marked alike.
     let estimated = estimated_figures(profile);
-    for id in profile.group_ids() {
-        let Group { labels, place, .. } = &profile.groups[id.index()];
-        let labels =
-            labels.iter().filter(|label| keep(label) && &*label.key != "pprof::base").cloned().collect();
-        copier.set_group(id, Some(Group { labels, estimated, place: place.clone(), ..Group::default() }));
-    }
+    copier.regroup(|Group { mut labels, place, .. }| {
+        labels.retain(|label| keep(label) && &*label.key != "pprof::base");
+        Some(Group { labels, estimated, place, ..Group::default() })
+    });
     copier.everything();
     copier.finish()
 }

@@ -1,6 +1,6 @@
 //! The orders that a table can have, under profconv's names and all of pstats's.
 
-use crate::error::InvalidOption;
+use crate::error::Error;
 
 /// What a table is sorted by. Figures fall, by magnitude, and names rise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,12 +53,11 @@ impl SortKey {
 }
 
 impl std::str::FromStr for SortKey {
-    type Err = InvalidOption;
+    type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self, InvalidOption> {
+    fn from_str(name: &str) -> Result<Self, Error> {
         let found = NAMES.iter().find(|(_, names)| names.contains(&name)).map(|&(key, _)| key);
-        found.ok_or_else(|| {
-            InvalidOption::unknown("sort key", name, NAMES.iter().map(|(_, names)| names.join(" = ")))
-        })
+        found
+            .ok_or_else(|| Error::unknown("sort key", name, NAMES.iter().map(|(_, names)| names.join(" = "))))
     }
 }

@@ -79,10 +79,17 @@ pub trait Writer: Send + Sync {
     ///
     /// # Errors
     /// If `out` fails, or if the profile cannot be put in this format.
-    fn write(
-        &self,
-        profile: &Profile,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error>;
+    fn write(&self, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written;
+}
+
+/// What a writer returns.
+pub(crate) type Written = Result<Vec<String>, Error>;
+
+/// A built-in writer.
+pub(crate) type WriteFn = fn(&Profile, &WriteOptions, &mut dyn Write) -> Written;
+
+impl Writer for WriteFn {
+    fn write(&self, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+        self(profile, options, out)
+    }
 }

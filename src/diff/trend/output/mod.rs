@@ -15,7 +15,7 @@ use crate::diff::ComparisonFormat::{self, Html, Json, Markdown, Table};
 use crate::diff::output::{change, write_json};
 use crate::error::Error;
 use crate::formats::table::page::{Page, counted};
-use crate::formats::writing::{Homes, WriteOptions};
+use crate::formats::writing::{Homes, WriteOptions, Written};
 
 impl Trend {
     /// The formats that it is written in.
@@ -25,12 +25,7 @@ impl Trend {
     ///
     /// # Errors
     /// If `out` fails, or the format is not among [those of a trend](Self::FORMATS).
-    pub fn write(
-        &self,
-        format: ComparisonFormat,
-        options: &WriteOptions,
-        out: &mut dyn Write,
-    ) -> Result<Vec<String>, Error> {
+    pub fn write(&self, format: ComparisonFormat, options: &WriteOptions, out: &mut dyn Write) -> Written {
         let homes = || self.homes.clone();
         match format {
             Table | Markdown => text::write(self, Page::new(format == Markdown, homes, options, out))?,

@@ -21,46 +21,41 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use crate::analysis::{Links, Places, estimated_as_graph, first_of_function};
-use crate::error::Error;
 use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
 use crate::formats::marks;
-use crate::formats::writing::{WriteOptions, Writer, names, plain};
+use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{Detail, MetricId, Profile};
 use body::Body;
 use fit::{Fitted, Fitter};
 use text::Names;
 
-pub(super) struct Callgrind;
+pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
+    // Viewers open on the first event.
+    let mut metrics = profile.shown_metrics();
+    metrics.sort_by_key(|&metric| metric != profile.default_metric());
+    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
+    let profile = &*profile;
+    let fitter = Fitter::new(profile);
+    let graphs: Vec<_> = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
+    let root_calls = fitter.root_calls();
+    // It is about as large as the links, so they are not held together.
+    drop(fitter);
+    let places = Places::new(profile, true);
+    let links = Links::new(profile, &places);
+    let is_first = first_of_function(profile);
+    let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
+    let own = own_costs(profile, &places, &metrics);
+    let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
+    let body = Body { places: &places, links: &links, own, fitted, root_calls };
 
-impl Writer for Callgrind {
-    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        // Viewers open on the first event.
-        let mut metrics = profile.shown_metrics();
-        metrics.sort_by_key(|&metric| metric != profile.default_metric());
-        let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
-        let profile = &*profile;
-        let fitter = Fitter::new(profile);
-        let graphs: Vec<_> = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
-        let root_calls = fitter.root_calls();
-        // It is about as large as the links, so they are not held together.
-        drop(fitter);
-        let places = Places::new(profile, true);
-        let links = Links::new(profile, &places);
-        let is_first = first_of_function(profile);
-        let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
-        let own = own_costs(profile, &places, &metrics);
-        let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
-        let body = Body { places: &places, links: &links, own, fitted, root_calls };
-
-        header(profile, &metrics, out)?;
-        writeln!(out, "summary: {}", totals.join(" "))?;
-        let names = Names::new(profile);
-        names.write_system_names(profile, out)?;
-        body.write(&names, out)?;
-        writeln!(out, "\ntotals: {}", totals.join(" "))?;
-        warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
-        Ok(warnings)
-    }
+    header(profile, &metrics, out)?;
+    writeln!(out, "summary: {}", totals.join(" "))?;
+    let names = Names::new(profile);
+    names.write_system_names(profile, out)?;
+    body.write(&names, out)?;
+    writeln!(out, "\ntotals: {}", totals.join(" "))?;
+    warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
+    Ok(warnings)
 }
 
 fn header(profile: &Profile, metrics: &[MetricId], out: &mut dyn Write) -> std::io::Result<()> {

@@ -15,37 +15,31 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
-use crate::error::Error;
 use crate::estimate::as_stacks;
-use crate::formats::writing::{WriteOptions, Writer, check_depth};
+use crate::formats::writing::{WriteOptions, Written, check_depth};
 use crate::ir::Profile;
 use crate::parallel;
 use locations::Locations;
 use samples::SampleEncoder;
 use tables::Tables;
 
-pub(crate) struct Pprof;
-
-impl Writer for Pprof {
-    fn write(&self, profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-        let profile = as_stacks(profile);
-        check_depth(profile)?;
-        let is_large = profile.samples.len() > 2_000;
-        let locations = Locations::new(profile);
-        let tables = Tables::new(profile);
-        let mut samples = SampleEncoder::new(profile, &locations, &tables);
-        let mut gzip = GzEncoder::new(out, Compression::fast());
-        let mut batch = tables.encode(profile, &locations);
-        // One batch is compressed while the next is encoded.
-        while !batch.is_empty() {
-            let (next, written) =
-                parallel::beside(is_large, || samples.next_batch(), || gzip.write_all(&batch));
-            written?;
-            batch = next;
-        }
-        gzip.finish()?;
-        Ok(Vec::new())
+pub(crate) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
+    let profile = as_stacks(profile);
+    check_depth(profile)?;
+    let is_large = profile.samples.len() > 2_000;
+    let locations = Locations::new(profile);
+    let tables = Tables::new(profile);
+    let mut samples = SampleEncoder::new(profile, &locations, &tables);
+    let mut gzip = GzEncoder::new(out, Compression::fast());
+    let mut batch = tables.encode(profile, &locations);
+    // One batch is compressed while the next is encoded.
+    while !batch.is_empty() {
+        let (next, written) = parallel::beside(is_large, || samples.next_batch(), || gzip.write_all(&batch));
+        written?;
+        batch = next;
     }
+    gzip.finish()?;
+    Ok(Vec::new())
 }
 
 /// Starts a field whose content, which must follow, has `length` bytes.
