@@ -1,6 +1,5 @@
 //! A regular expression that has been checked, and a glob for names.
 
-use std::fmt;
 use std::str::FromStr;
 
 use regex::Regex;
@@ -8,7 +7,7 @@ use regex::Regex;
 use crate::error::Error;
 
 /// A regular expression for function names, files and binaries. It may match anywhere in them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub struct Pattern(pub(crate) Regex);
 
 impl Pattern {
@@ -41,12 +40,6 @@ impl FromStr for Pattern {
 
     fn from_str(pattern: &str) -> Result<Self, Error> {
         Self::new(pattern)
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

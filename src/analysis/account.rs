@@ -39,16 +39,10 @@ impl Account {
     pub fn summary(&self) -> String {
         let read = self.count(Status::Read);
         let mut text = format!("{read} file{} read", if read == 1 { "" } else { "s" });
-        for (status, word) in [
-            (Status::Partial, "partial"),
-            (Status::Failed, "failed"),
-            (Status::LeftOut, "left out"),
-            (Status::Skipped, "skipped"),
-        ] {
-            match self.count(status) {
-                0 => {}
-                count => text += &format!(", {count} {word}"),
-            }
+        let others =
+            [Status::Partial, Status::Failed, Status::LeftOut, Status::Skipped].map(|it| self.count(it));
+        for (count, word) in others.into_iter().zip(["partial", "failed", "left out", "skipped"]) {
+            text.extend((count > 0).then(|| format!(", {count} {word}")));
         }
         text
     }

@@ -113,16 +113,6 @@ impl Profile {
         edges
     }
 
-    /// The edges into a function. For many functions, [`Self::edges`] is quicker.
-    pub fn callers(&self, function: FunctionId, metric: MetricId) -> Vec<CallEdge> {
-        self.edges(metric).into_iter().filter(|edge| edge.callee == function).collect()
-    }
-
-    /// The edges out of a function. For many functions, [`Self::edges`] is quicker.
-    pub fn callees(&self, function: FunctionId, metric: MetricId) -> Vec<CallEdge> {
-        self.edges(metric).into_iter().filter(|edge| edge.caller == function).collect()
-    }
-
     /// Whether some of [`Self::samples`] are estimates, because an input recorded only a call graph.
     pub fn is_estimated(&self) -> bool {
         self.has_graph() || self.groups.iter().any(|group| group.estimated.any())

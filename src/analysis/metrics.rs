@@ -117,7 +117,7 @@ impl Profile {
             let time = times.iter().try_fold(0i64, |sum, &time| sum.checked_add(time?));
             let amount = time.map_or(String::new(), |time| format!("{} of ", Unit::Nanoseconds.format(time)));
             let files = if times.len() == 1 { "file" } else { "files" };
-            format!("{amount}{} from {} {files}", clock.name(), times.len())
+            format!("{amount}{clock} from {} {files}", times.len())
         };
         let parts: Vec<String> = by_clock.into_iter().map(describe).collect();
         let is_filtered = self.about.recordings.iter().any(|recording| !recording.conditions.is_empty());
@@ -128,12 +128,9 @@ impl Profile {
 
 fn most_usual_default(profile: &Profile) -> MetricId {
     let mut votes = vec![0usize; profile.metrics.len()];
-    for recording in profile.about.recordings.iter() {
-        if let Some(metric) =
-            recording.default_metric.as_ref().and_then(|metric| position_of(profile, metric))
-        {
-            votes[metric] += 1;
-        }
+    let defaults = profile.about.recordings.iter().flat_map(|recording| &recording.default_metric);
+    for metric in defaults.filter_map(|metric| position_of(profile, metric)) {
+        votes[metric] += 1;
     }
     // Of equals, the first.
     profile.metric_ids().rev().max_by_key(|&metric| votes[metric]).unwrap_or_default()

@@ -50,16 +50,12 @@ impl Totals {
 
     fn add_own(&mut self, cost: i64, counted: bool) {
         self.own += cost;
-        if counted {
-            self.counted_own += cost;
-        }
+        self.counted_own += if counted { cost } else { 0 };
     }
 
     fn add_inclusive(&mut self, cost: i64, counted: bool) {
         self.inclusive += cost;
-        if counted {
-            self.counted_inclusive += cost;
-        }
+        self.counted_inclusive += if counted { cost } else { 0 };
     }
 }
 

@@ -292,7 +292,7 @@ fn sort_key(text: &str) -> Result<String, Error> {
 }
 
 fn presets() -> PossibleValuesParser {
-    PossibleValuesParser::new(Preset::ALL.iter().map(|preset| preset.name()))
+    PossibleValuesParser::new(Preset::ALL.iter().map(Preset::to_string))
 }
 
 pub(super) fn formats_help(formats: &[impl AsRef<FileType>]) -> String {

@@ -10,12 +10,12 @@ use super::part_names::PartNames;
 use super::plan::{Plan, Target, stem_of};
 use super::session::{Ending, Session};
 use super::staging::{Destination, is_same_place};
-use super::{Failure, depfile, parts};
+use super::{depfile, obstructed, parts};
 use crate::{
     Account, Error, Feature, Output, Part, Pattern, Pipeline, Profile, Registry, Status, WriteOptions,
 };
 
-pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
+pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Error> {
     Session::run(&args.common, |session| {
         let is_split = args.each || !args.split_by.is_empty();
         let plan = Plan::new(&args.outputs, stem_of(&args.inputs), is_split, registry.as_slice())?;
@@ -37,7 +37,7 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Failure> {
     })
 }
 
-fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Failure> {
+fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Error> {
     let shown = &args.presentation;
     // For other formats, `--by` with labels is a way to keep those.
     let options = [
@@ -51,7 +51,7 @@ fn check_table_options(args: &Convert, plan: &Plan<Output>) -> Result<(), Failur
     let Some((option, _)) = options.iter().find(|(_, is_given)| *is_given && !has_table) else {
         return Ok(());
     };
-    Err(Failure::Usage(format!("with {option} you need the format table, markdown or csv")))
+    Err(Error::Option(format!("with {option} you need the format table, markdown or csv")))
 }
 
 /// Whether an output goes into a directory that was read, where a later run will find it.
@@ -87,7 +87,7 @@ struct Attempt<'a, 'b> {
 impl Attempt<'_, '_> {
     /// Writes everything but for the final renames, and returns the summary; or none if there are clashes.
     /// `replaced` files are not read.
-    fn stage(&mut self, replaced: &[PathBuf]) -> Result<Option<String>, Failure> {
+    fn stage(&mut self, replaced: &[PathBuf]) -> Result<Option<String>, Error> {
         let pipeline = self.pipeline(replaced)?;
         let reading = self.session.read(|progress| pipeline.read(&self.args.inputs, progress))?;
         self.clashes = self.plan.files().filter(|path| self.may_replace_input(path)).cloned().collect();
@@ -124,7 +124,7 @@ impl Attempt<'_, '_> {
         self.plan.is_forced && self.session.guard.check_given(path).is_err()
     }
 
-    fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Failure> {
+    fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Error> {
         let Convert { common, each, split_by, presentation, timeline, .. } = self.args;
         let mut reading = self.plan.read_options(common);
         let depfile = self.args.depfile.iter().filter(|_| self.plan.is_forced);
@@ -143,7 +143,7 @@ impl Attempt<'_, '_> {
         batch: &[&(&Output, Target)],
         pipeline: &Pipeline,
         read: Profile,
-    ) -> Result<Profile, Failure> {
+    ) -> Result<Profile, Error> {
         let profile = pipeline.shape_for(read, batch[0].0.file_type())?;
         self.session.messages.shaped(&profile);
         self.session.messages.note(batch.iter().flat_map(|(format, _)| format.file_type().losses(&profile)));
@@ -169,7 +169,7 @@ impl Attempt<'_, '_> {
         target: &Target,
         profile: &Profile,
         options: &WriteOptions,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         let (split, mut names) = match self.args.each {
             true => (profile.split_by_input(), PartNames::of_inputs(profile.account())),
             false => (profile.split_by(&self.args.split_by), PartNames::default()),
@@ -187,7 +187,7 @@ impl Attempt<'_, '_> {
                 Target::Single(destination) => destination.clone(),
                 Target::Directory(directory) => {
                     let mut path = directory.join(names.next(&labels));
-                    path.as_mut_os_string().push(format.extension());
+                    path.as_mut_os_string().push(format.file_type().extension);
                     self.session.staging.make_directory(path.parent().unwrap_or(directory))?;
                     Destination::of(&path)
                 }
@@ -203,7 +203,7 @@ impl Attempt<'_, '_> {
         to: &Destination,
         format: &Output,
         write: impl FnOnce(&mut dyn Write) -> Result<Vec<String>, Error>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         if let Destination::File(path) = to
             && self.files.last() != Some(path)
         {
@@ -221,21 +221,21 @@ impl Attempt<'_, '_> {
 
     /// An input that was left unread, because its own output would replace it, now has no output.
     /// It would be dropped without a word.
-    fn check_replaced(&self, unread: &[PathBuf]) -> Result<(), Failure> {
+    fn check_replaced(&self, unread: &[PathBuf]) -> Result<(), Error> {
         let written: BTreeSet<&PathBuf> = self.files.iter().collect();
         let is_written =
             |path: &PathBuf| written.contains(path) || written.iter().any(|file| is_same_place(path, file));
         let Some(path) = unread.iter().find(|&path| !is_written(path)) else { return Ok(()) };
-        Err(Failure::Run(format!(
+        Err(obstructed(format!(
             "{} is an input, and its own output would replace it; name another directory with -o, or leave it out with --exclude",
             path.display()
         )))
     }
 
-    fn write_depfile(&mut self, account: &Account) -> Result<(), Failure> {
+    fn write_depfile(&mut self, account: &Account) -> Result<(), Error> {
         let Some(path) = &self.args.depfile else { return Ok(()) };
         if self.files.is_empty() {
-            return Err(Failure::Usage("--depfile needs an output that is a file".into()));
+            return Err(Error::Option("--depfile needs an output that is a file".into()));
         }
         let opened = account.entries.iter().filter(|entry| entry.counts() || entry.status == Status::Failed);
         let files = opened.filter_map(|entry| entry.file.as_ref());

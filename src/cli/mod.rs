@@ -32,37 +32,23 @@ use messages::Messages;
 #[cfg(test)]
 pub(crate) use report::Document as ReportDocument;
 
-/// Why a run ends without its outputs.
-#[derive(Debug)]
-enum Failure {
-    /// Exit code 1.
-    Run(String),
-    /// Exit code 2.
-    Usage(String),
+/// The exit code of a run that ends without its outputs.
+fn exit_code(error: &Error) -> u8 {
+    if matches!(error, Error::Option(_)) { 2 } else { 1 }
 }
 
-impl Failure {
-    fn code(&self) -> u8 {
-        match self {
-            Self::Run(_) => 1,
-            Self::Usage(_) => 2,
-        }
-    }
-
-    fn message(&self) -> &str {
-        let (Self::Run(message) | Self::Usage(message)) = self;
-        message
+/// Why it ends so.
+fn reason(error: &Error) -> String {
+    if matches!(error, Error::Unusable(_)) {
+        format!("{error}; nothing is written")
+    } else {
+        error.to_string()
     }
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Option(message) => Self::Usage(message),
-            Error::Unusable(reason) => Self::Run(format!("{reason}; nothing is written")),
-            other => Self::Run(other.to_string()),
-        }
-    }
+/// A failure of the system, or a refusal to touch its files.
+fn obstructed(reason: String) -> Error {
+    std::io::Error::other(reason).into()
 }
 
 /// Runs the `profconv` command on this process's arguments, with these output formats.
@@ -99,11 +85,11 @@ pub fn run_with(arguments: &[OsString], registry: &Registry) -> u8 {
         Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::definition(registry)).render(out)),
     };
     result.unwrap_or_else(|failure| {
-        Messages::error(failure.message());
-        failure.code()
+        Messages::error(&reason(&failure));
+        exit_code(&failure)
     })
 }
 
-fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<u8, Failure> {
+fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<u8, Error> {
     staging::to_stream("standard output", &mut std::io::stdout(), |out| Ok(write(out)?)).map(|()| 0)
 }

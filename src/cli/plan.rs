@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Failure;
 use super::args::{Common, Outputs};
 use super::staging::Destination;
-use crate::{Feature, FileType, Pipeline, ReadOptions};
+use crate::{Error, Feature, FileType, Pipeline, ReadOptions};
 
 /// Endings of two parts, which come off an input's name whole.
 const DOUBLE_ENDINGS: [&str; 4] = [".speedscope.json", ".profconv.json", ".pb", ".tar"];
@@ -36,12 +35,7 @@ pub(super) struct Plan<'a, F> {
 }
 
 impl<'a, F: AsRef<FileType>> Plan<'a, F> {
-    pub(super) fn new(
-        args: &Outputs,
-        stem: String,
-        is_split: bool,
-        choices: &'a [F],
-    ) -> Result<Self, Failure> {
+    pub(super) fn new(args: &Outputs, stem: String, is_split: bool, choices: &'a [F]) -> Result<Self, Error> {
         let directory = args.output.clone().filter(|path| is_directory(path));
         let file = args.output.as_ref().filter(|_| directory.is_none());
         let formats = formats(&args.to, file, choices)?;
@@ -52,7 +46,7 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
             let within = directory.clone().unwrap_or_default();
             let target = match file {
                 Some(file) if formats.len() > 1 || is_split && !is_tabular => {
-                    return Err(Failure::Usage(format!(
+                    return Err(Error::Option(format!(
                         "several outputs cannot all go to {}; name a directory, with a / at its end",
                         file.display()
                     )));
@@ -63,7 +57,7 @@ impl<'a, F: AsRef<FileType>> Plan<'a, F> {
                 None => Target::Single(Destination::of(&within.join(format!("{stem}{extension}")))),
             };
             if target == STDOUT && file_type.has(Feature::Binary) && std::io::stdout().is_terminal() {
-                return Err(Failure::Usage(format!(
+                return Err(Error::Option(format!(
                     "{name} is binary, and is not written to a terminal; redirect it, or name a file with -o"
                 )));
             }
@@ -115,7 +109,7 @@ fn formats<'a, F: AsRef<FileType>>(
     to: &[String],
     file: Option<&PathBuf>,
     choices: &'a [F],
-) -> Result<Vec<&'a F>, Failure> {
+) -> Result<Vec<&'a F>, Error> {
     if !to.is_empty() {
         let named: Vec<&F> = to.iter().map(|name| FileType::find(choices, name)).try_collect()?;
         return Ok(named.into_iter().unique_by(|format| format.as_ref().name).collect());
@@ -126,7 +120,7 @@ fn formats<'a, F: AsRef<FileType>>(
     let format = FileType::for_file(choices, &file.file_name().unwrap_or_default().to_string_lossy());
     let unknown =
         format!("the name {} does not say which format to write; choose one with --to", file.display());
-    Ok(vec![format.ok_or(Failure::Usage(unknown))?])
+    Ok(vec![format.ok_or(Error::Option(unknown))?])
 }
 
 /// The name of the only input, or `merged` for several, and from inside the input directory.

@@ -5,8 +5,8 @@ use std::io::Write;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Failure;
 use super::messages::{Messages, totals, with_flags};
+use super::{exit_code, reason};
 use crate::{Account, Comparison, Entry, Error, Metric, Profile, Status};
 
 /// What a run has to report so far.
@@ -76,11 +76,11 @@ impl Report {
     pub(super) fn write(
         &self,
         messages: &Messages,
-        result: Result<(u8, &[String]), &Failure>,
+        result: Result<(u8, &[String]), &Error>,
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         let count = |status| self.accounts.iter().map(|account| account.count(status)).sum();
-        let (exit_code, outputs) = result.unwrap_or_else(|failure| (failure.code(), &[]));
+        let (exit_code, outputs) = result.unwrap_or_else(|failure| (exit_code(failure), &[]));
         let worded = |texts: &[String]| texts.iter().map(|text| with_flags(text)).collect();
         let mut inputs: Vec<Entry> =
             self.accounts.iter().flat_map(|account| account.entries.clone()).collect();
@@ -90,7 +90,7 @@ impl Report {
         let document = Document {
             profconv_report: 1,
             exit_code,
-            error: result.err().map(|failure| with_flags(failure.message())),
+            error: result.err().map(|failure| with_flags(&reason(failure))),
             counts: Counts {
                 read: count(Status::Read),
                 partial: count(Status::Partial),

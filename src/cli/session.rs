@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::{Itertools, chain};
 
-use super::Failure;
 use super::args::Common;
 use super::messages::Messages;
 use super::plan::{Plan, Target};
 use super::report::Report;
 use super::staging::{Destination, Staging, is_same_place};
+use super::{obstructed, reason};
 use crate::frontend::{Obstacle, OutputGuard};
 use crate::{Error, FileType, Reading, WriteOptions};
 
@@ -44,8 +44,8 @@ impl<'a> Session<'a> {
     /// `--report` is one of them, and is written also if the command fails.
     pub(super) fn run(
         args: &'a Common,
-        command: impl FnOnce(&mut Self) -> Result<Ending, Failure>,
-    ) -> Result<u8, Failure> {
+        command: impl FnOnce(&mut Self) -> Result<Ending, Error>,
+    ) -> Result<u8, Error> {
         start_threads(args.jobs)?;
         let mut session = Self {
             args,
@@ -60,15 +60,15 @@ impl<'a> Session<'a> {
             session.staging.discard();
             let reported = session.stage_report(Err(failure)).and_then(|()| session.staging.commit());
             if let Err(other) = reported
-                && other.message() != failure.message()
+                && reason(&other) != reason(failure)
             {
-                Messages::error(other.message());
+                Messages::error(&reason(&other));
             }
         }
         result
     }
 
-    fn finish(&mut self, ending: Ending) -> Result<u8, Failure> {
+    fn finish(&mut self, ending: Ending) -> Result<u8, Error> {
         let written = self.staging.names();
         self.stage_report(Ok((ending.exit_code, &written)))?;
         self.staging.commit()?;
@@ -82,7 +82,7 @@ impl<'a> Session<'a> {
     }
 
     /// `result` is the exit code and the files that were written, or why there are none.
-    fn stage_report(&mut self, result: Result<(u8, &[String]), &Failure>) -> Result<(), Failure> {
+    fn stage_report(&mut self, result: Result<(u8, &[String]), &Error>) -> Result<(), Error> {
         let Some(path) = self.args.report.as_ref().filter(|_| !self.report_clashes) else { return Ok(()) };
         self.protect(path)?;
         self.staging.close();
@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
     pub(super) fn check_distinct<'p>(
         &mut self,
         files: impl Iterator<Item = &'p PathBuf>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         let mut files: Vec<&PathBuf> = files.collect();
         files.extend(&self.args.report);
         files.retain(|path| matches!(Destination::of(path), Destination::File(_)));
@@ -102,14 +102,14 @@ impl<'a> Session<'a> {
         let Some([_, path]) = clash else { return Ok(()) };
         self.report_clashes = self.args.report.as_ref().is_some_and(|report| is_same_place(path, report));
         let path = path.display();
-        Err(Failure::Usage(format!("two outputs would both go to {path}; give each its own path")))
+        Err(Error::Option(format!("two outputs would both go to {path}; give each its own path")))
     }
 
     /// Reads, and says nothing yet.
     pub(super) fn read<T>(
         &mut self,
         read: impl FnOnce(Option<crate::frontend::Progress>) -> Result<Reading<T>, Error>,
-    ) -> Result<Reading<T>, Failure> {
+    ) -> Result<Reading<T>, Error> {
         // A bar appears only when reading takes a while.
         let start = Instant::now();
         let done = AtomicU64::new(0);
@@ -131,12 +131,12 @@ impl<'a> Session<'a> {
     }
 
     /// Tells of what was read, and fails if it cannot be used.
-    pub(super) fn accept<T>(&mut self, reading: Reading<T>, strict: bool) -> Result<T, Failure> {
+    pub(super) fn accept<T>(&mut self, reading: Reading<T>, strict: bool) -> Result<T, Error> {
         self.messages.account(reading.account());
         if self.args.report.is_some() {
             self.report.accounts.push(reading.account().clone());
         }
-        Ok(reading.accept(strict || self.args.strict)?)
+        reading.accept(strict || self.args.strict)
     }
 
     /// Forgets what was read and staged, so that the command can start again.
@@ -147,13 +147,13 @@ impl<'a> Session<'a> {
     }
 
     /// Fails if writing to a path that the user gave would replace an input.
-    pub(super) fn protect(&self, path: &Path) -> Result<(), Failure> {
+    pub(super) fn protect(&self, path: &Path) -> Result<(), Error> {
         self.guard.check_given(path).map_err(|obstacle| refusal(path, obstacle))
     }
 
     /// The same for one of a plan's outputs. Where profconv chose its name, only `--force` lets it replace
     /// anything but an earlier output.
-    pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>) -> Result<(), Failure> {
+    pub(super) fn protect_output<F>(&self, path: &Path, plan: &Plan<F>) -> Result<(), Error> {
         if plan.names_file || plan.is_forced {
             return self.protect(path);
         }
@@ -161,7 +161,7 @@ impl<'a> Session<'a> {
     }
 
     /// Once the inputs are known, checks a plan's files and makes its directory.
-    pub(super) fn prepare<F: AsRef<FileType>>(&mut self, plan: &Plan<F>) -> Result<(), Failure> {
+    pub(super) fn prepare<F: AsRef<FileType>>(&mut self, plan: &Plan<F>) -> Result<(), Error> {
         plan.files().try_for_each(|path| self.protect_output(path, plan))?;
         plan.directory.iter().try_for_each(|directory| self.staging.make_directory(directory))
     }
@@ -172,7 +172,7 @@ impl<'a> Session<'a> {
         plan: &Plan<F>,
         mut options: WriteOptions,
         write: impl Fn(&F, &WriteOptions, &mut dyn Write) -> Result<Vec<String>, Error>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         for (format, target) in &plan.outputs {
             let Target::Single(to) = target else { continue };
             options.width = to.terminal_width();
@@ -184,18 +184,18 @@ impl<'a> Session<'a> {
     }
 }
 
-fn refusal(path: &Path, obstacle: Obstacle) -> Failure {
+fn refusal(path: &Path, obstacle: Obstacle) -> Error {
     let how = if obstacle == Obstacle::Input { " unread" } else { "" };
     let advice = format!("choose another path with -o, or pass --force to replace it{how}");
-    Failure::Run(format!("{} {obstacle}; {advice}", path.display()))
+    obstructed(format!("{} {obstacle}; {advice}", path.display()))
 }
 
-fn start_threads(jobs: Option<u16>) -> Result<(), Failure> {
+fn start_threads(jobs: Option<u16>) -> Result<(), Error> {
     let Some(jobs) = jobs else { return Ok(()) };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.into());
     // With one thread, the work is done on this one.
     let pool = if jobs == 1 { pool.use_current_thread() } else { pool };
-    pool.build_global().map_err(|error| Failure::Run(format!("cannot start {jobs} threads: {error}")))
+    pool.build_global().map_err(|error| obstructed(format!("cannot start {jobs} threads: {error}")))
 }
 
 fn progress_bar(total: u64) -> ProgressBar {

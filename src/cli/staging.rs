@@ -6,7 +6,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Failure, temporary};
+use super::{obstructed, temporary};
 use crate::Error;
 use crate::frontend::compressed;
 
@@ -44,8 +44,8 @@ impl Destination {
     }
 }
 
-fn cannot_write(name: impl Display, error: impl Display) -> Failure {
-    Failure::Run(format!("cannot write {name}: {error}"))
+fn cannot_write(name: impl Display, error: impl Display) -> Error {
+    obstructed(format!("cannot write {name}: {error}"))
 }
 
 /// Writes through a buffer. A reader that has gone away is no error.
@@ -53,12 +53,12 @@ pub(super) fn to_stream<T: Default>(
     name: impl Display,
     stream: &mut dyn Write,
     write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
-) -> Result<T, Failure> {
+) -> Result<T, Error> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, stream);
     match write(&mut out).and_then(|result| Ok(out.flush().map(|()| result)?)) {
         Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(T::default()),
         Err(error @ (Error::Io(_) | Error::TooLarge(_))) => Err(cannot_write(name, error)),
-        result => Ok(result?),
+        result => result,
     }
 }
 
@@ -79,7 +79,7 @@ pub(super) struct Staging {
 
 impl Staging {
     /// Makes a directory and those above it.
-    pub(super) fn make_directory(&mut self, path: &Path) -> Result<(), Failure> {
+    pub(super) fn make_directory(&mut self, path: &Path) -> Result<(), Error> {
         if path.is_dir() {
             return Ok(());
         }
@@ -95,7 +95,7 @@ impl Staging {
         to: &Destination,
         is_gzip: bool,
         write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, Error> {
         let (path, file) = match to {
             Destination::Stdout => return to_stream("standard output", &mut io::stdout().lock(), write),
             Destination::Stream(path) => (path, self.stream(path)),
@@ -139,7 +139,7 @@ impl Staging {
     }
 
     /// Puts every file in its place.
-    pub(super) fn commit(&mut self) -> Result<(), Failure> {
+    pub(super) fn commit(&mut self) -> Result<(), Error> {
         self.close();
         temporary::rename_all().map_err(|(path, error)| cannot_write(path.display(), error))?;
         self.made_directories.clear();

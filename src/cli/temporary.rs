@@ -29,13 +29,12 @@ fn files() -> MutexGuard<'static, Vec<Temporary>> {
 /// From now on, a signal that ends the process removes the files first.
 fn remove_on_signals() {
     static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| {
-        platform::before_fatal_signals(|| {
-            let mut files = files();
-            files.clear();
-            files
-        });
-    });
+    let remove = || {
+        let mut files = files();
+        files.clear();
+        files
+    };
+    WATCHING.call_once(|| platform::before_fatal_signals(remove));
 }
 
 /// A new file beside `target`, with the permissions of the file that it is to replace, if there is one.

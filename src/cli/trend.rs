@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Failure;
 use super::args::{Common, Outputs, formats_help};
 use super::diff::{Limits, exit_code, percentage};
 use super::plan::{Plan, stem_of};
 use super::session::{Ending, Session};
-use crate::{Pipeline, TrendOptions};
+use crate::{Error, Pipeline, TrendOptions};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("to", |to| to.help(formats_help(crate::Trend::FORMATS))))]
@@ -34,7 +33,7 @@ pub(super) struct Trend {
     common: Common,
 }
 
-pub(super) fn run(args: &Trend) -> Result<u8, Failure> {
+pub(super) fn run(args: &Trend) -> Result<u8, Error> {
     Session::run(&args.common, |session| {
         let plan = Plan::new(&args.outputs, "trend".into(), false, crate::Trend::FORMATS)?;
         session.check_distinct(plan.files())?;

@@ -13,9 +13,9 @@ use super::messages::{Messages, summary, totals};
 use super::plan::stem_of;
 use super::server::Server;
 use super::session::{Ending, Session};
-use super::{Failure, print};
+use super::{obstructed, print};
 use crate::platform::{self, URL_OPENER};
-use crate::{Pipeline, Registry};
+use crate::{Error, Pipeline, Registry};
 
 #[derive(Debug, Args)]
 pub(super) struct View {
@@ -38,7 +38,7 @@ pub(super) struct View {
     common: Common,
 }
 
-pub(super) fn run(args: &View) -> Result<u8, Failure> {
+pub(super) fn run(args: &View) -> Result<u8, Error> {
     let mut server = None;
     let mut page = Vec::new();
     Session::run(&args.common, |session| {
@@ -59,11 +59,8 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
         let mut options = args.common.write_options(&stem_of(&args.inputs));
         options.source_roots = args.source_root.clone();
         html.write(&profile, &options, &mut page)?;
-        Ok(Ending {
-            exit_code: 0,
-            summary: summary(&totals, &profile),
-            verdict: Some("serving until Ctrl-C".into()),
-        })
+        let summary = summary(&totals, &profile);
+        Ok(Ending { exit_code: 0, summary, verdict: Some("serving until Ctrl-C".into()) })
     })?;
     let Some(server) = server else { return Ok(0) };
     print(|out| writeln!(out, "{}", server.url()))?;
@@ -80,12 +77,12 @@ pub(super) fn run(args: &View) -> Result<u8, Failure> {
     server.serve(&page)
 }
 
-fn bind_failure(port: u16, error: &io::Error) -> Failure {
+fn bind_failure(port: u16, error: &io::Error) -> Error {
     let problem = match error.kind() {
         ErrorKind::AddrInUse => format!("port {port} is in use"),
         _ => format!("cannot listen on port {port}: {error}"),
     };
-    Failure::Run(format!("{problem}; choose another with --port N, or any free one with --port 0"))
+    obstructed(format!("{problem}; choose another with --port N, or any free one with --port 0"))
 }
 
 /// Writes a page that leads to `url`, which only this user can read. It is removed when the server is stopped.

@@ -24,17 +24,12 @@ impl Amount {
 
     /// Its value in a metric's unit. A bare number is a count, or of a file's own unit, unless it is 0.
     pub(super) fn of(self, metric: &Metric) -> Result<f64, Error> {
-        if self.value == 0.0
-            || self.unit == metric.unit
-            || (self.unit, metric.unit) == (Unit::Count, Unit::Other)
-        {
+        let is_of_own_unit = (self.unit, metric.unit) == (Unit::Count, Unit::Other);
+        if self.value == 0.0 || self.unit == metric.unit || is_of_own_unit {
             return Ok(self.value);
         }
-        Err(Error::Option(format!(
-            "{self} is no amount of {}, whose unit is {}",
-            metric.name,
-            metric.unit_name()
-        )))
+        let unit = metric.unit_name();
+        Err(Error::Option(format!("{self} is no amount of {}, whose unit is {unit}", metric.name)))
     }
 }
 

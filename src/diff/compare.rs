@@ -164,7 +164,7 @@ fn check_inputs(sides: &[Profile; 2], both: &Profile, metric: &Metric, is_gate: 
         }
     }
     let recordings = both.about.recordings.iter().filter(|_| is_gate && metric.is_time());
-    let timed = recordings.filter_map(|recording| Some((recording.clock()?.name(), &recording.path)));
+    let timed = recordings.filter_map(|recording| Some((recording.clock()?, &recording.path)));
     match timed.unique_by(|&(clock, _)| clock).next_tuple() {
         Some(((clock, path), (other_clock, other_path))) => Err(Error::Missing(format!(
             "{path} has {clock} and {other_path} has {other_clock}, and a gate compares like with like; \

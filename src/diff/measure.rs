@@ -85,18 +85,10 @@ impl Measured {
             cost: mean(cost),
             calls: mean(calls),
         };
-        Self {
-            runs,
-            calls: calls.into_iter().map(mean).collect(),
-            edges: edges
-                .into_iter()
-                .map(edge)
-                .sorted_unstable_by_key(|edge| (edge.caller, edge.callee))
-                .collect(),
-            by_callee: OnceLock::new(),
-            is_cpu_time: sides.iter().flatten().flatten().all(|column| column.is_cpu_time),
-            rows,
-        }
+        let edges = edges.into_iter().map(edge).sorted_unstable_by_key(|edge| (edge.caller, edge.callee));
+        let calls = calls.into_iter().map(mean).collect();
+        let is_cpu_time = sides.iter().flatten().flatten().all(|column| column.is_cpu_time);
+        Self { runs, calls, edges: edges.collect(), by_callee: OnceLock::new(), is_cpu_time, rows }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -7,14 +7,7 @@ use super::measure::{BASE, NEW};
 use super::sides::Matched;
 use super::table::Table;
 use crate::ir::{FunctionId, Map, Profile, Set};
-use crate::transform;
-
-/// A function's [identity](Profile::identity), which outlasts the numbers that each filter gives anew.
-pub(super) type Key = ([Box<str>; 3], u32);
-
-pub(super) fn key((name, system_name, file, line): (&str, &str, &str, u32)) -> Key {
-    ([name, system_name, file].map(Box::from), line)
-}
+use crate::transform::{self, Key, key};
 
 /// A function.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -39,8 +39,9 @@ pub(super) struct Costs {
 }
 
 /// Which sides have a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub(super) enum Presence {
     /// Both sides.
     Both,
@@ -52,13 +53,6 @@ pub(super) enum Presence {
     Moved,
     /// Both, under different names.
     Renamed,
-}
-
-impl Presence {
-    /// The word for it in every output.
-    pub(super) fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
 }
 
 /// One row for each of the table's places. `speed` is the factor by which the rest of the run moved.

@@ -13,9 +13,8 @@
 
 use itertools::Itertools;
 
-use super::names::{Key, key};
 use crate::ir::{FunctionId, Map, Profile};
-use crate::transform;
+use crate::transform::{self, Key, key};
 
 /// By file and then by name, where the functions start in the newest run that has the file.
 #[derive(Default)]

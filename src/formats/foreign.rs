@@ -1,5 +1,7 @@
 //! Profiles that profconv recognises but does not read, and how to get one that it does.
 
+use prost::Message;
+
 use crate::formats::reading::Head;
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::json;
@@ -30,19 +32,18 @@ pub(crate) fn advice_for_text(head: &[u8]) -> Option<&'static str> {
 }
 
 fn advice_for_json(head: Head) -> Option<&'static str> {
-    let has = |key| json::values_of(head.bytes, key).next().is_some();
-    Some(if has("\"run_id\"") && has("\"sample_interval_usec\"") {
+    Some(if head.has_key("run_id") && head.has_key("sample_interval_usec") {
         "this is the --jsonl output of Python's sampler, which holds no stacks and is not read; record with \
          --binary, --collapsed, --gecko or --pstats"
-    } else if has("\"sample_count\"") && has("\"root_frame\"") {
+    } else if head.has_key("sample_count") && head.has_key("root_frame") {
         "this is pyinstrument's JSON report, which is not read; record with `pyinstrument -r pyisession`"
-    } else if has("\"alloc_samples\"") || has("\"n_cpu_percent_python\"") {
+    } else if head.has_key("alloc_samples") || head.has_key("n_cpu_percent_python") {
         "this is a scalene profile, which is not read, and scalene writes no format that is; `scalene view` \
          shows it"
-    } else if has("\"snapshot\"") && has("\"node_fields\"") {
+    } else if head.has_key("snapshot") && head.has_key("node_fields") {
         "this is a V8 heap snapshot, a graph of objects, which is not read; `node --heap-prof` records \
          allocations by stack"
-    } else if has("\"resourceProfiles\"") || has("\"resource_profiles\"") {
+    } else if head.has_key("resourceProfiles") || head.has_key("resource_profiles") {
         "this is an OpenTelemetry (OTLP) profile, which is not read, and no way to convert it is known"
     } else {
         return None;
@@ -82,26 +83,14 @@ fn is_perfetto(head: Head) -> bool {
     let mut next_packet = || {
         bytes.u8().filter(|&tag| tag == 0x0a)?;
         let length = bytes.varint()?;
-        bytes.part(length).and_then(has_sequence)
+        Packet::decode(bytes.take(length)?).ok().map(|packet| packet.sequence.is_some())
     };
     let packets: Vec<bool> = std::iter::from_fn(&mut next_packet).take(PACKETS).collect();
     packets.len() == PACKETS && packets.into_iter().filter(|&has_sequence| has_sequence).count() > PACKETS / 2
 }
 
-/// `None` if the packet is no protobuf message.
-fn has_sequence(mut packet: Bytes) -> Option<bool> {
-    let mut found = false;
-    while !packet.rest.is_empty() {
-        let tag = packet.varint()?;
-        found |= tag == 10 << 3;
-        let length = match tag & 7 {
-            0 => packet.varint().map(|_| 0)?,
-            1 => 8,
-            2 => packet.varint()?,
-            5 => 4,
-            _ => return None,
-        };
-        packet.take(length)?;
-    }
-    Some(found)
+#[derive(Message)]
+struct Packet {
+    #[prost(uint32, optional, tag = "10")]
+    sequence: Option<u32>,
 }

@@ -35,9 +35,3 @@ pub struct InputFormat {
     pub(crate) file_names: &'static [&'static str],
     pub(crate) reader: &'static dyn Reader,
 }
-
-impl std::fmt::Debug for InputFormat {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.name)
-    }
-}

@@ -48,7 +48,9 @@ impl InputFormat {
 }
 
 /// An output format: what it is like, and its writer.
+#[derive(derive_more::AsRef)]
 pub struct Output {
+    #[as_ref]
     file_type: FileType,
     writer: Box<dyn Writer>,
 }
@@ -64,11 +66,6 @@ impl Output {
         self.file_type.name
     }
 
-    /// The extension of its files, with the dot.
-    pub fn extension(&self) -> &'static str {
-        self.file_type.extension
-    }
-
     /// Its names and features.
     pub fn file_type(&self) -> &FileType {
         &self.file_type
@@ -80,12 +77,6 @@ impl Output {
     /// Those of the writer.
     pub fn write(&self, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
         self.writer.write(profile, options, out)
-    }
-}
-
-impl AsRef<FileType> for Output {
-    fn as_ref(&self) -> &FileType {
-        &self.file_type
     }
 }
 

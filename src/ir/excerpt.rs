@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Profile, Recording, Window};
+use super::{Recording, Window};
 
 /// What tells a recording from all others, wherever it lies and however it is packed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -122,15 +122,6 @@ impl Recording {
     /// Says that only the samples which meet these conditions are left.
     pub(crate) fn restrict(&mut self, conditions: &[Condition]) {
         add_conditions(&mut self.conditions, conditions);
-    }
-}
-
-impl Profile {
-    /// The same for all its recordings.
-    pub(crate) fn restrict_recordings(&mut self, conditions: &[Condition]) {
-        for recording in std::sync::Arc::make_mut(&mut self.about.recordings) {
-            recording.restrict(conditions);
-        }
     }
 }
 

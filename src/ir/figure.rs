@@ -1,5 +1,6 @@
 //! How far a number can be trusted.
 
+use derive_more::{BitOr, BitOrAssign};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +64,20 @@ impl Certainty {
 
 /// Which figures rest on stacks that were estimated from a call graph.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    BitOr,
+    BitOrAssign,
 )]
 pub(crate) struct Estimated {
     /// Self cost.
@@ -83,23 +97,5 @@ impl Estimated {
 
     pub(crate) fn any(self) -> bool {
         self.own || self.inclusive || self.edges
-    }
-}
-
-impl std::ops::BitOr for Estimated {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self {
-            own: self.own || other.own,
-            inclusive: self.inclusive || other.inclusive,
-            edges: self.edges || other.edges,
-        }
-    }
-}
-
-impl std::ops::BitOrAssign for Estimated {
-    fn bitor_assign(&mut self, other: Self) {
-        *self = *self | other;
     }
 }

@@ -19,7 +19,7 @@ use super::{Edge, Estimated, FrameId, FunctionId, GroupId, MetricId, Rows};
 const CALL_COUNTS: usize = 2;
 
 /// How often something was called. All zero where no input recorded calls.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub(crate) struct Calls {
     pub total: i64,
     /// The calls that were not made, directly or not, from within another.
@@ -34,13 +34,6 @@ impl Calls {
 
     fn of_row(cells: &[i64]) -> Self {
         Self { total: cells[0], primitive: cells[1] }
-    }
-}
-
-impl std::ops::AddAssign for Calls {
-    fn add_assign(&mut self, other: Self) {
-        self.total += other.total;
-        self.primitive += other.primitive;
     }
 }
 

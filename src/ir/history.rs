@@ -34,9 +34,7 @@ impl Side {
             runs.iter().flat_map(|run| run.recordings.iter().cloned()).collect();
         recordings.sort();
         let account = history.about.account.clone();
-        Self {
-            about: About { recordings: Arc::new(recordings), account, ..About::default() },
-            runs: runs.to_vec(),
-        }
+        let about = About { recordings: Arc::new(recordings), account, ..About::default() };
+        Self { about, runs: runs.to_vec() }
     }
 }

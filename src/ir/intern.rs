@@ -10,17 +10,13 @@ use super::StrId;
 use crate::text::decode;
 
 /// Distinct values, numbered in the order of their first appearance.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, educe::Educe)]
+#[educe(Default(bound(false)), Deref)]
 pub(crate) struct Interner<T> {
+    #[educe(Deref)]
     items: Vec<T>,
     index: HashTable<u32>,
     hasher: RandomState,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), index: HashTable::new(), hasher: RandomState::default() }
-    }
 }
 
 impl<T: Hash + Eq> Interner<T> {
@@ -67,33 +63,16 @@ impl<T: Hash + Eq> Interner<T> {
     }
 }
 
-impl<T> std::ops::Deref for Interner<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.items
-    }
-}
-
 /// Distinct strings in one allocation. The first is the empty string.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, educe::Educe)]
+#[educe(Default)]
 pub(crate) struct Strings {
     text: String,
     /// String `i` is `text[bounds[i]..bounds[i + 1]]`.
+    #[educe(Default = vec![0, 0])]
     bounds: Vec<usize>,
     index: HashTable<u32>,
     hasher: RandomState,
-}
-
-impl Default for Strings {
-    fn default() -> Self {
-        Self {
-            text: String::new(),
-            bounds: vec![0, 0],
-            index: HashTable::new(),
-            hasher: RandomState::default(),
-        }
-    }
 }
 
 impl Strings {

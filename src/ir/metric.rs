@@ -1,8 +1,5 @@
 //! Metrics, their units and their kinds.
 
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -128,15 +125,17 @@ impl MetricKind {
 /// Something that was measured.
 ///
 /// Two metrics are equal, and add up, when their names and units are. Unlike units never add.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, educe::Educe)]
 #[serde(from = "StoredMetric", into = "StoredMetric")]
 #[non_exhaustive]
+#[educe(PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Metric {
     /// Such as `time`, `cpu` or `alloc_space`.
     pub name: String,
     /// The unit of its values.
     pub unit: Unit,
     /// What its values are.
+    #[educe(Eq(ignore), Hash(ignore), Ord(ignore))]
     pub kind: MetricKind,
     /// With [`Unit::Other`], the unit's name.
     other_unit: String,
@@ -168,32 +167,6 @@ impl From<StoredMetric> for Metric {
     }
 }
 
-impl PartialEq for Metric {
-    fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
-    }
-}
-
-impl Eq for Metric {}
-
-impl Hash for Metric {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
-    }
-}
-
-impl PartialOrd for Metric {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Metric {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.identity().cmp(&other.identity())
-    }
-}
-
 impl Metric {
     /// A metric in a base unit, of the kind that is usual for its name and unit.
     pub fn new(name: &str, unit: Unit) -> Self {
@@ -208,10 +181,6 @@ impl Metric {
     /// The name of its unit: that of a base unit, or a file's own.
     pub fn unit_name(&self) -> &str {
         if self.other_unit.is_empty() { self.unit.name() } else { &self.other_unit }
-    }
-
-    fn identity(&self) -> (&str, Unit, &str) {
-        (&self.name, self.unit, self.unit_name())
     }
 
     /// The metric whose [`Self::unit_name`] this is.
@@ -278,7 +247,7 @@ impl Metric {
 
     /// The order of metrics in every output, which must not depend on the order of the inputs.
     pub(crate) fn rank(&self) -> impl Ord + '_ {
-        (!self.is_time(), self.is_calls(), self.unit, self.name != "wall", self.identity())
+        (!self.is_time(), self.is_calls(), self.unit, self.name != "wall", self)
     }
 }
 

@@ -129,21 +129,14 @@ impl Extent {
 }
 
 /// What the `time` of a recording measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
 pub(crate) enum Clock {
     /// Time that passed. Profilers that name no clock, such as cProfile and V8, use this one by default.
+    #[display("wall time")]
     Wall,
     /// Time on a processor.
+    #[display("CPU time")]
     Cpu,
-}
-
-impl Clock {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Wall => "wall time",
-            Self::Cpu => "CPU time",
-        }
-    }
 }
 
 /// When and how often a recording was taken, as far as it says.

@@ -39,24 +39,17 @@ impl Matrix {
 }
 
 /// Finished rows. Every key belongs to a group.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, educe::Educe)]
+#[educe(Default(bound(false)))]
 pub(crate) struct Rows<K> {
     pub keys: Vec<(GroupId, K)>,
     pub(super) values: Matrix,
 }
 
-impl<K> Default for Rows<K> {
-    fn default() -> Self {
-        Self { keys: Vec::new(), values: Matrix::default() }
-    }
-}
-
 impl<K: Copy> Rows<K> {
     pub(super) fn with_capacity(rows: usize, width: usize) -> Self {
-        Self {
-            keys: Vec::with_capacity(rows),
-            values: Matrix { width, cells: Vec::with_capacity(rows * width) },
-        }
+        let values = Matrix { width, cells: Vec::with_capacity(rows * width) };
+        Self { keys: Vec::with_capacity(rows), values }
     }
 
     /// Adds a row with these values.

@@ -37,7 +37,8 @@ impl Key for FunctionId {
 impl Key for Edge {}
 
 /// A key with a slot is mostly in one group only, so its row is found without hashing.
-#[derive(Debug)]
+#[derive(Debug, educe::Educe)]
+#[educe(Default(bound(false)))]
 pub(super) struct Sums<K> {
     pub rows: Rows<K>,
     /// Each slot's first row. An entry holds only if that row is of the slot, so it never needs clearing.
@@ -45,17 +46,6 @@ pub(super) struct Sums<K> {
     /// The rows of keys without a slot, and of a slot's further groups.
     others: HashTable<u32>,
     hasher: RandomState,
-}
-
-impl<K> Default for Sums<K> {
-    fn default() -> Self {
-        Self {
-            rows: Rows::default(),
-            first: Vec::new(),
-            others: HashTable::new(),
-            hasher: RandomState::default(),
-        }
-    }
 }
 
 impl<K: Key> Sums<K> {

@@ -16,16 +16,12 @@ struct Node {
 }
 
 /// Node 0 is the root, and a parent's number is always below its children's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, educe::Educe)]
+#[educe(Default)]
 pub(crate) struct Trie {
+    #[educe(Default = vec![Node::default()])]
     nodes: Vec<Node>,
     unlisted: Map<(u32, u32), u32>,
-}
-
-impl Default for Trie {
-    fn default() -> Self {
-        Self { nodes: vec![Node::default()], unlisted: Map::default() }
-    }
 }
 
 impl Trie {

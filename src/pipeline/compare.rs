@@ -86,13 +86,8 @@ impl Pipeline {
         }
         let both = Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? };
         let matched = matching.matched(both, &unpack, &self.filters, options.is_gate())?;
-        diff::compare(
-            matched,
-            sums,
-            [base_runs, new_runs],
-            [&self.shown_labels(), &self.shaping.group_by],
-            options,
-        )
+        let runs = [base_runs, new_runs];
+        diff::compare(matched, sums, runs, [&self.shown_labels(), &self.shaping.group_by], options)
     }
 
     fn shown_labels(&self) -> Vec<String> {
@@ -185,13 +180,8 @@ impl Pipeline {
     ) -> Result<Matched<'a>, Error> {
         let mut log = JoinLog::kept();
         let profile = self.shape_logged(sum, &FileType::new("", ""), &mut log)?;
-        Ok(Matched {
-            profile,
-            log,
-            unpack,
-            of_stacks: filters.of_stacks(is_gate),
-            of_frames: filters.of_frames(),
-        })
+        let of_stacks = filters.of_stacks(is_gate);
+        Ok(Matched { profile, log, unpack, of_stacks, of_frames: filters.of_frames() })
     }
 
     fn selected(&self, profile: Profile) -> Profile {

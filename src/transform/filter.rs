@@ -36,7 +36,7 @@ impl Picker {
     fn text(&self) -> String {
         match self {
             Self::Pattern(_, pattern) => pattern.to_string(),
-            Self::Preset(preset) => format!("--drop {}", preset.name()),
+            Self::Preset(preset) => format!("--drop {preset}"),
             Self::IdleButAwake => "--drop idle, in a gate".into(),
             Self::Package(package) => package.clone(),
         }
@@ -46,7 +46,7 @@ impl Picker {
     fn option(&self) -> String {
         match self {
             Self::Pattern(option, pattern) => format!("the option `{option}` {pattern}"),
-            Self::Preset(preset) => format!("the option `drop` {}", preset.name()),
+            Self::Preset(preset) => format!("the option `drop` {preset}"),
             Self::IdleButAwake => "the option `drop` idle, which in a gate keeps sleeps,".into(),
             Self::Package(package) => format!("the option `package` {package}"),
         }
@@ -127,7 +127,9 @@ impl Filters {
         let mut hidden = self.hidden(&profile, &mut warnings);
         if !self.focus.is_empty() || ignore.contains(&true) {
             profile = keep_stacks(with_stacks_of_graph(profile), &focus, &ignore);
-            profile.restrict_recordings(&self.conditions());
+            for recording in std::sync::Arc::make_mut(&mut profile.about.recordings) {
+                recording.restrict(&self.conditions());
+            }
             // The functions that are left have new ids.
             hidden = self.hidden(&profile, &mut Vec::new());
         }

@@ -12,7 +12,8 @@ use crate::pattern::Pattern;
 
 /// A name, a system name, a file and a line, as [`Profile::identity`] gives them.
 pub(super) type Identity<'a> = (&'a str, &'a str, &'a str, u32);
-type OwnedIdentity = ([Box<str>; 3], u32);
+/// The same, owned. It outlasts the numbers that each filter gives anew.
+pub(crate) type Key = ([Box<str>; 3], u32);
 
 /// Joins the functions that are the same code on another machine or in another commit.
 pub(crate) fn matched(
@@ -150,13 +151,13 @@ pub(crate) fn at_lines(profile: &Profile, new_line: impl Fn(FunctionId) -> Optio
     join(profile, target, false, &mut JoinLog::default())
 }
 
-fn owned((name, system_name, file, line): Identity) -> OwnedIdentity {
+pub(crate) fn key((name, system_name, file, line): Identity) -> Key {
     ([name, system_name, file].map(Box::from), line)
 }
 
 /// What a function becomes by some changes.
-fn changed<'a>(identity: Identity<'a>, changes: &'a Map<OwnedIdentity, OwnedIdentity>) -> Identity<'a> {
-    let Some(([name, system_name, file], line)) = changes.get(&owned(identity)) else { return identity };
+fn changed<'a>(identity: Identity<'a>, changes: &'a Map<Key, Key>) -> Identity<'a> {
+    let Some(([name, system_name, file], line)) = changes.get(&key(identity)) else { return identity };
     (name, system_name, file, *line)
 }
 
@@ -166,7 +167,7 @@ fn changed<'a>(identity: Identity<'a>, changes: &'a Map<OwnedIdentity, OwnedIden
 pub(crate) struct JoinLog {
     is_kept: bool,
     /// Of each join, what its functions became, and whether a caller may have been joined with its callee.
-    joins: Vec<(Map<OwnedIdentity, OwnedIdentity>, bool)>,
+    joins: Vec<(Map<Key, Key>, bool)>,
 }
 
 impl JoinLog {
@@ -196,7 +197,7 @@ pub(super) fn join<'a>(
     log: &mut JoinLog,
 ) -> Profile {
     if log.is_kept {
-        let changes = profile.function_ids().map(|id| (owned(profile.identity(id)), owned(target(id))));
+        let changes = profile.function_ids().map(|id| (key(profile.identity(id)), key(target(id))));
         log.joins.push((changes.collect(), may_nest));
     }
     let mut copier = Copier::new(profile);

@@ -17,7 +17,7 @@ mod split;
 pub(crate) use closures::Renumbering;
 pub(crate) use filter::Filters;
 pub(crate) use hide::{hide, without_inlined};
-pub(crate) use join::{JoinLog, at_lines, followed, matched, renamed};
+pub(crate) use join::{JoinLog, Key, at_lines, followed, key, matched, renamed};
 pub(crate) use labels::{MISSING, group_by, keep_labels, select, unknown_labels, without_order};
 pub use options::ShapeOptions;
 pub(crate) use packages::{Package, packages_of};

@@ -7,8 +7,9 @@ use crate::languages;
 use crate::matching::{Origin, classify};
 
 /// A known kind of noise, for [`ShapeOptions::drop`](super::ShapeOptions::drop).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
+#[display(rename_all = "kebab-case")]
 pub enum Preset {
     /// Stacks that import a Python module. It removes their cost.
     Imports,
@@ -29,8 +30,8 @@ impl std::str::FromStr for Preset {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let presets = || Self::ALL.iter().copied();
-        let found = presets().find(|preset| preset.name() == name);
-        found.ok_or_else(|| Error::unknown("preset", name, presets().map(Self::name)))
+        let found = presets().find(|preset| preset.to_string() == name);
+        found.ok_or_else(|| Error::unknown("preset", name, presets()))
     }
 }
 
@@ -119,18 +120,6 @@ impl Preset {
     /// Every preset.
     pub const ALL: &[Self] =
         &[Self::Imports, Self::Stdlib, Self::SitePackages, Self::Pytest, Self::Idle, Self::Unresolved];
-
-    /// The name that `--drop` takes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Imports => "imports",
-            Self::Stdlib => "stdlib",
-            Self::SitePackages => "site-packages",
-            Self::Pytest => "pytest",
-            Self::Idle => "idle",
-            Self::Unresolved => "unresolved",
-        }
-    }
 
     /// By [`FunctionId::index`], whether a function is of this kind.
     pub(crate) fn picks(self, profile: &Profile) -> Vec<bool> {

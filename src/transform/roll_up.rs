@@ -1,7 +1,6 @@
 //! Cost by file, package, binary or label.
 
 use std::convert::Infallible;
-use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -13,8 +12,9 @@ use crate::estimate::as_stacks;
 use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
 
 /// What cost is rolled up by.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
+#[display(rename_all = "lowercase")]
 pub enum RollUpKey {
     /// A function's source file, as tables show it.
     File,
@@ -36,17 +36,6 @@ impl FromStr for RollUpKey {
             "package" => Self::Package,
             "binary" => Self::Binary,
             label => Self::Label(label.into()),
-        })
-    }
-}
-
-impl fmt::Display for RollUpKey {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::File => "file",
-            Self::Package => "package",
-            Self::Binary => "binary",
-            Self::Label(label) => label,
         })
     }
 }

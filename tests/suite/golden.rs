@@ -42,7 +42,7 @@ fn every_writer_has_its_golden() {
             // The compressor's bytes depend on the processor.
             "pprof" => check("runs.pb", &dir.sh("profconv runs --to pprof -o - | gunzip").exits(0).bytes),
             "html" => check("runs.html.json", &data_of_page(&bytes)),
-            _ => check(&format!("runs{}", format.extension()), &bytes),
+            _ => check(&format!("runs{}", format.file_type().extension), &bytes),
         }
     }
     for (format, name) in [

@@ -21,8 +21,9 @@ fn a_call_graph_gives_its_recorded_totals_and_edges() {
     assert_eq!(profile.function(load).first_line, 10);
 
     let named = |id| profile.function(id).name;
-    let [caller] = profile.callers(load, profile.default_metric())[..] else { panic!("load has one caller") };
-    let [callee] = profile.callees(load, profile.default_metric())[..] else { panic!("load has one callee") };
+    let edges = profile.edges(profile.default_metric());
+    let caller = edges.iter().find(|edge| edge.callee == load).unwrap();
+    let callee = edges.iter().find(|edge| edge.caller == load).unwrap();
     assert_eq!((named(caller.caller), named(callee.callee)), ("main", "parse"));
     assert_eq!((callee.costs.own, callee.costs.calls), (Recorded(35 * MS), Recorded(4)));
 }
@@ -35,7 +36,8 @@ fn a_figure_knows_whether_it_was_recorded_estimated_or_is_unknown() {
     let (load, costs) = costs_of(&profile, "load");
     assert_eq!((costs.own, costs.inclusive), (Estimated(40 * MS), Recorded(60 * MS)));
     assert_eq!(costs_of(&profile, "hook").1.own, Recorded(20 * MS));
-    assert_eq!(profile.callees(load, profile.default_metric())[0].costs.inclusive, Estimated(20 * MS));
+    let below = profile.edges(profile.default_metric()).into_iter().find(|edge| edge.caller == load).unwrap();
+    assert_eq!(below.costs.inclusive, Estimated(20 * MS));
     assert!(profile.samples().all(|sample| sample.is_estimated()));
 
     let sampled = support::read(b"a;b 3\n");

@@ -213,7 +213,7 @@ fn tags_are_stored_and_work_as_labels() {
 fn a_chosen_name_replaces_nothing_but_an_earlier_output() {
     let dir = Dir::with("shop.austin", in_mode("wall", 1));
     for output in profconv::Registry::default().iter().filter(|output| output.name() != "austin") {
-        let path = format!("shop{}", output.extension());
+        let path = format!("shop{}", output.file_type().extension);
         let command = format!("shop.austin --to {} -o ./", output.name());
         dir.run(&command).exits(0);
         dir.run(&command).exits(0);

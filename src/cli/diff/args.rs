@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::cli::Failure;
 use crate::cli::args::{Common, Outputs, Presentation, formats_help};
-use crate::{Amount, Budgets, ComparisonFormat, DiffOptions};
+use crate::{Amount, Budgets, ComparisonFormat, DiffOptions, Error};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("to", |to| to.help(formats_help(ComparisonFormat::ALL))))]
@@ -56,7 +55,7 @@ pub(in crate::cli) struct Limits {
 
 impl Limits {
     /// The options of the budgets' file, with those of the command line in their place.
-    pub(in crate::cli) fn options(&self, common: &Common) -> Result<DiffOptions, Failure> {
+    pub(in crate::cli) fn options(&self, common: &Common) -> Result<DiffOptions, Error> {
         let budgets = match &self.budgets {
             Some(path) => Budgets::load(path)?,
             None if self.no_budgets => Budgets::default(),

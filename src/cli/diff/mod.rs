@@ -6,14 +6,13 @@ mod args;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::Failure;
 use super::plan::Plan;
 use super::session::{Ending, Session};
-use crate::{ComparisonFormat, Feature, Pipeline, Verdict};
+use crate::{ComparisonFormat, Error, Feature, Pipeline, Verdict};
 pub(super) use args::{Diff, Limits, percentage};
 
 /// `arguments` are those of the process.
-pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Failure> {
+pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Error> {
     Session::run(&args.common, |session| {
         let plan = Plan::new(&args.outputs, "diff".into(), false, ComparisonFormat::ALL)?;
         session.check_distinct(plan.files())?;
@@ -25,14 +24,10 @@ pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Failure> {
             let reading =
                 session.read(|progress| pipeline.read_side(path, args.runs || options.runs, progress));
             // A gate does not judge by damaged files.
-            reading.and_then(|read| session.accept(read, options.is_gate())).map_err(
-                |failure| match failure {
-                    Failure::Run(reason) => {
-                        Failure::Run(format!("the {side} side, {}: {reason}", path.display()))
-                    }
-                    usage => usage,
-                },
-            )
+            reading.and_then(|read| session.accept(read, options.is_gate())).map_err(|error| match error {
+                Error::Option(_) => error,
+                _ => Error::Unusable(format!("the {side} side, {}: {error}", path.display())),
+            })
         };
         let base = load("base", &args.base)?;
         let new = load("new", &args.new)?;

@@ -29,23 +29,19 @@ pub(super) use suite::judge;
 const STILL: f64 = 1.1;
 
 /// The limits beyond which the new side fails, as fractions: 0.25 is 25%. By default there are none.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, educe::Educe)]
 #[non_exhaustive]
+#[educe(Default)]
 pub struct Gate {
     /// How much a function may grow.
     pub fail_above: Option<f64>,
     /// How much the total may grow. A slower machine raises it too.
     pub fail_total_above: Option<f64>,
     /// The share of a run or a test from which a function is judged; 0.05 by default.
+    #[educe(Default = 0.05)]
     pub min_share: f64,
     /// A gain of no more than this passes. By default it is 1 ms, 2 MiB, or 10 of anything else.
     pub min_gain: Option<Amount>,
-}
-
-impl Default for Gate {
-    fn default() -> Self {
-        Self { fail_above: None, fail_total_above: None, min_share: 0.05, min_gain: None }
-    }
 }
 
 /// From best to worst.

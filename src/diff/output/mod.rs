@@ -121,7 +121,7 @@ impl Comparison {
         let mut verdicts: Map<_, _> = self.judgement.findings.iter().filter_map(verdict).collect();
         for row in self.shown_rows(options, &mut sheet.warnings).into_iter().take(most_rows(options.top, 0)) {
             let Row { function, costs, .. } = row;
-            let mut cells = cells![&*function.name, &*function.file, function.line, row.presence.name()];
+            let mut cells = cells![&*function.name, &*function.file, function.line, row.presence.to_string()];
             for ([before, after], change) in [costs.own, costs.inclusive].into_iter().zip(row.changes) {
                 cells.extend(cells![rounded(before), rounded(after), change.growth().map(in_percent)]);
             }

@@ -76,7 +76,7 @@ pub(super) fn status(row: &Row, homes: &Homes) -> String {
     match (row.presence, &row.former) {
         (Presence::Moved, Some(former)) => format!("moved from {}", homes.file(&former.file)),
         (Presence::Renamed, Some(former)) => format!("renamed from {}", homes.text(&former.name)),
-        (presence, _) => presence.name(),
+        (presence, _) => presence.to_string(),
     }
 }
 
@@ -138,7 +138,7 @@ fn write_table(comparison: &Comparison, rows: &[&Row], page: &mut Page) -> io::R
     let count = |presence| hidden.iter().filter(|row| row.presence == presence).count();
     let followed = [Presence::Moved, Presence::Renamed].into_iter().filter(|&presence| count(presence) > 0);
     let kinds = [Presence::New, Presence::Removed].into_iter().chain(followed);
-    let kinds = kinds.map(|presence| format!("{} {}", count(presence), presence.name())).join(", ");
+    let kinds = kinds.map(|presence| format!("{} {presence}", count(presence))).join(", ");
     let own = [BASE, NEW].map(|side| comparison.amount(hidden.iter().map(|row| row.costs.own[side]).sum()));
     let show_all = page.options.worded(SHOW_ALL);
     writeln!(page.out, "\n{} more not shown ({kinds}): self {}; {show_all}", hidden.len(), own.join(" → "))
@@ -153,7 +153,7 @@ fn cells(comparison: &Comparison, row: &Row, label: &str, page: &Page) -> Vec<St
     };
     let [before, after] = row.costs.own;
     let mut cells = vec![comparison.amount(before), comparison.amount(after)];
-    cells.push(if is_on_both { growth(after / before) } else { row.presence.name() });
+    cells.push(if is_on_both { growth(after / before) } else { row.presence.to_string() });
     cells.push(growth(row.changes[0].ratio()));
     cells.extend(row.costs.inclusive.map(|cost| comparison.amount(cost)));
     cells.push(growth(row.changes[1].ratio()));

@@ -4,13 +4,13 @@ use super::{change, limit, rounded};
 use crate::analysis::{Places, place_totals};
 use crate::diff::budgets::Breach;
 use crate::diff::gate::Finding;
-use crate::diff::names::{Key, key};
 use crate::diff::sides::one_side;
 use crate::diff::{BASE, Basis, Comparison, NEW, NamedFunction, Verdict};
 use crate::formats::table::page::counted;
 use crate::formats::writing::Homes;
 use crate::formats::writing::grid::shortened;
 use crate::ir::{Map, Unit};
+use crate::transform::{Key, key};
 
 /// Beyond this many samples, a profiler is taken to trace.
 const MOST_SAMPLES: f64 = 1e6;

@@ -32,23 +32,20 @@ const MOST_BASELINE_RUNS: usize = 50;
 const CHARTS_OF_OTHERS: usize = 10;
 
 /// What to look for in a history.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, educe::Educe)]
 #[non_exhaustive]
+#[educe(Default)]
 pub struct TrendOptions {
     /// The least change that is a finding; 0.1, for 10%, by default.
+    #[educe(Default = 0.1)]
     pub min_change: f64,
     /// The share of a run or a test from which a function is followed; 0.02 by default.
+    #[educe(Default = 0.02)]
     pub min_share: f64,
     /// The name or the commit of the run to judge the last one against. By default, it is all since the last change.
     pub since: Option<String>,
     /// The limits for the last run, and the label of the tests.
     pub comparing: DiffOptions,
-}
-
-impl Default for TrendOptions {
-    fn default() -> Self {
-        Self { min_change: 0.1, min_share: 0.02, since: None, comparing: DiffOptions::default() }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]

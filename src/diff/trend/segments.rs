@@ -102,14 +102,8 @@ pub(super) fn shifts(costs: &[f64], least: f64, series_count: usize) -> Vec<Shif
             let before = from.map_or(level_at_start(first), level_at_end);
             let after = to.map_or(level_at_end(last), level_at_start);
             let is_up = first.slope > 0.0;
-            shifts.push(Shift {
-                kind: Kind::Drift,
-                first: start.max(1),
-                last: end - 1,
-                before,
-                after,
-                is_up,
-            });
+            let first = start.max(1);
+            shifts.push(Shift { kind: Kind::Drift, first, last: end - 1, before, after, is_up });
         }
     }
     shifts

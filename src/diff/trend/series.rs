@@ -53,10 +53,8 @@ impl AllSeries {
         let measure = |run: usize| -> Result<_, Error> {
             let measured = measurer.measure(run)?;
             let plain = measured.values().map(|part| part.plain().without_edges()).collect_vec();
-            Ok((
-                measurer.subject.pace(&[vec![vec![&mean_run]], vec![plain.iter().collect()]]).speed,
-                measured,
-            ))
+            let pace = measurer.subject.pace(&[vec![vec![&mean_run]], vec![plain.iter().collect()]]);
+            Ok((pace.speed, measured))
         };
         for (run, measured) in few_at_once(0..count, measure).enumerate() {
             let (speed, parts) = measured?;

@@ -26,11 +26,11 @@ struct CpuProfile;
 
 impl Reader for CpuProfile {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let has = |key| json::values_of(head.bytes, key).next().is_some();
         let fits = json::object_start(head.bytes).is_some()
-            && !has("\"traceEvents\"")
-            && !has("\"selfSize\"")
-            && (has("\"nodes\"") && has("\"callFrame\"") || has("\"head\"") && has("\"functionName\""));
+            && !head.has_key("traceEvents")
+            && !head.has_key("selfSize")
+            && (head.has_key("nodes") && head.has_key("callFrame")
+                || head.has_key("head") && head.has_key("functionName"));
         fits.then_some(Confidence::Likely)
     }
 

@@ -63,11 +63,8 @@ fn caption(profile: &Profile, options: &WriteOptions, costs: &[Costs], shown: &[
     let mut lines = Vec::from_iter((!options.title.is_empty()).then(|| options.title.clone()));
     lines.push(format!("{}: {}", profile.metric_name(metric), profile.metrics()[metric].unit.format(total)));
     lines.extend(profile.mixed_clocks());
-    lines.push(format!(
-        "{} of {} functions are drawn, with {share} of the self cost",
-        shown.len(),
-        costs.len()
-    ));
+    let drawn = format!("{} of {} functions are drawn", shown.len(), costs.len());
+    lines.push(format!("{drawn}, with {share} of the self cost"));
     if shown.iter().any(|costs| costs.own.is_estimated() || costs.inclusive.is_estimated()) {
         lines.push("≈ marks an estimate".into());
     }

@@ -24,9 +24,9 @@ struct HeapProfile;
 impl Reader for HeapProfile {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         json::object_start(head.bytes)?;
-        let has = |key| json::values_of(head.bytes, key).next().is_some();
         // Where the samples come first, the tree may begin beyond the head.
-        let fits = has("\"head\"") && has("\"selfSize\"") || has("\"nodeId\"") && has("\"ordinal\"");
+        let fits = head.has_key("head") && head.has_key("selfSize")
+            || head.has_key("nodeId") && head.has_key("ordinal");
         fits.then_some(Confidence::Likely)
     }
 

@@ -44,12 +44,8 @@ impl<'a> Row<'a> {
         let (own, cumulative, indented) = text.splitn(3, |&byte| byte == b'|').collect_tuple()?;
         let name = Some(indented.trim_ascii_start()).filter(|name| !name.is_empty())?;
         let cumulative_us = integer(cumulative.trim_ascii()).filter(|&time| time >= 0)?;
-        Some(Self {
-            name,
-            indentation: indented.len() - name.len(),
-            self_us: integer(own.trim_ascii())?,
-            cumulative_us,
-        })
+        let indentation = indented.len() - name.len();
+        Some(Self { name, indentation, self_us: integer(own.trim_ascii())?, cumulative_us })
     }
 }
 

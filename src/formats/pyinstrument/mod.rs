@@ -27,9 +27,9 @@ struct Session;
 impl Reader for Session {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         json::object_start(head.bytes)?;
-        let has = |key| json::values_of(head.bytes, key).next().is_some();
-        let fits = has("\"frame_records\"") || has("\"sample_count\"") && has("\"start_call_stack\"");
-        (fits && !has("\"root_frame\"")).then_some(Confidence::Likely)
+        let fits =
+            head.has_key("frame_records") || head.has_key("sample_count") && head.has_key("start_call_stack");
+        (fits && !head.has_key("root_frame")).then_some(Confidence::Likely)
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

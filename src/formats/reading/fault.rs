@@ -1,21 +1,24 @@
 //! What is wrong with a file, and where.
 
-use std::fmt;
-
 use crate::ir::TooLarge;
 use crate::limits;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// It is shown as the start of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 pub(crate) enum Position {
     /// Counted from 1.
+    #[display("line {_0}: ")]
     Line(u64),
     /// In the unpacked data, counted from 0.
+    #[display("byte {_0}: ")]
     Byte(u64),
+    #[display("")]
     Whole,
 }
 
 /// A place and a cause. They are boxed, so that a `Result` stays small in the readers' inner loops.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}{}", _0.0, _0.1)]
 pub(crate) struct Fault(Box<(Position, String)>);
 
 impl Fault {
@@ -60,15 +63,5 @@ impl Fault {
 impl From<TooLarge> for Fault {
     fn from(error: TooLarge) -> Self {
         Self::whole(error.to_string())
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &*self.0 {
-            (Position::Line(number), cause) => write!(f, "line {number}: {cause}"),
-            (Position::Byte(offset), cause) => write!(f, "byte {offset}: {cause}"),
-            (Position::Whole, cause) => f.write_str(cause),
-        }
     }
 }

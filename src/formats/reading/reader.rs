@@ -1,6 +1,6 @@
 //! What a reader is: how it tells its files, and how it reads them.
 
-use super::{Fault, Findings, Input, Sink, text};
+use super::{Fault, Findings, Input, Sink, json, text};
 use crate::ir::Extent;
 
 /// The first bytes of a file, unpacked and decoded: 64 KiB, or more if a line is longer.
@@ -17,6 +17,11 @@ impl<'a> Head<'a> {
         let end =
             if self.is_whole { self.bytes.len() } else { memchr::memrchr(b'\n', self.bytes).unwrap_or(0) };
         text::lines(&self.bytes[..end]).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+    }
+
+    /// Whether it has `"key":`, as JSON would.
+    pub(crate) fn has_key(self, key: &str) -> bool {
+        json::values_of(self.bytes, &format!("\"{key}\"")).next().is_some()
     }
 
     pub(crate) fn contains(self, text: &str) -> bool {

@@ -15,19 +15,15 @@ struct Row<K, const N: usize> {
 }
 
 /// `N` sums for each stack and key. The key is whatever else keeps samples apart.
+#[derive(educe::Educe)]
+#[educe(Default(bound(false)))]
 pub(crate) struct StackSums<K, const N: usize> {
     numbers: Vec<u32>,
     rows: Vec<Row<K, N>>,
     /// Each row's hash and place. The table can then grow without reading any stack again.
+    #[educe(Default = HashTable::with_capacity(1 << 10))]
     index: HashTable<(u64, usize)>,
     hasher: RandomState,
-}
-
-impl<K, const N: usize> Default for StackSums<K, N> {
-    fn default() -> Self {
-        let index = HashTable::with_capacity(1 << 10);
-        Self { numbers: Vec::new(), rows: Vec::new(), index, hasher: RandomState::default() }
-    }
 }
 
 impl<K: Copy + Eq + Hash, const N: usize> StackSums<K, N> {

@@ -87,15 +87,11 @@ pub(crate) fn parenthesized(text: &[u8]) -> Option<(&[u8], &[u8])> {
 const MEMO_BYTES: usize = 32 << 20;
 
 /// What each piece of text turned out to mean, so that it is parsed once.
+#[derive(educe::Educe)]
+#[educe(Default(bound(false)))]
 pub(crate) struct Memo<T> {
     meanings: Map<Box<[u8]>, T>,
     bytes: usize,
-}
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self { meanings: Map::default(), bytes: 0 }
-    }
 }
 
 impl<T: Copy> Memo<T> {

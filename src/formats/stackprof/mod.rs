@@ -43,8 +43,8 @@ struct Stackprof;
 impl Reader for Stackprof {
     fn recognizes(&self, head: Head) -> Option<Confidence> {
         json::object_start(head.bytes)?;
-        let has = |key| json::values_of(head.bytes, key).next().is_some();
-        (has("\"mode\"") && has("\"gc_samples\"") && has("\"missed_samples\"")).then_some(Confidence::Likely)
+        (head.has_key("mode") && head.has_key("gc_samples") && head.has_key("missed_samples"))
+            .then_some(Confidence::Likely)
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {

@@ -92,12 +92,8 @@ impl<'a> Table<'a> {
         for list in &mut lists {
             sort::sort_first(&mut list.rows, most, &keys);
         }
-        keep_matching(
-            lists.iter_mut().map(|list| &mut list.rows).collect(),
-            &options.rows,
-            test_of,
-            warnings,
-        );
+        let listed = lists.iter_mut().map(|list| &mut list.rows).collect();
+        keep_matching(listed, &options.rows, test_of, warnings);
         Ok(Self { places, rows, all_rows, neighbours: Some(lists) })
     }
 }

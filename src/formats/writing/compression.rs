@@ -1,6 +1,6 @@
 //! Outputs whose name ends in `.gz` or `.zst`.
 
-use std::io::Write;
+use std::io::{BufWriter, IntoInnerError, Write};
 use std::path::Path;
 
 use flate2::write::GzEncoder;
@@ -24,29 +24,21 @@ pub fn compressed<T>(
     write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let ending = path.extension().unwrap_or_default();
+    // Writers write a few bytes at a time, which is slow for a compressor.
     if ending.eq_ignore_ascii_case("gz") && !is_gzip {
-        let mut encoder = GzEncoder::new(out, flate2::Compression::default());
-        let result = buffered(&mut encoder, write)?;
-        encoder.finish()?;
+        let mut buffer =
+            BufWriter::with_capacity(1 << 16, GzEncoder::new(out, flate2::Compression::default()));
+        let result = write(&mut buffer)?;
+        buffer.into_inner().map_err(IntoInnerError::into_error)?.finish()?;
         Ok(result)
     } else if ending.eq_ignore_ascii_case("zst") {
-        let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        encoder.include_checksum(true)?;
-        let result = buffered(&mut encoder, write)?;
-        encoder.finish()?;
+        let mut buffer =
+            BufWriter::with_capacity(1 << 16, zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?);
+        buffer.get_mut().include_checksum(true)?;
+        let result = write(&mut buffer)?;
+        buffer.into_inner().map_err(IntoInnerError::into_error)?.finish()?;
         Ok(result)
     } else {
         write(out)
     }
-}
-
-/// Writers write a few bytes at a time, which is slow for a compressor.
-fn buffered<T>(
-    out: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let mut buffer = std::io::BufWriter::with_capacity(1 << 16, out);
-    let result = write(&mut buffer)?;
-    buffer.into_inner().map_err(std::io::IntoInnerError::into_error)?;
-    Ok(result)
 }

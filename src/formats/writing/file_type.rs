@@ -64,11 +64,8 @@ impl FileType {
     pub fn losses(&self, profile: &Profile) -> Vec<String> {
         let mut notes = Vec::new();
         if self.has(Feature::Stacks) && profile.is_estimated() {
-            let own = if estimated_figures(profile).own {
-                "so are some self costs"
-            } else {
-                "each function's self cost is exact"
-            };
+            let is_exact = !estimated_figures(profile).own;
+            let own = if is_exact { "each function's self cost is exact" } else { "so are some self costs" };
             notes.push(format!("{ESTIMATED}; {own}"));
         }
         let is_unordered = profile.about.recordings.iter().any(|recording| recording.order.is_none());
@@ -85,12 +82,8 @@ impl FileType {
         let lost = profile.shown_metrics().into_iter().filter(|&metric| !is_held(metric));
         let lost: Vec<String> = lost.map(|metric| profile.metric_name(metric)).collect();
         if self.has(Feature::OneMetric) && !lost.is_empty() {
-            let shown = profile.metric_name(shown);
-            notes.push(format!(
-                "{} holds one metric, {shown}; the option `metric` chooses another: {}",
-                self.name,
-                lost.join(", ")
-            ));
+            let holds = format!("{} holds one metric, {}", self.name, profile.metric_name(shown));
+            notes.push(format!("{holds}; the option `metric` chooses another: {}", lost.join(", ")));
         }
         notes
     }

@@ -96,11 +96,8 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
         }
     }
     for (labels, steps) in unordered {
-        lanes.push(Lane {
-            labels: labels.to_vec(),
-            steps,
-            columns: (0..profile.metrics.len()).map(Some).collect(),
-        });
+        let columns = (0..profile.metrics.len()).map(Some).collect();
+        lanes.push(Lane { labels: labels.to_vec(), steps, columns });
     }
     lanes
 }

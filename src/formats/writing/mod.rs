@@ -26,29 +26,23 @@ pub use writer::{WriteOptions, Writer};
 
 use crate::error::Error;
 use crate::ir::{MetricId, Profile};
-use crate::limits;
+use crate::limits::{DEEP_FRAMES, SHALLOW};
 
 /// Formats that spell out every stack grow with the square of the depth. Refuses before anything is written.
 pub(crate) fn check_depth(profile: &Profile) -> Result<(), Error> {
-    if profile.stacks.len() as u64 * profile.samples.len() as u64 <= limits::DEEP_FRAMES {
+    if profile.stacks.len() as u64 * profile.samples.len() as u64 <= DEEP_FRAMES {
         return Ok(());
     }
     let mut depths = vec![0u32; profile.stacks.len()];
     for (id, stack) in profile.stacks.iter().enumerate().skip(1) {
         depths[id] = depths[stack.parent.index()] + 1;
     }
-    let deep: u64 = profile
-        .samples
-        .keys
-        .iter()
-        .map(|(_, stack)| u64::from(depths[stack.index()].saturating_sub(limits::SHALLOW)))
-        .sum();
-    if deep > limits::DEEP_FRAMES {
+    let stacks = profile.samples.keys.iter().map(|(_, stack)| stack.index());
+    let deep: u64 = stacks.map(|stack| u64::from(depths[stack].saturating_sub(SHALLOW))).sum();
+    if deep > DEEP_FRAMES {
         return Err(Error::TooLarge(format!(
-            "this format spells out every stack, and {deep} frames lie deeper than {}, which exceeds the limit of {}; \
-             take the recursion out with the option `hide`, or write json, callgrind, svg or a table",
-            limits::SHALLOW,
-            limits::DEEP_FRAMES
+            "this format spells out every stack, and {deep} frames lie deeper than {SHALLOW}, which exceeds the limit of \
+             {DEEP_FRAMES}; take the recursion out with the option `hide`, or write json, callgrind, svg or a table"
         )));
     }
     Ok(())

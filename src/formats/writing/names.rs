@@ -130,10 +130,8 @@ pub(crate) fn field_names<'a, S: Hash + Eq>(
     let text = |item: usize, level| {
         let id = FunctionId(item as u32);
         let file = if level <= Level::Name { "" } else { end_of_path(profile, id) };
-        cleaned(
-            spelled(profile, id, profile.name(id).into(), (file, profile.functions[item].line), level),
-            &clean,
-        )
+        let place = (file, profile.functions[item].line);
+        cleaned(spelled(profile, id, profile.name(id).into(), place, level), &clean)
     };
     distinct(profile.functions.len(), text, |item| scope(FunctionId(item as u32)))
 }

@@ -42,12 +42,8 @@ impl Builder {
         let mut tallies = Tallies::new();
         for (column, metric) in columns.into_iter().enumerate() {
             let Some(metric) = metric.filter(|_| !self.metrics.is_empty()) else { continue };
-            let of_samples = self
-                .stage
-                .samples
-                .rows
-                .iter()
-                .map(|(_, stack, values)| (keys[stack.index()], values[metric]));
+            let samples = self.stage.samples.rows.iter();
+            let of_samples = samples.map(|(_, stack, values)| (keys[stack.index()], values[metric]));
             let of_graphs =
                 self.stage.graphs.iter().flat_map(|graph| graph.own_costs(MetricId(metric as u32)));
             for (key, cost) in of_samples.chain(of_graphs.map(|(frame, cost)| (key_of(frame), cost))) {
