@@ -10,6 +10,7 @@ use std::path::Path;
 
 use crate::analysis::contradiction;
 use crate::error::Error;
+use crate::formats::InputFormat;
 use crate::formats::writing::{Feature, FileType};
 use crate::ingest::{self, Orders, Progress, ReadOptions, Reading};
 use crate::ir::{Label, Profile, SOURCE};
@@ -79,6 +80,8 @@ impl Pipeline {
         self.orders = outputs.iter().map(|output| Self::orders_in(output)).max().unwrap_or_default();
         let is_by_function =
             |output: &&FileType| output.has(Feature::OneMetric) && !output.has(Feature::RunningLines);
+        self.reading.is_never_read_back =
+            outputs.iter().all(|output| InputFormat::named(output.name).is_err());
         self.reading.drops_lines = !lines && outputs.iter().all(is_by_function);
         self
     }

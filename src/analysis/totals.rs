@@ -79,9 +79,13 @@ fn add_sampled(profile: &Profile, totals: &mut [Totals], places: &Places, metric
     let has_samples =
         |&counted: &bool| profile.groups.iter().any(|group| group.counted == counted && !group.repeats_graph);
     let values = |counted| values_of_groups(profile, metric, move |group| group.counted == counted);
-    let outermost = outermost_stacks(profile, places.len(), place);
-    for counted in [false, true].into_iter().filter(has_samples) {
-        let sums = subtree_sums(profile, values(counted));
+    let with_sums = |counted| (counted, subtree_sums(profile, values(counted)));
+    let (outermost, all_sums) = crate::parallel::join(
+        profile.stacks.len() > 20_000,
+        || outermost_stacks(profile, places.len(), place),
+        || Vec::from_iter([false, true].into_iter().filter(has_samples).map(with_sums)),
+    );
+    for (counted, sums) in all_sums {
         for (stack, value) in values(counted) {
             totals[place(stack.index())].add_own(value, counted);
         }

@@ -247,10 +247,8 @@ impl Attempt<'_, '_> {
         self.session.staging.close();
         let write = |out: &mut dyn Write| Ok(depfile::write(&outputs, &inputs, out)?);
         if let unlisted @ 1.. = self.session.staging.write(&Destination::of(path), false, write)? {
-            let path = path.display();
-            self.session
-                .messages
-                .warn([format!("{unlisted} inputs have names that make cannot read, and are not in {path}")]);
+            let unlisted = format!("{unlisted} inputs have names that make cannot read");
+            self.session.messages.warn([format!("{unlisted}, and are not in {}", path.display())]);
         }
         Ok(())
     }

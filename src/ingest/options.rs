@@ -44,6 +44,8 @@ pub struct ReadOptions {
     pub(crate) orders: Orders,
     /// No output shows running lines, so sampled formats need not keep them.
     pub(crate) drops_lines: bool,
+    /// No output is in a format that is read, so none lists its recordings.
+    pub(crate) is_never_read_back: bool,
     /// The costs are packed in [lots](crate::ir::Lot), and not merged.
     pub(crate) in_lots: bool,
 }

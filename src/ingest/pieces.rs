@@ -158,7 +158,10 @@ impl Pieces<'_> {
     fn read_one(&self, worker: &mut Worker, index: usize, state: State) -> Option<Piece> {
         let range = self.bounds[index]..self.bounds[index + 1];
         let mut input = Input::new(Seekable::file(self.file.clone(), range.clone()));
-        input.start_digest(range.start - self.bounds[0]);
+        let mut digest = Digest::starting_at(range.start - self.bounds[0]);
+        // A hash tells a file from other inputs, now or in a later run. It is a tenth of the work on a large one.
+        digest.skips_hash = self.shared.is_never_read_back && self.shared.is_alone(&self.recognised.name);
+        input.start_digest(digest);
         let sink = self.recognised.sink(&mut worker.tables, self.shared, &self.budget);
         let (findings, next_state) =
             findings(&mut input, sink, |input, sink| self.format.read_piece(state, input, sink)).ok()?;

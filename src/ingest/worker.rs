@@ -17,7 +17,7 @@ use super::recognised::{Recognised, findings, stream_failure};
 use super::unpack::{self, Metered};
 use super::{ReadOptions, sidecar};
 use crate::error::Error;
-use crate::formats::reading::{Caches, Context, Input, Log, Seekable};
+use crate::formats::reading::{Caches, Context, Digest, Input, Log, Seekable};
 use crate::formats::{InputFormat, foreign};
 use crate::ir::{Builder, InputId, Label, Lot, Packed, Status};
 use crate::limits::Budget;
@@ -41,6 +41,7 @@ pub(super) struct Shared<'a> {
     pub has_runs: bool,
     /// Whether there is one input, so that only the members of an archive can repeat each other.
     pub has_one_input: bool,
+    pub is_never_read_back: bool,
     in_lots: bool,
     no_limits: bool,
     orders: Orders,
@@ -58,6 +59,7 @@ impl<'a> Shared<'a> {
             filter: Filter::new(options)?,
             has_runs: false,
             has_one_input: false,
+            is_never_read_back: options.is_never_read_back,
             in_lots: options.in_lots,
             no_limits: options.no_limits,
             orders: options.orders,
@@ -67,10 +69,14 @@ impl<'a> Shared<'a> {
         })
     }
 
+    pub(super) fn is_alone(&self, name: &Name) -> bool {
+        self.has_one_input && name.is_named && !name.is_member()
+    }
+
     /// The log for a file, if its order or a window needs one.
     pub(super) fn log_for(&self, name: &Name) -> Option<Log> {
-        let is_alone = self.has_one_input && name.is_named && !name.is_member();
-        let is_ordered = self.orders == Orders::All || self.orders == Orders::OfOnlyInput && is_alone;
+        let is_ordered =
+            self.orders == Orders::All || self.orders == Orders::OfOnlyInput && self.is_alone(name);
         let ordered = is_ordered.then(|| InputId(name.text.clone()));
         (is_ordered || self.context.window.is_some()).then(|| Log::new(ordered))
     }
@@ -206,7 +212,7 @@ impl Worker {
             return self.ledger.outcomes.push(inspect(&file, input, visit));
         }
         self.make_way_for(name, visit.shared);
-        input.start_digest(0);
+        input.start_digest(Digest::default());
         let sink = file.sink(&mut self.tables, visit.shared, visit.budget);
         let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
         let read = read.map(|(findings, ())| (findings, input.finish_digest()));

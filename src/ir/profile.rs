@@ -111,11 +111,13 @@ impl Profile {
         (0..self.groups.len() as u32).map(GroupId)
     }
 
+    #[inline]
     pub(crate) fn name(&self, function: FunctionId) -> &str {
         self.strings.get(self.functions[function.index()].name)
     }
 
     /// The path that opens a function's source.
+    #[inline]
     pub(crate) fn file(&self, function: FunctionId) -> &str {
         self.strings.get(self.functions[function.index()].file)
     }

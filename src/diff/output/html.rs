@@ -33,10 +33,8 @@ pub(super) fn write(
     let kept =
         costliest(edges.len(), |edge| edges[edge].cost[BASE].max(edges[edge].cost[NEW]), LINK_CELLS / 5);
     let kept = kept.into_iter().map(|edge| edges[edge]).collect_vec();
-    let links = kept
-        .iter()
-        .map(|edge| Costs { own: [0.0; 2], inclusive: edge.cost, calls: edge.calls })
-        .collect_vec();
+    let as_costs = |edge: &Edge| Costs { own: [0.0; 2], inclusive: edge.cost, calls: edge.calls };
+    let links = kept.iter().map(as_costs).collect_vec();
     let of_both = profile.edges(*metric);
     let marks_of_link = |link: &Edge| {
         let ends = [link.caller, link.callee];

@@ -40,10 +40,8 @@ pub(super) fn answer(
     warnings: &mut Vec<String>,
 ) -> Result<Option<Answer>, Error> {
     let (subject, mut rows) = if let Some(pattern) = &options.list {
-        return Ok(Some(Answer {
-            subject: "source".into(),
-            rows: lines(comparison, pattern, options, warnings)?,
-        }));
+        let rows = lines(comparison, pattern, options, warnings)?;
+        return Ok(Some(Answer { subject: "source".into(), rows }));
     } else if let Some(pattern) = &options.callers {
         let rows = callers(comparison, &Pattern::of_option("callers", pattern)?);
         let warning = format!("the option `callers` {pattern} matches no function that is called");
@@ -142,11 +140,8 @@ impl Answer {
             cells![name, rounded(costs[BASE]), rounded(costs[NEW]), percent, before, after]
         };
         let header = [&*self.subject, "before", "after", "percent", "calls_before", "calls_after"];
-        Sheet {
-            header: header.map(String::from).into(),
-            rows: self.rows.into_iter().map(cells).collect(),
-            warnings: Vec::new(),
-        }
+        let rows = self.rows.into_iter().map(cells).collect();
+        Sheet { header: header.map(String::from).into(), rows, warnings: Vec::new() }
     }
 
     pub(super) fn write(mut self, comparison: &Comparison, most: usize, page: &mut Page) -> io::Result<()> {

@@ -154,10 +154,8 @@ impl<'a> Wording<'a> {
             true => format!("{} calls", count(figure)),
             false => self.comparison.amount(figure),
         });
-        format!(
-            "{what}: {value}{}, above the budget of {limit}",
-            self.homes.text(&in_tests(breach.part.as_slice()))
-        )
+        let tests = in_tests(breach.part.as_slice());
+        format!("{what}: {value}{}, above the budget of {limit}", self.homes.text(&tests))
     }
 }
 

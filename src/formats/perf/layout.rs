@@ -43,11 +43,8 @@ impl Layout {
     }
 
     pub(super) fn from_state(state: State) -> Self {
-        Self {
-            anchor: ANCHORS[usize::from(state & 3)],
-            has_objects: state & 4 != 0,
-            has_source_lines: state & 8 != 0,
-        }
+        let anchor = ANCHORS[usize::from(state & 3)];
+        Self { anchor, has_objects: state & 4 != 0, has_source_lines: state & 8 != 0 }
     }
 
     /// The header that a line is, if any.

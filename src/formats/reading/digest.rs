@@ -25,6 +25,8 @@ pub(crate) struct Digest {
     pending: Vec<u8>,
     fingerprint: crc32fast::Hasher,
     last_bytes: Vec<u8>,
+    /// Whether only the CRCs are wanted.
+    pub skips_hash: bool,
 }
 
 impl Digest {
@@ -39,6 +41,10 @@ impl Digest {
         self.fingerprint.update(&bytes[..of_fingerprint.min(bytes.len())]);
         self.keep_last(bytes);
 
+        if self.skips_hash {
+            self.position += bytes.len() as u64;
+            return;
+        }
         let leading;
         (leading, bytes) = bytes.split_at(self.leading_missing.min(bytes.len()));
         self.leading.extend_from_slice(leading);
@@ -79,10 +85,11 @@ impl Digest {
 
     pub(crate) fn finish(self) -> Identity {
         let ending = [&self.position.to_le_bytes(), &self.last_bytes[..]].concat();
+        let hash = ContentHash(self.sum.wrapping_add(block_hash(&self.pending, self.position)));
         Identity {
             fingerprint: self.fingerprint.finalize(),
             ending: (self.position > FINGERPRINT_BYTES).then(|| crc32fast::hash(&ending)),
-            hash: Some(ContentHash(self.sum.wrapping_add(block_hash(&self.pending, self.position)))),
+            hash: (!self.skips_hash).then_some(hash),
             may_recur: false,
         }
     }

@@ -30,10 +30,8 @@ impl Amount {
         if is_whole {
             return rounded(value).map(Self::whole);
         }
-        Some(Self {
-            whole: rounded(value.floor())?,
-            fraction: rounded((value - value.floor()) * PARTS as f64)?,
-        })
+        let fraction = rounded((value - value.floor()) * PARTS as f64)?;
+        Some(Self { whole: rounded(value.floor())?, fraction })
     }
 
     #[inline]

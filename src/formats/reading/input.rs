@@ -141,9 +141,8 @@ impl<'a> Input<'a> {
         self.end += bytes;
     }
 
-    /// Hashes all that is unread from now on. It lies at `position` in the content.
-    pub(crate) fn start_digest(&mut self, position: u64) {
-        let mut digest = Digest::starting_at(position);
+    /// Adds all that is unread to a digest, from now on.
+    pub(crate) fn start_digest(&mut self, mut digest: Digest) {
         digest.update(self.window());
         self.digest = Some(digest);
     }

@@ -136,8 +136,14 @@ impl Timeline {
         Ok(false)
     }
 
+    /// Notes the latest event for a log. Most runs need none, so it is kept out of their loop.
+    #[cold]
+    pub(crate) fn log(&mut self, time: Number, is_opened: bool) {
+        self.events.push((time, self.stack(), is_opened));
+    }
+
     /// The stack that is open.
-    pub(crate) fn stack(&self) -> u32 {
+    fn stack(&self) -> u32 {
         self.open.last().map_or(0, |innermost| innermost.stack)
     }
 

@@ -61,12 +61,8 @@ fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Writ
     if options.inverted {
         subtitle += "; inverted: each box is a caller of the one it rests on";
     }
-    let page = Page {
-        title: &homes.text(title),
-        subtitle: &homes.text(&subtitle),
-        is_icicle: options.icicle,
-        opens_on: None,
-    };
+    let [title, subtitle] = [title, &subtitle].map(|text| homes.text(text));
+    let page = Page { title: &title, subtitle: &subtitle, is_icicle: options.icicle, opens_on: None };
     flame::draw(&tree, &page, |node| &labels[tree.place(node)], style, out)?;
     Ok(negative_warning(profile, metric, tree.negative).into_iter().collect())
 }

@@ -74,10 +74,8 @@ pub fn sheet(profile: &Profile, options: &WriteOptions) -> Result<Sheet, Error> 
         sheet.header.splice(..0, options.by.iter().map(ToString::to_string));
         for row in rolled_up(profile, options, &mut sheet.warnings)?.0.into_iter().take(most) {
             let values = row.values.into_iter().map(Value::from);
-            add(
-                values.chain(cells![row.own.value(), row.inclusive.value()]).collect(),
-                &[row.own, row.inclusive],
-            );
+            let cells = values.chain(cells![row.own.value(), row.inclusive.value()]).collect();
+            add(cells, &[row.own, row.inclusive]);
         }
     } else {
         let table = Table::new(profile, options, most, &mut sheet.warnings)?;

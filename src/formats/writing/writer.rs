@@ -58,13 +58,8 @@ impl WriteOptions {
     #[must_use]
     pub fn for_part(&self, part: &Part, continues: bool) -> Self {
         let values: Vec<&str> = part.labels.iter().map(|(_, value)| &**value).collect();
-        Self {
-            title: values.join(" - "),
-            part: part.labels.clone(),
-            continues,
-            whole: part.whole,
-            ..self.clone()
-        }
+        let title = values.join(" - ");
+        Self { title, part: part.labels.clone(), continues, whole: part.whole, ..self.clone() }
     }
 
     /// A text that names options, as the output is to show it.

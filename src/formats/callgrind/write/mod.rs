@@ -25,6 +25,7 @@ use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{Detail, MetricId, Profile};
+use crate::parallel;
 use body::Body;
 use fit::{Fitted, Fitter};
 use text::Names;
@@ -35,13 +36,15 @@ pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
     let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
     let profile = &*profile;
-    let fitter = Fitter::new(profile);
-    let graphs: Vec<_> = metrics.iter().map(|&metric| fitter.fit(metric)).collect();
-    let root_calls = fitter.root_calls();
-    // It is about as large as the links, so they are not held together.
-    drop(fitter);
+    let fit = || {
+        let fitter = Fitter::new(profile);
+        (metrics.iter().map(|&metric| fitter.fit(metric)).collect::<Vec<_>>(), fitter.root_calls())
+    };
     let places = Places::new(profile, true);
-    let links = Links::new(profile, &places);
+    // The fitter is about as large as the links, so huge ones are not held together.
+    let is_parallel = profile.has_many_calls() && !profile.graph.is_huge();
+    let ((graphs, root_calls), (links, names)) =
+        parallel::join(is_parallel, fit, || (Links::new(profile, &places), Names::new(profile)));
     let is_first = first_of_function(profile);
     let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
     let own = own_costs(profile, &places, &metrics);
@@ -50,7 +53,6 @@ pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
 
     header(profile, &metrics, out)?;
     writeln!(out, "summary: {}", totals.join(" "))?;
-    let names = Names::new(profile);
     names.write_system_names(profile, out)?;
     body.write(&names, out)?;
     writeln!(out, "\ntotals: {}", totals.join(" "))?;

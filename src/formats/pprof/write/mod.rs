@@ -27,8 +27,7 @@ pub(crate) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
     let profile = as_stacks(profile);
     check_depth(profile)?;
     let is_large = profile.samples.len() > 2_000;
-    let locations = Locations::new(profile);
-    let tables = Tables::new(profile);
+    let (locations, tables) = parallel::join(is_large, || Locations::new(profile), || Tables::new(profile));
     let mut samples = SampleEncoder::new(profile, &locations, &tables);
     let mut gzip = GzEncoder::new(out, Compression::fast());
     let mut batch = tables.encode(profile, &locations);

@@ -51,7 +51,7 @@ fn apply(event: Event, offset: u64, tables: &mut Tables, sink: &mut Sink) -> Res
         }
     }
     if sink.log.is_some() {
-        timeline.events.push((event.at, timeline.stack(), matches!(event.kind, Kind::Open)));
+        timeline.log(event.at, matches!(event.kind, Kind::Open));
     }
     Ok(())
 }
