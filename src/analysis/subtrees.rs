@@ -49,10 +49,10 @@ pub(crate) fn recorded_values(profile: &Profile, metric: MetricId) -> impl Itera
 pub(crate) fn values_of_groups(
     profile: &Profile,
     metric: MetricId,
-    is_wanted: impl Fn(&Group) -> bool + Clone,
+    is_wanted: impl Fn(&Group) -> bool,
 ) -> impl Iterator<Item = (StackId, i64)> + Clone {
-    let samples =
-        profile.recorded_samples().filter(move |(group, ..)| is_wanted(&profile.groups[group.index()]));
+    let wanted = Vec::from_iter(profile.groups.iter().map(|group| !group.repeats_graph && is_wanted(group)));
+    let samples = profile.samples.iter().filter(move |(group, ..)| wanted[group.index()]);
     samples.map(move |(_, stack, values)| (stack, values[metric]))
 }
 

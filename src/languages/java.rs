@@ -37,7 +37,9 @@ pub(crate) fn without_tier(frame: &str) -> (&str, bool) {
 /// `Shop$$Lambda.apply`.
 pub(crate) fn without_run_marks(name: &str) -> Cow<'_, str> {
     let mut name = Cow::Borrowed(name);
-    if !name.contains('$') && !name.contains("Accessor") {
+    // Most names are turned away by a search for one byte, which is much the faster.
+    let is_accessor = name.contains('A') && name.contains("Accessor");
+    if !name.contains('$') && !is_accessor {
         return name;
     }
     for mark in GENERATED.split(' ') {

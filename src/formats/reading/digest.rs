@@ -130,5 +130,9 @@ mod tests {
         let mut swapped = content.clone();
         swapped[5 * BLOCK_BYTES..7 * BLOCK_BYTES].rotate_left(BLOCK_BYTES);
         assert_ne!(in_pieces(&swapped, &[]).hash, whole.hash);
+
+        let mut without_hash = Digest { skips_hash: true, ..Digest::default() };
+        content.chunks(40_001).for_each(|read| without_hash.update(read));
+        assert_eq!(without_hash.finish(), Identity { hash: None, ..whole });
     }
 }

@@ -87,7 +87,7 @@ impl Builder {
     }
 
     /// Stages several values of one sample.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_each(&mut self, group: GroupId, stack: StackId, values: &[(MetricId, i64)]) {
         if values.iter().any(|&(_, value)| value != 0) {
             let stack = if stack == StackId::ROOT { self.no_stack(stack) } else { stack };
