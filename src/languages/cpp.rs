@@ -49,7 +49,9 @@ pub(crate) fn without_arguments(name: &str) -> Cow<'_, str> {
 /// Whether a `<` between two parts of a name opens a list of arguments. Rust has `total::<u32>` too.
 fn opens_arguments(before: &str, after: &str) -> bool {
     let is_scope = after.starts_with("impl ") || after.starts_with("lambda(");
-    before.ends_with(|c: char| c.is_alphanumeric() || "_)]}".contains(c))
+    let follows_a_name = before.ends_with(|c: char| c.is_alphanumeric() || "_)]}".contains(c))
         || before.ends_with("::") && !is_scope
-        || before.ends_with("< ")
+        || before.ends_with("< ");
+    // No type or constant starts like `</b>` or `<=`.
+    follows_a_name && !after.starts_with(['/', '='])
 }

@@ -53,6 +53,8 @@ fn a_short_name_loses_arguments_and_descriptors_and_nothing_else() {
         "A::operator<=>",
         "f(int)",
         "Integer#<=>",
+        "<b>bold</b>",
+        "Version<=>",
     ] {
         assert_eq!(short(name), name);
     }
