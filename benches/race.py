@@ -107,6 +107,8 @@ CORNERS = {
 
 def check_total(name: str, source: Path, expected: int) -> None:
     command = [os.environ["PROFCONV"], str(source), "-qq", "-o", os.devnull, "--to", "table", "--report", "-"]
+    # The profilers' own tools total only the samples that they kept.
+    command += ["--ignore", r"^\[lost\]$"]
     report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     totals = {total["name"]: total["total"] for total in report["totals"]}
     if totals.get(JOBS[name].metric) != expected:
