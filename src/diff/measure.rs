@@ -95,6 +95,11 @@ impl Measured {
         self.rows.len()
     }
 
+    /// Whether neither side counted its calls.
+    pub(super) fn is_sampled(&self, place: usize) -> bool {
+        self.calls[place] == [0.0; 2]
+    }
+
     /// One value per run of each side.
     pub(super) fn series(&self, of: impl Fn(&RunCosts) -> f64) -> [Vec<f64>; 2] {
         self.runs.each_ref().map(|runs| runs.iter().map(&of).collect())

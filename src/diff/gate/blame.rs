@@ -133,13 +133,9 @@ impl Blame<'_> {
         let [callees, remainder] = split(&|_| true);
         // Without counts of calls, callees that grew alike are a sign that they are called more often.
         let grew_alike =
-            self.is_sampled(caller) && also_grew(split(&|edge| cause_behind(edge) == Some(cause)));
+            measured.is_sampled(caller) && also_grew(split(&|edge| cause_behind(edge) == Some(cause)));
         (callees.gain() >= remainder.gain() && !also_grew([callees, remainder]) && !grew_alike)
             .then_some(cause)
-    }
-
-    fn is_sampled(&self, place: usize) -> bool {
-        self.measured.calls[place] == [0.0; 2]
     }
 
     /// Whether the caller makes more of these calls each time, and each costs what it did.
@@ -162,7 +158,7 @@ impl Blame<'_> {
 
     /// A cause above a sampled function that has grown about as much, as a loop and its inlined helper do.
     fn grown_alike_above(&self, place: usize, causes: &[Option<Finding>]) -> Option<usize> {
-        let ratio = causes[place].as_ref().filter(|_| self.is_sampled(place))?.change.ratio();
+        let ratio = causes[place].as_ref().filter(|_| self.measured.is_sampled(place))?.change.ratio();
         let callers = std::iter::successors(self.main_caller(place), |&caller| self.main_caller(caller));
         let suspects = callers
             .take(LONGEST_CHAIN)

@@ -247,7 +247,7 @@ impl<'a> Judge<'a> {
         // Only five costs can have a fifth of the run each, so chance has fewer tries at one so large. The error of
         // a tracer is only estimated, and needs the margin.
         let share = self.change(place, basis).after / self.data.totals[NEW];
-        let is_sampled = self.data.measured.calls[place] == [0.0; 2];
+        let is_sampled = self.data.measured.is_sampled(place);
         let rarity = if is_sampled { (MOST_COSTS * share).max(1.0) } else { 1.0 };
         let sure = among(self.parts as f64 / rarity, SURE);
         if evidence < sure {

@@ -158,7 +158,7 @@ fn voters(data: &Data) -> Vec<Voter> {
     let mut small = Vec::new();
     for (place, role) in data.roles.iter().enumerate() {
         // Chance can hide a function from a sampler, but one that is called on one side only is new or gone.
-        let is_on_one_side = data.measured.calls[place] != [0.0; 2] && data.call_ratio(place).is_none();
+        let is_on_one_side = !data.measured.is_sampled(place) && data.call_ratio(place).is_none();
         if role.is_waiting || !role.is_function || is_on_one_side {
             continue;
         }
