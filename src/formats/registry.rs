@@ -29,7 +29,7 @@ impl InputFormat {
         let mut best = None;
         let mut best_confidence = None;
         for format in Self::all() {
-            let confidence = format.reader.recognizes(head);
+            let confidence = (format.recognizes)(head);
             if confidence > best_confidence {
                 best = Some(format);
                 best_confidence = confidence;

@@ -88,7 +88,7 @@ impl OutputGuard {
         let opened = File::open(path).and_then(|file| unpack::plain(Input::new(file), &budget, &mut 0));
         let mut input = opened.map_err(|_| Obstacle::ForeignFile)?;
         let head = input.head();
-        match InputFormat::detect(head).map(|format| format.reader.repeats(head)) {
+        match InputFormat::detect(head).map(|format| (format.repeats)(head)) {
             Some(Some(Repeats::Shard)) => self.check_stored(path),
             Some(Some(Repeats::Converted)) => Ok(()),
             None if OWN_WORDS.iter().any(|words| head.contains(words)) => Ok(()),

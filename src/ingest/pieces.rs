@@ -11,7 +11,7 @@ use super::discover::{Job, Origin, Task};
 use super::recognised::{Recognised, findings};
 use super::unpack::Layer;
 use super::worker::{Shared, Worker};
-use crate::formats::reading::{Digest, Findings, Head, Input, Piecewise, Seekable, State};
+use crate::formats::reading::{Digest, Findings, Input, Piecewise, Seekable};
 use crate::limits::{self, Budget};
 
 /// The smallest file worth sharing.
@@ -25,8 +25,6 @@ struct Piece {
     findings: Findings,
     digest: Digest,
     lines: u64,
-    /// The state that it set for the pieces after it, if any.
-    next_state: Option<State>,
 }
 
 /// Reads the job's file and returns true, unless it has to be read by one worker.
@@ -44,17 +42,15 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], shared: &Shared) -> bo
     input.skip_bom();
     let Some(recognised) = Recognised::new(&job.name, &mut input, shared) else { return false };
     let start = input.offset();
-    let head = input.head();
-    let Some(format) = recognised.format.reader.piecewise(head) else { return false };
-    let state = format.initial(head);
-    let starts_record = |line: &[u8]| format.starts_record(state, line);
+    let Some(format) = (recognised.format.piecewise)(input.head()) else { return false };
+    let starts_record = |line: &[u8]| format.starts_record(line);
     let Some(bounds) = bounds(&file, start..job.bytes, workers.len(), starts_record) else { return false };
     for worker in workers.iter_mut() {
         worker.make_way_for(&job.name, shared);
     }
     let pieces =
         Pieces { file, bounds, format, recognised: &recognised, budget: shared.budget(job.bytes), shared };
-    let Some(read) = pieces.read(head, workers) else { return false };
+    let Some(read) = pieces.read(workers) else { return false };
 
     let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.tables.builder).collect();
     let outcome = recognised.conclude(&mut builders, Ok(read), shared);
@@ -100,7 +96,7 @@ struct Pieces<'a> {
     file: Arc<File>,
     /// Piece `i` is the bytes `bounds[i]..bounds[i + 1]`.
     bounds: Vec<u64>,
-    format: &'a dyn Piecewise,
+    format: Box<dyn Piecewise>,
     recognised: &'a Recognised,
     budget: Budget,
     shared: &'a Shared<'a>,
@@ -108,14 +104,8 @@ struct Pieces<'a> {
 
 impl Pieces<'_> {
     /// Stages the file in the workers' builders. If that fails, nothing stays staged.
-    fn read(&self, head: Head, workers: &mut [Worker]) -> Option<(Findings, Digest)> {
-        let [initial, guess] = [self.format.initial(head), self.format.guess(head)];
-        let state_of = |index: usize| if index == 0 { initial } else { guess };
-        let has_guessed_right = |pieces: &Vec<Piece>| {
-            let mut before_others = pieces.iter().enumerate().take(pieces.len() - 1);
-            before_others.all(|(index, piece)| piece.next_state.unwrap_or(state_of(index)) == guess)
-        };
-        let pieces = self.read_all(workers, state_of).filter(has_guessed_right);
+    fn read(&self, workers: &mut [Worker]) -> Option<(Findings, Digest)> {
+        let pieces = self.read_all(workers);
         let whole = pieces.map(join).filter(|(findings, _)| findings.damage_count <= limits::BAD_RECORDS);
         if whole.is_none() {
             for worker in workers {
@@ -126,11 +116,7 @@ impl Pieces<'_> {
     }
 
     /// All pieces in order, unless one failed. Each worker takes the next piece that is left.
-    fn read_all(
-        &self,
-        workers: &mut [Worker],
-        state_of: impl Fn(usize) -> State + Sync,
-    ) -> Option<Vec<Piece>> {
+    fn read_all(&self, workers: &mut [Worker]) -> Option<Vec<Piece>> {
         let next = AtomicUsize::new(0);
         let has_failed = AtomicBool::new(false);
         let by_worker = crate::parallel::map_mut(workers, |_, worker| {
@@ -140,7 +126,7 @@ impl Pieces<'_> {
                 if index + 1 >= self.bounds.len() {
                     break;
                 }
-                match self.read_one(worker, index, state_of(index)) {
+                match self.read_one(worker, index) {
                     Some(piece) => pieces.push((index, piece)),
                     None => has_failed.store(true, Relaxed),
                 }
@@ -155,7 +141,7 @@ impl Pieces<'_> {
         Some(pieces.into_iter().map(|(_, piece)| piece).collect())
     }
 
-    fn read_one(&self, worker: &mut Worker, index: usize, state: State) -> Option<Piece> {
+    fn read_one(&self, worker: &mut Worker, index: usize) -> Option<Piece> {
         let range = self.bounds[index]..self.bounds[index + 1];
         let mut input = Input::new(Seekable::file(self.file.clone(), range.clone()));
         let mut digest = Digest::starting_at(range.start - self.bounds[0]);
@@ -163,10 +149,9 @@ impl Pieces<'_> {
         digest.skips_hash = self.shared.is_never_read_back && self.shared.is_alone(&self.recognised.name);
         input.start_digest(digest);
         let sink = self.recognised.sink(&mut worker.tables, self.shared, &self.budget);
-        let (findings, next_state) =
-            findings(&mut input, sink, |input, sink| self.format.read_piece(state, input, sink)).ok()?;
+        let findings = findings(&mut input, sink, |input, sink| self.format.read_piece(input, sink)).ok()?;
         (self.shared.progress)(range.end - range.start);
-        Some(Piece { findings, digest: input.finish_digest(), lines: input.lines_read(), next_state })
+        Some(Piece { findings, digest: input.finish_digest(), lines: input.lines_read() })
     }
 }
 
@@ -175,7 +160,7 @@ fn join(pieces: Vec<Piece>) -> (Findings, Digest) {
     let mut all = Findings::default();
     let mut whole: Option<Digest> = None;
     let mut lines_before = 0;
-    for Piece { findings, digest, lines, .. } in pieces {
+    for Piece { findings, digest, lines } in pieces {
         match &mut whole {
             Some(whole) => whole.append(digest),
             None => whole = Some(digest),

@@ -39,8 +39,8 @@ impl Recognised {
             return None;
         }
         let format = shared.format.or_else(|| InputFormat::detect(head))?;
-        let repeats = format.reader.repeats(head);
-        let stamps = format.reader.stamps(head);
+        let repeats = (format.repeats)(head);
+        let stamps = (format.stamps)(head);
         let is_by_weight = repeats == Some(Repeats::Converted) && !head.contains(marks::IN_TIME_ORDER);
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
         let sidecar = if !sidecar::is_wanted_for(name, &shared.context) {
@@ -147,7 +147,8 @@ impl Recognised {
             || findings.timing.start_ns.is_some()
             || findings.times_ns.is_some();
         let is_stamped = self.stamps == Stamps::Always || self.stamps == Stamps::IfTimed && is_timed;
-        let mut extents = self.format.reader.extents(findings);
+        let mut extents = std::mem::take(&mut findings.extents);
+        extents.extend((self.format.extent)(findings));
         if let Some(Cumulative { layout: Some(layout), counter }) = &findings.cumulative {
             let subject = format!("{} of process {layout:016x}", counter.name);
             let so_far = committed.totals.get(counter).copied().unwrap_or(0);
@@ -214,11 +215,11 @@ fn marked_holdings(input: &mut Input) -> Option<Vec<Excerpt>> {
 
 /// Reads with a sink, and adds what the stream has to say: one that was cut explains the reader's own
 /// fault, and leaves a streamed format partial; any other failure means that its bytes cannot be trusted.
-pub(super) fn findings<T>(
+pub(super) fn findings(
     input: &mut Input,
     mut sink: Sink,
-    read: impl FnOnce(&mut Input, &mut Sink) -> Result<T, Fault>,
-) -> Result<(Findings, T), Fault> {
+    read: impl FnOnce(&mut Input, &mut Sink) -> Result<(), Fault>,
+) -> Result<Findings, Fault> {
     let result = read(input, &mut sink);
     if let Some(log) = sink.log.take().filter(|_| result.is_ok()) {
         log.settle(&mut sink);
@@ -231,7 +232,7 @@ pub(super) fn findings<T>(
         Some(error) => return Err(Fault::new(end, stream_failure(error))),
         None => {}
     }
-    result.map(|value| (sink.findings, value))
+    result.map(|()| sink.findings)
 }
 
 pub(super) fn stream_failure(error: &io::Error) -> String {

@@ -214,8 +214,8 @@ impl Worker {
         self.make_way_for(name, visit.shared);
         input.start_digest(Digest::default());
         let sink = file.sink(&mut self.tables, visit.shared, visit.budget);
-        let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
-        let read = read.map(|(findings, ())| (findings, input.finish_digest()));
+        let read = findings(input, sink, file.format.read);
+        let read = read.map(|findings| (findings, input.finish_digest()));
         let outcome = file.conclude(&mut [&mut self.tables.builder], read, visit.shared);
         self.has_read(&outcome, visit.shared);
         self.ledger.outcomes.push(outcome);
@@ -260,8 +260,8 @@ fn inspect(file: &Recognised, input: &mut Input, visit: Visit) -> Outcome {
     let mut tables = Tables::default();
     let mut sink = file.sink(&mut tables, visit.shared, visit.budget);
     sink.log = None;
-    let read = findings(input, sink, |input, sink| file.format.reader.read(input, sink));
-    let tallies = read.ok().map(|(findings, ())| {
+    let read = findings(input, sink, file.format.read);
+    let tallies = read.ok().map(|findings| {
         let counter = findings.cumulative.map(|cumulative| cumulative.counter);
         tables.builder.staged_tallies(counter.as_ref())
     });

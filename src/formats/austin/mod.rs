@@ -8,12 +8,13 @@ use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "austin",
         aliases: &["mojo"],
         producers: "Austin 1 to 4; text or MOJO",
         carries: "stacks: wall, cpu, memory; process and thread",
         file_names: &["*.austin", "*.mojo"],
-        reader: &read::Austin,
+        repeats: read::repeats,
+        piecewise: read::piecewise,
+        ..InputFormat::new("austin", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

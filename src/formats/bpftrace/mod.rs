@@ -9,18 +9,17 @@ use crate::formats::reading::symbols::{binary_named, native_function, script_fra
 use crate::formats::reading::text::{
     self, Memo, hex, integer, is_digits, parenthesized, split_first, split_last, words,
 };
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink, Stamps, pseudo};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink, Stamps, pseudo};
 use crate::ir::{Builder, Frame, FrameId, Label, Metric, StackId, Unit};
 use crate::limits;
 use crate::text::decode;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "bpftrace",
     aliases: &["bcc", "dtrace"],
     producers: "bpftrace, bcc, DTrace",
     carries: "stacks: one count, of samples or of the input metric; process",
-    file_names: &[],
-    reader: &StackText,
+    stamps: |_| Stamps::Never,
+    ..InputFormat::new("bpftrace", recognizes, read)
 });
 
 /// How the functions start through which Linux is entered, on x86-64 and on AArch64.
@@ -64,64 +63,55 @@ fn process(text: &[u8]) -> Option<[&[u8]; 2]> {
     is_digits(pid).then_some([command, pid])
 }
 
-struct StackText;
+fn recognizes(head: Head) -> Option<Confidence> {
+    let lines = || text::lines(head.bytes).map(Line::of);
+    let is_marked = |line| match line {
+        Line::Keys { map, count, .. } => map.is_some() && count.is_none(),
+        Line::Frame(text) => process(text).is_some() || words(text).count() == 1 && text.contains(&b'`'),
+        _ => false,
+    };
+    let ends_stack = |pair| matches!(pair, (Line::Frame(_), Line::Count(_) | Line::Keys { map: None, .. }));
+    let fits = lines().zip(lines().skip(1)).any(ends_stack)
+        && (lines().any(is_marked) || head.contains("Hit Ctrl-C"));
+    fits.then_some(if head.contains("Attaching ") { Confidence::Certain } else { Confidence::Likely })
+}
 
-impl Reader for StackText {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let lines = || text::lines(head.bytes).map(Line::of);
-        let is_marked = |line| match line {
-            Line::Keys { map, count, .. } => map.is_some() && count.is_none(),
-            Line::Frame(text) => process(text).is_some() || words(text).count() == 1 && text.contains(&b'`'),
-            _ => false,
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let (mut metric, mut factor) = sink.context.input_metric.clone();
+    if metric.name == "samples" && input.head().contains("Tracing off-CPU time (us)") {
+        (metric, factor) = (Metric::new("off_cpu", Unit::Nanoseconds), 1000);
+    }
+    let mut first_map = None;
+    let mut frames = Memo::default();
+    let mut entry = Entry::default();
+    while let Some(line) = input.line()? {
+        let at = Position::Line(line.number);
+        let Some(count) = entry.take_in(Line::of(line.text), &mut frames, at, sink)? else { continue };
+        let Entry { map, leaf_first, labels, has_empty_key, .. } = std::mem::take(&mut entry);
+        if leaf_first.is_empty() && map.is_some() && !has_empty_key {
+            continue;
+        }
+        let Some(count) = integer(count).filter(|&count| count >= 0) else {
+            sink.damage(at, NO_COUNT)?;
+            continue;
         };
-        let ends_stack =
-            |pair| matches!(pair, (Line::Frame(_), Line::Count(_) | Line::Keys { map: None, .. }));
-        let fits = lines().zip(lines().skip(1)).any(ends_stack)
-            && (lines().any(is_marked) || head.contains("Hit Ctrl-C"));
-        fits.then_some(if head.contains("Attaching ") { Confidence::Certain } else { Confidence::Likely })
-    }
-
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::Never
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let (mut metric, mut factor) = sink.context.input_metric.clone();
-        if metric.name == "samples" && input.head().contains("Tracing off-CPU time (us)") {
-            (metric, factor) = (Metric::new("off_cpu", Unit::Nanoseconds), 1000);
-        }
-        let mut first_map = None;
-        let mut frames = Memo::default();
-        let mut entry = Entry::default();
-        while let Some(line) = input.line()? {
-            let at = Position::Line(line.number);
-            let Some(count) = entry.take_in(Line::of(line.text), &mut frames, at, sink)? else { continue };
-            let Entry { map, leaf_first, labels, has_empty_key, .. } = std::mem::take(&mut entry);
-            if leaf_first.is_empty() && map.is_some() && !has_empty_key {
-                continue;
+        let (id, value) = match map.unwrap_or_default() {
+            map if *first_map.get_or_insert_with(|| map.clone()) == map => {
+                (sink.declare(&metric)?, count.checked_mul(factor))
             }
-            let Some(count) = integer(count).filter(|&count| count >= 0) else {
-                sink.damage(at, NO_COUNT)?;
-                continue;
-            };
-            let (id, value) = match map.unwrap_or_default() {
-                map if *first_map.get_or_insert_with(|| map.clone()) == map => {
-                    (sink.declare(&metric)?, count.checked_mul(factor))
-                }
-                map => (sink.metric(&format!("@{map}"), Unit::Count)?, Some(count)),
-            };
-            let stack =
-                leaf_first.iter().rev().fold(StackId::ROOT, |stack, &frame| sink.builder.push(stack, frame));
-            let group = sink.group(labels, false);
-            sink.builder.add(group, stack, id, value.ok_or_else(|| Fault::too_large(at))?);
-            sink.record(0)?;
-        }
-        if entry.map.is_some() || !entry.leaf_first.is_empty() {
-            sink.damage(Position::Line(input.lines_read()), NO_COUNT)?;
-        }
-        sink.findings.default_metric = Some(metric);
-        Ok(())
+            map => (sink.metric(&format!("@{map}"), Unit::Count)?, Some(count)),
+        };
+        let stack =
+            leaf_first.iter().rev().fold(StackId::ROOT, |stack, &frame| sink.builder.push(stack, frame));
+        let group = sink.group(labels, false);
+        sink.builder.add(group, stack, id, value.ok_or_else(|| Fault::too_large(at))?);
+        sink.record(0)?;
     }
+    if entry.map.is_some() || !entry.leaf_first.is_empty() {
+        sink.damage(Position::Line(input.lines_read()), NO_COUNT)?;
+    }
+    sink.findings.default_metric = Some(metric);
+    Ok(())
 }
 
 /// The lines that have led up to a count.

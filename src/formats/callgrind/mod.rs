@@ -9,12 +9,13 @@ use super::writing::FileType;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "callgrind",
         aliases: &["cachegrind"],
         producers: "Valgrind, Xdebug, yappi, pyprof2calltree",
         carries: "call graph: the file's own events",
         file_names: &["*.callgrind", "callgrind.out*"],
-        reader: &read::Callgrind,
+        repeats: read::repeats,
+        stamps: read::stamps,
+        ..InputFormat::new("callgrind", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

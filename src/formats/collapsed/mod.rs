@@ -4,16 +4,19 @@ mod read;
 mod write;
 
 use super::format::{Format, InputFormat};
+use super::reading::Stamps;
 use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "collapsed",
         aliases: &["folded"],
         producers: "py-spy, stackcollapse scripts, async-profiler",
         carries: "stacks: one count, of samples or of the input metric",
         file_names: &["*.folded"],
-        reader: &read::Collapsed,
+        stamps: |_| Stamps::Never,
+        repeats: read::repeats,
+        piecewise: read::piecewise,
+        ..InputFormat::new("collapsed", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

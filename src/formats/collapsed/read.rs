@@ -9,59 +9,46 @@ use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo::{self, end_of_commands, last_py_spy_pid, py_spy_pid};
 use crate::formats::reading::symbols::plain_frame;
 use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
-use crate::formats::reading::{
-    Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, Stamps, State,
-};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Repeats, Sink};
 use crate::ir::{Builder, FrameId, GroupId, Label, Set, StackId};
 use crate::limits;
 use crate::text::decode;
 
-/// Every line ends in two counts, as from difffolded.pl, and the second is taken.
-const DIFFERENTIAL: State = 1;
 /// How the lines of Python's own sampler start.
 const THREAD_ID: &[u8] = b"tid:";
 const NO_COUNT: &str = "the line does not end in a count";
 
-pub(super) struct Collapsed;
-
-impl Reader for Collapsed {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        if self.repeats(head).is_some() {
-            return Some(Confidence::Certain);
-        }
-        let mut good = 0;
-        let mut bad = 0;
-        let mut has_stack = false;
-        for line in head.lines().filter(|line| !is_comment(line)) {
-            match split_count(line).filter(|_| memchr::memchr(0, line).is_none()) {
-                Some((stack, _)) => {
-                    good += 1;
-                    has_stack |= stack.contains(&b';') || has_place(stack);
-                }
-                None => bad += 1,
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    if repeats(head).is_some() {
+        return Some(Confidence::Certain);
+    }
+    let mut good = 0;
+    let mut bad = 0;
+    let mut has_stack = false;
+    for line in head.lines().filter(|line| !is_comment(line)) {
+        match split_count(line).filter(|_| memchr::memchr(0, line).is_none()) {
+            Some((stack, _)) => {
+                good += 1;
+                has_stack |= stack.contains(&b';') || has_place(stack);
             }
+            None => bad += 1,
         }
-        // A command line of py-spy's can have any number of lines.
-        let has_commands = || head.lines().any(|line| py_spy_pid(line).is_some());
-        (has_stack && (good > bad || has_commands())).then_some(Confidence::Possible)
     }
+    // A command line of py-spy's can have any number of lines.
+    let has_commands = || head.lines().any(|line| py_spy_pid(line).is_some());
+    (has_stack && (good > bad || has_commands())).then_some(Confidence::Possible)
+}
 
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        head.bytes.starts_with(marks::HOLDINGS_START.as_bytes()).then_some(Repeats::Converted)
-    }
+pub(super) fn repeats(head: Head) -> Option<Repeats> {
+    head.bytes.starts_with(marks::HOLDINGS_START.as_bytes()).then_some(Repeats::Converted)
+}
 
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::Never
-    }
+pub(super) fn piecewise(head: Head) -> Option<Box<dyn Piecewise>> {
+    Some(Box::new(Counts::of(head)))
+}
 
-    fn piecewise(&self, _: Head) -> Option<&dyn Piecewise> {
-        Some(self)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let state = self.initial(input.head());
-        read_lines(state, true, input, sink)
-    }
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    read_lines(Counts::of(input.head()), true, input, sink)
 }
 
 /// A worker's frames by their text, for each [`Spelling`].
@@ -74,27 +61,36 @@ enum Spelling {
     PythonSampler,
 }
 
-impl Piecewise for Collapsed {
+/// How many counts end each line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Counts {
+    One,
+    /// As from difffolded.pl. The second is taken.
+    Two,
+}
+
+impl Counts {
     /// A name can end in a number too. difffolded.pl lists each stack once, so `worker 1 50` beside `worker 2 70`
     /// is not of its making. A lone line may be either, and loses nothing if the number stays in the name.
-    fn initial(&self, head: Head) -> State {
+    fn of(head: Head) -> Self {
         let mut stacks = Set::default();
         let mut lines = head.lines().filter(|line| !is_comment(line)).filter_map(split_count);
         let has_two = |(front, _)| {
             split_count(front).is_some_and(|(stack, _)| !stack.is_empty() && stacks.insert(stack))
         };
-        if lines.all(has_two) && stacks.len() > 1 { DIFFERENTIAL } else { 0 }
+        if lines.all(has_two) && stacks.len() > 1 { Self::Two } else { Self::One }
     }
+}
 
-    fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
-        read_lines(state, false, input, sink)?;
-        Ok(None)
+impl Piecewise for Counts {
+    fn read_piece(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        read_lines(*self, false, input, sink)
     }
 }
 
 /// Fractions are rounded over the whole file, and a command's lines belong together. A piece that has either
 /// fails, and one thread reads it all.
-fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+fn read_lines(counts: Counts, is_whole_file: bool, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let (kind, factor) = &sink.context.input_metric;
     let metric = sink.declare(kind)?;
     let unlabelled = sink.group(Vec::new(), kind.is_calls());
@@ -128,7 +124,7 @@ fn read_lines(state: State, is_whole_file: bool, input: &mut Input, sink: &mut S
                 sink.damage(at, if line.is_complete { NO_COUNT } else { text::CUT_LINE })?;
                 continue;
             };
-            if state == DIFFERENTIAL {
+            if counts == Counts::Two {
                 text = split_count(text).map_or(text, |(front, _)| front);
             }
             let (pseudo_frames, text) = split_pseudo_frames(text);

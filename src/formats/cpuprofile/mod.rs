@@ -10,41 +10,33 @@ use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
 use crate::formats::reading::ticks::{Tick, Ticks};
 use crate::formats::reading::v8::{self, Sample, Tree, WRAPPERS, in_order_of_time, integers};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, Stamps};
 use crate::ir::{Builder, Unit};
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "cpuprofile",
     aliases: &["v8"],
     producers: "Node.js, Chrome",
     carries: "stacks: time, samples",
     file_names: &["*.cpuprofile"],
-    reader: &CpuProfile,
+    stamps: |_| Stamps::IfTimed,
+    ..InputFormat::new("cpuprofile", recognizes, read)
 });
 
-struct CpuProfile;
+fn recognizes(head: Head) -> Option<Confidence> {
+    let fits = json::object_start(head.bytes).is_some()
+        && !head.has_key("traceEvents")
+        && !head.has_key("selfSize")
+        && (head.has_key("nodes") && head.has_key("callFrame")
+            || head.has_key("head") && head.has_key("functionName"));
+    fits.then_some(Confidence::Likely)
+}
 
-impl Reader for CpuProfile {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let fits = json::object_start(head.bytes).is_some()
-            && !head.has_key("traceEvents")
-            && !head.has_key("selfSize")
-            && (head.has_key("nodes") && head.has_key("callFrame")
-                || head.has_key("head") && head.has_key("functionName"));
-        fits.then_some(Confidence::Likely)
-    }
-
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::IfTimed
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut walker = Walker::new(input);
-        let mut document = Document::default();
-        v8::unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| document.read_member(walker, key, sink))?;
-        walker.finish(sink)?;
-        document.stage(sink)
-    }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut walker = Walker::new(input);
+    let mut document = Document::default();
+    v8::unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| document.read_member(walker, key, sink))?;
+    walker.finish(sink)?;
+    document.stage(sink)
 }
 
 #[derive(Default)]

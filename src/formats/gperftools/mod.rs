@@ -10,42 +10,37 @@ mod heap;
 mod maps;
 mod recording;
 
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink, Stamps};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, Stamps};
 use recording::Recording;
 
 use super::format::{Format, InputFormat};
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "gperftools",
     aliases: &["heap", "jemalloc"],
     producers: "libprofiler, yep, tcmalloc, jemalloc, Go's debug=1",
     carries: "stacks of addresses: cpu and samples, or heap use",
     file_names: &["*.prof", "*.heap"],
-    reader: &Gperftools,
+    stamps,
+    ..InputFormat::new("gperftools", recognizes, read)
 });
 
-struct Gperftools;
+fn recognizes(head: Head) -> Option<Confidence> {
+    let has_header =
+        cpu::WordFormat::of(head.bytes).is_some() || heap::has_header(head) || go::Kind::of(head).is_some();
+    has_header.then_some(Confidence::Certain)
+}
 
-impl Reader for Gperftools {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let has_header = cpu::WordFormat::of(head.bytes).is_some()
-            || heap::has_header(head)
-            || go::Kind::of(head).is_some();
-        has_header.then_some(Confidence::Certain)
-    }
+/// Two processes can well have the same goroutines.
+fn stamps(head: Head) -> Stamps {
+    if matches!(go::Kind::of(head), Some(go::Kind::Count(_))) { Stamps::IfTimed } else { Stamps::Always }
+}
 
-    /// Two processes can well have the same goroutines.
-    fn stamps(&self, head: Head) -> Stamps {
-        if matches!(go::Kind::of(head), Some(go::Kind::Count(_))) { Stamps::IfTimed } else { Stamps::Always }
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        match cpu::WordFormat::of(input.fill(24)) {
-            Some(format) => cpu::read(format, input, sink),
-            None => match go::Kind::of(input.head()) {
-                Some(kind) => go::read(kind, input, sink),
-                None => heap::read(input, sink),
-            },
-        }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    match cpu::WordFormat::of(input.fill(24)) {
+        Some(format) => cpu::read(format, input, sink),
+        None => match go::Kind::of(input.head()) {
+            Some(kind) => go::read(kind, input, sink),
+            None => heap::read(input, sink),
+        },
     }
 }

@@ -7,52 +7,46 @@
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::v8::{Tree, WRAPPERS, unwrapped};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::ir::Unit;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "heapprofile",
-    aliases: &[],
     producers: "node --heap-prof, Chrome",
     carries: "stacks: inuse_space",
     file_names: &["*.heapprofile"],
-    reader: &HeapProfile,
+    ..InputFormat::new("heapprofile", recognizes, read)
 });
 
-struct HeapProfile;
+fn recognizes(head: Head) -> Option<Confidence> {
+    json::object_start(head.bytes)?;
+    // Where the samples come first, the tree may begin beyond the head.
+    let fits =
+        head.has_key("head") && head.has_key("selfSize") || head.has_key("nodeId") && head.has_key("ordinal");
+    fits.then_some(Confidence::Likely)
+}
 
-impl Reader for HeapProfile {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        json::object_start(head.bytes)?;
-        // Where the samples come first, the tree may begin beyond the head.
-        let fits = head.has_key("head") && head.has_key("selfSize")
-            || head.has_key("nodeId") && head.has_key("ordinal");
-        fits.then_some(Confidence::Likely)
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut walker = Walker::new(input);
+    let mut tree = Tree::default();
+    unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| match key {
+        "head" => tree.read_nested(walker, sink),
+        _ => walker.skip(),
+    })?;
+    walker.finish(sink)?;
+    if tree.own_costs.is_empty() {
+        return Err(Fault::whole("it has no `head` with a `selfSize`"));
     }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut walker = Walker::new(input);
-        let mut tree = Tree::default();
-        unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| match key {
-            "head" => tree.read_nested(walker, sink),
-            _ => walker.skip(),
-        })?;
-        walker.finish(sink)?;
-        if tree.own_costs.is_empty() {
-            return Err(Fault::whole("it has no `head` with a `selfSize`"));
-        }
-        if tree.lacks_call_frame {
-            return Err(Fault::whole("a node has no `callFrame`"));
-        }
-        tree.link(sink.builder, false)?;
-        let metric = sink.metric("inuse_space", Unit::Bytes)?;
-        let group = sink.group(Vec::new(), false);
-        for (node, bytes) in tree.own_costs {
-            if bytes < 0 {
-                return Err(Fault::whole(format!("a node's `selfSize` is negative: {bytes}")));
-            }
-            sink.builder.add(group, tree.stacks[&node], metric, bytes);
-        }
-        sink.record(0)
+    if tree.lacks_call_frame {
+        return Err(Fault::whole("a node has no `callFrame`"));
     }
+    tree.link(sink.builder, false)?;
+    let metric = sink.metric("inuse_space", Unit::Bytes)?;
+    let group = sink.group(Vec::new(), false);
+    for (node, bytes) in tree.own_costs {
+        if bytes < 0 {
+            return Err(Fault::whole(format!("a node's `selfSize` is negative: {bytes}")));
+        }
+        sink.builder.add(group, tree.stacks[&node], metric, bytes);
+    }
+    sink.record(0)
 }

@@ -9,16 +9,13 @@ use itertools::Itertools;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::text::{CUT_LINE, integer};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use imports::Imports;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "importtime",
-    aliases: &[],
     producers: "python -X importtime",
     carries: "stacks of modules: time",
-    file_names: &[],
-    reader: &ImportTime,
+    ..InputFormat::new("importtime", recognizes, read)
 });
 
 const MARK: &[u8] = b"import time:";
@@ -49,55 +46,51 @@ impl<'a> Row<'a> {
     }
 }
 
-struct ImportTime;
-
-impl Reader for ImportTime {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        if !head.contains("import time:") {
-            return None;
-        }
-        // Where a document or a program quotes a row, more than a name follows.
-        let mut rows = head.lines().filter_map(|line| Row::parse(after_mark(line)?));
-        let fits = rows.any(|row| !row.name.iter().any(|byte| b" \"'\\<`".contains(byte)));
-        fits.then_some(Confidence::Likely)
+fn recognizes(head: Head) -> Option<Confidence> {
+    if !head.contains("import time:") {
+        return None;
     }
+    // Where a document or a program quotes a row, more than a name follows.
+    let mut rows = head.lines().filter_map(|line| Row::parse(after_mark(line)?));
+    let fits = rows.any(|row| !row.name.iter().any(|byte| b" \"'\\<`".contains(byte)));
+    fits.then_some(Confidence::Likely)
+}
 
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut imports = Imports::default();
-        let mut has_negative_time = false;
-        while let Some(line) = input.line()? {
-            let at = Position::Line(line.number);
-            let Some(text) = after_mark(line.text) else { continue };
-            match Row::parse(text) {
-                Some(Row { name, indentation, self_us, cumulative_us }) => {
-                    let frame = sink.builder.frame_at(name, b"", 0);
-                    let self_ns = self_us.checked_mul(1000).ok_or_else(|| Fault::too_large(at))?;
-                    has_negative_time |= self_us < 0;
-                    imports.add(frame, indentation, self_ns, cumulative_us);
-                    sink.record(64 * imports.modules.len())?;
-                }
-                None if OTHER_ROWS.iter().any(|start| text.trim_ascii_start().starts_with(start)) => {}
-                None if !line.is_complete => sink.damage(at, CUT_LINE)?,
-                None if text.contains(&b'|') => sink.damage(at, "expected `SELF | CUMULATIVE | NAME`")?,
-                // The program speaks of an import time of its own.
-                None => {}
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut imports = Imports::default();
+    let mut has_negative_time = false;
+    while let Some(line) = input.line()? {
+        let at = Position::Line(line.number);
+        let Some(text) = after_mark(line.text) else { continue };
+        match Row::parse(text) {
+            Some(Row { name, indentation, self_us, cumulative_us }) => {
+                let frame = sink.builder.frame_at(name, b"", 0);
+                let self_ns = self_us.checked_mul(1000).ok_or_else(|| Fault::too_large(at))?;
+                has_negative_time |= self_us < 0;
+                imports.add(frame, indentation, self_ns, cumulative_us);
+                sink.record(64 * imports.modules.len())?;
             }
+            None if OTHER_ROWS.iter().any(|start| text.trim_ascii_start().starts_with(start)) => {}
+            None if !line.is_complete => sink.damage(at, CUT_LINE)?,
+            None if text.contains(&b'|') => sink.damage(at, "expected `SELF | CUMULATIVE | NAME`")?,
+            // The program speaks of an import time of its own.
+            None => {}
         }
-        if sink.findings.records == 0 {
-            return Err(Fault::whole("it has no row `import time: SELF | CUMULATIVE | NAME`"));
-        }
-        if imports.modules.last().is_some_and(|module| !module.is_root) {
-            let cause =
-                "an import did not finish, so the modules below it count as roots; was the process killed?";
-            sink.damage(Position::Line(input.lines_read()), cause)?;
-        } else if imports.waiting.values().any(|orphans| !orphans.is_empty()) {
-            sink.findings.warnings.push("modules whose importer is not in the log count as roots".into());
-        }
-        if has_negative_time {
-            let warning =
-                "threads imported at the same time, so Python mixed up their times, and some are negative";
-            sink.findings.warnings.push(warning.into());
-        }
-        imports.stage(sink)
     }
+    if sink.findings.records == 0 {
+        return Err(Fault::whole("it has no row `import time: SELF | CUMULATIVE | NAME`"));
+    }
+    if imports.modules.last().is_some_and(|module| !module.is_root) {
+        let cause =
+            "an import did not finish, so the modules below it count as roots; was the process killed?";
+        sink.damage(Position::Line(input.lines_read()), cause)?;
+    } else if imports.waiting.values().any(|orphans| !orphans.is_empty()) {
+        sink.findings.warnings.push("modules whose importer is not in the log count as roots".into());
+    }
+    if has_negative_time {
+        let warning =
+            "threads imported at the same time, so Python mixed up their times, and some are negative";
+        sink.findings.warnings.push(warning.into());
+    }
+    imports.stage(sink)
 }

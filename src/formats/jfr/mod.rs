@@ -20,7 +20,7 @@ mod stage;
 mod traces;
 
 use super::format::{Format, InputFormat};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::parallel;
 use chunk::Chunk;
 use chunks::{Chunks, Unparsed};
@@ -28,43 +28,32 @@ use events::WantedLabels;
 use stage::Stage;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "jfr",
-    aliases: &[],
     producers: "Java Flight Recorder, async-profiler",
     carries: "stacks: cpu or wall, samples, allocation, locks; thread, class and state",
     file_names: &["*.jfr"],
-    reader: &Jfr,
+    ..InputFormat::new("jfr", recognizes, read)
 });
 
 const MAGIC: &[u8] = b"FLR\0";
 /// A smaller file is not worth other threads.
 const HEAVY_BYTES: usize = 1 << 20;
 
-struct Jfr;
+fn recognizes(head: Head) -> Option<Confidence> {
+    head.bytes.starts_with(MAGIC).then_some(Confidence::Certain)
+}
 
-impl Reader for Jfr {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        head.bytes.starts_with(MAGIC).then_some(Confidence::Certain)
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let wanted =
+        WantedLabels { thread: sink.keeps("thread"), class: sink.keeps("class"), time: sink.log.is_some() };
+    let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
+    let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
+    let mut stage = Stage::default();
+    let size = |chunk: &Unparsed| chunk.bytes.len();
+    let parse = |chunk: Unparsed| (chunk.offset, Chunk::read(chunk, wanted));
+    parallel::in_order(&mut chunks, is_heavy, size, parse, |(offset, chunk)| stage.add(offset, chunk, sink))?;
+    if let Some((offset, cause)) = chunks.damage {
+        sink.damage(Position::Byte(offset), &cause)?;
     }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let wanted = WantedLabels {
-            thread: sink.keeps("thread"),
-            class: sink.keeps("class"),
-            time: sink.log.is_some(),
-        };
-        let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
-        let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
-        let mut stage = Stage::default();
-        let size = |chunk: &Unparsed| chunk.bytes.len();
-        let parse = |chunk: Unparsed| (chunk.offset, Chunk::read(chunk, wanted));
-        parallel::in_order(&mut chunks, is_heavy, size, parse, |(offset, chunk)| {
-            stage.add(offset, chunk, sink)
-        })?;
-        if let Some((offset, cause)) = chunks.damage {
-            sink.damage(Position::Byte(offset), &cause)?;
-        }
-        stage.finish(sink);
-        Ok(())
-    }
+    stage.finish(sink);
+    Ok(())
 }

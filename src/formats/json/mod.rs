@@ -6,16 +6,16 @@ mod stage;
 mod write;
 
 use super::format::{Format, InputFormat};
+use super::reading::Repeats;
 use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "json",
-        aliases: &[],
         producers: "profconv",
         carries: "everything",
         file_names: &["*.profconv.json"],
-        reader: &read::Json,
+        repeats: |_| Some(Repeats::Shard),
+        ..InputFormat::new("json", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

@@ -3,46 +3,38 @@
 use super::stage::stage;
 use crate::formats::json::document::{Document, VERSION};
 use crate::formats::reading::json::{self, Walker};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::text::decode;
-
-pub(super) struct Json;
 
 fn version(head: Head) -> Option<u64> {
     json::object_start(head.bytes)?;
     json::values_of(head.bytes, "\"profconv\"").find_map(|value| Some(json::first::<u64>(value).ok()?.0))
 }
 
-impl Reader for Json {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let start = json::object_start(head.bytes)?;
-        let has = |key| json::values_of(head.bytes, key).any(|value| value.starts_with(b"["));
-        // A later version may have other keys, but keeps this one first.
-        let is_first = head.bytes[start + 1..].trim_ascii_start().starts_with(b"\"profconv\"");
-        let fits = version(head).is_some() && (is_first || has("\"sources\"") || has("\"stacks\""))
-            || head.contains("\"cohorts\"") && has("\"files\"") && has("\"functions\"");
-        fits.then_some(Confidence::Certain)
-    }
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    let start = json::object_start(head.bytes)?;
+    let has = |key| json::values_of(head.bytes, key).any(|value| value.starts_with(b"["));
+    // A later version may have other keys, but keeps this one first.
+    let is_first = head.bytes[start + 1..].trim_ascii_start().starts_with(b"\"profconv\"");
+    let fits = version(head).is_some() && (is_first || has("\"sources\"") || has("\"stacks\""))
+        || head.contains("\"cohorts\"") && has("\"files\"") && has("\"functions\"");
+    fits.then_some(Confidence::Certain)
+}
 
-    fn repeats(&self, _: Head) -> Option<Repeats> {
-        Some(Repeats::Shard)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        version(input.head()).map_or(Ok(()), check_version)?;
-        let walker = Walker::new(input);
-        // A document takes several times its text, so it has less room than other formats.
-        let start = walker.input.offset();
-        let bytes = walker.input.whole_within(|| sink.budget.whole_bytes() - (64 << 20))?;
-        let text = decode(bytes);
-        let parsed = json::first::<Document>(text.as_bytes());
-        let (document, length) = parsed.map_err(|error| malformed(&error, start + bytes.len() as u64))?;
-        let length = length.min(bytes.len());
-        walker.input.advance(length);
-        walker.finish(sink)?;
-        check_version(document.profconv)?;
-        stage(document, sink)
-    }
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    version(input.head()).map_or(Ok(()), check_version)?;
+    let walker = Walker::new(input);
+    // A document takes several times its text, so it has less room than other formats.
+    let start = walker.input.offset();
+    let bytes = walker.input.whole_within(|| sink.budget.whole_bytes() - (64 << 20))?;
+    let text = decode(bytes);
+    let parsed = json::first::<Document>(text.as_bytes());
+    let (document, length) = parsed.map_err(|error| malformed(&error, start + bytes.len() as u64))?;
+    let length = length.min(bytes.len());
+    walker.input.advance(length);
+    walker.finish(sink)?;
+    check_version(document.profconv)?;
+    stage(document, sink)
 }
 
 fn malformed(error: &serde_json::Error, end: u64) -> Fault {

@@ -13,7 +13,7 @@ mod records;
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::limits::LINE_BYTES;
 use crate::parallel;
 use capture::Capture;
@@ -21,12 +21,10 @@ use heap::Heap;
 use records::{Header, Record};
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "memray",
-    aliases: &[],
     producers: "memray 1.19 to 1.21",
     carries: "stacks: peak, leaked and allocated memory; process and thread",
     file_names: &["memray-*"],
-    reader: &Memray,
+    ..InputFormat::new("memray", recognizes, read)
 });
 
 const MAGIC: &[u8] = b"memray\0";
@@ -37,26 +35,22 @@ const WINDOW_BYTES: usize = 1 << 20;
 /// Fewer changes to the heap are not worth another thread.
 const HEAVY_CHANGES: usize = 10_000;
 
-struct Memray;
+fn recognizes(head: Head) -> Option<Confidence> {
+    head.bytes.starts_with(MAGIC).then_some(Confidence::Certain)
+}
 
-impl Reader for Memray {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        head.bytes.starts_with(MAGIC).then_some(Confidence::Certain)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let header = read_header(input)?;
-        let mut capture = Capture::new(header);
-        let mut heap = Heap::new();
-        if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
-            match (header.is_aggregated, cause) {
-                (true, CUT) => return Err(Fault::byte(offset, CUT_ROWS)),
-                (true, _) => return Err(Fault::byte(offset, cause)),
-                (false, _) => sink.damage(Position::Byte(offset), cause)?,
-            }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let header = read_header(input)?;
+    let mut capture = Capture::new(header);
+    let mut heap = Heap::new();
+    if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
+        match (header.is_aggregated, cause) {
+            (true, CUT) => return Err(Fault::byte(offset, CUT_ROWS)),
+            (true, _) => return Err(Fault::byte(offset, cause)),
+            (false, _) => sink.damage(Position::Byte(offset), cause)?,
         }
-        capture.stage(heap, input.offset(), sink)
     }
+    capture.stage(heap, input.offset(), sink)
 }
 
 fn read_header(input: &mut Input) -> Result<Header, Fault> {

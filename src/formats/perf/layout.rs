@@ -3,7 +3,7 @@
 use super::frames::{ADDRESS_COLUMNS, FrameText, SourceLine, is_marked_field, padded_address};
 use super::header::{Anchor, Header, first_word};
 use crate::formats::reading::text;
-use crate::formats::reading::{Confidence, Head, State};
+use crate::formats::reading::{Confidence, Head};
 
 /// How many lines are looked at.
 const LINES: usize = 60;
@@ -11,7 +11,6 @@ const LINES: usize = 60;
 const LINE_BYTES: usize = 4096;
 /// An address that ends this far right has had its tab turned into spaces.
 const EXPANDED_COLUMNS: usize = ADDRESS_COLUMNS + 3;
-const ANCHORS: [Anchor; 3] = [Anchor::Time, Anchor::Event, Anchor::Nothing];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Layout {
@@ -36,15 +35,6 @@ impl Layout {
         let names_object = |frame: FrameText| frame.has_object() && !frame.place.ends_with(b"(inlined)");
         let has_objects = lines.iter().any(|line| frame_of(line).is_some_and(names_object));
         Self { anchor, has_objects, has_source_lines }
-    }
-
-    pub(super) fn to_state(self) -> State {
-        self.anchor as State | State::from(self.has_objects) << 2 | State::from(self.has_source_lines) << 3
-    }
-
-    pub(super) fn from_state(state: State) -> Self {
-        let anchor = ANCHORS[usize::from(state & 3)];
-        Self { anchor, has_objects: state & 4 != 0, has_source_lines: state & 8 != 0 }
     }
 
     /// The header that a line is, if any.

@@ -24,49 +24,36 @@ mod stream;
 mod unwind;
 
 use super::format::{Format, InputFormat};
-use crate::formats::reading::{Confidence, Fault, Findings, Head, Input, Reader, Sink, perf};
-use crate::ir::Extent;
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, perf};
 use recording::Recording;
 
-pub(super) const FORMAT: Format = Format {
-    input: Some(InputFormat {
-        name: "perfdata",
-        aliases: &[],
-        producers: "perf record",
-        carries: "stacks of addresses: samples and each event; process and thread",
-        file_names: &["perf.data", "*.perf.data"],
-        reader: &PerfData,
-    }),
-    output: None,
-};
+pub(super) const FORMAT: Format = Format::only_read(InputFormat {
+    producers: "perf record",
+    carries: "stacks of addresses: samples and each event; process and thread",
+    file_names: &["perf.data", "*.perf.data"],
+    extent: perf::extent,
+    ..InputFormat::new("perfdata", recognizes, read)
+});
 
 const LITTLE_ENDIAN_MAGIC: &[u8] = b"PERFILE2";
 const BIG_ENDIAN_MAGIC: &[u8] = b"2ELIFREP";
 /// That of the first version, which perf wrote until 2012.
 const OLD_MAGIC: &[u8] = b"PERFFILE";
 
-struct PerfData;
+fn recognizes(head: Head) -> Option<Confidence> {
+    let magics = [LITTLE_ENDIAN_MAGIC, BIG_ENDIAN_MAGIC, OLD_MAGIC];
+    magics.iter().any(|magic| head.bytes.starts_with(magic)).then_some(Confidence::Certain)
+}
 
-impl Reader for PerfData {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let magics = [LITTLE_ENDIAN_MAGIC, BIG_ENDIAN_MAGIC, OLD_MAGIC];
-        magics.iter().any(|magic| head.bytes.starts_with(magic)).then_some(Confidence::Certain)
-    }
-
-    fn extents(&self, findings: &mut Findings) -> Vec<Extent> {
-        perf::extent(findings).into_iter().collect()
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let is_big_endian = match input.fill(8).get(..8) {
-            Some(LITTLE_ENDIAN_MAGIC) => false,
-            Some(BIG_ENDIAN_MAGIC) => true,
-            _ => return Err(Fault::whole(format!("only version 2 of perf.data is read; {VIA_TEXT}"))),
-        };
-        let mut recording = Recording::new(is_big_endian, sink);
-        file::read(input, &mut recording, sink)?;
-        recording.stage(sink)
-    }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let is_big_endian = match input.fill(8).get(..8) {
+        Some(LITTLE_ENDIAN_MAGIC) => false,
+        Some(BIG_ENDIAN_MAGIC) => true,
+        _ => return Err(Fault::whole(format!("only version 2 of perf.data is read; {VIA_TEXT}"))),
+    };
+    let mut recording = Recording::new(is_big_endian, sink);
+    file::read(input, &mut recording, sink)?;
+    recording.stage(sink)
 }
 
 /// The way for what is not read here.

@@ -4,17 +4,18 @@ mod read;
 mod write;
 
 use super::format::{Format, InputFormat};
+use super::reading::Stamps;
 use super::writing::{Feature, FileType};
 pub(crate) use write::write;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "pprof",
-        aliases: &[],
         producers: "Go, pprof, Datadog, Parca",
         carries: "stacks: the file's own metrics and labels",
         file_names: &["*.pb.gz"],
-        reader: &read::Pprof,
+        stamps: |_| Stamps::IfTimed,
+        repeats: read::repeats,
+        ..InputFormat::new("pprof", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write)),
 };

@@ -4,16 +4,18 @@ mod read;
 mod write;
 
 use super::format::{Format, InputFormat};
+use super::reading::Stamps;
 use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "pstats",
         aliases: &["cprofile"],
         producers: "cProfile, profile, yappi, Ansible; marshal or pickle",
         carries: "call graph: time, calls",
         file_names: &["*.prof", "*.pstat", "*.pstats"],
-        reader: &read::Pstats,
+        stamps: |_| Stamps::IfTimed,
+        repeats: read::repeats,
+        ..InputFormat::new("pstats", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

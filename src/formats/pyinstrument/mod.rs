@@ -8,44 +8,38 @@ use super::format::{Format, InputFormat};
 use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::json::{self, Text, Walker};
 use crate::formats::reading::text::{Memo, integer, line_number, rounded, split_first};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::ir::{Builder, FrameId, Label, StackId, Unit};
 use crate::limits;
 use crate::text::decode;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "pyinstrument",
-    aliases: &[],
     producers: "pyinstrument's saved sessions",
     carries: "stacks: wall; thread",
     file_names: &["*.pyisession"],
-    reader: &Session,
+    ..InputFormat::new("pyinstrument", recognizes, read)
 });
 
-struct Session;
+fn recognizes(head: Head) -> Option<Confidence> {
+    json::object_start(head.bytes)?;
+    let fits =
+        head.has_key("frame_records") || head.has_key("sample_count") && head.has_key("start_call_stack");
+    (fits && !head.has_key("root_frame")).then_some(Confidence::Likely)
+}
 
-impl Reader for Session {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        json::object_start(head.bytes)?;
-        let fits =
-            head.has_key("frame_records") || head.has_key("sample_count") && head.has_key("start_call_stack");
-        (fits && !head.has_key("root_frame")).then_some(Confidence::Likely)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut walker = Walker::new(input);
-        walker.object(|walker, key| {
-            match key {
-                "start_time" => sink.findings.timing.start_ns = rounded(walker.number()?.as_f64() * 1e9),
-                "duration" => sink.findings.timing.duration_ns = rounded(walker.number()?.as_f64() * 1e9),
-                "sample_count" => sink.findings.samples = walker.value()?,
-                "frame_records" => read_records(walker, sink)?,
-                _ => walker.skip()?,
-            }
-            Ok(())
-        })?;
-        walker.finish(sink)
-    }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut walker = Walker::new(input);
+    walker.object(|walker, key| {
+        match key {
+            "start_time" => sink.findings.timing.start_ns = rounded(walker.number()?.as_f64() * 1e9),
+            "duration" => sink.findings.timing.duration_ns = rounded(walker.number()?.as_f64() * 1e9),
+            "sample_count" => sink.findings.samples = walker.value()?,
+            "frame_records" => read_records(walker, sink)?,
+            _ => walker.skip()?,
+        }
+        Ok(())
+    })?;
+    walker.finish(sink)
 }
 
 fn read_records(walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {

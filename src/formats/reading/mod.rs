@@ -30,6 +30,6 @@ pub(crate) use digest::Digest;
 pub(crate) use fault::{Fault, Position};
 pub(crate) use input::{Input, Line};
 pub(crate) use log::{Log, When};
-pub(crate) use reader::{Confidence, Head, Piecewise, Reader, Repeats, Stamps, State};
+pub(crate) use reader::{Confidence, Head, Piecewise, Repeats, Stamps};
 pub(crate) use seekable::Seekable;
 pub(crate) use sink::{Caches, Context, Cumulative, Findings, Sink};

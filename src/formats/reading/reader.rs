@@ -1,7 +1,6 @@
-//! What a reader is: how it tells its files, and how it reads them.
+//! What a reader tells from the start of a file.
 
-use super::{Fault, Findings, Input, Sink, json, text};
-use crate::ir::Extent;
+use super::{Fault, Input, Sink, json, text};
 
 /// The first bytes of a file, unpacked and decoded: 64 KiB, or more if a line is longer.
 #[derive(Clone, Copy)]
@@ -58,59 +57,13 @@ pub(crate) enum Confidence {
     Certain,
 }
 
-pub(crate) trait Reader: Sync {
-    /// How sure it is that the content is of this format. The surest reader gets the file, and
-    /// a failure after that is damage in its format.
-    fn recognizes(&self, head: Head) -> Option<Confidence>;
-
-    /// Stages the file's cost. After an error none of it counts; lesser damage is told to the sink.
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault>;
-
-    fn repeats(&self, _head: Head) -> Option<Repeats> {
-        None
-    }
-
-    fn stamps(&self, _head: Head) -> Stamps {
-        Stamps::Always
-    }
-
-    /// What a file measured that another may have measured too, by all that reading it showed.
-    fn extents(&self, findings: &mut Findings) -> Vec<Extent> {
-        std::mem::take(&mut findings.extents)
-    }
-
-    /// How to read this file in pieces, if that can be done.
-    fn piecewise(&self, _head: Head) -> Option<&dyn Piecewise> {
-        None
-    }
-}
-
-/// What the lines before a piece say about reading it, such as Austin's mode.
-pub(crate) type State = u8;
-
-/// A text format whose records can be read on several threads.
+/// A reader for the records of one text file, which several threads use at once.
 pub(crate) trait Piecewise: Sync {
-    /// The state at the start of the file.
-    fn initial(&self, _head: Head) -> State {
-        0
-    }
-
-    /// The state that later pieces probably start in. If one does not, one thread reads the file again.
-    fn guess(&self, head: Head) -> State {
-        self.initial(head)
-    }
-
-    /// Whether a record can begin at this line, in a file that starts in this state.
-    fn starts_record(&self, _state: State, _line: &[u8]) -> bool {
+    /// Whether a record can begin at this line.
+    fn starts_record(&self, _line: &[u8]) -> bool {
         true
     }
 
-    /// Reads whole records, and returns the state that they set for what follows, if they set one.
-    fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault>;
-
-    /// Reads a file as one piece.
-    fn read_whole(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let state = self.initial(input.head());
-        self.read_piece(state, input, sink).map(drop)
-    }
+    /// Reads whole records. If that fails, as where they depend on other pieces, one thread reads the file again.
+    fn read_piece(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault>;
 }

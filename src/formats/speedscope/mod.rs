@@ -4,16 +4,17 @@ mod read;
 mod write;
 
 use super::format::{Format, InputFormat};
+use super::reading::Stamps;
 use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "speedscope",
-        aliases: &[],
         producers: "py-spy, pyinstrument, rbspy, dotnet-trace, tracers",
         carries: "stacks: time, space or samples; calls from tracers",
         file_names: &["*.speedscope.json"],
-        reader: &read::Speedscope,
+        stamps: |_| Stamps::IfTimed,
+        repeats: read::repeats,
+        ..InputFormat::new("speedscope", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };

@@ -8,17 +8,14 @@ use serde::Deserialize;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::v8::integers;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::ir::{FrameId, Map, Metric, StackId, Unit};
 use crate::limits;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "stackprof",
-    aliases: &[],
     producers: "Ruby's stackprof, as JSON",
     carries: "stacks: samples, and wall or alloc_objects",
-    file_names: &[],
-    reader: &Stackprof,
+    ..InputFormat::new("stackprof", recognizes, read)
 });
 
 #[derive(Deserialize)]
@@ -38,22 +35,18 @@ struct Document {
     raw: Option<Vec<i64>>,
 }
 
-struct Stackprof;
+fn recognizes(head: Head) -> Option<Confidence> {
+    json::object_start(head.bytes)?;
+    (head.has_key("mode") && head.has_key("gc_samples") && head.has_key("missed_samples"))
+        .then_some(Confidence::Likely)
+}
 
-impl Reader for Stackprof {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        json::object_start(head.bytes)?;
-        (head.has_key("mode") && head.has_key("gc_samples") && head.has_key("missed_samples"))
-            .then_some(Confidence::Likely)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut walker = Walker::new(input);
-        let mut document = Document::default();
-        walker.object(|walker, key| document.read_member(walker, key, sink))?;
-        walker.finish(sink)?;
-        document.stage(sink)
-    }
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut walker = Walker::new(input);
+    let mut document = Document::default();
+    walker.object(|walker, key| document.read_member(walker, key, sink))?;
+    walker.finish(sink)?;
+    document.stage(sink)
 }
 
 impl Document {

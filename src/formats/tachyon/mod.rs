@@ -14,18 +14,15 @@ use std::io::{Read, Seek, SeekFrom};
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::text::line_number;
-use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Reader, Sink};
+use crate::formats::reading::{Bounded, Confidence, Fault, Head, Input, Position, Sink};
 use crate::ir::{Builder, FrameId, Function, Metric, Period, Unit};
 use samples::{Samples, costs};
 use statistics::Statistics;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
-    name: "tachyon",
-    aliases: &[],
     producers: "Python 3.15's profiling.sampling --binary",
     carries: "stacks: the time of its mode, samples; thread and interpreter",
-    file_names: &[],
-    reader: &Tachyon,
+    ..InputFormat::new("tachyon", recognizes, read)
 });
 
 const HEADER_BYTES: usize = 64;
@@ -74,68 +71,63 @@ impl Header {
     }
 }
 
-struct Tachyon;
+fn recognizes(head: Head) -> Option<Confidence> {
+    // The version's upper bytes tell the magic number from a word.
+    let fits =
+        matches!(head.bytes, [b'H', b'C', b'A', b'T', _, 0, 0, ..] | [b'T', b'A', b'C', b'H', 0, 0, ..]);
+    fits.then_some(Confidence::Certain)
+}
 
-impl Reader for Tachyon {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        // The version's upper bytes tell the magic number from a word.
-        let fits =
-            matches!(head.bytes, [b'H', b'C', b'A', b'T', _, 0, 0, ..] | [b'T', b'A', b'C', b'H', 0, 0, ..]);
-        fits.then_some(Confidence::Certain)
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut file = input.random_access(sink.budget).map_err(unreadable)?;
+    let cause = "the capture does not end in its tables of names; was it cut short, or joined to another?";
+    let cut = Fault::byte(file.seek(SeekFrom::End(0)).unwrap_or(0), cause);
+    let header = Header::parse(input.fill(HEADER_BYTES)).ok_or(cut.clone())?;
+    if header.version != VERSION {
+        return Err(Fault::whole(format!(
+            "it is of format version {}, and only {VERSION} is read; run `python -m profiling.sampling \
+             replay --collapsed -o out.folded FILE` with the Python that wrote it, and convert that",
+            header.version
+        )));
     }
+    file.seek(SeekFrom::Start(header.strings_at)).map_err(|_| cut.clone())?;
+    let mut end = Input::new(file);
+    let end = end.whole(sink.budget)?;
+    let frames = read_frames(end, &header, frames_in_footer(end, &header).ok_or(cut)?, sink.builder)
+        .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;
+    let statistics = Statistics::parse(&end[..end.len() - FOOTER_BYTES], &header).unwrap_or_default();
+    sink.findings.timing.duration_ns = statistics.duration_ns;
 
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut file = input.random_access(sink.budget).map_err(unreadable)?;
-        let cause =
-            "the capture does not end in its tables of names; was it cut short, or joined to another?";
-        let cut = Fault::byte(file.seek(SeekFrom::End(0)).unwrap_or(0), cause);
-        let header = Header::parse(input.fill(HEADER_BYTES)).ok_or(cut.clone())?;
-        if header.version != VERSION {
-            return Err(Fault::whole(format!(
-                "it is of format version {}, and only {VERSION} is read; run `python -m profiling.sampling \
-                 replay --collapsed -o out.folded FILE` with the Python that wrote it, and convert that",
-                header.version
-            )));
-        }
-        file.seek(SeekFrom::Start(header.strings_at)).map_err(|_| cut.clone())?;
-        let mut end = Input::new(file);
-        let end = end.whole(sink.budget)?;
-        let frames = read_frames(end, &header, frames_in_footer(end, &header).ok_or(cut)?, sink.builder)
-            .ok_or_else(|| Fault::byte(header.strings_at, "the tables of strings and frames are damaged"))?;
-        let statistics = Statistics::parse(&end[..end.len() - FOOTER_BYTES], &header).unwrap_or_default();
-        sink.findings.timing.duration_ns = statistics.duration_ns;
+    let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
+    let interval_ns = interval_ns.ok_or_else(|| Fault::too_large(Position::Whole))?;
+    let clock = Metric::new(header.metric, Unit::Nanoseconds);
+    let weights = [(sink.declare(&clock)?, interval_ns), (sink.metric("samples", Unit::Count)?, 1)];
+    sink.findings.timing.period = Some(Period::new(clock.clone(), interval_ns));
+    sink.findings.prefer(Some(clock.clone()));
+    let mut samples =
+        Samples { frames, weights, is_big_endian: header.is_big_endian, threads: Default::default() };
+    input.advance(HEADER_BYTES);
+    read_samples(input, &header, &mut samples, sink)?;
 
-        let interval_ns = i64::try_from(header.interval_us).ok().and_then(|us| us.checked_mul(1000));
-        let interval_ns = interval_ns.ok_or_else(|| Fault::too_large(Position::Whole))?;
-        let clock = Metric::new(header.metric, Unit::Nanoseconds);
-        let weights = [(sink.declare(&clock)?, interval_ns), (sink.metric("samples", Unit::Count)?, 1)];
-        sink.findings.timing.period = Some(Period::new(clock.clone(), interval_ns));
-        sink.findings.prefer(Some(clock.clone()));
-        let mut samples =
-            Samples { frames, weights, is_big_endian: header.is_big_endian, threads: Default::default() };
-        input.advance(HEADER_BYTES);
-        read_samples(input, &header, &mut samples, sink)?;
-
-        let count: i64 = samples.threads.values().map(|thread| thread.count).sum();
-        if count as u64 != header.samples {
-            let stated = header.samples;
-            return Err(Fault::whole(format!("it holds {count} samples, and its header says {stated}")));
-        }
-        if header.metric == "wall" {
-            let stack = sink.lost();
-            for thread in samples.threads.values() {
-                let lost = costs(weights, statistics.lost_beside(thread.count))?;
-                sink.builder.add_each(thread.group, stack, &lost);
-            }
-        } else if statistics.lost_ticks > 0 {
-            // These modes sample a thread only in one state, and which it was in at a lost tick is not known.
-            let at_most = statistics.lost_ticks.checked_mul(samples.threads.len().max(1) as i64);
-            sink.findings.may_have_lost(Metric::new("samples", Unit::Count), at_most);
-            sink.findings.may_have_lost(clock, at_most.and_then(|count| count.checked_mul(interval_ns)));
-        }
-        sink.findings.warnings.extend(statistics.warning());
-        sink.record(0)
+    let count: i64 = samples.threads.values().map(|thread| thread.count).sum();
+    if count as u64 != header.samples {
+        let stated = header.samples;
+        return Err(Fault::whole(format!("it holds {count} samples, and its header says {stated}")));
     }
+    if header.metric == "wall" {
+        let stack = sink.lost();
+        for thread in samples.threads.values() {
+            let lost = costs(weights, statistics.lost_beside(thread.count))?;
+            sink.builder.add_each(thread.group, stack, &lost);
+        }
+    } else if statistics.lost_ticks > 0 {
+        // These modes sample a thread only in one state, and which it was in at a lost tick is not known.
+        let at_most = statistics.lost_ticks.checked_mul(samples.threads.len().max(1) as i64);
+        sink.findings.may_have_lost(Metric::new("samples", Unit::Count), at_most);
+        sink.findings.may_have_lost(clock, at_most.and_then(|count| count.checked_mul(interval_ns)));
+    }
+    sink.findings.warnings.extend(statistics.warning());
+    sink.record(0)
 }
 
 fn read_samples(

@@ -19,7 +19,7 @@ use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Repeats, Sink};
 use crate::formats::writing::{Feature, FileType};
 use crate::ir::{CALLS, FrameId, Metric, TIME, Unit};
 use crate::text::decode;
@@ -32,12 +32,11 @@ use threads::Threads;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
-        name: "trace",
         aliases: &["chrome"],
         producers: "Chrome, viztracer, py-spy, PyTorch, clang, Bazel, Hermes",
         carries: "stacks: time, and calls or samples; process and thread",
-        file_names: &[],
-        reader: &ChromeTrace,
+        repeats,
+        ..InputFormat::new("trace", recognizes, read)
     }),
     output: Some((FILE_TYPE, write::write)),
 };
@@ -52,57 +51,52 @@ const FILE_TYPE: FileType = FileType {
 /// The exporter and the category in a trace that profconv wrote. Its spans are runs of samples, like py-spy's.
 const OWN_NAME: &str = "profconv";
 
-struct ChromeTrace;
-
-impl Reader for ChromeTrace {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let start = json::start(head.bytes)?;
-        let has = |key, value: &[u8]| json::values_of(head.bytes, key).any(|text| text.starts_with(value));
-        if head.bytes[start] == b'[' {
-            let has_phase =
-                json::values_of(head.bytes, "\"ph\"").any(|text| matches!(text, [b'"', _, b'"', ..]));
-            return (has_phase && (has("\"ts\"", b"") || has("\"pid\"", b""))).then_some(Confidence::Certain);
-        }
-        if has("\"traceEvents\"", b"[") || is_own(head) {
-            return Some(Confidence::Certain);
-        }
-        // PyTorch and the Performance panel can put more than the head before their events.
-        let is_pytorch = has("\"schemaVersion\"", b"") && has("\"deviceProperties\"", b"[");
-        let is_panel = has("\"metadata\"", b"{") && has("\"source\"", b"\"DevTools\"");
-        (is_pytorch || is_panel).then_some(Confidence::Likely)
+fn recognizes(head: Head) -> Option<Confidence> {
+    let start = json::start(head.bytes)?;
+    let has = |key, value: &[u8]| json::values_of(head.bytes, key).any(|text| text.starts_with(value));
+    if head.bytes[start] == b'[' {
+        let has_phase = json::values_of(head.bytes, "\"ph\"").any(|text| matches!(text, [b'"', _, b'"', ..]));
+        return (has_phase && (has("\"ts\"", b"") || has("\"pid\"", b""))).then_some(Confidence::Certain);
     }
-
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        is_own(head).then_some(Repeats::Converted)
+    if has("\"traceEvents\"", b"[") || is_own(head) {
+        return Some(Confidence::Certain);
     }
+    // PyTorch and the Performance panel can put more than the head before their events.
+    let is_pytorch = has("\"schemaVersion\"", b"") && has("\"deviceProperties\"", b"[");
+    let is_panel = has("\"metadata\"", b"{") && has("\"source\"", b"\"DevTools\"");
+    (is_pytorch || is_panel).then_some(Confidence::Likely)
+}
 
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let mut trace = Trace::default();
-        let head = input.head();
-        if is_own(head) {
-            sink.findings.estimated = marks::estimated_in(head.bytes);
-            let stated = json::values_of(head.bytes, "\"holds\"").next();
-            let stated = stated.and_then(|text| json::first::<String>(text).ok());
-            trace.metric = stated.and_then(|(mark, _)| Metric::from_mark(&mark));
-            let is_no_time = trace.metric.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
-            sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
-        }
-        let mut walker = Walker::new(input);
-        let read = match walker.peek()? {
-            b'[' => trace.read_bare_array(&mut walker, sink),
-            _ => trace.read_object(&mut walker, sink),
-        };
-        let file_bytes = walker.input.offset();
-        match read {
-            Ok(()) => walker.finish(sink)?,
-            Err(fault) if walker.is_cut(&fault) && trace.events > 0 => {
-                let cause = "the JSON ends before it is complete; was the process killed?";
-                sink.damage(Position::Byte(file_bytes), cause)?;
-            }
-            Err(fault) => return Err(fault),
-        }
-        trace.stage(sink)
+fn repeats(head: Head) -> Option<Repeats> {
+    is_own(head).then_some(Repeats::Converted)
+}
+
+fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let mut trace = Trace::default();
+    let head = input.head();
+    if is_own(head) {
+        sink.findings.estimated = marks::estimated_in(head.bytes);
+        let stated = json::values_of(head.bytes, "\"holds\"").next();
+        let stated = stated.and_then(|text| json::first::<String>(text).ok());
+        trace.metric = stated.and_then(|(mark, _)| Metric::from_mark(&mark));
+        let is_no_time = trace.metric.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
+        sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
     }
+    let mut walker = Walker::new(input);
+    let read = match walker.peek()? {
+        b'[' => trace.read_bare_array(&mut walker, sink),
+        _ => trace.read_object(&mut walker, sink),
+    };
+    let file_bytes = walker.input.offset();
+    match read {
+        Ok(()) => walker.finish(sink)?,
+        Err(fault) if walker.is_cut(&fault) && trace.events > 0 => {
+            let cause = "the JSON ends before it is complete; was the process killed?";
+            sink.damage(Position::Byte(file_bytes), cause)?;
+        }
+        Err(fault) => return Err(fault),
+    }
+    trace.stage(sink)
 }
 
 fn is_own(head: Head) -> bool {

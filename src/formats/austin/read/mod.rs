@@ -8,35 +8,29 @@ mod mojo;
 mod text;
 
 use crate::formats::reading::text::integer;
-use crate::formats::reading::{
-    Confidence, Fault, Head, Input, Piecewise, Position, Reader, Repeats, Sink, When,
-};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Repeats, Sink, When};
 use crate::ir::{GroupId, Label, Metric, MetricId, Period, StackId, Unit};
 
-pub(super) struct Austin;
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    if mojo::recognizes(head.bytes) { Some(Confidence::Certain) } else { text::recognizes(head) }
+}
 
-impl Reader for Austin {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        if mojo::recognizes(head.bytes) { Some(Confidence::Certain) } else { text::recognizes(head) }
-    }
+pub(super) fn repeats(head: Head) -> Option<Repeats> {
+    let is_marked = head.lines().take(5).any(|line| line.starts_with(b"# generator: profconv"));
+    is_marked.then_some(Repeats::Converted)
+}
 
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        let is_marked = head.lines().take(5).any(|line| line.starts_with(b"# generator: profconv"));
-        is_marked.then_some(Repeats::Converted)
-    }
+/// A piece would not know of profconv's `# holds:` or `# estimates:` above it.
+pub(super) fn piecewise(head: Head) -> Option<Box<dyn Piecewise>> {
+    let is_qualified = head.contains("# holds: ") || head.contains("# estimates: ");
+    (!mojo::recognizes(head.bytes) && !is_qualified).then(|| Box::new(text::first_mode(head)) as _)
+}
 
-    /// A piece would not know of profconv's `# holds:` or `# estimates:` above it.
-    fn piecewise(&self, head: Head) -> Option<&dyn Piecewise> {
-        let is_qualified = head.contains("# holds: ") || head.contains("# estimates: ");
-        (!mojo::recognizes(head.bytes) && !is_qualified).then_some(&text::Text)
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        if mojo::recognizes(input.fill(4)) {
-            mojo::read(input, sink)
-        } else {
-            text::Text.read_whole(input, sink)
-        }
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    if mojo::recognizes(input.fill(4)) {
+        mojo::read(input, sink)
+    } else {
+        text::read(Mode::Wall, input, sink).map(drop)
     }
 }
 
@@ -50,8 +44,6 @@ enum Mode {
 }
 
 impl Mode {
-    const ALL: [Self; 4] = [Self::Wall, Self::Cpu, Self::Memory, Self::Full];
-
     fn parse(name: &[u8]) -> Self {
         match name.trim_ascii() {
             b"cpu" => Self::Cpu,

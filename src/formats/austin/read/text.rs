@@ -4,7 +4,7 @@ use super::{Metrics, Mode, RunTiming, Weights, frames, labels};
 use crate::formats::marks;
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, State, When};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, When};
 use crate::ir::{Builder, FrameId, GroupId, Metric, MetricId, StackId};
 use crate::limits;
 use crate::text::decode;
@@ -134,37 +134,40 @@ impl Measure {
 #[derive(Default)]
 struct Frames(Memo<FrameId>);
 
-pub(super) struct Text;
+/// The mode of a file's first sample, in which all its pieces are read.
+pub(super) fn first_mode(head: Head) -> Mode {
+    let header = head.lines().take_while(|line| thread(line).is_none());
+    header.filter_map(mode_set_by).last().unwrap_or(Mode::Wall)
+}
 
-impl Piecewise for Text {
-    fn read_piece(&self, state: State, input: &mut Input, sink: &mut Sink) -> Result<Option<State>, Fault> {
-        sink.with_cache(|sink, frames| {
-            let mut parser = Parser { mode: Mode::ALL[usize::from(state)], ..Parser::default() };
-            while let Some(line) = input.line()? {
-                let text = line.text.trim_ascii_start();
-                let at = Position::Line(line.number);
-                if text.starts_with(b"#") {
-                    parser.metadata(text, line.is_complete, sink)?;
-                } else if line.is_complete {
-                    parser.sample(text, at, frames, sink)?;
-                } else if !is_bare_process(text) {
-                    sink.damage(at, CUT_LINE)?;
-                }
+impl Piecewise for Mode {
+    fn read_piece(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+        if read(*self, input, sink)? == *self { Ok(()) } else { Err(Fault::whole("the mode changes")) }
+    }
+}
+
+/// Reads lines that start in one mode, and returns the mode at their end.
+pub(super) fn read(mode: Mode, input: &mut Input, sink: &mut Sink) -> Result<Mode, Fault> {
+    sink.with_cache(|sink, frames| {
+        let mut parser = Parser { mode, ..Parser::default() };
+        while let Some(line) = input.line()? {
+            let text = line.text.trim_ascii_start();
+            let at = Position::Line(line.number);
+            if text.starts_with(b"#") {
+                parser.metadata(text, line.is_complete, sink)?;
+            } else if line.is_complete {
+                parser.sample(text, at, frames, sink)?;
+            } else if !is_bare_process(text) {
+                sink.damage(at, CUT_LINE)?;
             }
-            Ok(parser.has_set_mode.then_some(parser.mode as State))
-        })
-    }
-
-    fn guess(&self, head: Head) -> State {
-        head.lines().filter_map(mode_set_by).last().unwrap_or(Mode::Wall) as State
-    }
+        }
+        Ok(parser.mode)
+    })
 }
 
 #[derive(Default)]
 struct Parser {
     mode: Mode,
-    /// Whether a line of this piece has set the mode.
-    has_set_mode: bool,
     measure: Measure,
     metrics: Metrics,
     timing: RunTiming,
@@ -178,10 +181,7 @@ impl Parser {
         if is_complete && let Some((key, value)) = split_first(line[1..].trim_ascii_start(), b":") {
             self.timing.note(key, value, sink);
         }
-        if let Some(mode) = mode_set_by(line) {
-            self.mode = mode;
-            self.has_set_mode = true;
-        }
+        self.mode = mode_set_by(line).unwrap_or(self.mode);
         if line.starts_with(b"# austin:") {
             self.measure = Measure::ByMode;
         } else if let Some(value) = line.strip_prefix(b"# holds: ") {

@@ -12,7 +12,7 @@ mod wire;
 use std::collections::BTreeSet;
 
 use crate::formats::marks;
-use crate::formats::reading::{Confidence, Cumulative, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
+use crate::formats::reading::{Confidence, Cumulative, Fault, Head, Input, Repeats, Sink};
 use crate::ir::{AUSTIN_NAMES, Metric, MetricId, Period, Timing};
 use crate::text::decode;
 use locations::Locations;
@@ -21,78 +21,70 @@ use wire::{Malformed, Value};
 /// No other data has this many fields in a row that fit a profile.
 const CONVINCING_FIELDS: usize = 100;
 
-pub(super) struct Pprof;
-
-impl Reader for Pprof {
-    /// There is no magic number: the fields must have a profile's numbers and types, as far as they go.
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        if self.repeats(head).is_some() {
-            return Some(Confidence::Certain);
-        }
-        let mut rest = head.bytes;
-        let mut has_type = false;
-        let mut first_string = None;
-        let mut fields = 0;
-        let mut confidence = Confidence::Likely;
-        while !rest.is_empty() {
-            let fits = match wire::field(&mut rest) {
-                Ok((number @ (1 | 11), Value::Bytes(kind))) => {
-                    has_type |= number == 1;
-                    kind.is_empty() || matches!(kind[0], 0x08 | 0x10) && wire::scalars::<2>(kind).is_ok()
-                }
-                Ok((2..=5, Value::Bytes(message))) => wire::scalars::<0>(message).is_ok(),
-                Ok((6, Value::Bytes(text))) => first_string.get_or_insert(text).is_empty(),
-                Ok((7..=10 | 12..=15, Value::Number(_)) | (13, Value::Bytes(_))) => true,
-                Ok((16.., _)) => fields > 0,
-                Err(Malformed::Cut) => break,
-                _ => false,
-            };
-            if !fits {
-                return None;
+/// There is no magic number: the fields must have a profile's numbers and types, as far as they go.
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    if repeats(head).is_some() {
+        return Some(Confidence::Certain);
+    }
+    let mut rest = head.bytes;
+    let mut has_type = false;
+    let mut first_string = None;
+    let mut fields = 0;
+    let mut confidence = Confidence::Likely;
+    while !rest.is_empty() {
+        let fits = match wire::field(&mut rest) {
+            Ok((number @ (1 | 11), Value::Bytes(kind))) => {
+                has_type |= number == 1;
+                kind.is_empty() || matches!(kind[0], 0x08 | 0x10) && wire::scalars::<2>(kind).is_ok()
             }
-            fields += 1;
-            if has_type && fields >= CONVINCING_FIELDS {
-                confidence = Confidence::Certain;
-                break;
-            }
+            Ok((2..=5, Value::Bytes(message))) => wire::scalars::<0>(message).is_ok(),
+            Ok((6, Value::Bytes(text))) => first_string.get_or_insert(text).is_empty(),
+            Ok((7..=10 | 12..=15, Value::Number(_)) | (13, Value::Bytes(_))) => true,
+            Ok((16.., _)) => fields > 0,
+            Err(Malformed::Cut) => break,
+            _ => false,
+        };
+        if !fits {
+            return None;
         }
-        // A large profile may start with its samples, so that its types lie beyond the head.
-        let is_convincing = has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS;
-        let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
-        (is_convincing && !is_text()).then_some(confidence)
-    }
-
-    /// profconv starts a file with two strings: the empty one, and its name.
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        head.bytes.starts_with(b"\x32\x00\x32\x08profconv").then_some(Repeats::Converted)
-    }
-
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::IfTimed
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        let bytes = input.whole(sink.budget)?;
-        let whole = File::split(bytes, sink)?;
-        // Each table of strings starts with the empty one.
-        if whole.strings.iter().filter(|text| text.is_empty()).count() == 1 {
-            return whole.stage(sink);
+        fields += 1;
+        if has_type && fields >= CONVINCING_FIELDS {
+            confidence = Confidence::Certain;
+            break;
         }
-        let mut processes = BTreeSet::new();
-        let parts = joined::profiles(bytes);
-        for &part in &parts {
-            File::split(part, sink)?.stage(sink)?;
-            if let Some(dump) = sink.findings.cumulative.take_if(|_| parts.len() > 1)
-                && dump.layout.is_some()
-                && !processes.insert(dump)
-            {
-                return Err(Fault::whole(
-                    "it joins dumps of one process, each of which includes the earlier; keep them in files of their own",
-                ));
-            }
-        }
-        Ok(())
     }
+    // A large profile may start with its samples, so that its types lie beyond the head.
+    let is_convincing = has_type && fields >= 2 || !head.is_whole && fields >= CONVINCING_FIELDS;
+    let is_text = || head.bytes.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+    (is_convincing && !is_text()).then_some(confidence)
+}
+
+/// profconv starts a file with two strings: the empty one, and its name.
+pub(super) fn repeats(head: Head) -> Option<Repeats> {
+    head.bytes.starts_with(b"\x32\x00\x32\x08profconv").then_some(Repeats::Converted)
+}
+
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let bytes = input.whole(sink.budget)?;
+    let whole = File::split(bytes, sink)?;
+    // Each table of strings starts with the empty one.
+    if whole.strings.iter().filter(|text| text.is_empty()).count() == 1 {
+        return whole.stage(sink);
+    }
+    let mut processes = BTreeSet::new();
+    let parts = joined::profiles(bytes);
+    for &part in &parts {
+        File::split(part, sink)?.stage(sink)?;
+        if let Some(dump) = sink.findings.cumulative.take_if(|_| parts.len() > 1)
+            && dump.layout.is_some()
+            && !processes.insert(dump)
+        {
+            return Err(Fault::whole(
+                "it joins dumps of one process, each of which includes the earlier; keep them in files of their own",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A sample type's name, or for austin2pprof's the one that Austin's own files give it.

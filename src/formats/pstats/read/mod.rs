@@ -10,48 +10,40 @@ mod stats;
 
 use crate::formats::marks;
 use crate::formats::reading::text::rounded;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Reader, Repeats, Sink, Stamps};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Repeats, Sink};
 use crate::ir::{CALLS, Calls, Cost, Edge, Metric, StagedGraph, TIME, Unit};
 use stats::{Entry, Numbers, Stats, UNKNOWN_CALLS};
 
-pub(super) struct Pstats;
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    let has_key = marshal::recognizes(head.bytes) || pickle::recognizes(head.bytes);
+    has_key.then_some(Confidence::Certain)
+}
 
-impl Reader for Pstats {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let has_key = marshal::recognizes(head.bytes) || pickle::recognizes(head.bytes);
-        has_key.then_some(Confidence::Certain)
-    }
+pub(super) fn repeats(head: Head) -> Option<Repeats> {
+    marshal::is_marked(head.bytes).then_some(Repeats::Converted)
+}
 
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        marshal::is_marked(head.bytes).then_some(Repeats::Converted)
-    }
-
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::IfTimed
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        sink.with_cache(|sink, stats: &mut Stats| {
-            let bytes = input.whole(sink.budget)?;
-            let end = match bytes.first() {
-                // A dictionary, with or without a slot in marshal's memo.
-                Some(b'{' | 0xfb) => marshal::parse(bytes, stats)?,
-                _ => pickle::parse(bytes, stats)?,
-            };
-            if stats.entries.is_empty() {
-                return Err(Fault::whole("it holds no function; was the profiler ever enabled?"));
-            }
-            if marshal::recognizes(&bytes[end..]) || pickle::recognizes(&bytes[end..]) {
-                let cause = "a second profile follows, which is not read; keep one to a file";
-                sink.damage(Position::Byte(end as u64), cause)?;
-            }
-            input.release();
-            stats.finish_parsing();
-            stage(stats, end, sink)?;
-            stats.release();
-            Ok(())
-        })
-    }
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    sink.with_cache(|sink, stats: &mut Stats| {
+        let bytes = input.whole(sink.budget)?;
+        let end = match bytes.first() {
+            // A dictionary, with or without a slot in marshal's memo.
+            Some(b'{' | 0xfb) => marshal::parse(bytes, stats)?,
+            _ => pickle::parse(bytes, stats)?,
+        };
+        if stats.entries.is_empty() {
+            return Err(Fault::whole("it holds no function; was the profiler ever enabled?"));
+        }
+        if marshal::recognizes(&bytes[end..]) || pickle::recognizes(&bytes[end..]) {
+            let cause = "a second profile follows, which is not read; keep one to a file";
+            sink.damage(Position::Byte(end as u64), cause)?;
+        }
+        input.release();
+        stats.finish_parsing();
+        stage(stats, end, sink)?;
+        stats.release();
+        Ok(())
+    })
 }
 
 /// Converts seconds, and counts the times below zero, which `profile` gives when its bias is too high.

@@ -15,47 +15,39 @@ use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{self, Number, Text, Walker};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::timeline::{StackCost, Timeline};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Reader, Repeats, Sink, Stamps};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Repeats, Sink};
 use crate::ir::{Function, Map, Trie, Unit};
 
-pub(super) struct Speedscope;
-
-impl Reader for Speedscope {
-    fn recognizes(&self, head: Head) -> Option<Confidence> {
-        let starts = |key, values: &[&str]| {
-            json::values_of(head.bytes, key)
-                .any(|value| values.iter().any(|start| value.starts_with(start.as_bytes())))
-        };
-        json::object_start(head.bytes)?;
-        if starts("\"$schema\"", &["\"https://www.speedscope.app/", "\"https:\\/\\/www.speedscope.app\\/"]) {
-            return Some(Confidence::Certain);
-        }
-        let has_frames = || starts("\"shared\"", &["{"]) && starts("\"frames\"", &["["]);
-        let has_type = || starts("\"type\"", &["\"sampled\"", "\"evented\"", "\"O\""]);
-        let has_samples = || starts("\"samples\"", &["["]) && starts("\"endValue\"", &[""]);
-        let has_profiles = || starts("\"profiles\"", &["["]) && (has_type() || has_samples());
-        (has_frames() || has_profiles()).then_some(Confidence::Likely)
+pub(super) fn recognizes(head: Head) -> Option<Confidence> {
+    let starts = |key, values: &[&str]| {
+        json::values_of(head.bytes, key)
+            .any(|value| values.iter().any(|start| value.starts_with(start.as_bytes())))
+    };
+    json::object_start(head.bytes)?;
+    if starts("\"$schema\"", &["\"https://www.speedscope.app/", "\"https:\\/\\/www.speedscope.app\\/"]) {
+        return Some(Confidence::Certain);
     }
+    let has_frames = || starts("\"shared\"", &["{"]) && starts("\"frames\"", &["["]);
+    let has_type = || starts("\"type\"", &["\"sampled\"", "\"evented\"", "\"O\""]);
+    let has_samples = || starts("\"samples\"", &["["]) && starts("\"endValue\"", &[""]);
+    let has_profiles = || starts("\"profiles\"", &["["]) && (has_type() || has_samples());
+    (has_frames() || has_profiles()).then_some(Confidence::Likely)
+}
 
-    fn repeats(&self, head: Head) -> Option<Repeats> {
-        let mut exporters = json::values_of(head.bytes, "\"exporter\"");
-        exporters.any(|value| value.starts_with(b"\"profconv")).then_some(Repeats::Converted)
-    }
+pub(super) fn repeats(head: Head) -> Option<Repeats> {
+    let mut exporters = json::values_of(head.bytes, "\"exporter\"");
+    exporters.any(|value| value.starts_with(b"\"profconv")).then_some(Repeats::Converted)
+}
 
-    fn stamps(&self, _: Head) -> Stamps {
-        Stamps::IfTimed
-    }
-
-    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-        sink.with_cache(|sink, tables: &mut Tables| {
-            tables.stacks.trie.clear();
-            tables.stacks.first_equal.clear();
-            let mut walker = Walker::new(input);
-            let document = Document::read(&mut walker, sink, tables)?;
-            walker.finish(sink)?;
-            stage::stage(&document, &tables.stacks.trie, sink)
-        })
-    }
+pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    sink.with_cache(|sink, tables: &mut Tables| {
+        tables.stacks.trie.clear();
+        tables.stacks.first_equal.clear();
+        let mut walker = Walker::new(input);
+        let document = Document::read(&mut walker, sink, tables)?;
+        walker.finish(sink)?;
+        stage::stage(&document, &tables.stacks.trie, sink)
+    })
 }
 
 /// What keeps its memory from file to file.
