@@ -231,6 +231,48 @@ fn a_stall_of_the_wall_clock_is_no_regression() {
 }
 
 #[test]
+fn one_more_call_of_a_wrapper_does_not_make_a_stall_below_it_a_regression() {
+    let side = |layers, stall| {
+        let below = request("page", 1)
+            .into_iter()
+            .map(|(stack, calls, own)| (format!("Wrapper;{stack}"), calls, own));
+        let mut tree = vec![("Wrapper".into(), layers, 0)];
+        tree.extend(below);
+        tree[2].2 += stall;
+        traced(&tree)
+    };
+    verdict(&Dir::with("base", side(3, 0)).and("new", side(4, 12)), "--fail-above 25", 0);
+}
+
+#[test]
+fn a_short_gain_that_other_tests_contradict_does_not_fail_in_a_single_run() {
+    let plain = request("page", 2);
+    let slower = |at: usize, by: i64| {
+        let mut tree = plain.clone();
+        tree[at].2 += by;
+        tree
+    };
+    let sides = |first: Vec<Node>, second: Vec<Node>| {
+        // Equal files would be taken for copies.
+        let tests = |first, second| [("first", first), ("second", [second, unit("other", 1)].concat())];
+        suite(&tests(plain.clone(), plain.clone()), &tests(first, second))
+    };
+    for at in 0..plain.len() {
+        for stall in [5, 15] {
+            let verdict = verdict(&sides(slower(at, stall), plain.clone()), "--fail-above 25", 4);
+            assert!(verdict.to_string().contains("one stall could explain it"), "{stall} ms at {at}");
+        }
+    }
+    // Not so if it is longer than a stall, if a second test has it, or if the user says what matters.
+    assert_eq!(regression(&sides(slower(1, 17), plain.clone()), "")["function"], "page");
+    assert_eq!(regression(&sides(slower(1, 5), slower(1, 5)), "")["function"], "page");
+    assert_eq!(regression(&sides(slower(1, 5), plain.clone()), "--min-gain 1ms")["function"], "page");
+    // Nor if no other test calls the function.
+    let alone = suite(&[("digits", unit("digits", 4))], &[("digits", unit("digits", 9))]);
+    assert_eq!(regression(&alone, "")["function"], "digits");
+}
+
+#[test]
 fn tests_that_come_or_go_are_listed_and_not_judged() {
     let dir = suite(&[("old", request("page", 3))], &[("large", request("page", 200))]);
     let verdict = verdict(&dir, "--fail-above 25 --fail-total-above 5", 0);

@@ -5,9 +5,9 @@ use itertools::chain;
 use super::owners::Owners;
 use super::rest::Pace;
 use super::subject::{Data, Owner};
-use super::{Basis, Change, Finding, STILL, Verdict, moved_cost, spread};
+use super::{Basis, Change, Finding, STILL, Verdict, moved_cost, spread, stall};
 use crate::diff::budgets::Rules;
-use crate::diff::measure::{BASE, Edge, NEW};
+use crate::diff::measure::{BASE, Edge, Measured, NEW};
 use crate::ir::{Metric, Unit};
 
 /// Chance gives a gain of this many standard errors once in 2,000 costs, and a comparison judges some tens.
@@ -22,8 +22,8 @@ pub(super) const FLOOR: f64 = 0.6;
 const LEAST_WAITING: f64 = 0.01;
 /// For so many nanoseconds a scheduler may give the core to another process: one tick of Windows, or a few of
 /// Linux's slices. A wall clock charges that to whichever function was running.
-const STALL: f64 = 16e6;
-/// A CPU clock charges only the page faults and cache misses that follow.
+pub(super) const STALL: f64 = 16e6;
+/// A CPU clock most often charges only the page faults and cache misses that follow; but see [`stall`].
 const STALL_OF_CPU: f64 = 2e6;
 /// The nanoseconds that a tracer may add to a call. It takes two system calls to read a CPU clock twice.
 const TRACING: f64 = 1e3;
@@ -56,6 +56,8 @@ pub(super) struct Judge<'a> {
     real_gains: Vec<f64>,
     /// By place, whether it or a function below it waits.
     waits: Vec<bool>,
+    /// The self cost of all calls that were added.
+    of_all_added_calls: f64,
 }
 
 impl<'a> Judge<'a> {
@@ -76,7 +78,9 @@ impl<'a> Judge<'a> {
         let changes: Vec<_> = (0..measured.len()).map(both).collect();
         let real_gains = moved_cost::real_gains(data, &changes, pace.speed);
         let waits = waiting_and_callers(data);
-        Self { data, pace, owners, rules, part, parts, changes, real_gains, waits }
+        let of_added = |place| of_added_calls(measured, place, Basis::Own).max(0.0);
+        let of_all_added_calls = (0..measured.len()).map(of_added).sum();
+        Self { data, pace, owners, rules, part, parts, changes, real_gains, waits, of_all_added_calls }
     }
 
     pub(super) fn change(&self, place: usize, basis: Basis) -> Change {
@@ -158,7 +162,11 @@ impl<'a> Judge<'a> {
         }
 
         let has_stood_still = by_the_clock < STILL.min(1.0 + limit);
-        let (doubt, more_data) = self.doubt(place, basis, evidence, has_stood_still).unzip();
+        let without_stall = Change { after: real.after - self.pace.stall, ..real };
+        let rests_on_stall =
+            may_be_stall && (without_stall.gain() <= least_gain || !is_above_limit(without_stall.ratio()));
+        let doubt = self.doubt(place, basis, evidence, has_stood_still);
+        let (doubt, more_data) = doubt.or(rests_on_stall.then_some((stall::DOUBT, None))).unzip();
         Some(Finding {
             place,
             blamed: place,
@@ -204,13 +212,14 @@ impl<'a> Judge<'a> {
 
     /// What the calls that were added cost: those of the place itself, or else those of the functions that it
     /// answers for.
+    ///
+    /// A function that wraps itself, as middleware does, costs no more for being called once more. So its added
+    /// calls cost at most what all added calls do.
     fn gain_of_more_calls(&self, place: usize) -> f64 {
-        let of_added = |place: usize, basis: Basis| {
-            let [before, after] = self.data.measured.calls[place];
-            if after > 0.0 { self.change(place, basis).after * (after - before) / after } else { 0.0 }
-        };
-        let below = self.owners.below[place].iter().map(|&below| of_added(below, Basis::Own));
-        of_added(place, Basis::Inclusive).max(below.sum())
+        let measured = &self.data.measured;
+        let of_itself = of_added_calls(measured, place, Basis::Inclusive).min(self.of_all_added_calls);
+        let below = self.owners.below[place].iter().map(|&below| of_added_calls(measured, below, Basis::Own));
+        of_itself.max(below.sum())
     }
 
     /// The functions that a place answers for and that are called more often, or for the first time.
@@ -256,6 +265,13 @@ impl<'a> Judge<'a> {
         }
         more_runs.map(|more| ("the runs differ too much", Some(more)))
     }
+}
+
+/// The part of a cost on the new side that falls on the calls that were added; negative if there are fewer.
+fn of_added_calls(measured: &Measured, place: usize, basis: Basis) -> f64 {
+    let [before, after] = measured.calls[place];
+    let cost = measured.mean(|run| basis.of(run, place))[NEW];
+    if after > 0.0 { cost * (after - before) / after } else { 0.0 }
 }
 
 /// The standard errors that chance gives as rarely in any of so many tries, such as tests, as it gives these in one.

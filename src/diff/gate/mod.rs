@@ -8,6 +8,7 @@ mod moved_cost;
 mod owners;
 mod rest;
 mod spread;
+mod stall;
 mod steadiness;
 mod subject;
 mod suite;

@@ -60,6 +60,8 @@ pub(in crate::diff) struct Pace {
     pub(super) noise: f64,
     /// The relative variance of the speed, as it changes from test to test.
     pub(super) doubt_of_speed: f64,
+    /// How much of a test's gain may be [one stall](super::stall).
+    pub(super) stall: f64,
     /// The factor by which the middle voters moved, even if there is only one.
     pub(super) vote: Option<f64>,
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::judge::{Judge, SURE, TINY_REST, among, is_above, least_gain};
 use super::rest::Pace;
 use super::subject::{Data, Subject};
-use super::{Change, Finding, Judgement, Verdict, blame, loss, moved_cost, spread};
+use super::{Change, Finding, Judgement, Verdict, blame, loss, moved_cost, spread, stall};
 use crate::diff::budgets::Rules;
 use crate::diff::measure::{BASE, NEW, RunCosts};
 use crate::diff::sides::{MeasuredPart, Sides};
@@ -78,12 +78,12 @@ struct Suite<'a> {
 
 impl Suite<'_> {
     /// Those on each test, and those on the whole run that say more: most of their gain is spread over the other
-    /// tests, each taken at its own speed.
-    fn findings(&self, whole: Data) -> Vec<Finding> {
-        let of_whole = self.culprits(whole, &self.pace, None, 1);
+    /// tests, each taken at its own speed, and is no stall in one of them.
+    fn findings(&self, mut whole: Data) -> Vec<Finding> {
+        let of_whole = self.culprits(&mut whole, &self.pace, None, 1);
         let (parts, usual) = self.paces();
         let in_parts = parallel::map(&parts, self.is_heavy(), |(part, own, shows_speed)| {
-            let data = self.subject.data(self.sides.part(part));
+            let mut data = self.subject.data(self.sides.part(part));
             let is_own = *shows_speed || !data.depends_on_speed();
             let pace = if is_own { own.clone() } else { usual.pace(own, &self.pace) };
             let gain = |finding: &Finding| {
@@ -91,17 +91,22 @@ impl Suite<'_> {
                 Change::at(pace.speed, data.measured.mean(|run| finding.basis.of(run, place))).gain()
             };
             let gains = of_whole.iter().map(gain).collect_vec();
-            let pace = Pace { doubt_of_speed: usual.variance, ..pace };
-            (self.culprits(data, &pace, Some(part), parts.len()), gains)
+            let mut pace = Pace { doubt_of_speed: usual.variance, ..pace };
+            // The least gain of a wall clock allows for a stall already.
+            if data.measured.is_cpu_time && self.rules.min_gain.is_none() {
+                pace.stall = stall::longest((&data.measured, pace.speed), (&whole.measured, self.pace.speed));
+            }
+            (self.culprits(&mut data, &pace, Some(part), parts.len()), gains, pace.stall)
         });
+        let stall = in_parts.iter().map(|&(.., stall)| stall).fold(0.0, f64::max);
         let says_more = |&(index, finding): &(usize, &Finding)| {
             let others =
-                in_parts.iter().filter(|(found, _)| found.iter().all(|it| it.verdict < finding.verdict));
-            parts.is_empty()
-                || others.map(|(_, gains)| gains[index]).sum::<f64>() > finding.change.gain() / 2.0
+                in_parts.iter().filter(|(found, ..)| found.iter().all(|it| it.verdict < finding.verdict));
+            let spread: f64 = others.map(|(_, gains, _)| gains[index]).sum();
+            parts.is_empty() || spread - stall > finding.change.gain() / 2.0
         };
         let of_whole = of_whole.iter().enumerate().filter(says_more).map(|(_, finding)| finding);
-        in_parts.iter().flat_map(|(found, _)| found).chain(of_whole).cloned().collect()
+        in_parts.iter().flat_map(|(found, ..)| found).chain(of_whole).cloned().collect()
     }
 
     fn is_heavy(&self) -> bool {
@@ -129,11 +134,11 @@ impl Suite<'_> {
     }
 
     /// The causes of growth, by their rows in the table.
-    fn culprits(&self, mut data: Data, pace: &Pace, part: Option<&str>, parts: usize) -> Vec<Finding> {
+    fn culprits(&self, data: &mut Data, pace: &Pace, part: Option<&str>, parts: usize) -> Vec<Finding> {
         if data.metric.is_calls() {
-            moved_cost::leave_out_extracted_calls(&mut data, &self.is_new);
+            moved_cost::leave_out_extracted_calls(data, &self.is_new);
         }
-        let mut findings = blame::culprits(&Judge::new(&mut data, pace, self.rules, part, parts));
+        let mut findings = blame::culprits(&Judge::new(data, pace, self.rules, part, parts));
         for place in findings.iter_mut().flat_map(Finding::places_mut) {
             *place = data.measured.rows[*place];
         }
@@ -210,9 +215,14 @@ fn one_for_each_function(mut findings: Vec<Finding>) -> Vec<Finding> {
             continue;
         };
         worst.greatest_ratio = worst.greatest_ratio.max(finding.greatest_ratio);
+        // One stall does not hit two tests.
+        if [worst.doubt, finding.doubt] == [stall::DOUBT; 2] {
+            worst.verdict = Verdict::Fail;
+        }
         if !worst.found_in.is_empty() {
             worst.found_in.extend(finding.found_in);
         }
     }
+    joined.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
     joined
 }
