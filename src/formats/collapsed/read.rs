@@ -140,7 +140,7 @@ fn read_lines(counts: Counts, is_whole_file: bool, input: &mut Input, sink: &mut
             if amount.fraction != 0 && !is_whole_file {
                 return Err(Fault::new(at, "a count has a fraction"));
             }
-            fractions.add(sink.builder, group, stack, metric, amount);
+            fractions.add(sink, None, (metric, group, stack), amount);
             sink.record(0)?;
         }
         open_command.map_or(Ok(()), |(start, _)| sink.damage(start, text::CUT_LINE))
@@ -158,7 +158,7 @@ fn parse_stack(
     frames: &mut Frames,
     builder: &mut Builder,
 ) -> Option<StackId> {
-    prefix.replace(text);
+    prefix.replace(text, b';');
     let (mut start, mut stack) = prefix.resume();
     while start < text.len() {
         let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(text.len() - start);

@@ -8,10 +8,10 @@ use itertools::Itertools;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
-use crate::formats::reading::ticks::{Tick, Ticks};
-use crate::formats::reading::v8::{self, Sample, Tree, WRAPPERS, in_order_of_time, integers};
+use crate::formats::reading::ticks::Ticks;
+use crate::formats::reading::v8::{self, Tree, in_order_of_time, integers};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, Stamps};
-use crate::ir::{Builder, Unit};
+use crate::ir::Unit;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
     aliases: &["v8"],
@@ -34,7 +34,7 @@ fn recognizes(head: Head) -> Option<Confidence> {
 fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let mut walker = Walker::new(input);
     let mut document = Document::default();
-    v8::unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| document.read_member(walker, key, sink))?;
+    v8::unwrapped(&mut walker, 0, &mut |walker, key| document.read_member(walker, key, sink))?;
     walker.finish(sink)?;
     document.stage(sink)
 }
@@ -54,7 +54,7 @@ struct Document {
 impl Document {
     fn read_member(&mut self, walker: &mut Walker, key: &str, sink: &mut Sink) -> Result<(), Fault> {
         match key {
-            "nodes" => walker.array(|walker| self.tree.read_node(walker, sink))?,
+            "nodes" => walker.array(|walker| self.tree.add_node(walker.value()?, sink))?,
             "head" => {
                 self.is_nested = true;
                 self.tree.read_nested(walker, sink)?;
@@ -79,66 +79,33 @@ impl Document {
         }
         self.tree.link(sink.builder, false)?;
         let has_hits = self.tree.own_costs.iter().any(|&(_, hits)| hits != 0);
-        match self.node_ids {
+        let counts = match self.node_ids {
             None if self.tree.own_costs.is_empty() => {
-                Err(Fault::whole("it has no `samples` and no `hitCount`"))
+                return Err(Fault::whole("it has no `samples` and no `hitCount`"));
             }
-            Some(node_ids) if !node_ids.is_empty() && self.times_ns.is_empty() => {
-                let counts =
-                    node_ids.into_iter().counts().into_iter().map(|(node, count)| (node, count as i64));
-                stage_counts(counts.sorted(), &self.tree, sink)
-            }
+            Some(node_ids) if !node_ids.is_empty() && self.times_ns.is_empty() => node_ids
+                .into_iter()
+                .map(|node| (node, 1))
+                .into_grouping_map()
+                .sum()
+                .into_iter()
+                .sorted()
+                .collect(),
             Some(node_ids) if !node_ids.is_empty() || !has_hits => {
                 let samples = in_order_of_time(node_ids, self.times_ns, self.are_deltas)?;
-                if let [Some(start), Some(end)] = self.start_and_end
-                    && let Some(start_ns) = rounded(start * 1e3).filter(|_| self.are_deltas)
-                    && let Some(end_ns) = rounded(end * 1e3)
+                if let [Some(start), Some(end)] = self.start_and_end.map(|time_us| rounded(time_us? * 1e3))
+                    && self.are_deltas
                 {
-                    sink.findings.ticks = Some(ticks([start_ns, end_ns], &samples, &self.tree, sink.builder));
+                    sink.findings.ticks = Some(Ticks::new([start, end], &samples, &self.tree, sink.builder));
                 }
                 if let Some(log) = sink.log.as_mut().filter(|_| self.are_deltas) {
                     log.start_ns = Some(samples.first().map_or(0, |first| first.time_ns.min(0)));
                 }
-                match self.tree.stage_timed(&samples, v8::labels(sink), sink)? {
-                    Some(node) => Err(missing(node)),
-                    None => sink.record(0),
-                }
+                let unknown = self.tree.stage_timed(&samples, v8::labels(sink), sink)?;
+                return unknown.map_or_else(|| sink.record(0), |node| Err(v8::missing(node)));
             }
-            _ => stage_counts(self.tree.own_costs.iter().copied(), &self.tree, sink),
-        }
+            _ => std::mem::take(&mut self.tree.own_costs),
+        };
+        self.tree.stage_counts(&counts, "hitCount", sink.metric("samples", Unit::Count)?, sink)
     }
-}
-
-fn missing(node: i64) -> Fault {
-    Fault::whole(format!("a sample names node {node}, which does not exist"))
-}
-
-/// The samples' times are counted from the start.
-fn ticks(between: [i64; 2], samples: &[Sample], tree: &Tree, builder: &Builder) -> Ticks {
-    let tick = |sample: &Sample| {
-        let (caller, leaf) = builder.pop(*tree.stacks.get(&sample.node)?)?;
-        // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
-        let mut frames = builder.pop(caller).map(|(_, frame)| frame).into_iter().chain([leaf]);
-        let file_of = |frame| builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
-        Some(Tick {
-            time_ns: between[0].saturating_add(sample.time_ns),
-            function: builder.name_of(leaf),
-            is_in_inspector: frames.any(|frame| file_of(frame) == "node:inspector"),
-        })
-    };
-    Ticks::new(between, &samples.iter().filter_map(tick).collect::<Vec<_>>())
-}
-
-/// Stages so many samples of each node.
-fn stage_counts(counts: impl Iterator<Item = (i64, i64)>, tree: &Tree, sink: &mut Sink) -> Result<(), Fault> {
-    let metric = sink.metric("samples", Unit::Count)?;
-    let group = sink.group(v8::labels(sink), false);
-    for (node, count) in counts {
-        if count < 0 {
-            return Err(Fault::whole(format!("the `hitCount` of node {node} is negative")));
-        }
-        tree.stacks.get(&node).ok_or_else(|| missing(node))?;
-        tree.stage(node, group, &[(metric, count)], sink.builder);
-    }
-    sink.record(0)
 }

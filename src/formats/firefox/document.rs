@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::frames::Library;
-use super::table::{Meter, Table};
-use crate::formats::reading::Fault;
+use super::table::Table;
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::Walker;
-use crate::ir::{Map, Metric};
+use crate::formats::reading::{Fault, Sink};
+use crate::ir::Map;
 use crate::limits::NESTING;
 
 #[derive(Default)]
@@ -22,8 +22,6 @@ pub(super) struct Meta {
     pub product: String,
     pub cpu_unit: String,
     pub is_presymbolicated: bool,
-    /// What profconv says that the weights measure.
-    pub holds: Option<Metric>,
 }
 
 const TABLES: [&str; 5] = ["stackTable", "frameTable", "funcTable", "resourceTable", "sources"];
@@ -71,7 +69,7 @@ pub(super) struct Document {
 }
 
 impl Document {
-    pub(super) fn read(walker: &mut Walker, meter: &mut Meter, depth: usize) -> Result<Self, Fault> {
+    pub(super) fn read(walker: &mut Walker, sink: &mut Sink, depth: usize) -> Result<Self, Fault> {
         if depth == NESTING {
             return Err(walker.fault(format!("processes are nested beyond the limit of {NESTING} levels")));
         }
@@ -84,17 +82,17 @@ impl Document {
             has_threads |= key == "threads";
             match key {
                 "meta" => walker.object(|walker, key| document.meta.read_member(walker, key)),
-                "shared" => walker.object(|walker, key| document.shared.read_member(walker, key, meter)),
-                "libs" => read_all(walker, &mut document.libraries, meter, |walker, meter| {
+                "shared" => walker.object(|walker, key| document.shared.read_member(walker, key, sink)),
+                "libs" => read_all(walker, &mut document.libraries, sink, |walker, sink| {
                     let library = Library::of(&walker.value()?);
-                    meter.add(library.region.path.len() + library.region.build_id.len()).map(|()| library)
+                    sink.hold(library.region.path.len() + library.region.build_id.len()).map(|()| library)
                 }),
-                "threads" => read_all(walker, &mut document.threads, meter, Thread::read),
-                "processes" => read_all(walker, &mut document.processes, meter, |walker, meter| {
-                    Self::read(walker, meter, depth + 1)
+                "threads" => read_all(walker, &mut document.threads, sink, Thread::read),
+                "processes" => read_all(walker, &mut document.processes, sink, |walker, sink| {
+                    Self::read(walker, sink, depth + 1)
                 }),
                 // As Firefox's old developer tools saved it.
-                "profile" if depth == 0 => Self::read(walker, meter, 1).map(|inner| wrapped = Some(inner)),
+                "profile" if depth == 0 => Self::read(walker, sink, 1).map(|inner| wrapped = Some(inner)),
                 _ => walker.skip(),
             }
         })?;
@@ -108,18 +106,18 @@ impl Document {
 fn read_all<T>(
     walker: &mut Walker,
     items: &mut Vec<T>,
-    meter: &mut Meter,
-    read: impl Fn(&mut Walker, &mut Meter) -> Result<T, Fault>,
+    sink: &mut Sink,
+    read: impl Fn(&mut Walker, &mut Sink) -> Result<T, Fault>,
 ) -> Result<(), Fault> {
     walker.array(|walker| {
-        items.push(read(walker, meter)?);
-        meter.add(size_of::<T>())
+        items.push(read(walker, sink)?);
+        sink.hold(size_of::<T>())
     })
 }
 
-fn read_string(walker: &mut Walker, meter: &mut Meter) -> Result<String, Fault> {
+fn read_string(walker: &mut Walker, sink: &mut Sink) -> Result<String, Fault> {
     let text = if walker.peek()? == b'"' { walker.string()? } else { walker.value::<Value>()?.to_string() };
-    meter.add(text.len())?;
+    sink.hold(text.len())?;
     Ok(text)
 }
 
@@ -130,7 +128,6 @@ impl Meta {
             "interval" => self.interval_ms = Some(walker.value()?),
             "startTime" => self.start_ms = Some(walker.value()?),
             "product" => self.product = walker.string()?,
-            "holds" => self.holds = Metric::from_mark(&walker.string()?),
             "presymbolicated" => self.is_presymbolicated = walker.value()?,
             "sampleUnits" => walker.object(|walker, key| match key {
                 "threadCPUDelta" => walker.string().map(|unit| self.cpu_unit = unit),
@@ -143,13 +140,13 @@ impl Meta {
 }
 
 impl Tables {
-    fn read_member(&mut self, walker: &mut Walker, key: &str, meter: &mut Meter) -> Result<(), Fault> {
+    fn read_member(&mut self, walker: &mut Walker, key: &str, sink: &mut Sink) -> Result<(), Fault> {
         match key {
             "stringArray" | "stringTable" => {
-                read_all(walker, self.strings.insert(Vec::new()), meter, read_string)
+                read_all(walker, self.strings.insert(Vec::new()), sink, read_string)
             }
             _ if TABLES.contains(&key) => {
-                Table::read(walker, meter).map(|table| _ = self.by_name.insert(key.into(), table))
+                Table::read(walker, sink).map(|table| _ = self.by_name.insert(key.into(), table))
             }
             _ => walker.skip(),
         }
@@ -157,20 +154,20 @@ impl Tables {
 }
 
 impl Thread {
-    fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
+    fn read(walker: &mut Walker, sink: &mut Sink) -> Result<Self, Fault> {
         let mut thread = Self::default();
         walker.object(|walker, key| {
             match key {
-                "name" => thread.name = read_string(walker, meter)?,
-                "pid" => thread.pid = read_string(walker, meter)?,
-                "tid" => thread.tid = read_string(walker, meter)?,
+                "name" => thread.name = read_string(walker, sink)?,
+                "pid" => thread.pid = read_string(walker, sink)?,
+                "tid" => thread.tid = read_string(walker, sink)?,
                 "samples" => {
-                    let samples = Table::read(walker, meter)?;
-                    thread.add_samples(&samples, meter.sink.log.is_some())?;
-                    meter.bytes -= samples.footprint();
-                    meter.add(48 * thread.sums.len())?;
+                    let held = sink.held;
+                    let samples = Table::read(walker, sink)?;
+                    thread.add_samples(&samples, sink.log.is_some())?;
+                    sink.held = held + 48 * thread.sums.len();
                 }
-                _ => thread.tables.read_member(walker, key, meter)?,
+                _ => thread.tables.read_member(walker, key, sink)?,
             }
             Ok(())
         })?;

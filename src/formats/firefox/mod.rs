@@ -15,21 +15,17 @@ mod table;
 mod write;
 
 use super::format::{Format, InputFormat};
-use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::formats::writing::{Feature, FileType};
-use crate::ir::Unit;
-use crate::limits;
 use document::Document;
-use table::Meter;
 
 pub(super) const FORMAT: Format = Format {
     input: Some(InputFormat {
         aliases: &["gecko", "samply"],
         producers: "samply, Firefox, Python 3.15's --gecko, Vernier",
         carries: "stacks: time, cpu, samples or space; process and thread",
-        repeats,
+        repeats: json::repeats,
         ..InputFormat::new("firefox", recognizes, read)
     }),
     output: Some((FILE_TYPE, write::write)),
@@ -44,38 +40,28 @@ const FILE_TYPE: FileType = FileType {
 
 /// Any member can come first and be long, so each is known by the keys inside it.
 const SIGNS: [(&str, &[&str]); 4] = [
-    ("\"meta\"", &["\"preprocessedProfileVersion\"", "\"stackwalk\"", "\"markerSchema\""]),
-    ("\"libs\"", &["\"breakpadId\""]),
-    ("\"threads\"", &["\"stackTable\"", "\"frameTable\"", "\"weightType\"", "\"processType\""]),
-    ("\"shared\"", &["\"stackTable\"", "\"frameTable\"", "\"funcTable\"", "\"stringArray\""]),
+    ("meta", &["preprocessedProfileVersion", "stackwalk", "markerSchema"]),
+    ("libs", &["breakpadId"]),
+    ("threads", &["stackTable", "frameTable", "weightType", "processType"]),
+    ("shared", &["stackTable", "frameTable", "funcTable", "stringArray"]),
 ];
 
 fn recognizes(head: Head) -> Option<Confidence> {
     json::object_start(head.bytes)?;
-    let has = |key: &&str| json::values_of(head.bytes, key).next().is_some();
+    let has = |key: &&str| head.has_key(key);
     let fits = SIGNS.iter().any(|(member, keys)| has(member) && keys.iter().any(has));
     // Firefox's old developer tools put the profile after markers of any length.
-    let fits = fits
-        || ["\"label\"", "\"duration\"", "\"markers\""].iter().all(has)
-            && (has(&"\"endStack\"") || has(&"\"ticks\""));
+    let fits =
+        fits || ["label", "duration", "markers"].iter().all(has) && (has(&"endStack") || has(&"ticks"));
     fits.then_some(Confidence::Certain)
 }
 
-fn repeats(head: Head) -> Option<Repeats> {
-    let mut exporters = json::values_of(head.bytes, "\"exporter\"");
-    exporters.any(|name| name.starts_with(b"\"profconv\"")).then_some(Repeats::Converted)
-}
-
 fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    if repeats(input.head()).is_some() {
-        sink.findings.estimated = marks::estimated_in(input.head().bytes);
-    }
+    let holds = json::read_marks(input.head(), sink);
     let mut walker = Walker::new(input);
-    let document = Document::read(&mut walker, &mut Meter { sink, bytes: 0 }, 0)?;
-    let mut work_left = limits::work(walker.input.offset());
+    let document = Document::read(&mut walker, sink, 0)?;
+    let end = walker.input.offset();
     walker.finish(sink)?;
-    let is_no_time = document.meta.holds.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
-    sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
-    stage::document(&document, &mut work_left, sink)?;
+    stage::document(&document, holds.as_ref(), end, sink)?;
     sink.record(0)
 }

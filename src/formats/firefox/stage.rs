@@ -1,27 +1,30 @@
 //! From a document's tables and sums to stacks and metrics.
 
 use super::clocks::Clocks;
-use super::document::{Document, Meta, Tables, Thread};
+use super::document::{Document, Tables, Thread};
 use super::frames::{self, Chains};
 use super::table::Table;
 use super::{gecko, processed};
 use crate::formats::reading::native::Region;
 use crate::formats::reading::perf::thread_labels;
 use crate::formats::reading::text::{is_digits, rounded};
-use crate::formats::reading::{Fault, Position, Sink, When};
+use crate::formats::reading::{Fault, Position, Sink, When, check_depth};
 use crate::ir::{FrameId, Metric, Period, StackId, TIME, Unit};
-use crate::limits;
 
 const OLDEST_VERSION: i64 = 41;
 const NEWEST_VERSION: i64 = 75;
 /// Looking a frame up in all its tables costs about this many of the steps that the limit on work counts.
-const STEPS_PER_ROW: u64 = 50;
+const STEPS_PER_ROW: usize = 50;
 /// A start before 2001 is read off a clock that counts from the machine's boot.
 const EARLIEST_START_MS: f64 = 1e12;
 
-/// Each thread with a table of stacks goes through the frames and libraries, which all may share. That is
-/// counted against `work_left`.
-pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink) -> Result<(), Fault> {
+/// `holds` is what profconv says that the weights measure, and `end` is the size of the file.
+pub(super) fn document(
+    document: &Document,
+    holds: Option<&Metric>,
+    end: u64,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
     let meta = &document.meta;
     let version = meta.processed_version.unwrap_or(NEWEST_VERSION);
     let subject = format!("it is of version {version} of the processed format");
@@ -35,7 +38,7 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     }
     let clocks = Clocks::of(document);
     let timing = &mut sink.findings.timing;
-    if let Some(interval) = clocks.interval_ns.filter(|_| meta.holds.is_none()) {
+    if let Some(interval) = clocks.interval_ns.filter(|_| holds.is_none()) {
         timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
     }
     let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
@@ -45,13 +48,13 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     let start_ns = own_start_ns.zip(timing.start_ns).map_or(0, |(own, first)| own - first);
 
     let regions: Vec<Region> = document.libraries.iter().map(|library| library.region.clone()).collect();
-    let mut stacks_of = |tables: &Tables, sink: &mut Sink| {
+    let stacks_of = |tables: &Tables, sink: &mut Sink| {
         let rows = match meta.processed_version {
             Some(_) => processed::rows(tables, document, sink.builder)?,
             None => gecko::rows(tables, &document.libraries, sink.builder)?,
         };
-        let work = STEPS_PER_ROW * (rows.len() + regions.len()) as u64;
-        *work_left = work_left.checked_sub(work).ok_or_else(|| Fault::too_much_work(Position::Whole))?;
+        // Each thread with a table of stacks goes through the frames and libraries, which all may share.
+        sink.spend(STEPS_PER_ROW * (rows.len() + regions.len()), end)?;
         let chains = frames::resolve(&rows, &regions, sink);
         tables.by_name.get("stackTable").map_or(Ok(Vec::new()), |table| stacks(table, &chains, sink))
     };
@@ -59,10 +62,10 @@ pub(super) fn document(document: &Document, work_left: &mut u64, sink: &mut Sink
     for thread in document.threads.iter().filter(|thread| !thread.sums.is_empty()) {
         let has_own = thread.tables.by_name.contains_key("stackTable");
         let own = has_own.then(|| stacks_of(&thread.tables, sink)).transpose()?;
-        stage_thread(thread, own.as_ref().unwrap_or(&shared_stacks), meta, clocks, start_ns, sink)?;
+        stage_thread(thread, own.as_ref().unwrap_or(&shared_stacks), holds, clocks, start_ns, sink)?;
     }
     for process in &document.processes {
-        self::document(process, work_left, sink)?;
+        self::document(process, holds, end, sink)?;
     }
     Ok(())
 }
@@ -88,9 +91,7 @@ fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<Stack
         let parent = parent
             .ok_or_else(|| Fault::whole(format!("the prefix of stack {row} does not come before it")))?;
         depths.push(prefix.map_or(1, |prefix| depths[prefix] + 1));
-        if depths[row] > limits::STACK_DEPTH {
-            return Err(Fault::too_deep(Position::Whole));
-        }
+        check_depth(depths[row], Position::Whole)?;
         let frame = frames.required(row)?;
         let chain = chains.get(frame).ok_or_else(|| Fault::whole(format!("there is no frame {frame}")))?;
         let is_root =
@@ -107,14 +108,14 @@ fn stacks(table: &Table, chains: &[Chains], sink: &mut Sink) -> Result<Vec<Stack
 fn stage_thread(
     thread: &Thread,
     stacks: &[StackId],
-    meta: &Meta,
+    holds: Option<&Metric>,
     clocks: Clocks,
     start_ns: i64,
     sink: &mut Sink,
 ) -> Result<(), Fault> {
     // Each metric that the weight adds to, and its factor.
     let mut weighted = Vec::new();
-    match (&meta.holds, thread.weight_type.as_deref()) {
+    match (holds, thread.weight_type.as_deref()) {
         (Some(metric), _) => weighted.push((sink.declare(metric)?, 1)),
         (_, None | Some("samples")) => {
             weighted.push((sink.metric("samples", Unit::Count)?, 1));
@@ -133,7 +134,7 @@ fn stage_thread(
     let group = sink.group(labels, false);
     let summed =
         thread.sums.iter().filter(|_| thread.timed.is_empty()).map(|(&row, &sums)| (None, row, sums));
-    let are_spans = meta.holds.as_ref().is_some_and(|metric| metric.unit == Unit::Nanoseconds);
+    let are_spans = holds.is_some_and(|metric| metric.unit == Unit::Nanoseconds);
     let mut costs = Vec::new();
     for (time_ms, row, sums) in summed.chain(thread.timed.iter().copied()) {
         let stack = match row {

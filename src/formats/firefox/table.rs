@@ -6,20 +6,6 @@ use crate::formats::reading::json::Walker;
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::Map;
 
-/// Counts the memory that a document's tables take.
-pub(super) struct Meter<'a, 'b> {
-    pub sink: &'a Sink<'b>,
-    pub bytes: usize,
-}
-
-impl Meter<'_, '_> {
-    #[inline]
-    pub(super) fn add(&mut self, bytes: usize) -> Result<(), Fault> {
-        self.bytes += bytes;
-        self.sink.check_memory(self.bytes)
-    }
-}
-
 /// A cell that is not a number is NaN.
 #[derive(Default)]
 pub(super) struct Table {
@@ -28,7 +14,7 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn read(walker: &mut Walker, meter: &mut Meter) -> Result<Self, Fault> {
+    pub(super) fn read(walker: &mut Walker, sink: &mut Sink) -> Result<Self, Fault> {
         let mut table = Self::default();
         let mut schema: BTreeMap<String, usize> = BTreeMap::new();
         // Gecko's rows one after the other, and where each lies. A row can stop early.
@@ -39,24 +25,20 @@ impl Table {
             ("schema", _) => walker.value().map(|positions| schema = positions),
             ("data", _) => walker.array(|walker| {
                 let start = cells.len();
-                read_cells(walker, &mut cells, meter)?;
+                read_cells(walker, &mut cells, sink)?;
                 rows.push(start..cells.len());
-                meter.add(16)
+                sink.hold(16)
             }),
-            (_, b'[') => read_cells(walker, table.columns.entry(key.into()).or_default(), meter),
+            (_, b'[') => read_cells(walker, table.columns.entry(key.into()).or_default(), sink),
             _ => walker.skip(),
         })?;
         for (name, position) in schema {
-            meter.add(8 * rows.len())?;
+            sink.hold(8 * rows.len())?;
             let column = rows.iter().map(|row| cells[row.clone()].get(position).copied().unwrap_or(f64::NAN));
             table.columns.insert(name, column.collect());
         }
-        meter.bytes -= 8 * cells.len() + 16 * rows.len();
+        sink.held -= 8 * cells.len() + 16 * rows.len();
         Ok(table)
-    }
-
-    pub(super) fn footprint(&self) -> usize {
-        self.columns.values().map(|cells| 8 * cells.len()).sum()
     }
 
     pub(super) fn column<'a>(&'a self, name: &'a str) -> Column<'a> {
@@ -70,13 +52,13 @@ impl Table {
     }
 }
 
-fn read_cells(walker: &mut Walker, cells: &mut Vec<f64>, meter: &mut Meter) -> Result<(), Fault> {
+fn read_cells(walker: &mut Walker, cells: &mut Vec<f64>, sink: &mut Sink) -> Result<(), Fault> {
     walker.array(|walker| {
         cells.push(match walker.peek()? {
             b'-' | b'0'..=b'9' => walker.number()?.as_f64(),
             _ => walker.skip().map(|()| f64::NAN)?,
         });
-        meter.add(8)
+        sink.hold(8)
     })
 }
 

@@ -6,7 +6,7 @@
 
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
-use crate::formats::reading::v8::{Tree, WRAPPERS, unwrapped};
+use crate::formats::reading::v8::{Tree, unwrapped};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::ir::Unit;
 
@@ -28,7 +28,7 @@ fn recognizes(head: Head) -> Option<Confidence> {
 fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let mut walker = Walker::new(input);
     let mut tree = Tree::default();
-    unwrapped(&mut walker, &WRAPPERS, &mut |walker, key| match key {
+    unwrapped(&mut walker, 0, &mut |walker, key| match key {
         "head" => tree.read_nested(walker, sink),
         _ => walker.skip(),
     })?;
@@ -36,17 +36,9 @@ fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     if tree.own_costs.is_empty() {
         return Err(Fault::whole("it has no `head` with a `selfSize`"));
     }
-    if tree.lacks_call_frame {
+    if tree.without_call_frame > 0 {
         return Err(Fault::whole("a node has no `callFrame`"));
     }
     tree.link(sink.builder, false)?;
-    let metric = sink.metric("inuse_space", Unit::Bytes)?;
-    let group = sink.group(Vec::new(), false);
-    for (node, bytes) in tree.own_costs {
-        if bytes < 0 {
-            return Err(Fault::whole(format!("a node's `selfSize` is negative: {bytes}")));
-        }
-        sink.builder.add(group, tree.stacks[&node], metric, bytes);
-    }
-    sink.record(0)
+    tree.stage_counts(&tree.own_costs, "selfSize", sink.metric("inuse_space", Unit::Bytes)?, sink)
 }

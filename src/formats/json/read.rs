@@ -8,16 +8,15 @@ use crate::text::decode;
 
 fn version(head: Head) -> Option<u64> {
     json::object_start(head.bytes)?;
-    json::values_of(head.bytes, "\"profconv\"").find_map(|value| Some(json::first::<u64>(value).ok()?.0))
+    head.values_of("profconv").find_map(|value| Some(json::first::<u64>(value).ok()?.0))
 }
 
 pub(super) fn recognizes(head: Head) -> Option<Confidence> {
     let start = json::object_start(head.bytes)?;
-    let has = |key| json::values_of(head.bytes, key).any(|value| value.starts_with(b"["));
     // A later version may have other keys, but keeps this one first.
     let is_first = head.bytes[start + 1..].trim_ascii_start().starts_with(b"\"profconv\"");
-    let fits = version(head).is_some() && (is_first || has("\"sources\"") || has("\"stacks\""))
-        || head.contains("\"cohorts\"") && has("\"files\"") && has("\"functions\"");
+    let fits = version(head).is_some() && (is_first || head.has("sources", "[") || head.has("stacks", "["))
+        || head.contains("\"cohorts\"") && head.has("files", "[") && head.has("functions", "[");
     fits.then_some(Confidence::Certain)
 }
 
@@ -39,7 +38,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
 
 fn malformed(error: &serde_json::Error, end: u64) -> Fault {
     if error.is_eof() {
-        return Fault::byte(end, "the JSON ends before it is complete; was the process killed?");
+        return Fault::byte(end, json::CUT);
     }
     Fault::whole(format!("not a profile of format version {VERSION}: {:.300}", error.to_string()))
 }

@@ -8,9 +8,8 @@ use super::format::{Format, InputFormat};
 use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::json::{self, Text, Walker};
 use crate::formats::reading::text::{Memo, integer, line_number, rounded, split_first};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
-use crate::ir::{Builder, FrameId, Label, StackId, Unit};
-use crate::limits;
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, check_depth};
+use crate::ir::{Builder, FrameId, Label, Unit};
 use crate::text::decode;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
@@ -49,30 +48,24 @@ fn read_records(walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
     let mut fractions = Fractions::default();
     walker.array(|walker| {
         let at = walker.position();
-        let (group, stack, depth, seconds) = walker.parse(|bytes| {
+        let (group, root_first, seconds) = walker.parse(|bytes| {
             let ((texts, seconds), length) = json::first::<(Vec<Text>, f64)>(bytes)?;
             let thread =
                 texts.first().and_then(|first| split_first(&first.0, b"\0<thread>\0")).map(|(name, _)| name);
             let group = groups.get_or_insert(thread.unwrap_or_default(), || {
                 sink.group(Vec::from_iter(thread.map(|name| Label::text("thread", &decode(name)))), false)
             });
-            let mut stack = StackId::ROOT;
-            for Text(text) in
-                texts.iter().skip(usize::from(thread.is_some())).filter(|text| *text.0 != *b"[self]")
-            {
-                let frame = frames.get_or_insert(text, || frame(sink.builder, text));
-                stack = sink.builder.push(stack, frame);
-            }
-            Ok(((group, stack, texts.len(), seconds), length))
+            let real = texts.iter().skip(usize::from(thread.is_some())).filter(|text| *text.0 != *b"[self]");
+            let root_first = real.map(|Text(text)| frames.get_or_insert(text, || frame(sink.builder, text)));
+            Ok(((group, Vec::from_iter(root_first), seconds), length))
         })?;
-        if depth > limits::STACK_DEPTH {
-            return Err(Fault::too_deep(at));
-        }
+        check_depth(root_first.len(), at)?;
         if seconds < 0.0 {
             return Err(Fault::new(at, "a sample's time is negative"));
         }
         let amount = Amount::of(seconds * 1e9).ok_or_else(|| Fault::too_large(at))?;
-        fractions.add(sink.builder, group, stack, metric, amount);
+        let stack = sink.stack(root_first);
+        fractions.add(sink, None, (metric, group, stack), amount);
         sink.record(0)
     })?;
     fractions.finish(sink);

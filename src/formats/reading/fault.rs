@@ -60,6 +60,12 @@ impl Fault {
     }
 }
 
+/// Fails if a stack has more frames than the limit.
+#[inline]
+pub(crate) fn check_depth(frames: usize, position: Position) -> Result<(), Fault> {
+    if frames > limits::STACK_DEPTH { Err(Fault::too_deep(position)) } else { Ok(()) }
+}
+
 impl From<TooLarge> for Fault {
     fn from(error: TooLarge) -> Self {
         Self::whole(error.to_string())

@@ -5,7 +5,7 @@
 
 use super::text::rounded;
 use super::{Sink, When};
-use crate::ir::{Builder, GroupId, Interner, MetricId, StackId};
+use crate::ir::{GroupId, Interner, MetricId, StackId};
 
 /// A fraction is kept in so many parts of one.
 const PARTS: i64 = 1_000_000_000;
@@ -43,79 +43,56 @@ impl Amount {
     }
 }
 
+/// What a cost is added to.
+type Sample = (MetricId, GroupId, StackId);
+
 /// The fractions of one file's samples.
 #[derive(Default)]
 pub(crate) struct Fractions {
     /// In the order of the file, which unlike the builder's ids does not depend on other files.
-    samples: Interner<(MetricId, GroupId, StackId)>,
-    sums: Vec<i128>,
-    /// For each sample of a log, when it last had a fraction.
-    latest: Vec<When>,
+    samples: Interner<Sample>,
+    /// What each has left over, and when it last had a fraction.
+    rests: Vec<(i64, Option<When>)>,
 }
 
 impl Fractions {
-    /// Stages the whole part of a cost, and keeps the rest.
+    /// Stages the whole part of a cost, and keeps the rest until it adds up to 1. A format without an order has no `when`.
     #[inline]
-    pub(crate) fn add(
-        &mut self,
-        builder: &mut Builder,
-        group: GroupId,
-        stack: StackId,
-        metric: MetricId,
-        amount: Amount,
-    ) {
-        builder.add(group, stack, metric, amount.whole);
-        if amount.fraction != 0 {
-            let index = self.samples.intern((metric, group, stack)) as usize;
-            self.sums.resize(self.samples.len(), 0);
-            self.sums[index] += i128::from(amount.fraction);
-        }
-    }
-
-    /// The same through a log. A stack's fractions count as soon as they add up to 1.
-    pub(crate) fn log(
-        &mut self,
-        sink: &mut Sink,
-        when: When,
-        sample: (MetricId, GroupId, StackId),
-        amount: Amount,
-    ) {
-        let mut whole = amount.whole;
+    pub(crate) fn add(&mut self, sink: &mut Sink, when: Option<When>, sample: Sample, mut amount: Amount) {
         if amount.fraction != 0 {
             let index = self.samples.intern(sample) as usize;
-            self.sums.resize(self.samples.len(), 0);
-            self.latest.resize(self.samples.len(), when);
-            let sum = self.sums[index] as i64 + amount.fraction;
-            whole = whole.saturating_add(sum / PARTS);
-            self.sums[index] = (sum % PARTS).into();
-            self.latest[index] = when;
+            self.rests.resize(self.samples.len(), (0, None));
+            let sum = self.rests[index].0.saturating_add(amount.fraction);
+            amount.whole = amount.whole.saturating_add(sum / PARTS);
+            self.rests[index] = (sum % PARTS, when);
         }
-        let (metric, group, stack) = sample;
-        sink.add(when, group, stack, &[(metric, whole)]);
+        stage(sink, when, sample, amount.whole);
     }
 
-    /// Stages what the fractions add up to.
+    /// Stages what the rests add up to.
     pub(crate) fn finish(self, sink: &mut Sink) {
         let mut leaves = Interner::default();
-        let mut order = Vec::with_capacity(self.sums.len());
+        let mut order = Vec::with_capacity(self.rests.len());
         for (index, &(metric, _, stack)) in self.samples.iter().enumerate() {
             let leaf = sink.builder.pop(stack).map(|(_, frame)| sink.builder.function_of(frame));
             order.push((metric, leaves.intern(leaf), index));
         }
         order.sort_unstable();
-        let parts = i128::from(PARTS);
         for of_metric in order.chunk_by(|a, b| a.0 == b.0) {
-            let mut carried = parts / 2;
+            let mut carried = PARTS / 2;
             for &(_, _, index) in of_metric {
-                let (metric, group, stack) = self.samples[index];
-                carried += self.sums[index];
-                let whole = (carried / parts) as i64;
-                match self.latest.get(index) {
-                    Some(&when) => sink.add(when, group, stack, &[(metric, whole)]),
-                    None => sink.builder.add(group, stack, metric, whole),
-                }
-                carried %= parts;
+                let (rest, when) = self.rests[index];
+                stage(sink, when, self.samples[index], (carried + rest) / PARTS);
+                carried = (carried + rest) % PARTS;
             }
         }
+    }
+}
+
+#[inline]
+fn stage(sink: &mut Sink, when: Option<When>, (metric, group, stack): Sample, value: i64) {
+    match when {
+        Some(when) => sink.add(when, group, stack, &[(metric, value)]),
+        None => sink.builder.add(group, stack, metric, value),
     }
 }

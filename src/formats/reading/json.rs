@@ -9,8 +9,13 @@ use std::borrow::Cow;
 
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
 
-use super::{Fault, Input, Position, Sink, text};
+use super::{Fault, Head, Input, Position, Repeats, Sink, text};
+use crate::formats::marks;
+use crate::ir::{Metric, Unit};
 use crate::limits::{LINE_BYTES, NESTING};
+use crate::text::decode;
+
+pub(crate) const CUT: &str = "the JSON ends before it is complete; was the process killed?";
 
 /// The most lines of a banner above a document.
 const BANNER_LINES: usize = 200;
@@ -51,11 +56,18 @@ fn opens_document(text: &[u8]) -> bool {
     }
 }
 
-/// The text after each `"key":` in a document's head.
-pub(crate) fn values_of<'a>(head: &'a [u8], quoted_key: &'a str) -> impl Iterator<Item = &'a [u8]> {
-    memchr::memmem::find_iter(head, quoted_key.as_bytes()).filter_map(move |at| {
-        Some(head[at + quoted_key.len()..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
-    })
+/// The mark of a document that profconv wrote.
+pub(crate) fn repeats(head: Head) -> Option<Repeats> {
+    head.has("exporter", "\"profconv").then_some(Repeats::Converted)
+}
+
+/// Takes in the [`marks::json_members`] of a document that profconv wrote, and returns the metric that it holds.
+pub(crate) fn read_marks(head: Head, sink: &mut Sink) -> Option<Metric> {
+    repeats(head)?;
+    sink.findings.estimated = marks::estimated_in(head.bytes);
+    let metric = Metric::from_mark(&first::<String>(head.values_of("holds").next()?).ok()?.0)?;
+    sink.findings.lacks_clock |= metric.unit != Unit::Nanoseconds && sink.context.window.is_some();
+    Some(metric)
 }
 
 /// A string that need not be UTF-8, borrowed unless it has escapes.
@@ -87,6 +99,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
 /// The bytes of a string that may be absent or `null`.
 pub(crate) fn bytes<'a>(text: &'a Option<Text>) -> &'a [u8] {
     text.as_ref().map_or(b"", |text| &text.0)
+}
+
+/// The same as text, for `deserialize_with`.
+pub(crate) fn lossy<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(decode(bytes(&Deserialize::deserialize(deserializer)?)).into_owned())
 }
 
 /// A number, exact if it is an integer.
@@ -153,6 +170,13 @@ pub(crate) fn first<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Resu
     Ok((value, values.byte_offset()))
 }
 
+/// serde_json's line and column count from the value, so they are left out.
+pub(crate) fn invalid(at: Position, error: &serde_json::Error) -> Fault {
+    let cause = error.to_string();
+    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+    Fault::new(at, format!("invalid JSON for this format: {cause:.200}"))
+}
+
 /// Text without a final `-`, `.` or `e`. Where it skips a number, serde_json takes those for bad syntax,
 /// though more may follow.
 #[inline]
@@ -216,7 +240,7 @@ impl<'a, 'b> Walker<'a, 'b> {
 
     fn cut(&self) -> Fault {
         let end = self.input.offset() + self.input.window().len() as u64;
-        Fault::byte(end, "the JSON ends before it is complete; was the process killed?")
+        Fault::byte(end, CUT)
     }
 
     /// Whether a fault of this walker means that the document ends too soon, and not that it is invalid.
@@ -319,18 +343,14 @@ impl<'a, 'b> Walker<'a, 'b> {
                     Some(Some(mended)) => parse(&mended),
                     _ => Err(error),
                 });
+            // A number that reaches the end of the window may go on.
+            let may_go_on = matches!(text, [.., b'0'..=b'9']) && !self.input.has_ended();
             match parsed {
-                // A number that reaches the end of the window may go on.
-                Ok((value, length)) if length < text.len() || self.input.has_ended() => {
+                Ok((value, length)) if length < text.len() || !may_go_on => {
                     self.input.advance(length);
                     return Ok(value);
                 }
-                Err(error) if !error.is_eof() => {
-                    // serde_json's line and column count from the window, so they are left out.
-                    let cause = error.to_string();
-                    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-                    return Err(self.fault(format!("invalid JSON for this format: {cause:.200}")));
-                }
+                Err(error) if !error.is_eof() => return Err(invalid(self.position(), &error)),
                 _ if self.input.has_ended() => return Err(self.cut()),
                 _ if at_hand > LINE_BYTES => return Err(self.input.too_long()),
                 _ => wanted = (at_hand * 2).min(LINE_BYTES + 1),
@@ -343,9 +363,7 @@ impl<'a, 'b> Walker<'a, 'b> {
     }
 
     pub(crate) fn string(&mut self) -> Result<String, Fault> {
-        self.parse(|bytes| {
-            first::<Text>(bytes).map(|(text, length)| (crate::text::decode(&text.0).into_owned(), length))
-        })
+        self.parse(|bytes| first::<Text>(bytes).map(|(text, length)| (decode(&text.0).into_owned(), length)))
     }
 
     /// Reading plain integers without serde_json saves a third of the instructions that a V8 profile of

@@ -22,12 +22,11 @@ pub(crate) mod suffix;
 pub(crate) mod symbols;
 pub(crate) mod text;
 pub(crate) mod ticks;
-pub(crate) mod timeline;
 pub(crate) mod v8;
 
 pub(crate) use bounded::Bounded;
 pub(crate) use digest::Digest;
-pub(crate) use fault::{Fault, Position};
+pub(crate) use fault::{Fault, Position, check_depth};
 pub(crate) use input::{Input, Line};
 pub(crate) use log::{Log, When};
 pub(crate) use reader::{Confidence, Head, Piecewise, Repeats, Stamps};

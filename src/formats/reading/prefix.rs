@@ -11,12 +11,12 @@ pub(crate) struct Prefix {
 }
 
 impl Prefix {
-    /// Takes the next stack's text, whose frames are separated by `;`, and forgets the frames that differ.
+    /// Takes the next stack's text, whose frames have a `separator` between them, and forgets the frames that differ.
     #[inline]
-    pub(crate) fn replace(&mut self, text: &[u8]) {
+    pub(crate) fn replace(&mut self, text: &[u8], separator: u8) {
         let common = common_length(&self.text, text);
         // A frame that ends just where the texts part is kept only if it ends there in the new text too.
-        let ends_a_frame = text.get(common).is_none_or(|&byte| byte == b';');
+        let ends_a_frame = text.get(common).is_none_or(|&byte| byte == separator);
         let limit = common as u32 + u32::from(ends_a_frame);
         while self.marks.pop_if(|&mut (end, _)| end >= limit).is_some() {}
         self.text.truncate(common);
@@ -78,7 +78,7 @@ mod tests {
                     builder.push(stack, frame)
                 };
                 let plain = line.split(';').fold(StackId::ROOT, &mut push);
-                prefix.replace(line.as_bytes());
+                prefix.replace(line.as_bytes(), b';');
                 let (mut at, mut stack) = prefix.resume();
                 for name in line.get(at..).into_iter().flat_map(|rest| rest.split(';')) {
                     stack = push(stack, name);

@@ -1,6 +1,6 @@
 //! What a reader tells from the start of a file.
 
-use super::{Fault, Input, Sink, json, text};
+use super::{Fault, Input, Sink, text};
 
 /// The first bytes of a file, unpacked and decoded: 64 KiB, or more if a line is longer.
 #[derive(Clone, Copy)]
@@ -18,9 +18,22 @@ impl<'a> Head<'a> {
         text::lines(&self.bytes[..end]).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
     }
 
-    /// Whether it has `"key":`, as JSON would.
+    /// The text after each `"key":`, as JSON would have it.
+    pub(crate) fn values_of(self, key: &str) -> impl Iterator<Item = &'a [u8]> {
+        let quoted = format!("\"{key}\"");
+        let places = memchr::memmem::find_iter(self.bytes, &quoted).into_owned();
+        places.filter_map(move |at| {
+            Some(self.bytes[at + quoted.len()..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+        })
+    }
+
+    /// Whether it has this key with a value that starts so.
+    pub(crate) fn has(self, key: &str, start: &str) -> bool {
+        self.values_of(key).any(|value| value.starts_with(start.as_bytes()))
+    }
+
     pub(crate) fn has_key(self, key: &str) -> bool {
-        json::values_of(self.bytes, &format!("\"{key}\"")).next().is_some()
+        self.has(key, "")
     }
 
     pub(crate) fn contains(self, text: &str) -> bool {

@@ -13,10 +13,10 @@ use super::ticks::Ticks;
 use super::{Fault, Log, Position, When};
 use crate::ir::order::{Order, THREAD_LABELS};
 use crate::ir::{
-    Builder, Estimated, Extent, FORMAT, Group, GroupId, InputId, LOST, Label, Loss, Metric, MetricId,
-    Recording, SOURCE, StackId, Timing, Unit, Window,
+    Builder, Estimated, Extent, FORMAT, FrameId, Group, GroupId, InputId, LOST, Label, Loss, Metric,
+    MetricId, Recording, SOURCE, StackId, Timing, Unit, Window,
 };
-use crate::limits::{BAD_RECORDS, Budget, HOW_TO_LIFT};
+use crate::limits::{self, BAD_RECORDS, Budget, HOW_TO_LIFT};
 use crate::symbolize::Symbolizer;
 
 /// The most metrics in one file.
@@ -144,6 +144,10 @@ pub(crate) struct Sink<'a> {
     pub input: Option<InputId>,
     /// Where a reader says when each cost arose, if that is wanted.
     pub log: Option<Log>,
+    /// The bytes that [`Self::hold`] has been told of.
+    pub held: usize,
+    /// The steps that [`Self::spend`] has been told of.
+    work: u64,
     /// What [`Self::lost`] has returned.
     pub(super) lost_stack: Option<StackId>,
     caches: &'a mut Caches,
@@ -172,6 +176,8 @@ impl<'a> Sink<'a> {
             path: None,
             input: None,
             log: None,
+            held: 0,
+            work: 0,
             lost_stack: None,
             caches,
             labels,
@@ -223,6 +229,11 @@ impl<'a> Sink<'a> {
         }
     }
 
+    #[inline]
+    pub(crate) fn stack(&mut self, root_first: impl IntoIterator<Item = FrameId>) -> StackId {
+        root_first.into_iter().fold(StackId::ROOT, |stack, frame| self.builder.push(stack, frame))
+    }
+
     /// The stack for cost that the profiler lost. If its time is not known, it goes straight to the builder.
     pub(crate) fn lost(&mut self) -> StackId {
         let frame = self.builder.frame_at(LOST.as_bytes(), b"", 0);
@@ -266,11 +277,28 @@ impl<'a> Sink<'a> {
 
     #[inline]
     pub(crate) fn check_memory(&self, held: usize) -> Result<(), Fault> {
-        if self.builder.footprint() - self.footprint_before + held > self.budget.footprint() {
+        if self.builder.footprint() - self.footprint_before + self.held + held > self.budget.footprint() {
             let cause = "its distinct stacks and names exceed the limit on memory for a file of this size";
             return Err(Fault::whole(format!("{cause}; {HOW_TO_LIFT}")));
         }
         Ok(())
+    }
+
+    /// Counts memory that the reader holds from now on.
+    #[inline]
+    pub(crate) fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.held += bytes;
+        self.check_memory(0)
+    }
+
+    /// Counts the steps that a repeat or a back-reference at this offset asks for.
+    pub(crate) fn spend(&mut self, steps: usize, offset: u64) -> Result<(), Fault> {
+        self.work += steps as u64;
+        if self.work > limits::work(offset) {
+            Err(Fault::too_much_work(Position::Byte(offset)))
+        } else {
+            Ok(())
+        }
     }
 
     /// Reports damage that leaves the other records sound.

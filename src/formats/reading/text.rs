@@ -83,6 +83,26 @@ pub(crate) fn parenthesized(text: &[u8]) -> Option<(&[u8], &[u8])> {
     split_first(text.strip_suffix(b")")?, b" (")
 }
 
+/// The parts of `NAME (FILE:LINE)`.
+pub(crate) fn name_and_place(text: &[u8]) -> Option<(&[u8], &[u8], u32)> {
+    let (name, place) = parenthesized(text)?;
+    let (file, line) = split_line(place)?;
+    Some((name, file, line))
+}
+
+/// The parts of `FILE:NAME:LINE`, with the name first.
+pub(crate) fn file_name_line(text: &[u8]) -> Option<(&[u8], &[u8], u32)> {
+    let (front, line) = split_line(text)?;
+    let (file, name) = split_last(front, b':')?;
+    Some((name, file, line))
+}
+
+/// Takes a final `:LINE` off.
+pub(crate) fn split_line(text: &[u8]) -> Option<(&[u8], u32)> {
+    let (front, line) = split_last(text, b':').filter(|(_, line)| is_integer(line))?;
+    Some((front, integer(line).map_or(0, line_number)))
+}
+
 /// A [`Memo`] that grows beyond this forgets everything.
 const MEMO_BYTES: usize = 32 << 20;
 

@@ -1,7 +1,11 @@
 //! What shows that two V8 profiles are of one thread. Neither names its thread, and workers run at the same time.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
+
+use super::v8::{Sample, Tree};
+use crate::ir::Builder;
 
 /// The most marks that a profile keeps.
 const MARKS: usize = 256;
@@ -17,27 +21,34 @@ pub(crate) struct Ticks {
     pub in_inspector: Vec<[i64; 2]>,
 }
 
-/// One sample.
-pub(crate) struct Tick<'a> {
-    pub time_ns: i64,
-    pub function: &'a str,
-    pub is_in_inspector: bool,
-}
-
 impl Ticks {
-    /// `ticks` are in order of time.
-    pub(crate) fn new([start_ns, end_ns]: [i64; 2], ticks: &[Tick]) -> Self {
+    /// The times of the `samples` count from the start.
+    pub(crate) fn new(
+        [start_ns, end_ns]: [i64; 2],
+        samples: &[Sample],
+        tree: &Tree,
+        builder: &Builder,
+    ) -> Self {
+        // A sample's time, the stack above its leaf, and its leaf.
+        let tick = |sample: &Sample| {
+            let (above, leaf) = builder.pop(*tree.stacks.get(&sample.node)?)?;
+            Some((start_ns.saturating_add(sample.time_ns), above, leaf))
+        };
+        let file_of = |frame| builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
         let mut marks = Vec::new();
         let mut in_inspector = Vec::new();
-        for [before, tick, after] in ticks.array_windows() {
+        for ((before, ..), (now, above, leaf), (after, ..)) in samples.iter().filter_map(tick).tuple_windows()
+        {
             // Real samples jitter. Those at even steps were made up, and may be equal in unrelated files.
-            if tick.time_ns.wrapping_sub(before.time_ns) != after.time_ns.wrapping_sub(tick.time_ns) {
-                let times = [before, tick, after].map(|tick| tick.time_ns.to_le_bytes());
-                let seed = XxHash3_128::oneshot(times.as_flattened()) as u64;
-                marks.push(XxHash3_128::oneshot_with_seed(seed, tick.function.as_bytes()) as u64);
+            if now.wrapping_sub(before) != after.wrapping_sub(now) {
+                let seed =
+                    XxHash3_128::oneshot([before, now, after].map(i64::to_le_bytes).as_flattened()) as u64;
+                marks.push(XxHash3_128::oneshot_with_seed(seed, builder.name_of(leaf).as_bytes()) as u64);
             }
-            if tick.is_in_inspector {
-                in_inspector.push([before.time_ns, after.time_ns]);
+            // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
+            let caller = builder.pop(above).map_or(leaf, |(_, caller)| caller);
+            if [caller, leaf].map(file_of).contains(&"node:inspector") {
+                in_inspector.push([before, after]);
             }
         }
         marks.sort_unstable();

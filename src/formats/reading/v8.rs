@@ -5,114 +5,77 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::json::{self, Number, Text, Walker};
+use super::json::{self, Number, Walker};
 use super::perf::thread_labels;
 use super::symbols::script_function;
 use super::text::{is_digits, line_number};
-use super::{Fault, Position, Sink, When};
-use crate::ir::{Builder, FrameId, Function, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
+use super::{Fault, Position, Sink, When, check_depth};
+use crate::ir::{Builder, FrameId, GroupId, Label, Map, MetricId, StackId, TIME, Unit};
 use crate::languages::javascript::{ANONYMOUS, path_of};
-use crate::limits;
 use crate::symbolize::SourceMap;
 use crate::text::decode;
 
 /// The keys around a profile in the inspector's reply, outermost first. Either may have been taken off.
-pub(crate) const WRAPPERS: [&str; 2] = ["result", "profile"];
+const WRAPPERS: [&str; 2] = ["result", "profile"];
 
-/// Calls `member` as [`Walker::object`] does, and for the members of any of these objects within it.
+/// Calls `member` as [`Walker::object`] does, for a profile or the reply that holds one.
 pub(crate) fn unwrapped(
     walker: &mut Walker,
-    wrappers: &[&str],
+    depth: usize,
     member: &mut dyn FnMut(&mut Walker, &str) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    walker.object(|walker, key| match wrappers.iter().position(|&wrapper| wrapper == key) {
-        Some(at) if walker.peek()? == b'{' => unwrapped(walker, &wrappers[at + 1..], member),
-        _ => member(walker, key),
+    walker.object(|walker, key| match WRAPPERS[depth..].contains(&key) && walker.peek()? == b'{' {
+        true => unwrapped(walker, depth + 1, member),
+        false => member(walker, key),
     })
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct CallFrame<'a> {
-    function_name: Option<Text<'a>>,
-    url: Option<Text<'a>>,
+#[serde(default, rename_all = "camelCase")]
+struct CallFrame {
+    #[serde(deserialize_with = "json::lossy")]
+    function_name: String,
+    #[serde(deserialize_with = "json::lossy")]
+    url: String,
     line_number: Option<Number>,
     column_number: Option<Number>,
 }
 
-impl CallFrame<'_> {
-    fn read_member(&mut self, walker: &mut Walker, key: &str) -> Result<(), Fault> {
-        match key {
-            "functionName" => self.function_name = Some(Text(walker.string()?.into_bytes().into())),
-            "url" => self.url = Some(Text(walker.string()?.into_bytes().into())),
-            "lineNumber" => self.line_number = Some(walker.number()?),
-            "columnNumber" => self.column_number = Some(walker.number()?),
-            _ => walker.skip()?,
-        }
-        Ok(())
-    }
-
-    fn frame(&self, maps: &mut SourceMaps, sink: &mut Sink) -> FrameId {
-        let name = match json::bytes(&self.function_name) {
-            b"" => ANONYMOUS.as_bytes(),
-            name => name,
-        };
+impl CallFrame {
+    /// Its frame, in its source if the script has a map. The running `lines` are moved there too.
+    fn frame(&self, map: Option<&SourceMap>, lines: &mut [LineTicks], builder: &mut Builder) -> FrameId {
+        let name = if self.function_name.is_empty() { ANONYMOUS } else { &self.function_name };
         let line = counted_from_1(self.line_number);
         let column = if line == 0 { 0 } else { counted_from_1(self.column_number) };
-        let url = json::bytes(&self.url);
         // A script's own body starts where its first function does, and is none of its sources' code.
-        let map = maps.of(url, sink).filter(|_| (line, column) != (1, 1) || name != ANONYMOUS.as_bytes());
-        let Some((map, original)) = map.as_ref().and_then(|map| Some((map, map.original(line, column)?)))
-        else {
-            return script_function(sink.builder, name, url, line, column);
+        let map = map.filter(|_| (line, column) != (1, 1) || name != ANONYMOUS);
+        let Some((map, start)) = map.and_then(|map| Some((map, map.original(line, column)?))) else {
+            return script_function(builder, name.as_bytes(), self.url.as_bytes(), line, column);
         };
-        let is_named = name != ANONYMOUS.as_bytes();
-        let name =
-            map.original_name(&decode(name), line, column).filter(|_| is_named).map_or(name, str::as_bytes);
-        script_function(sink.builder, name, original.file.as_bytes(), original.line, original.column)
+        // V8 counts no columns, so the lines of minified code all go to the function's first.
+        for ticks in lines {
+            let running = Some(line_number(ticks.line)).filter(|&running| running != line);
+            let original = running.and_then(|line| map.original(line, 1)).filter(|it| it.file == start.file);
+            ticks.line = original.map_or(start.line, |original| original.line).into();
+        }
+        let name = map.original_name(name, line, column).filter(|_| name != ANONYMOUS).unwrap_or(name);
+        script_function(builder, name.as_bytes(), start.file.as_bytes(), start.line, start.column)
     }
 }
 
-/// The source maps of one profile's scripts, by URL.
-#[derive(Default)]
-struct SourceMaps(Map<Vec<u8>, Option<Arc<SourceMap>>>);
-
-impl SourceMaps {
-    fn of(&mut self, url: &[u8], sink: &mut Sink) -> Option<Arc<SourceMap>> {
-        if !url.ends_with(b"js") {
-            return None;
-        }
-        let find = || {
-            let script = decode(&path_of(url)).into_owned();
-            let warning = match sink.context.symbolizer.source_map(&script)? {
-                Ok(map) if sink.last_written().is_none_or(|ended| map.written <= Some(ended)) => {
-                    return Some(map);
-                }
-                Ok(_) => format!(
-                    "the source map of {script} is newer than the profile; if it is of the same build, name it with \
-                     the option `symbols`"
-                ),
-                Err(warning) => warning,
-            };
-            sink.findings.warnings.push(warning);
-            None
-        };
-        self.0.entry_ref(url).or_insert_with(find).clone()
-    }
-
-    /// Moves the lines of a function that has been mapped into its source. V8 counts no columns, so those of minified
-    /// code all go to its first line.
-    fn move_lines(&mut self, lines: &mut [LineTicks], frame: &CallFrame, mapped: Function, sink: &mut Sink) {
-        let Some(map) = self.of(json::bytes(&frame.url), sink) else { return };
-        let file = sink.builder.strings.get(mapped.file);
-        for ticks in lines.iter_mut().filter(|_| *path_of(json::bytes(&frame.url)) != *file.as_bytes()) {
-            let line =
-                Some(line_number(ticks.line)).filter(|&line| line != counted_from_1(frame.line_number));
-            let original =
-                line.and_then(|line| map.original(line, 1)).filter(|original| original.file == file);
-            ticks.line = original.map_or(mapped.line, |original| original.line).into();
-        }
-    }
+/// A script's source map, if it has one that can be used.
+fn source_map(url: &str, sink: &mut Sink) -> Option<Arc<SourceMap>> {
+    let script = url.ends_with("js").then(|| decode(&path_of(url.as_bytes())).into_owned())?;
+    let warning = match sink.context.symbolizer.source_map(&script)? {
+        Ok(map) if sink.last_written().is_none_or(|ended| map.written <= Some(ended)) => return Some(map),
+        Ok(_) => format!(
+            "the source map of {script} is newer than the profile; if it is of the same build, name it with the \
+             option `symbols`"
+        ),
+        Err(warning) => warning,
+    };
+    sink.findings.warnings.push(warning);
+    None
 }
 
 /// V8 counts lines and columns from 0, and has -1 for none.
@@ -121,12 +84,12 @@ fn counted_from_1(number: Option<Number>) -> u32 {
     line_number(from_0.saturating_add(1))
 }
 
-#[derive(Deserialize)]
+/// It names either its children or its parent.
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Node<'a> {
+pub(crate) struct Node {
     id: i64,
-    #[serde(borrow)]
-    call_frame: CallFrame<'a>,
+    call_frame: CallFrame,
     children: Option<Vec<i64>>,
     parent: Option<i64>,
     hit_count: Option<i64>,
@@ -146,98 +109,82 @@ pub(crate) struct Tree {
     frames: Map<i64, FrameId>,
     pub parents: Map<i64, i64>,
     lines: Map<i64, Vec<LineTicks>>,
-    maps: SourceMaps,
+    /// By the URLs of their scripts.
+    source_maps: Map<String, Option<Arc<SourceMap>>>,
     /// Once the nodes are linked.
     pub stacks: Map<i64, StackId>,
     /// Each node that states a cost of its own, and that cost: its `hitCount` or `selfSize`.
     pub own_costs: Vec<(i64, i64)>,
-    /// Whether a nested node has no member `callFrame`, as in old CPU profiles.
-    pub lacks_call_frame: bool,
-}
-
-/// A node of the nested form, whose members are being read.
-#[derive(Default)]
-struct NestedNode {
-    id: Option<i64>,
-    frame: CallFrame<'static>,
-    own_cost: Option<i64>,
-    children: Vec<i64>,
-    has_call_frame: bool,
-}
-
-impl NestedNode {
-    /// Reads a member; of `children`, only up to the first. Returns whether that follows.
-    fn read_member(&mut self, walker: &mut Walker) -> Result<bool, Fault> {
-        match &*walker.key()? {
-            "children" => return walker.expect(b'[').and_then(|()| walker.has_more(b']', &mut true)),
-            "id" => self.id = walker.value()?,
-            "hitCount" | "selfSize" => self.own_cost = Some(integer(walker, 1)?),
-            "callFrame" => {
-                self.has_call_frame = true;
-                walker.object(|walker, key| self.frame.read_member(walker, key))?;
-            }
-            key => self.frame.read_member(walker, key)?,
-        }
-        Ok(false)
-    }
+    /// The nested nodes that have no member `callFrame`, as in old CPU profiles, or none yet.
+    pub without_call_frame: i64,
 }
 
 impl Tree {
-    pub(crate) fn add(&mut self, id: i64, frame: FrameId, sink: &Sink) -> Result<(), Fault> {
+    pub(crate) fn add(&mut self, id: i64, frame: FrameId, sink: &mut Sink) -> Result<(), Fault> {
         if self.frames.insert(id, frame).is_some() {
             return Err(Fault::whole(format!("two nodes have the id {id}")));
         }
-        sink.check_memory(128 * self.frames.len().max(self.parents.len()))
+        sink.hold(128)
     }
 
-    /// Reads one node of the flat list, which names either its children or its parent.
-    pub(crate) fn read_node(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
-        let (id, frame, children, parent, hit_count) = walker.parse(|bytes| {
-            let (node, length) = json::first::<Node>(bytes)?;
-            let frame = node.call_frame.frame(&mut self.maps, sink);
-            if let Some(mut lines) = node.position_ticks.filter(|_| !sink.builder.drops_lines) {
-                let function = sink.builder.function_fields(sink.builder.function_of(frame));
-                self.maps.move_lines(&mut lines, &node.call_frame, function, sink);
-                self.lines.insert(node.id, lines);
-            }
-            Ok(((node.id, frame, node.children, node.parent, node.hit_count), length))
-        })?;
-        self.parents.extend(parent.map(|parent| (id, parent)));
+    pub(crate) fn add_node(&mut self, node: Node, sink: &mut Sink) -> Result<(), Fault> {
+        let Node { id, call_frame, children, parent, hit_count, position_ticks } = node;
+        let map =
+            self.source_maps.entry_ref(&call_frame.url).or_insert_with(|| source_map(&call_frame.url, sink));
+        let mut lines = position_ticks.filter(|_| !sink.builder.drops_lines).unwrap_or_default();
+        let frame = call_frame.frame(map.as_deref(), &mut lines, sink.builder);
+        self.lines.extend((!lines.is_empty()).then_some((id, lines)));
         self.own_costs.extend(hit_count.map(|count| (id, count)));
+        self.parents.extend(parent.map(|parent| (id, parent)));
         self.parents.extend(children.into_iter().flatten().map(|child| (child, id)));
+        sink.check_memory(32 * self.parents.len())?;
         self.add(id, frame, sink)
     }
 
     /// Reads the nested form. It goes as deep as the stacks do, so this uses no recursion.
     pub(crate) fn read_nested(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
-        let mut open: Vec<NestedNode> = Vec::new();
+        let mut open: Vec<Node> = Vec::new();
         let mut has_child = true;
         loop {
             let mut is_first = has_child;
             if has_child {
                 walker.expect(b'{')?;
-                open.push(NestedNode::default());
-            }
-            if open.len() > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(walker.position()));
+                // V8's own ids, which a node need not have, are positive.
+                open.push(Node { id: -1 - (self.frames.len() + open.len()) as i64, ..Node::default() });
+                self.without_call_frame += 1;
+                check_depth(open.len(), walker.position())?;
             }
             let Some(mut node) = open.pop() else { return Ok(()) };
             if walker.has_more(b'}', &mut is_first)? {
-                has_child = node.read_member(walker)?;
+                has_child = self.read_member(&mut node, walker)?;
                 open.push(node);
                 continue;
             }
-            self.lacks_call_frame |= !node.has_call_frame;
-            // V8's own ids are positive.
-            let id = node.id.unwrap_or(-1 - self.frames.len() as i64);
-            self.own_costs.extend(node.own_cost.map(|cost| (id, cost)));
-            let frame = node.frame.frame(&mut self.maps, sink);
-            self.parents.extend(node.children.into_iter().map(|child| (child, id)));
-            self.add(id, frame, sink)?;
+            let id = node.id;
+            self.add_node(node, sink)?;
             let Some(parent) = open.last_mut() else { return Ok(()) };
-            parent.children.push(id);
+            parent.children.get_or_insert_default().push(id);
             has_child = walker.has_more(b']', &mut false)?;
         }
+    }
+
+    /// Reads a member of a nested node; of `children`, only up to the first. Returns whether that follows.
+    fn read_member(&mut self, node: &mut Node, walker: &mut Walker) -> Result<bool, Fault> {
+        match &*walker.key()? {
+            "children" => return walker.expect(b'[').and_then(|()| walker.has_more(b']', &mut true)),
+            "id" => node.id = walker.value::<Option<i64>>()?.unwrap_or(node.id),
+            "hitCount" | "selfSize" => node.hit_count = Some(integer(walker, 1)?),
+            "callFrame" => {
+                node.call_frame = walker.value()?;
+                self.without_call_frame -= 1;
+            }
+            "functionName" => node.call_frame.function_name = walker.string()?,
+            "url" => node.call_frame.url = walker.string()?,
+            "lineNumber" => node.call_frame.line_number = Some(walker.number()?),
+            "columnNumber" => node.call_frame.column_number = Some(walker.number()?),
+            _ => walker.skip()?,
+        }
+        Ok(false)
     }
 
     /// Gives each node its stack, without the root node. A node of which an ancestor is missing gets none.
@@ -273,7 +220,7 @@ impl Tree {
     }
 
     /// Stages a node's own costs. V8 only counts the samples of each line, so the lines share the time as they share those.
-    pub(crate) fn stage(&self, node: i64, group: GroupId, costs: &[(MetricId, i64)], builder: &mut Builder) {
+    fn stage(&self, node: i64, group: GroupId, costs: &[(MetricId, i64)], builder: &mut Builder) {
         let lines = self.lines.get(&node).map_or(&[][..], Vec::as_slice);
         let all_ticks: i128 = lines.iter().map(|line| i128::from(line.ticks)).sum();
         if all_ticks == 0 {
@@ -290,6 +237,25 @@ impl Tree {
             }
             before = after;
         }
+    }
+
+    /// Stages so much of each node. `member` is what the file calls a node's own count.
+    pub(crate) fn stage_counts(
+        &self,
+        counts: &[(i64, i64)],
+        member: &str,
+        metric: MetricId,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let group = sink.group(labels(sink), false);
+        for &(node, count) in counts {
+            if count < 0 {
+                return Err(Fault::whole(format!("the `{member}` of node {node} is negative")));
+            }
+            self.stacks.get(&node).ok_or_else(|| missing(node))?;
+            self.stage(node, group, &[(metric, count)], sink.builder);
+        }
+        sink.record(0)
     }
 
     /// Stages samples as `time` and `samples`. One whose node has no stack counts as `[no stack]`, and is returned.
@@ -331,6 +297,10 @@ impl Tree {
     }
 }
 
+pub(crate) fn missing(node: i64) -> Fault {
+    Fault::whole(format!("a sample names node {node}, which does not exist"))
+}
+
 /// The process and the thread in the name that Node gives a profile: `CPU.DATE.TIME.PID.THREAD.NUMBER.cpuprofile`.
 /// The main thread is 0, and workers count from 1.
 pub(crate) fn labels(sink: &Sink) -> Vec<Label> {
@@ -349,11 +319,11 @@ fn integer(walker: &mut Walker, factor: i64) -> Result<i64, Fault> {
 }
 
 /// An array of numbers, each times `factor`.
-pub(crate) fn integers(walker: &mut Walker, sink: &Sink, factor: i64) -> Result<Vec<i64>, Fault> {
+pub(crate) fn integers(walker: &mut Walker, sink: &mut Sink, factor: i64) -> Result<Vec<i64>, Fault> {
     let mut values = Vec::new();
     walker.array(|walker| {
         values.push(integer(walker, factor)?);
-        sink.check_memory(40 * values.len())
+        sink.hold(20)
     })?;
     Ok(values)
 }

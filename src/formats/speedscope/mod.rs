@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 use super::format::{Format, InputFormat};
-use super::reading::Stamps;
+use super::reading::{Stamps, json};
 use super::writing::{Feature, FileType};
 
 pub(super) const FORMAT: Format = Format {
@@ -13,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
         carries: "stacks: time, space or samples; calls from tracers",
         file_names: &["*.speedscope.json"],
         stamps: |_| Stamps::IfTimed,
-        repeats: read::repeats,
+        repeats: json::repeats,
         ..InputFormat::new("speedscope", read::recognizes, read::read)
     }),
     output: Some((FILE_TYPE, write::write)),

@@ -8,9 +8,8 @@ use serde::Deserialize;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::v8::integers;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink, check_depth};
 use crate::ir::{FrameId, Map, Metric, StackId, Unit};
-use crate::limits;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
     producers: "Ruby's stackprof, as JSON",
@@ -90,9 +89,7 @@ impl Document {
             let Some((ids, [count @ 0..=i64::MAX, rest @ ..])) = rest.split_at_checked(depth as usize) else {
                 return Err(Fault::whole("a stack in `raw` has no count"));
             };
-            if ids.len() > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(Position::Whole));
-            }
+            check_depth(ids.len(), Position::Whole)?;
             let mut stack = StackId::ROOT;
             for &id in ids {
                 let frame = self.frames.get(itoa::Buffer::new().format(id));

@@ -5,7 +5,7 @@ use serde::de::{Deserializer, IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::formats::reading::json::{self, Text};
-use crate::formats::reading::text::{integer, line_number, split_first, split_last};
+use crate::formats::reading::text::{integer, line_number, name_and_place, split_last};
 use crate::ir::{Builder, FrameId};
 
 #[derive(Default, Deserialize)]
@@ -52,12 +52,6 @@ impl Event<'_> {
         json::bytes(&self.cat)
     }
 
-    /// Whether it holds a piece of a V8 profile, or as in Chrome up to 68 a whole one.
-    #[inline]
-    pub(super) fn has_samples(&self) -> bool {
-        matches!((self.phase(), self.name()), (b"P", b"ProfileChunk") | (b"I" | b"i", b"CpuProfile"))
-    }
-
     /// Whether it starts or ends the time that clang 19 and later spend in a header. Such spans need not nest, so
     /// clang calls them async. It writes each end directly after its start.
     pub(super) fn is_clang_source(&self) -> bool {
@@ -75,7 +69,16 @@ impl Event<'_> {
     }
 }
 
-/// The `args` that are read.
+/// The `args` in an event's text. They may be absent or `null`.
+pub(super) fn arguments<'a, T: Default + Deserialize<'a>>(event: &'a [u8]) -> serde_json::Result<T> {
+    #[derive(Deserialize)]
+    struct Holder<T> {
+        args: Option<T>,
+    }
+    Ok(serde_json::from_slice::<Holder<T>>(event)?.args.unwrap_or_default())
+}
+
+/// The `args` of other events than those with samples.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Arguments<'a> {
@@ -92,11 +95,7 @@ pub(super) struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     /// None, if they have another shape.
     pub(super) fn of(event: &'a [u8]) -> Self {
-        #[derive(Deserialize)]
-        struct Holder<T> {
-            args: T,
-        }
-        serde_json::from_slice::<Holder<Self>>(event).map(|holder| holder.args).unwrap_or_default()
+        arguments(event).unwrap_or_default()
     }
 
     pub(super) fn py_spy_frame(&self, name: &[u8], builder: &mut Builder) -> FrameId {
@@ -107,12 +106,7 @@ impl<'a> Arguments<'a> {
 
 /// `NAME (FILE:FIRST LINE)`, or for a C function the name alone.
 pub(super) fn viztracer_frame(text: &[u8], builder: &mut Builder) -> FrameId {
-    let parts = || {
-        let (name, position) = split_first(text.strip_suffix(b")")?, b" (")?;
-        let (file, line) = split_last(position, b':')?;
-        Some((name, file, line_number(integer(line)?)))
-    };
-    let (name, file, first_line) = parts().unwrap_or((text, b"", 0));
+    let (name, file, first_line) = name_and_place(text).unwrap_or((text, b"", 0));
     let function = builder.named(name, file, first_line);
     builder.entry_frame(function)
 }

@@ -15,17 +15,16 @@ mod write;
 use std::mem::take;
 
 use super::format::{Format, InputFormat};
-use crate::formats::marks;
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::pseudo;
 use crate::formats::reading::text::Memo;
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::formats::writing::{Feature, FileType};
 use crate::ir::{CALLS, FrameId, Metric, TIME, Unit};
 use crate::text::decode;
 use batch::BATCH_BYTES;
 use event::{Arguments, Event, Scalar};
-use profiles::{Chunk, Profiles};
+use profiles::Profiles;
 use samples::Samples;
 use spans::{Mark, NO_FRAME, Span, Target, Unpaired};
 use threads::Threads;
@@ -35,7 +34,7 @@ pub(super) const FORMAT: Format = Format {
         aliases: &["chrome"],
         producers: "Chrome, viztracer, py-spy, PyTorch, clang, Bazel, Hermes",
         carries: "stacks: time, and calls or samples; process and thread",
-        repeats,
+        repeats: json::repeats,
         ..InputFormat::new("trace", recognizes, read)
     }),
     output: Some((FILE_TYPE, write::write)),
@@ -53,56 +52,35 @@ const OWN_NAME: &str = "profconv";
 
 fn recognizes(head: Head) -> Option<Confidence> {
     let start = json::start(head.bytes)?;
-    let has = |key, value: &[u8]| json::values_of(head.bytes, key).any(|text| text.starts_with(value));
     if head.bytes[start] == b'[' {
-        let has_phase = json::values_of(head.bytes, "\"ph\"").any(|text| matches!(text, [b'"', _, b'"', ..]));
-        return (has_phase && (has("\"ts\"", b"") || has("\"pid\"", b""))).then_some(Confidence::Certain);
+        let has_phase = head.values_of("ph").any(|text| matches!(text, [b'"', _, b'"', ..]));
+        return (has_phase && (head.has_key("ts") || head.has_key("pid"))).then_some(Confidence::Certain);
     }
-    if has("\"traceEvents\"", b"[") || is_own(head) {
+    if head.has("traceEvents", "[") || head.has_key("otherData") && json::repeats(head).is_some() {
         return Some(Confidence::Certain);
     }
     // PyTorch and the Performance panel can put more than the head before their events.
-    let is_pytorch = has("\"schemaVersion\"", b"") && has("\"deviceProperties\"", b"[");
-    let is_panel = has("\"metadata\"", b"{") && has("\"source\"", b"\"DevTools\"");
+    let is_pytorch = head.has_key("schemaVersion") && head.has("deviceProperties", "[");
+    let is_panel = head.has("metadata", "{") && head.has("source", "\"DevTools\"");
     (is_pytorch || is_panel).then_some(Confidence::Likely)
 }
 
-fn repeats(head: Head) -> Option<Repeats> {
-    is_own(head).then_some(Repeats::Converted)
-}
-
 fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
+    let metric = json::read_marks(input.head(), sink).unwrap_or_else(|| Metric::new(TIME, Unit::Nanoseconds));
     let mut trace = Trace::default();
-    let head = input.head();
-    if is_own(head) {
-        sink.findings.estimated = marks::estimated_in(head.bytes);
-        let stated = json::values_of(head.bytes, "\"holds\"").next();
-        let stated = stated.and_then(|text| json::first::<String>(text).ok());
-        trace.metric = stated.and_then(|(mark, _)| Metric::from_mark(&mark));
-        let is_no_time = trace.metric.as_ref().is_some_and(|metric| metric.unit != Unit::Nanoseconds);
-        sink.findings.lacks_clock |= is_no_time && sink.context.window.is_some();
-    }
     let mut walker = Walker::new(input);
     let read = match walker.peek()? {
         b'[' => trace.read_bare_array(&mut walker, sink),
         _ => trace.read_object(&mut walker, sink),
     };
-    let file_bytes = walker.input.offset();
     match read {
         Ok(()) => walker.finish(sink)?,
-        Err(fault) if walker.is_cut(&fault) && trace.events > 0 => {
-            let cause = "the JSON ends before it is complete; was the process killed?";
-            sink.damage(Position::Byte(file_bytes), cause)?;
+        Err(fault) if walker.is_cut(&fault) && sink.findings.records > 0 => {
+            sink.damage(walker.position(), json::CUT)?
         }
         Err(fault) => return Err(fault),
     }
-    trace.stage(sink)
-}
-
-fn is_own(head: Head) -> bool {
-    let is_by_profconv =
-        json::values_of(head.bytes, "\"exporter\"").any(|name| name.starts_with(b"\"profconv\""));
-    head.contains("\"otherData\"") && is_by_profconv
+    trace.stage(&metric, sink)
 }
 
 /// Whether the rest of a file is at most a `]` and lines of a log.
@@ -112,9 +90,6 @@ fn has_no_more_events(rest: Head) -> bool {
 
 #[derive(Default)]
 struct Trace {
-    /// What profconv says that the spans measure.
-    metric: Option<Metric>,
-    events: u64,
     /// The `X` and `B` events.
     spans: u64,
     threads: Threads,
@@ -126,8 +101,6 @@ struct Trace {
     source_start: Option<i64>,
     plain_frames: Memo<FrameId>,
     viztracer_frames: Memo<FrameId>,
-    /// The bytes that spans and marks take.
-    held: usize,
     /// Where the last batch of events began.
     last_batch: u64,
 }
@@ -157,7 +130,7 @@ impl Trace {
             match walker.has_more(b']', &mut is_first) {
                 Ok(false) => return Ok(()),
                 Ok(true) if walker.peek()? == b'{' => self.read_event(walker, sink)?,
-                _ if self.events > 0 && has_no_more_events(walker.input.head()) => return Ok(()),
+                _ if sink.findings.records > 0 && has_no_more_events(walker.input.head()) => return Ok(()),
                 Ok(true) => return walker.expect(b'{'),
                 Err(fault) => return Err(fault),
             }
@@ -166,16 +139,10 @@ impl Trace {
 
     fn read_event(&mut self, walker: &mut Walker, sink: &mut Sink) -> Result<(), Fault> {
         let at = walker.position();
-        // The walker stays at the event's start, so that samples can be walked through.
-        let (taken, length) = walker.parse(|bytes| {
+        walker.parse(|bytes| {
             let (event, length) = json::first::<Event>(bytes)?;
-            Ok(((self.take(&event, &bytes[..length], at, sink), length), 0))
-        })?;
-        match taken? {
-            Some(chunk) => self.profiles.read_chunk(chunk, walker, sink)?,
-            None => walker.input.advance(length),
-        }
-        self.count_event(sink)?;
+            Ok((self.take(&event, &bytes[..length], at, sink), length))
+        })??;
         // A batch that ends early is wasted work, so the next must be well ahead. A small file has none.
         if walker.input.offset() > self.last_batch + BATCH_BYTES as u64 / 2 {
             self.read_batch(walker.input, sink)?;
@@ -183,56 +150,42 @@ impl Trace {
         Ok(())
     }
 
-    /// Reads many of the events that follow, up to any with samples.
+    /// Reads many of the events that follow.
     fn read_batch(&mut self, input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         self.last_batch = input.offset();
         let window = input.fill(BATCH_BYTES);
         let text = &window[..window.len().min(BATCH_BYTES)];
         let mut done = 0;
-        for (event, place) in batch::following_events(text)
-            .take_while(|(event, _)| event.phase() != b"P" && !event.has_samples())
-        {
+        for (event, place) in batch::following_events(text) {
             let at = Position::Byte(self.last_batch + place.start as u64);
             done = place.end;
             self.take(&event, &text[place], at, sink)?;
-            self.count_event(sink)?;
         }
         input.advance(done);
         Ok(())
     }
 
+    /// Notes an event whose JSON is `text`.
     #[inline]
-    fn count_event(&mut self, sink: &mut Sink) -> Result<(), Fault> {
-        self.events += 1;
-        sink.record(self.held + self.threads.footprint + self.profiles.footprint)
-    }
-
-    /// Notes an event whose JSON is `text`. One with samples is returned, to be read further.
-    #[inline]
-    fn take(
-        &mut self,
-        event: &Event,
-        text: &[u8],
-        at: Position,
-        sink: &mut Sink,
-    ) -> Result<Option<Chunk>, Fault> {
+    fn take(&mut self, event: &Event, text: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
         match (event.phase(), event.name()) {
             (b"X" | b"B" | b"E", _) if !event.is_summary(text) => self.take_span(event, text, at, sink)?,
             (b"M", b"thread_name") => {
                 if let Some(name) = Arguments::of(text).name.map(|name| decode(&name.0).into_owned()) {
-                    self.held += name.len();
+                    sink.held += name.len();
                     self.threads.of(event).name = Some(name);
                 }
             }
-            (b"P", b"Profile") => _ = self.profiles.start(event, self.threads.number_of(event)),
+            (b"P", b"Profile") => self.profiles.start(event, self.threads.number_of(event), sink),
+            // Chrome up to 68 has a whole profile in one event.
+            (b"P", b"ProfileChunk") | (b"I" | b"i", b"CpuProfile") => {
+                self.profiles.add_chunk(event, text, self.threads.number_of(event), at, sink)?
+            }
             (b"b", _) if event.is_clang_source() => self.source_start = event.ts.nanoseconds(),
             (b"e", _) if event.is_clang_source() => self.take_source(event, at, sink)?,
-            _ if event.has_samples() => {
-                return Ok(Some(self.profiles.start(event, self.threads.number_of(event))));
-            }
             _ => {}
         }
-        Ok(None)
+        sink.record(self.threads.footprint)
     }
 
     #[inline]
@@ -241,7 +194,7 @@ impl Trace {
             return sink.damage(at, "a span has no usable `ts`, and is left out");
         };
         let order = self.spans as u32;
-        self.held += size_of::<Span>();
+        sink.held += size_of::<Span>();
         if event.phase() == b"E" {
             self.threads.of(event).marks.push(Mark { time: start, opens: None, order });
             return Ok(());
@@ -282,7 +235,7 @@ impl Trace {
         };
         let frame = sink.builder.frame_at(event.name(), b"", 0);
         self.threads.of(event).spans.push(Span { start, end, frame, order: self.spans as u32 });
-        self.held += size_of::<Span>();
+        sink.held += size_of::<Span>();
         self.spans += 1;
         Ok(())
     }
@@ -294,13 +247,13 @@ impl Trace {
             return Arguments::of(text).py_spy_frame(event.name(), sink.builder);
         }
         if let Some(name) = labels.into_iter().find(|label| &*label.key == "thread_name") {
-            self.held += name.value.len();
+            sink.held += name.value.len();
             self.threads.of(event).name = Some(name.value.into());
         }
         NO_FRAME
     }
 
-    fn stage(mut self, sink: &mut Sink) -> Result<(), Fault> {
+    fn stage(mut self, metric: &Metric, sink: &mut Sink) -> Result<(), Fault> {
         if self.profiles.has_samples || self.samples.count > 0 {
             let spans = self.spans;
             let note =
@@ -316,7 +269,7 @@ impl Trace {
                 "it has no span and no sample; instants, counters and async spans are not read",
             ));
         }
-        let time = sink.declare(&self.metric.unwrap_or_else(|| Metric::new(TIME, Unit::Nanoseconds)))?;
+        let time = sink.declare(metric)?;
         let calls = if self.is_sampled { None } else { Some(sink.metric(CALLS, Unit::Count)?) };
         let mut has_tasks = false;
         let mut unpaired = Unpaired::default();

@@ -8,7 +8,7 @@ use super::event::{Event, Scalar};
 use super::threads::Threads;
 use crate::formats::reading::json::{self, Text, Walker};
 use crate::formats::reading::symbols::script_function;
-use crate::formats::reading::text::{integer, line_number, split_first, split_last};
+use crate::formats::reading::text::{split_first, split_line};
 use crate::formats::reading::v8::{Tree, in_order_of_time};
 use crate::formats::reading::{Fault, Sink};
 use crate::ir::{Builder, FrameId, Interner};
@@ -30,8 +30,8 @@ impl StackFrame<'_> {
         let text = json::bytes(&self.name);
         let parts = || {
             let (name, place) = split_first(text.strip_suffix(b")")?, b"(")?;
-            let (url, line) = split_last(split_last(place, b':')?.0, b':')?;
-            Some((name, url, line_number(integer(line)?)))
+            let (url, line) = split_line(split_line(place)?.0)?;
+            Some((name, url, line))
         };
         let (name, url, line) = parts().unwrap_or((text, b"", 0));
         let name: &[u8] = match name {

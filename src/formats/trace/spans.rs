@@ -5,9 +5,8 @@
 
 use std::cmp::Reverse;
 
-use crate::formats::reading::{Fault, Position, Sink, When};
+use crate::formats::reading::{Fault, Position, Sink, When, check_depth};
 use crate::ir::{FrameId, GroupId, MetricId, StackId};
-use crate::limits;
 
 /// The frame of a span that stands for a process or a thread. It holds time, but is no part of a stack.
 pub(super) const NO_FRAME: FrameId = FrameId(u32::MAX);
@@ -161,9 +160,7 @@ impl Sweep<'_, '_> {
     }
 
     fn open(&mut self, frame: FrameId, end: i64, calls: i64) -> Result<(), Fault> {
-        if self.open.len() == limits::STACK_DEPTH {
-            return Err(Fault::too_deep(Position::Whole));
-        }
+        check_depth(self.open.len() + 1, Position::Whole)?;
         let (parent, first_end) = match self.open.last() {
             Some(around) => (around.stack, around.first_end.min(end)),
             None => (StackId::ROOT, end),

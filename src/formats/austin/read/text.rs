@@ -249,7 +249,7 @@ fn parse_stack(
     frames: &mut Frames,
     builder: &mut Builder,
 ) -> Option<StackId> {
-    prefix.replace(text);
+    prefix.replace(text, b';');
     // If a line piece comes next, the frame before it is not complete yet.
     let (next, _) = prefix.resume();
     if text.get(next..).and_then(frames::line_piece).is_some() {

@@ -103,29 +103,28 @@ impl<'a> Layout<'a> {
     /// The next event and what follows it. `None` leaves it to serde_json, as happens near the end of the bytes.
     #[inline(always)]
     pub(super) fn read<'b>(&self, mut bytes: &'b [u8]) -> Option<(Event, &'b [u8])> {
-        let mut is_open = false;
+        let mut kind = Kind::Open;
         let mut frame = 0;
         let mut at = Number::Integer(0);
         for (before, member) in &self.members {
             bytes = before.strip(bytes)?;
             let length;
             match member {
-                Member::Kind => (is_open, length) = is_opening(bytes)?,
+                Member::Kind => (kind, length) = (kind_of(bytes)?, 3),
                 Member::Frame => (frame, length) = plain_integer(bytes, 0)?,
                 Member::At => (at, length) = any_number(bytes)?,
             }
             bytes = &bytes[length..];
         }
-        let kind = if is_open { Kind::Open } else { Kind::Close };
         Some((Event { kind, frame: Number::Integer(frame), at }, self.end.strip(bytes)?))
     }
 }
 
-/// Whether the `type` at the start of the bytes is `"O"` rather than `"C"`, and its length.
+/// The `"O"` or `"C"` at the start of the bytes.
 #[inline(always)]
-fn is_opening(bytes: &[u8]) -> Option<(bool, usize)> {
+fn kind_of(bytes: &[u8]) -> Option<Kind> {
     let &[b'"', letter @ (b'O' | b'C'), b'"'] = bytes.first_chunk()? else { return None };
-    Some((letter == b'O', 3))
+    Some(if letter == b'O' { Kind::Open } else { Kind::Close })
 }
 
 /// The number at the start of the bytes, and its length.

@@ -14,56 +14,44 @@ use serde::Deserialize;
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{self, Number, Text, Walker};
 use crate::formats::reading::text::line_number;
-use crate::formats::reading::timeline::{StackCost, Timeline};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Repeats, Sink};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Sink};
 use crate::ir::{Function, Map, Trie, Unit};
+use evented::{Sums, Timeline};
 
 pub(super) fn recognizes(head: Head) -> Option<Confidence> {
-    let starts = |key, values: &[&str]| {
-        json::values_of(head.bytes, key)
-            .any(|value| values.iter().any(|start| value.starts_with(start.as_bytes())))
-    };
+    let has_any = |key, starts: &[&str]| starts.iter().any(|start| head.has(key, start));
     json::object_start(head.bytes)?;
-    if starts("\"$schema\"", &["\"https://www.speedscope.app/", "\"https:\\/\\/www.speedscope.app\\/"]) {
+    if has_any("$schema", &["\"https://www.speedscope.app/", "\"https:\\/\\/www.speedscope.app\\/"]) {
         return Some(Confidence::Certain);
     }
-    let has_frames = || starts("\"shared\"", &["{"]) && starts("\"frames\"", &["["]);
-    let has_type = || starts("\"type\"", &["\"sampled\"", "\"evented\"", "\"O\""]);
-    let has_samples = || starts("\"samples\"", &["["]) && starts("\"endValue\"", &[""]);
-    let has_profiles = || starts("\"profiles\"", &["["]) && (has_type() || has_samples());
-    (has_frames() || has_profiles()).then_some(Confidence::Likely)
-}
-
-pub(super) fn repeats(head: Head) -> Option<Repeats> {
-    let mut exporters = json::values_of(head.bytes, "\"exporter\"");
-    exporters.any(|value| value.starts_with(b"\"profconv")).then_some(Repeats::Converted)
+    let has_frames = head.has("shared", "{") && head.has("frames", "[");
+    let has_type = || has_any("type", &["\"sampled\"", "\"evented\"", "\"O\""]);
+    let has_samples = || head.has("samples", "[") && head.has_key("endValue");
+    (has_frames || head.has("profiles", "[") && (has_type() || has_samples())).then_some(Confidence::Likely)
 }
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
-    sink.with_cache(|sink, tables: &mut Tables| {
-        tables.stacks.trie.clear();
-        tables.stacks.first_equal.clear();
+    sink.with_cache(|sink, stacks: &mut Stacks| {
+        stacks.trie.clear();
+        stacks.first_equal.clear();
+        stacks.sums.clear();
+        stacks.sums.push(Sums::default());
         let mut walker = Walker::new(input);
-        let document = Document::read(&mut walker, sink, tables)?;
+        let document = Document::read(&mut walker, sink, stacks)?;
         walker.finish(sink)?;
-        stage::stage(&document, &tables.stacks.trie, sink)
+        stage::stage(&document, &stacks.trie, sink)
     })
 }
 
-/// What keeps its memory from file to file.
-#[derive(Default)]
-struct Tables {
-    stacks: Stacks,
-    timeline: Timeline,
-}
-
-/// The file's stacks, made of the indexes of its frames.
+/// The file's stacks, made of the indexes of its frames. They keep their memory from file to file.
 #[derive(Default)]
 struct Stacks {
     trie: Trie,
     /// Once the frames are known, the first index with the same content as each, since some tracers
     /// list a frame for every call.
     first_equal: Vec<u32>,
+    /// By stack, what it has cost in the evented profile that is being read.
+    sums: Vec<Sums>,
 }
 
 impl Stacks {
@@ -130,31 +118,24 @@ struct Cost {
     start: i64,
 }
 
-impl Cost {
-    fn of((start, StackCost { stack, value, calls }): (i64, StackCost)) -> Self {
-        Self { stack, amount: Amount::whole(value), calls, start }
-    }
-}
-
 impl Document {
-    fn read(walker: &mut Walker, sink: &mut Sink, tables: &mut Tables) -> Result<Self, Fault> {
+    fn read(walker: &mut Walker, sink: &mut Sink, stacks: &mut Stacks) -> Result<Self, Fault> {
         let mut document = Self::default();
         let mut has_profiles = false;
-        let mut held_bytes = 0;
         walker.object(|walker, key| {
             match key {
                 "shared" => walker.object(|walker, key| match key {
-                    "frames" => document.read_frames(walker, sink, &mut tables.stacks),
+                    "frames" => document.read_frames(walker, sink, stacks),
                     _ => walker.skip(),
                 })?,
                 "profiles" => {
                     has_profiles = true;
                     walker.array(|walker| {
-                        let profile = Profile::read(walker, sink, tables)?;
+                        let profile = Profile::read(walker, sink, stacks)?;
                         let costs = if sink.log.is_some() { 0 } else { size_of_val(&*profile.costs) };
-                        held_bytes += 100 + profile.name.len() + costs;
+                        sink.held += 100 + profile.name.len() + costs;
                         document.profiles.push(profile);
-                        sink.record(held_bytes)
+                        sink.record(0)
                     })?;
                 }
                 "exporter" => document.exporter = walker.string()?,
@@ -193,44 +174,33 @@ impl Document {
 }
 
 impl Profile {
-    fn read(walker: &mut Walker, sink: &mut Sink, tables: &mut Tables) -> Result<Self, Fault> {
+    fn read(walker: &mut Walker, sink: &mut Sink, stacks: &mut Stacks) -> Result<Self, Fault> {
         let start = walker.position();
         let mut name = String::new();
         let mut kind = String::new();
         let mut unit = None;
         let mut samples = sampled::Samples::default();
-        let mut has_events = false;
+        let mut timeline = None;
         walker.object(|walker, key| {
             match key {
                 "name" => name = walker.string()?,
                 "type" => kind = walker.string()?,
                 "unit" if unit.is_none() => unit = Some(read_unit(walker)?),
-                "samples" => samples.read_stacks(walker, sink, &mut tables.stacks)?,
+                "samples" => samples.read_stacks(walker, sink, stacks)?,
                 "weights" => samples.read_weights(walker, sink)?,
-                "events" => {
-                    has_events = true;
-                    let factor = unit.as_ref().map(|&(_, factor)| factor);
-                    evented::read(walker, sink, tables, factor)?;
-                }
+                "events" => timeline = Some(Timeline::read(walker, sink, stacks, unit.unzip().1)?),
                 _ => walker.skip()?,
             }
             Ok(())
         })?;
         let (unit, factor) = unit.ok_or_else(|| Fault::new(start, "a profile has no `unit`"))?;
         let costs = match &*kind {
-            "sampled" => {
-                sink.findings.samples += samples.stacks.len() as u64;
-                samples.costs(factor, sink.log.is_some(), start)?
+            "sampled" => samples.costs(factor, sink, start)?,
+            "evented" => {
+                let timeline =
+                    timeline.ok_or_else(|| Fault::new(start, "an evented profile has no `events`"))?;
+                timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?
             }
-            "evented" if has_events => {
-                let costs = tables.timeline.costs(factor).ok_or_else(|| Fault::too_large(start))?;
-                if sink.log.is_some() {
-                    tables.timeline.stretches(factor).into_iter().map(Cost::of).collect()
-                } else {
-                    costs.into_iter().map(|cost| Cost::of((0, cost))).collect()
-                }
-            }
-            "evented" => return Err(Fault::new(start, "an evented profile has no `events`")),
             _ => {
                 let cause = format!("a profile's `type` is `{kind:.40}`, not `sampled` or `evented`");
                 return Err(Fault::new(start, cause));

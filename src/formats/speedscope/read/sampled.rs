@@ -5,16 +5,16 @@ use itertools::Itertools;
 use super::{Cost, NOT_AN_INDEX, Stacks, frame_index};
 use crate::formats::reading::fractions::Amount;
 use crate::formats::reading::json::{Number, Walker, plain_integer};
-use crate::formats::reading::prefix::common_length;
-use crate::formats::reading::{Fault, Position, Sink};
-use crate::ir::Map;
+use crate::formats::reading::prefix::{Prefix, common_length};
+use crate::formats::reading::{Fault, Position, Sink, check_depth};
+use crate::ir::{Map, StackId};
 use crate::limits;
 
 /// The two lists come one after the other, so the first has to be kept.
 #[derive(Default)]
 pub(super) struct Samples {
     /// Each sample's stack.
-    pub stacks: Vec<u32>,
+    stacks: Vec<u32>,
     /// Runs of equal weights: the weight, and how many samples in a row have it.
     weights: Vec<(Number, usize)>,
 }
@@ -26,10 +26,10 @@ impl Samples {
         sink: &Sink,
         stacks: &mut Stacks,
     ) -> Result<(), Fault> {
-        let mut previous = Previous::default();
+        let mut previous = Prefix::default();
         walker.array(|walker| {
             let child = |parent, frame| stacks.child(parent, frame);
-            let (stack, length) = match previous.plain_stack(walker.input.fill(4096), child) {
+            let (stack, length) = match plain_stack(&mut previous, walker.input.fill(4096), child) {
                 Some(plain) => plain,
                 None => (any_stack(walker, stacks)?, 0),
             };
@@ -56,7 +56,7 @@ impl Samples {
     }
 
     /// Each stack's weights, added up in the base unit. For a log, each sample's.
-    pub(super) fn costs(self, factor: i64, is_logged: bool, at: Position) -> Result<Vec<Cost>, Fault> {
+    pub(super) fn costs(self, factor: i64, sink: &mut Sink, at: Position) -> Result<Vec<Cost>, Fault> {
         let samples = self.stacks.len();
         let weights: usize = self.weights.iter().map(|&(_, count)| count).sum();
         if samples != weights {
@@ -64,6 +64,7 @@ impl Samples {
             let cause = format!("a profile has {samples} samples but {weights} weights; {advice}");
             return Err(Fault::new(at, cause));
         }
+        sink.findings.samples += samples as u64;
         let mut sums = Map::<u32, Amount>::default();
         let mut stacks = self.stacks.into_iter();
         let mut each = Vec::new();
@@ -75,7 +76,7 @@ impl Samples {
             };
             let weight = amount.ok_or_else(|| Fault::too_large(at))?;
             for stack in stacks.by_ref().take(count) {
-                if is_logged {
+                if sink.log.is_some() {
                     each.push(Cost { stack, amount: weight, calls: 0, start: passed.whole });
                     passed = passed.checked_add(weight).ok_or_else(|| Fault::too_large(at))?;
                     continue;
@@ -101,46 +102,28 @@ fn repeated_items(text: &[u8]) -> (usize, usize) {
     (repeats, repeats * item_bytes)
 }
 
-/// The previous sample. The next one usually starts with most of its text, which is then not parsed again.
-#[derive(Default)]
-struct Previous {
-    text: Vec<u8>,
-    /// Where each index ends in the text, and the stack up to there.
-    marks: Vec<(usize, u32)>,
-    /// The indexes that follow the common start, and where each ends.
-    further: Vec<(usize, u32)>,
-}
-
-impl Previous {
-    /// Reads `[1,2,3]` or `[1, 2, 3]` if all of it is at hand, and returns its stack and its length.
-    /// With serde_json in its place, converting a file of 120 MB takes over twice as long.
-    #[inline]
-    fn plain_stack(&mut self, bytes: &[u8], mut child: impl FnMut(u32, u32) -> u32) -> Option<(u32, usize)> {
-        if !bytes.starts_with(b"[") {
+/// Reads `[1,2,3]` or `[1, 2, 3]` if all of it is at hand, and returns its stack and its length. What it shares with
+/// the `previous` one is not parsed again. With serde_json, converting a file of 120 MB takes over twice as long.
+#[inline]
+fn plain_stack(
+    previous: &mut Prefix,
+    bytes: &[u8],
+    mut child: impl FnMut(u32, u32) -> u32,
+) -> Option<(u32, usize)> {
+    let inside = bytes.strip_prefix(b"[")?;
+    let length = memchr::memchr(b']', inside)?;
+    previous.replace(&inside[..length], b',');
+    let (mut start, StackId(mut stack)) = previous.resume();
+    while start <= length {
+        let (index, end) = plain_integer(inside, start + usize::from(inside[start] == b' '))?;
+        if end < length && inside[end] != b',' || previous.depth() == limits::STACK_DEPTH {
             return None;
         }
-        // An index is the same only if the comma or bracket after it is too.
-        let common = common_length(&self.text, bytes);
-        while self.marks.pop_if(|&mut (end, _)| end >= common).is_some() {}
-        let (mut end, mut stack) = self.marks.last().copied().unwrap_or_default();
-        self.further.clear();
-        while bytes[end] != b']' {
-            if end > 0 && bytes[end] != b',' || self.marks.len() + self.further.len() == limits::STACK_DEPTH {
-                return None;
-            }
-            let start = end + 1 + usize::from(bytes.get(end + 1) == Some(&b' '));
-            let (index, index_end) = plain_integer(bytes, start)?;
-            end = index_end;
-            self.further.push((end, index.try_into().ok()?));
-        }
-        for &(end, frame) in &self.further {
-            stack = child(stack, frame);
-            self.marks.push((end, stack));
-        }
-        self.text.truncate(common.min(end + 1));
-        self.text.extend_from_slice(&bytes[self.text.len()..=end]);
-        Some((stack, end + 1))
+        stack = child(stack, index.try_into().ok()?);
+        previous.mark(end, StackId(stack));
+        start = end + 1;
     }
+    Some((stack, length + 2))
 }
 
 /// Reads a stack in any layout and of any length.
@@ -150,7 +133,7 @@ fn any_stack(walker: &mut Walker, stacks: &mut Stacks) -> Result<u32, Fault> {
     walker.array(|walker| {
         stack = stacks.child(stack, frame_index(walker.number()?).ok_or_else(|| walker.fault(NOT_AN_INDEX))?);
         depth += 1;
-        if depth > limits::STACK_DEPTH { Err(Fault::too_deep(walker.position())) } else { Ok(()) }
+        check_depth(depth, walker.position())
     })?;
     Ok(stack)
 }
@@ -175,10 +158,10 @@ mod tests {
         fn the_fast_path_agrees_with_serde_json(
             texts in prop::collection::vec("\\[([0-2]{1,2}, ?){0,4}[-0-2.]{0,2},?\\]?", 1..20),
         ) {
-            let mut previous = Previous::default();
+            let mut previous = Prefix::default();
             let mut trie = crate::ir::Trie::default();
             for text in texts {
-                if let Some((stack, length)) = previous.plain_stack(text.as_bytes(), |a, b| trie.child(a, b)) {
+                if let Some((stack, length)) = plain_stack(&mut previous, text.as_bytes(), |a, b| trie.child(a, b)) {
                     let frames: Vec<u32> = serde_json::from_str(&text[..length]).unwrap();
                     prop_assert_eq!(stack, frames.into_iter().fold(0, |parent, frame| trie.child(parent, frame)));
                 } else {

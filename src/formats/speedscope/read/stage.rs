@@ -20,13 +20,10 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
     let metrics: Vec<Metric> = document.profiles.iter().map(metric_of).collect();
     let has_calls = metrics.iter().any(Metric::is_calls);
     sink.findings.default_metric = metrics.get(document.active).or(metrics.first()).cloned();
-    for metric in &metrics {
-        sink.declare(metric)?;
-    }
+    let ids = metrics.iter().map(|metric| sink.declare(metric)).collect::<Result<Vec<_>, _>>()?;
     let mut fractions = Fractions::default();
-    for (profile, metric) in document.profiles.iter().zip(&metrics) {
-        let has_clock = metric.unit == Unit::Nanoseconds && metric.name != "cpu";
-        let metric = sink.metric(&metric.name, metric.unit)?;
+    for (profile, metric) in document.profiles.iter().zip(ids) {
+        let has_clock = profile.unit == Unit::Nanoseconds && sink.builder.metric(metric).name != "cpu";
         let is_traced = profile.is_evented && exporter.counts_calls();
         let calls = if is_traced { Some(sink.metric(CALLS, Unit::Count)?) } else { None };
         let mut groups: Map<u32, GroupId> = Map::default();
@@ -45,8 +42,7 @@ pub(super) fn stage(document: &Document, trie: &Trie, sink: &mut Sink) -> Result
                 Some(calls) => {
                     sink.add(when, group, stack, &[(metric, cost.amount.whole), (calls, cost.calls)])
                 }
-                None if sink.log.is_some() => fractions.log(sink, when, (metric, group, stack), cost.amount),
-                None => fractions.add(sink.builder, group, stack, metric, cost.amount),
+                None => fractions.add(sink, Some(when), (metric, group, stack), cost.amount),
             }
         }
     }
