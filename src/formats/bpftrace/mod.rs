@@ -9,9 +9,8 @@ use crate::formats::reading::symbols::{binary_named, native_function, script_fra
 use crate::formats::reading::text::{
     self, Memo, hex, integer, is_digits, parenthesized, split_first, split_last, words,
 };
-use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink, Stamps, pseudo};
-use crate::ir::{Builder, Frame, FrameId, Label, Metric, StackId, Unit};
-use crate::limits;
+use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink, Stamps, check_depth, pseudo};
+use crate::ir::{Builder, Frame, FrameId, Label, Metric, Unit};
 use crate::text::decode;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
@@ -101,8 +100,7 @@ fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
             }
             map => (sink.metric(&format!("@{map}"), Unit::Count)?, Some(count)),
         };
-        let stack =
-            leaf_first.iter().rev().fold(StackId::ROOT, |stack, &frame| sink.builder.push(stack, frame));
+        let stack = sink.stack(leaf_first.into_iter().rev());
         let group = sink.group(labels, false);
         sink.builder.add(group, stack, id, value.ok_or_else(|| Fault::too_large(at))?);
         sink.record(0)?;
@@ -157,9 +155,6 @@ impl Entry {
             Line::Count(count) => found = Some(count),
             // bcc draws this between the kernel's frames and the user's.
             Line::Other | Line::Frame(b"--") => {}
-            Line::Frame(_) if self.leaf_first.len() == limits::STACK_DEPTH => {
-                return Err(Fault::too_deep(at));
-            }
             Line::Frame(text) => match process(text) {
                 Some(process) => keys.extend(process),
                 None => self.leaf_first.push(frames.get_or_insert(text, || frame(sink.builder, text))),
@@ -172,6 +167,7 @@ impl Entry {
                 _ => pseudo::set(&mut self.labels, label, &decode(key)),
             }
         }
+        check_depth(self.leaf_first.len(), at)?;
         Ok(found)
     }
 }

@@ -8,8 +8,12 @@ use crate::formats::reading::fractions::{Amount, Fractions};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::pseudo::{self, end_of_commands, last_py_spy_pid, py_spy_pid};
 use crate::formats::reading::symbols::plain_frame;
-use crate::formats::reading::text::{self, Memo, integer, is_digits, line_number, parenthesized, split_last};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Repeats, Sink};
+use crate::formats::reading::text::{
+    self, Memo, file_name_line, integer, is_digits, name_and_place, parenthesized, split_last, split_line,
+};
+use crate::formats::reading::{
+    Confidence, Fault, Head, Input, Piecewise, Position, Repeats, Sink, check_depth,
+};
 use crate::ir::{Builder, FrameId, GroupId, Label, Set, StackId};
 use crate::limits;
 use crate::text::decode;
@@ -51,15 +55,9 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     read_lines(Counts::of(input.head()), true, input, sink)
 }
 
-/// A worker's frames by their text, for each [`Spelling`].
+/// A worker's frames by their text: the usual ones, and those of Python's sampler.
 #[derive(Default)]
 struct Frames([Memo<FrameId>; 2]);
-
-#[derive(Clone, Copy)]
-enum Spelling {
-    Usual,
-    PythonSampler,
-}
 
 /// How many counts end each line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,15 +125,16 @@ fn read_lines(counts: Counts, is_whole_file: bool, input: &mut Input, sink: &mut
             if counts == Counts::Two {
                 text = split_count(text).map_or(text, |(front, _)| front);
             }
-            let (pseudo_frames, text) = split_pseudo_frames(text);
+            let (labels, pseudo_frames, text) = split_pseudo_frames(text);
             let group = match pseudo_frames {
                 [] => unlabelled,
-                _ => groups.get_or_insert(pseudo_frames, || group_of(pseudo_frames, sink)),
+                _ => groups.get_or_insert(pseudo_frames, || sink.group(labels, kind.is_calls())),
             };
-            let spelling =
-                if pseudo_frames.starts_with(THREAD_ID) { Spelling::PythonSampler } else { Spelling::Usual };
-            let stack = parse_stack(text, spelling, &mut prefixes[spelling as usize], frames, sink.builder)
-                .ok_or_else(|| Fault::too_deep(at))?;
+            let spelling = usize::from(pseudo_frames.starts_with(THREAD_ID));
+            let stack = parse_stack(text, &mut prefixes[spelling], sink.builder, |builder, piece| {
+                frames.0[spelling].get_or_insert(piece, || [frame, python_frame][spelling](builder, piece))
+            });
+            check_depth(prefixes[spelling].depth(), at)?;
             let amount = scaled(count, *factor).ok_or_else(|| Fault::too_large(at))?;
             if amount.fraction != 0 && !is_whole_file {
                 return Err(Fault::new(at, "a count has a fraction"));
@@ -149,43 +148,33 @@ fn read_lines(counts: Counts, is_whole_file: bool, input: &mut Input, sink: &mut
     Ok(())
 }
 
-/// Parses the frames that differ from the previous line's. `None` means that there are too many.
+/// Parses the frames that differ from the previous line's, up to one more than a stack may have.
 #[inline]
 fn parse_stack(
     text: &[u8],
-    spelling: Spelling,
     prefix: &mut Prefix,
-    frames: &mut Frames,
     builder: &mut Builder,
-) -> Option<StackId> {
+    mut frame: impl FnMut(&mut Builder, &[u8]) -> FrameId,
+) -> StackId {
     prefix.replace(text, b';');
     let (mut start, mut stack) = prefix.resume();
-    while start < text.len() {
+    while start < text.len() && prefix.depth() <= limits::STACK_DEPTH {
         let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(text.len() - start);
         let piece = text[start..end].trim_ascii();
         if !piece.is_empty() {
-            let frame = frames.0[spelling as usize].get_or_insert(piece, || match spelling {
-                Spelling::Usual => frame(builder, piece),
-                Spelling::PythonSampler => python_frame(builder, piece),
-            });
+            let frame = frame(builder, piece);
             stack = builder.push(stack, frame);
             prefix.mark(end, stack);
         }
-        if prefix.depth() > limits::STACK_DEPTH {
-            return None;
-        }
         start = end + 1;
     }
-    Some(stack)
+    stack
 }
 
 /// Whether a lone frame is `NAME (FILE:LINE)`, as few other lines that end in a number are.
 fn has_place(frame: &[u8]) -> bool {
-    parenthesized(frame).is_some_and(|(name, place)| {
-        let file =
-            split_last(place, b':').filter(|(_, line)| is_digits(line)).map_or(place, |(file, _)| file);
-        !name.contains(&b' ') && is_file(file)
-    })
+    let Some((name, place)) = parenthesized(frame) else { return false };
+    !name.contains(&b' ') && is_file(split_line(place).map_or(place, |(file, _)| file))
 }
 
 fn is_comment(line: &[u8]) -> bool {
@@ -219,18 +208,21 @@ fn pid_of_open_command(line: &[u8]) -> Option<&[u8]> {
     if is_closed { None } else { last_py_spy_pid(line) }
 }
 
-/// The frames that name a process or a thread, and the real ones.
+/// The labels of the frames that name a process or a thread, those frames, and the real ones.
 #[inline]
-fn split_pseudo_frames(stack: &[u8]) -> (&[u8], &[u8]) {
+fn split_pseudo_frames(stack: &[u8]) -> (Vec<Label>, &[u8], &[u8]) {
+    let mut labels = Vec::new();
     let mut rest = stack;
     while rest.starts_with(b"process ") || rest.starts_with(b"thread (") || rest.starts_with(THREAD_ID) {
-        let end = pseudo_frame_end(rest);
-        if !set_labels(&rest[..end], &mut Vec::new()) {
+        // All of py-spy's processes count as one frame.
+        let end = if py_spy_pid(rest).is_some() { end_of_commands(rest) } else { memchr::memchr(b';', rest) };
+        let end = end.unwrap_or(rest.len());
+        if !set_labels(&rest[..end], &mut labels) {
             break;
         }
         rest = rest.get(end + 1..).unwrap_or_default();
     }
-    (&stack[..stack.len() - rest.len()], rest)
+    (labels, &stack[..stack.len() - rest.len()], rest)
 }
 
 /// If a frame names a process or a thread, sets its labels.
@@ -245,46 +237,21 @@ fn set_labels(frame: &[u8], labels: &mut Vec<Label>) -> bool {
     true
 }
 
-/// Where the first frame ends. All of py-spy's processes count as one.
-fn pseudo_frame_end(text: &[u8]) -> usize {
-    let end = if py_spy_pid(text).is_some() { end_of_commands(text) } else { memchr::memchr(b';', text) };
-    end.unwrap_or(text.len())
-}
-
-fn group_of(mut leading: &[u8], sink: &mut Sink) -> GroupId {
-    let mut labels = Vec::new();
-    while !leading.is_empty() {
-        let end = pseudo_frame_end(leading);
-        set_labels(&leading[..end], &mut labels);
-        leading = leading.get(end + 1..).unwrap_or_default();
-    }
-    sink.group(labels, sink.context.input_metric.0.is_calls())
-}
-
 /// The frame of `NAME (FILE:LINE)`, of `NAME (FILE)`, or else of a bare name.
 fn frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
-    if let Some((name, place)) = parenthesized(piece) {
-        if let Some((file, line)) = split_last(place, b':')
-            && is_digits(line)
-        {
-            return builder.frame_at(name, file, integer(line).map_or(0, line_number));
-        }
-        if is_file(place) {
-            return builder.frame_at(name, place, 0);
-        }
+    let without_line = parenthesized(piece).filter(|(_, file)| is_file(file));
+    match name_and_place(piece).or(without_line.map(|(name, file)| (name, file, 0))) {
+        Some((name, file, line)) => builder.frame_at(name, file, line),
+        None => plain_frame(builder, piece),
     }
-    plain_frame(builder, piece)
 }
 
 /// The frame of `FILE:NAME:LINE`, or of a marker such as `<GC>`.
 fn python_frame(builder: &mut Builder, piece: &[u8]) -> FrameId {
-    if let Some((front, line)) = split_last(piece, b':')
-        && let Some(line) = integer(line)
-        && let Some((file, name)) = split_last(front, b':')
-    {
-        return builder.frame_at(name, file, line_number(line));
+    match file_name_line(piece) {
+        Some((name, file, line)) => builder.frame_at(name, file, line),
+        None => frame(builder, piece),
     }
-    frame(builder, piece)
 }
 
 /// Whether what follows a name in parentheses is a file, and not its parameters, say.

@@ -60,35 +60,14 @@ enum Lines {
 /// So much text is made at a time.
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Writes one batch of lines while the next is made.
+/// Makes the lines in the order of their stacks' text, and writes one batch of them while the next is made.
 fn write_lines(tree: &Tree, labels: &[Cow<str>], out: &mut dyn Write) -> io::Result<()> {
-    let pending = vec![(0, Lines::Callees, 0)];
-    let mut walk = Walk { tree, labels, ranks: ranks(labels), line: Vec::new(), pending };
-    let mut batch = Vec::new();
-    let mut next = Vec::new();
-    walk.fill(&mut batch);
-    while !walk.pending.is_empty() {
-        let ((), written) = parallel::beside(true, || walk.fill(&mut next), || out.write_all(&batch));
-        written?;
-        std::mem::swap(&mut batch, &mut next);
-    }
-    out.write_all(&batch)
-}
-
-/// Makes the lines in the order of their stacks' text, without making all that text first.
-struct Walk<'a> {
-    tree: &'a Tree,
-    labels: &'a [Cow<'a, str>],
-    ranks: Vec<[usize; 2]>,
-    line: Vec<u8>,
-    /// A node, which of its lines are meant, and the length of the text before its label.
-    pending: Vec<(usize, Lines, usize)>,
-}
-
-impl Walk<'_> {
-    /// Replaces the batch with the next lines.
-    fn fill(&mut self, batch: &mut Vec<u8>) {
-        let Self { tree, labels, ranks, line, pending } = self;
+    let ranks = ranks(labels);
+    let mut line = Vec::new();
+    // A node, which of its lines are meant, and the length of the text before its label.
+    let mut pending = vec![(0, Lines::Callees, 0)];
+    // Replaces a batch with the next lines, and says whether more follow.
+    let mut fill = |batch: &mut Vec<u8>| {
         batch.clear();
         while batch.len() < BATCH_BYTES
             && let Some((node, lines, length)) = pending.pop()
@@ -99,7 +78,7 @@ impl Walk<'_> {
                 line.push(if lines == Lines::Own { b' ' } else { b';' });
             }
             if lines == Lines::Own {
-                batch.extend_from_slice(line);
+                batch.extend_from_slice(&line);
                 push_decimal(batch, tree.own[node]);
                 batch.push(b'\n');
                 continue;
@@ -116,7 +95,16 @@ impl Walk<'_> {
             pending[first..]
                 .sort_unstable_by_key(|&(child, lines, _)| Reverse(ranks[tree.place(child)][lines as usize]));
         }
+        !pending.is_empty()
+    };
+    let mut batch = Vec::new();
+    let mut next = Vec::new();
+    let mut has_more = fill(&mut batch);
+    while has_more {
+        parallel::beside(true, || has_more = fill(&mut next), || out.write_all(&batch)).1?;
+        std::mem::swap(&mut batch, &mut next);
     }
+    out.write_all(&batch)
 }
 
 /// For each label, where its two kinds of [`Lines`] sort. They need not be neighbours: `f2` comes after

@@ -1,9 +1,8 @@
 //! The CPU profile: a header, records of a count and a stack, and a trailer, all in machine words.
 
 use super::{Recording, maps};
-use crate::formats::reading::{Fault, Input, Position, Sink};
+use crate::formats::reading::{Fault, Input, Position, Sink, check_depth};
 use crate::ir::{Metric, Period, Unit};
-use crate::limits;
 
 /// The frames of the profiler's signal handler, which old versions left directly above the leaf.
 const HANDLER: [&str; 4] = ["__restore_rt", "__restore", "CpuProfiler::prof_handler", "ProfileData::Add"];
@@ -61,18 +60,16 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
     }
     let period_ns = i64::try_from(words[3]).ok().and_then(|period_us| period_us.checked_mul(1000));
     let period_ns = period_ns.ok_or_else(|| Fault::too_large(Position::Byte(3 * format.bytes as u64)))?;
-    let mut recording = Recording::new();
+    let mut recording = Recording::default();
     let has_trailer = loop {
         let at = Position::Byte(input.offset());
         if !format.read(input, 2, &mut words) {
             break false;
         }
         let count = words[0];
-        let depth = words[1];
-        if depth > limits::STACK_DEPTH as u64 {
-            return Err(Fault::too_deep(at));
-        }
-        if !format.read(input, depth as usize, &mut words) {
+        let depth = usize::try_from(words[1]).unwrap_or(usize::MAX);
+        check_depth(depth, at)?;
+        if !format.read(input, depth, &mut words) {
             break false;
         }
         if count == 0 && words == [0] {
@@ -107,7 +104,7 @@ pub(super) fn read(format: WordFormat, input: &mut Input, sink: &mut Sink) -> Re
         sink.findings.warnings.push(if cpu_id.is_some() { UNSURE_TIME } else { NO_TIME }.into());
     }
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, &HANDLER, |builder, stack, [count]| {
+    recording.resolve(sink, regions, &HANDLER, |builder, stack, [count]| {
         let time = count.checked_mul(period_ns).ok_or_else(|| Fault::too_large(Position::Whole))?;
         match cpu_id {
             Some(cpu) => builder.add_each(group, stack, &[(samples, count), (cpu, time)]),

@@ -9,10 +9,9 @@
 
 use super::heap;
 use crate::formats::reading::perf::without_offset;
-use crate::formats::reading::text::{CUT_LINE, integer, line_number, split_first, split_last, words};
-use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink};
-use crate::ir::{Builder, FrameId, Metric, MetricId, StackId, Unit};
-use crate::limits;
+use crate::formats::reading::text::{CUT_LINE, integer, split_first, split_line, words};
+use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink, check_depth};
+use crate::ir::{Builder, FrameId, Metric, MetricId, Unit};
 use crate::text::decode;
 
 /// Go lists all allocations before those in use.
@@ -66,10 +65,10 @@ pub(super) fn read(kind: Kind, input: &mut Input, sink: &mut Sink) -> Result<(),
         sink.findings.cumulative = Some(Cumulative::new(metrics[0].clone(), None));
     }
     let group = sink.group(Vec::new(), false);
-    let stage = |values: &[i64], frames: &mut Vec<FrameId>, builder: &mut Builder| {
-        let stack = frames.drain(..).rev().fold(StackId::ROOT, |stack, frame| builder.push(stack, frame));
+    let stage = |values: &[i64], frames: &mut Vec<FrameId>, sink: &mut Sink| {
+        let stack = sink.stack(frames.drain(..).rev());
         for (&metric, &value) in ids.iter().zip(values) {
-            builder.add(group, stack, metric, value);
+            sink.builder.add(group, stack, metric, value);
         }
     };
 
@@ -83,18 +82,16 @@ pub(super) fn read(kind: Kind, input: &mut Input, sink: &mut Sink) -> Result<(),
             sink.damage(at, CUT_LINE)?;
         } else if let Some(text) = line.text.strip_prefix(b"#\t") {
             frames.push(frame(text, sink.builder));
-            if frames.len() > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(at));
-            }
+            check_depth(frames.len(), at)?;
         } else if let Some(rate) = line.text.strip_prefix(b"cycles/second=") {
             cycles_per_second = integer(rate).unwrap_or(0);
         } else if !line.text.starts_with(b"#") && !line.text.starts_with(b"sampling period=") {
-            stage(&values, &mut frames, sink.builder);
+            stage(&values, &mut frames, sink);
             values = record(&kind, line.text, cycles_per_second).unwrap_or_default();
             if values.is_empty() { sink.damage(at, "not a record of this profile")? } else { sink.record(0)? }
         }
     }
-    stage(&values, &mut frames, sink.builder);
+    stage(&values, &mut frames, sink);
     Ok(())
 }
 
@@ -120,6 +117,6 @@ fn frame(text: &[u8], builder: &mut Builder) -> FrameId {
     let mut fields = text.split(|&byte| byte == b'\t').filter(|field| !field.is_empty());
     let address = fields.next().unwrap_or_default();
     let name = fields.next().map_or(address, without_offset);
-    let (file, line) = fields.next().and_then(|place| split_last(place, b':')).unwrap_or_default();
-    builder.frame_at(name, file, integer(line).map_or(0, line_number))
+    let (file, line) = fields.next().and_then(split_line).unwrap_or_default();
+    builder.frame_at(name, file, line)
 }

@@ -4,7 +4,7 @@
 
 use super::{Recording, maps};
 use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
-use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink};
+use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink, check_depth};
 use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
 
@@ -94,7 +94,7 @@ impl Kind {
 
 pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let mut kind = read_header(input)?;
-    let mut recording = Recording::new();
+    let mut recording = Recording::default();
     let has_map = read_records(&mut kind, input, &mut recording, sink)?;
     if !has_map && kind.needs_map {
         let end = Position::Line(input.lines_read());
@@ -114,7 +114,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         sink.findings.cumulative = Some(Cumulative::new(Metric::new(counter, Unit::Count), loader));
     }
     let group = sink.group(Vec::new(), false);
-    recording.resolve(sink, &regions, &[], |builder, mut stack, values| {
+    recording.resolve(sink, regions, &[], |builder, mut stack, values| {
         // One frame always stays.
         while let Some((above, frame)) = builder.pop(stack)
             && above != StackId::ROOT
@@ -179,9 +179,7 @@ fn read_records(
             sink.damage(at, "not a record of allocations")?;
             continue;
         };
-        if addresses.len() > limits::STACK_DEPTH {
-            return Err(Fault::too_deep(at));
-        }
+        check_depth(addresses.len(), at)?;
         // Only the option `prof_accum` makes jemalloc count them.
         kind.has_allocations |= kind.is_jemallocs && values[2] > 0;
         // Every address is a return address, the leaf too.

@@ -15,7 +15,6 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, word_bytes: Option<u8>) -
     let mut regions = Vec::new();
     // What lines such as `build=/srv/app` define, for `$build` in later paths. The latest comes first.
     let mut variables: Vec<(String, String)> = Vec::new();
-    let mut held_bytes = 0;
     let ended = sink.last_written();
     loop {
         let offset = input.offset();
@@ -32,8 +31,7 @@ pub(super) fn read(input: &mut Input, sink: &mut Sink, word_bytes: Option<u8>) -
             }
             region.clues.ended = ended;
             region.clues.word_bytes = word_bytes;
-            held_bytes += 200 + region.path.len() + region.build_id.len();
-            sink.check_memory(held_bytes)?;
+            sink.hold(200 + region.path.len() + region.build_id.len())?;
             regions.push(region);
         } else if let Some((name, value)) =
             text.split_once('=').filter(|(name, _)| !name.trim().contains(' '))

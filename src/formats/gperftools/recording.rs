@@ -1,18 +1,25 @@
 //! One file's stacks of addresses, held until its memory map says what they mean.
 
+use itertools::Itertools;
+
 use crate::formats::reading::native::{Addresses, Chain, Region};
+use crate::formats::reading::places::{Origin, Place};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::stack_sums::StackSums;
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::{Builder, Interner, Set, StackId};
+use crate::ir::{Builder, Interner, StackId};
 
 /// One file's distinct stacks of addresses, each with `N` sums.
+#[derive(educe::Educe)]
+#[educe(Default)]
 pub(super) struct Recording<const N: usize> {
     /// The distinct addresses, numbered.
+    #[educe(Default = Interner::with_capacity(1 << 11))]
     addresses: Interner<u64>,
     /// Each is the numbers of its addresses, root first.
     stacks: StackSums<(), N>,
     /// By the hash of an address, the number of the last one met. It is quicker than the interner.
+    #[educe(Default = vec![0; 1 << RECENT_BITS])]
     recent: Vec<u32>,
 }
 
@@ -21,14 +28,6 @@ const RECENT_BITS: u32 = 13;
 const CLUES: usize = 64;
 
 impl<const N: usize> Recording<N> {
-    pub(super) fn new() -> Self {
-        Self {
-            addresses: Interner::with_capacity(1 << 11),
-            stacks: StackSums::default(),
-            recent: vec![0; 1 << RECENT_BITS],
-        }
-    }
-
     /// Adds a record. `None` means that a sum overflowed.
     #[inline]
     pub(super) fn add(
@@ -57,12 +56,13 @@ impl<const N: usize> Recording<N> {
     pub(super) fn resolve(
         &self,
         sink: &mut Sink,
-        regions: &[Region],
+        mut regions: Vec<Region>,
         handler: &[&str],
         mut sample: impl FnMut(&mut Builder, StackId, [i64; N]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
+        let places = self.places(&mut regions);
         sink.with_cache(|sink, (known, shortcuts): &mut (Addresses, Shortcuts)| {
-            let chains = self.chains(sink, known, regions);
+            let chains = known.chains(&places, Origin::File, &regions, sink);
             let frames = chains.iter().flat_map(|chain| known.frames(chain));
             let functions: Vec<_> = frames.map(|&frame| sink.builder.function_of(frame)).collect();
             sink.builder.hold(functions.into_iter());
@@ -95,34 +95,30 @@ impl<const N: usize> Recording<N> {
         })
     }
 
-    /// The frames at each address, by its number.
-    fn chains(&self, sink: &mut Sink, known: &mut Addresses, regions: &[Region]) -> Vec<Chain> {
-        let mut chains = vec![0..0; self.addresses.len()];
-        let mut by_region = vec![Vec::new(); regions.len()];
-        for (number, &address) in self.addresses.iter().enumerate() {
+    /// The place of each address, by its number. Gives each region some return addresses as clues.
+    fn places(&self, regions: &mut [Region]) -> Vec<Place> {
+        let place = |&address: &u64| {
             let after = regions.partition_point(|region| region.start <= address);
             match after.checked_sub(1).filter(|&region| address < regions[region].end) {
-                Some(region) => by_region[region].push(number),
-                None => chains[number] = known.unmapped(sink.builder, address),
+                Some(region) => {
+                    Place { region: region as u32, offset: regions[region].file_offset_of(address) }
+                }
+                None => Place { region: u32::MAX, offset: address },
+            }
+        };
+        let places: Vec<Place> = self.addresses.iter().map(place).collect();
+        let callers =
+            self.stacks.iter().take(CLUES).flat_map(|((), numbers, _)| numbers.iter().rev().skip(1));
+        for Place { region, offset } in
+            callers.sorted_unstable().dedup().map(|&number| places[number as usize])
+        {
+            if let Some(region) = regions.get_mut(region as usize).filter(|it| it.clues.returns.len() < CLUES)
+            {
+                // A caller's address has had 1 taken off.
+                region.clues.returns.push(offset.wrapping_add(1));
             }
         }
-        let first_stacks = self.stacks.iter().take(CLUES);
-        let is_caller: Set<&u32> =
-            first_stacks.flat_map(|((), numbers, _)| numbers.iter().rev().skip(1)).collect();
-        for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
-            let addresses: Vec<u64> = numbers.iter().map(|&number| self.addresses[number]).collect();
-            let mut region = region.clone();
-            let callers = numbers.iter().filter(|&&number| is_caller.contains(&(number as u32))).take(CLUES);
-            // A caller's address has had 1 taken off.
-            let returns =
-                callers.map(|&number| region.file_offset_of(self.addresses[number]).wrapping_add(1));
-            region.clues.returns = returns.collect();
-            let resolved = known.resolve(sink, &region, &addresses);
-            for (number, chain) in numbers.into_iter().zip(resolved) {
-                chains[number] = chain;
-            }
-        }
-        chains
+        places
     }
 }
 
@@ -138,7 +134,7 @@ mod tests {
         fn the_shortcuts_give_each_stack_its_own_sum(
             records in prop::collection::vec(prop::collection::vec(prop_oneof![0..2u64, 0..5000u64], 0..5), 0..200),
         ) {
-            let mut recording = Recording::<1>::new();
+            let mut recording = Recording::<1>::default();
             let mut plain = std::collections::BTreeMap::new();
             for record in records {
                 recording.add(record.iter().copied(), [1]).unwrap();

@@ -6,9 +6,8 @@ use super::layout::{Layout, is_side_band};
 use super::sources::SourceSamples;
 use crate::formats::reading::perf::{Event, when};
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, split_first};
-use crate::formats::reading::{Fault, Input, Position, Sink};
-use crate::ir::{Builder, FrameId, GroupId, StackId};
-use crate::limits;
+use crate::formats::reading::{Fault, Input, Position, Sink, check_depth};
+use crate::ir::{Builder, FrameId, GroupId};
 use crate::text::decode;
 
 const UNKNOWN_LINE: &str = "neither a sample's header nor one of its frames";
@@ -97,9 +96,11 @@ impl Parser {
         let samples = std::mem::take(&mut self.lost);
         let group = sink.group(Vec::new(), false);
         let stack = sink.lost();
-        for (metric, value) in event.sums(samples, samples.saturating_mul(period.unwrap_or(1))) {
-            sink.builder.add(group, stack, metric, value);
-        }
+        sink.builder.add_each(
+            group,
+            stack,
+            &event.sums(samples, samples.saturating_mul(period.unwrap_or(1))),
+        );
     }
 
     /// Whether a last line without a line break shows no sign of being cut.
@@ -140,9 +141,7 @@ impl Parser {
             }
             self.start_sample(&Header::default(), at, sink);
         }
-        if self.frames.len() == limits::STACK_DEPTH {
-            return Err(Fault::too_deep(at));
-        }
+        check_depth(self.frames.len() + 1, at)?;
         let key = if text.is_named() { text.place } else { line };
         let frame = self.known_frames.get_or_insert(key, || text.intern(sink.builder));
         self.frames.push(frame);
@@ -216,15 +215,10 @@ impl Parser {
         if let Some(time_ns) = time_ns {
             sink.findings.saw_time(time_ns);
         }
-        let stack =
-            self.frames.iter().rev().fold(StackId::ROOT, |stack, &frame| sink.builder.push(stack, frame));
-        if let Some(sources) = &mut self.sources {
-            sources.add(sink.log.is_some().then(|| when(time_ns)), group, stack, event.values(period))?;
-            return sink.record(sources.footprint());
-        }
-        match &mut sink.log {
-            Some(log) => log.add(when(time_ns), group, stack, event.values(period)),
-            None => event.add(sink.builder, group, stack, period),
+        let stack = sink.stack(self.frames.iter().rev().copied());
+        match &mut self.sources {
+            Some(sources) => sources.add(when(time_ns), group, stack, event.values(period), sink)?,
+            None => sink.add(when(time_ns), group, stack, &event.values(period)),
         }
         sink.record(0)
     }

@@ -5,6 +5,7 @@
 //! to be that of its lowest address outside headers, and its lines in other files are left out.
 
 use super::frames::SourceLine;
+use crate::formats::reading::perf::Costs;
 use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{Builder, Frame, FrameId, Function, GroupId, Map, MappingId, MetricId, StackId, StrId};
 
@@ -15,23 +16,17 @@ struct Claim {
     address: u64,
 }
 
-type Timed = (When, GroupId, StackId, Vec<(MetricId, i64)>);
-
 /// Until then, a frame is that of a function in the file of its line.
 #[derive(Default)]
 pub(super) struct SourceSamples {
-    sums: Map<(GroupId, StackId, MetricId), i64>,
-    /// Each sample, in the place of the sums, if a log needs it.
-    timed: Vec<Timed>,
+    samples: Vec<(When, GroupId, StackId, Costs)>,
+    /// Unless a log needs each sample, those of one stack and event add up at this place.
+    places: Map<(GroupId, StackId, [MetricId; 3]), usize>,
     /// By the function without a file.
     files: Map<(Function, Option<MappingId>), (Claim, StrId)>,
 }
 
 impl SourceSamples {
-    pub(super) fn footprint(&self) -> usize {
-        64 * self.sums.len()
-    }
-
     /// Gives a frame its source line, unless it is a bare address or has a file.
     pub(super) fn locate(
         &mut self,
@@ -60,33 +55,33 @@ impl SourceSamples {
 
     pub(super) fn add(
         &mut self,
-        when: Option<When>,
+        when: When,
         group: GroupId,
         stack: StackId,
-        values: impl Iterator<Item = (MetricId, i64)>,
+        costs: Costs,
+        sink: &mut Sink,
     ) -> Result<(), Fault> {
-        if let Some(when) = when {
-            self.timed.push((when, group, stack, values.collect()));
-            return Ok(());
+        let new = self.samples.len();
+        let place = *self.places.entry((group, stack, costs.map(|(metric, _)| metric))).or_insert(new);
+        if place == new || sink.log.is_some() {
+            self.samples.push((when, group, stack, costs));
+            return sink.check_memory(128 * self.places.len());
         }
-        for (metric, value) in values {
-            let sum = self.sums.entry((group, stack, metric)).or_default();
-            *sum = sum.checked_add(value).ok_or_else(|| Fault::too_large(Position::Whole))?;
+        for ((_, sum), (_, cost)) in self.samples[place].3.iter_mut().zip(costs) {
+            *sum = sum.checked_add(cost).ok_or_else(|| Fault::too_large(Position::Whole))?;
         }
         Ok(())
     }
 
     pub(super) fn stage(&self, sink: &mut Sink) {
-        let sum = |(&(group, stack, metric), &sum)| (When::Next, group, stack, vec![(metric, sum)]);
-        for (when, group, held, values) in self.sums.iter().map(sum).chain(self.timed.iter().cloned()) {
-            let builder = &mut *sink.builder;
-            let links = std::iter::successors(builder.pop(held), |&(above, _)| builder.pop(above));
-            let mut stack = StackId::ROOT;
-            for (_, frame) in links.collect::<Vec<_>>().into_iter().rev() {
-                let frame = self.in_own_file(frame, builder);
-                stack = builder.push(stack, frame);
+        for &(when, group, mut held, costs) in &self.samples {
+            let mut leaf_first = Vec::new();
+            while let Some((above, frame)) = sink.builder.pop(held) {
+                leaf_first.push(self.in_own_file(frame, sink.builder));
+                held = above;
             }
-            sink.add(when, group, stack, &values);
+            let stack = sink.stack(leaf_first.into_iter().rev());
+            sink.add(when, group, stack, &costs);
         }
     }
 

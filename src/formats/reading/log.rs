@@ -31,6 +31,7 @@ struct Entry {
     values: Range<usize>,
 }
 
+#[derive(Default)]
 pub(crate) struct Log {
     /// The input, if its order is to be kept.
     ordered: Option<InputId>,
@@ -44,7 +45,7 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn new(ordered: Option<InputId>) -> Self {
-        Self { ordered, entries: Vec::new(), values: Vec::new(), ends_ns: Map::default(), start_ns: None }
+        Self { ordered, ..Self::default() }
     }
 
     pub(crate) fn add(
@@ -84,34 +85,34 @@ impl Log {
         }
         self.entries.sort_by_key(|entry| entry.start_ns);
 
-        let lost = take_lost(sink);
-        match sink.context.window {
-            Some(window) => self.cut(window, lost, sink),
-            None => {
-                for (group, stack, metric, value) in lost {
-                    sink.builder.add(group, stack, metric, value);
-                }
+        // The log lacks the sums of `[lost]` for which no time is known.
+        let sums = sink.builder.unstage_samples();
+        let lost_stack = sink.lost_stack;
+        for (group, stack, values) in sums.iter().filter(|&(_, stack, _)| lost_stack == Some(stack)) {
+            let costs: Vec<_> = sink.declared().iter().map(|&metric| (metric, values[metric])).collect();
+            match sink.context.window {
+                Some(_) => self.add(When::Next, group, stack, costs),
+                None => sink.builder.add_each(group, stack, &costs),
             }
+        }
+        if let Some(window) = sink.context.window {
+            self.cut(window, sink);
         }
         self.stage(sink);
     }
 
     /// Keeps what lies in the window. Cost without a time may lie there or not, so it is possibly lost.
-    fn cut(&mut self, window: Window, lost: Vec<Cost>, sink: &mut Sink) {
+    fn cut(&mut self, window: Window, sink: &mut Sink) {
         let mut untimed: BTreeMap<MetricId, i64> = BTreeMap::new();
-        let mut leave_out = |metric, value: i64| {
-            let sum = untimed.entry(metric).or_default();
-            *sum = sum.saturating_add(value);
-        };
-        for (_, _, metric, value) in lost {
-            leave_out(metric, value);
-        }
         let mut started = 0;
         let mut last_end_ns = 0;
         self.entries.retain_mut(|entry| {
             let values = &mut self.values[entry.values.clone()];
             let Some(start_ns) = entry.start_ns else {
-                values.iter().for_each(|&(metric, value)| leave_out(metric, value));
+                for &(metric, value) in values.iter() {
+                    let sum = untimed.entry(metric).or_default();
+                    *sum = sum.saturating_add(value);
+                }
                 return false;
             };
             started += u64::from(window.contains(start_ns));
@@ -181,16 +182,4 @@ impl Log {
         group.place = self.ordered.clone().map(|input| Place { input, number });
         (group, thread)
     }
-}
-
-type Cost = (GroupId, StackId, MetricId, i64);
-
-/// Unstages all sums, and returns those of `[lost]` that the log lacks, as no time is known for them.
-fn take_lost(sink: &mut Sink) -> Vec<Cost> {
-    let sums = sink.builder.unstage_samples();
-    let mut lost = Vec::new();
-    for (group, stack, values) in sums.iter().filter(|&(_, stack, _)| sink.lost_stack == Some(stack)) {
-        lost.extend(sink.declared().iter().map(|&metric| (group, stack, metric, values[metric])));
-    }
-    lost
 }

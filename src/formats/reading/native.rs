@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::Sink;
+use super::places::{Origin, Place};
 use super::text::is_digits;
 use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
 use crate::symbolize::Clues;
@@ -67,20 +70,51 @@ impl Addresses {
         &self.frames[chain.start as usize..chain.end as usize]
     }
 
-    /// The chain at each of a region's addresses.
-    pub(crate) fn resolve(&mut self, sink: &mut Sink, region: &Region, addresses: &[u64]) -> Vec<Chain> {
+    /// The chain at each place.
+    pub(crate) fn chains(
+        &mut self,
+        places: &[Place],
+        origin: Origin,
+        regions: &[Region],
+        sink: &mut Sink,
+    ) -> Vec<Chain> {
+        let mut chains = vec![0..0; places.len()];
+        let mut by_region = vec![Vec::new(); regions.len()];
+        for (number, place) in places.iter().enumerate() {
+            match by_region.get_mut(place.region as usize) {
+                Some(numbers) => numbers.push(number),
+                None => chains[number] = self.unmapped(sink.builder, place.offset),
+            }
+        }
+        for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
+            let mut offsets: Vec<u64> = numbers.iter().map(|&number| places[number].offset).collect();
+            if origin == Origin::FirstSegment {
+                sink.context.symbolizer.to_file_offsets(region, &mut offsets);
+            }
+            for (number, chain) in numbers.into_iter().zip(self.resolve(sink, region, &offsets)) {
+                chains[number] = chain;
+            }
+        }
+        chains
+    }
+
+    /// The chain at each of these offsets in a region's file.
+    fn resolve(&mut self, sink: &mut Sink, region: &Region, offsets: &[u64]) -> Vec<Chain> {
         let recorded = region.recorded(sink.builder);
         let has_clues = region.clues != Clues::default();
         let choice = has_clues.then(|| sink.context.symbolizer.choice(region)).flatten();
         let key = BinaryKey { recorded, is_main: region.is_main, choice };
         let binary =
             self.binaries.entry(key).or_insert_with(|| Binary { mapping: recorded, chains: Map::default() });
-        let offsets = || addresses.iter().map(|&address| region.file_offset_of(address));
-        let known: Vec<Option<Chain>> = offsets().map(|offset| binary.chains.get(&offset).cloned()).collect();
-        let mut new: Vec<u64> =
-            offsets().zip(&known).filter(|(_, chain)| chain.is_none()).map(|(offset, _)| offset).collect();
-        new.sort_unstable();
-        new.dedup();
+        let known: Vec<Option<Chain>> =
+            offsets.iter().map(|offset| binary.chains.get(offset).cloned()).collect();
+        let new = known
+            .iter()
+            .positions(Option::is_none)
+            .map(|at| offsets[at])
+            .sorted_unstable()
+            .dedup()
+            .collect_vec();
 
         let mut symbols = Vec::new();
         if !new.is_empty() {
@@ -109,12 +143,12 @@ impl Addresses {
             }
             binary.chains.insert(address, start..self.frames.len() as u32);
         }
-        let chains = offsets().zip(known);
-        chains.map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[&offset].clone())).collect()
+        let chains = offsets.iter().zip(known);
+        chains.map(|(offset, chain)| chain.unwrap_or_else(|| binary.chains[offset].clone())).collect()
     }
 
     /// The chain of an address that is in no mapping.
-    pub(crate) fn unmapped(&mut self, builder: &mut Builder, address: u64) -> Chain {
+    fn unmapped(&mut self, builder: &mut Builder, address: u64) -> Chain {
         let chain = self.unmapped.entry(address).or_insert_with(|| {
             self.frames.push(unresolved(builder, None, address));
             self.frames.len() as u32 - 1..self.frames.len() as u32

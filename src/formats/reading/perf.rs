@@ -2,7 +2,7 @@
 
 use super::text::{hex, split_last};
 use super::{Fault, Findings, Sink, When};
-use crate::ir::{Builder, Extent, GroupId, Label, Metric, MetricId, Period, StackId, Unit};
+use crate::ir::{Extent, Label, Metric, MetricId, Period, Unit};
 
 /// The letters that may follow an event's name, such as `u` for user space.
 const MODIFIERS: &str = "ukhpPGHISDWebR";
@@ -17,6 +17,9 @@ pub(crate) struct Event {
     /// On a hybrid processor, the share of one kind of core, such as `cpu_atom/cycles/`.
     share: Option<MetricId>,
 }
+
+/// One for each metric of an event. In the place of one that it lacks, 0 is added to `samples`.
+pub(crate) type Costs = [(MetricId, i64); 3];
 
 impl Event {
     /// Declares the metrics of an event, as perf spells it. `period` is that of its first sample.
@@ -54,28 +57,16 @@ impl Event {
 
     /// What one sample adds to each metric.
     #[inline]
-    pub(crate) fn values(self, period: Option<i64>) -> impl Iterator<Item = (MetricId, i64)> {
+    pub(crate) fn values(self, period: Option<i64>) -> Costs {
         self.sums(1, period.unwrap_or(1))
     }
 
     /// The same for so many samples, whose periods add up to `periods`.
     #[inline]
-    pub(crate) fn sums(self, samples: i64, periods: i64) -> impl Iterator<Item = (MetricId, i64)> {
-        let weighted = [self.own, self.share].into_iter().flatten().map(move |metric| (metric, periods));
-        weighted.chain([(self.samples, samples)])
-    }
-
-    /// Stages one sample.
-    #[inline]
-    pub(crate) fn add(self, builder: &mut Builder, group: GroupId, stack: StackId, period: Option<i64>) {
-        let weight = period.unwrap_or(1);
-        match self.own {
-            Some(own) => builder.add_each(group, stack, &[(self.samples, 1), (own, weight)]),
-            None => builder.add(group, stack, self.samples, 1),
-        }
-        if let Some(share) = self.share {
-            builder.add(group, stack, share, weight);
-        }
+    pub(crate) fn sums(self, samples: i64, periods: i64) -> Costs {
+        let weighted =
+            |metric: Option<MetricId>| metric.map_or((self.samples, 0), |metric| (metric, periods));
+        [(self.samples, samples), weighted(self.own), weighted(self.share)]
     }
 }
 

@@ -4,7 +4,7 @@ use super::Sink;
 use super::native::{Addresses, Region};
 use crate::ir::FrameId;
 
-/// Some code in one of a file's regions.
+/// Some code in one of a file's regions. Beyond the last region, the offset is an address in no mapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     pub region: u32,
@@ -28,24 +28,7 @@ pub(crate) fn frames_at(
     regions: &[Region],
     sink: &mut Sink,
 ) -> Vec<Vec<FrameId>> {
-    let mut by_region = vec![Vec::new(); regions.len()];
-    for (number, place) in places.iter().enumerate() {
-        by_region[place.region as usize].push(number);
-    }
-    let mut frames = vec![Vec::new(); places.len()];
     sink.with_cache(|sink, known: &mut Addresses| {
-        for (region, numbers) in regions.iter().zip(by_region).filter(|(_, numbers)| !numbers.is_empty()) {
-            let mut offsets: Vec<u64> = numbers.iter().map(|&number| places[number].offset).collect();
-            if origin == Origin::FirstSegment {
-                sink.context.symbolizer.to_file_offsets(region, &mut offsets);
-            }
-            let load_bias = region.start.wrapping_sub(region.file_offset);
-            let addresses: Vec<u64> = offsets.iter().map(|offset| offset.wrapping_add(load_bias)).collect();
-            let chains = known.resolve(sink, region, &addresses);
-            for (number, chain) in numbers.into_iter().zip(chains) {
-                frames[number] = known.frames(&chain).to_vec();
-            }
-        }
-    });
-    frames
+        known.chains(places, origin, regions, sink).iter().map(|chain| known.frames(chain).to_vec()).collect()
+    })
 }

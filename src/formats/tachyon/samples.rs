@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::formats::reading::binary::Bytes;
-use crate::formats::reading::{Fault, Input, Position, Sink, When};
+use crate::formats::reading::{Fault, Input, Position, Sink, When, check_depth};
 use crate::ir::{FrameId, GroupId, Label, MetricId, StackId};
-use crate::limits;
 
 /// The same stack again, many times.
 const REPEAT: u8 = 0;
@@ -84,9 +83,7 @@ impl Samples {
 
             held_frames -= thread.path.len();
             let (kept, added) = change(stream, encoding, thread.path.len()).ok_or_else(damaged)?;
-            if kept.saturating_add(added) > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(Position::Whole));
-            }
+            check_depth(kept.saturating_add(added), Position::Whole)?;
             for _ in 0..added {
                 let frame = varint(stream).and_then(|index| self.frames.get(index as usize));
                 leaf_first.push(*frame.ok_or_else(damaged)?);

@@ -1,16 +1,18 @@
 //! The frames of Austin's text, in every version's spelling.
 
-use crate::formats::reading::text::{integer, is_integer, line_number, parenthesized, split_last};
+use crate::formats::reading::text::{
+    file_name_line, integer, is_integer, line_number, name_and_place, parenthesized, split_last,
+};
 use crate::ir::{Builder, FrameId};
 
 /// The frame with this name, file and line, as either encoding gives them.
-pub(super) fn frame(builder: &mut Builder, name: &[u8], file: &[u8], line: i64) -> FrameId {
+pub(super) fn frame(builder: &mut Builder, name: &[u8], file: &[u8], line: u32) -> FrameId {
     let name = if name.is_empty() { b"<unknown>" } else { name };
     // In austinp's native frames the "file" is an address and the "line" an offset.
     if file.starts_with(b"native@") || file == b"kernel" {
         return builder.frame_at(name, b"", 0);
     }
-    builder.frame_at(name, file, line_number(line))
+    builder.frame_at(name, file, line)
 }
 
 /// If `rest` starts with a piece such as `L12`, which is the line of the frame before it, its length.
@@ -29,38 +31,21 @@ pub(super) fn has_any(stack: &[u8]) -> bool {
 pub(super) fn parse(builder: &mut Builder, text: &[u8]) -> Option<FrameId> {
     let (name, file, line) = match split_last(text, b';') {
         Some((piece, line)) if line_piece(line).is_some() => {
-            let (name, file) = parenthesized(piece).or_else(|| name_after_file(piece))?;
-            (name, file, &line[1..])
+            let (name, file) =
+                parenthesized(piece).or_else(|| split_last(piece, b':').map(|(file, name)| (name, file)))?;
+            (name, file, integer(&line[1..]).map_or(0, line_number))
         }
         _ => one_piece(text)?,
     };
-    Some(frame(builder, name, file, integer(line).unwrap_or(0)))
+    Some(frame(builder, name, file, line))
 }
 
 /// The name, file and line of `FILE:NAME:LINE`, of `NAME (FILE:LINE)`, or of a frame that is no function.
-fn one_piece(piece: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+fn one_piece(piece: &[u8]) -> Option<(&[u8], &[u8], u32)> {
     match piece {
-        b":GC:" | b":GC:0" => return Some((b"GC", b"", b"")),
-        b":INVALID:" | b":INVALID:0" => return Some((b"INVALID", b"", b"")),
-        b"<idle>" | b"Bad sample" => return Some((piece, b"", b"")),
-        _ => {}
+        b":GC:" | b":GC:0" => Some((b"GC", b"", 0)),
+        b":INVALID:" | b":INVALID:0" => Some((b"INVALID", b"", 0)),
+        b"<idle>" | b"Bad sample" => Some((piece, b"", 0)),
+        _ => file_name_line(piece).or_else(|| name_and_place(piece)),
     }
-    if let Some((front, line)) = split_line(piece) {
-        let (name, file) = name_after_file(front)?;
-        return Some((name, file, line));
-    }
-    let (name, place) = parenthesized(piece)?;
-    let (file, line) = split_line(place)?;
-    Some((name, file, line))
-}
-
-/// The name and the file of `FILE:NAME`.
-fn name_after_file(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (file, name) = split_last(text, b':')?;
-    Some((name, file))
-}
-
-/// Takes a final `:LINE` off.
-fn split_line(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    split_last(text, b':').filter(|(_, line)| is_integer(line))
 }

@@ -7,9 +7,11 @@ mod frames;
 mod mojo;
 mod text;
 
+use crate::formats::marks;
 use crate::formats::reading::text::integer;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Repeats, Sink, When};
 use crate::ir::{GroupId, Label, Metric, MetricId, Period, StackId, Unit};
+use crate::text::decode;
 
 pub(super) fn recognizes(head: Head) -> Option<Confidence> {
     if mojo::recognizes(head.bytes) { Some(Confidence::Certain) } else { text::recognizes(head) }
@@ -45,7 +47,7 @@ enum Mode {
 
 impl Mode {
     fn parse(name: &[u8]) -> Self {
-        match name.trim_ascii() {
+        match name {
             b"cpu" => Self::Cpu,
             b"memory" => Self::Memory,
             b"full" => Self::Full,
@@ -98,18 +100,86 @@ const METRICS: [(&str, Unit, i64); 4] = [
     ("dealloc_space", Unit::Bytes, 1),
 ];
 
-/// Those of [`METRICS`] that have been declared.
-#[derive(Default)]
-struct Metrics([Option<MetricId>; 4]);
+/// What a sample's numbers measure. profconv says so in `# holds:` where no mode can.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Measure {
+    #[default]
+    ByMode,
+    /// Full mode, with times that are only there to fill the line.
+    MemoryOnly,
+    Metric(MetricId),
+}
 
-impl Metrics {
-    /// Makes a mode's metrics exist, even if no sample follows.
-    fn declare(&mut self, sink: &mut Sink, mode: Mode) -> Result<(), Fault> {
-        self.add(sink, GroupId::default(), StackId::ROOT, Weights::single(mode, 0), Position::Whole)
+/// What the metadata has said of one run of Austin. A file can hold several.
+#[derive(Default)]
+struct Run {
+    mode: Mode,
+    measure: Measure,
+    /// Those of [`METRICS`] that have been declared.
+    metrics: [Option<MetricId>; 4],
+    /// It comes before the mode.
+    interval_ns: Option<i64>,
+    /// profconv writes an interval only because readers need one.
+    is_made_up: bool,
+}
+
+impl Run {
+    fn note(&mut self, key: &[u8], value: &[u8], sink: &mut Sink) -> Result<(), Fault> {
+        let value = value.trim_ascii();
+        let nanoseconds = || integer(value).filter(|&us| us > 0)?.checked_mul(1000);
+        match key {
+            b"austin" => *self = Self { metrics: self.metrics, ..Self::default() },
+            b"generator" => self.is_made_up = true,
+            b"interval" if !self.is_made_up => self.interval_ns = nanoseconds(),
+            b"mode" => self.set_mode(Mode::parse(value), sink)?,
+            b"duration" => sink.findings.add_duration(nanoseconds().unwrap_or(0)),
+            b"estimates" => sink.findings.estimated |= marks::estimated_in(value),
+            b"holds" if value == b"memory" => self.measure = Measure::MemoryOnly,
+            b"holds" if let Some(metric) = Metric::from_mark(&decode(value)) => {
+                self.measure = Measure::Metric(sink.declare(&metric)?)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn set_mode(&mut self, mode: Mode, sink: &mut Sink) -> Result<(), Fault> {
+        self.mode = mode;
+        if let Some(interval_ns) = self.interval_ns {
+            let clock = Metric::new(if mode == Mode::Cpu { "cpu" } else { "wall" }, Unit::Nanoseconds);
+            sink.findings.timing.period.get_or_insert(Period::new(clock, interval_ns));
+        }
+        // Its metrics exist even if no sample follows.
+        if self.measure == Measure::ByMode {
+            self.stage(sink, GroupId::default(), StackId::ROOT, Weights::single(mode, 0), Position::Whole)?;
+        }
+        Ok(())
+    }
+
+    /// Counts a sample.
+    #[inline]
+    fn add(
+        &mut self,
+        sink: &mut Sink,
+        group: GroupId,
+        stack: StackId,
+        mut weights: Weights,
+        at: Position,
+    ) -> Result<(), Fault> {
+        if self.measure == Measure::MemoryOnly {
+            weights = Weights { wall: None, cpu: None, ..weights };
+        }
+        if let Measure::Metric(metric) = self.measure {
+            sink.add(When::Next, group, stack, &[(metric, weights.allocated.or(weights.wall).unwrap_or(0))]);
+        } else {
+            self.stage(sink, group, stack, weights, at)?;
+        }
+        sink.findings.samples += 1;
+        sink.record(0)
     }
 
     #[inline]
-    fn add(
+    fn stage(
         &mut self,
         sink: &mut Sink,
         group: GroupId,
@@ -120,19 +190,13 @@ impl Metrics {
         let values = [weights.wall, weights.cpu, weights.allocated, weights.freed];
         let mut costs = [Default::default(); METRICS.len()];
         let mut count = 0;
-        for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.0).zip(METRICS) {
+        for ((value, known), (name, unit, factor)) in values.into_iter().zip(&mut self.metrics).zip(METRICS) {
             let Some(value) = value else { continue };
-            let metric = match *known {
-                Some(metric) => metric,
-                None => {
-                    if name == "alloc_space" {
-                        sink.findings.default_metric = Some(Metric::new(name, unit));
-                    }
-                    *known.insert(sink.metric(name, unit)?)
-                }
-            };
-            let value = value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?;
-            costs[count] = (metric, value);
+            if known.is_none() && name == "alloc_space" {
+                sink.findings.default_metric = Some(Metric::new(name, unit));
+            }
+            let metric = *known.insert(known.map_or_else(|| sink.metric(name, unit), Ok)?);
+            costs[count] = (metric, value.checked_mul(factor).ok_or_else(|| Fault::too_large(at))?);
             count += 1;
         }
         // The wall time comes first.
@@ -141,34 +205,6 @@ impl Metrics {
             sink.add(when, group, stack, &costs[..count]);
         }
         Ok(())
-    }
-}
-
-/// Gathers a run's timing from its metadata, where `interval` comes before `mode`.
-#[derive(Default)]
-struct RunTiming {
-    interval_ns: Option<i64>,
-    /// profconv writes an interval only because readers need one.
-    is_made_up: bool,
-}
-
-impl RunTiming {
-    fn note(&mut self, key: &[u8], value: &[u8], sink: &mut Sink) {
-        let nanoseconds = || integer(value.trim_ascii()).filter(|&us| us > 0)?.checked_mul(1000);
-        match key {
-            b"austin" => *self = Self::default(),
-            b"generator" => self.is_made_up = true,
-            b"interval" if !self.is_made_up => self.interval_ns = nanoseconds(),
-            b"mode" => {
-                let clock = if Mode::parse(value) == Mode::Cpu { "cpu" } else { "wall" };
-                if let Some(interval_ns) = self.interval_ns {
-                    let period = Period::new(Metric::new(clock, Unit::Nanoseconds), interval_ns);
-                    sink.findings.timing.period.get_or_insert(period);
-                }
-            }
-            b"duration" => sink.findings.add_duration(nanoseconds().unwrap_or(0)),
-            _ => {}
-        }
     }
 }
 

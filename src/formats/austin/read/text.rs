@@ -1,11 +1,10 @@
 //! Austin's text: `THREAD[;FRAME]... NUMBERS` on each line, and `# key: value` between them.
 
-use super::{Metrics, Mode, RunTiming, Weights, frames, labels};
-use crate::formats::marks;
+use super::{Mode, Run, Weights, frames, labels};
 use crate::formats::reading::prefix::Prefix;
 use crate::formats::reading::text::{CUT_LINE, Memo, integer, is_digits, split_first, split_last};
-use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, When};
-use crate::ir::{Builder, FrameId, GroupId, Metric, MetricId, StackId};
+use crate::formats::reading::{Confidence, Fault, Head, Input, Piecewise, Position, Sink, check_depth};
+use crate::ir::{Builder, FrameId, GroupId, StackId};
 use crate::limits;
 use crate::text::decode;
 
@@ -96,38 +95,10 @@ fn split_number(text: &[u8]) -> Option<(&[u8], i64)> {
     Some((front.strip_suffix(b" ")?, integer(digits)?))
 }
 
-/// The mode that a line of metadata sets. A new run starts in the default one.
-fn mode_set_by(line: &[u8]) -> Option<Mode> {
-    if line.starts_with(b"# austin:") {
-        return Some(Mode::Wall);
-    }
-    line.strip_prefix(b"# mode:").map(Mode::parse)
-}
-
 /// Whether a line names only processes. Version 1 ends with one, and without a line break.
 fn is_bare_process(line: &[u8]) -> bool {
     let is_process = |piece: &[u8]| piece.starts_with(b"Process ");
     is_process(line) && line.split(|&byte| byte == b';').all(|piece| piece.is_empty() || is_process(piece))
-}
-
-/// What a sample's numbers measure. profconv says so in `# holds:` where no mode can.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Measure {
-    #[default]
-    ByMode,
-    /// Full mode, with times that are only there to fill the line.
-    MemoryOnly,
-    Metric(MetricId),
-}
-
-impl Measure {
-    fn parse(value: &[u8], sink: &mut Sink) -> Result<Self, Fault> {
-        match Metric::from_mark(&decode(value)) {
-            Some(metric) => sink.declare(&metric).map(Self::Metric),
-            None if value == b"memory" => Ok(Self::MemoryOnly),
-            None => Ok(Self::ByMode),
-        }
-    }
 }
 
 /// A worker's frames, by their text.
@@ -137,7 +108,7 @@ struct Frames(Memo<FrameId>);
 /// The mode of a file's first sample, in which all its pieces are read.
 pub(super) fn first_mode(head: Head) -> Mode {
     let header = head.lines().take_while(|line| thread(line).is_none());
-    header.filter_map(mode_set_by).last().unwrap_or(Mode::Wall)
+    header.filter_map(|line| line.strip_prefix(b"# mode: ")).last().map_or(Mode::Wall, Mode::parse)
 }
 
 impl Piecewise for Mode {
@@ -149,96 +120,51 @@ impl Piecewise for Mode {
 /// Reads lines that start in one mode, and returns the mode at their end.
 pub(super) fn read(mode: Mode, input: &mut Input, sink: &mut Sink) -> Result<Mode, Fault> {
     sink.with_cache(|sink, frames| {
-        let mut parser = Parser { mode, ..Parser::default() };
+        let mut run = Run { mode, ..Run::default() };
+        let mut threads = Memo::default();
+        let mut prefix = Prefix::default();
         while let Some(line) = input.line()? {
             let text = line.text.trim_ascii_start();
             let at = Position::Line(line.number);
-            if text.starts_with(b"#") {
-                parser.metadata(text, line.is_complete, sink)?;
-            } else if line.is_complete {
-                parser.sample(text, at, frames, sink)?;
-            } else if !is_bare_process(text) {
-                sink.damage(at, CUT_LINE)?;
+            if let Some(comment) = text.strip_prefix(b"#") {
+                if let Some((key, value)) = split_first(comment, b":").filter(|_| line.is_complete) {
+                    run.note(key.trim_ascii_start(), value, sink)?;
+                }
+            } else if !line.is_complete {
+                if !is_bare_process(text) {
+                    sink.damage(at, CUT_LINE)?;
+                }
+            } else if let Some((group, stack, weights)) = sample(text, run.mode, &mut threads, sink) {
+                let stack = parse_stack(stack, &mut prefix, frames, sink.builder);
+                check_depth(prefix.depth(), at)?;
+                match stack {
+                    Some(stack) => run.add(sink, group, stack, weights, at)?,
+                    None => sink.damage(at, "a frame is in no form that Austin writes")?,
+                }
+            } else {
+                sink.damage(at, "not a sample; is other output mixed into the file?")?;
             }
         }
-        Ok(parser.mode)
+        Ok(run.mode)
     })
 }
 
-#[derive(Default)]
-struct Parser {
+/// A sample's thread, the text of its stack, and its numbers. `threads` has the groups by the start of their lines.
+#[inline]
+fn sample<'a>(
+    line: &'a [u8],
     mode: Mode,
-    measure: Measure,
-    metrics: Metrics,
-    timing: RunTiming,
-    /// Each thread's group, by the start of its lines.
-    threads: Memo<GroupId>,
-    prefix: Prefix,
-}
-
-impl Parser {
-    fn metadata(&mut self, line: &[u8], is_complete: bool, sink: &mut Sink) -> Result<(), Fault> {
-        if is_complete && let Some((key, value)) = split_first(line[1..].trim_ascii_start(), b":") {
-            self.timing.note(key, value, sink);
-        }
-        self.mode = mode_set_by(line).unwrap_or(self.mode);
-        if line.starts_with(b"# austin:") {
-            self.measure = Measure::ByMode;
-        } else if let Some(value) = line.strip_prefix(b"# holds: ") {
-            self.measure = Measure::parse(value, sink)?;
-        } else if let Some(mark) = line.strip_prefix(b"# estimates: ") {
-            sink.findings.estimated |= marks::estimated_in(mark);
-        } else if line.starts_with(b"# mode:") && is_complete && self.measure == Measure::ByMode {
-            self.metrics.declare(sink, self.mode)?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn sample(
-        &mut self,
-        line: &[u8],
-        at: Position,
-        frames: &mut Frames,
-        sink: &mut Sink,
-    ) -> Result<(), Fault> {
-        let Some((group, stack, weights)) = self.split(line, sink) else {
-            return sink.damage(at, "not a sample; is other output mixed into the file?");
-        };
-        let stack = parse_stack(stack, &mut self.prefix, frames, sink.builder);
-        if self.prefix.depth() > limits::STACK_DEPTH {
-            return Err(Fault::too_deep(at));
-        }
-        let Some(stack) = stack else {
-            return sink.damage(at, "a frame is in no form that Austin writes");
-        };
-        match self.measure {
-            Measure::ByMode => self.metrics.add(sink, group, stack, weights, at)?,
-            Measure::MemoryOnly => {
-                let memory = Weights { wall: None, cpu: None, ..weights };
-                self.metrics.add(sink, group, stack, memory, at)?;
-            }
-            Measure::Metric(metric) => {
-                let value = weights.allocated.or(weights.wall).unwrap_or(0);
-                sink.add(When::Next, group, stack, &[(metric, value)]);
-            }
-        }
-        sink.findings.samples += 1;
-        sink.record(0)
-    }
-
-    /// A sample's thread, the text of its stack, and its numbers.
-    #[inline]
-    fn split<'a>(&mut self, line: &'a [u8], sink: &mut Sink) -> Option<(GroupId, &'a [u8], Weights)> {
-        let (thread, rest) = thread(line)?;
-        let (stack, weights) = numbers(rest, self.mode, thread.is_version_1)?;
-        let group = self.threads.get_or_insert(&line[..line.len() - rest.len()], || {
-            let (interpreter, id) = split_first(thread.id, b":").unwrap_or((b"", thread.id));
-            sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false)
-        });
-        let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
-        weights.is_sound().then_some((group, stack, weights))
-    }
+    threads: &mut Memo<GroupId>,
+    sink: &mut Sink,
+) -> Option<(GroupId, &'a [u8], Weights)> {
+    let (thread, rest) = thread(line)?;
+    let (stack, weights) = numbers(rest, mode, thread.is_version_1)?;
+    let group = threads.get_or_insert(&line[..line.len() - rest.len()], || {
+        let (interpreter, id) = split_first(thread.id, b":").unwrap_or((b"", thread.id));
+        sink.group(labels(&decode(thread.pid), &decode(interpreter), &decode(id)), false)
+    });
+    let stack = if stack.is_empty() { stack } else { stack.strip_prefix(b";")? };
+    weights.is_sound().then_some((group, stack, weights))
 }
 
 /// Parses the frames that differ from the previous line's.

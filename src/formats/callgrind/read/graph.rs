@@ -1,13 +1,13 @@
 //! Adding up a file's blocks, and working out each function's inclusive cost and calls, which it does
 //! not state.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::inclusive::{Cycles, Inclusive};
+use super::inclusive::inclusive;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{
-    Builder, Calls, Cost, Detail, Edge, Estimated, Frame, FrameId, Function, FunctionId, Interner, Label,
-    Map, MetricId, StagedGraph, StrId,
+    Builder, Calls, Cost, Detail, Edge, Estimated, Frame, Function, FunctionId, Interner, Label, Map,
+    MetricId, Set, StagedGraph, StrId,
 };
 
 /// What tells a function of the file from the others.
@@ -20,97 +20,47 @@ pub(super) struct Key {
     pub line: u32,
 }
 
-/// A line of a function.
+/// A line of a function, and the function that it calls, or none for its self cost.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Site {
-    pub function: u32,
+    pub function: usize,
     pub line: u32,
+    pub callee: Option<usize>,
 }
 
-/// A sum for each row. Rows that nothing was added to are 0.
 #[derive(Default)]
-struct Column(Vec<i64>);
-
-impl Column {
-    /// `None` means that the sum overflowed.
-    fn add(&mut self, row: u32, value: i64) -> Option<()> {
-        let row = row as usize;
-        if self.0.len() <= row {
-            self.0.resize(row + 1, 0);
-        }
-        self.0[row] = self.0[row].checked_add(value)?;
-        Some(())
-    }
-
-    fn get(&self, row: usize) -> i64 {
-        self.0.get(row).copied().unwrap_or(0)
-    }
-}
-
-/// A function's calls, wide enough for any sum.
-#[derive(Clone, Copy, Default)]
-struct CallSums {
-    total: i128,
-    /// Those from other functions.
-    primitive: i128,
+struct Sums {
+    calls: i64,
+    /// One for each metric.
+    costs: Vec<i64>,
 }
 
 #[derive(Default)]
 pub(super) struct Graph {
-    functions: Interner<Key>,
-    metrics: Vec<MetricId>,
-    /// The column of an event that counts calls.
-    calls_column: Option<usize>,
-    /// The rows of `own`.
-    lines: Interner<Site>,
-    /// Self costs, a column for each metric.
-    own: Vec<Column>,
-    /// The rows of `edge_costs` and `edge_calls`: where a call is made, and its callee.
-    edges: Interner<(Site, u32)>,
-    edge_costs: Vec<Column>,
-    edge_calls: Column,
+    pub functions: Interner<Key>,
+    pub metrics: Interner<MetricId>,
+    sums: Map<Site, Sums>,
 }
 
 impl Graph {
-    pub(super) fn function(&mut self, key: Key) -> u32 {
-        self.functions.intern(key)
-    }
-
-    /// A metric's column, which is added if it is new.
-    pub(super) fn column(&mut self, metric: MetricId, counts_calls: bool) -> usize {
-        let column = self.metrics.iter().position(|&known| known == metric).unwrap_or(self.metrics.len());
-        if column == self.metrics.len() {
-            self.metrics.push(metric);
-            self.own.push(Column::default());
-            self.edge_costs.push(Column::default());
-        }
-        if counts_calls {
-            self.calls_column.get_or_insert(column);
-        }
-        column
-    }
-
     pub(super) fn footprint(&self) -> usize {
-        (100 + 80 * self.metrics.len()) * (self.functions.len() + self.lines.len() + self.edges.len())
+        (100 + 80 * self.metrics.len()) * (self.functions.len() + self.sums.len())
     }
 
-    /// Adds costs, each to its column: those of a callee and its number of calls, or else self costs. `None` means
-    /// that a sum overflowed.
+    /// Adds costs, each to the metric at its place. `None` means that a sum overflowed.
     pub(super) fn add(
         &mut self,
         site: Site,
-        call: Option<(u32, i64)>,
-        mut costs: impl Iterator<Item = (usize, i64)>,
+        calls: i64,
+        costs: impl Iterator<Item = (usize, Option<i64>)>,
     ) -> Option<()> {
-        let (row, columns) = match call {
-            Some((callee, calls)) => {
-                let row = self.edges.intern((site, callee));
-                self.edge_calls.add(row, calls)?;
-                (row, &mut self.edge_costs)
-            }
-            None => (self.lines.intern(site), &mut self.own),
-        };
-        costs.try_for_each(|(column, cost)| columns[column].add(row, cost))
+        let sums = self.sums.entry(site).or_default();
+        sums.calls = sums.calls.checked_add(calls)?;
+        sums.costs.resize(self.metrics.len(), 0);
+        for (column, cost) in costs {
+            sums.costs[column] = sums.costs[column].checked_add(cost?)?;
+        }
+        Some(())
     }
 
     /// Stages the costs so far, and forgets them. `root` is the name of the function that profconv adds to
@@ -121,159 +71,103 @@ impl Graph {
         root: Option<StrId>,
         sink: &mut Sink,
     ) -> Result<(), Fault> {
-        let ends = self.ends();
-        let calls = self.calls(&ends, root.is_some());
-        let ids = self.intern_functions(&ends, root, sink.builder);
-        let group = sink.group(labels, calls.iter().any(|calls| calls.total > 0));
-        let mut staged = StagedGraph::new(group, self.metrics.clone(), ids.len(), self.edges.len());
-        self.stage_lines_and_edges(&ends, &ids, &mut staged, sink.builder);
-        self.stage_nodes(&ends, &ids, &calls, root.is_some(), &mut staged)?;
+        let rows = self.take_rows();
+        let ids = self.intern_functions(&rows, root, sink.builder);
+        let mut calls = self.calls(&rows);
+        let mut by_metric = Vec::new();
+        for (column, &metric) in self.metrics.iter().enumerate() {
+            let mut own = vec![0; ids.len()];
+            let mut edges = Vec::new();
+            for (site, sums) in &rows {
+                match site.callee {
+                    Some(callee) => edges.push((site.function, callee, sums.costs[column].into())),
+                    None => own[site.function] += i128::from(sums.costs[column]),
+                }
+            }
+            // In profconv's files an edge may have a count of 1 that was made up, but an event has the true ones.
+            if root.is_some() && sink.builder.metric(metric).is_calls() {
+                calls =
+                    calls.iter().zip(&own).map(|(&[_, primitive], &all)| [all, primitive.min(all)]).collect();
+            }
+            by_metric.push(inclusive(&own, &edges, root.is_some()));
+        }
 
-        self.lines = Interner::default();
-        self.edges = Interner::default();
-        for column in self.own.iter_mut().chain(&mut self.edge_costs).chain([&mut self.edge_calls]) {
-            column.0.clear();
+        let group = sink.group(labels, calls.iter().any(|&[total, _]| total > 0));
+        let mut staged = StagedGraph::new(group, self.metrics.to_vec(), ids.len(), rows.len());
+        for (Site { function, line, callee }, Sums { calls, costs }) in rows {
+            let Some(function) = ids[function] else { continue };
+            let site = sink.builder.frame(Frame { function, line, ..Frame::default() });
+            if let Some(callee) = callee.and_then(|callee| ids[callee]) {
+                let costs = costs.into_iter().map(|inclusive| Cost { own: 0, inclusive });
+                staged.push_edge(
+                    Edge { site, callee, detail: Detail::Inclusive },
+                    Calls::new(calls, true),
+                    costs,
+                );
+            } else if callee.is_none() && costs.iter().any(|&cost| cost != 0) {
+                staged.push_own(site, costs);
+            }
+        }
+        let narrowed = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
+        for (function, (id, [total, primitive])) in ids.into_iter().zip(calls).enumerate() {
+            let Some(id) = id else { continue };
+            let costs: Vec<i64> = by_metric.iter().map(|costs| narrowed(costs[function].0)).try_collect()?;
+            staged.push_node(id, Calls { total: narrowed(total)?, primitive: narrowed(primitive)? }, costs);
+            if by_metric.iter().any(|costs| costs[function].1) {
+                staged.mark(id, Estimated::STACKS);
+            }
         }
         Ok(sink.builder.add_graph(staged)?)
     }
 
-    /// Each edge's caller and callee. Old Xdebug and others never name a callee's file, so a callee that
-    /// has no block of its own is the one function of that name which has.
-    fn ends(&self) -> Vec<(usize, usize)> {
-        let mut has_block = vec![false; self.functions.len()];
-        for site in self.lines.iter().chain(self.edges.iter().map(|(site, _)| site)) {
-            has_block[site.function as usize] = true;
-        }
-        // `None` for a name that several have.
-        let mut by_name = Map::default();
-        for (function, key) in self.functions.iter().enumerate() {
-            if has_block[function] {
-                by_name.entry(key.name).and_modify(|only| *only = None).or_insert(Some(function));
-            }
-        }
-        let mut ends = Vec::with_capacity(self.edges.len());
-        for &(site, callee) in self.edges.iter() {
-            let caller = site.function as usize;
-            let mut callee = callee as usize;
-            if !has_block[callee]
-                && self.functions[callee].file == self.functions[caller].file
-                && let Some(&Some(only)) = by_name.get(&self.functions[callee].name)
+    /// Old Xdebug and others never name a callee's file, so a callee that has no block of its own is the one function
+    /// of that name which has.
+    fn take_rows(&mut self) -> Vec<(Site, Sums)> {
+        let mut rows = self.sums.drain().collect_vec();
+        let with_block: Set<usize> = rows.iter().map(|(site, _)| site.function).collect();
+        let by_name = with_block.iter().into_group_map_by(|&&function| self.functions[function].name);
+        for (site, sums) in &mut rows {
+            sums.costs.resize(self.metrics.len(), 0);
+            if let Some(callee) = site.callee.as_mut().filter(|callee| !with_block.contains(*callee))
+                && self.functions[*callee].file == self.functions[site.function].file
+                && let Some(&[&only]) = by_name.get(&self.functions[*callee].name).map(Vec::as_slice)
             {
-                callee = only;
+                *callee = only;
             }
-            ends.push((caller, callee));
         }
-        ends
+        rows
     }
 
-    /// Each function's calls, by the edges into it.
-    fn calls(&self, ends: &[(usize, usize)], is_own_file: bool) -> Vec<CallSums> {
-        let mut calls = vec![CallSums::default(); self.functions.len()];
-        for (row, &(caller, callee)) in ends.iter().enumerate() {
-            let count = i128::from(self.edge_calls.get(row));
-            calls[callee].total += count;
-            if caller != callee {
-                calls[callee].primitive += count;
-            }
-        }
-        // In profconv's files an edge may have a count of 1 that was made up, but an event has the true ones.
-        if let Some(column) = self.calls_column.filter(|_| is_own_file) {
-            for (calls, total) in calls.iter_mut().zip(self.own_by_function(column)) {
-                *calls = CallSums { total, primitive: calls.primitive.min(total) };
-            }
+    /// Each function's calls by the edges into it: all, and those from other functions.
+    fn calls(&self, rows: &[(Site, Sums)]) -> Vec<[i128; 2]> {
+        let mut calls = vec![[0; 2]; self.functions.len()];
+        for (site, sums) in rows {
+            let Some(callee) = site.callee else { continue };
+            calls[callee][0] += i128::from(sums.calls);
+            calls[callee][1] += i128::from(if callee == site.function { 0 } else { sums.calls });
         }
         calls
-    }
-
-    fn own_by_function(&self, column: usize) -> Vec<i128> {
-        let mut sums = vec![0; self.functions.len()];
-        for (row, site) in self.lines.iter().enumerate() {
-            sums[site.function as usize] += i128::from(self.own[column].get(row));
-        }
-        sums
     }
 
     /// The profile's function for each one here that has a cost or an edge.
     /// Those that differ only in their object keep it as their system name.
     fn intern_functions(
         &self,
-        ends: &[(usize, usize)],
+        rows: &[(Site, Sums)],
         root: Option<StrId>,
         builder: &mut Builder,
     ) -> Vec<Option<FunctionId>> {
-        let mut is_used = vec![false; self.functions.len()];
-        for &(caller, callee) in ends {
-            is_used[caller] = true;
-            is_used[callee] = true;
-        }
-        for site in self.lines.iter() {
-            is_used[site.function as usize] = true;
-        }
-        let used = || self.functions.iter().enumerate().filter(|&(function, _)| is_used[function]);
-        let namesakes = used().counts_by(|(_, key)| (key.file, key.name, key.line));
-        let mut ids = vec![None; self.functions.len()];
-        for (function, &Key { object, file, name, line }) in used() {
+        let used: Set<usize> =
+            rows.iter().flat_map(|(site, _)| chain([site.function], site.callee)).collect();
+        let namesakes =
+            used.iter().map(|&at| self.functions[at]).counts_by(|key| (key.file, key.name, key.line));
+        let id = |(function, &Key { object, file, name, line })| {
             let is_root = Some(name) == root && file == StrId::default();
-            if !is_root {
+            (used.contains(&function) && !is_root).then(|| {
                 let system_name = if namesakes[&(file, name, line)] > 1 { object } else { StrId::default() };
-                ids[function] = Some(builder.function(Function { name, system_name, file, line }));
-            }
-        }
-        ids
-    }
-
-    fn stage_lines_and_edges(
-        &self,
-        ends: &[(usize, usize)],
-        ids: &[Option<FunctionId>],
-        staged: &mut StagedGraph,
-        builder: &mut Builder,
-    ) {
-        let mut frame_of = |site: Site| -> Option<FrameId> {
-            let function = ids[site.function as usize]?;
-            Some(builder.frame(Frame { function, line: site.line, ..Frame::default() }))
+                builder.function(Function { name, system_name, file, line })
+            })
         };
-        for (row, &site) in self.lines.iter().enumerate() {
-            let costs = self.own.iter().map(|column| column.get(row));
-            if let Some(frame) = frame_of(site)
-                && costs.clone().any(|cost| cost != 0)
-            {
-                staged.push_own(frame, costs);
-            }
-        }
-        for (row, (&(site, _), &(_, callee))) in self.edges.iter().zip(ends).enumerate() {
-            let (Some(site), Some(callee)) = (frame_of(site), ids[callee]) else { continue };
-            let edge = Edge { site, callee, detail: Detail::Inclusive };
-            let costs = self.edge_costs.iter().map(|column| Cost { own: 0, inclusive: column.get(row) });
-            staged.push_edge(edge, Calls::new(self.edge_calls.get(row), true), costs);
-        }
-    }
-
-    fn stage_nodes(
-        &self,
-        ends: &[(usize, usize)],
-        ids: &[Option<FunctionId>],
-        calls: &[CallSums],
-        is_fitted: bool,
-        staged: &mut StagedGraph,
-    ) -> Result<(), Fault> {
-        let cycles = Cycles::new(ids.len(), ends);
-        let of_metric = |column: usize| {
-            let edge_cost = |row| i128::from(self.edge_costs[column].get(row));
-            cycles.inclusive(&self.own_by_function(column), edge_cost, is_fitted)
-        };
-        let inclusive: Vec<Vec<Inclusive>> = (0..self.metrics.len()).map(of_metric).collect();
-        let narrowed = |value: i128| i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole));
-        for (function, id) in ids.iter().enumerate() {
-            let Some(id) = *id else { continue };
-            let CallSums { total, primitive } = calls[function];
-            let costs: Vec<i64> =
-                inclusive.iter().map(|column| narrowed(column[function].cost)).collect::<Result<_, _>>()?;
-            staged.push_node(id, Calls { total: narrowed(total)?, primitive: narrowed(primitive)? }, costs);
-            if inclusive.iter().any(|column| column[function].is_estimated) {
-                staged.mark(id, Estimated::STACKS);
-            }
-        }
-        Ok(())
+        self.functions.iter().enumerate().map(id).collect()
     }
 }

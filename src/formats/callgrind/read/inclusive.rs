@@ -4,91 +4,44 @@
 //! In a cycle those count nested calls again. With `main -> a -> b -> a`, the cycle `a, b` costs exactly its
 //! self costs and the edges that leave it. So does `a`, the only way into it. For `b` there is only a bound.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
 use crate::analysis::strongly_connected;
 
-#[derive(Clone, Copy)]
-pub(super) struct Inclusive {
-    pub cost: i128,
-    pub is_estimated: bool,
-}
-
-pub(super) struct Cycles<'a> {
-    /// Each edge's caller and callee.
-    ends: &'a [(usize, usize)],
-    /// Per function, its strongly connected component.
-    components: Vec<usize>,
-    /// Per component, its functions.
-    sizes: Vec<usize>,
-    /// Per function, whether one outside its component calls it.
-    is_entry: Vec<bool>,
-}
-
-impl<'a> Cycles<'a> {
-    pub(super) fn new(functions: usize, ends: &'a [(usize, usize)]) -> Self {
-        let (components, _) = strongly_connected(functions, ends.iter().copied(), 0..functions);
-        let components: Vec<usize> = components.into_iter().map(|component| component as usize).collect();
-        let mut sizes = vec![0; functions];
-        for &component in &components {
-            sizes[component] += 1;
+/// Each function's cost in one metric, and whether that is an estimate. An edge is a caller, a callee and a cost.
+/// Edges that profconv wrote are `fitted`: those into a function add up to its inclusive cost.
+pub(super) fn inclusive(own: &[i128], edges: &[(usize, usize, i128)], fitted: bool) -> Vec<(i128, bool)> {
+    let functions = 0..own.len();
+    let (cycle_of, _) =
+        strongly_connected(own.len(), edges.iter().map(|edge| (edge.0, edge.1)), functions.clone());
+    let mut incoming = vec![None; own.len()];
+    let mut spent = own.to_vec();
+    let mut spent_outside_cycle = own.to_vec();
+    let mut is_entry = vec![false; own.len()];
+    for &(caller, callee, cost) in edges.iter().filter(|(caller, callee, _)| caller != callee) {
+        *incoming[callee].get_or_insert(0) += cost;
+        spent[caller] += cost;
+        if cycle_of[caller] != cycle_of[callee] {
+            spent_outside_cycle[caller] += cost;
+            is_entry[callee] = true;
         }
-        let mut is_entry = vec![false; functions];
-        for &(caller, callee) in ends {
-            is_entry[callee] |= components[caller] != components[callee];
-        }
-        Self { ends, components, sizes, is_entry }
     }
-
-    /// In one metric. Edges that profconv wrote are `fitted`: those into a function add up to its inclusive cost.
-    pub(super) fn inclusive(
-        &self,
-        own: &[i128],
-        edge_cost: impl Fn(usize) -> i128,
-        fitted: bool,
-    ) -> Vec<Inclusive> {
-        let mut incoming = vec![None; own.len()];
-        let mut spent = own.to_vec();
-        let mut of_components = vec![0; own.len()];
-        for (&component, own) in self.components.iter().zip(own) {
-            of_components[component] += own;
+    let sum = |function: usize| incoming[function].unwrap_or(spent[function]);
+    let mut costs = functions.clone().map(|function| (sum(function), false)).collect_vec();
+    let components = functions.into_group_map_by(|&function| cycle_of[function]);
+    for cycle in components.into_values().filter(|component| component.len() > 1) {
+        let most: i128 = cycle.iter().map(|&function| spent_outside_cycle[function]).sum();
+        for &function in &cycle {
+            costs[function] = (sum(function).max(own[function]).min(most), !fitted);
         }
-        for (row, &(caller, callee)) in
-            self.ends.iter().enumerate().filter(|(_, (caller, callee))| caller != callee)
-        {
-            *incoming[callee].get_or_insert(0) += edge_cost(row);
-            spent[caller] += edge_cost(row);
-            if self.components[caller] != self.components[callee] {
-                of_components[self.components[caller]] += edge_cost(row);
-            }
+        // A cycle that nothing calls holds the root, which spends the most beyond what its callers give it.
+        let way_in = cycle.iter().min_by_key(|&&at| Reverse((is_entry[at], spent[at] - sum(at))));
+        let entries = cycle.iter().filter(|&&function| is_entry[function]).count();
+        if let Some(&only_way_in) = way_in.filter(|_| entries <= 1 && !fitted) {
+            costs[only_way_in] = (most, false);
         }
-        let sums: Vec<i128> =
-            incoming.iter().zip(&spent).map(|(incoming, &spent)| incoming.unwrap_or(spent)).collect();
-        let ways_in = self.only_ways_in(|function| spent[function] - sums[function]);
-        let of_function = |function: usize| {
-            let component = self.components[function];
-            let most = of_components[component];
-            if self.sizes[component] == 1 {
-                Inclusive { cost: sums[function], is_estimated: false }
-            } else if !fitted && ways_in[component] == Some(function) {
-                Inclusive { cost: most, is_estimated: false }
-            } else {
-                Inclusive { cost: sums[function].max(own[function]).min(most), is_estimated: !fitted }
-            }
-        };
-        (0..own.len()).map(of_function).collect()
     }
-
-    /// Per component, the one function that all its cost goes through, if there is one. A cycle that nothing
-    /// calls holds the root, which is the function that spends the most beyond what its callers give it.
-    fn only_ways_in(&self, unexplained: impl Fn(usize) -> i128) -> Vec<Option<usize>> {
-        let mut entries = vec![0; self.components.len()];
-        let mut best: Vec<Option<usize>> = vec![None; self.components.len()];
-        let rank = |function: usize| (self.is_entry[function], unexplained(function));
-        for (function, &component) in self.components.iter().enumerate() {
-            entries[component] += usize::from(self.is_entry[function]);
-            if best[component].is_none_or(|best| rank(function) > rank(best)) {
-                best[component] = Some(function);
-            }
-        }
-        best.into_iter().zip(entries).map(|(best, entries)| best.filter(|_| entries <= 1)).collect()
-    }
+    costs
 }

@@ -4,7 +4,7 @@ use crate::formats::reading::text::{integer, is_digits, split_first, split_last}
 use crate::ir::{Map, StrId, Strings};
 
 /// Each of these has ids of its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum NameKind {
     Object,
     File,
@@ -13,13 +13,9 @@ pub(super) enum NameKind {
 
 /// The names that have been defined, by kind and id.
 #[derive(Default)]
-pub(super) struct Names([Map<i64, StrId>; 3]);
+pub(super) struct Names(pub Map<(NameKind, i64), StrId>);
 
 impl Names {
-    pub(super) fn len(&self) -> usize {
-        self.0.iter().map(Map::len).sum()
-    }
-
     /// The name that `value` stands for; `None` if it uses an id that was never defined.
     pub(super) fn resolve(
         &mut self,
@@ -28,12 +24,11 @@ impl Names {
         is_valgrind: bool,
         strings: &mut Strings,
     ) -> Option<StrId> {
-        let by_id = &mut self.0[kind as usize];
         let (id, text) = split_id(value.trim_ascii_start());
         if let Some(id) = id
             && text.is_empty()
         {
-            return by_id.get(&id).copied();
+            return self.0.get(&(kind, id)).copied();
         }
         let text: &[u8] = match (kind, text) {
             (NameKind::Object | NameKind::File, b"???") => b"",
@@ -42,9 +37,7 @@ impl Names {
             _ => text,
         };
         let name = strings.intern_bytes(text);
-        if let Some(id) = id {
-            by_id.insert(id, name);
-        }
+        self.0.extend(id.map(|id| ((kind, id), name)));
         Some(name)
     }
 }

@@ -56,16 +56,6 @@ impl Creator {
     }
 }
 
-/// An event that is also given as `time`.
-#[derive(Clone, Copy)]
-struct TimeEvent {
-    /// Its place among a line's costs.
-    place: usize,
-    nanoseconds: i64,
-    /// That of `time` in the graph.
-    column: usize,
-}
-
 /// What `cob=`, `cfl=` and `cfn=` have said of the next call. Its object and file default to the caller's.
 #[derive(Default)]
 struct Callee {
@@ -74,14 +64,11 @@ struct Callee {
     name: Option<StrId>,
 }
 
-/// A `calls=` line, whose cost comes next.
-enum Call {
-    Sound {
-        callee: u32,
-        count: i64,
-    },
-    /// Its cost is dropped.
-    Damaged,
+/// A `calls=` line, whose cost comes next. Without a callee it is damaged, and its cost is dropped.
+#[derive(Default)]
+struct Call {
+    callee: Option<usize>,
+    count: i64,
 }
 
 #[derive(Default)]
@@ -94,9 +81,10 @@ pub(super) struct Parser {
     units: Map<Vec<u8>, String>,
     /// By the names that profconv added them to.
     system_names: Map<StrId, StrId>,
-    time_event: Option<TimeEvent>,
-    /// Each cost column's place among the graph's metrics.
+    /// For each cost of a line, its place among the graph's metrics.
     columns: Vec<usize>,
+    /// The cost that is also given as `time`, the nanoseconds in its unit, and the place of `time`.
+    time_event: Option<(usize, i64, usize)>,
     /// How many numbers of a cost line are its position, and which of those is the line.
     position_count: usize,
     line_column: Option<usize>,
@@ -107,7 +95,7 @@ pub(super) struct Parser {
     object: StrId,
     file: StrId,
     /// The current function, and its own file.
-    function: Option<(u32, StrId)>,
+    function: Option<(usize, StrId)>,
     callee: Callee,
     call: Option<Call>,
     /// Those of the current cost line.
@@ -158,7 +146,7 @@ impl Parser {
     }
 
     fn other_line(&mut self, line: &[u8], at: Position, sink: &mut Sink) -> Result<(), Fault> {
-        sink.check_memory(self.graph.footprint() + 32 * self.names.len() + 100 * self.units.len())?;
+        sink.check_memory(self.graph.footprint() + 32 * self.names.0.len() + 100 * self.units.len())?;
         let key_length = line.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
         if let (key @ [_, ..], [b'=', value @ ..]) = line.split_at(key_length) {
             return self.specification(key, value, at, sink);
@@ -222,24 +210,24 @@ impl Parser {
         let object = self.callee.object.take().unwrap_or(self.object);
         let file = self.callee.file.take().unwrap_or(self.file);
         let (Some(name), Some(count @ 0..)) = (self.callee.name, words(value).next().and_then(number)) else {
-            self.call = Some(Call::Damaged);
+            self.call = Some(Call::default());
             return sink.damage(at, "a call has no callee or no count");
         };
         let callee = self.function(object, file, name, sink);
         let count = if self.calls_are_made_up { 0 } else { count };
-        self.call = Some(Call::Sound { callee, count });
+        self.call = Some(Call { callee: Some(callee), count });
         Ok(())
     }
 
     /// A function's number in the graph. What profconv added to tell two names apart comes off again.
-    fn function(&mut self, object: StrId, file: StrId, name: StrId, sink: &mut Sink) -> u32 {
+    fn function(&mut self, object: StrId, file: StrId, name: StrId, sink: &mut Sink) -> usize {
         if self.creator != Creator::Profconv {
-            return self.graph.function(Key { object, file, name, line: 0 });
+            return self.graph.functions.intern(Key { object, file, name, line: 0 }) as usize;
         }
         let system_name = self.system_names.get(&name).copied().unwrap_or_default();
         let written = Function { name, system_name, file, line: 0 };
         let Function { name, line, .. } = suffix::original(written, &mut sink.builder.strings);
-        self.graph.function(Key { object: system_name, file, name, line })
+        self.graph.functions.intern(Key { object: system_name, file, name, line }) as usize
     }
 
     fn header(&mut self, key: &[u8], value: &[u8], sink: &mut Sink) -> Result<(), Fault> {
@@ -250,10 +238,12 @@ impl Parser {
             b"creator" if value.starts_with(b"xdebug") => self.creator = Creator::Xdebug,
             b"desc" if is_profconv && value == CALLS_NOT_RECORDED.as_bytes() => self.calls_are_made_up = true,
             b"desc" if is_profconv => sink.findings.estimated |= marks::estimated_in(value),
-            b"event" if is_profconv => {
-                if let Some((name, unit)) = event_with_unit(value) {
-                    self.units.insert(name.to_vec(), unit);
-                }
+            // `event: time : time (nanoseconds)`
+            b"event"
+                if is_profconv
+                    && let Some((name, (_, unit))) = words(value).next().zip(parenthesized(value)) =>
+            {
+                self.units.insert(name.to_vec(), decode(unit).into_owned());
             }
             b"positions" => {
                 self.position_count = words(value).count();
@@ -277,13 +267,13 @@ impl Parser {
         for name in words(names) {
             let unit = self.units.get(name).map_or(Unit::Count.name(), String::as_str);
             let metric = Metric::with_unit_named(&decode(name), unit);
-            let column = self.graph.column(sink.declare(&metric)?, metric.is_calls());
+            let column = self.graph.metrics.intern(sink.declare(&metric)?) as usize;
             if self.columns.contains(&column) {
                 return Err(Fault::whole(format!("the event `{}` is listed twice", metric.name)));
             }
             if let Some(nanoseconds) = self.creator.nanoseconds_in(name) {
-                let column = self.graph.column(sink.metric(TIME, Unit::Nanoseconds)?, false);
-                self.time_event = Some(TimeEvent { place: self.columns.len(), nanoseconds, column });
+                let column = self.graph.metrics.intern(sink.metric(TIME, Unit::Nanoseconds)?) as usize;
+                self.time_event = Some((self.columns.len(), nanoseconds, column));
             }
             self.columns.push(column);
             sink.findings.default_metric.get_or_insert(metric);
@@ -313,19 +303,17 @@ impl Parser {
         };
         // A line of inlined code is a line of another file.
         let line = if file == self.file { line_number(self.line) } else { 0 };
-        let mut time = None;
-        if let Some(TimeEvent { place, nanoseconds, column }) = self.time_event
-            && let Some(cost) = self.costs.get(place)
-        {
-            time = Some((column, cost.checked_mul(nanoseconds).ok_or_else(|| Fault::too_large(at))?));
-        }
-        let costs = self.columns.iter().copied().zip(self.costs.iter().copied()).chain(time);
-        let call = match call {
-            Some(Call::Damaged) => return sink.record(0),
-            Some(Call::Sound { callee, count }) => Some((callee, count)),
-            None => None,
+        let Call { callee, count } = match call {
+            Some(Call { callee: None, .. }) => return sink.record(0),
+            call => call.unwrap_or_default(),
         };
-        self.graph.add(Site { function, line }, call, costs).ok_or_else(|| Fault::too_large(at))?;
+        let time = self.time_event.and_then(|(place, nanoseconds, column)| {
+            Some((column, self.costs.get(place)?.checked_mul(nanoseconds)))
+        });
+        let costs = self.columns.iter().zip(&self.costs).map(|(&column, &cost)| (column, Some(cost)));
+        self.graph
+            .add(Site { function, line, callee }, count, costs.chain(time))
+            .ok_or_else(|| Fault::too_large(at))?;
         sink.record(self.graph.footprint())
     }
 
@@ -350,12 +338,6 @@ impl Parser {
         }
         Ok(true)
     }
-}
-
-/// The name and unit in profconv's `event: time : time (nanoseconds)`.
-fn event_with_unit(value: &[u8]) -> Option<(&[u8], String)> {
-    let (_, unit) = parenthesized(value)?;
-    Some((words(value).next()?, decode(unit).into_owned()))
 }
 
 /// A position, which may be relative to the previous one: `+2`, `-1` or `*`.

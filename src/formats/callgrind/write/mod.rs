@@ -20,15 +20,14 @@ mod text;
 use std::borrow::Cow;
 use std::io::Write;
 
-use crate::analysis::{Links, Places, estimated_as_graph, first_of_function};
+use crate::analysis::{Links, Places, estimated_as_graph, first_of_function, graph_shape};
 use crate::formats::callgrind::marks::CALLS_NOT_RECORDED;
 use crate::formats::marks;
 use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{Detail, MetricId, Profile};
 use crate::parallel;
-use body::Body;
-use fit::{Fitted, Fitter};
-use text::Names;
+use body::Column;
+use text::Text;
 
 pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
     // Viewers open on the first event.
@@ -37,24 +36,24 @@ pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
     let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
     let profile = &*profile;
     let fit = || {
-        let fitter = Fitter::new(profile);
-        (metrics.iter().map(|&metric| fitter.fit(metric)).collect::<Vec<_>>(), fitter.root_calls())
+        let shape = graph_shape(profile);
+        (fit::fits(profile, &shape, &metrics), body::root_calls(profile, &shape))
     };
     let places = Places::new(profile, true);
-    // The fitter is about as large as the links, so huge ones are not held together.
+    // What the fit needs is about as large as the links, so huge ones are not held together.
     let is_parallel = profile.has_many_calls() && !profile.graph.is_huge();
-    let ((graphs, root_calls), (links, names)) =
-        parallel::join(is_parallel, fit, || (Links::new(profile, &places), Names::new(profile)));
+    let ((fits, root_calls), (links, mut text)) =
+        parallel::join(is_parallel, fit, || (Links::new(profile, &places), Text::new(profile)));
     let is_first = first_of_function(profile);
-    let fitted = graphs.into_iter().map(|graph| Fitted::new(profile, &links, &is_first, graph)).collect();
-    let own = own_costs(profile, &places, &metrics);
+    let column = |(&metric, fit)| Column::new(profile, metric, &places, &links, &is_first, fit);
+    let columns: Vec<Column> = metrics.iter().zip(fits).map(column).collect();
     let totals: Vec<String> = metrics.iter().map(|&metric| profile.total(metric).to_string()).collect();
-    let body = Body { places: &places, links: &links, own, fitted, root_calls };
 
     header(profile, &metrics, out)?;
     writeln!(out, "summary: {}", totals.join(" "))?;
-    names.write_system_names(profile, out)?;
-    body.write(&names, out)?;
+    body::write_functions(&places, &links, &columns, &mut text, out)?;
+    body::add_root(&root_calls, &columns, &mut text);
+    out.write_all(&text.bytes)?;
     writeln!(out, "\ntotals: {}", totals.join(" "))?;
     warnings.extend(marks::guessed_edges_warning(profile, Detail::Inclusive));
     Ok(warnings)
@@ -85,19 +84,4 @@ fn header(profile: &Profile, metrics: &[MetricId], out: &mut dyn Write) -> std::
     writeln!(out, "events: {}", events.join(" "))?;
     // It can be long, and viewers look for the lines above in the first few thousand bytes.
     writeln!(out, "# {}", marks::holdings(profile))
-}
-
-/// A row of self costs for each place.
-fn own_costs(profile: &Profile, places: &Places, metrics: &[MetricId]) -> Vec<i64> {
-    let mut own = vec![0; places.len() * metrics.len()];
-    let sampled = profile
-        .recorded_samples()
-        .map(|(group, stack, values)| (group, profile.stacks[stack.index()].frame, values));
-    for (_, frame, values) in sampled.chain(profile.graph.own.iter()) {
-        let row = &mut own[places.of(frame) * metrics.len()..];
-        for (sum, &metric) in row.iter_mut().zip(metrics) {
-            *sum += values[metric];
-        }
-    }
-    own
 }
