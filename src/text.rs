@@ -31,3 +31,8 @@ pub(crate) fn bom_length(bytes: &[u8]) -> usize {
         _ => 0,
     }
 }
+
+/// The last part of a path that any system may have recorded.
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
+}

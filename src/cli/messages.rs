@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use itertools::Itertools;
+
 use super::args::Common;
 use crate::frontend::{percent, printable};
 use crate::{Account, Entry, Metric, Profile, Status};
@@ -124,13 +126,23 @@ impl Messages {
     fn entries(&self, account: &Account, level: i8, kind: &str, what: &str, wanted: &dyn Fn(&Entry) -> bool) {
         let mut entries: Vec<&Entry> = account.entries.iter().filter(|entry| wanted(entry)).collect();
         entries.sort_by_key(|entry| (entry.status != Status::Failed, !entry.named));
-        let named = if self.level > 0 { entries.len() } else { entries.len().min(FILES_NAMED) };
-        for entry in &entries[..named] {
+        // A warning about many sound files, such as one about their sampling rate, is told once.
+        let is_counted = |entry: &Entry| entry.status == Status::Read && self.level <= 0;
+        let mut alike = entries.iter().filter(|entry| is_counted(entry)).counts_by(|entry| &entry.messages);
+        let mut more = entries.len();
+        let first_ones = entries.iter().filter_map(|entry| match is_counted(entry) {
+            true => Some((entry, alike.remove(&entry.messages)?)),
+            false => Some((entry, 1)),
+        });
+        for (entry, files) in first_ones.take(if self.level > 0 { usize::MAX } else { FILES_NAMED }) {
+            let text =
+                if files == 1 { entry.to_string() } else { format!("{entry} (the same in {files} files)") };
+            more -= files;
             // This one ends the run, so its cause is never hidden.
             let is_fatal = entry.named && entry.status == Status::Failed;
-            if is_fatal { Self::error(&entry.to_string()) } else { self.at(level, kind, &entry.to_string()) }
+            if is_fatal { Self::error(&text) } else { self.at(level, kind, &text) }
         }
-        if let more @ 1.. = entries.len() - named {
+        if more > 0 {
             self.at(level, kind, &format!("{more} more files {what}; -v or --report lists them"));
         }
     }

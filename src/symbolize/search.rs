@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use super::fit::same_build_id;
 use super::object_file::ObjectFile;
+use crate::text::base_name;
 
 /// Where distributions install debug files.
 const SYSTEM_DEBUG_DIRECTORY: &str = "/usr/lib/debug";
@@ -170,7 +171,7 @@ impl Catalog {
     /// The files with the base name of `path`, those that share more of its directories first.
     pub(super) fn named_like(&self, path: &str) -> impl Iterator<Item = CandidateFile> + use<> {
         let parts = || path.rsplit(['/', '\\']);
-        let files = parts().next().and_then(|name| self.by_base_name.get(name));
+        let files = self.by_base_name.get(base_name(path));
         files.into_iter().flatten().cloned().sorted_by_cached_key(|file| {
             Reverse(file.parts_reversed().iter().zip(parts()).skip(1).take_while(|(a, b)| a == b).count())
         })
@@ -203,7 +204,7 @@ impl Catalog {
         binary: &CandidateFile,
         path: &str,
     ) -> impl Iterator<Item = ObjectFile> + use<> {
-        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let name = base_name(path);
         let mut files = Vec::from_iter(CandidateFile::on_disk(path.as_ref()).filter(|_| path != name));
         if let Some(directory) = binary.path.parent().filter(|_| binary.bytes.is_none()) {
             let in_system =

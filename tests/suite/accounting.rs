@@ -157,3 +157,13 @@ fn wrong_usage_exits_with_2() {
         dir.run(args).exits(2).says(hint);
     }
 }
+
+#[test]
+fn a_warning_about_many_sound_files_is_counted() {
+    // A gperftools profile at 1,000 Hz, with so many samples at one address.
+    let profile = |count: u64| [0, 3, 0, 1000, 0, count, 1, 0x1234, 0, 1, 0].map(u64::to_le_bytes).concat();
+    let dir = Dir::with("d/a", profile(1)).and("d/b", profile(2)).and("d/c", profile(3));
+    let warnings = |command| dir.run(command).exits(0).stderr.matches("many stop at 250").count();
+    dir.run("d").says("d/a (gperftools): its time holds only").says("(the same in 3 files)");
+    assert_eq!([warnings("d"), warnings("d -v")], [1, 3]);
+}

@@ -3,102 +3,72 @@
 //! It holds whole microseconds and bytes. What else it is given is declared in `# holds:`, which only
 //! profconv reads.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
 
 use itertools::Itertools;
 
+use super::read::METRICS;
 use crate::formats::marks;
-use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
+use crate::formats::writing::lanes::{Lane, lanes};
+use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Written, check_depth, names, plain};
 use crate::ir::{Frame, Map, MetricId, NO_STACK, Profile, StackId, Unit};
 
 /// Which metrics go into which of a line's numbers.
+#[derive(Clone, Copy)]
 enum Columns {
-    Time(MetricId),
-    /// No mode of Austin's counts things, so these pass for microseconds.
-    Count(MetricId),
-    /// `TIME,IDLE,MEMORY`. austin-python cannot read `mode: memory`, so bytes always take this form.
-    Full {
-        wall_and_cpu: Option<[MetricId; 2]>,
-        allocated: MetricId,
-        freed: Option<MetricId>,
-    },
+    /// No mode of Austin's counts things, so counts pass for microseconds.
+    One(MetricId),
+    /// `TIME,IDLE,MEMORY`, from wall time, CPU time, allocated and freed bytes. austin-python cannot read
+    /// `mode: memory`, so bytes always take this form.
+    Full([Option<MetricId>; 4]),
 }
 
-impl Columns {
-    /// All four of Austin's metrics if the profile has them, and else its default one.
-    fn of(profile: &Profile) -> Self {
-        let find =
-            |name: &str, unit| profile.find_metric(|metric| metric.name == name && metric.unit == unit);
-        let chosen = profile.default_metric();
-        if let Some(allocated) = find("alloc_space", Unit::Bytes)
-            && let Some(freed) = find("dealloc_space", Unit::Bytes)
-        {
-            if let Some(wall) = find("wall", Unit::Nanoseconds)
-                && let Some(cpu) = find("cpu", Unit::Nanoseconds)
-                && chosen == wall
-                && lanes(profile)
-                    .iter()
-                    .all(|lane| lane.weighted(cpu).all(|(step, busy)| busy <= lane.value(step, wall)))
-            {
-                return Self::Full { wall_and_cpu: Some([wall, cpu]), allocated, freed: Some(freed) };
-            }
-            if chosen == allocated {
-                return Self::Full { wall_and_cpu: None, allocated, freed: Some(freed) };
-            }
+/// All four of Austin's metrics if the profile has them, and else its default one; and the lines that say so.
+fn columns(profile: &Profile, lanes: &[Lane]) -> (Columns, String) {
+    let chosen = profile.default_metric();
+    let all = METRICS
+        .map(|(name, unit, _)| profile.find_metric(|metric| metric.name == name && metric.unit == unit));
+    let is_within = |cpu, wall| {
+        lanes.iter().all(|lane| lane.weighted(cpu).all(|(step, busy)| busy <= lane.value(step, wall)))
+    };
+    let metric = &profile.metrics[chosen];
+    let holds = format!("# holds: {}:{}\n", names::printable(&metric.name), metric.unit_name());
+    match (all, metric.unit) {
+        ([Some(wall), Some(cpu), Some(_), Some(_)], _) if chosen == wall && is_within(cpu, wall) => {
+            (Columns::Full(all), "# mode: full\n".into())
         }
-        match profile.metrics[chosen].unit {
-            Unit::Bytes => Self::Full { wall_and_cpu: None, allocated: chosen, freed: None },
-            Unit::Nanoseconds => Self::Time(chosen),
-            Unit::Count | Unit::Other => Self::Count(chosen),
+        ([.., allocated, freed @ Some(_)], _) if allocated == Some(chosen) => {
+            (Columns::Full([None, None, allocated, freed]), "# holds: memory\n# mode: full\n".into())
         }
+        (_, Unit::Bytes) => (Columns::Full([None, None, Some(chosen), None]), holds + "# mode: full\n"),
+        (_, Unit::Nanoseconds) if metric.name == "cpu" => (Columns::One(chosen), "# mode: cpu\n".into()),
+        (_, Unit::Nanoseconds) => (Columns::One(chosen), "# mode: wall\n".into()),
+        (_, Unit::Count | Unit::Other) => (Columns::One(chosen), holds + "# mode: wall\n"),
     }
+}
 
-    fn metrics(&self) -> Vec<MetricId> {
-        match *self {
-            Self::Time(metric) | Self::Count(metric) => vec![metric],
-            Self::Full { wall_and_cpu, allocated, freed } => {
-                wall_and_cpu.into_iter().flatten().chain([allocated]).chain(freed).collect()
-            }
-        }
+/// What the user should know about the values and metrics that do not fit.
+fn warnings(profile: &Profile, columns: Columns) -> Vec<String> {
+    let written = match columns {
+        Columns::One(metric) => vec![metric],
+        Columns::Full(metrics) => metrics.into_iter().flatten().collect(),
+    };
+    let mut warnings = plain::negative_warnings(profile, &written);
+    let left_out = profile.shown_metrics().into_iter().filter(|metric| !written.contains(metric));
+    let names = left_out.map(|metric| profile.metric_name(metric)).join(", ");
+    if !names.is_empty() {
+        warnings.push(format!(
+            "Austin's format cannot also hold {names}; choose one metric with the option `metric`"
+        ));
     }
-
-    fn header(&self, profile: &Profile) -> String {
-        let holds = |metric: MetricId| {
-            let metric = &profile.metrics[metric];
-            format!("# holds: {}:{}\n", names::printable(&metric.name), metric.unit_name())
-        };
-        match *self {
-            Self::Time(metric) if profile.metrics[metric].name == "cpu" => "# mode: cpu\n".into(),
-            Self::Time(_) => "# mode: wall\n".into(),
-            Self::Count(metric) => holds(metric) + "# mode: wall\n",
-            Self::Full { wall_and_cpu: Some(_), .. } => "# mode: full\n".into(),
-            Self::Full { freed: Some(_), .. } => "# holds: memory\n# mode: full\n".into(),
-            Self::Full { allocated, .. } => holds(allocated) + "# mode: full\n",
-        }
-    }
-
-    /// What the user should know about the metrics that do not fit.
-    fn warnings(&self, profile: &Profile) -> Vec<String> {
-        let mut warnings = Vec::new();
-        let written = self.metrics();
-        let left_out = profile.shown_metrics().into_iter().filter(|metric| !written.contains(metric));
-        let names = left_out.map(|metric| profile.metric_name(metric)).join(", ");
-        if !names.is_empty() {
-            warnings.push(format!(
-                "Austin's format cannot also hold {names}; choose one metric with the option `metric`"
-            ));
-        }
-        if let Self::Count(metric) = *self {
-            let name = profile.metric_name(metric);
-            warnings.push(format!(
-                "Austin's format has no counts, so its tools will show {name} as microseconds"
-            ));
-        }
+    if matches!(profile.metrics[written[0]].unit, Unit::Count | Unit::Other) {
+        let name = profile.metric_name(written[0]);
         warnings
+            .push(format!("Austin's format has no counts, so its tools will show {name} as microseconds"));
     }
+    warnings
 }
 
 /// Rounds the running sum, so that the total is right however small the parts are.
@@ -117,11 +87,11 @@ impl Microseconds {
 pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
     let profile =
         plain::coarse(profile, true, |label| matches!(&*label.key, "pid" | "interpreter" | "thread"));
-    let columns = Columns::of(&profile);
-    let (profile, mut warnings) = plain::without_negatives(Cow::Owned(profile), false, &columns.metrics());
+    let lanes = lanes(&profile);
+    let (columns, header) = columns(&profile, &lanes);
     check_depth(&profile)?;
     // The weights say how long each sample lasted, but readers need an interval.
-    write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{}", columns.header(&profile))?;
+    write!(out, "# austin: 3.7.0\n# generator: profconv\n# interval: 1\n{header}")?;
     for mark in marks::of_stack_estimates(&profile) {
         writeln!(out, "# estimates: {mark}")?;
     }
@@ -130,51 +100,42 @@ pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
     }
     writeln!(out, "# order: {}", marks::of_order(&profile))?;
     writeln!(out, "# made_from: {}\n", marks::holdings(&profile))?;
-    write_samples(&profile, &columns, out)?;
-    warnings.extend(columns.warnings(&profile));
-    Ok(warnings)
+    write_samples(&profile, &lanes, columns, out)?;
+    Ok(warnings(&profile, columns))
 }
 
-fn write_samples(profile: &Profile, columns: &Columns, out: &mut dyn Write) -> io::Result<()> {
-    let lanes = lanes(profile);
-    let threads = thread_texts(&lanes);
+fn write_samples(profile: &Profile, lanes: &[Lane], columns: Columns, out: &mut dyn Write) -> io::Result<()> {
     let frames: Vec<String> = profile.frames.iter().map(|frame| frame_text(profile, frame)).collect();
-    let mut stacks = StackTexts::default();
+    let mut path = PathText::default();
     let mut busy_clock = Microseconds::default();
     let mut idle_clock = Microseconds::default();
-    let steps = lanes
-        .iter()
-        .zip(&threads)
-        .flat_map(|(lane, thread)| lane.steps.iter().map(move |step| (lane, thread, step)));
-    for (lane, thread, step) in steps {
-        let stack = if is_no_stack(profile, step.stack) { StackId::ROOT } else { step.stack };
-        let cost = |metric| lane.value(step, metric);
-        let mut write_line = |numbers: fmt::Arguments| {
-            out.write_all(thread.as_bytes())?;
-            out.write_all(stacks.get(stack, &frames, profile))?;
-            writeln!(out, " {numbers}")
-        };
-        let value = match *columns {
-            Columns::Time(metric) => busy_clock.take(cost(metric)),
-            Columns::Count(metric) => cost(metric),
-            // A line is either busy or idle, and either allocates or frees, so a sample may need two.
-            Columns::Full { wall_and_cpu, allocated, freed } => {
-                let [wall, cpu] = wall_and_cpu.map_or([0, 0], |both| both.map(cost));
-                let busy = busy_clock.take(cpu);
-                let allocated = cost(allocated);
-                if busy != 0 || allocated != 0 {
-                    write_line(format_args!("{busy},0,{allocated}"))?;
+    for (lane, thread) in lanes.iter().zip(thread_texts(lanes)) {
+        for step in &lane.steps {
+            let stack = if is_no_stack(profile, step.stack) { StackId::ROOT } else { step.stack };
+            let cost = |metric| lane.value(step, metric);
+            let mut write_if = |has_cost: bool, numbers: fmt::Arguments| {
+                if !has_cost {
+                    return Ok(());
                 }
-                let idle = idle_clock.take(wall - cpu);
-                let freed = freed.map_or(0, cost);
-                if idle != 0 || freed != 0 {
-                    write_line(format_args!("{idle},1,{}", -freed))?;
+                out.write_all(thread.as_bytes())?;
+                out.write_all(path.of_stack(stack, &frames, profile))?;
+                writeln!(out, " {numbers}")
+            };
+            match columns {
+                Columns::One(metric) => {
+                    let is_time = profile.metrics[metric].unit == Unit::Nanoseconds;
+                    let value = if is_time { busy_clock.take(cost(metric)) } else { cost(metric) };
+                    write_if(value != 0, format_args!("{value}"))?;
                 }
-                continue;
+                // A line is either busy or idle, and either allocates or frees, so a sample may need two.
+                Columns::Full(metrics) => {
+                    let [wall, cpu, allocated, freed] = metrics.map(|metric| metric.map_or(0, cost));
+                    let busy = busy_clock.take(cpu);
+                    let idle = idle_clock.take(wall - cpu);
+                    write_if(busy != 0 || allocated != 0, format_args!("{busy},0,{allocated}"))?;
+                    write_if(idle != 0 || freed != 0, format_args!("{idle},1,{}", -freed))?;
+                }
             }
-        };
-        if value != 0 {
-            write_line(format_args!("{value}"))?;
         }
     }
     Ok(())

@@ -52,7 +52,7 @@ struct Thread {
     samples: Samples,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Samples {
     length: usize,
@@ -66,36 +66,26 @@ struct Samples {
 impl Samples {
     fn new(lane: &Lane, metric: MetricId, profile: &Profile, stacks: &mut Stacks) -> Self {
         let unit = profile.metrics[metric].unit;
-        let is_time = unit == Unit::Nanoseconds;
         let (weight_type, per_weight) = match unit {
             Unit::Nanoseconds => ("tracing-ms", NS_PER_MS),
             Unit::Bytes => ("bytes", 1),
             _ => ("samples", 1),
         };
-        // Without a clock, a count lasts a millisecond, so that the chart has widths.
-        let has_clock = lane.steps.iter().any(|step| step.start_ns > 0);
-        let ns_per_value = if is_time { 1 } else { NS_PER_MS * i64::from(!has_clock) };
-        let mut samples = Self { weight_type, ..Self::default() };
-        let mut now_ns = 0;
-        for (step, value) in lane.weighted(metric) {
-            if is_time && step.start_ns > now_ns && samples.length > 0 {
-                samples.push(None, now_ns, 0.0);
+        let (samples, per_ms) = match (unit == Unit::Nanoseconds, lane.has_clock()) {
+            (true, _) => (lane.spans(metric, true), NS_PER_MS),
+            (false, true) => {
+                (lane.weighted(metric).map(|(at, value)| (at.start_ns, at.stack, value)).collect(), NS_PER_MS)
             }
-            now_ns = now_ns.max(step.start_ns);
-            samples.push(stacks.row(step.stack, profile), now_ns, value as f64 / per_weight as f64);
-            now_ns = now_ns.saturating_add(value.saturating_mul(ns_per_value));
+            // Without a clock, a count lasts a millisecond, so that the chart has widths.
+            (false, false) => (lane.spans(metric, false), 1),
+        };
+        Self {
+            length: samples.len(),
+            weight_type,
+            stack: samples.iter().map(|&(_, stack, _)| stacks.row(stack, profile)).collect(),
+            time: samples.iter().map(|&(time, ..)| time as f64 / per_ms as f64).collect(),
+            weight: samples.iter().map(|&(.., value)| value as f64 / per_weight as f64).collect(),
         }
-        if ns_per_value > 0 {
-            samples.push(None, now_ns, 0.0);
-        }
-        samples
-    }
-
-    fn push(&mut self, stack: Option<usize>, time_ns: i64, weight: f64) {
-        self.length += 1;
-        self.stack.push(stack);
-        self.time.push(time_ns as f64 / NS_PER_MS as f64);
-        self.weight.push(weight);
     }
 }
 

@@ -7,6 +7,7 @@ use crate::formats::reading::text::{CUT_LINE, hex, integer, split_first, words};
 use crate::formats::reading::{Cumulative, Fault, Head, Input, Position, Sink, check_depth};
 use crate::ir::{Builder, FrameId, Metric, Period, StackId, Unit};
 use crate::limits;
+use crate::text::base_name;
 
 const START: &[u8] = b"heap profile:";
 pub(super) const METRICS: [(&str, Unit); 4] = [
@@ -133,8 +134,9 @@ fn read_header(input: &mut Input) -> Result<Kind, Fault> {
     while let Some(line) = input.line()? {
         let text = line.text.trim_ascii();
         if text.starts_with(START) || Kind::of(text).is_some() {
-            return Kind::of(text)
-                .ok_or_else(|| Fault::line(line.number, "a kind of heap profile that is not known"));
+            return Kind::of(text).ok_or_else(|| {
+                Fault::new(Position::Line(line.number), "a kind of heap profile that is not known")
+            });
         }
     }
     Err(Fault::whole("no header of a CPU or heap profile"))
@@ -203,7 +205,7 @@ fn record(line: &[u8], addresses: &mut Vec<u64>) -> Option<[i64; 4]> {
 /// Whether a frame is the allocator's own, in its library or linked statically.
 fn is_allocator(builder: &Builder, frame: FrameId) -> bool {
     let name = builder.name_of(frame);
-    let binary = builder.binary_of(frame).rsplit('/').next().unwrap_or_default();
+    let binary = base_name(builder.binary_of(frame));
     let file = builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
     // A program's own functions may start with `tc_` too.
     let stem = name.trim_end_matches("_nothrow").trim_end_matches("_aligned");

@@ -41,7 +41,6 @@ pub(crate) fn without_figures(
     options: &WriteOptions,
     homes: &Homes,
 ) -> Result<Value, Error> {
-    let sort: Vec<SortKey> = options.sort.iter().map(|key| key.parse()).try_collect()?;
     let mut files = Interner::default();
     let mut packages = Interner::default();
     let file = |id| files.intern((homes.file(profile.short_file(id)), profile.file(id))).into();
@@ -72,7 +71,7 @@ pub(crate) fn without_figures(
     Ok(json!({
         "texts": if plain.len() > MAX_PLAIN_TEXT_BYTES { deflate(plain.as_bytes()).into() } else { texts },
         "functions": functions,
-        "sort": sort.into_iter().flat_map(column_keys).collect_vec(),
+        "sort": options.sort_keys()?.into_iter().flat_map(column_keys).collect_vec(),
         "inverted": options.inverted,
         "defaultMetric": 0,
         "selections": [],

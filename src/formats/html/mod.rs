@@ -82,35 +82,32 @@ const TREND_STYLES: [&str; 2] = [STYLES[0], include_str!("page/trend.css")];
 const TREND_MODULES: [&str; 4] = [MODULES[0], MODULES[1], MODULES[2], include_str!("page/trend.js")];
 
 pub(crate) fn write_page(report: Value, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
-    let (style, script) = (style(&STYLES), script(&MODULES));
-    let policy = policy(&[&style], &[&script]);
-    fill(BODY, [&policy, &style, &without_homes(report, homes), &script], out)
+    fill(BODY, &[style(&STYLES)], &[script(&MODULES)], &without_homes(report, homes), out)
 }
 
 /// A trend shows reports in frames. Those inherit its policy, which must so allow their style and script too.
 pub(crate) fn write_trend_page(data: Value, homes: &Homes, out: &mut dyn Write) -> io::Result<()> {
-    let (own_style, own_script) = (style(&TREND_STYLES), script(&TREND_MODULES));
-    let policy = policy(&[&own_style, &style(&STYLES)], &[&own_script, &script(&MODULES)]);
-    fill(TREND_BODY, [&policy, &own_style, &without_homes(data, homes), &own_script], out)
+    let styles = [style(&TREND_STYLES), style(&STYLES)];
+    fill(TREND_BODY, &styles, &[script(&TREND_MODULES), script(&MODULES)], &without_homes(data, homes), out)
 }
 
-/// Allows just these styles and scripts, and no request.
-fn policy(styles: &[&str], scripts: &[&str]) -> String {
-    let hashes = |texts: &[&str]| {
-        let hash = |text: &&str| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
-        texts.iter().map(hash).collect::<String>()
-    };
-    format!(
+/// Writes a page with the first of these styles and scripts. Its policy allows just them all, and no request.
+fn fill(
+    body: &str,
+    styles: &[String],
+    scripts: &[String],
+    data: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let hash = |text: &String| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+    let policy = format!(
         "default-src 'none'; script-src{}; style-src{}; img-src data:; worker-src blob:; base-uri about:; form-action 'none'",
-        hashes(scripts),
-        hashes(styles),
-    )
-}
-
-fn fill(body: &str, [policy, style, data, script]: [&str; 4], out: &mut dyn Write) -> io::Result<()> {
-    let head = HEAD.replace("{{policy}}", policy).replace("{{style}}", style);
+        String::from_iter(scripts.iter().map(hash)),
+        String::from_iter(styles.iter().map(hash)),
+    );
+    let head = HEAD.replace("{{policy}}", &policy).replace("{{style}}", &styles[0]);
     // The data goes in last, so no text of the profile is taken for a slot. Without a `<`, none can end its element.
-    let body = body.replace("{{script}}", script).replacen("{{data}}", &data.replace('<', "\\u003c"), 1);
+    let body = body.replace("{{script}}", &scripts[0]).replacen("{{data}}", &data.replace('<', "\\u003c"), 1);
     write!(out, "{head}{body}")
 }
 

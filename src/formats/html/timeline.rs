@@ -7,7 +7,8 @@ use super::figures::FRAMES;
 use super::pack::column;
 use super::stacks::shape;
 use crate::formats::writing::lanes::{Lane, Step, lanes};
-use crate::ir::{FunctionId, Map, MetricId, Profile, Trie};
+use crate::formats::writing::plain::coarse;
+use crate::ir::{FunctionId, Map, MetricId, Profile};
 
 /// A step takes four numbers, and one for each metric.
 const MOST_NUMBERS: usize = 12_000_000;
@@ -16,17 +17,17 @@ const MOST_FRAMES: usize = FRAMES / 2;
 /// `summed` is `ordered` without its order, and numbers the page's functions and metrics. Beyond the limits the
 /// timeline has no lanes, and the page says so.
 pub(super) fn timeline(ordered: &Profile, summed: &Profile) -> Option<Value> {
+    let ordered = &coarse(ordered, false, |_| true);
     let mut lanes = lanes(ordered);
     lanes.retain(Lane::has_clock);
     let count = lanes.iter().map(|lane| lane.steps.len()).sum1::<usize>()?;
     let in_ordered = |metric: MetricId| ordered.find_metric(|own| *own == summed.metrics[metric]);
     let mut metrics = summed.shown_metrics().into_iter().map(in_ordered).collect_vec();
-    let (mut links, node_of_stack) = tree_of_functions(ordered, summed);
-    if count * (4 + metrics.len()) > MOST_NUMBERS || links.len() > MOST_FRAMES {
-        (lanes, metrics, links) = Default::default();
+    let mut nodes = nodes(ordered, summed)?;
+    if count * (4 + metrics.len()) > MOST_NUMBERS || nodes.len() > MOST_FRAMES {
+        (lanes, metrics, nodes) = Default::default();
     }
 
-    let (nodes, positions) = depth_first(&links);
     // The steps of all lanes, one lane after the other.
     let steps = || lanes.iter().flat_map(|lane| lane.steps.iter().map(move |step| (lane, step)));
     let ends = [0].into_iter().chain(steps().map(|(_, step)| step.start_ns.saturating_add(step.length_ns)));
@@ -43,37 +44,22 @@ pub(super) fn timeline(ordered: &Profile, summed: &Profile) -> Option<Value> {
             // How much later it starts than the step before it ends.
             "gap": column(steps().zip(ends).map(|((_, step), end_ns)| step.start_ns - end_ns)),
             "length": column(steps().map(|(_, step)| step.length_ns)),
-            "node": column(steps().map(|(_, step)| positions[node_of_stack[step.stack.index()] as usize])),
+            "node": column(steps().map(|(_, step)| step.stack.0.into())),
             "calls": values(ordered.find_metric(|metric| metric.is_calls()), |step| !step.is_folded),
         },
         "values": metrics.into_iter().map(|metric| values(metric, |_| true)).collect_vec(),
     }))
 }
 
-/// Each node's parent and function, and each stack's node.
-fn tree_of_functions(ordered: &Profile, summed: &Profile) -> (Vec<(u32, u32)>, Vec<u32>) {
+/// Each stack's function in the page, and its depth. Stacks are numbered depth first. `None` means that negative
+/// weights have cancelled all of some function's cost, so that the page lacks it.
+fn nodes(ordered: &Profile, summed: &Profile) -> Option<Vec<(usize, i64)>> {
     let ids: Map<_, FunctionId> = summed.function_ids().map(|id| (summed.identity(id), id)).collect();
     let in_page: Vec<_> = ordered.function_ids().map(|id| ids.get(&ordered.identity(id))).collect();
-    let mut trie = Trie::default();
-    let mut node_of_stack = vec![0];
+    let mut nodes = vec![(0, 0)];
     for stack in &ordered.stacks[1..] {
-        let parent = node_of_stack[stack.parent.index()];
-        let function = in_page[ordered.frames[stack.frame.index()].function.index()];
-        node_of_stack.push(function.map_or(parent, |function| trie.child(parent, function.0)));
+        let function = in_page[ordered.frames[stack.frame.index()].function.index()]?;
+        nodes.push((function.index(), nodes[stack.parent.index()].1 + 1));
     }
-    (trie.into_links().collect(), node_of_stack)
-}
-
-/// Each node's function and depth in depth-first order, and the position of each node.
-fn depth_first(links: &[(u32, u32)]) -> (Vec<(usize, i64)>, Vec<i64>) {
-    let children = (1..links.len()).rev().into_group_map_by(|&node| links[node].0 as usize);
-    let mut nodes = Vec::new();
-    let mut positions = vec![0; links.len()];
-    let mut pending = Vec::from_iter(links.first().map(|_root| (0, 0)));
-    while let Some((node, depth)) = pending.pop() {
-        positions[node] = nodes.len() as i64;
-        nodes.push((links[node].1 as usize, depth));
-        pending.extend(children.get(&node).into_iter().flatten().map(|&child| (child, depth + 1)));
-    }
-    (nodes, positions)
+    Some(nodes)
 }

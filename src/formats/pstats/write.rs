@@ -13,7 +13,7 @@ use crate::ir::{Calls, Detail, FunctionId, NO_STACK, Profile, Unit};
 
 pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
     let metric = profile.default_metric();
-    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &[metric]);
+    let (profile, mut warnings) = plain::without_negatives(profile, &[metric]);
     let places = Places::new(&profile, false);
     let totals = place_totals(&profile, &places, metric);
     let has_calls = totals.iter().any(|totals| totals.calls.total > 0);

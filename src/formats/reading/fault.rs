@@ -27,10 +27,6 @@ impl Fault {
         Self(Box::new((position, cause.into())))
     }
 
-    pub(crate) fn line(number: u64, cause: impl Into<String>) -> Self {
-        Self::new(Position::Line(number), cause)
-    }
-
     pub(crate) fn byte(offset: u64, cause: impl Into<String>) -> Self {
         Self::new(Position::Byte(offset), cause)
     }

@@ -1,5 +1,5 @@
-//! When each cost of a file arose. A reader that knows it writes a log beside its sums, if a window or an output
-//! needs one. The log then takes the place of the sums, so that the two cannot differ.
+//! When each cost of a file arose. A reader that knows it writes a log if a window or an output needs one.
+//! The sums are then made from the log, so that the two cannot differ.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -10,6 +10,7 @@ use super::text::is_digits;
 use crate::ir::{Builder, Frame, FrameId, Function, Map, Mapping, MappingId, Profile, StrId};
 use crate::symbolize::Clues;
 pub(crate) use crate::symbolize::Region;
+use crate::text::base_name;
 
 impl Region {
     pub(crate) fn file_offset_of(&self, address: u64) -> u64 {
@@ -172,8 +173,7 @@ pub(crate) fn unresolved(builder: &mut Builder, binary: Option<(MappingId, &str)
 
 /// Whether a path is neither a shared library nor a part of the kernel's such as `[vdso]`.
 pub(crate) fn is_executable(path: &str) -> bool {
-    let version =
-        path.rsplit('/').next().and_then(|file| file.rsplit_once(".so")).map(|(_, version)| version);
+    let version = base_name(path).rsplit_once(".so").map(|(_, version)| version);
     let is_library = version
         .is_some_and(|version| version.split('.').all(|part| part.is_empty() || is_digits(part.as_bytes())));
     !is_library && !path.is_empty() && !path.starts_with('[')

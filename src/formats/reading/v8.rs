@@ -250,7 +250,7 @@ impl Tree {
         let group = sink.group(labels(sink), false);
         for &(node, count) in counts {
             if count < 0 {
-                return Err(Fault::whole(format!("the `{member}` of node {node} is negative")));
+                return Err(Fault::whole(format!("a node's `{member}` is negative: {count}")));
             }
             self.stacks.get(&node).ok_or_else(|| missing(node))?;
             self.stage(node, group, &[(metric, count)], sink.builder);

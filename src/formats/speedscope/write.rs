@@ -7,7 +7,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::formats::marks;
-use crate::formats::writing::lanes::{Lane, StackTexts, lanes};
+use crate::formats::writing::lanes::{Lane, lanes};
+use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Written, names, plain};
 use crate::ir::{FunctionId, MetricId, Profile, Unit};
 
@@ -19,18 +20,36 @@ pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Wri
     // speedscope tells frames apart by index, so a function must have just one.
     let (profile, mut warnings) = plain::for_lanes(profile, options.lines, &metrics)?;
     let lanes = lanes(&profile);
-    let sampled = sampled_profiles(&metrics, &lanes);
-    let active = sampled.iter().position(|one| one.metric == profile.default_metric()).unwrap_or(0);
+    // For each metric, the lanes that have any of it, largest first; or else one empty profile.
+    let of_metric = |&metric: &MetricId| {
+        let totals =
+            lanes.iter().map(|lane| (metric, Some(lane), lane.weighted(metric).map(|step| step.1).sum()));
+        let sorted =
+            totals.filter(|&(.., total)| total > 0).sorted_by_key(|&(.., total)| Reverse::<i64>(total));
+        sorted.pad_using(1, move |_| (metric, None, 0))
+    };
+    let sampled = metrics.iter().flat_map(of_metric).collect_vec();
+    let active = sampled.iter().position(|&(metric, ..)| metric == profile.default_metric()).unwrap_or(0);
 
     write_header(&profile, options, out)?;
     write!(out, r#""activeProfileIndex":{active},"shared":{{"frames":["#)?;
     write_frames(&profile, options.lines, out)?;
     write!(out, r#"]}},"profiles":["#)?;
     let frames: Vec<String> = (0..profile.frames.len()).map(|frame| format!(",{frame}")).collect();
-    let mut stacks = StackTexts::default();
-    for (index, one) in sampled.iter().enumerate() {
+    let mut path = PathText::default();
+    for (index, (metric, lane, total)) in sampled.into_iter().enumerate() {
+        let steps = || lane.into_iter().flat_map(|lane| lane.weighted(metric));
         writeln!(out, "{}", comma(index))?;
-        one.write(&profile, &frames, &mut stacks, out)?;
+        write!(out, r#"{{"type":"sampled",{},"#, name_and_unit(&profile, metric, lane))?;
+        write!(out, r#""startValue":0,"endValue":{total},"samples":["#)?;
+        for (index, (step, _)) in steps().enumerate() {
+            out.write_all(if index == 0 { b"[" } else { b",[" })?;
+            out.write_all(
+                path.of_stack(step.stack, &frames, &profile).strip_prefix(b",").unwrap_or_default(),
+            )?;
+            out.write_all(b"]")?;
+        }
+        write!(out, r#"],"weights":[{}]}}"#, steps().map(|(_, weight)| weight).format(","))?;
     }
     writeln!(out, "]}}")?;
     for &metric in &metrics {
@@ -84,49 +103,15 @@ fn write_frames(profile: &Profile, has_running_lines: bool, out: &mut dyn Write)
     Ok(())
 }
 
-/// An entry of the file's `profiles`: one metric of one lane.
-struct SampledProfile<'a> {
-    metric: MetricId,
-    lane: Option<&'a Lane<'a>>,
-    total: i64,
-}
-
-/// For each metric, the lanes that have any of it, largest first; or else one empty profile.
-fn sampled_profiles<'a>(metrics: &[MetricId], lanes: &'a [Lane]) -> Vec<SampledProfile<'a>> {
-    let of_metric = |&metric: &MetricId| {
-        let total = |lane: &Lane| lane.weighted(metric).map(|(_, weight)| weight).sum();
-        let all = lanes.iter().map(|lane| SampledProfile { metric, lane: Some(lane), total: total(lane) });
-        let sorted = all.filter(|sampled| sampled.total > 0).sorted_by_key(|sampled| Reverse(sampled.total));
-        sorted.pad_using(1, move |_| SampledProfile { metric, lane: None, total: 0 })
-    };
-    metrics.iter().flat_map(of_metric).collect()
-}
-
-impl SampledProfile<'_> {
-    /// `frames` has each frame's index, after a comma.
-    fn write(
-        &self,
-        profile: &Profile,
-        frames: &[String],
-        stacks: &mut StackTexts,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let steps = || self.lane.into_iter().flat_map(|lane| lane.weighted(self.metric));
-        let mut name = profile.metric_name(self.metric);
-        for label in self.lane.iter().flat_map(|lane| &lane.labels) {
-            name += &format!(" | {}={}", label.key, label.value);
-        }
-        let unit = match profile.metrics[self.metric].unit {
-            Unit::Count | Unit::Other => "none",
-            unit => unit.name(),
-        };
-        write!(out, r#"{{"type":"sampled","name":{},"unit":"{unit}","#, json!(name))?;
-        write!(out, r#""startValue":0,"endValue":{},"samples":["#, self.total)?;
-        for (index, (step, _)) in steps().enumerate() {
-            out.write_all(if index == 0 { b"[" } else { b",[" })?;
-            out.write_all(stacks.get(step.stack, frames, profile).strip_prefix(b",").unwrap_or_default())?;
-            out.write_all(b"]")?;
-        }
-        write!(out, r#"],"weights":[{}]}}"#, steps().map(|(_, weight)| weight).format(","))
+/// Those members of the profile for one metric of one lane.
+fn name_and_unit(profile: &Profile, metric: MetricId, lane: Option<&Lane>) -> String {
+    let mut name = profile.metric_name(metric);
+    for label in lane.iter().flat_map(|lane| &lane.labels) {
+        name += &format!(" | {}={}", label.key, label.value);
     }
+    let unit = match profile.metrics[metric].unit {
+        Unit::Count | Unit::Other => "none",
+        unit => unit.name(),
+    };
+    format!(r#""name":{},"unit":"{unit}""#, json!(name))
 }

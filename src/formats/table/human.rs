@@ -24,18 +24,14 @@ const HOT_PATHS: usize = 5;
 /// By place.
 type Labels<'a> = Map<usize, Cow<'a, str>>;
 
-pub(super) fn text(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
-    write(false, profile, options, out)
-}
-
-pub(super) fn markdown(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
-    write(true, profile, options, out)
-}
-
-fn write(is_markdown: bool, profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
+pub(super) fn write<const IS_MARKDOWN: bool>(
+    profile: &Profile,
+    options: &WriteOptions,
+    out: &mut dyn Write,
+) -> Written {
     let metric = profile.default_metric();
     let most = limit(options.top, DEFAULT_ROWS);
-    let page = Page::new(is_markdown, || Homes::hidden(profile), options, out);
+    let page = Page::new(IS_MARKDOWN, || Homes::hidden(profile), options, out);
     let mut tables =
         Tables { page, profile, unit: profile.metrics[metric].unit, total: profile.total(metric), most };
     let mut warnings = Vec::new();

@@ -11,8 +11,8 @@ use super::format::Format;
 use super::writing::{Feature, FileType};
 pub use csv::sheet;
 
-pub(super) const TEXT: Format = Format::only_written(TEXT_TYPE, human::text);
-pub(super) const MARKDOWN: Format = Format::only_written(MARKDOWN_TYPE, human::markdown);
+pub(super) const TEXT: Format = Format::only_written(TEXT_TYPE, human::write::<false>);
+pub(super) const MARKDOWN: Format = Format::only_written(MARKDOWN_TYPE, human::write::<true>);
 pub(super) const CSV: Format = Format::only_written(CSV_TYPE, csv::write);
 
 pub(crate) const TEXT_TYPE: FileType = FileType {

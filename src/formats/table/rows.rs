@@ -59,7 +59,7 @@ impl<'a> Table<'a> {
         most: usize,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let keys = sort::keys(options)?;
+        let keys = options.sort_keys()?;
         let asks_neighbours = options.callers.is_some() || options.callees.is_some();
         let places = Places::new(profile, options.lines && !asks_neighbours);
         // A function of a call graph is listed even if it was never seen to run, as pstats lists it.
@@ -134,7 +134,7 @@ pub(super) fn rolled_up(
     warnings: &mut Vec<String>,
 ) -> Result<(Vec<RollUpRow>, usize), Error> {
     let mut rows = profile.roll_up(&options.by, profile.default_metric());
-    sort::sort_rolled_up(&mut rows, &sort::keys(options)?)?;
+    sort::sort_rolled_up(&mut rows, &options.sort_keys()?)?;
     let all_rows = rows.len();
     warnings.extend(unknown_keys(profile, options));
     let test_of =

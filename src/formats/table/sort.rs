@@ -5,16 +5,12 @@ use std::cmp::{Ordering, Reverse};
 use super::rows::Row;
 use crate::analysis::Costs;
 use crate::error::Error;
-use crate::formats::writing::{SortKey, WriteOptions};
+use crate::formats::writing::SortKey;
 use crate::ir::Figure;
 use crate::transform::RollUpRow;
 
 /// What decides after the keys that were asked for.
 const TIE_BREAKERS: [SortKey; 3] = [SortKey::Own, SortKey::Inclusive, SortKey::NameFileLine];
-
-pub(super) fn keys(options: &WriteOptions) -> Result<Vec<SortKey>, Error> {
-    options.sort.iter().map(|key| key.parse()).collect()
-}
 
 /// Puts the first `count` rows in their places. The others follow in any order.
 pub(super) fn sort_first(rows: &mut [Row], count: usize, keys: &[SortKey]) {

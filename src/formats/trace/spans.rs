@@ -71,9 +71,6 @@ struct OpenSpan {
     /// The earliest end of it and the spans around it.
     first_end: i64,
     stack: StackId,
-    /// What has not been staged yet.
-    own_ns: i64,
-    calls: i64,
 }
 
 struct Sweep<'a, 'b> {
@@ -91,16 +88,6 @@ pub(super) struct Target {
     pub group: GroupId,
     pub time: MetricId,
     pub calls: Option<MetricId>,
-}
-
-impl Target {
-    #[inline]
-    fn add(self, &OpenSpan { stack, own_ns, calls, .. }: &OpenSpan, sink: &mut Sink) {
-        match self.calls {
-            Some(metric) => sink.builder.add_each(self.group, stack, &[(self.time, own_ns), (metric, calls)]),
-            None => sink.builder.add(self.group, stack, self.time, own_ns),
-        }
-    }
 }
 
 /// Whether sorted spans are tasks that run side by side, and not calls. A span gets a new stack for each one that it
@@ -137,9 +124,7 @@ pub(super) fn stage(spans: &[Span], are_tasks: bool, target: Target, sink: &mut 
         sweep.advance_to(span.start);
         if are_tasks {
             // The new span covers all that is left of these.
-            while let Some(covered) = sweep.open.pop_if(|innermost| innermost.end < span.end) {
-                target.add(&covered, sweep.sink);
-            }
+            while sweep.open.pop_if(|innermost| innermost.end < span.end).is_some() {}
         }
         sweep.open(span.frame, span.end, 1)?;
     }
@@ -148,13 +133,10 @@ pub(super) fn stage(spans: &[Span], are_tasks: bool, target: Target, sink: &mut 
 
 impl Sweep<'_, '_> {
     fn advance_to(&mut self, time: i64) {
-        if let Some(innermost) = self.open.last_mut() {
-            innermost.own_ns += time - self.now;
-            if let Some(log) = self.sink.log.as_mut().filter(|_| time > self.now) {
-                let length = time - self.now;
-                let costs = [(self.target.time, length)];
-                log.add(When::During(self.now, length), self.target.group, innermost.stack, costs);
-            }
+        if let Some(innermost) = self.open.last().filter(|_| time > self.now) {
+            let Target { group, time: metric, .. } = self.target;
+            let length = time - self.now;
+            self.sink.add(When::During(self.now, length), group, innermost.stack, &[(metric, length)]);
         }
         self.now = time;
     }
@@ -169,11 +151,9 @@ impl Sweep<'_, '_> {
             NO_FRAME => (parent, 0),
             _ => (self.sink.builder.push(parent, frame), calls),
         };
-        if let Some(log) = &mut self.sink.log {
-            let costs = self.target.calls.map(|metric| (metric, calls));
-            log.add(When::At(self.now), self.target.group, stack, costs);
-        }
-        self.open.push(OpenSpan { frame, end, first_end, stack, own_ns: 0, calls });
+        let calls = self.target.calls.map(|metric| (metric, calls));
+        self.sink.add(When::At(self.now), self.target.group, stack, calls.as_slice());
+        self.open.push(OpenSpan { frame, end, first_end, stack });
         self.sink.check_memory(0)
     }
 
@@ -183,7 +163,6 @@ impl Sweep<'_, '_> {
         {
             self.advance_to(end);
             while let Some(span) = self.open.pop_if(|innermost| innermost.first_end == end) {
-                self.target.add(&span, self.sink);
                 if span.end > end {
                     self.outlasting.push((span.frame, span.end));
                 }

@@ -1,7 +1,7 @@
 //! Chrome's trace events, for Perfetto: each lane is a thread, and each frame a span that is as long as its cost.
 //!
-//! A step starts at its time, or once the step before it has ended. So spans never overlap, and add up to the
-//! profile's total. Steps that follow without a gap share the spans of the frames that they have in common.
+//! Spans never overlap, and add up to the profile's total. Steps that follow without a gap share the spans of the
+//! frames that they have in common.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::OWN_NAME;
 use crate::formats::marks;
-use crate::formats::writing::lanes::{Lane, lanes};
+use crate::formats::writing::lanes::lanes;
 use crate::formats::writing::{WriteOptions, Written, names, plain};
-use crate::ir::{FrameId, Interner, MetricId, Profile, StackId, Unit};
+use crate::ir::{FrameId, Interner, Profile, StackId, Unit};
 
 pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Write) -> Written {
     let metric = profile.default_metric();
@@ -37,7 +37,10 @@ pub(super) fn write(profile: &Profile, options: &WriteOptions, out: &mut dyn Wri
                 events.write('M', &ids, format_args!(r#""name":"{kind}","args":{args}"#))?;
             }
         }
-        events.spans(lane, metric, is_time, &ids)?;
+        let mut open = StackId::ROOT;
+        for (time_ns, stack, _) in lane.spans(metric, is_time) {
+            events.change(std::mem::replace(&mut open, stack), stack, time_ns, &ids)?;
+        }
     }
     writeln!(out, "]}}")?;
     Ok(warnings)
@@ -64,22 +67,6 @@ impl Events<'_> {
     fn write(&mut self, phase: char, ids: &str, members: fmt::Arguments) -> io::Result<()> {
         let comma = if std::mem::take(&mut self.is_first) { "" } else { "," };
         write!(self.out, "{comma}\n{{\"ph\":\"{phase}\",{ids},{members}}}")
-    }
-
-    fn spans(&mut self, lane: &Lane, metric: MetricId, has_gaps: bool, ids: &str) -> io::Result<()> {
-        let mut open = StackId::ROOT;
-        let mut now_ns = 0;
-        for (step, length_ns) in lane.weighted(metric) {
-            if has_gaps && step.start_ns > now_ns {
-                self.change(open, StackId::ROOT, now_ns, ids)?;
-                open = StackId::ROOT;
-                now_ns = step.start_ns;
-            }
-            self.change(open, step.stack, now_ns, ids)?;
-            open = step.stack;
-            now_ns = now_ns.saturating_add(length_ns);
-        }
-        self.change(open, StackId::ROOT, now_ns, ids)
     }
 
     /// Closes and opens what leads from one stack to another.

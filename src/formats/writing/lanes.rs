@@ -1,8 +1,9 @@
 //! A profile as lanes of stacks that follow each other, for the formats that have an order.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 
-use crate::ir::order::{Moment, Order, Thread};
+use crate::ir::order::{Moment, Order};
 use crate::ir::{Group, InputId, Label, Map, Metric, MetricId, Profile, SOURCE, StackId};
 
 /// One thread of one recording in the order of time; or samples that have no order, sorted by stack.
@@ -44,6 +45,23 @@ impl Lane<'_> {
         self.steps.iter().map(move |step| (step, self.value(step, metric))).filter(|&(_, value)| value > 0)
     }
 
+    /// The same as spans, each with its start and as long as its cost. One starts when the one before has ended,
+    /// or `in_time` at its own time if that is later. The empty stack without cost marks each gap, and the end.
+    pub(crate) fn spans(&self, metric: MetricId, in_time: bool) -> Vec<(i64, StackId, i64)> {
+        let mut spans = Vec::new();
+        let mut now = 0;
+        for (step, value) in self.weighted(metric) {
+            if in_time && step.start_ns > now {
+                spans.extend((!spans.is_empty()).then_some((now, StackId::ROOT, 0)));
+                now = step.start_ns;
+            }
+            spans.push((now, step.stack, value));
+            now = now.saturating_add(value);
+        }
+        spans.push((now, StackId::ROOT, 0));
+        spans
+    }
+
     /// What its process and thread are called.
     pub(crate) fn names(&self) -> (String, String) {
         let mut process = Vec::new();
@@ -65,7 +83,8 @@ impl Lane<'_> {
 
 /// Every cost of a profile of stacks is in exactly one lane.
 pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
-    let mut placed: Map<&InputId, Samples> = Map::default();
+    // By its input and the number of its place, the group and the stack that a sample has now.
+    let mut placed: Map<&InputId, Map<u32, (&Group, StackId)>> = Map::default();
     let mut unordered: BTreeMap<&[Label], Vec<Step>> = BTreeMap::new();
     for (group, stack, values) in profile.samples.iter() {
         let group = &profile.groups[group.index()];
@@ -84,7 +103,17 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
         let Some(samples) = placed.get(input) else { continue };
         let columns: Vec<_> = profile.metrics.iter().map(|metric| column_of(metric, order)).collect();
         for thread in &order.threads {
-            for (labels, steps) in steps_by_labels(thread, order.metrics.len(), samples) {
+            // A label that options keep, such as a thread's state, parts the thread into lanes.
+            let mut by_labels: BTreeMap<&[Label], Vec<Step>> = BTreeMap::new();
+            for (&Moment { start_ns, length_ns, place }, values) in
+                zip(&thread.moments, thread.values.chunks(order.metrics.len()))
+            {
+                // A filter may have dropped it.
+                let Some(&(group, stack)) = samples.get(&place) else { continue };
+                let step = Step { start_ns, length_ns, stack, is_folded: group.folded, values };
+                by_labels.entry(&group.labels).or_default().push(step);
+            }
+            for (labels, steps) in by_labels {
                 let mut labels = [labels, &thread.labels].concat();
                 if profile.about.recordings.len() > 1 {
                     labels.push(Label::text(SOURCE, &input.0));
@@ -102,55 +131,8 @@ pub(crate) fn lanes(profile: &Profile) -> Vec<Lane<'_>> {
     lanes
 }
 
-/// By the number of its place, the group and the stack that a sample has now.
-type Samples<'a> = Map<u32, (&'a Group, StackId)>;
-
 /// A recording's `time` is that of its clock.
 fn column_of(metric: &Metric, order: &Order) -> Option<usize> {
     let recorded = if metric.is_time() { Metric::clock_among(&order.metrics)? } else { metric };
     order.metrics.iter().position(|known| known == recorded)
-}
-
-/// A label that options keep, such as a thread's state, parts the thread into lanes.
-fn steps_by_labels<'a>(
-    thread: &'a Thread,
-    width: usize,
-    samples: &Samples<'a>,
-) -> BTreeMap<&'a [Label], Vec<Step<'a>>> {
-    let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (moment, values) in thread.moments.iter().zip(thread.values.chunks(width)) {
-        // A filter may have dropped it.
-        if let Some(&(group, stack)) = samples.get(&moment.place) {
-            let Moment { start_ns, length_ns, .. } = *moment;
-            let step = Step { start_ns, length_ns, stack, is_folded: group.folded, values };
-            steps.entry(&group.labels[..]).or_default().push(step);
-        }
-    }
-    steps
-}
-
-/// The text of each stack, which is made once however many steps have it.
-#[derive(Default)]
-pub(crate) struct StackTexts {
-    texts: Map<StackId, Vec<u8>>,
-    bytes: usize,
-}
-
-impl StackTexts {
-    const MOST_BYTES: usize = 16 << 20;
-
-    /// `frames` has each frame's text. Those of the stack are joined from its root on.
-    pub(crate) fn get(&mut self, stack: StackId, frames: &[String], profile: &Profile) -> &[u8] {
-        if self.bytes > Self::MOST_BYTES {
-            *self = Self::default();
-        }
-        self.texts.entry(stack).or_insert_with(|| {
-            let leaf_first = profile.ancestry(stack).map(|stack| profile.stacks[stack.index()].frame);
-            let mut texts: Vec<&[u8]> = leaf_first.map(|frame| frames[frame.index()].as_bytes()).collect();
-            texts.reverse();
-            let text = texts.concat();
-            self.bytes += text.len();
-            text
-        })
-    }
 }

@@ -1,5 +1,7 @@
 //! The text of one stack after another, redoing only the frames that differ.
 
+use crate::ir::{Profile, StackId};
+
 #[derive(Default)]
 pub(crate) struct PathText {
     text: Vec<u8>,
@@ -10,6 +12,16 @@ pub(crate) struct PathText {
 }
 
 impl PathText {
+    /// The text of a stack. `frames` has that of each frame.
+    pub(crate) fn of_stack(&mut self, stack: StackId, frames: &[String], profile: &Profile) -> &[u8] {
+        let link = |stack: u32| profile.stacks[stack as usize];
+        self.of(
+            stack.0,
+            |at| link(at).parent.0,
+            |at, text| text.extend(frames[link(at).frame.index()].as_bytes()),
+        )
+    }
+
     /// The text of `node`, in a tree whose root is 0 and whose parents are numbered below their children.
     #[inline]
     pub(crate) fn of(

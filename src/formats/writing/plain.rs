@@ -16,10 +16,10 @@ pub(crate) fn for_lanes(
     lines: bool,
     metrics: &[MetricId],
 ) -> Result<(Profile, Vec<String>), Error> {
-    let coarse = coarse(profile, lines, |label| !label.sticky);
-    let (profile, warnings) = without_negatives(Cow::Owned(coarse), false, metrics);
+    let profile = coarse(profile, lines, |label| !label.sticky);
     check_depth(&profile)?;
-    Ok((profile.into_owned(), warnings))
+    let warnings = negative_warnings(&profile, metrics);
+    Ok((profile, warnings))
 }
 
 /// The stacks without addresses, without running lines unless `lines`, and with only the labels to `keep`.
@@ -35,35 +35,39 @@ pub(crate) fn coarse(profile: &Profile, lines: bool, keep: impl Fn(&Label) -> bo
     }
     // Samples that differ in nothing else must add up, so all are marked alike.
     let estimated = estimated_figures(profile);
-    copier.regroup(|Group { mut labels, place, .. }| {
+    copier.regroup(|Group { mut labels, place, folded, .. }| {
         labels.retain(|label| keep(label) && &*label.key != "pprof::base");
-        Some(Group { labels, estimated, place, ..Group::default() })
+        Some(Group { labels, estimated, folded: folded && place.is_some(), place, ..Group::default() })
     });
     copier.everything();
     copier.finish()
 }
 
-/// The profile with every negative value as 0, and a warning for each of `metrics` that had any.
-/// With `net`, values that differ only in their labels are added up first.
+/// A warning for each of `metrics` that has negative values, for a format that leaves them out.
+pub(crate) fn negative_warnings(profile: &Profile, metrics: &[MetricId]) -> Vec<String> {
+    let rows = profile.recorded_samples().map(|row| row.2).chain(profile.graph.own.iter().map(|row| row.2));
+    let sum = |metric: MetricId| rows.clone().map(|values| values[metric].min(0)).sum();
+    metrics.iter().filter_map(|&metric| negative_warning(profile, metric, sum(metric))).collect()
+}
+
+/// The profile with every negative value as 0, and those warnings. Values that differ only in their labels are added
+/// up first.
 pub(crate) fn without_negatives<'a>(
-    profile: Cow<'a, Profile>,
-    net: bool,
+    profile: &'a Profile,
     metrics: &[MetricId],
 ) -> (Cow<'a, Profile>, Vec<String>) {
     let graph = &profile.graph;
     let tables = [profile.samples.cells(), graph.own.cells(), graph.nodes.cells(), graph.edges.cells()];
     if tables.iter().all(|cells| cells.iter().fold(0, |signs, cell| signs | cell) >= 0) {
-        return (profile, Vec::new());
+        return (Cow::Borrowed(profile), Vec::new());
     }
-    let mut profile = if net { keep_labels(profile.into_owned(), |_| false) } else { profile.into_owned() };
-    let before: Vec<i64> = metrics.iter().map(|&metric| profile.total(metric)).collect();
+    let mut profile = keep_labels(profile.clone(), |_| false);
+    let warnings = negative_warnings(&profile, metrics);
     let Profile { samples, graph, .. } = &mut profile;
     let tables =
         [samples.cells_mut(), graph.own.cells_mut(), graph.nodes.cells_mut(), graph.edges.cells_mut()];
     for cell in tables.into_iter().flatten() {
         *cell = (*cell).max(0);
     }
-    let warning = |(&metric, before)| negative_warning(&profile, metric, before - profile.total(metric));
-    let warnings = metrics.iter().zip(before).filter_map(warning).collect();
     (Cow::Owned(profile), warnings)
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::SortKey;
 use crate::error::Error;
 use crate::ir::Profile;
 use crate::pattern::Pattern;
@@ -60,6 +61,10 @@ impl WriteOptions {
         let values: Vec<&str> = part.labels.iter().map(|(_, value)| &**value).collect();
         let title = values.join(" - ");
         Self { title, part: part.labels.clone(), continues, whole: part.whole, ..self.clone() }
+    }
+
+    pub(crate) fn sort_keys(&self) -> Result<Vec<SortKey>, Error> {
+        self.sort.iter().map(|key| key.parse()).collect()
     }
 
     /// A text that names options, as the output is to show it.

@@ -93,7 +93,7 @@ impl Weights {
 }
 
 /// The metric of each of the [`Weights`], and the factor to its base unit.
-const METRICS: [(&str, Unit, i64); 4] = [
+pub(super) const METRICS: [(&str, Unit, i64); 4] = [
     ("wall", Unit::Nanoseconds, 1000),
     ("cpu", Unit::Nanoseconds, 1000),
     ("alloc_space", Unit::Bytes, 1),

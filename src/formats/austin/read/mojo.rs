@@ -8,7 +8,7 @@ use super::{Mode, Run, Weights, frames, labels};
 use crate::formats::reading::text::{hex, line_number};
 use crate::formats::reading::{Fault, Input, Position, Sink, check_depth};
 use crate::ir::{FrameId, GroupId, Interner, Map};
-use crate::text::decode;
+use crate::text::{base_name, decode};
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     matches!(bytes, [b'M', b'O', b'J'] | [b'M', b'O', b'J', 1..=4, ..])
@@ -86,7 +86,7 @@ impl Kind {
         if file.ends_with(".py") || file.starts_with('<') && file.ends_with('>') {
             return Self::Python;
         }
-        let name = file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let name = base_name(file);
         let is_compiled = name.split('.').skip(1).any(|extension| COMPILED.contains(&extension));
         let is_binary = name.starts_with("native@") || name.starts_with("python") || name.starts_with('[');
         if line <= 0 || is_compiled || is_binary { Self::Native } else { Self::Python }

@@ -17,7 +17,6 @@ mod body;
 mod fit;
 mod text;
 
-use std::borrow::Cow;
 use std::io::Write;
 
 use crate::analysis::{Links, Places, estimated_as_graph, first_of_function, graph_shape};
@@ -33,7 +32,7 @@ pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) ->
     // Viewers open on the first event.
     let mut metrics = profile.shown_metrics();
     metrics.sort_by_key(|&metric| metric != profile.default_metric());
-    let (profile, mut warnings) = plain::without_negatives(Cow::Borrowed(profile), true, &metrics);
+    let (profile, mut warnings) = plain::without_negatives(profile, &metrics);
     let profile = &*profile;
     let fit = || {
         let shape = graph_shape(profile);
