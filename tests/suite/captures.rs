@@ -202,6 +202,21 @@ fn a_jfr_chunk_whose_stack_traces_lack_a_field_fails() {
     }
 }
 
+/// Another JVM has other methods under the same keys, so equal stack traces are not equal stacks.
+#[test]
+fn jfr_chunks_of_two_jvms_keep_their_own_names() {
+    let chunk = fixture("jfr/cpu-and-wall.jfr");
+    for (old, new) in [("shop/Shop", "shop/Shed"), ("main", "walk"), ("()V", "()I"), ("Inlined", "Unknown")] {
+        let at = chunk.windows(old.len()).rposition(|bytes| bytes == old.as_bytes()).unwrap();
+        let other = [&chunk[..at], new.as_bytes(), &chunk[at + old.len()..]].concat();
+        let dir = Dir::with("joined", [&chunk[..], &other, &chunk].concat());
+        let dir = dir.and("apart/a", chunk.repeat(2)).and("apart/b", other);
+        let stacks = |input| dir.collapsed(&format!("{input} --strict --keep-all --no-inline --metric wall"));
+        assert_eq!(stacks("joined"), stacks("apart"), "{new}");
+        assert_eq!(stacks("joined").lines().count(), 2, "{new}");
+    }
+}
+
 #[test]
 fn jfr_chunks_add_up_on_any_number_of_threads_and_a_cut_one_is_lost() {
     let chunk = fixture("jfr/cpu-and-wall.jfr");

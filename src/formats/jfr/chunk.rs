@@ -1,12 +1,14 @@
-//! One chunk: its header, and all that is needed of it once its bytes are gone.
+//! One chunk: its header, and all that can be read of it without the chunks before it.
+
+use itertools::Itertools;
 
 use super::MAGIC;
 use super::chunks::Unparsed;
-use super::constants::{Constants, Value};
+use super::constants::{Constants, DAMAGED, Value};
 use super::events::{Events, Kind, Tally, WantedLabels};
 use super::first_weights::Earlier;
 use super::periods::Periods;
-use super::stacks::{Resolver, Stacks, class_name};
+use super::stacks::class_name;
 use super::traces::Traces;
 use crate::formats::reading::binary::Bytes;
 use crate::ir::{Label, Map};
@@ -76,7 +78,7 @@ impl Header {
 /// The events of one kind that have the same stack and labels.
 pub(super) struct Sample {
     pub kind: Kind,
-    /// A place in [`Stacks::all`].
+    /// A place in [`Traces::used`].
     pub stack: usize,
     /// A place in [`Chunk::label_sets`].
     pub labels: usize,
@@ -97,7 +99,8 @@ pub(super) struct Chunk {
     /// Each with its place in `samples`.
     pub earlier: Vec<(usize, Earlier)>,
     pub is_datadogs: bool,
-    pub stacks: Stacks,
+    pub constants: Constants,
+    pub traces: Traces,
     pub label_sets: Vec<LabelSet>,
     /// `None` if the chunk has no settings.
     pub periods: Option<Periods>,
@@ -107,20 +110,18 @@ pub(super) struct Chunk {
 
 impl Chunk {
     pub(super) fn read(unparsed: Unparsed, wanted: WantedLabels) -> Result<Self, &'static str> {
-        let Unparsed { ref bytes, header, metadata, .. } = unparsed;
-        let metadata = &*metadata.ok_or("a chunk's table of types is damaged")?;
-        let mut traces = Traces::new(metadata);
-        let constants = Constants::index(bytes, header.last_checkpoint, metadata, &mut traces)
-            .ok_or("a chunk's constants are damaged")?;
-        let events = Events::read(&bytes[HEADER_BYTES..], &constants, &header, wanted);
-        let chunk = Self::resolve(events, &constants, &traces, header);
-        if constants.is_exhausted() {
+        let Unparsed { bytes, header, metadata, .. } = unparsed;
+        let metadata = metadata.ok_or("a chunk's table of types is damaged")?;
+        let constants = Constants::index(bytes, header.last_checkpoint, metadata).ok_or(DAMAGED)?;
+        let chunk = Self::resolve(Events::read(&constants, &header, wanted), constants, header);
+        // What is read of the constants from here on has all been read once.
+        if chunk.constants.work_left.replace(u64::MAX) == 0 {
             return Err("a chunk's constants exceed the limit on work for a chunk of this size");
         }
         Ok(chunk)
     }
 
-    fn resolve(mut events: Events, constants: &Constants, traces: &Traces, header: Header) -> Self {
+    fn resolve(events: Events, constants: Constants, header: Header) -> Self {
         let unfinished =
             "the last chunk was not finished, so its latest events are missing; was the process killed?";
         let mut chunk = Self {
@@ -128,32 +129,29 @@ impl Chunk {
             samples: Vec::new(),
             earlier: Vec::new(),
             is_datadogs: constants.metadata.by_name.contains_key("datadog.ExecutionSample"),
-            stacks: Stacks::default(),
+            traces: Traces::new(&constants),
             label_sets: Vec::new(),
-            periods: Periods::of(&events.settings, constants.metadata),
+            periods: Periods::of(&events.settings, &constants.metadata),
             damage: events.damage.or((!header.is_finished).then_some(unfinished)),
+            constants,
         };
+        let constants = &chunk.constants;
         let mut label_numbers = Map::default();
-        let mut stacks = Resolver::new(constants, traces);
-        let counted = events.take_counted();
-        for earlier in events.first_weights.earlier() {
-            // A virtual thread has no total of its own: its samples go on from those of its carrier.
-            if let Ok(place) = counted.binary_search_by_key(&earlier.key, |&(key, _)| key)
-                && !constants.entry_of("java.lang.Thread", earlier.thread).is_some_and(is_virtual)
-            {
-                chunk.earlier.push((place, earlier));
-            }
-        }
-        for (key, tally) in counted {
+        // A virtual thread has no total of its own: its samples go on from those of its carrier.
+        let is_carrier = |thread| !constants.entry_of("java.lang.Thread", thread).is_some_and(is_virtual);
+        let earlier = events.first_weights.earlier().filter(|earlier| is_carrier(earlier.thread));
+        let mut earlier = earlier.into_group_map_by(|earlier| earlier.sum);
+        for (number, (key, &tally)) in events.counted() {
+            let place = chunk.samples.len();
+            chunk.earlier.extend(earlier.remove(&number).into_iter().flatten().map(|it| (place, it)));
             let labels = *label_numbers.entry((key.thread, key.class, key.state)).or_insert_with(|| {
                 chunk.label_sets.push(LabelSet::resolve(key.thread, key.class, key.state, constants));
                 chunk.label_sets.len() - 1
             });
-            let stack = stacks.number_of(key.stack);
+            let stack = chunk.traces.number_of(key.stack, constants);
             let time_ns = header.time_ns(key.time);
             chunk.samples.push(Sample { kind: key.kind, stack, labels, tally, time_ns });
         }
-        chunk.stacks = stacks.stacks;
         chunk
     }
 }

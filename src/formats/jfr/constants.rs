@@ -2,139 +2,96 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::metadata::{Encoding, Field, Metadata, Stored, event, integer};
-use super::traces::Traces;
+use super::metadata::{DEPTH, Encoding, Metadata, Stored, event, integer};
 use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 
-/// The deepest nesting of types, and the longest way from a value to its text.
-const DEPTH: usize = 16;
+pub(super) const DAMAGED: &str = "a chunk's constants are damaged";
 /// A sound chunk's constants are gone through a few times. Many references to a long one would take for ever.
 const WORK_PER_BYTE: u64 = 32;
 const FREE_WORK: u64 = 16 << 20;
 
-pub(super) struct Constants<'a> {
-    pub metadata: &'a Metadata,
-    /// For each class, the bytes at which its entries start, by key.
-    pools: Vec<Map<u64, &'a [u8]>>,
+pub(super) struct Constants {
+    pub chunk: Vec<u8>,
+    pub metadata: Arc<Metadata>,
+    /// For each class, where in the chunk its entries are, by key.
+    pools: Vec<Map<u64, Range<usize>>>,
     /// The bytes that may still be gone through.
-    work_left: Cell<u64>,
+    pub work_left: Cell<u64>,
 }
 
 /// A value that has not been decoded.
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
-    constants: &'a Constants<'a>,
+    pub constants: &'a Constants,
     pub encoding: Encoding,
     pub bytes: Bytes<'a>,
 }
 
-impl<'a> Constants<'a> {
-    /// Goes through the checkpoints, from the last to the first. Stack traces go into `traces`.
-    pub(super) fn index(
-        chunk: &'a [u8],
-        last_checkpoint: usize,
-        metadata: &'a Metadata,
-        traces: &mut Traces,
-    ) -> Option<Self> {
-        let mut constants = Self {
-            metadata,
-            pools: vec![Map::default(); metadata.classes.len()],
-            work_left: Cell::new(FREE_WORK + WORK_PER_BYTE * chunk.len() as u64),
-        };
+impl Constants {
+    /// Goes through the checkpoints, from the last to the first.
+    pub(super) fn index(chunk: Vec<u8>, last_checkpoint: usize, metadata: Arc<Metadata>) -> Option<Self> {
+        let mut pools = vec![Map::default(); metadata.classes.len()];
+        let mut work_left = FREE_WORK + WORK_PER_BYTE * chunk.len() as u64;
         let mut offset = last_checkpoint;
         loop {
-            let (1, mut bytes) = event(&mut Bytes::new(chunk.get(offset..)?, true))? else { return None };
-            constants.spend(bytes.rest.len())?;
+            let mut from_event = Bytes::new(chunk.get(offset..)?, true);
+            let (1, mut bytes) = event(&mut from_event)? else { return None };
+            let end = chunk.len() - from_event.rest.len();
+            work_left = work_left.checked_sub(bytes.rest.len() as u64)?;
             let _start_and_duration = [integer(&mut bytes)?, integer(&mut bytes)?];
             let to_previous = integer(&mut bytes)? as i64;
             let _purpose = bytes.u8()?;
-            for _ in 0..integer(&mut bytes)? {
-                constants.index_pool(&mut bytes, traces)?;
+            for _pool in 0..integer(&mut bytes)? {
+                let id = integer(&mut bytes)?;
+                for _entry in 0..integer(&mut bytes)? {
+                    let &class = metadata.by_id.get(&id)?;
+                    let key = integer(&mut bytes)?;
+                    let start = end - bytes.rest.len();
+                    metadata.skip(metadata.classes[class].encoding, &mut bytes, 0)?;
+                    pools[class].entry(key).or_insert(start..end - bytes.rest.len());
+                }
             }
             match to_previous {
-                0 => return Some(constants),
+                0 => return Some(Self { chunk, metadata, pools, work_left: Cell::new(work_left) }),
                 1.. => return None,
                 _ => offset = offset.checked_add_signed(to_previous as isize)?,
             }
         }
     }
 
-    fn index_pool(&mut self, bytes: &mut Bytes<'a>, traces: &mut Traces) -> Option<()> {
-        let id = integer(bytes)?;
-        for _ in 0..integer(bytes)? {
-            let &class = self.metadata.by_id.get(&id)?;
-            let key = integer(bytes)?;
-            if traces.class == Some(class) {
-                traces.read(key, bytes, self)?;
-            } else {
-                self.pools[class].entry(key).or_insert(bytes.rest);
-                self.skip(self.metadata.classes[class].encoding, bytes, 0)?;
-            }
-        }
-        Some(())
-    }
-
-    pub(super) fn spend(&self, bytes: usize) -> Option<()> {
+    fn spend(&self, bytes: usize) -> Option<()> {
         self.work_left.set(self.work_left.get().saturating_sub(bytes as u64));
-        (!self.is_exhausted()).then_some(())
+        (self.work_left.get() > 0).then_some(())
     }
 
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.work_left.get() == 0
-    }
-
-    #[inline]
-    pub(super) fn skip_field(&self, field: &Field, bytes: &mut Bytes, depth: usize) -> Option<()> {
-        let count = if field.is_array { integer(bytes)? } else { 1 };
-        (0..count).try_for_each(|_| match field.encoding {
-            Encoding::Integer | Encoding::Key(_) => integer(bytes).map(drop),
-            encoding => self.skip(encoding, bytes, depth),
-        })
-    }
-
-    fn skip(&self, encoding: Encoding, bytes: &mut Bytes, depth: usize) -> Option<()> {
-        match encoding {
-            Encoding::Raw(length) => _ = bytes.take(length.into())?,
-            Encoding::Integer | Encoding::Key(_) => _ = integer(bytes)?,
-            Encoding::String => _ = Stored::parse(bytes)?,
-            Encoding::Fields(class) => {
-                let fields = &self.metadata.classes[class].fields;
-                // Values that take no room could be repeated without end.
-                if depth == DEPTH || depth > 0 && fields.is_empty() {
-                    return None;
-                }
-                for field in fields {
-                    self.skip_field(field, bytes, depth + 1)?;
-                }
-            }
-        }
-        Some(())
-    }
-
-    pub(super) fn value(&'a self, encoding: Encoding, bytes: Bytes<'a>) -> Value<'a> {
-        Value { constants: self, encoding, bytes }
+    fn value_at(&self, class: usize, range: &Range<usize>) -> Value<'_> {
+        let bytes = Bytes::new(&self.chunk[range.clone()], true);
+        Value { constants: self, encoding: self.metadata.classes[class].encoding, bytes }
     }
 
     /// An entry of the pool of the class at this place. A key that is not defined means null.
-    pub(super) fn entry(&'a self, class: usize, key: u64) -> Option<Value<'a>> {
-        let bytes = Bytes::new(self.pools[class].get(&key)?, true);
-        Some(self.value(self.metadata.classes[class].encoding, bytes))
+    fn entry(&self, class: usize, key: u64) -> Option<Value<'_>> {
+        Some(self.value_at(class, self.pools[class].get(&key)?))
     }
 
-    pub(super) fn entry_of(&'a self, class_name: &str, key: u64) -> Option<Value<'a>> {
+    pub(super) fn entry_of(&self, class_name: &str, key: u64) -> Option<Value<'_>> {
         self.entry(*self.metadata.by_name.get(class_name)?, key)
+    }
+
+    /// A whole pool, with its keys.
+    pub(super) fn entries_of(&self, class_name: &str) -> impl Iterator<Item = (u64, Value<'_>)> {
+        let class = self.metadata.by_name.get(class_name).copied();
+        class.into_iter().flat_map(move |class| {
+            self.pools[class].iter().map(move |(&key, range)| (key, self.value_at(class, range)))
+        })
     }
 }
 
 impl<'a> Value<'a> {
-    /// If it is a key, the place of its pool's class and the key.
-    pub(super) fn key(mut self) -> Option<(usize, u64)> {
-        let Encoding::Key(class) = self.encoding else { return None };
-        Some((class, integer(&mut self.bytes)?))
-    }
-
     /// What a key stands for; any other value is itself.
     fn followed(mut self) -> Option<Self> {
         let Encoding::Key(class) = self.encoding else { return Some(self) };
@@ -148,17 +105,21 @@ impl<'a> Value<'a> {
         };
         for field in &constants.metadata.classes[class].fields {
             if field.name == name {
-                return Some(constants.value(field.encoding, bytes));
+                return Some(Self { constants, encoding: field.encoding, bytes });
             }
             let before = bytes.rest.len();
-            constants.skip_field(field, &mut bytes, 1)?;
+            constants.metadata.skip_field(field, &mut bytes, 1)?;
             constants.spend(before - bytes.rest.len())?;
         }
         None
     }
 
+    pub(super) fn text(self) -> Option<Cow<'a, str>> {
+        self.stored()?.decode()
+    }
+
     /// A string, or the string in a type that only wraps one, such as a symbol.
-    pub(super) fn text(mut self) -> Option<Cow<'a, str>> {
+    pub(super) fn stored(mut self) -> Option<Stored<'a>> {
         let constants = self.constants;
         for _ in 0..DEPTH {
             self = match self.encoding {
@@ -173,7 +134,7 @@ impl<'a> Value<'a> {
                     constants.spend(before - self.bytes.rest.len())?;
                     match stored? {
                         Stored::Pooled(key) => constants.entry_of("java.lang.String", key)?,
-                        stored => return stored.decode(),
+                        stored => return Some(stored),
                     }
                 }
                 Encoding::Raw(_) | Encoding::Integer => return None,

@@ -1,13 +1,13 @@
 //! A chunk's events, added up by the keys of their stacks and labels.
 
-use super::chunk::Header;
-use super::constants::Constants;
+use super::chunk::{HEADER_BYTES, Header};
+use super::constants::{Constants, Value};
 use super::first_weights::{FirstWeights, Reading};
 use super::metadata::{Class, Encoding, event, integer};
 use crate::formats::reading::binary::Bytes;
-use crate::ir::Map;
+use crate::ir::{Interner, Map};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Execution,
     /// Datadog's, which can stand for several.
@@ -100,7 +100,7 @@ impl Role {
 }
 
 /// A kind of event, and keys into the pools.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     pub stack: Option<u64>,
     pub kind: Kind,
@@ -138,15 +138,17 @@ struct Layout<'a> {
 
 #[derive(Default)]
 pub(super) struct Events {
-    tallies: Map<Key, Tally>,
+    keys: Interner<Key>,
+    /// One for each key.
+    tallies: Vec<Tally>,
     pub first_weights: FirstWeights,
     pub settings: Vec<Setting>,
     pub damage: Option<&'static str>,
 }
 
 impl Events {
-    pub(super) fn read(bytes: &[u8], constants: &Constants, header: &Header, wanted: WantedLabels) -> Self {
-        let metadata = constants.metadata;
+    pub(super) fn read(constants: &Constants, header: &Header, wanted: WantedLabels) -> Self {
+        let metadata = &constants.metadata;
         let mut layouts = Map::default();
         for class in &metadata.classes {
             if let Some(kind) = Kind::of(&class.name) {
@@ -157,7 +159,7 @@ impl Events {
         let setting_class = metadata.by_name.get("jdk.ActiveSetting").map(|&place| &metadata.classes[place]);
 
         let mut events = Self::default();
-        let mut bytes = Bytes::new(bytes, true);
+        let mut bytes = Bytes::new(&constants.chunk[HEADER_BYTES..], true);
         while !bytes.rest.is_empty() {
             let Some((id, fields)) = event(&mut bytes) else {
                 events.damage = Some("an event has an impossible size, so the rest of its chunk is lost");
@@ -188,7 +190,7 @@ impl Events {
                 continue;
             }
             let Some(role) = role.filter(|_| field.is_one_integer()) else {
-                constants.skip_field(field, &mut bytes, 1)?;
+                constants.metadata.skip_field(field, &mut bytes, 1)?;
                 continue;
             };
             let value = integer(&mut bytes)?;
@@ -213,36 +215,34 @@ impl Events {
         key.thread = key.thread.filter(|_| wanted.thread);
         key.time = if wanted.time { time } else { 0 };
         let reading = Reading { time, bytes: amount };
-        match key.kind {
-            Kind::AllocationSample => self.first_weights.add_sample(thread, key, reading),
-            Kind::AllocationTotal => {
-                self.first_weights.add_total(thread, reading, header.middle_ticks());
-                return Some(());
-            }
-            _ => {}
+        if key.kind == Kind::AllocationTotal {
+            self.first_weights.add_total(thread, reading, header.middle_ticks());
+            return Some(());
         }
-        let tally = self.tallies.entry(key).or_default();
+        let number = self.keys.intern(key) as usize;
+        if key.kind == Kind::AllocationSample {
+            self.first_weights.add_sample(thread, number, reading);
+        }
+        self.tallies.resize(self.keys.len(), Tally::default());
+        let tally = &mut self.tallies[number];
         tally.events += 1;
         tally.amount += if amount == 0 { object_size } else { amount };
         Some(())
     }
 
-    /// The sums in the order of their keys, without those that measure the same as others.
-    pub(super) fn take_counted(&mut self) -> Vec<(Key, Tally)> {
-        let mut sums: Vec<(Key, Tally)> = self.tallies.drain().collect();
-        for (better, worse) in [(Kind::CpuTime, Kind::Execution), (Kind::Tlab, Kind::AllocationSample)] {
-            if sums.iter().any(|(key, _)| key.kind == better) {
-                sums.retain(|(key, _)| key.kind != worse);
-            }
-        }
-        sums.sort_unstable_by_key(|&(key, _)| key);
-        sums
+    /// The sums and their numbers, without those that measure the same as others.
+    pub(super) fn counted(&self) -> impl Iterator<Item = (usize, (&Key, &Tally))> {
+        let has = |kind| self.keys.iter().any(|key| key.kind == kind);
+        let better_and_worse = [(Kind::CpuTime, Kind::Execution), (Kind::Tlab, Kind::AllocationSample)];
+        let left_out = better_and_worse.map(|(better, worse)| has(better).then_some(worse));
+        let sums = self.keys.iter().zip(&self.tallies).enumerate();
+        sums.filter(move |(_, (key, _))| !left_out.contains(&Some(key.kind)))
     }
 }
 
 impl Setting {
     fn parse(class: &Class, fields: Bytes, constants: &Constants) -> Option<Self> {
-        let event = constants.value(class.encoding, fields);
+        let event = Value { constants, encoding: class.encoding, bytes: fields };
         Some(Self {
             time: integer(&mut event.field("startTime")?.bytes)?,
             class_id: integer(&mut event.field("id")?.bytes)?,

@@ -4,7 +4,6 @@
 //! `jdk.ThreadAllocationStatistics` has each thread's total at both ends of a chunk. If that is 3,900 MB at the start
 //! and the first weight is 3,902 MB, then 2 MB are of the recording.
 
-use super::events::Key;
 use crate::ir::Map;
 
 /// So many bytes, at a time in ticks.
@@ -16,15 +15,16 @@ pub(super) struct Reading {
 
 struct ThreadSamples {
     first: Reading,
-    first_key: Key,
+    /// The number of the sum that has the first.
+    first_sum: usize,
     all_bytes: i128,
 }
 
 /// The part of a thread's first sample in a chunk that is older than the chunk.
 pub(super) struct Earlier {
     pub thread: u64,
-    /// The sum that has it.
-    pub key: Key,
+    /// The number of the sum that has it.
+    pub sum: usize,
     pub bytes: i128,
     /// If not, it is the whole weight, of which any part may be older.
     pub is_known: bool,
@@ -39,16 +39,16 @@ pub(super) struct FirstWeights {
 }
 
 impl FirstWeights {
-    pub(super) fn add_sample(&mut self, thread: u64, key: Key, weight: Reading) {
+    pub(super) fn add_sample(&mut self, thread: u64, sum: usize, weight: Reading) {
         let samples = self.samples.entry(thread).or_insert(ThreadSamples {
             first: weight,
-            first_key: key,
+            first_sum: sum,
             all_bytes: 0,
         });
         samples.all_bytes += weight.bytes;
         if weight.time < samples.first.time {
             samples.first = weight;
-            samples.first_key = key;
+            samples.first_sum = sum;
         }
     }
 
@@ -65,7 +65,7 @@ impl FirstWeights {
         self.samples.iter().map(|(&thread, samples)| {
             let is_known = !self.at_start.is_empty();
             let bytes = if is_known { self.earlier_bytes(thread, samples) } else { samples.first.bytes };
-            Earlier { thread, key: samples.first_key, bytes, is_known }
+            Earlier { thread, sum: samples.first_sum, bytes, is_known }
         })
     }
 

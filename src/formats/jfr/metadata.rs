@@ -6,6 +6,9 @@ use crate::formats::reading::binary::Bytes;
 use crate::ir::Map;
 use crate::limits::NESTING;
 
+/// The deepest nesting of types, and the longest way from a value to its text.
+pub(super) const DEPTH: usize = 16;
+
 /// LEB128, except that a ninth byte gives all of its 8 bits.
 #[inline(always)]
 pub(super) fn integer(bytes: &mut Bytes) -> Option<u64> {
@@ -20,7 +23,27 @@ pub(super) fn integer(bytes: &mut Bytes) -> Option<u64> {
     Some(value | u64::from(bytes.u8()?) << 56)
 }
 
+/// Passes over so many integers, eight bytes at a time. They are most of a chunk, as the frames of its stack traces.
+fn skip_integers(bytes: &mut Bytes, mut count: u64) -> Option<()> {
+    // The bytes that have been passed, and how many of them are of an integer that has not ended.
+    let mut passed = 0;
+    let mut unended = 0;
+    for &word in bytes.rest.as_chunks().0 {
+        // An integer ends at a byte whose top bit is clear, unless it has nine bytes.
+        let ends = !u64::from_le_bytes(word) & 0x8080_8080_8080_8080;
+        if count < 8 || unended + ends.trailing_zeros() / 8 >= 8 {
+            break;
+        }
+        count -= u64::from(ends.count_ones());
+        passed += 8;
+        unended = ends.leading_zeros() / 8;
+    }
+    bytes.take(passed - u64::from(unended))?;
+    (0..count).try_for_each(|_| integer(bytes).map(drop))
+}
+
 /// A string as it is stored.
+#[derive(Hash)]
 pub(super) enum Stored<'a> {
     Null,
     /// A key into the pool of strings.
@@ -171,6 +194,40 @@ impl<'a> Element<'a> {
 }
 
 impl Metadata {
+    #[inline]
+    pub(super) fn skip_field(&self, field: &Field, bytes: &mut Bytes, depth: usize) -> Option<()> {
+        if field.is_one_integer() {
+            return integer(bytes).map(drop);
+        }
+        let count = if field.is_array { integer(bytes)? } else { 1 };
+        if let Encoding::Fields(class) = field.encoding
+            && let fields @ [_, ..] = &self.classes[class].fields[..]
+            && fields.iter().all(Field::is_one_integer)
+        {
+            return skip_integers(bytes, count.checked_mul(fields.len() as u64)?);
+        }
+        (0..count).try_for_each(|_| self.skip(field.encoding, bytes, depth))
+    }
+
+    pub(super) fn skip(&self, encoding: Encoding, bytes: &mut Bytes, depth: usize) -> Option<()> {
+        match encoding {
+            Encoding::Raw(length) => _ = bytes.take(length.into())?,
+            Encoding::Integer | Encoding::Key(_) => _ = integer(bytes)?,
+            Encoding::String => _ = Stored::parse(bytes)?,
+            Encoding::Fields(class) => {
+                let fields = &self.classes[class].fields;
+                // Values that take no room could be repeated without end.
+                if depth == DEPTH || depth > 0 && fields.is_empty() {
+                    return None;
+                }
+                for field in fields {
+                    self.skip_field(field, bytes, depth + 1)?;
+                }
+            }
+        }
+        Some(())
+    }
+
     /// The description in the event at `offset` in the chunk.
     pub(super) fn find(chunk: &[u8], offset: usize) -> Option<&[u8]> {
         let (0, mut bytes) = event(&mut Bytes::new(chunk.get(offset..)?, true))? else { return None };
@@ -212,5 +269,25 @@ impl Metadata {
             }
         }
         Some(metadata)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn skipping_integers_ends_where_reading_them_does(
+            data in prop::collection::vec(prop_oneof![1 => 0..0x80u8, 3 => 0x80..=0xffu8], 0..200),
+            count in 0..40u64,
+        ) {
+            let [mut skipped, mut read] = [Bytes::new(&data, true); 2];
+            let end = (0..count).try_for_each(|_| integer(&mut read).map(drop)).map(|()| read.rest.len());
+            prop_assert_eq!(skip_integers(&mut skipped, count).map(|()| skipped.rest.len()), end);
+        }
     }
 }

@@ -1,19 +1,14 @@
 //! From a chunk's sums to metrics and stacks.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::chunk::Chunk;
 use super::columns::{self, Column};
 use super::events::Kind;
 use super::periods::Periods;
-use super::stacks::Stacks;
-use crate::formats::reading::shortcut::{Cursor, Shortcuts};
-use crate::formats::reading::symbols::binary_named;
+use super::stacks::Resolver;
 use crate::formats::reading::{Fault, Position, Sink, When};
-use crate::ir::{Builder, Extent, Frame, FrameId, Function, FunctionId};
-use crate::ir::{Map, Metric, MetricId, Period, Set, StackId, StrId};
-use crate::languages::Numbered;
+use crate::ir::{Extent, Metric, MetricId, Period, Set};
 
 /// What one file's chunks pass on to the next.
 #[derive(Default)]
@@ -29,12 +24,8 @@ pub(super) struct Stage {
     doubtful_bytes: i128,
     has_lost_events: bool,
     lost_samples: i128,
-    first_lines: FirstLines,
+    resolver: Resolver,
 }
-
-/// By system name, the first line that was met of each lambda. Only that tells it from the lambda that has its number
-/// in another build.
-type FirstLines = Map<StrId, u32>;
 
 impl Stage {
     /// Takes the chunk at this place in the file, or what is wrong with it.
@@ -50,7 +41,7 @@ impl Stage {
         };
         self.periods = chunk.periods.unwrap_or(self.periods);
         self.leave_out_earlier_allocations(&mut chunk);
-        self.add_samples(&chunk, sink)?;
+        self.add_samples(&chunk, Position::Byte(offset), sink)?;
         note_timing(&chunk, self.periods, sink);
         sink.record(16 * self.sampled_threads.len())?;
         chunk.damage.map_or(Ok(()), |cause| sink.damage(Position::Byte(offset), cause))
@@ -73,9 +64,8 @@ impl Stage {
         }
     }
 
-    fn add_samples(&mut self, chunk: &Chunk, sink: &mut Sink) -> Result<(), Fault> {
-        let frames = frames(&chunk.stacks, &mut self.first_lines, sink.builder);
-        let stacks = sink.with_cache(|sink, shortcuts| stacks(&chunk.stacks, &frames, shortcuts, sink))?;
+    fn add_samples(&mut self, chunk: &Chunk, at: Position, sink: &mut Sink) -> Result<(), Fault> {
+        let stacks = self.resolver.stacks(&chunk.traces, &chunk.constants, at, sink)?;
         let groups: Vec<_> =
             chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
         let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
@@ -92,7 +82,7 @@ impl Stage {
             let has_default_state = chunk.label_sets[sample.labels].has_default_state;
             for (column, value) in columns::values(sample, has_default_state, periods).into_iter().flatten() {
                 let metric = self.metric(column, chunk.is_datadogs, sink)?;
-                let value = i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole))?;
+                let value = i64::try_from(value).map_err(|_| Fault::too_large(at))?;
                 costs.push((metric, value));
             }
             sink.add(When::At(sample.time_ns), groups[sample.labels], stack, &costs);
@@ -155,61 +145,4 @@ fn note_timing(chunk: &Chunk, periods: Periods, sink: &mut Sink) {
             timing.period.get_or_insert_with(|| Period::new(clock.metric(), period));
         }
     }
-}
-
-fn stacks(
-    stacks: &Stacks,
-    frames: &[FrameId],
-    shortcuts: &mut Shortcuts,
-    sink: &mut Sink,
-) -> Result<Vec<StackId>, Fault> {
-    let truncated = sink.builder.frame_at(b"[truncated]", b"", 0);
-    let mut ids = Vec::with_capacity(stacks.all.len());
-    let mut step = |from, frame: FrameId, builder: &mut Builder| {
-        shortcuts.step(from, frame.0, |parent| builder.push(parent, frame))
-    };
-    let truncated_root = step(Cursor::default(), truncated, sink.builder);
-    for stack in &stacks.all {
-        let mut cursor = if stack.is_truncated { truncated_root } else { Cursor::default() };
-        for &number in &stacks.frame_numbers[stack.frames.clone()] {
-            cursor = step(cursor, frames[number as usize], sink.builder);
-        }
-        ids.push(cursor.stack);
-        sink.check_memory(0)?;
-    }
-    Ok(ids)
-}
-
-fn frames(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FrameId> {
-    let functions = functions(stacks, first_lines, builder);
-    let libraries = stacks.methods.iter().map(|method| &stacks.text[method.library.clone()]);
-    let mappings: Vec<_> = libraries.map(|library| binary_named(builder, library)).collect();
-    let frames = stacks.frames.iter().map(|frame| Frame {
-        function: functions[frame.method],
-        line: if builder.drops_lines { 0 } else { frame.line },
-        mapping: mappings[frame.method],
-        address: 0,
-        inlined: frame.is_inlined,
-    });
-    builder.frames(frames.collect())
-}
-
-/// Each method's function.
-fn functions(stacks: &Stacks, first_lines: &mut FirstLines, builder: &mut Builder) -> Vec<FunctionId> {
-    let text = |range: &Range<usize>| stacks.text[range.clone()].as_bytes();
-    let names = builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.name)));
-    let system_names =
-        builder.strings.intern_all(stacks.methods.iter().map(|method| text(&method.system_name)));
-    let mut lowest_lines = vec![u32::MAX; stacks.methods.len()];
-    for frame in stacks.frames.iter().filter(|frame| frame.line > 0) {
-        lowest_lines[frame.method] = lowest_lines[frame.method].min(frame.line);
-    }
-    let function = |((name, system_name), lowest): ((StrId, StrId), u32)| {
-        let text = builder.strings.get(name);
-        let is_numbered = lowest < u32::MAX && text.contains("lambda$") && Numbered::of(text, "").is_some();
-        let line = if is_numbered { *first_lines.entry(system_name).or_insert(lowest) } else { 0 };
-        Function { name, system_name, line, ..Function::default() }
-    };
-    let functions = names.into_iter().zip(system_names).zip(lowest_lines).map(function).collect();
-    builder.functions(functions)
 }

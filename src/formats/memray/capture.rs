@@ -4,6 +4,7 @@ use super::heap::{Amount, Change, Heap};
 use super::lines::Lines;
 use super::native::{CallPath, Native};
 use super::records::{Header, Operation, RecentAddresses, Record, Row};
+use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, FunctionId, Interner, Label, Map, Metric, StackId, Unit};
@@ -24,7 +25,7 @@ struct Thread {
     /// The frames at its root that are left out.
     skipped_frames: usize,
     /// The stack up to each of its frames.
-    path: Vec<StackId>,
+    path: Vec<Cursor>,
 }
 
 /// A thread and a stack that allocated.
@@ -55,6 +56,7 @@ pub(super) struct Capture {
     /// The thread that the records are of.
     thread: u32,
     open_frames: usize,
+    shortcuts: Shortcuts,
     sites: Interner<Site>,
     /// By Python stack, the number of its latest site. Most stacks have only one.
     latest_sites: Vec<u32>,
@@ -81,7 +83,7 @@ impl Capture {
 
     pub(super) fn footprint(&self) -> usize {
         let entries = self.codes.len() + self.frames.len() + self.numbered_frames.len() + self.sites.len();
-        let stacks = 4 * self.open_frames + 16 * self.stack_nodes.len() + 128 * self.threads.len();
+        let stacks = 8 * self.open_frames + 16 * self.stack_nodes.len() + 128 * self.threads.len();
         let tables = 64 * entries + 16 * self.line_table_bytes + size_of_val(&self.sums[..]);
         tables + stacks + self.native.footprint()
     }
@@ -176,14 +178,15 @@ impl Capture {
             self.is_forked |= builder.name_of(frame) == "_run_tracker"
                 || builder.strings.get(function.file).ends_with("multiprocessing/popen_fork.py");
         }
-        thread.path.push(if is_skipped { parent } else { builder.push(parent, frame) });
+        let search = |above| builder.push(above, frame);
+        thread.path.push(if is_skipped { parent } else { self.shortcuts.step(parent, frame.0, search) });
         self.open_frames += 1;
         Ok(())
     }
 
     #[inline]
     fn running_site(&mut self) -> Result<u32, &'static str> {
-        let python_stack = self.threads[self.thread as usize].path.last().copied().unwrap_or_default();
+        let python_stack = self.threads[self.thread as usize].path.last().copied().unwrap_or_default().stack;
         let generation = self.native.generation();
         let path = CallPath { python_stack, native_node: self.last_native_node, generation };
         self.site_number(Site { thread: self.thread, path })

@@ -10,7 +10,7 @@ use super::records::Operation;
 use crate::ir::Map;
 
 /// So many of the latest blocks are held outside the hash map.
-const RECENT_BLOCKS: usize = if cfg!(test) { 2 } else { 1 << 16 };
+const RECENT_BLOCKS: usize = if cfg!(test) { 2 } else { 1 << 18 };
 
 /// Sums are unsigned and wrap. They are checked against [`Heap::has_overflowed`] before they are used.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +34,9 @@ struct Block {
     size: u64,
 }
 
+/// A block's address, site and size, in a quarter of a cache line. The address 0 marks a free place.
+type Recent = (u64, u32, u32);
+
 /// What a record does to the heap. Only a new block has a site, and a freed one has no size.
 #[derive(Clone, Copy)]
 pub(super) struct Change {
@@ -49,7 +52,7 @@ pub(super) struct Change {
 pub(super) struct Heap {
     sites: Vec<Usage>,
     /// Most blocks are soon freed. So each waits at a place that its address gives, until a later one needs that.
-    recent: Vec<Option<(u64, Block)>>,
+    recent: Vec<Recent>,
     /// All other blocks, by address.
     older: Map<u64, Block>,
     /// What is left of each `mmap`, by its start. No two overlap.
@@ -64,7 +67,7 @@ pub(super) struct Heap {
 
 impl Heap {
     pub(super) fn new() -> Self {
-        Self { recent: vec![None; RECENT_BLOCKS], ..Self::default() }
+        Self { recent: vec![(0, 0, 0); RECENT_BLOCKS], ..Self::default() }
     }
 
     pub(super) fn footprint(&self) -> usize {
@@ -132,18 +135,24 @@ impl Heap {
         let block = Block { site, size };
         // If the address is given out again, its last block was freed unseen.
         self.free(address);
-        let place = place_of(address);
-        if let Some((address, displaced)) = self.recent[place].replace((address, block)) {
-            self.older.insert(address, displaced);
-        }
         self.count(block);
+        let (1.., Ok(size)) = (address, u32::try_from(size)) else {
+            self.older.insert(address, block);
+            return;
+        };
+        let displaced = std::mem::replace(&mut self.recent[place_of(address)], (address, site, size));
+        if let (address @ 1.., site, size) = displaced {
+            self.older.insert(address, Block { site, size: size.into() });
+        }
     }
 
     #[inline(always)]
     fn free(&mut self, address: u64) {
-        let place = place_of(address);
-        let recent = self.recent[place].take_if(|(known, _)| *known == address).map(|(_, block)| block);
-        if let Some(block) = recent.or_else(|| self.older.remove(&address)) {
+        let recent = &mut self.recent[place_of(address)];
+        if recent.0 == address && address != 0 {
+            let (_, site, size) = std::mem::take(recent);
+            self.release(Block { site, size: size.into() });
+        } else if let Some(block) = self.older.remove(&address) {
             self.release(block);
         }
     }
@@ -193,9 +202,9 @@ impl Heap {
     }
 }
 
-/// Blocks start at multiples of 16, and neighbours get neighbouring places among the recent ones.
+/// Few blocks are smaller than 32 bytes, and neighbours get neighbouring places among the recent ones.
 fn place_of(address: u64) -> usize {
-    (address / 16) as usize % RECENT_BLOCKS
+    (address / 32) as usize % RECENT_BLOCKS
 }
 
 impl Amount {
@@ -222,7 +231,7 @@ mod tests {
             let mut live = BTreeMap::new();
             let mut peak = [0; 3];
             for (allocates, site, address, size) in steps {
-                let address = 8 * address;
+                let address = 16 * address;
                 if allocates {
                     heap.allocate(site, address, size);
                     live.insert(address, (site, size));

@@ -14,6 +14,7 @@ mod records;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::binary::Bytes;
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
+use crate::ir::Builder;
 use crate::limits::LINE_BYTES;
 use crate::parallel;
 use capture::Capture;
@@ -77,21 +78,12 @@ fn read_header(input: &mut Input) -> Result<Header, Fault> {
             input.advance(window.len() - bytes.rest.len());
             return Ok(header);
         }
-        if !widen(input)? {
-            return Err(cut());
+        match window.len() {
+            _ if input.has_ended() => return Err(cut()),
+            ..LINE_BYTES => _ = input.fill(WINDOW_BYTES.max(2 * window.len())),
+            _ => return Err(input.too_long()),
         }
     }
-}
-
-/// Gets more of the stream into the window, if there is more.
-fn widen(input: &mut Input) -> Result<bool, Fault> {
-    let at_hand = input.window().len();
-    if at_hand > LINE_BYTES {
-        return Err(input.too_long());
-    }
-    let had_ended = input.has_ended();
-    input.fill(WINDOW_BYTES.max(2 * at_hand));
-    Ok(!had_ended)
 }
 
 /// Reads up to the end record, or returns the place and cause of the damage that ends the reading.
@@ -103,26 +95,37 @@ fn read_records(
     sink: &mut Sink,
 ) -> Result<Option<(u64, &'static str)>, Fault> {
     let mut changes = Vec::new();
+    let mut window = Vec::new();
+    let mut offset = input.offset();
     loop {
-        // The heap follows one window's changes while the next window is parsed.
+        // While one thread parses a window, this one has the heap follow the last, and unpacks the next.
         std::mem::swap(&mut changes, &mut capture.changes);
+        let is_last = input.fill(1).is_empty();
         let is_heavy = changes.len() > HEAVY_CHANGES;
-        let parse_next = || read_window(input, header, capture, sink);
-        let ((), stop) = parallel::beside(is_heavy, || heap.apply(&mut changes), parse_next);
-        let offset = input.offset();
-        match stop? {
-            Stop::Window if input.has_ended() => return Ok(Some((offset, CUT))),
-            Stop::Window => {}
+        let parse = || read_window(&window, is_last, header, capture, sink.builder);
+        let ((parsed_bytes, stop), _) = parallel::beside(is_heavy, parse, || {
+            heap.apply(&mut changes);
+            input.fill(WINDOW_BYTES).len()
+        });
+        sink.findings.records += u64::from(parsed_bytes > 0);
+        offset += parsed_bytes as u64;
+        window.drain(..parsed_bytes);
+        if window.len() > LINE_BYTES {
+            return Err(input.too_long());
+        }
+        window.extend_from_slice(input.window());
+        input.advance(input.window().len());
+        match stop {
+            Stop::Window if is_last => return Ok(Some((offset, CUT))),
+            Stop::Window => sink.check_memory(capture.footprint() + heap.footprint())?,
             // Workers leave through `os._exit`, so memray cannot write their end record.
             Stop::Damage(CUT) if capture.is_forked => return Ok(None),
             Stop::Damage(cause) => return Ok(Some((offset, cause))),
             Stop::End => {
-                input.advance(1);
-                let is_joined = memchr::memmem::find(input.head().bytes, MAGIC).is_some();
+                let is_joined = memchr::memmem::find(&window, MAGIC).is_some();
                 return Ok(is_joined.then_some((offset, "a second capture follows, which is not read")));
             }
         }
-        sink.check_memory(capture.footprint() + heap.footprint())?;
     }
 }
 
@@ -130,21 +133,20 @@ fn read_records(
 enum Stop {
     /// The end of the window, perhaps inside a record.
     Window,
-    /// The end record, which has one byte.
+    /// The end record.
     End,
     Damage(&'static str),
 }
 
+/// Returns the bytes of the records that count, and what follows those.
 fn read_window(
-    input: &mut Input,
+    window: &[u8],
+    is_last_window: bool,
     header: Header,
     capture: &mut Capture,
-    sink: &mut Sink,
-) -> Result<Stop, Fault> {
-    widen(input)?;
-    let window = input.window();
+    builder: &mut Builder,
+) -> (usize, Stop) {
     let mut bytes = Bytes::new(window, false);
-    let mut records = 0;
     let mut done = 0;
     let stop = loop {
         let Some(record) = Record::parse(&mut bytes, header) else { break Stop::Window };
@@ -152,7 +154,7 @@ fn read_window(
         // A killed process leaves zeros, which may seem to complete a record that it had begun.
         let is_last = match bytes.rest.first() {
             Some(&next) => next == 0,
-            None if input.has_ended() => true,
+            None if is_last_window => true,
             None => break Stop::Window,
         };
         if is_last && window[end - 1] == 0 {
@@ -161,13 +163,10 @@ fn read_window(
         if matches!(record, Record::End) {
             break Stop::End;
         }
-        if let Err(cause) = capture.apply(record, sink.builder) {
+        if let Err(cause) = capture.apply(record, builder) {
             break Stop::Damage(cause);
         }
-        records += 1;
         done = end;
     };
-    sink.findings.records += records;
-    input.advance(done);
-    Ok(stop)
+    (done, stop)
 }
