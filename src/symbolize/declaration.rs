@@ -3,7 +3,7 @@
 //! An inlined call, an out-of-line copy and a specialised clone are separate entries that all refer to
 //! one definition. Following the references gives each the same identity, so their costs add up.
 
-use addr2line::gimli::{self, AttributeValue, DW_AT_name};
+use gimli::{AttributeValue, DW_AT_name};
 
 use super::Symbol;
 use super::demangle::{MAX_NAME_BYTES, symbol_named};

@@ -1,24 +1,23 @@
 //! Chains of inlined functions, with files and lines, from DWARF.
+//!
+//! Only the units that hold an address are parsed. The `addr2line` crate starts by parsing the head of every unit,
+//! and glibc has thousands.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use addr2line::gimli::{self, DebugInfoOffset, DwoId, RunTimeEndian, SectionId};
-use addr2line::{Context, Location, LookupContinuation, LookupResult};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use gimli::{DebugInfoOffset, DwarfPackage, RunTimeEndian, SectionId, UnitOffset};
 use object::Object;
 
-use super::Symbol;
+use super::code::{Code, Line, Spans};
 use super::declaration::{Declaration, describe};
 use super::demangle::symbol_named;
-use super::entries::{Slice, Units};
+use super::entries::{Entry, Slice, Units};
 use super::object_file::ObjectFile;
 use super::search::{CandidateFile, Catalog};
-use super::split_dwarf::SplitUnits;
 use super::symbol_table::TableSymbol;
-use crate::matching::normalize;
-
-/// addr2line recurses into inlined calls, so deeper DWARF could overflow the stack.
-const MAX_ENTRY_DEPTH: isize = 1000;
+use super::{Symbol, split_dwarf};
 
 /// All the sections that have been read for one binary, and what it takes to find those of its split units.
 pub(super) struct Sections {
@@ -28,15 +27,24 @@ pub(super) struct Sections {
 }
 
 struct Parsed<'a> {
-    context: Context<Slice<'a>>,
     units: Units<'a>,
-    /// Set up when the first is needed.
-    split: Option<SplitUnits<'a>>,
-    declarations: HashMap<(Option<DwoId>, DebugInfoOffset), Option<Declaration>>,
+    /// The units that `.debug_aranges` lists.
+    listed: Spans<DebugInfoOffset>,
+    /// All others, once an address is in none of those. clang lists none.
+    unlisted: OnceCell<Spans<DebugInfoOffset>>,
+    package: OnceCell<Option<DwarfPackage<Slice<'a>>>>,
+    opened: HashMap<DebugInfoOffset, OpenUnit<'a>>,
+}
+
+/// A unit that an address has been in.
+struct OpenUnit<'a> {
+    split: Option<Units<'a>>,
+    code: Code,
+    declarations: HashMap<UnitOffset, Option<Declaration>>,
 }
 
 self_cell::self_cell!(
-    /// The DWARF of one binary. Line tables and functions are parsed per unit, on first use.
+    /// The DWARF of one binary.
     pub(super) struct Dwarf {
         owner: Sections,
         #[not_covariant]
@@ -54,29 +62,44 @@ impl Dwarf {
             let supplement = supplement(file, catalog);
             let mut dwarf = read(file).ok_or(())?;
             dwarf.sup = supplement.as_ref().and_then(read).map(Arc::new);
-            dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::All);
-            let dwarf = Arc::new(Some(dwarf).filter(is_sound).ok_or(())?);
-            let context = Context::from_arc_dwarf(Arc::clone(&dwarf)).map_err(drop)?;
-            let units = Units::new(dwarf);
-            Ok::<_, ()>(Parsed { context, units, split: None, declarations: HashMap::default() })
+            dwarf.units().next().ok().flatten().ok_or(())?;
+            Ok::<_, ()>(Parsed {
+                listed: Spans::new(listed_ranges(&dwarf)),
+                units: Units::new(Arc::new(dwarf), None),
+                unlisted: OnceCell::new(),
+                package: OnceCell::new(),
+                opened: HashMap::default(),
+            })
         });
         parsed.ok()
     }
 
-    /// The functions at an address, innermost first. `in_table` is what the symbol tables have there.
-    pub(super) fn chain(&mut self, address: u64, in_table: Option<&TableSymbol>) -> Vec<Symbol> {
-        self.with_dependent_mut(|sections, parsed| {
-            let mut lookup = parsed.context.find_frames(address);
-            while let LookupResult::Load { load, continuation } = lookup {
-                let split =
-                    parsed.split.get_or_insert_with(|| SplitUnits::new(&parsed.units.dwarf, sections));
-                lookup = continuation.resume(split.load(&load, sections));
-            }
-            drop(lookup);
-            let chain = parsed.chain_from_entries(address, in_table);
-            chain.or_else(|| Some(vec![parsed.symbol_from_tables(address, in_table?)])).unwrap_or_default()
-        })
+    /// The functions at an address, innermost first, if a unit has it. `in_table` is what the symbol tables have there.
+    pub(super) fn chain(&mut self, address: u64, in_table: Option<&TableSymbol>) -> Option<Vec<Symbol>> {
+        self.with_dependent_mut(|sections, parsed| parsed.chain(address, in_table, sections))
     }
+}
+
+fn listed_ranges(dwarf: &gimli::Dwarf<Slice>) -> Vec<(gimli::Range, DebugInfoOffset)> {
+    let mut ranges = Vec::new();
+    for header in dwarf.debug_aranges.headers().map_while(Result::ok) {
+        ranges.extend(header.entries().flatten().map(|entry| (entry.range(), header.debug_info_offset())));
+    }
+    ranges
+}
+
+fn unlisted_ranges(dwarf: &gimli::Dwarf<Slice>) -> Vec<(gimli::Range, DebugInfoOffset)> {
+    let headers = dwarf.debug_aranges.headers().map_while(Result::ok);
+    let listed: HashSet<DebugInfoOffset> = headers.map(|header| header.debug_info_offset()).collect();
+    let mut ranges = Vec::new();
+    for header in dwarf.units().map_while(Result::ok) {
+        if let Some(offset) = header.debug_info_offset().filter(|offset| !listed.contains(offset))
+            && let Ok(mut of_unit) = dwarf.unit(header).and_then(|unit| dwarf.unit_ranges(&unit))
+        {
+            ranges.extend(std::iter::from_fn(|| Some((of_unit.next().ok()??, offset))));
+        }
+    }
+    ranges
 }
 
 /// The file into which `dwz` moved what several debug files share.
@@ -87,56 +110,82 @@ fn supplement(file: &ObjectFile, catalog: &Catalog) -> Option<ObjectFile> {
     files.filter_map(|file| ObjectFile::open(&file).ok()).find(|found| found.build_id == *build_id)
 }
 
-impl Parsed<'_> {
-    fn chain_from_entries(&mut self, address: u64, in_table: Option<&TableSymbol>) -> Option<Vec<Symbol>> {
-        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
-        let split = unit.dwo_id.and_then(|id| self.split.as_ref()?.loaded.get(&id));
-        let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
+impl<'a> Parsed<'a> {
+    fn chain(
+        &mut self,
+        address: u64,
+        in_table: Option<&TableSymbol>,
+        sections: &'a Sections,
+    ) -> Option<Vec<Symbol>> {
+        let dwarf = &self.units.dwarf;
+        let unlisted = || self.unlisted.get_or_init(|| Spans::new(unlisted_ranges(dwarf)));
+        let offset = self.listed.at(address).next().or_else(|| unlisted().at(address).next())?;
+        let skeleton = self.units.root(offset)?;
+        let unit = self.opened.entry(offset).or_insert_with(|| {
+            let split = skeleton.unit().dwo_id.and_then(|_| {
+                let package = self.package.get_or_init(|| split_dwarf::package(sections));
+                split_dwarf::unit(dwarf.unit(skeleton.unit().header).ok()?, dwarf, package.as_ref(), sections)
+            });
+            let code = Code::new(&root_of(&split, &skeleton), &skeleton);
+            OpenUnit { split, code, declarations: HashMap::default() }
+        });
+        let chain = unit.chain_from_entries(address, in_table, &skeleton);
+        chain.or_else(|| Some(vec![unit.symbol_from_tables(address, in_table?, &skeleton)]))
+    }
+}
+
+/// The entry below which a unit's functions are.
+fn root_of<'u, 'a>(split: &'u Option<Units<'a>>, skeleton: &Entry<'u, 'a>) -> Entry<'u, 'a> {
+    split.as_ref().and_then(|split| split.root(DebugInfoOffset(0))).unwrap_or_else(|| skeleton.clone())
+}
+
+impl<'a> OpenUnit<'a> {
+    fn chain_from_entries(
+        &mut self,
+        address: u64,
+        in_table: Option<&TableSymbol>,
+        skeleton: &Entry<'_, 'a>,
+    ) -> Option<Vec<Symbol>> {
+        let root = root_of(&self.split, skeleton);
+        let frames = self.code.frames(&root, address)?;
         let mut chain = Vec::new();
-        let mut next_frame = frames.next().ok()?;
-        while let Some(frame) = next_frame {
-            next_frame = frames.next().ok()?;
-            let offset = frame.dw_die_offset?.to_debug_info_offset(&unit.header)?;
-            let known = self.declarations.entry((unit.dwo_id, offset));
+        for (entry, line) in &frames {
+            let known = self.declarations.entry(entry.parsed.offset());
             let Declaration { mut symbol, is_name_only, prefers_table } =
-                known.or_insert_with(|| describe(&split.unwrap_or(&self.units).entry(offset)?)).clone()?;
+                known.or_insert_with(|| describe(entry)).clone()?;
             // The symbol table knows the outermost function, but none that was inlined into it.
-            let in_table = in_table.filter(|_| next_frame.is_none() && (is_name_only || prefers_table));
+            let is_outermost = chain.len() + 1 == frames.len();
+            let in_table = in_table.filter(|_| is_outermost && (is_name_only || prefers_table));
             // A mangled name spells out the function's scopes.
             let named = in_table.map(|in_table| symbol_named(&in_table.name));
             if let Some(named) = named.filter(|named| !named.system_name.is_empty()) {
                 symbol = Symbol { name: named.name, system_name: named.system_name, ..symbol };
             }
             if is_name_only {
-                let here = frame.location.as_ref().and_then(|location| location.file);
-                let file = in_table.map_or(here, |in_table| self.outermost_file(in_table.start));
-                symbol.file = normalize(file.unwrap_or_default()).into();
+                let first_line = |function: &TableSymbol| self.code.frames(&root, function.start)?.pop()?.1;
+                symbol.file = file_of(in_table.map_or(*line, first_line), skeleton).into();
             }
-            symbol.line = line_in(&symbol.file, frame.location);
+            symbol.line = number_in(&symbol.file, *line, skeleton);
             chain.push(symbol);
         }
-        (!chain.is_empty()).then_some(chain)
-    }
-
-    /// The file that the code at `address` is in, or that it was inlined into.
-    fn outermost_file(&self, address: u64) -> Option<&str> {
-        let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
-        let outermost = std::iter::from_fn(|| frames.next().ok()?).last()?;
-        outermost.location?.file
+        Some(chain)
     }
 
     /// A function that only a symbol table names, as in assembly code, with what the line table adds.
-    fn symbol_from_tables(&self, address: u64, in_table: &TableSymbol) -> Symbol {
-        let location = |address| self.context.find_location(address).ok().flatten();
-        let file = normalize(location(in_table.start).and_then(|start| start.file).unwrap_or_default());
-        Symbol { line: line_in(&file, location(address)), file: file.into(), ..symbol_named(&in_table.name) }
+    fn symbol_from_tables(&self, address: u64, in_table: &TableSymbol, skeleton: &Entry) -> Symbol {
+        let file = file_of(self.code.line_at(in_table.start), skeleton);
+        let line = number_in(&file, self.code.line_at(address), skeleton);
+        Symbol { line, file: file.into(), ..symbol_named(&in_table.name) }
     }
 }
 
-/// The line of `location` if it lies in `file`, else 0.
-fn line_in(file: &str, location: Option<Location>) -> u32 {
-    let is_in_file = |location: &Location| location.file.is_some_and(|found| normalize(found) == file);
-    location.filter(is_in_file).and_then(|location| location.line).unwrap_or(0)
+fn file_of(line: Option<Line>, skeleton: &Entry) -> String {
+    line.and_then(|(file, _)| skeleton.listed_file(file)).unwrap_or_default()
+}
+
+/// The number of a line if that lies in `file`, else 0.
+fn number_in(file: &str, line: Option<Line>, skeleton: &Entry) -> u32 {
+    line.filter(|_| !file.is_empty() && file_of(line, skeleton) == file).map_or(0, |(_, number)| number)
 }
 
 /// What `build` makes of a file's sections, which go by `name`. Those that name no function are left empty.
@@ -158,19 +207,4 @@ pub(super) fn load<'a, T>(
         };
         build(&mut read).ok()
     })
-}
-
-/// Whether there are units, and none is damaged or nests deeper than [`MAX_ENTRY_DEPTH`].
-pub(super) fn is_sound(dwarf: &gimli::Dwarf<Slice>) -> bool {
-    let is_shallow = |header: gimli::UnitHeader<Slice>| -> gimli::Result<bool> {
-        let abbreviations = dwarf.abbreviations(&header)?;
-        let mut entries = header.entries_raw(&abbreviations, None)?;
-        while !entries.is_empty() && entries.next_depth() <= MAX_ENTRY_DEPTH {
-            if let Some(abbreviation) = entries.read_abbreviation()? {
-                entries.skip_attributes(abbreviation.attributes())?;
-            }
-        }
-        Ok(entries.is_empty())
-    };
-    dwarf.units().count() > 0 && dwarf.units().all(|header| header.and_then(is_shallow) == Ok(true))
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use addr2line::gimli::{self, AttributeValue, DebugInfoOffset, DwAt, EndianSlice, RunTimeEndian, UnitOffset};
+use gimli::{Abbreviation, AttributeValue, DebugInfoOffset, DwAt, EndianSlice, RunTimeEndian, UnitOffset};
 
 use crate::matching::normalize;
 use crate::text::decode;
@@ -17,12 +17,15 @@ pub(super) type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
 /// The units of a file, in order of offset. Each is parsed on first use.
 pub(super) struct Units<'a> {
     pub dwarf: Arc<gimli::Dwarf<Slice<'a>>>,
-    all: Vec<(gimli::UnitHeader<Slice<'a>>, OnceCell<Option<Unit<'a>>>)>,
+    all: Vec<(gimli::UnitHeader<Slice<'a>>, LazyUnit<'a>)>,
     /// The file into which `dwz` has moved what several share.
     supplement: Option<Box<Self>>,
     /// A split unit has its list of source files in this unit of the binary.
-    pub skeleton: Option<gimli::Unit<Slice<'a>>>,
+    skeleton: Option<gimli::Unit<Slice<'a>>>,
 }
+
+/// `None` if it is damaged. Most are never parsed, and so take little room.
+type LazyUnit<'a> = OnceCell<Option<Box<Unit<'a>>>>;
 
 struct Unit<'a> {
     parsed: gimli::Unit<Slice<'a>>,
@@ -45,24 +48,38 @@ pub(super) struct Entry<'u, 'a> {
 
 impl<'a> Units<'a> {
     /// Lists the units up to any damage.
-    pub(super) fn new(dwarf: Arc<gimli::Dwarf<Slice<'a>>>) -> Self {
+    pub(super) fn new(dwarf: Arc<gimli::Dwarf<Slice<'a>>>, skeleton: Option<gimli::Unit<Slice<'a>>>) -> Self {
         let all = dwarf.units().map_while(Result::ok).map(|header| (header, OnceCell::new())).collect();
-        let supplement = dwarf.sup.clone().map(|supplement| Box::new(Self::new(supplement)));
-        Self { dwarf, all, supplement, skeleton: None }
+        let supplement = dwarf.sup.clone().map(|supplement| Box::new(Self::new(supplement, None)));
+        Self { dwarf, all, supplement, skeleton }
     }
 
-    pub(super) fn entry(&self, offset: DebugInfoOffset) -> Option<Entry<'_, 'a>> {
+    /// The entry that describes the unit in which an offset lies.
+    pub(super) fn root(&self, offset: DebugInfoOffset) -> Option<Entry<'_, 'a>> {
         let after = self.all.partition_point(|(header, _)| header.offset().0 <= offset.0);
         let (header, unit) = self.all[..after].last()?;
-        let parse = || Some(Unit { parsed: self.dwarf.unit(*header).ok()?, scopes: OnceCell::new() });
+        let parse = || {
+            let mut parsed = self.dwarf.unit(*header).ok()?;
+            self.skeleton.as_ref().inspect(|skeleton| parsed.copy_relocated_attributes(skeleton));
+            Some(Box::new(Unit { parsed, scopes: OnceCell::new() }))
+        };
         let unit = unit.get_or_init(parse).as_ref()?;
-        Some(Entry { file: self, unit, parsed: unit.parsed.entry(offset.to_unit_offset(header)?).ok()? })
+        Some(Entry { file: self, unit, parsed: unit.parsed.entry(header.root_offset()).ok()? })
+    }
+
+    fn entry(&self, offset: DebugInfoOffset) -> Option<Entry<'_, 'a>> {
+        let root = self.root(offset)?;
+        root.at(offset.to_unit_offset(&root.unit().header)?)
     }
 }
 
 impl<'u, 'a> Entry<'u, 'a> {
+    pub(super) fn unit(&self) -> &'u gimli::Unit<Slice<'a>> {
+        &self.unit.parsed
+    }
+
     /// Another entry of its unit.
-    fn at(&self, offset: UnitOffset) -> Option<Self> {
+    pub(super) fn at(&self, offset: UnitOffset) -> Option<Self> {
         Some(Self { parsed: self.unit.parsed.entry(offset).ok()?, ..*self })
     }
 
@@ -78,6 +95,28 @@ impl<'u, 'a> Entry<'u, 'a> {
     pub(super) fn text(&self, attribute: DwAt) -> Option<String> {
         let text = self.file.dwarf.attr_string(&self.unit.parsed, self.parsed.attr_value(attribute)?).ok()?;
         Some(decode(&text).into_owned())
+    }
+
+    /// The addresses of its code, up to any damage.
+    pub(super) fn ranges(&self) -> impl Iterator<Item = gimli::Range> {
+        let mut ranges = self.file.dwarf.die_ranges(self.unit(), &self.parsed).ok();
+        std::iter::from_fn(move || ranges.as_mut()?.next().ok()?)
+    }
+
+    /// Visits itself and each entry below it, with its offset and its depth, up to any damage. No attribute is read.
+    pub(super) fn walk(&self, mut visit: impl FnMut(UnitOffset, isize, &Abbreviation)) -> Option<()> {
+        let mut entries = self.unit().entries_raw(Some(self.parsed.offset())).ok()?;
+        loop {
+            let offset = entries.next_offset();
+            let depth = entries.next_depth();
+            if let Some(abbreviation) = entries.read_abbreviation().ok()? {
+                entries.skip_attributes(abbreviation.attributes()).ok()?;
+                visit(offset, depth, abbreviation);
+            }
+            if entries.next_depth() <= 0 {
+                return Some(());
+            }
+        }
     }
 
     /// Itself, the definition that it is an instance of, and the declaration that this completes.
@@ -96,7 +135,7 @@ impl<'u, 'a> Entry<'u, 'a> {
 
     /// The namespaces, types and functions that enclose it, innermost first.
     pub(super) fn scopes(&self) -> impl Iterator<Item = Self> {
-        let scopes = self.unit.scopes.get_or_init(|| scopes(&self.unit.parsed).unwrap_or_default());
+        let scopes = self.unit.scopes.get_or_init(|| self.root().as_ref().map(scopes).unwrap_or_default());
         let offset = self.parsed.offset();
         let nearest = scopes.partition_point(|scope| scope.start < offset).checked_sub(1);
         let earlier =
@@ -109,6 +148,11 @@ impl<'u, 'a> Entry<'u, 'a> {
         let AttributeValue::FileIndex(index) = self.parsed.attr_value(gimli::DW_AT_decl_file)? else {
             return None;
         };
+        self.listed_file(index)
+    }
+
+    /// The path of a file in its unit's list.
+    pub(super) fn listed_file(&self, index: u64) -> Option<String> {
         let unit = self.file.skeleton.as_ref().unwrap_or(&self.unit.parsed);
         let header = unit.line_program.as_ref()?.header();
         let file = header.file(index).filter(|_| index > 0 || header.version() >= 5)?;
@@ -130,29 +174,24 @@ pub(super) fn joined<const N: usize>(parts: [Option<Slice>; N]) -> String {
 }
 
 /// The scopes of a unit, in order of offset.
-fn scopes(unit: &gimli::Unit<Slice>) -> gimli::Result<Vec<Scope>> {
+fn scopes(root: &Entry) -> Vec<Scope> {
     use gimli::{
         DW_TAG_class_type, DW_TAG_namespace, DW_TAG_structure_type, DW_TAG_subprogram, DW_TAG_union_type,
     };
     let tags =
         [DW_TAG_namespace, DW_TAG_class_type, DW_TAG_structure_type, DW_TAG_union_type, DW_TAG_subprogram];
     let mut scopes: Vec<Scope> = Vec::new();
-    let mut entries = unit.entries_raw(None)?;
     // The depth and the index of each scope that has not ended yet.
     let mut open: Vec<(isize, usize)> = Vec::new();
-    while !entries.is_empty() {
-        let start = entries.next_offset();
-        let depth = entries.next_depth();
+    root.walk(|start, depth, abbreviation| {
         while let Some((_, index)) = open.pop_if(|(opened_at, _)| *opened_at >= depth) {
             scopes[index].end = start;
         }
-        let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-        entries.skip_attributes(abbreviation.attributes())?;
         if tags.contains(&abbreviation.tag()) && abbreviation.has_children() {
             let parent = open.last().map(|&(_, index)| index);
             open.push((depth, scopes.len()));
             scopes.push(Scope { start, end: UnitOffset(usize::MAX), parent });
         }
-    }
-    Ok(scopes)
+    });
+    scopes
 }

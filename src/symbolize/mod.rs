@@ -8,6 +8,7 @@
 mod binary;
 mod choice;
 mod clues;
+mod code;
 mod declaration;
 mod demangle;
 mod dwarf;

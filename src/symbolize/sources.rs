@@ -64,11 +64,8 @@ impl NameSources {
         }
         let chain = |&address: &u64| {
             let in_table = self.tables.iter().find_map(|table| table.find(address));
-            match &mut self.dwarf {
-                // addr2line computes the address after the one it is asked for.
-                Some(dwarf) if address < u64::MAX => dwarf.chain(address, in_table),
-                _ => Vec::from_iter(in_table.map(|symbol| symbol_named(&symbol.name))),
-            }
+            let from_dwarf = self.dwarf.as_mut().and_then(|dwarf| dwarf.chain(address, in_table));
+            from_dwarf.unwrap_or_else(|| Vec::from_iter(in_table.map(|symbol| symbol_named(&symbol.name))))
         };
         addresses.iter().map(chain).collect()
     }
