@@ -15,13 +15,13 @@ impl Clocks {
     pub(super) fn of(document: &Document) -> Self {
         let meta = &document.meta;
         // Vernier and perf's script write an interval of 1 at any rate.
-        let is_placeholder =
-            meta.product == "Ruby/Vernier" || meta.processed_version.is_none() && meta.is_presymbolicated;
-        let interval_ns = meta.interval_ms.and_then(|interval| rounded(interval * 1e6));
-        let cpu_unit = Unit::parse(&meta.cpu_unit).filter(|&(unit, _)| unit == Unit::Nanoseconds);
+        let is_placeholder = meta.product == "Ruby/Vernier"
+            || meta.preprocessed_profile_version.is_none() && meta.presymbolicated == Some(true);
+        let interval_ns = meta.interval.and_then(|interval| rounded(interval * 1e6));
+        let cpu_unit = meta.sample_units["threadCPUDelta"].as_str().and_then(Unit::parse);
         let stated = Self {
             interval_ns: interval_ns.filter(|&interval| interval > 0 && !is_placeholder),
-            cpu_factor: cpu_unit.map(|(_, factor)| factor),
+            cpu_factor: cpu_unit.filter(|&(unit, _)| unit == Unit::Nanoseconds).map(|(_, factor)| factor),
         };
         if meta.product.contains("(perf version ") { stated.of_imported(&document.threads) } else { stated }
     }

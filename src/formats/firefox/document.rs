@@ -3,25 +3,32 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::frames::Library;
 use super::table::Table;
 use crate::formats::reading::fractions::Amount;
-use crate::formats::reading::json::Walker;
+use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::{Fault, Sink};
-use crate::ir::Map;
+use crate::ir::{Map, Metric};
 use crate::limits::NESTING;
 
-#[derive(Default)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Meta {
     /// Only the processed format has one.
-    pub processed_version: Option<i64>,
-    pub interval_ms: Option<f64>,
-    pub start_ms: Option<f64>,
+    pub preprocessed_profile_version: Option<i64>,
+    /// Both are in milliseconds.
+    pub interval: Option<f64>,
+    pub start_time: Option<f64>,
+    #[serde(deserialize_with = "json::lossy")]
     pub product: String,
-    pub cpu_unit: String,
-    pub is_presymbolicated: bool,
+    pub sample_units: Value,
+    pub presymbolicated: Option<bool>,
+    /// What profconv says that the weights measure.
+    #[serde(skip)]
+    pub holds: Option<Metric>,
 }
 
 const TABLES: [&str; 5] = ["stackTable", "frameTable", "funcTable", "resourceTable", "sources"];
@@ -81,7 +88,7 @@ impl Document {
             has_meta |= key == "meta";
             has_threads |= key == "threads";
             match key {
-                "meta" => walker.object(|walker, key| document.meta.read_member(walker, key)),
+                "meta" => walker.value().map(|meta| document.meta = meta),
                 "shared" => walker.object(|walker, key| document.shared.read_member(walker, key, sink)),
                 "libs" => read_all(walker, &mut document.libraries, sink, |walker, sink| {
                     let library = Library::of(&walker.value()?);
@@ -119,24 +126,6 @@ fn read_string(walker: &mut Walker, sink: &mut Sink) -> Result<String, Fault> {
     let text = if walker.peek()? == b'"' { walker.string()? } else { walker.value::<Value>()?.to_string() };
     sink.hold(text.len())?;
     Ok(text)
-}
-
-impl Meta {
-    fn read_member(&mut self, walker: &mut Walker, key: &str) -> Result<(), Fault> {
-        match key {
-            "preprocessedProfileVersion" => self.processed_version = Some(walker.value()?),
-            "interval" => self.interval_ms = Some(walker.value()?),
-            "startTime" => self.start_ms = Some(walker.value()?),
-            "product" => self.product = walker.string()?,
-            "presymbolicated" => self.is_presymbolicated = walker.value()?,
-            "sampleUnits" => walker.object(|walker, key| match key {
-                "threadCPUDelta" => walker.string().map(|unit| self.cpu_unit = unit),
-                _ => walker.skip(),
-            })?,
-            _ => walker.skip()?,
-        }
-        Ok(())
-    }
 }
 
 impl Tables {

@@ -62,16 +62,12 @@ fn guid_and_age(breakpad_id: &str) -> Option<(String, u32)> {
 
 /// Each row's frames.
 pub(super) fn resolve(rows: &[Row], regions: &[Region], sink: &mut Sink) -> Vec<Chains> {
-    let mut places = Vec::new();
-    for &row in rows {
-        match row {
-            Row::Named(_) => {}
-            Row::Address(place) => places.push(place),
-            Row::RawAddress(place) => {
-                places.extend([place, Place { offset: place.offset.saturating_sub(1), ..place }])
-            }
-        }
-    }
+    let places_of = |row: &Row| match *row {
+        Row::Named(_) => Vec::new(),
+        Row::Address(place) => vec![place],
+        Row::RawAddress(place) => vec![place, Place { offset: place.offset.saturating_sub(1), ..place }],
+    };
+    let places: Vec<Place> = rows.iter().flat_map(places_of).collect();
     let mut found = frames_at(&places, Origin::FirstSegment, regions, sink).into_iter();
     let mut next = || found.next().unwrap_or_default();
     let is_unnamed =

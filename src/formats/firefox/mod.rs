@@ -59,9 +59,10 @@ fn recognizes(head: Head) -> Option<Confidence> {
 fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let holds = json::read_marks(input.head(), sink);
     let mut walker = Walker::new(input);
-    let document = Document::read(&mut walker, sink, 0)?;
+    let mut document = Document::read(&mut walker, sink, 0)?;
+    document.meta.holds = holds;
     let end = walker.input.offset();
     walker.finish(sink)?;
-    stage::document(&document, holds.as_ref(), end, sink)?;
+    stage::document(&document, end, sink)?;
     sink.record(0)
 }

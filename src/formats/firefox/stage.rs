@@ -18,15 +18,10 @@ const STEPS_PER_ROW: usize = 50;
 /// A start before 2001 is read off a clock that counts from the machine's boot.
 const EARLIEST_START_MS: f64 = 1e12;
 
-/// `holds` is what profconv says that the weights measure, and `end` is the size of the file.
-pub(super) fn document(
-    document: &Document,
-    holds: Option<&Metric>,
-    end: u64,
-    sink: &mut Sink,
-) -> Result<(), Fault> {
+/// `end` is the size of the file.
+pub(super) fn document(document: &Document, end: u64, sink: &mut Sink) -> Result<(), Fault> {
     let meta = &document.meta;
-    let version = meta.processed_version.unwrap_or(NEWEST_VERSION);
+    let version = meta.preprocessed_profile_version.unwrap_or(NEWEST_VERSION);
     let subject = format!("it is of version {version} of the processed format");
     if version < OLDEST_VERSION {
         let advice = "the Firefox Profiler saves what it has opened in the newest";
@@ -36,12 +31,13 @@ pub(super) fn document(
     } else if version > NEWEST_VERSION {
         sink.findings.warnings.push(format!("{subject}, and is read as if it were of {NEWEST_VERSION}"));
     }
+    let holds = meta.holds.as_ref();
     let clocks = Clocks::of(document);
     let timing = &mut sink.findings.timing;
     if let Some(interval) = clocks.interval_ns.filter(|_| holds.is_none()) {
         timing.period.get_or_insert(Period::new(Metric::new(TIME, Unit::Nanoseconds), interval));
     }
-    let start_ms = meta.start_ms.filter(|&start| start > EARLIEST_START_MS);
+    let start_ms = meta.start_time.filter(|&start| start > EARLIEST_START_MS);
     let own_start_ns = start_ms.and_then(|start| rounded(start * 1e3)?.checked_mul(1000));
     timing.start_ns = timing.start_ns.or(own_start_ns);
     // The times of each process count from its own start.
@@ -49,7 +45,7 @@ pub(super) fn document(
 
     let regions: Vec<Region> = document.libraries.iter().map(|library| library.region.clone()).collect();
     let stacks_of = |tables: &Tables, sink: &mut Sink| {
-        let rows = match meta.processed_version {
+        let rows = match meta.preprocessed_profile_version {
             Some(_) => processed::rows(tables, document, sink.builder)?,
             None => gecko::rows(tables, &document.libraries, sink.builder)?,
         };
@@ -65,7 +61,7 @@ pub(super) fn document(
         stage_thread(thread, own.as_ref().unwrap_or(&shared_stacks), holds, clocks, start_ns, sink)?;
     }
     for process in &document.processes {
-        self::document(process, holds, end, sink)?;
+        self::document(process, end, sink)?;
     }
     Ok(())
 }

@@ -9,12 +9,8 @@ use crate::formats::reading::perf::Costs;
 use crate::formats::reading::{Fault, Position, Sink, When};
 use crate::ir::{Builder, Frame, FrameId, Function, GroupId, Map, MappingId, MetricId, StackId, StrId};
 
-/// How good a claim a file has to be a function's own. The least is the best.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Claim {
-    is_header: bool,
-    address: u64,
-}
+/// Whether a file is a header, and an address in it. The least is the best claim to be a function's own file.
+type Claim = (bool, u64);
 
 /// Until then, a frame is that of a function in the file of its line.
 #[derive(Default)]
@@ -22,7 +18,7 @@ pub(super) struct SourceSamples {
     samples: Vec<(When, GroupId, StackId, Costs)>,
     /// Unless a log needs each sample, those of one stack and event add up at this place.
     places: Map<(GroupId, StackId, [MetricId; 3]), usize>,
-    /// By the function without a file.
+    /// By the function without a file, its best claim so far and that file.
     files: Map<(Function, Option<MappingId>), (Claim, StrId)>,
 }
 
@@ -42,7 +38,7 @@ impl SourceSamples {
         }
         let file = builder.strings.intern_bytes(source.file);
         if !source.file.is_empty() && !source.is_inlined {
-            let claim = Claim { is_header: is_header(source.file), address };
+            let claim = (is_header(source.file), address);
             let best = self.files.entry((function, frame.mapping)).or_insert((claim, file));
             if claim < best.0 {
                 *best = (claim, file);

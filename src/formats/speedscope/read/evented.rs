@@ -93,6 +93,8 @@ impl Timeline {
             self.close_out_of_turn(frame, offset, sink)?;
         }
         if sink.log.is_some() {
+            // Most runs need no log, so it is kept out of their loop.
+            std::hint::cold_path();
             self.events.push((event, self.stack()));
         }
         Ok(())
