@@ -1,17 +1,38 @@
 //! What the records of one capture add up to.
 
-use super::heap::{Amount, Change, Heap};
+use super::heap::{Amount, Change, Heap, Operation};
 use super::lines::Lines;
 use super::native::{CallPath, Native};
-use super::records::{Header, Operation, RecentAddresses, Record, Row};
+use super::records::{Address, Header, RecentAddresses};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::text::line_number;
 use crate::formats::reading::{Fault, Position, Sink};
 use crate::ir::{Builder, FrameId, FunctionId, Interner, Label, Map, Metric, StackId, Unit};
 use crate::limits;
 
-const TOO_DEEP: &str = "a stack is deeper than the limit on frames";
-const UNDEFINED: &str = "a record refers to something that the capture has not defined";
+/// Why no further record is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// The end record.
+    End,
+    /// The zeros that memray fills its file with in advance.
+    Padding,
+    Damage(&'static str),
+}
+
+const TOO_DEEP: Stop = Stop::Damage("a stack is deeper than the limit on frames");
+pub(super) const UNDEFINED: Stop =
+    Stop::Damage("a record refers to something that the capture has not defined");
+
+/// What one thread allocated at one stack, in an aggregated capture.
+pub(super) struct Row {
+    pub thread: u64,
+    pub native_node: u64,
+    pub stack_node: u64,
+    pub generation: u64,
+    pub peak: Amount,
+    pub leaked: Amount,
+}
 
 struct Code {
     function: FunctionId,
@@ -46,7 +67,7 @@ struct StackNode {
 
 #[derive(Default)]
 pub(super) struct Capture {
-    header: Header,
+    pub header: Header,
     codes: Map<u64, Code>,
     line_table_bytes: usize,
     /// By code object and instruction offset.
@@ -54,7 +75,7 @@ pub(super) struct Capture {
     threads: Vec<Thread>,
     thread_numbers: Map<u64, u32>,
     /// The thread that the records are of.
-    thread: u32,
+    pub thread: u32,
     open_frames: usize,
     shortcuts: Shortcuts,
     sites: Interner<Site>,
@@ -64,10 +85,9 @@ pub(super) struct Capture {
     pub changes: Vec<Change>,
     /// Each site of an aggregated capture, with what it held at the peak and at the end.
     sums: Vec<(u32, Amount, Amount)>,
-    native: Native,
+    pub native: Native,
     addresses: RecentAddresses,
     last_first_line: i64,
-    last_native_node: u64,
     numbered_frames: Map<u64, FrameId>,
     stack_nodes: Vec<StackNode>,
     /// Whether tracking began at a fork, as with `--follow-fork`.
@@ -88,62 +108,43 @@ impl Capture {
         tables + stacks + self.native.footprint()
     }
 
-    /// Takes a record into account, or says why it cannot be.
-    #[inline]
-    pub(super) fn apply(&mut self, record: Record, builder: &mut Builder) -> Result<(), &'static str> {
-        match record {
-            Record::Free(address) => {
-                let address = self.addresses.resolve(address);
-                self.changes.push(Change { operation: Operation::Free, site: 0, address, size: 0 });
-            }
-            Record::Memory { operation, address, native_step, size } => {
-                let address = self.addresses.resolve(address);
-                self.last_native_node = self.last_native_node.wrapping_add_signed(native_step);
-                let is_new_block = matches!(operation, Operation::Allocate | Operation::Map);
-                let site = if is_new_block { self.running_site()? } else { 0 };
-                self.changes.push(Change { operation, site, address, size });
-            }
-            Record::Push { code, offset } => {
-                let frame = self.frame(code, offset, builder)?;
-                self.push(frame, builder)?;
-            }
-            Record::Pop(count) => {
-                let path = &mut self.threads[self.thread as usize].path;
-                let left = path.len().checked_sub(count).ok_or("a thread leaves more frames than it has")?;
-                path.truncate(left);
-                self.open_frames -= count;
-            }
-            Record::Thread(id) => self.thread = self.thread_number(id),
-            Record::ThreadName(name) => {
-                self.threads[self.thread as usize].name = Some(crate::text::decode(name).into_owned());
-            }
-            Record::Code { id, name, file, first_line_step, line_table } => {
-                self.last_first_line = self.last_first_line.wrapping_add(first_line_step);
-                let function = builder.named(name, file, line_number(self.last_first_line));
-                let lines = Lines::decode(line_table, self.last_first_line, self.header.python);
-                self.line_table_bytes += line_table.len();
-                self.codes.insert(id, Code { function, lines });
-            }
-            Record::NativeNode { address_step, parent_step } => {
-                self.last_native_node = self.last_native_node.wrapping_add_signed(parent_step);
-                self.native.add_node(address_step, self.last_native_node).ok_or(UNDEFINED)?;
-            }
-            Record::Generation => self.native.add_generation(),
-            Record::Image { path, base } => self.native.add_image(path, base).ok_or(UNDEFINED)?,
-            Record::Segment { address, size } => self.native.add_segment(address, size).ok_or(UNDEFINED)?,
-            Record::Frame { id, code, offset } => {
-                let frame = self.frame(code, offset, builder)?;
-                self.numbered_frames.insert(id, frame);
-            }
-            Record::StackNode { frame, parent } => self.add_stack_node(frame, parent, builder)?,
-            Record::Row(row) => self.add_row(&row)?,
-            Record::Unknown => return Err("a record is of an unknown kind, so the rest cannot be read"),
-            Record::Ignored | Record::End => {}
-        }
+    #[inline(always)]
+    pub(super) fn change_heap(
+        &mut self,
+        operation: Operation,
+        address: Address,
+        native_step: i64,
+        size: u64,
+    ) -> Result<(), Stop> {
+        let address = self.addresses.resolve(address);
+        self.native.last_node = self.native.last_node.wrapping_add_signed(native_step);
+        let is_new_block = matches!(operation, Operation::Allocate | Operation::Map);
+        let site = if is_new_block { self.running_site()? } else { 0 };
+        self.changes.push(Change { operation, site, address, size });
         Ok(())
     }
 
-    fn thread_number(&mut self, id: u64) -> u32 {
+    /// `first_line_step` is the difference from the first line of the code object before.
+    pub(super) fn add_code(
+        &mut self,
+        id: u64,
+        [name, file]: [&[u8]; 2],
+        first_line_step: i64,
+        line_table: &[u8],
+        builder: &mut Builder,
+    ) {
+        self.last_first_line = self.last_first_line.wrapping_add(first_line_step);
+        let function = builder.named(name, file, line_number(self.last_first_line));
+        let lines = Lines::decode(line_table, self.last_first_line, self.header.python);
+        self.line_table_bytes += line_table.len();
+        self.codes.insert(id, Code { function, lines });
+    }
+
+    pub(super) fn name_thread(&mut self, name: &[u8]) {
+        self.threads[self.thread as usize].name = Some(crate::text::decode(name).into_owned());
+    }
+
+    pub(super) fn thread_number(&mut self, id: u64) -> u32 {
         *self.thread_numbers.entry(id).or_insert_with(|| {
             let skipped_frames =
                 if id == self.header.main_thread { self.header.skipped_frames as usize } else { 0 };
@@ -153,7 +154,7 @@ impl Capture {
     }
 
     #[inline]
-    fn frame(&mut self, code: u64, offset: i64, builder: &mut Builder) -> Result<FrameId, &'static str> {
+    fn frame(&mut self, code: u64, offset: i64, builder: &mut Builder) -> Result<FrameId, Stop> {
         if let Some(&frame) = self.frames.get(&(code, offset)) {
             return Ok(frame);
         }
@@ -164,7 +165,17 @@ impl Capture {
     }
 
     #[inline]
-    fn push(&mut self, frame: FrameId, builder: &mut Builder) -> Result<(), &'static str> {
+    pub(super) fn pop(&mut self, count: usize) -> Result<(), Stop> {
+        let path = &mut self.threads[self.thread as usize].path;
+        let left = path.len().checked_sub(count);
+        path.truncate(left.ok_or(Stop::Damage("a thread leaves more frames than it has"))?);
+        self.open_frames -= count;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, code: u64, offset: i64, builder: &mut Builder) -> Result<(), Stop> {
+        let frame = self.frame(code, offset, builder)?;
         let thread = &mut self.threads[self.thread as usize];
         if thread.path.len() == limits::STACK_DEPTH {
             return Err(TOO_DEEP);
@@ -185,22 +196,22 @@ impl Capture {
     }
 
     #[inline]
-    fn running_site(&mut self) -> Result<u32, &'static str> {
+    fn running_site(&mut self) -> Result<u32, Stop> {
         let python_stack = self.threads[self.thread as usize].path.last().copied().unwrap_or_default().stack;
         let generation = self.native.generation();
-        let path = CallPath { python_stack, native_node: self.last_native_node, generation };
+        let path = CallPath { python_stack, native_node: self.native.last_node, generation };
         self.site_number(Site { thread: self.thread, path })
     }
 
     #[inline(always)]
-    fn site_number(&mut self, site: Site) -> Result<u32, &'static str> {
+    fn site_number(&mut self, site: Site) -> Result<u32, Stop> {
         match self.latest_sites.get(site.path.python_stack.index()) {
             Some(&number) if self.sites.get(number as usize) == Some(&site) => Ok(number),
             _ => self.look_up_site(site),
         }
     }
 
-    fn look_up_site(&mut self, site: Site) -> Result<u32, &'static str> {
+    fn look_up_site(&mut self, site: Site) -> Result<u32, Stop> {
         if !self.native.has_node(site.path.native_node) {
             return Err(UNDEFINED);
         }
@@ -212,7 +223,24 @@ impl Capture {
         Ok(self.latest_sites[stack])
     }
 
-    fn add_stack_node(&mut self, frame: u64, parent: u64, builder: &mut Builder) -> Result<(), &'static str> {
+    pub(super) fn number_frame(
+        &mut self,
+        id: u64,
+        code: u64,
+        offset: i64,
+        builder: &mut Builder,
+    ) -> Result<(), Stop> {
+        let frame = self.frame(code, offset, builder)?;
+        self.numbered_frames.insert(id, frame);
+        Ok(())
+    }
+
+    pub(super) fn add_stack_node(
+        &mut self,
+        frame: u64,
+        parent: u64,
+        builder: &mut Builder,
+    ) -> Result<(), Stop> {
         let &frame = self.numbered_frames.get(&frame).ok_or(UNDEFINED)?;
         let &parent = self.stack_nodes.get(parent as usize).ok_or(UNDEFINED)?;
         if parent.depth == limits::STACK_DEPTH as u64 {
@@ -227,7 +255,7 @@ impl Capture {
         Ok(())
     }
 
-    fn add_row(&mut self, row: &Row) -> Result<(), &'static str> {
+    pub(super) fn add_row(&mut self, row: &Row) -> Result<(), Stop> {
         let node = self.stack_nodes.get(row.stack_node as usize).ok_or(UNDEFINED)?;
         let python_stack = if row.thread == self.header.main_thread { node.main_stack } else { node.stack };
         let path = CallPath { python_stack, native_node: row.native_node, generation: row.generation };

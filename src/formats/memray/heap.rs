@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use super::records::Operation;
 use crate::ir::Map;
 
 /// So many of the latest blocks are held outside the hash map.
@@ -36,6 +35,16 @@ struct Block {
 
 /// A block's address, site and size, in a quarter of a cache line. The address 0 marks a free place.
 type Recent = (u64, u32, u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operation {
+    Allocate,
+    Free,
+    Map,
+    Unmap,
+    /// A Python object's life begins or ends. It costs nothing.
+    Object,
+}
 
 /// What a record does to the heap. Only a new block has a site, and a freed one has no size.
 #[derive(Clone, Copy)]

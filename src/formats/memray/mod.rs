@@ -17,9 +17,9 @@ use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::ir::Builder;
 use crate::limits::LINE_BYTES;
 use crate::parallel;
-use capture::Capture;
+use capture::{Capture, Stop};
 use heap::Heap;
-use records::{Header, Record};
+use records::Header;
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
     producers: "memray 1.19 to 1.21",
@@ -33,6 +33,8 @@ const CUT: &str = "the capture has no end record, so `leaked` is what was live h
 const CUT_ROWS: &str = "the capture ends before its last row; was it cut short?";
 /// So much is parsed at a time. It evens out the phases in which a program mostly calls or mostly frees.
 const WINDOW_BYTES: usize = 1 << 20;
+/// No record has so many zeros in a row.
+const PADDING_BYTES: usize = 4096;
 /// Fewer changes to the heap are not worth another thread.
 const HEAVY_CHANGES: usize = 10_000;
 
@@ -44,12 +46,16 @@ fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
     let header = read_header(input)?;
     let mut capture = Capture::new(header);
     let mut heap = Heap::new();
-    if let Some((offset, cause)) = read_records(input, header, &mut capture, &mut heap, sink)? {
-        match (header.is_aggregated, cause) {
-            (true, CUT) => return Err(Fault::byte(offset, CUT_ROWS)),
-            (true, _) => return Err(Fault::byte(offset, cause)),
-            (false, _) => sink.damage(Position::Byte(offset), cause)?,
+    match read_records(input, &mut capture, &mut heap, sink)? {
+        (_, Stop::End) => {}
+        (offset, Stop::Padding | Stop::Damage(CUT)) if header.is_aggregated => {
+            return Err(Fault::byte(offset, CUT_ROWS));
         }
+        (offset, Stop::Damage(cause)) if header.is_aggregated => return Err(Fault::byte(offset, cause)),
+        // Workers leave through `os._exit`, so memray cannot write their end record.
+        (_, Stop::Padding) if capture.is_forked => {}
+        (offset, Stop::Padding) => sink.damage(Position::Byte(offset), CUT)?,
+        (offset, Stop::Damage(cause)) => sink.damage(Position::Byte(offset), cause)?,
     }
     capture.stage(heap, input.offset(), sink)
 }
@@ -86,14 +92,13 @@ fn read_header(input: &mut Input) -> Result<Header, Fault> {
     }
 }
 
-/// Reads up to the end record, or returns the place and cause of the damage that ends the reading.
+/// Returns where and why the reading stops.
 fn read_records(
     input: &mut Input,
-    header: Header,
     capture: &mut Capture,
     heap: &mut Heap,
     sink: &mut Sink,
-) -> Result<Option<(u64, &'static str)>, Fault> {
+) -> Result<(u64, Stop), Fault> {
     let mut changes = Vec::new();
     let mut window = Vec::new();
     let mut offset = input.offset();
@@ -102,7 +107,7 @@ fn read_records(
         std::mem::swap(&mut changes, &mut capture.changes);
         let is_last = input.fill(1).is_empty();
         let is_heavy = changes.len() > HEAVY_CHANGES;
-        let parse = || read_window(&window, is_last, header, capture, sink.builder);
+        let parse = || read_window(&window, capture, sink.builder);
         let ((parsed_bytes, stop), _) = parallel::beside(is_heavy, parse, || {
             heap.apply(&mut changes);
             input.fill(WINDOW_BYTES).len()
@@ -116,57 +121,28 @@ fn read_records(
         window.extend_from_slice(input.window());
         input.advance(input.window().len());
         match stop {
-            Stop::Window if is_last => return Ok(Some((offset, CUT))),
-            Stop::Window => sink.check_memory(capture.footprint() + heap.footprint())?,
-            // Workers leave through `os._exit`, so memray cannot write their end record.
-            Stop::Damage(CUT) if capture.is_forked => return Ok(None),
-            Stop::Damage(cause) => return Ok(Some((offset, cause))),
-            Stop::End => {
-                let is_joined = memchr::memmem::find(&window, MAGIC).is_some();
-                return Ok(is_joined.then_some((offset, "a second capture follows, which is not read")));
+            Some(Stop::End) if memchr::memmem::find(&window, MAGIC).is_some() => {
+                return Ok((offset, Stop::Damage("a second capture follows, which is not read")));
             }
+            Some(stop) => return Ok((offset, stop)),
+            None if is_last && window.ends_with(&[0]) => return Ok((offset, Stop::Padding)),
+            None if is_last => return Ok((offset, Stop::Damage(CUT))),
+            None => sink.check_memory(capture.footprint() + heap.footprint())?,
         }
     }
 }
 
-/// What comes after the records of a window.
-enum Stop {
-    /// The end of the window, perhaps inside a record.
-    Window,
-    /// The end record.
-    End,
-    Damage(&'static str),
-}
-
-/// Returns the bytes of the records that count, and what follows those.
-fn read_window(
-    window: &[u8],
-    is_last_window: bool,
-    header: Header,
-    capture: &mut Capture,
-    builder: &mut Builder,
-) -> (usize, Stop) {
-    let mut bytes = Bytes::new(window, false);
-    let mut done = 0;
-    let stop = loop {
-        let Some(record) = Record::parse(&mut bytes, header) else { break Stop::Window };
-        let end = window.len() - bytes.rest.len();
-        // A killed process leaves zeros, which may seem to complete a record that it had begun.
-        let is_last = match bytes.rest.first() {
-            Some(&next) => next == 0,
-            None if is_last_window => true,
-            None => break Stop::Window,
-        };
-        if is_last && window[end - 1] == 0 {
-            break Stop::Damage(CUT);
+/// Returns the bytes of the records that count, and why no more do, unless that is the end of the window.
+fn read_window(window: &[u8], capture: &mut Capture, builder: &mut Builder) -> (usize, Option<Stop>) {
+    // A killed process leaves zeros, which would seem to complete a record that it had begun.
+    let written = window.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    let mut bytes = Bytes::new(&window[..written], false);
+    loop {
+        let done = written - bytes.rest.len();
+        match capture.read_record(&mut bytes, builder) {
+            Some(Ok(())) => {}
+            Some(Err(stop)) => return (done, Some(stop)),
+            None => return (done, (window.len() - written >= PADDING_BYTES).then_some(Stop::Padding)),
         }
-        if matches!(record, Record::End) {
-            break Stop::End;
-        }
-        if let Err(cause) = capture.apply(record, builder) {
-            break Stop::Damage(cause);
-        }
-        done = end;
-    };
-    (done, stop)
+    }
 }

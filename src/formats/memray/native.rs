@@ -27,6 +27,8 @@ pub(super) struct CallPath {
 #[derive(Default)]
 pub(super) struct Native {
     nodes: Vec<Node>,
+    /// The node that a record has named last. The next gives its difference from that.
+    pub last_node: u64,
     /// Each generation's images. A region runs from the page of its first segment to that of its last.
     images: Vec<Region>,
     is_interpreter: Vec<bool>,
@@ -50,7 +52,9 @@ impl Native {
         node <= self.nodes.len() as u64
     }
 
-    pub(super) fn add_node(&mut self, address_step: i64, parent: u64) -> Option<()> {
+    pub(super) fn add_node(&mut self, address_step: i64, parent_step: i64) -> Option<()> {
+        let parent = self.last_node.wrapping_add_signed(parent_step);
+        self.last_node = parent;
         let address = self.nodes.last().map_or(0, |node| node.address).wrapping_add_signed(address_step);
         self.has_node(parent).then(|| self.nodes.push(Node { address, parent }))
     }

@@ -1,9 +1,13 @@
 //! The header and the records. A record starts with one byte and has no length.
 //!
-//! A field named `*_step` is a difference from the last value of its kind.
+//! Nothing changes until all of a record's fields are read, so one that a window cuts can be read again.
 
-use super::heap::Amount;
+use super::capture::{Capture, Row, Stop, UNDEFINED};
+use super::heap::{Amount, Operation};
 use crate::formats::reading::binary::Bytes;
+use crate::ir::Builder;
+
+const UNKNOWN: Stop = Stop::Damage("a record is of an unknown kind, so the rest cannot be read");
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Header {
@@ -51,160 +55,105 @@ pub(super) enum Address {
     Step(i64),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Operation {
-    Allocate,
-    Free,
-    Map,
-    Unmap,
-    /// A Python object's life begins or ends. It costs nothing.
-    Object,
+impl Address {
+    #[inline(always)]
+    fn parse(entry: u8, bytes: &mut Bytes) -> Option<Self> {
+        Some(if entry == 15 { Self::Step(bytes.zigzag()?) } else { Self::Recent(entry) })
+    }
 }
 
-/// What one thread allocated at one stack, in an aggregated capture.
-pub(super) struct Row {
-    pub thread: u64,
-    pub native_node: u64,
-    pub stack_node: u64,
-    pub generation: u64,
-    pub peak: Amount,
-    pub leaked: Amount,
-}
-
-pub(super) enum Record<'a> {
-    Thread(u64),
-    ThreadName(&'a [u8]),
-    Code {
-        id: u64,
-        name: &'a [u8],
-        file: &'a [u8],
-        first_line_step: i64,
-        line_table: &'a [u8],
-    },
-    NativeNode {
-        address_step: i64,
-        parent_step: i64,
-    },
-    /// The images that follow are a new generation of the memory map.
-    Generation,
-    Image {
-        path: &'a [u8],
-        base: u64,
-    },
-    Segment {
-        address: u64,
-        size: u64,
-    },
-    Pop(usize),
-    Push {
-        code: u64,
-        offset: i64,
-    },
-    Free(Address),
-    Memory {
-        operation: Operation,
-        address: Address,
-        native_step: i64,
-        size: u64,
-    },
-    Frame {
-        id: u64,
-        code: u64,
-        offset: i64,
-    },
-    StackNode {
-        frame: u64,
-        parent: u64,
-    },
-    Row(Row),
-    Ignored,
-    Unknown,
-    End,
-}
-
-impl<'a> Record<'a> {
-    /// `None` if the bytes end inside it.
+impl Capture {
+    /// Takes the next record into account, or says why the reading stops there. `None` if the bytes end inside it.
     #[inline]
-    pub(super) fn parse(bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
+    pub(super) fn read_record(
+        &mut self,
+        bytes: &mut Bytes,
+        builder: &mut Builder,
+    ) -> Option<Result<(), Stop>> {
         let kind = bytes.u8()?;
-        if kind >= 0x10 && !header.is_aggregated {
-            return Self::parse_event(kind, bytes, header);
+        if kind >= 0x10 && !self.header.is_aggregated {
+            return self.read_event(kind, bytes, builder);
         }
-        Some(match kind {
-            12 => Self::Thread(bytes.u64()?),
-            10 => Self::ThreadName(bytes.c_string()?),
-            14 => Self::Code {
-                id: bytes.varint()?,
-                name: bytes.c_string()?,
-                file: bytes.c_string()?,
-                first_line_step: bytes.zigzag()?,
-                line_table: bytes.varint().and_then(|length| bytes.take(length))?,
-            },
-            5 => Self::NativeNode { address_step: bytes.zigzag()?, parent_step: bytes.zigzag()? },
-            6 => Self::Generation,
+        match kind {
+            0 => return Some(Err(Stop::Padding)),
+            5 => return Some(self.native.add_node(bytes.zigzag()?, bytes.zigzag()?).ok_or(UNDEFINED)),
+            6 => self.native.add_generation(),
             7 => {
                 let path = bytes.c_string()?;
                 let _segments = bytes.varint()?;
-                Self::Image { path, base: bytes.u64()? }
+                return Some(self.native.add_image(path, bytes.u64()?).ok_or(UNDEFINED));
             }
-            8 => Self::Segment { address: bytes.u64()?, size: bytes.varint()? },
-            _ if header.is_aggregated => Self::parse_aggregated(kind, bytes, header)?,
-            1 => Self::End,
+            8 => return Some(self.native.add_segment(bytes.u64()?, bytes.varint()?).ok_or(UNDEFINED)),
+            10 => self.name_thread(bytes.c_string()?),
+            12 => self.thread = self.thread_number(bytes.u64()?),
+            14 => {
+                let id = bytes.varint()?;
+                let name_and_file = [bytes.c_string()?, bytes.c_string()?];
+                let first_line_step = bytes.zigzag()?;
+                let line_table = bytes.varint().and_then(|length| bytes.take(length))?;
+                self.add_code(id, name_and_file, first_line_step, line_table, builder);
+            }
+            _ if self.header.is_aggregated => return self.read_aggregated(kind, bytes, builder),
+            1 => return Some(Err(Stop::End)),
             2 => {
                 let _resident_size_and_time = [bytes.varint()?, bytes.varint()?];
-                Self::Ignored
             }
-            _ => Self::Unknown,
-        })
+            _ => return Some(Err(UNKNOWN)),
+        }
+        Some(Ok(()))
     }
 
     /// The kinds from 0x10 on, which are nearly all records. Their low bits are fields.
     #[inline(always)]
-    fn parse_event(kind: u8, bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
-        if kind >= 0x80 {
+    fn read_event(&mut self, kind: u8, bytes: &mut Bytes, builder: &mut Builder) -> Option<Result<(), Stop>> {
+        let is_native = self.header.is_native;
+        Some(if kind >= 0x80 {
             let address = Address::parse(kind >> 3 & 15, bytes)?;
             let allocator = if kind & 7 == 0 { bytes.u8()? } else { kind & 7 };
             let operation = match allocator {
-                1 | 5 => return Some(Self::Free(address)),
+                1 | 5 => return Some(self.change_heap(Operation::Free, address, 0, 0)),
                 2..14 => Operation::Allocate,
                 14 => Operation::Map,
                 15 => Operation::Unmap,
-                _ => return Some(Self::Unknown),
+                _ => return Some(Err(UNKNOWN)),
             };
-            let native_step = if header.is_native { bytes.zigzag()? } else { 0 };
-            Some(Self::Memory { operation, address, native_step, size: bytes.varint()? })
+            let native_step = if is_native { bytes.zigzag()? } else { 0 };
+            self.change_heap(operation, address, native_step, bytes.varint()?)
         } else if kind >= 0x40 {
-            Some(Self::Push { code: bytes.varint()?, offset: bytes.zigzag()? })
+            self.push(bytes.varint()?, bytes.zigzag()?, builder)
         } else if kind >= 0x20 {
             let address = Address::parse(kind >> 1 & 15, bytes)?;
-            let native_step = if header.is_native && kind & 1 == 1 { bytes.zigzag()? } else { 0 };
-            Some(Self::Memory { operation: Operation::Object, address, native_step, size: 0 })
+            let native_step = if is_native && kind & 1 == 1 { bytes.zigzag()? } else { 0 };
+            self.change_heap(Operation::Object, address, native_step, 0)
         } else {
-            Some(Self::Pop(usize::from(kind & 15) + 1))
-        }
+            self.pop(usize::from(kind & 15) + 1)
+        })
     }
 
-    fn parse_aggregated(kind: u8, bytes: &mut Bytes<'a>, header: Header) -> Option<Self> {
+    fn read_aggregated(
+        &mut self,
+        kind: u8,
+        bytes: &mut Bytes,
+        builder: &mut Builder,
+    ) -> Option<Result<(), Stop>> {
         Some(match kind {
-            15 => Self::End,
+            15 => Err(Stop::End),
             1 => {
                 let _memory_snapshot = bytes.take(24)?;
-                Self::Ignored
+                Ok(())
             }
             13 => {
                 let _surviving_object = bytes.varint()?;
-                if header.is_native {
-                    bytes.varint()?;
-                }
-                Self::Ignored
+                let _native_node = if self.header.is_native { bytes.varint()? } else { 0 };
+                Ok(())
             }
             4 => {
-                let frame =
-                    Self::Frame { id: bytes.varint()?, code: bytes.varint()?, offset: bytes.zigzag()? };
+                let [id, code] = [bytes.varint()?, bytes.varint()?];
+                let offset = bytes.zigzag()?;
                 let _is_entry = bytes.u8()?;
-                frame
+                self.number_frame(id, code, offset, builder)
             }
-            3 => Self::StackNode { frame: bytes.varint()?, parent: bytes.varint()? },
+            3 => self.add_stack_node(bytes.varint()?, bytes.varint()?, builder),
             2 => {
                 let thread = bytes.u64()?;
                 let _allocator = bytes.u64()?;
@@ -212,17 +161,10 @@ impl<'a> Record<'a> {
                 let objects = [bytes.u64()?, bytes.u64()?];
                 let peak = Amount { objects: objects[0], bytes: bytes.u64()? };
                 let leaked = Amount { objects: objects[1], bytes: bytes.u64()? };
-                Self::Row(Row { thread, native_node, stack_node, generation, peak, leaked })
+                self.add_row(&Row { thread, native_node, stack_node, generation, peak, leaked })
             }
-            _ => Self::Unknown,
+            _ => Err(UNKNOWN),
         })
-    }
-}
-
-impl Address {
-    #[inline(always)]
-    fn parse(entry: u8, bytes: &mut Bytes) -> Option<Self> {
-        Some(if entry == 15 { Self::Step(bytes.zigzag()?) } else { Self::Recent(entry) })
     }
 }
 
