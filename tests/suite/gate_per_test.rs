@@ -231,6 +231,20 @@ fn a_stall_of_the_wall_clock_is_no_regression() {
 }
 
 #[test]
+fn a_stall_in_one_of_several_runs_does_not_lift_a_small_gain_above_the_least() {
+    let sides = |new: [i64; 3]| {
+        let runs = ["base", "new"].into_iter().zip([[1; 3], new]);
+        let runs = runs.flat_map(|(side, costs)| (0..).zip(costs).map(move |(run, cost)| (side, run, cost)));
+        runs.fold(Dir::new(), |dir, (side, run, cost)| {
+            let tree = [request("page", 3), unit("small", cost), unit("other", 1 + run)].concat();
+            dir.and(&format!("{side}/{run}"), traced(&tree))
+        })
+    };
+    verdict(&sides([2, 2, 60]), "--fail-above 25 --runs --min-gain 5ms", 0);
+    verdict(&sides([20, 21, 23]), "--fail-above 25 --runs --min-gain 5ms", 3);
+}
+
+#[test]
 fn one_more_call_of_a_wrapper_does_not_make_a_stall_below_it_a_regression() {
     let side = |layers, stall| {
         let below = request("page", 1)

@@ -142,7 +142,8 @@ impl<'a> Judge<'a> {
         let least_gain = self.rules.min_gain.or(stall).unwrap_or(least_gain(data.metric, self.rules));
         // One run that is far off moves the mean, but not the median.
         let [before, after] = self.scaled(place, basis).map(spread::median);
-        if real.gain() <= least_gain || !is_above_limit(Change { before, after }.ratio()) {
+        let usual = Change { before, after };
+        if real.gain().min(usual.gain()) <= least_gain || !is_above_limit(usual.ratio()) {
             return None;
         }
         // Which library calls a function answers for is partly a guess, so they need the floor of a time.
