@@ -122,7 +122,8 @@ impl Pipeline {
     /// # Errors
     /// If an option of reading is wrong.
     pub fn read(&self, inputs: &[impl AsRef<Path>], progress: Option<Progress>) -> Result<Reading, Error> {
-        ingest::ingest(inputs, &self.read_options(), progress)
+        let options = self.read_options();
+        ingest::read_profile(ingest::discover(inputs, &options)?, &options, progress)
     }
 
     fn read_options(&self) -> ReadOptions {

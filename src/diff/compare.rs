@@ -45,7 +45,7 @@ pub(crate) fn compare(
 
     let paired = paired_and_filtered(&matched, &cut, &pairing, shown_labels)?;
     let table = Table::new(&matched.profile, &metric, options.lines);
-    let subject = Subject::new(table, &matched.of_frames, &origins.edited_files(), per_cost, lost);
+    let subject = Subject::new(table, &matched.filters, &origins.edited_files(), per_cost, lost);
     let judged = &subject.table;
     let mut measured: [Vec<MeasuredRun>; 2] = Default::default();
     for (side, runs) in cut.into_iter().enumerate() {
@@ -69,7 +69,7 @@ pub(crate) fn compare(
     let blamed =
         judgement.all_findings().map(|found| found.blamed).into_group_map_by(|&row| judged.function(row));
     let is_blamed = |profile: &Profile, id| as_judged(profile, id).is_some_and(|id| blamed.contains_key(&id));
-    let shown = hide_all_but(paired, &matched.of_frames, is_blamed);
+    let shown = hide_all_but(paired, &matched.filters, is_blamed);
     let profile = transform::group_by(shown, group_by);
     let shown_rows = |by_line| {
         let table = Table::new(&profile, &metric, by_line);

@@ -48,7 +48,9 @@ impl Origins {
             origins.former.insert(key(profile.identity(new)), NamedFunction::of(profile, old));
         }
         if !pairs.is_empty() {
-            matched.profile = transform::followed(profile, pairs, &mut matched.log);
+            let successors: Map<_, _> = pairs.iter().map(|&[old, new]| (old, new)).collect();
+            let target = |id| profile.identity(*successors.get(&id).unwrap_or(&id));
+            matched.profile = transform::join(profile, target, false, &mut matched.log);
         }
         for (side, sum) in sums.iter().enumerate() {
             for recorded @ (.., line) in sum.function_ids().map(|id| sum.identity(id)) {

@@ -14,14 +14,11 @@
 use itertools::Itertools;
 
 use crate::ir::{FunctionId, Map, Profile};
-use crate::transform::{self, Key, key};
+use crate::transform::{JoinLog, join};
 
 /// By file and then by name, where the functions start in the newest run that has the file.
 #[derive(Default)]
 pub(crate) struct NewestLines(Map<String, Map<String, Vec<u32>>>);
-
-/// The new line of each function that has moved.
-pub(crate) struct Shifts(Map<Key, u32>);
 
 /// A profile's functions that have a first line, file by file, in the order of their names and lines.
 fn by_file(profile: &Profile) -> Vec<Vec<FunctionId>> {
@@ -45,11 +42,11 @@ impl NewestLines {
         }
     }
 
-    /// How an older run's functions have moved: `all` of them, or only those of a name that would be mixed up.
-    pub(crate) fn shifts(&self, run: &Profile, all: bool) -> Shifts {
+    /// Moves an older run's functions there: `all` of them, or only those of a name that would be mixed up.
+    pub(crate) fn shifted(&self, run: Profile, all: bool, log: &mut JoinLog) -> Profile {
         let line = |id: &FunctionId| run.functions[id.index()].line;
         let mut shifts = Map::default();
-        for functions in by_file(run) {
+        for functions in by_file(&run) {
             let Some(newest) = self.0.get(run.file(functions[0])) else { continue };
             let of_name = functions.chunk_by(|&a, &b| run.name(a) == run.name(b));
             let of_name = of_name.filter_map(|ids| Some((ids, newest.get(run.name(ids[0]))?)));
@@ -64,11 +61,15 @@ impl NewestLines {
                 let lines = new_lines(ids.iter().map(line).collect(), starts, &landmarks);
                 let moved = || ids.iter().zip(&lines).filter(|&(id, &to)| to != line(id));
                 if all || moved().any(|(id, _)| starts.binary_search(&line(id)).is_ok()) {
-                    shifts.extend(moved().map(|(&id, &to)| (key(run.identity(id)), to)));
+                    shifts.extend(moved().map(|(&id, &to)| (id, to)));
                 }
             }
         }
-        Shifts(shifts)
+        let target = |id| {
+            let (name, system_name, file, line) = run.identity(id);
+            (name, system_name, file, *shifts.get(&id).unwrap_or(&line))
+        };
+        if shifts.is_empty() { run } else { join(&run, target, false, log) }
     }
 }
 
@@ -89,17 +90,4 @@ fn new_lines(old: Vec<u32>, starts: &[u32], landmarks: &[(u32, u32)]) -> Vec<u32
     let keeps_order =
         old.windows(2).zip(new.windows(2)).all(|(old, new)| old[0] == old[1] || new[0] < new[1]);
     if keeps_order { new } else { old }
-}
-
-impl Shifts {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn apply(&self, run: Profile) -> Profile {
-        if self.is_empty() {
-            return run;
-        }
-        transform::at_lines(&run, |id| self.0.get(&key(run.identity(id))).copied())
-    }
 }

@@ -22,9 +22,9 @@ pub(crate) struct Matched<'a> {
     /// The joins that matching it took.
     pub log: JoinLog,
     pub unpack: Unpack<'a>,
-    /// The filters that leave stacks out, if there are any, and those that hide frames.
+    /// All filters, and those that leave stacks out, if there are any.
+    pub filters: Filters,
     pub of_stacks: Option<Filters>,
-    pub of_frames: Filters,
 }
 
 pub(super) struct MeasuredPart {

@@ -27,12 +27,6 @@ impl Kind {
     }
 }
 
-/// `--include '*.prof'` should look inside archives, too.
-pub(super) fn is_named_like_one(path: &Path) -> bool {
-    let name = path.as_os_str().as_encoded_bytes();
-    [".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst"].iter().any(|ending| name.ends_with(ending.as_bytes()))
-}
-
 /// A file in a zip, which any thread can read.
 #[derive(Clone)]
 pub(super) struct ZipMember {
@@ -95,7 +89,7 @@ impl<R: Read> Read for Exact<R> {
 pub(super) fn tar_members(
     input: &mut Input,
     budget: &Budget,
-    mut visit: impl FnMut(&Path, Input),
+    mut visit: impl FnMut(&Path, Input) -> io::Result<()>,
 ) -> io::Result<()> {
     use tar::EntryType::{Continuous, GNULongLink, GNULongName, Regular, XHeader};
     let mut archive = tar::Archive::new(&mut *input);
@@ -120,7 +114,7 @@ pub(super) fn tar_members(
             Regular | Continuous => {
                 let name = long_name.take().unwrap_or_else(|| entry.path_bytes().into_owned());
                 let size = entry.size();
-                visit(&crate::platform::path_of_bytes(name), Input::new(Exact(entry, size)));
+                visit(&crate::platform::path_of_bytes(name), Input::new(Exact(entry, size)))?;
             }
             _ => long_name = None,
         }

@@ -66,37 +66,41 @@ impl Job {
 
 /// `--include` and `--exclude`. A glob can match a file's name, or any tail of its path.
 pub(super) struct Filter {
-    include: Option<GlobSet>,
-    exclude: Option<GlobSet>,
+    include: GlobSet,
+    exclude: GlobSet,
 }
 
 impl Filter {
     pub(super) fn new(options: &ReadOptions) -> Result<Self, Error> {
-        fn set(globs: &[String]) -> Result<Option<GlobSet>, globset::Error> {
-            let mut set = GlobSetBuilder::new();
-            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/')) {
-                let anchored = if glob.starts_with('/') { glob.into() } else { format!("**/{glob}") };
-                for pattern in [format!("{anchored}/**"), anchored] {
-                    set.add(GlobBuilder::new(&pattern).literal_separator(glob.contains('/')).build()?);
-                }
-            }
-            (!globs.is_empty()).then(|| set.build()).transpose()
-        }
         let parse = |globs: &[String]| {
-            set(globs)
-                .map_err(|error| Error::Option(format!("a glob among {globs:?} is wrong: {}", error.kind())))
+            let wrong = |error: globset::Error| format!("a glob among {globs:?} is wrong: {}", error.kind());
+            glob_set(globs).map_err(wrong).map_err(Error::Option)
         };
         Ok(Self { include: parse(&options.include)?, exclude: parse(&options.exclude)? })
     }
 
     /// `inner` is the path below the directory or archive, and `whole` has that in front.
     pub(super) fn excludes(&self, inner: &Path, whole: &Path) -> bool {
-        self.exclude.as_ref().is_some_and(|set| matches(set, inner, whole))
+        !self.exclude.is_empty() && matches(&self.exclude, inner, whole)
     }
 
+    /// `--include '*.prof'` looks inside archives, too.
     pub(super) fn includes(&self, inner: &Path, whole: &Path) -> bool {
-        self.include.as_ref().is_none_or(|set| matches(set, inner, whole))
+        let ends_in = |ending: &str| whole.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes());
+        let is_archive = [".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst"].into_iter().any(ends_in);
+        self.include.is_empty() || is_archive || matches(&self.include, inner, whole)
     }
+}
+
+fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/')) {
+        let anchored = if glob.starts_with('/') { glob.into() } else { format!("**/{glob}") };
+        for pattern in [format!("{anchored}/**"), anchored] {
+            set.add(GlobBuilder::new(&pattern).literal_separator(glob.contains('/')).build()?);
+        }
+    }
+    set.build()
 }
 
 /// The directory that was named must not by itself make every file in it match.
@@ -109,14 +113,14 @@ fn matches(set: &GlobSet, inner: &Path, whole: &Path) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
-    pub jobs: Vec<Job>,
+pub(crate) struct Found {
+    pub(super) jobs: Vec<Job>,
     /// The paths that came to an end here.
-    pub outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
     pub directories: Vec<PathBuf>,
 }
 
-pub(super) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Found, Error> {
+pub(crate) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Found, Error> {
     let filter = &Filter::new(options)?;
     let replaced: Set<FileId> = options.replaced.iter().filter_map(|path| FileId::at(path)).collect();
     let mut found = Found::default();
@@ -215,7 +219,7 @@ fn walk(root: &Path, filter: &Filter, candidates: &mut Vec<Name>, found: &mut Fo
                 continue;
             } else if entry.path_is_symlink() && path.is_dir() {
                 starts.insert(path.to_owned());
-            } else if filter.includes(&below, path) || super::archive::is_named_like_one(path) {
+            } else if filter.includes(&below, path) {
                 candidates.push(Name::on_disk(path, &below, false));
             }
         }

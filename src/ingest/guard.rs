@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
 
 use super::{ReadOptions, unpack};
 use crate::formats::InputFormat;
@@ -43,9 +42,8 @@ pub enum Obstacle {
 #[derive(Debug, Default)]
 pub struct OutputGuard {
     inputs: Set<FileId>,
-    recordings: Vec<Arc<Vec<Recording>>>,
-    /// The same, by fingerprint.
-    excerpts: OnceLock<Map<u32, Vec<Excerpt>>>,
+    /// What it has of each recording, by fingerprint.
+    excerpts: Map<u32, Vec<Excerpt>>,
 }
 
 impl OutputGuard {
@@ -60,8 +58,9 @@ impl OutputGuard {
 
     /// Adds the recordings of a profile that has not been filtered.
     pub fn add_recordings(&mut self, profile: &Profile) {
-        self.recordings.push(profile.about.recordings.clone());
-        self.excerpts.take();
+        for excerpt in profile.about.recordings.iter().flat_map(Recording::excerpts) {
+            self.excerpts.entry(excerpt.identity.fingerprint).or_default().push(excerpt);
+        }
     }
 
     /// Checks a path that the user has given, which may replace anything but an input.
@@ -98,15 +97,8 @@ impl OutputGuard {
     }
 
     fn check_stored(&self, path: &Path) -> Result<(), Obstacle> {
-        let at_hand = self.excerpts.get_or_init(|| {
-            let mut by_fingerprint = Map::<u32, Vec<Excerpt>>::default();
-            for excerpt in self.recordings.iter().flat_map(|all| all.iter()).flat_map(Recording::excerpts) {
-                by_fingerprint.entry(excerpt.identity.fingerprint).or_default().push(excerpt);
-            }
-            by_fingerprint
-        });
         let is_at_hand = |stored: Excerpt| {
-            let mut candidates = at_hand.get(&stored.identity.fingerprint).into_iter().flatten();
+            let mut candidates = self.excerpts.get(&stored.identity.fingerprint).into_iter().flatten();
             candidates
                 .any(|excerpt| excerpt.identity.has_content_of(&stored.identity) && excerpt.includes(&stored))
         };

@@ -6,19 +6,19 @@ use std::path::Path;
 use chrono::DateTime;
 
 use super::discover::{self, Found};
-use super::{Grouping, Progress, ReadOptions, Reading};
+use super::{Progress, ReadOptions, Reading};
 use crate::error::Error;
 use crate::ir::{History, Map, Run, Set, Side, Status};
 
 /// One input is a directory or an archive with a run in each child. Of several inputs, each is a run.
-pub(crate) fn ingest_history(
+pub(crate) fn read_history(
     inputs: &[impl AsRef<Path>],
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading<History>, Error> {
     let is_listed = inputs.len() > 1;
     let found = if is_listed { numbered(inputs, options)? } else { discover::discover(inputs, options)? };
-    let Reading { account, result } = super::read_side(found, options, Grouping::History, progress)?;
+    let Reading { account, result } = super::read_side(found, options, progress)?;
     let given: Vec<_> =
         inputs.iter().filter(|_| is_listed).map(|input| input.as_ref().display().to_string()).collect();
     Ok(Reading { account, result: result.map(|side| history(side, &given)) })

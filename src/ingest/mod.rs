@@ -28,12 +28,13 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::ir::{Account, Lot, Packed, Profile, Side};
 pub use custom::ProfileBuilder;
+pub(crate) use discover::discover;
 use discover::{Found, Job, Origin};
 pub use guard::{Obstacle, OutputGuard};
-pub(crate) use history::ingest_history;
+pub(crate) use history::read_history;
 use name::Name;
-pub(crate) use options::Orders;
 pub use options::ReadOptions;
+pub(crate) use options::{Grouping, Orders};
 use passes::{Next, Passes};
 use worker::{Shared, Worker};
 
@@ -42,17 +43,6 @@ pub const TEMPORARY_PREFIX: &str = ".profconv-";
 
 /// Is told, from any thread, the bytes that have just been read and the bytes that there are in all.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
-/// What the inputs are read as.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Grouping {
-    #[default]
-    Whole,
-    /// Repeats of one job, of which a copy is no further repeat.
-    Runs,
-    /// Runs that are never added up, so that only the files of one run can repeat each other.
-    History,
-}
 
 /// What reading came to: a profile, or the runs of a [`Side`]. The account is there even if that cannot be used.
 #[derive(Debug)]
@@ -82,7 +72,8 @@ impl<T> Reading<T> {
 impl Reading {
     fn new(mut profile: Result<Profile, Error>, passes: Passes) -> Self {
         let (about, error) = passes.conclude(profile.as_mut().ok());
-        Self { account: about.account, result: error.map_or(profile, Err) }
+        let account = about.account.clone();
+        Self { account, result: error.map_or(profile, Err).map(|profile| Profile { about, ..profile }) }
     }
 }
 
@@ -95,7 +86,7 @@ impl Reading {
 /// If an option is wrong, if the inputs overlap so that no choice of them gives the right total, or if together
 /// they overflow a sum.
 pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Profile, Error> {
-    ingest(inputs, options, None)?.result
+    read_profile(discover(inputs, options)?, options, None)?.result
 }
 
 /// Reads one file or archive that is already in memory. `name` stands for it in the account.
@@ -104,50 +95,35 @@ pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Profil
 /// As for [`read`].
 pub fn read_bytes(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Profile, Error> {
     let job = Job::new(Name::given(name), Origin::Memory(bytes.into()), bytes.len() as u64);
-    let (workers, passes) =
-        fold(Found { jobs: vec![job], ..Found::default() }, options, Grouping::Whole, None)?;
-    Reading::new(schedule::merge(workers), passes).result
+    read_profile(Found { jobs: vec![job], ..Found::default() }, options, None)?.result
 }
 
-pub(crate) fn ingest(
-    inputs: &[impl AsRef<Path>],
+pub(crate) fn read_profile(
+    found: Found,
     options: &ReadOptions,
     progress: Option<Progress>,
 ) -> Result<Reading, Error> {
-    let (workers, passes) = fold(discover::discover(inputs, options)?, options, Grouping::Whole, progress)?;
+    let (workers, passes) = fold(found, options, progress)?;
     Ok(Reading::new(schedule::merge(workers), passes))
 }
 
-/// The same for a side of a comparison. If it `has_runs`, each child of the directory or archive is one.
-pub(crate) fn ingest_side(
-    input: &Path,
-    has_runs: bool,
-    options: &ReadOptions,
-    progress: Option<Progress>,
-) -> Result<Reading<Side>, Error> {
-    let grouping = if has_runs { Grouping::Runs } else { Grouping::Whole };
-    read_side(discover::discover(&[input], options)?, options, grouping, progress)
-}
-
-fn read_side(
+/// The same for a side of a comparison, as the options' [`Grouping`] says.
+pub(crate) fn read_side(
     found: Found,
     options: &ReadOptions,
-    grouping: Grouping,
     progress: Option<Progress>,
 ) -> Result<Reading<Side>, Error> {
-    let options = &ReadOptions { in_lots: true, ..options.clone() };
-    let (mut workers, passes) = fold(found, options, grouping, progress)?;
+    let (mut workers, passes) = fold(found, options, progress)?;
     crate::parallel::map_mut(&mut workers, |_, worker| worker.close_lot());
     let lots: Vec<_> = workers.into_iter().flat_map(|worker| worker.lots).collect::<Result<_, _>>()?;
 
     // Only a warning about addresses without a name needs the sum of all runs.
     let sum = passes.has_symbolized().then(|| Packed::sum(lots.iter().map(|lot: &Lot| &lot.costs)));
-    let mut sum = sum.transpose()?;
-    let (about, error) = passes.conclude(sum.as_mut());
+    let (about, error) = passes.conclude(sum.transpose()?.as_mut());
     let account = about.account.clone();
-    let side = match grouping {
-        Grouping::Whole => Side::of_one_run(lots.into_iter().map(|lot| lot.costs).collect(), about),
-        _ => Side::of_lots(about, lots),
+    let side = match options.has_runs() {
+        true => Side::of_lots(about, lots),
+        false => Side::of_one_run(lots.into_iter().map(|lot| lot.costs).collect(), about),
     };
     Ok(Reading { account, result: error.map_or(Ok(side), Err) })
 }
@@ -156,10 +132,9 @@ fn read_side(
 fn fold(
     found: Found,
     options: &ReadOptions,
-    grouping: Grouping,
     progress: Option<Progress>,
 ) -> Result<(Vec<Worker>, Passes), Error> {
-    let (mut passes, jobs) = Passes::new(found, options, grouping);
+    let (mut passes, jobs) = Passes::new(found, options);
     let total_bytes: u64 = jobs.iter().map(|job| job.bytes).sum();
     let advance = |bytes| {
         if let Some(tell) = progress {
@@ -167,7 +142,6 @@ fn fold(
         }
     };
     let mut shared = Shared::new(options, &advance)?;
-    shared.has_runs = grouping != Grouping::Whole;
     shared.has_one_input = jobs.len() == 1;
     let (mut workers, mut ledger) = schedule::run_pass(jobs, &shared);
     loop {

@@ -46,8 +46,19 @@ pub struct ReadOptions {
     pub(crate) drops_lines: bool,
     /// No output is in a format that is read, so none lists its recordings.
     pub(crate) is_never_read_back: bool,
-    /// The costs are packed in [lots](crate::ir::Lot), and not merged.
-    pub(crate) in_lots: bool,
+    pub(crate) grouping: Grouping,
+}
+
+/// What the inputs are read as. The costs of all but a profile are packed in [lots](crate::ir::Lot), and not merged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    #[default]
+    Profile,
+    OneRun,
+    /// Repeats of one job, of which a copy is no further repeat.
+    Runs,
+    /// Runs that are never added up, so that only the files of one run can repeat each other.
+    History,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +71,11 @@ pub(crate) enum Orders {
 }
 
 impl ReadOptions {
+    /// Whether each child of the input is a run, whose cost is held apart.
+    pub(super) fn has_runs(&self) -> bool {
+        matches!(self.grouping, Grouping::Runs | Grouping::History)
+    }
+
     /// What the readers are told.
     pub(super) fn context(&self) -> Result<Context, Error> {
         Ok(Context {

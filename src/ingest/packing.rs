@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::Error;
-use crate::ir::{About, Account, Entry, Packed, Profile, Recording};
+use crate::ir::{About, Account, Entry, Packed, Profile};
 use crate::platform::FileId;
 
 const RELEASE: &str = concat!("profconv ", env!("CARGO_PKG_VERSION"), "\n");
@@ -45,15 +45,8 @@ pub(super) fn misfit(cause: impl std::fmt::Display) -> Error {
     io::Error::new(io::ErrorKind::InvalidData, message).into()
 }
 
-#[derive(Serialize, Deserialize)]
-struct PackedAbout {
-    recordings: Arc<Vec<Recording>>,
-    notes: Vec<String>,
-    entries: Vec<PackedEntry>,
-    /// The account's warnings, notes and details.
-    messages: [Vec<String>; 3],
-    directories: Vec<PackedPath>,
-}
+/// An entry, and the fields of it that a report leaves out: its inner path, its file, and the id of that.
+type PackedEntry = (Entry, OsString, Option<OsString>, Option<FileId>);
 
 impl Profile {
     /// The profile and its account, for [`from_bytes`](Self::from_bytes) in another process of the same
@@ -62,14 +55,19 @@ impl Profile {
     /// # Errors
     /// If the compressor gets no memory.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
-        let account = self.account();
-        let about = pack(&PackedAbout {
-            recordings: self.about.recordings.clone(),
-            notes: self.about.notes.clone(),
-            entries: account.entries.iter().map(packed_entry).collect(),
-            messages: [&account.warnings, &account.notes, &account.details].map(Vec::clone),
-            directories: account.directories.iter().map(|path| PackedPath::of(path)).collect(),
-        })?;
+        let Account { entries, warnings, notes, details, directories } = self.account();
+        let packed = |entry: &Entry| -> PackedEntry {
+            (
+                entry.clone(),
+                entry.inner_path.clone().into(),
+                entry.file.clone().map(Into::into),
+                entry.file_id,
+            )
+        };
+        let entries = Vec::from_iter(entries.iter().map(packed));
+        let directories = Vec::from_iter(directories.iter().map(|path| path.as_os_str()));
+        let account = (entries, warnings, notes, details, directories);
+        let about = pack(&(&self.about.recordings, &self.about.notes, account))?;
         bundle(&(about, Packed::of(self)))
     }
 
@@ -80,63 +78,34 @@ impl Profile {
     /// If they are damaged, or of another release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (about, costs): (Vec<u8>, Packed) = unbundle(bytes)?;
-        let about: PackedAbout = unpack(&about)?;
-        let [warnings, notes, details] = about.messages;
-        let account = Arc::new(Account {
-            entries: about.entries.into_iter().map(unpacked_entry).collect(),
-            warnings,
-            notes,
-            details,
-            directories: about.directories.into_iter().map(PathBuf::from).collect(),
-        });
-        let about = About { recordings: about.recordings, notes: about.notes, account, ..About::default() };
+        let (recordings, notes_of_profile, account) = unpack(&about)?;
+        let (entries, warnings, notes, details, directories): (Vec<PackedEntry>, _, _, _, Vec<OsString>) =
+            account;
+        let unpacked = |(entry, inner_path, file, file_id): PackedEntry| Entry {
+            inner_path: inner_path.into(),
+            file: file.map(PathBuf::from),
+            file_id,
+            ..entry
+        };
+        let entries = entries.into_iter().map(unpacked).collect();
+        let directories = directories.into_iter().map(PathBuf::from).collect();
+        let account = Arc::new(Account { entries, warnings, notes, details, directories });
+        let about = About { recordings, notes: notes_of_profile, account, ..About::default() };
         Ok(Self { about, ..costs.unpack().map_err(misfit)? })
     }
 }
 
-/// An entry, and the fields of it that a report leaves out: its inner path, its file, and the id of that.
-type PackedEntry = (Entry, PackedPath, Option<PackedPath>, Option<FileId>);
-
-fn packed_entry(entry: &Entry) -> PackedEntry {
-    let file = entry.file.as_deref().map(PackedPath::of);
-    (entry.clone(), PackedPath::of(&entry.inner_path), file, entry.file_id)
-}
-
-fn unpacked_entry((entry, inner_path, file, file_id): PackedEntry) -> Entry {
-    Entry { inner_path: inner_path.into(), file: file.map(PathBuf::from), file_id, ..entry }
-}
-
-/// serde refuses a path that is not UTF-8.
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum PackedPath {
-    Text(String),
-    Raw(OsString),
-}
-
-impl PackedPath {
-    fn of(path: &Path) -> Self {
-        path.to_str().map_or_else(|| Self::Raw(path.into()), |text| Self::Text(text.into()))
-    }
-}
-
-impl From<PackedPath> for PathBuf {
-    fn from(path: PackedPath) -> Self {
-        match path {
-            PackedPath::Text(text) => text.into(),
-            PackedPath::Raw(raw) => raw.into(),
-        }
-    }
-}
-
+/// serde refuses a path that is not UTF-8, so such a one goes as the system's own string.
 pub(super) mod path {
     use super::*;
 
     pub(crate) fn serialize<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
-        PackedPath::of(path).serialize(to)
+        if path.to_str().is_some() { path.serialize(to) } else { path.as_os_str().serialize(to) }
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
-        PackedPath::deserialize(from).map(PathBuf::from)
+        let value = serde_json::Value::deserialize(from)?;
+        let raw = |_| OsString::deserialize(&value).map(PathBuf::from);
+        PathBuf::deserialize(&value).or_else(raw).map_err(serde::de::Error::custom)
     }
 }

@@ -9,18 +9,16 @@
 //!
 //! A local run and one in batches both take their jobs from here.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::discover::{Found, Job, Task};
 use super::name::Position;
 use super::outcome::Outcome;
-use super::repeats::{self, Setting};
-use super::{Grouping, ReadOptions, unnamed};
+use super::{Grouping, ReadOptions, repeats, unnamed};
 use crate::error::Error;
 use crate::ir::{About, Account, Label, Map, Profile, Set, Status};
 use crate::symbolize::Finding;
@@ -66,31 +64,27 @@ pub(super) enum Next {
 pub(super) struct Passes {
     pass: Pass,
     jobs: Vec<Job>,
-    keeps_all: bool,
-    outputs: Vec<PathBuf>,
-    grouping: Grouping,
+    options: ReadOptions,
     /// Of the files that no further pass opens.
     settled: Vec<Outcome>,
     /// Of the last pass whose cost counts.
     outcomes: Vec<Outcome>,
     pub sidecars: BTreeMap<String, Vec<Label>>,
     findings: Vec<Finding>,
-    conflicts: Vec<String>,
+    conflicts: BTreeSet<String>,
     account: Account,
 }
 
 impl Passes {
     /// The passes, and the jobs of the first.
-    pub(super) fn new(found: Found, options: &ReadOptions, grouping: Grouping) -> (Self, Vec<Job>) {
+    pub(super) fn new(found: Found, options: &ReadOptions) -> (Self, Vec<Job>) {
         let Found { mut jobs, outcomes, directories } = found;
         for (index, job) in jobs.iter_mut().enumerate() {
             job.name.position = vec![index];
         }
         let passes = Self {
             jobs: jobs.clone(),
-            keeps_all: options.keep_all,
-            outputs: options.outputs.clone(),
-            grouping,
+            options: options.clone(),
             settled: outcomes,
             account: Account { directories, ..Account::default() },
             ..Self::default()
@@ -115,12 +109,11 @@ impl Passes {
         if self.pass == Pass::Last {
             return Next::Done;
         }
-        if self.grouping == Grouping::History {
+        if self.options.grouping == Grouping::History {
             self.outcomes.sort_by_cached_key(|outcome| outcome.name.run_of_history());
         }
-        let sets = self.sets().into_iter().map(|set| &self.outcomes[set]);
-        let suspects: Set<Position> =
-            sets.flat_map(|set| repeats::to_inspect(set, self.has_runs())).collect();
+        let sets = sets(&self.outcomes, &self.options);
+        let suspects: Set<Position> = sets.flat_map(|set| repeats::to_inspect(set, &self.options)).collect();
         if suspects.is_empty() {
             return self.decide();
         }
@@ -130,42 +123,20 @@ impl Passes {
         Next::Inspect(jobs)
     }
 
-    fn has_runs(&self) -> bool {
-        self.grouping != Grouping::Whole
-    }
-
-    /// The ranges of the outcomes within which repeats are looked for.
-    fn sets(&self) -> Vec<Range<usize>> {
-        let is_one_set = |a: &Outcome, b: &Outcome| {
-            self.grouping != Grouping::History || a.name.run_of_history() == b.name.run_of_history()
-        };
-        let mut sets: Vec<Range<usize>> = Vec::new();
-        for set in self.outcomes.chunk_by(is_one_set).filter(|_| !self.keeps_all) {
-            let start = sets.last().map_or(0, |last| last.end);
-            sets.push(start..start + set.len());
-        }
-        sets
-    }
-
     fn decide(&mut self) -> Next {
         self.pass = Pass::Last;
         let mut left_out = Set::default();
-        for set in self.sets() {
-            let setting = Setting { outputs: &self.outputs, has_runs: self.has_runs() };
-            let outcomes = &self.outcomes[set];
-            let decision = repeats::decide(outcomes, &setting);
-            self.account.notes.extend(decision.notes);
-            self.conflicts = decision.conflicts;
-            if !self.conflicts.is_empty() {
+        for set in sets(&self.outcomes, &self.options) {
+            let mut files = repeats::decide(set, &self.options);
+            self.account.notes.append(&mut files.notes);
+            if !files.conflicts.is_empty() {
+                self.conflicts = files.conflicts;
                 return Next::Done;
             }
-            for (place, reason) in decision.left_out {
-                let Outcome { name, format, .. } = &outcomes[place];
+            for (Outcome { name, format, .. }, reason) in files.left_out() {
                 left_out.insert(name.position.clone());
-                self.settled.push(Outcome {
-                    format: format.clone(),
-                    ..Outcome::ended(name.clone(), Status::LeftOut, reason)
-                });
+                let outcome = Outcome::ended(name.clone(), Status::LeftOut, reason);
+                self.settled.push(Outcome { format: format.clone(), ..outcome });
             }
         }
         // In an archive, a profile may have come before its labels.
@@ -196,7 +167,7 @@ impl Passes {
 
     /// The recordings and the account of the whole run, and the error that makes it unusable, if one does.
     /// `profile` is all its cost, if that is at hand.
-    pub(super) fn conclude(self, mut profile: Option<&mut Profile>) -> (About, Option<Error>) {
+    pub(super) fn conclude(self, profile: Option<&mut Profile>) -> (About, Option<Error>) {
         let Self { mut outcomes, settled, mut account, mut findings, conflicts, .. } = self;
         outcomes.extend(settled);
         outcomes.sort_by(|a, b| {
@@ -220,7 +191,7 @@ impl Passes {
         notes.sort();
         notes.dedup();
         let mut about = About { recordings: Arc::new(recordings), notes, ..About::default() };
-        if let Some(profile) = &mut profile {
+        if let Some(profile) = profile {
             // Its recordings choose the metric that the warning is in.
             profile.about = about.clone();
             findings.sort();
@@ -228,18 +199,23 @@ impl Passes {
             unnamed::report(profile, findings, &mut account);
         }
         about.account = Arc::new(account);
-        if let Some(profile) = profile {
-            profile.about = about.clone();
-        }
         (about, error)
     }
 }
 
-fn conflict(mut conflicts: Vec<String>) -> Option<Error> {
+/// The sets of files within which repeats are looked for.
+fn sets<'a>(outcomes: &'a [Outcome], options: &ReadOptions) -> impl Iterator<Item = &'a [Outcome]> {
+    let is_one_set = |a: &Outcome, b: &Outcome| {
+        options.grouping != Grouping::History || a.name.run_of_history() == b.name.run_of_history()
+    };
+    outcomes.chunk_by(is_one_set).filter(|_| !options.keep_all)
+}
+
+fn conflict(conflicts: BTreeSet<String>) -> Option<Error> {
+    let mut reason =
+        format!("the right total cannot be had: {}", conflicts.iter().take(CONFLICTS_NAMED).join("; "));
     if conflicts.len() > CONFLICTS_NAMED {
-        let more = conflicts.split_off(CONFLICTS_NAMED).len();
-        conflicts.push(format!("and {more} more"));
+        reason += &format!("; and {} more", conflicts.len() - CONFLICTS_NAMED);
     }
-    let reason = format!("the right total cannot be had: {}", conflicts.join("; "));
     (!conflicts.is_empty()).then_some(Error::Unusable(reason))
 }

@@ -4,15 +4,16 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::archive::Kind;
 use super::discover::{Job, Origin, Task};
 use super::recognised::{Recognised, findings};
+use super::schedule::share_out;
 use super::unpack::Layer;
 use super::worker::{Shared, Worker};
-use crate::formats::reading::{Digest, Findings, Input, Piecewise, Seekable};
-use crate::limits::{self, Budget};
+use crate::formats::reading::{Digest, Findings, Input, Seekable};
+use crate::limits;
 
 /// The smallest file worth sharing.
 pub(super) const LEAST_BYTES: u64 = 2 << 20;
@@ -48,9 +49,32 @@ pub(super) fn try_read(job: &Job, workers: &mut [Worker], shared: &Shared) -> bo
     for worker in workers.iter_mut() {
         worker.make_way_for(&job.name, shared);
     }
-    let pieces =
-        Pieces { file, bounds, format, recognised: &recognised, budget: shared.budget(job.bytes), shared };
-    let Some(read) = pieces.read(workers) else { return false };
+    let budget = shared.budget(job.bytes);
+    let has_failed = AtomicBool::new(false);
+    let read_piece = |range: &Range<u64>, worker: &mut Worker| {
+        if has_failed.load(Relaxed) {
+            return None;
+        }
+        let mut input = Input::new(Seekable::file(file.clone(), range.clone()));
+        let mut digest = Digest::starting_at(range.start - start);
+        // A hash tells a file from other inputs, now or in a later run. It is a tenth of the work on a large one.
+        digest.skips_hash = shared.options.is_never_read_back && shared.is_alone(&job.name);
+        input.start_digest(digest);
+        let sink = recognised.sink(&mut worker.tables, shared, &budget);
+        let read = findings(&mut input, sink, |input, sink| format.read_piece(input, sink));
+        has_failed.fetch_or(read.is_err(), Relaxed);
+        (shared.progress)(range.end - range.start);
+        Some(Piece { findings: read.ok()?, digest: input.finish_digest(), lines: input.lines_read() })
+    };
+    let ranges: Vec<Range<u64>> = bounds.windows(2).map(|ends| ends[0]..ends[1]).collect();
+    let pieces: Option<Vec<Piece>> = share_out(&ranges, workers, read_piece).into_iter().collect();
+    let Some(read) = pieces.map(join).filter(|(findings, _)| findings.damage_count <= limits::BAD_RECORDS)
+    else {
+        for worker in workers {
+            worker.tables.builder.rollback();
+        }
+        return false;
+    };
 
     let mut builders: Vec<_> = workers.iter_mut().map(|worker| &mut worker.tables.builder).collect();
     let outcome = recognised.conclude(&mut builders, Ok(read), shared);
@@ -89,70 +113,6 @@ fn bounds(
     }
     bounds.push(bytes);
     Some(bounds)
-}
-
-/// A file, cut into pieces.
-struct Pieces<'a> {
-    file: Arc<File>,
-    /// Piece `i` is the bytes `bounds[i]..bounds[i + 1]`.
-    bounds: Vec<u64>,
-    format: Box<dyn Piecewise>,
-    recognised: &'a Recognised,
-    budget: Budget,
-    shared: &'a Shared<'a>,
-}
-
-impl Pieces<'_> {
-    /// Stages the file in the workers' builders. If that fails, nothing stays staged.
-    fn read(&self, workers: &mut [Worker]) -> Option<(Findings, Digest)> {
-        let pieces = self.read_all(workers);
-        let whole = pieces.map(join).filter(|(findings, _)| findings.damage_count <= limits::BAD_RECORDS);
-        if whole.is_none() {
-            for worker in workers {
-                worker.tables.builder.rollback();
-            }
-        }
-        whole
-    }
-
-    /// All pieces in order, unless one failed. Each worker takes the next piece that is left.
-    fn read_all(&self, workers: &mut [Worker]) -> Option<Vec<Piece>> {
-        let next = AtomicUsize::new(0);
-        let has_failed = AtomicBool::new(false);
-        let by_worker = crate::parallel::map_mut(workers, |_, worker| {
-            let mut pieces = Vec::new();
-            while !has_failed.load(Relaxed) {
-                let index = next.fetch_add(1, Relaxed);
-                if index + 1 >= self.bounds.len() {
-                    break;
-                }
-                match self.read_one(worker, index) {
-                    Some(piece) => pieces.push((index, piece)),
-                    None => has_failed.store(true, Relaxed),
-                }
-            }
-            pieces
-        });
-        if has_failed.into_inner() {
-            return None;
-        }
-        let mut pieces: Vec<_> = by_worker.into_iter().flatten().collect();
-        pieces.sort_by_key(|&(index, _)| index);
-        Some(pieces.into_iter().map(|(_, piece)| piece).collect())
-    }
-
-    fn read_one(&self, worker: &mut Worker, index: usize) -> Option<Piece> {
-        let range = self.bounds[index]..self.bounds[index + 1];
-        let mut input = Input::new(Seekable::file(self.file.clone(), range.clone()));
-        let mut digest = Digest::starting_at(range.start - self.bounds[0]);
-        // A hash tells a file from other inputs, now or in a later run. It is a tenth of the work on a large one.
-        digest.skips_hash = self.shared.is_never_read_back && self.shared.is_alone(&self.recognised.name);
-        input.start_digest(digest);
-        let sink = self.recognised.sink(&mut worker.tables, self.shared, &self.budget);
-        let findings = findings(&mut input, sink, |input, sink| self.format.read_piece(input, sink)).ok()?;
-        (self.shared.progress)(range.end - range.start);
-        Some(Piece { findings, digest: input.finish_digest(), lines: input.lines_read() })
-    }
 }
 
 /// What reading the file in one piece would have found.

@@ -16,16 +16,17 @@ pub(super) struct Pipe {
     state: Mutex<State>,
 }
 
-enum State {
-    Unread,
-    Copied(SpooledTempFile),
-    /// There is no copy, for this reason.
-    Gone(String),
+struct State {
+    /// `None` until it is opened.
+    source: Option<Box<dyn Read + Send>>,
+    /// What it has given so far, or why there is no copy of that.
+    copy: Result<SpooledTempFile, String>,
 }
 
 impl Pipe {
     pub(super) fn new(path: Option<&Path>) -> Self {
-        Self { path: path.map(Path::to_owned), state: Mutex::new(State::Unread) }
+        let state = State { source: None, copy: Ok(SpooledTempFile::new(BYTES_IN_MEMORY)) };
+        Self { path: path.map(Path::to_owned), state: Mutex::new(state) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -33,56 +34,36 @@ impl Pipe {
     }
 
     /// Its bytes from the start.
-    pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
-        let mut state = self.state();
-        match &mut *state {
-            State::Unread => {
-                let source: Box<dyn Read> = match &self.path {
-                    Some(path) => Box::new(File::open(path)?),
-                    None => Box::new(io::stdin()),
-                };
-                *state = State::Copied(SpooledTempFile::new(BYTES_IN_MEMORY));
-                Ok(Box::new(Copying { source, pipe: self }))
-            }
-            State::Copied(copy) => copy.rewind().map(|()| Box::new(Replay(self)) as _),
-            State::Gone(reason) => {
-                Err(io::Error::other(format!("a second pass needs a copy of it: {reason}")))
-            }
-        }
+    pub(super) fn open(&self) -> io::Result<&Self> {
+        let State { source, copy } = &mut *self.state();
+        let gone = |reason| io::Error::other(format!("a second pass needs a copy of it: {reason}"));
+        copy.as_mut().map_err(gone)?.rewind()?;
+        *source = match &self.path {
+            // This pass reads only the copy.
+            _ if source.is_some() => Some(Box::new(io::empty())),
+            Some(path) => Some(Box::new(File::open(path)?)),
+            None => Some(Box::new(io::stdin())),
+        };
+        Ok(self)
     }
 
     /// Says that no later pass will come.
     pub(super) fn stop_copying(&self) {
-        *self.state() = State::Gone("none was kept".into());
+        self.state().copy = Err("none was kept".into());
     }
 }
 
-struct Copying<'a> {
-    source: Box<dyn Read>,
-    pipe: &'a Pipe,
-}
-
-impl Read for Copying<'_> {
+impl Read for &Pipe {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let length = self.source.read(into)?;
-        let mut state = self.pipe.state();
+        let State { source, copy } = &mut *self.state();
+        if let length @ 1.. = copy.as_mut().map_or(Ok(0), |copy| copy.read(into))? {
+            return Ok(length);
+        }
+        let length = source.as_mut().map_or(Ok(0), |source| source.read(into))?;
         // Most runs need no second pass, so a full disk is no error yet.
-        if let State::Copied(copy) = &mut *state
-            && let Err(error) = copy.write_all(&into[..length])
-        {
-            *state = State::Gone(error.to_string());
+        if let Ok(Err(error)) = copy.as_mut().map(|copy| copy.write_all(&into[..length])) {
+            *copy = Err(error.to_string());
         }
         Ok(length)
-    }
-}
-
-struct Replay<'a>(&'a Pipe);
-
-impl Read for Replay<'_> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        match &mut *self.0.state() {
-            State::Copied(copy) => copy.read(into),
-            _ => Ok(0),
-        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use itertools::Itertools;
+
 use super::discover::Job;
 use super::passes::Ledger;
 use super::pieces;
@@ -46,15 +48,25 @@ fn run_round(mut jobs: Vec<Job>, workers: &mut Vec<Worker>, shared: &Shared) {
     jobs.retain(|job| {
         job.bytes < pieces::LEAST_BYTES.max(share / 4) || !pieces::try_read(job, workers, shared)
     });
-    let batches = batches(&mut jobs, workers.len() as u64);
-    let next = AtomicUsize::new(0);
-    crate::parallel::map_mut(workers, |_, worker| {
-        while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
-            for job in batch.iter() {
-                worker.run(job, shared);
-            }
+    share_out(&batches(&mut jobs, workers.len() as u64), workers, |batch, worker| {
+        for job in *batch {
+            worker.run(job, shared);
         }
     });
+}
+
+/// Each worker takes the next item that is left. The results are in the order of the items.
+pub(super) fn share_out<T: Sync, U: Send>(
+    items: &[T],
+    workers: &mut [Worker],
+    work: impl Fn(&T, &mut Worker) -> U + Sync,
+) -> Vec<U> {
+    let next = AtomicUsize::new(0);
+    let by_worker = crate::parallel::map_mut(workers, |_, worker| {
+        let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        taken.map_while(|index| Some((index, work(items.get(index)?, worker)))).collect_vec()
+    });
+    by_worker.into_iter().kmerge_by(|a, b| a.0 < b.0).map(|(_, result)| result).collect()
 }
 
 /// Each worker has tables of its own, which cost memory and have to be merged. Reading takes load / workers,

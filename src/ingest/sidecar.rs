@@ -2,28 +2,18 @@
 
 use std::io::Read;
 
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::name::Name;
 use super::unpack;
 use crate::formats::reading::{Context, Head, Input};
-use crate::ir::Label;
+use crate::ir::{Label, Map};
 use crate::limits::Budget;
 use crate::text::decode;
 
 const ENDING: &str = ".json";
 const COMPRESSIONS: [&str; 3] = ["", ".gz", ".zst"];
 const KEYS: [&str; 6] = ["host", "task", "task_uuid", "play", "test", "clock"];
-
-#[derive(Deserialize)]
-struct Sidecar {
-    host: Option<String>,
-    task_name: Option<String>,
-    task_uuid: Option<String>,
-    play: Option<String>,
-    test: Option<String>,
-    clock: Option<String>,
-}
 
 pub(super) fn is_named_like_one(name: &Name) -> bool {
     name.base().ends_with(".pstat.json")
@@ -46,11 +36,16 @@ pub(super) fn stem(name: &Name) -> &str {
 
 pub(super) fn parse(head: Head) -> Result<Vec<Label>, String> {
     let text = decode(head.bytes);
-    let sidecar: Sidecar = serde_json::from_str(&text[text.find('{').unwrap_or(0)..])
-        .map_err(|error| format!("not a sidecar of Ansible or pytest: {error}"))?;
-    let values =
-        [sidecar.host, sidecar.task_name, sidecar.task_uuid, sidecar.play, sidecar.test, sidecar.clock];
-    Ok(KEYS.iter().zip(values).filter_map(|(key, value)| Some(Label::text(key, &value?))).collect())
+    let wrong = |error| format!("not a sidecar of Ansible or pytest: {error}");
+    let start = text.find('{').unwrap_or(0);
+    let mut fields: Map<String, Value> = serde_json::from_str(&text[start..]).map_err(wrong)?;
+    let mut labels = Vec::new();
+    for key in KEYS {
+        let field = fields.remove(if key == "task" { "task_name" } else { key }).unwrap_or_default();
+        let value: Option<String> = serde_json::from_value(field).map_err(wrong)?;
+        labels.extend(value.map(|value| Label::text(key, &value)));
+    }
+    Ok(labels)
 }
 
 /// The labels beside a file on disk. A sidecar that is damaged is reported where the walk meets it.

@@ -56,15 +56,7 @@ fn collect(
         collect(member, format!("{name}:{}", path.display()), layers, budget, binaries)
     };
     match kind {
-        Some(Kind::Tar) => {
-            let mut result = Ok(());
-            archive::tar_members(&mut input, budget, |path, member| {
-                if result.is_ok() {
-                    result = keep(path, member);
-                }
-            })?;
-            result?;
-        }
+        Some(Kind::Tar) => archive::tar_members(&mut input, budget, keep)?,
         Some(Kind::Zip) => {
             for (path, _, file) in archive::zip_members(&mut input, budget, layers)? {
                 file.open(|member| keep(&path, member))??;

@@ -10,12 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::archive::{self, Kind};
 use super::discover::{Filter, Job, Origin, Task};
 use super::name::Name;
-use super::options::Orders;
 use super::outcome::Outcome;
 use super::passes::Ledger;
 use super::recognised::{Recognised, findings, stream_failure};
 use super::unpack::{self, Metered};
-use super::{ReadOptions, sidecar};
+use super::{Grouping, Orders, ReadOptions, sidecar};
 use crate::error::Error;
 use crate::formats::reading::{Caches, Context, Digest, Input, Log, Seekable};
 use crate::formats::{InputFormat, foreign};
@@ -33,18 +32,13 @@ const GROUPS_IN_LOT: usize = 32;
 
 /// What all workers share.
 pub(super) struct Shared<'a> {
+    pub options: &'a ReadOptions,
     pub context: Context,
     /// `--from`.
     pub format: Option<&'static InputFormat>,
     pub filter: Filter,
-    /// Whether each child of the input is a run, whose cost is held apart.
-    pub has_runs: bool,
     /// Whether there is one input, so that only the members of an archive can repeat each other.
     pub has_one_input: bool,
-    pub is_never_read_back: bool,
-    in_lots: bool,
-    no_limits: bool,
-    orders: Orders,
     /// The labels from sidecars in archives and at URLs, by the name of their profile.
     pub sidecars: BTreeMap<String, Vec<Label>>,
     pub zips_found: AtomicUsize,
@@ -52,17 +46,13 @@ pub(super) struct Shared<'a> {
 }
 
 impl<'a> Shared<'a> {
-    pub(super) fn new(options: &ReadOptions, progress: &'a (dyn Fn(u64) + Sync)) -> Result<Self, Error> {
+    pub(super) fn new(options: &'a ReadOptions, progress: &'a (dyn Fn(u64) + Sync)) -> Result<Self, Error> {
         Ok(Self {
             context: options.context()?,
             format: options.format.as_deref().map(InputFormat::named).transpose()?,
             filter: Filter::new(options)?,
-            has_runs: false,
+            options,
             has_one_input: false,
-            is_never_read_back: options.is_never_read_back,
-            in_lots: options.in_lots,
-            no_limits: options.no_limits,
-            orders: options.orders,
             sidecars: BTreeMap::new(),
             zips_found: 0.into(),
             progress,
@@ -75,15 +65,15 @@ impl<'a> Shared<'a> {
 
     /// The log for a file, if its order or a window needs one.
     pub(super) fn log_for(&self, name: &Name) -> Option<Log> {
-        let is_ordered =
-            self.orders == Orders::All || self.orders == Orders::OfOnlyInput && self.is_alone(name);
+        let orders = self.options.orders;
+        let is_ordered = orders == Orders::All || orders == Orders::OfOnlyInput && self.is_alone(name);
         let ordered = is_ordered.then(|| InputId(name.text.clone()));
         (is_ordered || self.context.window.is_some()).then(|| Log::new(ordered))
     }
 
     /// What a file of this size may cost.
     pub(super) fn budget(&self, file_bytes: u64) -> Budget {
-        Budget::new(file_bytes).lifted(self.no_limits)
+        Budget::new(file_bytes).lifted(self.options.no_limits)
     }
 }
 
@@ -178,6 +168,7 @@ impl Worker {
                     let result = self.unpack(input, &member, visit);
                     self.report(result, &member);
                 }
+                Ok(())
             }),
         }
     }
@@ -223,15 +214,16 @@ impl Worker {
 
     /// Closes the lot that the tables hold, if a file is of another or the lot is full.
     pub(super) fn make_way_for(&mut self, name: &Name, shared: &Shared) {
-        let is_full = shared.in_lots && self.tables.builder.group_count() >= GROUPS_IN_LOT;
-        if self.lot.as_ref().is_some_and(|lot| is_full || *lot != name.lot(shared.has_runs)) {
+        let in_lots = shared.options.grouping != Grouping::Profile;
+        let is_full = in_lots && self.tables.builder.group_count() >= GROUPS_IN_LOT;
+        if self.lot.as_ref().is_some_and(|lot| is_full || *lot != name.lot(shared.options.has_runs())) {
             self.close_lot();
         }
     }
 
     pub(super) fn has_read(&mut self, outcome: &Outcome, shared: &Shared) {
         if outcome.counts() {
-            self.lot = Some(outcome.name.lot(shared.has_runs));
+            self.lot = Some(outcome.name.lot(shared.options.has_runs()));
         }
     }
 
@@ -271,9 +263,7 @@ fn inspect(file: &Recognised, input: &mut Input, visit: Visit) -> Outcome {
 /// Whether `--include` and `--exclude` let a member of an archive pass.
 fn is_wanted(member: &Name, filter: &Filter) -> bool {
     let whole = member.place();
-    let is_included = filter.includes(&member.inner, &whole)
-        || archive::is_named_like_one(&member.inner)
-        || sidecar::is_named_like_one(member);
+    let is_included = filter.includes(&member.inner, &whole) || sidecar::is_named_like_one(member);
     is_included && !filter.excludes(&member.inner, &whole)
 }
 

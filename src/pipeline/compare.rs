@@ -10,10 +10,10 @@ use crate::diff::trend::{Trend, TrendOptions};
 use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestLines, Unpack};
 use crate::error::Error;
 use crate::formats::writing::FileType;
-use crate::ingest::{self, Progress, ReadOptions, Reading};
+use crate::ingest::{self, Grouping, Progress, ReadOptions, Reading};
 use crate::ir::{About, Group, History, Label, Merger, Packed, Profile, Run, Side, SideId};
 use crate::parallel;
-use crate::transform::{self, Filters, JoinLog, Renumbering, ShapeOptions, keep_labels};
+use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
 /// So many runs of a history are unpacked at a time.
 const RUNS_AT_ONCE: usize = 8;
@@ -42,7 +42,9 @@ impl Pipeline {
         has_runs: bool,
         progress: Option<Progress>,
     ) -> Result<Reading<Side>, Error> {
-        ingest::ingest_side(input, has_runs, &self.read_options(), progress)
+        let grouping = if has_runs { Grouping::Runs } else { Grouping::OneRun };
+        let options = ReadOptions { grouping, ..self.read_options() };
+        ingest::read_side(ingest::discover(&[input], &options)?, &options, progress)
     }
 
     /// Reads a history. One input is a directory or an archive, each child of which is a run. They are in natural
@@ -55,7 +57,11 @@ impl Pipeline {
         inputs: &[impl AsRef<Path>],
         progress: Option<Progress>,
     ) -> Result<Reading<History>, Error> {
-        ingest::ingest_history(inputs, &self.read_options(), progress)
+        ingest::read_history(
+            inputs,
+            &ReadOptions { grouping: Grouping::History, ..self.read_options() },
+            progress,
+        )
     }
 
     /// Shapes two sides as one, so that their functions are matched, and compares them.
@@ -65,19 +71,19 @@ impl Pipeline {
     /// input lacks the metric, if the inputs have unlike clocks, or if a run holds no cost.
     pub fn compare(&self, base: Side, new: Side, options: &DiffOptions) -> Result<Comparison, Error> {
         let matching = self.matching_for(options);
-        let (base_runs, base) = self.cut_and_sum(base, options)?;
+        let (base_runs, mut base) = self.cut_and_sum(base, options)?;
         let (new_runs, new) = self.cut_and_sum(new, options)?;
 
-        let renumbering =
-            if self.shaping.full_paths { Renumbering::default() } else { Renumbering::between(&base, &new) };
-        let base = renumbering.apply(base);
+        let mut of_base = JoinLog::default();
+        if !self.shaping.full_paths {
+            base = transform::renumbered(base, &new, &mut of_base);
+        }
         let mut newest = NewestLines::default();
         newest.note(&new);
-        let shifts = newest.shifts(&base, false);
-        let sums = [shifts.apply(base), new];
+        let sums = [newest.shifted(base, false, &mut of_base), new];
         let unpack = |side: usize, costs: &[Packed]| {
             let part = self.selected(matching.unpack(costs)?);
-            Ok(if side == BASE { shifts.apply(renumbering.apply(part)) } else { part })
+            Ok(if side == BASE { of_base.repeat_on(part) } else { part })
         };
 
         let mut merger = Merger::default();
@@ -147,10 +153,10 @@ impl Pipeline {
             for profile in profiles.iter().rev() {
                 newest.note(profile);
             }
-            let aligned = |(run, mut profile): (&mut Run, Profile)| {
-                let shifts = newest.shifts(&profile, true);
-                if !shifts.is_empty() {
-                    profile = shifts.apply(profile);
+            let aligned = |(run, profile): (&mut Run, Profile)| {
+                let mut log = JoinLog::default();
+                let profile = newest.shifted(profile, true, &mut log);
+                if !log.joins.is_empty() {
                     run.costs = vec![Packed::of(&profile)];
                 }
                 self.selected(profile)
@@ -178,10 +184,10 @@ impl Pipeline {
         filters: &Filters,
         is_gate: bool,
     ) -> Result<Matched<'a>, Error> {
-        let mut log = JoinLog::kept();
+        let mut log = JoinLog::default();
         let profile = self.shape_logged(sum, &FileType::new("", ""), &mut log)?;
         let of_stacks = filters.of_stacks(is_gate);
-        Ok(Matched { profile, log, unpack, of_stacks, of_frames: filters.of_frames() })
+        Ok(Matched { profile, log, unpack, of_stacks, filters: filters.clone() })
     }
 
     fn selected(&self, profile: Profile) -> Profile {

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::join::{Identity, JoinLog, join};
+use super::join::{JoinLog, join};
 use super::packages::base_name;
 use crate::estimate::as_stacks;
 use crate::ir::{FunctionId, Map, Profile, StackId};
@@ -58,19 +58,15 @@ fn families<'a>(profile: &'a Profile, file_key: fn(&'a str) -> &'a str) -> Famil
         if let Some(Numbered { family, numbers }) = Numbered::of(name, file) {
             let is_exact = line > 0 && !file.is_empty();
             let closure = Closure { id, name, system_name, line, is_exact, numbers, shares: BTreeMap::new() };
-            families.entry((family + descriptor(profile, id), file_key(file))).or_default().push(closure);
+            // This keeps the overloads of a Java method apart.
+            let descriptor = system_name.strip_prefix(name).unwrap_or_default();
+            families.entry((family + descriptor, file_key(file))).or_default().push(closure);
         }
     }
     for closures in families.values_mut() {
         closures.sort_by(|a, b| a.numbers.cmp(&b.numbers));
     }
     families
-}
-
-/// What keeps the overloads of a Java method apart, or nothing.
-fn descriptor(profile: &Profile, function: FunctionId) -> &str {
-    let (name, system_name, ..) = profile.identity(function);
-    system_name.strip_prefix(name).unwrap_or_default()
 }
 
 /// Fills in the closures' shares.
@@ -172,53 +168,40 @@ impl NewName {
     fn of(closure: &Closure) -> Self {
         Self { name: closure.name.into(), system_name: closure.system_name.into(), line: closure.line }
     }
-
-    /// What a function becomes that may have a new name.
-    fn given_to<'a>(new: Option<&'a Self>, old: Identity<'a>) -> Identity<'a> {
-        new.map_or(old, |new| (&new.name, &new.system_name, old.2, new.line))
-    }
 }
 
-/// The names that the closures of one side of a comparison have on the other, by name and by the file's base name.
+fn with_names(profile: Profile, new_names: &Map<FunctionId, NewName>, log: &mut JoinLog) -> Profile {
+    if new_names.is_empty() {
+        return profile;
+    }
+    let target = |id| match new_names.get(&id) {
+        Some(new) => (&*new.name, &*new.system_name, profile.file(id), new.line),
+        None => profile.identity(id),
+    };
+    join(&profile, target, false, log)
+}
+
+/// Gives the closures of one side of a comparison the names that they have on the other. Files go by their base names.
 /// The sides are not merged yet, so this needs no lines, and works for every format.
-#[derive(Default)]
-pub(crate) struct Renumbering(Map<(String, String), NewName>);
-
-impl Renumbering {
-    pub(crate) fn between(base: &Profile, new: &Profile) -> Self {
-        let mut renumbering = Self::default();
-        let mut before = families(base, base_name);
-        let mut after = if before.is_empty() { Families::new() } else { families(new, base_name) };
-        let start = |closure: &Closure| (closure.numbers.clone(), closure.is_exact.then_some(closure.line));
-        let starts = |closures: &[Closure]| -> BTreeSet<_> { closures.iter().map(start).collect() };
-        before.retain(|key, old| after.get(key).is_some_and(|now| starts(old) != starts(now)));
-        if before.is_empty() {
-            return renumbering;
-        }
-        measure(base, &mut before);
-        measure(new, &mut after);
-        for (key, old) in &before {
-            let [old, now] = [old, &after[key]].map(|closures| one_per_name(closures));
-            let Some(new_names) = renumber(&old, &now, LEAST_SHARE, false) else { continue };
-            for (closure, new_name) in old.iter().zip(new_names) {
-                renumbering.0.insert(Self::key(base, closure.id), new_name);
-            }
-        }
-        renumbering
+pub(crate) fn renumbered(base: Profile, new: &Profile, log: &mut JoinLog) -> Profile {
+    let mut before = families(&base, base_name);
+    let mut after = if before.is_empty() { Families::new() } else { families(new, base_name) };
+    let start = |closure: &Closure| (closure.numbers.clone(), closure.is_exact.then_some(closure.line));
+    let starts = |closures: &[Closure]| -> BTreeSet<_> { closures.iter().map(start).collect() };
+    before.retain(|key, old| after.get(key).is_some_and(|now| starts(old) != starts(now)));
+    if before.is_empty() {
+        return base;
     }
-
-    fn key(profile: &Profile, id: FunctionId) -> (String, String) {
-        ([profile.name(id), descriptor(profile, id)].concat(), base_name(profile.file(id)).into())
+    measure(&base, &mut before);
+    measure(new, &mut after);
+    let mut new_names = Map::default();
+    for (key, closures) in &before {
+        let [old, now] = [closures, &after[key]].map(|closures| one_per_name(closures));
+        let Some(renumbered) = renumber(&old, &now, LEAST_SHARE, false) else { continue };
+        let by_name: Map<_, _> = old.iter().map(|closure| closure.name).zip(renumbered).collect();
+        new_names.extend(closures.iter().map(|closure| (closure.id, by_name[closure.name].clone())));
     }
-
-    /// Renames the closures of a profile of the base.
-    pub(crate) fn apply(&self, profile: Profile) -> Profile {
-        if self.0.is_empty() {
-            return profile;
-        }
-        let target = |id| NewName::given_to(self.0.get(&Self::key(&profile, id)), profile.identity(id));
-        join(&profile, target, false, &mut JoinLog::default())
-    }
+    with_names(base, &new_names, log)
 }
 
 /// The runs of one side may have been in several checkouts.
@@ -268,10 +251,7 @@ pub(super) fn joined(mut profile: Profile, has_moves: bool, log: &mut JoinLog) -
         }
     }
     let mixed = mixed.iter().take(3).join(", ");
-    if !new_names.is_empty() {
-        profile =
-            join(&profile, |id| NewName::given_to(new_names.get(&id), profile.identity(id)), false, log);
-    }
+    profile = with_names(profile, &new_names, log);
     if !mixed.is_empty() {
         profile.about.warnings.push(format!(
             "the inputs have different closures of {mixed}, and no first lines; if they are of two builds, one row may \

@@ -109,11 +109,6 @@ impl Filters {
         has_any.then(|| Self { focus: self.focus.clone(), ignore, ..Self::default() })
     }
 
-    /// Only the filters that hide frames.
-    pub(crate) fn of_frames(&self) -> Self {
-        Self { focus: Vec::new(), ignore: Vec::new(), ..self.clone() }
-    }
-
     /// Whether they name the code that is to be shown, and hide all other.
     pub(crate) fn name_what_is_shown(&self) -> bool {
         !self.show.is_empty() || !self.packages.is_empty()

@@ -11,7 +11,7 @@ use crate::matching::{self, Evidence, FileId, RecordedFunction};
 use crate::pattern::Pattern;
 
 /// A name, a system name, a file and a line, as [`Profile::identity`] gives them.
-pub(super) type Identity<'a> = (&'a str, &'a str, &'a str, u32);
+pub(crate) type Identity<'a> = (&'a str, &'a str, &'a str, u32);
 /// The same, owned. It outlasts the numbers that each filter gives anew.
 pub(crate) type Key = ([Box<str>; 3], u32);
 
@@ -136,21 +136,6 @@ pub(crate) fn renamed(profile: Profile, rules: &[(Pattern, String)], log: &mut J
     renamed
 }
 
-/// Makes the first function of each pair the second.
-pub(crate) fn followed(profile: &Profile, pairs: &[[FunctionId; 2]], log: &mut JoinLog) -> Profile {
-    let successors: Map<FunctionId, FunctionId> = pairs.iter().map(|&[old, new]| (old, new)).collect();
-    join(profile, |id| profile.identity(*successors.get(&id).unwrap_or(&id)), false, log)
-}
-
-/// Gives some functions another first line.
-pub(crate) fn at_lines(profile: &Profile, new_line: impl Fn(FunctionId) -> Option<u32>) -> Profile {
-    let target = |id| {
-        let (name, system_name, file, line) = profile.identity(id);
-        (name, system_name, file, new_line(id).unwrap_or(line))
-    };
-    join(profile, target, false, &mut JoinLog::default())
-}
-
 pub(crate) fn key((name, system_name, file, line): Identity) -> Key {
     ([name, system_name, file].map(Box::from), line)
 }
@@ -162,19 +147,14 @@ fn changed<'a>(identity: Identity<'a>, changes: &'a Map<Key, Key>) -> Identity<'
 }
 
 /// The joins that were made in a profile, to make them again in a part of it that is read by itself.
-/// The default one notes nothing.
 #[derive(Default)]
 pub(crate) struct JoinLog {
-    is_kept: bool,
-    /// Of each join, what its functions became, and whether a caller may have been joined with its callee.
-    joins: Vec<(Map<Key, Key>, bool)>,
+    /// Of each join, what the functions that it changed became, and whether a caller may have been joined with
+    /// its callee.
+    pub joins: Vec<(Map<Key, Key>, bool)>,
 }
 
 impl JoinLog {
-    pub(crate) fn kept() -> Self {
-        Self { is_kept: true, joins: Vec::new() }
-    }
-
     /// The identity that a function has after all joins.
     pub(crate) fn outcome<'a>(&'a self, identity: Identity<'a>) -> Identity<'a> {
         self.joins.iter().fold(identity, |identity, (changes, _)| changed(identity, changes))
@@ -190,16 +170,15 @@ impl JoinLog {
 }
 
 /// Gives each function the identity `target`. Those that get the same become one.
-pub(super) fn join<'a>(
+pub(crate) fn join<'a>(
     profile: &Profile,
     target: impl Fn(FunctionId) -> Identity<'a>,
     may_nest: bool,
     log: &mut JoinLog,
 ) -> Profile {
-    if log.is_kept {
-        let changes = profile.function_ids().map(|id| (key(profile.identity(id)), key(target(id))));
-        log.joins.push((changes.collect(), may_nest));
-    }
+    let changes = profile.function_ids().map(|id| (profile.identity(id), target(id)));
+    let changes = changes.filter(|(old, new)| old != new).map(|(old, new)| (key(old), key(new)));
+    log.joins.push((changes.collect(), may_nest));
     let mut copier = Copier::new(profile);
     let mut new_ids = Vec::with_capacity(profile.functions.len());
     let mut keeps_files = true;

@@ -14,10 +14,10 @@ mod presets;
 mod roll_up;
 mod split;
 
-pub(crate) use closures::Renumbering;
+pub(crate) use closures::renumbered;
 pub(crate) use filter::Filters;
 pub(crate) use hide::{hide, without_inlined};
-pub(crate) use join::{JoinLog, Key, at_lines, followed, key, matched, renamed};
+pub(crate) use join::{JoinLog, Key, join, key, matched, renamed};
 pub(crate) use labels::{MISSING, group_by, keep_labels, select, unknown_labels, without_order};
 pub use options::ShapeOptions;
 pub(crate) use packages::{Package, packages_of};

@@ -106,13 +106,13 @@ impl Trend {
         compare: Compare,
         options: &TrendOptions,
     ) -> Result<Self, Error> {
-        let Matched { profile, of_frames, .. } = matched;
+        let Matched { profile, filters, .. } = matched;
         let metric = profile.metrics[profile.default_metric()].clone();
         leave_out_unlike(&mut history, &metric);
         let per_cost = samples::per_cost(profile, &metric);
         let table = Table::new(profile, &metric, false);
         let mut measurer = Measurer {
-            subject: Subject::new(table, of_frames, &Set::default(), [per_cost; 2], [0.0; 2]),
+            subject: Subject::new(table, filters, &Set::default(), [per_cost; 2], [0.0; 2]),
             runs: &history.runs,
             matched,
             cutter: Cutter::new(&Side::of_some(&history, 0..history.runs.len().min(1)), &options.comparing),

@@ -12,7 +12,7 @@ use crate::ingest::outcome::Outcome;
 use crate::ingest::packing::{pack, unbundle, unpack};
 use crate::ingest::passes::{Ledger, Next, Passes};
 use crate::ingest::worker::Shared;
-use crate::ingest::{Grouping, ReadOptions, Reading, archive, sidecar};
+use crate::ingest::{ReadOptions, Reading, sidecar};
 use crate::ir::{Packed, Set, Status};
 
 /// A file in a listing of yours, such as an object in a bucket. You fetch it for the batch that has it.
@@ -86,7 +86,7 @@ impl Coordinator {
             job.name.anchor()?;
         }
         let sidecar_urls = add_remote(remote, &filter, options, &mut found);
-        let (passes, first_jobs) = Passes::new(found, options, Grouping::Whole);
+        let (passes, first_jobs) = Passes::new(found, options);
         let ledger = Some(Ledger::default());
         Ok(Self { context, passes, first_jobs, sidecar_urls, ledger, costs: Vec::new(), outstanding: 0 })
     }
@@ -218,5 +218,5 @@ fn add_remote(
 fn is_walked_to(name: &Name, filter: &Filter) -> bool {
     let whole = Path::new(&*name.text);
     let is_excluded = name.inner.iter().any(discover::is_never_input) || filter.excludes(&name.inner, whole);
-    !is_excluded && (filter.includes(&name.inner, whole) || archive::is_named_like_one(whole))
+    !is_excluded && filter.includes(&name.inner, whole)
 }

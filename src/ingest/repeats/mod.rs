@@ -17,50 +17,41 @@ mod extents;
 mod outputs;
 mod sums;
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
+use super::ReadOptions;
 use super::name::Position;
 use super::outcome::Outcome;
-use crate::ir::{Recording, Set};
+use crate::ir::Recording;
 
-/// What is to become of the files that were read.
-#[derive(Default)]
-pub(super) struct Decision {
-    /// Each file that is left out, by its place among the outcomes, and why.
-    pub left_out: Vec<(usize, String)>,
-    pub conflicts: Vec<String>,
+/// The files that were read, and what has been decided so far.
+pub(super) struct Files<'a> {
+    options: &'a ReadOptions,
+    /// The one to keep of two equals is first.
+    all: Vec<&'a Outcome>,
+    /// Why each is left out, if it is.
+    reasons: Vec<Option<String>>,
+    pub conflicts: BTreeSet<String>,
     pub notes: Vec<String>,
 }
 
-/// What the decision needs to know of the run.
-pub(super) struct Setting<'a> {
-    /// The files and directories that the run writes to.
-    pub outputs: &'a [PathBuf],
-    pub has_runs: bool,
-}
-
-/// The files that were read, and what has been decided so far.
-#[derive(Default)]
-struct Files<'a> {
-    /// The one to keep of two equals is first.
-    all: Vec<&'a Outcome>,
-    places: Vec<usize>,
-    reasons: Vec<Option<String>>,
-    conflicts: Vec<String>,
-    notes: Vec<String>,
-}
-
 impl<'a> Files<'a> {
-    fn new(outcomes: &'a [Outcome]) -> Self {
-        let mut places: Vec<usize> = (0..outcomes.len()).filter(|&place| outcomes[place].counts()).collect();
+    /// Copies are left out at once, so that nothing else is asked of them.
+    fn new(outcomes: &'a [Outcome], options: &'a ReadOptions) -> Self {
+        let mut all: Vec<&Outcome> = outcomes.iter().filter(|outcome| outcome.counts()).collect();
         // A copy's name is mostly the longer one: `shop (1).prof`, `shop.prof.gz`.
-        places.sort_by_key(|&place| {
-            let Outcome { name, recordings, .. } = &outcomes[place];
+        all.sort_by_key(|&Outcome { name, recordings, .. }| {
             let has_tags = recordings.iter().any(|recording| !recording.tags.is_empty());
             (!has_tags, !name.is_named, name.is_member(), name.text.len(), &name.text, &name.position)
         });
-        let all = places.iter().map(|&place| &outcomes[place]).collect();
-        Self { all, reasons: vec![None; places.len()], places, ..Self::default() }
+        let reasons = vec![None; all.len()];
+        let mut files = Self { options, all, reasons, conflicts: BTreeSet::new(), notes: Vec::new() };
+        copies::leave_out(&mut files);
+        files
+    }
+
+    pub(super) fn left_out(self) -> impl Iterator<Item = (&'a Outcome, String)> {
+        self.all.into_iter().zip(self.reasons).filter_map(|(outcome, reason)| Some((outcome, reason?)))
     }
 
     fn counts(&self, file: usize) -> bool {
@@ -88,30 +79,23 @@ impl<'a> Files<'a> {
 
     fn overlap(&mut self, a: usize, b: usize, how: &str) {
         let (a, b) = (self.name(a), self.name(b));
-        self.conflicts.push(format!("{} and {} {how}; leave out one of them", a.min(b), a.max(b)));
+        self.conflicts.insert(format!("{} and {} {how}; leave out one of them", a.min(b), a.max(b)));
     }
 }
 
 /// The files of which [`decide`] needs the [tallies](Outcome::tallies).
-pub(super) fn to_inspect(outcomes: &[Outcome], has_runs: bool) -> Set<Position> {
-    let mut files = Files::new(outcomes);
-    copies::leave_out(&mut files);
-    let suspects = [dumps::to_inspect(&files), sums::to_inspect(&files, has_runs)].concat();
+pub(super) fn to_inspect(outcomes: &[Outcome], options: &ReadOptions) -> Vec<Position> {
+    let files = Files::new(outcomes, options);
+    let suspects = [dumps::to_inspect(&files), sums::to_inspect(&files)].concat();
     suspects.into_iter().map(|file| files.all[file].name.position.clone()).collect()
 }
 
-pub(super) fn decide(outcomes: &[Outcome], setting: &Setting) -> Decision {
-    let mut files = Files::new(outcomes);
-    copies::leave_out(&mut files);
+pub(super) fn decide<'a>(outcomes: &'a [Outcome], options: &'a ReadOptions) -> Files<'a> {
+    let mut files = Files::new(outcomes, options);
     dumps::leave_out(&mut files);
     extents::leave_out(&mut files);
-    sums::leave_out(&mut files, setting.has_runs);
-    outputs::leave_out(&mut files, setting);
+    sums::leave_out(&mut files);
+    outputs::leave_out(&mut files);
     extents::find_conflicts(&mut files);
-
-    let Files { places, reasons, mut conflicts, notes, .. } = files;
-    conflicts.sort();
-    conflicts.dedup();
-    let left_out = places.into_iter().zip(reasons).filter_map(|(place, reason)| Some((place, reason?)));
-    Decision { left_out: left_out.collect(), conflicts, notes }
+    files
 }

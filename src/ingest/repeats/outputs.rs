@@ -16,7 +16,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Files, Setting};
+use super::Files;
 use crate::formats::reading::Repeats;
 use crate::ingest::outcome::Outcome;
 use crate::ir::{Excerpt, Map, Set};
@@ -42,7 +42,7 @@ struct Catalogue<'a> {
     replaced: Set<usize>,
 }
 
-pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
+pub(super) fn leave_out(files: &mut Files) {
     let is_output = |&file: &usize| files.all[file].repeats.is_some();
     let mut outputs: Vec<usize> = files.counting().into_iter().filter(is_output).collect();
     if outputs.is_empty() {
@@ -57,11 +57,11 @@ pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
         let outcome = files.all[file];
         let loss = BY_FIDELITY.iter().position(|&name| Some(name) == outcome.format.as_deref());
         // What this run writes anew gives way to the files that it was made from.
-        let gives_way = is_written_again(outcome, setting.outputs);
+        let gives_way = is_written_again(outcome, &files.options.outputs);
         (outcome.is_damaged(), gives_way, loss.unwrap_or(BY_FIDELITY.len()), catalogue.lists[file].len())
     });
 
-    let surroundings = Surroundings::new(files, setting);
+    let surroundings = Surroundings::new(files);
     let mut undecided = Vec::new();
     for file in outputs {
         if catalogue.has_all_of(file, files) {
@@ -79,10 +79,11 @@ pub(super) fn leave_out(files: &mut Files, setting: &Setting) {
             if let Some(other) = catalogue.overlaps(file, files).into_keys().next() {
                 files.overlap(file, other, CROSSING);
             }
-        } else if outcome.repeats != Some(Repeats::Shard) && is_written_again(outcome, setting.outputs) {
+        } else if outcome.repeats != Some(Repeats::Shard) && is_written_again(outcome, &files.options.outputs)
+        {
             files.leave_out(file, "it is an earlier result, which this run writes anew".into());
         } else {
-            files.conflicts.push(format!(
+            files.conflicts.insert(format!(
                 "{} lies among recordings, but profconv made it from others, which may be older; \
                  delete or exclude it, or name it as an input to add it",
                 outcome.name.text
@@ -219,8 +220,8 @@ struct Surroundings {
 }
 
 impl Surroundings {
-    fn new(files: &Files, setting: &Setting) -> Self {
-        let mut all = Self { has_runs: setting.has_runs, recordings: Map::default() };
+    fn new(files: &Files) -> Self {
+        let mut all = Self { has_runs: files.options.has_runs(), recordings: Map::default() };
         for outcome in files.all.iter().filter(|outcome| !outcome.is_output && !outcome.name.is_named) {
             let key = all.key(outcome);
             all.recordings.entry(key).or_default().push(outcome.name.absolute());

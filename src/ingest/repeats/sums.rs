@@ -40,7 +40,7 @@ fn is_about(a: i128, b: i128) -> bool {
     (a - b).abs() <= b.abs() / 10_000
 }
 
-fn suspects(files: &Files, has_runs: bool) -> Vec<Suspect> {
+fn suspects(files: &Files) -> Vec<Suspect> {
     let total = |file: usize| i128::from(files.all[file].total);
     let is_plain = |file: usize| files.all[file].plain_recording().is_some();
     let (marked, mut others): (Vec<usize>, Vec<usize>) =
@@ -55,7 +55,7 @@ fn suspects(files: &Files, has_runs: bool) -> Vec<Suspect> {
     for &file in others.iter().filter(|&&file| is_plain(file)) {
         let Outcome { name, format, .. } = files.all[file];
         for directory in [name.directory(), ""] {
-            families.entry((format, name.lot(has_runs), directory)).or_default().push(file);
+            families.entry((format, name.lot(files.options.has_runs()), directory)).or_default().push(file);
         }
     }
     let mut suspects = Vec::new();
@@ -104,9 +104,9 @@ impl Suspect {
     }
 }
 
-pub(super) fn to_inspect(files: &Files, has_runs: bool) -> Vec<usize> {
+pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
     let mut wanted = Vec::new();
-    for suspect in suspects(files, has_runs).into_iter().filter(|suspect| !suspect.is_proven(files)) {
+    for suspect in suspects(files).into_iter().filter(|suspect| !suspect.is_proven(files)) {
         let parts = suspect.comparable_parts(files);
         if !parts.is_empty() {
             wanted.push(suspect.file);
@@ -116,8 +116,8 @@ pub(super) fn to_inspect(files: &Files, has_runs: bool) -> Vec<usize> {
     wanted
 }
 
-pub(super) fn leave_out(files: &mut Files, has_runs: bool) {
-    for suspect in suspects(files, has_runs) {
+pub(super) fn leave_out(files: &mut Files) {
+    for suspect in suspects(files) {
         if suspect.is_proven(files) {
             files.leave_out(suspect.file, "it is the sum of other inputs".into());
         } else if files.counts(suspect.file) {
