@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::args::Convert;
 use super::messages::{summary, totals};
 use super::part_names::PartNames;
 use super::plan::{Plan, Target, stem_of};
 use super::session::{Ending, Session};
 use super::staging::{Destination, is_same_place};
-use super::{depfile, obstructed, parts};
-use crate::{
-    Account, Error, Feature, Output, Part, Pattern, Pipeline, Profile, Registry, Status, WriteOptions,
-};
+use super::{depfile, obstructed};
+use crate::{Account, Error, Feature, Output, Pattern, Pipeline, Profile, Registry, Status, WriteOptions};
+
+/// So many parts of a split profile are written side by side, into memory.
+const PARTS_AT_ONCE: usize = 32;
 
 pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Error> {
     Session::run(&args.common, |session| {
@@ -22,14 +25,14 @@ pub(super) fn run(args: &Convert, registry: &Registry) -> Result<u8, Error> {
         check_table_options(args, &plan)?;
         session.check_distinct(plan.files().chain(&args.depfile))?;
 
-        // Which files are inputs, and what a split profile's parts are called, is known only after reading.
-        // So leaving out what outputs replace may take a second go.
+        // What a split profile's parts are called is known only after reading, so leaving out the inputs that they
+        // replace may take a second go.
         let mut forced = Vec::new();
         loop {
             let mut attempt = Attempt { args, plan: &plan, session, files: Vec::new(), clashes: Vec::new() };
             if let Some(summary) = attempt.stage(&forced)? {
                 attempt.check_replaced(&forced)?;
-                return Ok(Ending { exit_code: 0, summary, verdict: None });
+                return Ok(Ending { summary, ..Ending::default() });
             }
             forced.append(&mut attempt.clashes);
             session.restart();
@@ -89,12 +92,7 @@ impl Attempt<'_, '_> {
     /// `replaced` files are not read.
     fn stage(&mut self, replaced: &[PathBuf]) -> Result<Option<String>, Error> {
         let pipeline = self.pipeline(replaced)?;
-        let reading = self.session.read(|progress| pipeline.read(&self.args.inputs, progress))?;
-        self.clashes = self.plan.files().filter(|path| self.may_replace_input(path)).cloned().collect();
-        if !self.clashes.is_empty() {
-            return Ok(None);
-        }
-        let read = self.session.accept(reading, false)?;
+        let read = self.session.read(false, |progress| pipeline.read(&self.args.inputs, progress))?;
         self.session.guard.add_recordings(&read);
         for path in self.args.depfile.iter().chain(&self.args.common.report) {
             self.session.protect(path)?;
@@ -118,10 +116,6 @@ impl Attempt<'_, '_> {
         // The process is about to end, and freeing a large profile takes time.
         std::mem::forget(shaped);
         Ok(Some(summary))
-    }
-
-    fn may_replace_input(&self, path: &Path) -> bool {
-        self.plan.is_forced && self.session.guard.check_given(path).is_err()
     }
 
     fn pipeline(&self, replaced: &[PathBuf]) -> Result<Pipeline, Error> {
@@ -175,14 +169,20 @@ impl Attempt<'_, '_> {
             false => (profile.split_by(&self.args.split_by), PartNames::default()),
         };
         let title = self.args.presentation.title.as_ref();
-        let for_part = |part: &Part, index: usize| {
-            let mut options = options.for_part(part, index > 0 && matches!(target, Target::Single(_)));
+        let written = |index: usize| {
+            let part = split.part(index);
+            let mut options = options.for_part(&part, index > 0 && matches!(target, Target::Single(_)));
             if let Some(title) = title {
                 options.title = format!("{title}: {}", options.title);
             }
-            options
+            let mut bytes = Vec::new();
+            let result = format.write(&part.profile, &options, &mut bytes);
+            (part.labels, bytes, result)
         };
-        for (labels, bytes, result) in parts::written(&split, format, for_part) {
+        let batch = |start: usize| -> Vec<_> {
+            (start..split.len().min(start + PARTS_AT_ONCE)).into_par_iter().map(written).collect()
+        };
+        for (labels, bytes, result) in (0..split.len()).step_by(PARTS_AT_ONCE).flat_map(batch) {
             let destination = match target {
                 Target::Single(destination) => destination.clone(),
                 Target::Directory(directory) => {
@@ -207,7 +207,7 @@ impl Attempt<'_, '_> {
         if let Destination::File(path) = to
             && self.files.last() != Some(path)
         {
-            if self.may_replace_input(path) {
+            if self.plan.is_forced && self.session.guard.check_given(path).is_err() {
                 self.clashes.push(path.clone());
             } else if self.plan.is_split {
                 self.session.protect_output(path, self.plan)?;

@@ -77,7 +77,7 @@ impl Messages {
         self.level < 0
     }
 
-    fn at(&self, level: i8, kind: &str, text: &str) {
+    pub(super) fn at(&self, level: i8, kind: &str, text: &str) {
         if self.level >= level {
             say(kind, text);
         }
@@ -94,10 +94,6 @@ impl Messages {
 
     pub(super) fn note(&mut self, notes: impl IntoIterator<Item: AsRef<str>>) {
         say_once(self.level >= 0, "note", notes, &mut self.notes);
-    }
-
-    pub(super) fn summary(&self, text: &str) {
-        self.at(0, "profconv", text);
     }
 
     /// Tells of every file that needs it.

@@ -12,7 +12,6 @@ mod diff;
 mod formats;
 mod messages;
 mod part_names;
-mod parts;
 mod plan;
 mod report;
 mod server;

@@ -15,8 +15,8 @@ use super::plan::{Plan, Target};
 use super::report::Report;
 use super::staging::{Destination, Staging, is_same_place};
 use super::{obstructed, reason};
-use crate::frontend::{Obstacle, OutputGuard};
-use crate::{Error, FileType, Reading, WriteOptions};
+use crate::frontend::{Obstacle, OutputGuard, Progress};
+use crate::{Error, FileType, Reading, Verdict, WriteOptions};
 
 /// A run that is done sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -32,11 +32,12 @@ pub(super) struct Session<'a> {
 }
 
 /// How a command ends, once its outputs are in their places.
+#[derive(Default)]
 pub(super) struct Ending {
-    pub exit_code: u8,
+    pub verdict: Verdict,
     /// The summary line, before and after the list of files that were written.
     pub summary: String,
-    pub verdict: Option<String>,
+    pub last_words: Option<String>,
 }
 
 impl<'a> Session<'a> {
@@ -69,16 +70,21 @@ impl<'a> Session<'a> {
     }
 
     fn finish(&mut self, ending: Ending) -> Result<u8, Error> {
+        let exit_code = match ending.verdict {
+            Verdict::Pass => 0,
+            Verdict::Fail => 3,
+            Verdict::Inconclusive => 4,
+        };
         let written = self.staging.names();
-        self.stage_report(Ok((ending.exit_code, &written)))?;
+        self.stage_report(Ok((exit_code, &written)))?;
         self.staging.commit()?;
         let wrote = match written.len() {
             0 => None,
             1..=3 => Some(format!("wrote {}", written.join(", "))),
             count => Some(format!("wrote {count} files")),
         };
-        self.messages.summary(&chain!([ending.summary], wrote, ending.verdict).join("; "));
-        Ok(ending.exit_code)
+        self.messages.at(0, "profconv", &chain!([ending.summary], wrote, ending.last_words).join("; "));
+        Ok(exit_code)
     }
 
     /// `result` is the exit code and the files that were written, or why there are none.
@@ -105,11 +111,12 @@ impl<'a> Session<'a> {
         Err(Error::Option(format!("two outputs would both go to {path}; give each its own path")))
     }
 
-    /// Reads, and says nothing yet.
+    /// Reads, tells of what was read, and fails if it cannot be used.
     pub(super) fn read<T>(
         &mut self,
-        read: impl FnOnce(Option<crate::frontend::Progress>) -> Result<Reading<T>, Error>,
-    ) -> Result<Reading<T>, Error> {
+        strict: bool,
+        read: impl FnOnce(Option<Progress>) -> Result<Reading<T>, Error>,
+    ) -> Result<T, Error> {
         // A bar appears only when reading takes a while.
         let start = Instant::now();
         let done = AtomicU64::new(0);
@@ -127,11 +134,6 @@ impl<'a> Session<'a> {
             bar.finish_and_clear();
         }
         self.guard.add_files(reading.account());
-        Ok(reading)
-    }
-
-    /// Tells of what was read, and fails if it cannot be used.
-    pub(super) fn accept<T>(&mut self, reading: Reading<T>, strict: bool) -> Result<T, Error> {
         self.messages.account(reading.account());
         if self.args.report.is_some() {
             self.report.accounts.push(reading.account().clone());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{Common, Outputs, formats_help};
-use super::diff::{Limits, exit_code, percentage};
+use super::diff::{Limits, percentage};
 use super::plan::{Plan, stem_of};
 use super::session::{Ending, Session};
 use crate::{Error, Pipeline, TrendOptions};
@@ -45,16 +45,14 @@ pub(super) fn run(args: &Trend) -> Result<u8, Error> {
         let reading = plan.read_options(&args.common);
         let pipeline = Pipeline::for_comparing(&reading, &args.common.shape_options(), &options.comparing)?;
 
-        let history = session.read(|progress| pipeline.read_history(&args.inputs, progress))?;
-        let files = history.account().summary();
-        let history = session.accept(history, false)?;
+        let history = session.read(false, |progress| pipeline.read_history(&args.inputs, progress))?;
         session.prepare(&plan)?;
         let trend = pipeline.trend(history, &options)?;
         session.messages.warn(trend.warnings());
 
         let writing = args.common.write_options(args.title.as_ref().unwrap_or(&stem_of(&args.inputs)));
         session.write_all(&plan, writing, |format, options, out| trend.write(*format, options, out))?;
-        let summary = format!("{files}; {}", trend.summary());
-        Ok(Ending { exit_code: exit_code(trend.verdict()), summary, verdict: trend.verdict_line() })
+        let summary = format!("{}; {}", trend.account().summary(), trend.summary());
+        Ok(Ending { verdict: trend.verdict(), summary, last_words: trend.verdict_line() })
     })
 }

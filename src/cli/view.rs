@@ -50,8 +50,7 @@ pub(super) fn run(args: &View) -> Result<u8, Error> {
             Pipeline::new(&reading, &args.common.shape_options())?.reading_for(&[html.file_type()], false);
         // A taken port should not cost the time that reading takes.
         server = Some(Server::bind(args.port).map_err(|error| bind_failure(args.port, &error))?);
-        let reading = session.read(|progress| pipeline.read(&args.inputs, progress))?;
-        let read = session.accept(reading, false)?;
+        let read = session.read(false, |progress| pipeline.read(&args.inputs, progress))?;
         let totals = totals(&read);
         let profile = pipeline.shape_for(read, html.file_type())?;
         session.messages.shaped(&profile);
@@ -60,7 +59,7 @@ pub(super) fn run(args: &View) -> Result<u8, Error> {
         options.source_roots = args.source_root.clone();
         html.write(&profile, &options, &mut page)?;
         let summary = summary(&totals, &profile);
-        Ok(Ending { exit_code: 0, summary, verdict: Some("serving until Ctrl-C".into()) })
+        Ok(Ending { summary, last_words: Some("serving until Ctrl-C".into()), ..Ending::default() })
     })?;
     let Some(server) = server else { return Ok(0) };
     print(|out| writeln!(out, "{}", server.url()))?;

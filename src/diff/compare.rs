@@ -61,7 +61,7 @@ pub(crate) fn compare(
         }
     }
     let sides = Sides { runs: measured.each_ref().map(|runs| runs.iter().collect()), pairing };
-    let judgement = gate::judge(&subject, &sides, &Rules::new(options, judged)?);
+    let mut judgement = gate::judge(&subject, &sides, &Rules::new(options, judged)?);
     let (steadiness, of_whole) = gate::steadiness(&subject, &sides);
 
     // Each filter numbers the functions anew.

@@ -15,8 +15,9 @@ use std::collections::BTreeMap;
 
 use itertools::{Itertools, chain};
 
-use super::measure::{BASE, Measured, NEW};
+use super::measure::{BASE, Measured, NEW, largest};
 use crate::ir::{FunctionId, Map, Profile, Set};
+use crate::languages::javascript::split_number;
 
 /// Two functions' callers, or callees, agree if this part of their cost goes through the same ones.
 const SAME_NEIGHBOURS: f64 = 0.5;
@@ -73,7 +74,7 @@ pub(super) fn is_pseudo_frame(name: &str) -> bool {
 /// V8 gives perf names such as `JS:*pay /app/cart.js:12:5`. This is `JS:*pay /app/cart.js` and line 12.
 fn without_position(name: &str) -> (&str, Option<u32>) {
     let mut split = (name, None);
-    while let Some((front, Ok(number))) = split.0.rsplit_once(':').map(|(front, end)| (front, end.parse())) {
+    while let Some((front, number)) = split_number(split.0) {
         split = (front, Some(number));
     }
     split
@@ -125,8 +126,7 @@ impl Search<'_> {
 
         let mut scored = Vec::new();
         for &old in removed {
-            let edges = self.measured.edges_to(old).iter();
-            let main_edge = edges.max_by(|a, b| a.cost[BASE].total_cmp(&b.cost[BASE]));
+            let main_edge = largest(self.measured.edges_to(old).iter(), |edge| edge.cost[BASE]);
             let main_caller = main_edge.map(|edge| self.successor[edge.caller]);
             for list in chain(by_name.get(self.bare_name(old)), by_caller.get(&main_caller)) {
                 let nearest = list.partition_point(|&new| self.share(new, NEW) < self.share(old, BASE));

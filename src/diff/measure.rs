@@ -138,6 +138,10 @@ impl Measured {
     }
 }
 
+pub(super) fn largest<T>(items: impl Iterator<Item = T>, size: impl Fn(&T) -> f64) -> Option<T> {
+    items.max_by(|a, b| size(a).total_cmp(&size(b)))
+}
+
 /// Those of some edges that have a place at the end by which they are sorted.
 fn with_end(edges: &[Edge], end: fn(&Edge) -> usize, place: usize) -> &[Edge] {
     &edges[edges.partition_point(|edge| end(edge) < place)..edges.partition_point(|edge| end(edge) <= place)]

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::gate::Change;
-use super::measure::{Measured, NEW};
+use super::measure::{Edge, Measured, NEW, largest};
 use super::names::{NamedFunction, Origins};
 use super::table::Table;
 use crate::ir::FunctionId;
@@ -73,10 +73,9 @@ pub(super) fn all(table: &Table, measured: &Measured, speed: f64, origins: &Orig
 
         // The caller whose calls changed most in the direction that the row did.
         let edges = measured.edges_to(table.first_function() + id.index()).iter().rev();
-        let callers =
-            edges.map(|edge| (Change::at(speed, edge.cost).gain() * changes[1].gain().signum(), edge.caller));
-        let via = callers.filter(|&(change, _)| change > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
-        let via = via.map(|(_, caller)| table.function(caller));
+        let along = |edge: &&Edge| Change::at(speed, edge.cost).gain() * changes[1].gain().signum();
+        let via =
+            largest(edges.filter(|edge| along(edge) > 0.0), along).map(|edge| table.function(edge.caller));
         Row { place, id, function: origins.named(table, place), presence, former, costs, changes, via }
     };
     (0..table.places.len()).map(row).collect()

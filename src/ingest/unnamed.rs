@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use crate::analysis::{percent, recorded_values};
 use crate::ir::{Account, Frame, Profile};
 use crate::symbolize::Finding;
+use crate::text::base_name;
 
 /// The most binaries that the warning lists.
 const LISTED: usize = 5;
@@ -93,7 +94,7 @@ fn is_visible(cost: i64, total: i64) -> bool {
 fn list(binaries: &[UnnamedCode], total: i64) -> String {
     let mut items = Vec::new();
     for binary in binaries.iter().take(LISTED) {
-        let name = binary.path.rsplit('/').next().filter(|base| !base.is_empty()).unwrap_or("no mapping");
+        let name = Some(base_name(binary.path)).filter(|base| !base.is_empty()).unwrap_or("no mapping");
         let share = match binary.cost {
             0 => "callers only".to_owned(),
             cost if is_visible(cost, total) => percent(cost, total),

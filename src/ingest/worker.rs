@@ -181,13 +181,8 @@ impl Worker {
             if !is_wanted(&name, &visit.shared.filter) {
                 continue;
             }
-            if is_shared {
-                let task = visit.job.task.clone();
-                self.more_jobs.push(Job { name, origin: Origin::Zip(member), bytes, task });
-            } else {
-                let result = member.open(|input| self.unpack(input, &name, visit)).flatten();
-                self.report(result, &name);
-            }
+            let job = Job { name, origin: Origin::Zip(member), bytes, task: visit.job.task.clone() };
+            if is_shared { self.more_jobs.push(job) } else { self.run(&job, visit.shared) }
         }
         Ok(())
     }

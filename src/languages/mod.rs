@@ -89,7 +89,7 @@ pub(crate) fn is_within(name: &str, package: &str) -> bool {
 
 /// Whether a binary is a part of the system, or of a language's runtime: `libc.so.6`, `libjvm.so`, `node`.
 pub(crate) fn is_runtime(binary: &str) -> bool {
-    let file_name = binary.rsplit('/').next().unwrap_or_default();
+    let file_name = crate::text::base_name(binary);
     let stem =
         file_name.split(|c: char| matches!(c, '.' | '-') || c.is_ascii_digit()).next().unwrap_or_default();
     let known = [cpp::RUNTIME, java::RUNTIME, javascript::RUNTIME, "python libpython"];

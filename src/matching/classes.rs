@@ -13,21 +13,14 @@ use itertools::Itertools;
 pub(super) struct Classes<I: Idx, C> {
     parents: IndexVec<I, I>,
     /// Per class, the constraints of all its items.
-    constraints: IndexVec<I, Vec<C>>,
-    /// The same as a set of pairs, for the classes that are marked in `is_indexed`.
-    index: HashSet<(I, C)>,
-    is_indexed: IndexVec<I, bool>,
+    constraints: IndexVec<I, HashSet<C>>,
 }
 
 impl<I: Idx, C: Copy + Eq + Hash> Classes<I, C> {
     /// Takes each item's constraints, and puts it in a class of its own.
     pub fn new(constraints: IndexVec<I, Vec<C>>) -> Self {
-        Self {
-            parents: constraints.indices().collect(),
-            index: HashSet::default(),
-            is_indexed: index_vec![false; constraints.len()],
-            constraints,
-        }
+        let parents = constraints.indices().collect();
+        Self { parents, constraints: constraints.into_iter().map(HashSet::from_iter).collect() }
     }
 
     /// The class of `item`.
@@ -43,14 +36,7 @@ impl<I: Idx, C: Copy + Eq + Hash> Classes<I, C> {
     /// Whether the items are in two classes that share a constraint.
     pub fn are_apart(&mut self, a: I, b: I) -> bool {
         let (small, large) = self.by_size(a, b);
-        if small == large {
-            return false;
-        }
-        if !self.is_indexed[large] {
-            self.is_indexed[large] = true;
-            self.index.extend(self.constraints[large].iter().map(|&constraint| (large, constraint)));
-        }
-        self.constraints[small].iter().any(|&constraint| self.index.contains(&(large, constraint)))
+        small != large && !self.constraints[small].is_disjoint(&self.constraints[large])
     }
 
     /// Whether any two of these distinct classes share a constraint.
@@ -75,9 +61,6 @@ impl<I: Idx, C: Copy + Eq + Hash> Classes<I, C> {
         }
         self.parents[small] = large;
         let moved = std::mem::take(&mut self.constraints[small]);
-        if self.is_indexed[large] {
-            self.index.extend(moved.iter().map(|&constraint| (large, constraint)));
-        }
         self.constraints[large].extend(moved);
     }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::languages::Origin::{self, StandardLibrary, ThirdParty};
 use crate::languages::go;
+use crate::text::base_name;
 
 /// A file of a library. Equal paths inside a language's standard library, or among installed packages, name the same
 /// file on whatever machine and in whatever version.
@@ -67,7 +68,7 @@ fn python<'a>(above: &str, name: &str, rest: &'a str) -> Found<'a> {
 
 /// Whether this directory's `bin` holds the entry points of installed packages.
 fn is_environment(directory: &str) -> bool {
-    let name = directory.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let name = base_name(directory);
     matches!(name, "usr" | "local" | ".local" | "env" | ".env" | "x64")
         || name.contains("venv")
         || (starts_with_digit(name) && name.contains('.'))
@@ -93,9 +94,8 @@ fn is_windows_python(above: &str, name: &str) -> bool {
 
 /// The same for Rust, Go, JavaScript, Ruby, C and C++.
 fn other<'a>(path: &'a str, above: &str, name: &str, rest: &'a str) -> Found<'a> {
-    let parent = above.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let standard = Some((StandardLibrary, rest.into()));
-    match (parent, name) {
+    match (base_name(above), name) {
         (_, "node_modules") => Some((ThirdParty, rest.into())),
         ("rustc", _) if name.len() == 40 => standard,
         ("src", "rust") if above.ends_with("rustlib/src/") => standard,

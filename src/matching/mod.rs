@@ -70,13 +70,14 @@ pub(crate) struct FileMatch {
     /// A path that opens the source, after the overrides.
     pub full: String,
     pub origin: Origin,
+    /// The file of its class that has that path.
+    primary: FileId,
 }
 
 /// Joins the files and functions that are unambiguously the same.
 pub(crate) fn match_functions(evidence: &Evidence) -> Matching {
-    let files = files::join(evidence);
-    let representative = functions::join(evidence, &files);
-    Matching { representative, files: files.matches, joined_roots: files.joined_roots }
+    let (files, joined_roots) = files::join(evidence);
+    Matching { representative: functions::join(evidence, &files), files, joined_roots }
 }
 
 /// Where a recorded path belongs, and its path below the library's root; a project's file keeps its whole path.

@@ -18,7 +18,7 @@ pub(crate) fn resolve_overrides(evidence: &Evidence) -> (Vec<(String, String)>, 
     if others.is_empty() {
         return (rules, unused);
     }
-    let shown = files::join(evidence).matches;
+    let (shown, _) = files::join(evidence);
     let full_by_short: HashMap<&str, &str> = shown.iter().map(|file| (&*file.short, &*file.full)).collect();
     let mut is_mapped = vec![false; shown.len()];
     others.sort_by_key(|(old, _)| std::cmp::Reverse(old.len()));

@@ -79,10 +79,6 @@ pub(super) fn below<'a>(path: &'a str, directory: &str) -> Option<&'a str> {
     }
 }
 
-pub(super) fn base_name(path: &str) -> &str {
-    &path[directory(path).len()..]
-}
-
 /// All but the base name, with the last separator.
 pub(super) fn directory(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]

@@ -15,11 +15,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::join::{JoinLog, join};
-use super::packages::base_name;
 use crate::estimate::as_stacks;
 use crate::ir::{FunctionId, Map, Profile, StackId};
 use crate::languages::{self, Numbered};
 use crate::matching::{Origin, classify};
+use crate::text::base_name;
 
 /// A larger family is paired by its numbers, and so are the builds of a family beyond the first so many.
 const MOST_CLOSURES: usize = 256;

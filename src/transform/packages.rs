@@ -15,6 +15,7 @@ use super::labels::MISSING;
 use crate::ir::{FunctionId, Profile, Set};
 use crate::languages;
 use crate::matching::{Origin, classify, split_home};
+use crate::text::base_name;
 
 /// Whose code a function is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,10 +83,6 @@ pub(crate) fn packages_of(profile: &Profile) -> Vec<Package> {
 fn root_of(profile: &Profile, id: FunctionId) -> &str {
     let path = profile.file(id);
     path.get(..path.len().saturating_sub(profile.short_file(id).len())).unwrap_or_default()
-}
-
-pub(super) fn base_name(path: &str) -> &str {
-    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 fn without_extension(file_name: &str) -> &str {

@@ -6,10 +6,11 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use super::labels::MISSING;
-use super::packages::{base_name, packages_of};
+use super::packages::packages_of;
 use crate::analysis::outermost_stacks;
 use crate::estimate::as_stacks;
 use crate::ir::{Certainty, Cost, Estimated, Figure, Frame, Interner, Map, MetricId, Profile, StackId};
+use crate::text::base_name;
 
 /// What cost is rolled up by.
 #[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]

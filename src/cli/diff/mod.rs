@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::plan::Plan;
 use super::session::{Ending, Session};
-use crate::{ComparisonFormat, Error, Feature, Pipeline, Verdict};
+use crate::{ComparisonFormat, Error, Feature, Pipeline};
 pub(super) use args::{Diff, Limits, percentage};
 
 /// `arguments` are those of the process.
@@ -21,10 +21,11 @@ pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Error> {
         reading.labels = args.presentation.labels();
         let pipeline = Pipeline::for_comparing(&reading, &args.common.shape_options(), &options)?;
         let mut load = |side: &str, path: &Path| {
-            let reading =
-                session.read(|progress| pipeline.read_side(path, args.runs || options.runs, progress));
+            let has_runs = args.runs || options.runs;
             // A gate does not judge by damaged files.
-            reading.and_then(|read| session.accept(read, options.is_gate())).map_err(|error| match error {
+            let read =
+                session.read(options.is_gate(), |progress| pipeline.read_side(path, has_runs, progress));
+            read.map_err(|error| match error {
                 Error::Option(_) => error,
                 _ => Error::Unusable(format!("the {side} side, {}: {error}", path.display())),
             })
@@ -49,14 +50,6 @@ pub(super) fn run(args: &Diff, arguments: &[OsString]) -> Result<u8, Error> {
             ]);
         }
         session.write_all(&plan, writing, |format, options, out| comparison.write(*format, options, out))?;
-        Ok(Ending { exit_code: exit_code(comparison.verdict()), summary, verdict: comparison.verdict_line() })
+        Ok(Ending { verdict: comparison.verdict(), summary, last_words: comparison.verdict_line() })
     })
-}
-
-pub(super) fn exit_code(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Pass => 0,
-        Verdict::Fail => 3,
-        Verdict::Inconclusive => 4,
-    }
 }

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use super::judge::Judge;
 use super::subject::Owner;
 use super::{Basis, Change, Finding, Verdict};
-use crate::diff::measure::{BASE, Edge, Measured, NEW};
+use crate::diff::measure::{BASE, Edge, Measured, NEW, largest};
 use crate::ir::Set;
 
 /// How many standard errors show that the rest of a caller's work grew too.
@@ -65,10 +65,6 @@ pub(super) fn culprits(judge: &Judge) -> Vec<Finding> {
         |finding: &Finding| Reverse((finding.verdict, owner(finding), !finding.more_calls.is_empty()));
     findings.sort_by(|a, b| order(a).cmp(&order(b)).then(b.added.total_cmp(&a.added)));
     findings
-}
-
-fn largest<T>(items: impl Iterator<Item = T>, size: impl Fn(&T) -> f64) -> Option<T> {
-    items.max_by(|a, b| size(a).total_cmp(&size(b)))
 }
 
 struct Blame<'a> {

@@ -180,9 +180,9 @@ impl Judgement {
     }
 
     /// Every place that it speaks of.
-    pub(crate) fn places(&self) -> impl Iterator<Item = usize> {
-        let of_finding = |found: &Finding| found.clone().places_mut().map(|place| *place).collect::<Vec<_>>();
-        self.all_findings().flat_map(of_finding).chain(self.breaches.iter().filter_map(|breach| breach.place))
+    pub(crate) fn places(&mut self) -> impl Iterator<Item = usize> {
+        let of_findings = self.findings.iter_mut().chain(&mut self.accepted).flat_map(Finding::places_mut);
+        of_findings.map(|place| *place).chain(self.breaches.iter().filter_map(|breach| breach.place))
     }
 }
 

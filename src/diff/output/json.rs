@@ -199,7 +199,7 @@ pub(in crate::diff) fn document<'a>(comparison: &'a Comparison) -> Document<'a> 
         total: comparison.totals.into(),
         speed_factor: judgement.speed.map(|speed| (speed * 1e4).round() / 1e4),
         notes: comparison.notes(),
-        needs: super::verdict::needs(comparison),
+        needs: comparison.needs(),
         regressions,
         undecided,
         accepted: judgement.accepted.iter().filter_map(suspect).collect(),

@@ -133,11 +133,6 @@ impl Comparison {
         sheet
     }
 
-    /// The verdict in a few words; `None` without a gate.
-    pub fn verdict_line(&self) -> Option<String> {
-        verdict::line(self)
-    }
-
     fn amount(&self, value: f64) -> String {
         self.profile.metrics[self.metric].unit.format(rounded(value))
     }

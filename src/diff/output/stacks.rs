@@ -5,6 +5,7 @@ use std::io::Write;
 use super::{change, rounded};
 use crate::analysis::{Places, Tree};
 use crate::diff::gate::Change;
+use crate::diff::measure::largest;
 use crate::diff::sides::side_of;
 use crate::diff::{BASE, Comparison, NEW};
 use crate::estimate::as_stacks;
@@ -86,7 +87,7 @@ pub(super) fn flame_graph(comparison: &Comparison, options: &WriteOptions, out: 
     let weigh = |node: usize| weight(comparison, costs(node)) * steadiness(node).powi(2);
     let weights: Vec<f64> = (0..drawn.len()).map(weigh).collect();
     // Growth sets the scale, so that a large saving elsewhere does not make a regression pale.
-    let reddest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+    let reddest = largest(0..weights.len(), |&node| weights[node]).unwrap_or(0);
     let heaviest = weights[reddest].max(LEAST_HEAVIEST);
 
     let homes = Homes::hidden(&comparison.profile);

@@ -15,54 +15,57 @@ use crate::transform::{Key, key};
 /// Beyond this many samples, a profiler is taken to trace.
 const MOST_SAMPLES: f64 = 1e6;
 
-/// The verdict in a few words; `None` without a gate.
-pub(super) fn line(comparison: &Comparison) -> Option<String> {
-    let Comparison { judgement, options, .. } = comparison;
-    let gate = options.gate;
-    let count = judgement.findings.iter().filter(|finding| finding.verdict == judgement.verdict()).count();
-    let functions = counted(count, "function");
-    let of_total = limit(gate.fail_total_above);
-    let of_functions =
-        if options.budgets.has_limits() { "is allowed".into() } else { limit(gate.fail_above) };
-    let total_fails = judgement.total == Verdict::Fail;
-    let is_swayed = judgement.is_swayed_by_loss;
-    let verdict = match judgement.verdict() {
-        Verdict::Fail if count > 0 => format!("fail: {functions} grew by more than {of_functions}"),
-        Verdict::Fail if total_fails => format!("fail: the total grew by more than {of_total}"),
-        Verdict::Fail => format!("fail: {} over budget", counted(judgement.breaches.len(), "figure")),
-        Verdict::Inconclusive if judgement.has_too_few_samples => "inconclusive: too few samples".into(),
-        Verdict::Inconclusive if is_swayed => "inconclusive: the recordings lost too much".into(),
-        Verdict::Inconclusive if count == 0 => "inconclusive: the data cannot tell for the total".into(),
-        Verdict::Inconclusive => format!("inconclusive: the data cannot tell for {functions}"),
-        Verdict::Pass if options.budgets.has_limits() || !judgement.accepted.is_empty() => {
-            "pass: all is within the budgets".into()
-        }
-        Verdict::Pass if gate.fail_above.is_none() => {
-            format!("pass: the total grew by no more than {of_total}")
-        }
-        Verdict::Pass => format!("pass: no function that matters grew by more than {of_functions}"),
-    };
-    let advice = needs(comparison).map_or(String::new(), |needs| format!("; {needs} would tell"));
-    options.is_gate().then(|| verdict + &advice)
-}
+impl Comparison {
+    /// The verdict in a few words; `None` without a gate.
+    pub fn verdict_line(&self) -> Option<String> {
+        let Self { judgement, options, .. } = self;
+        let gate = options.gate;
+        let count =
+            judgement.findings.iter().filter(|finding| finding.verdict == judgement.verdict()).count();
+        let functions = counted(count, "function");
+        let of_total = limit(gate.fail_total_above);
+        let of_functions =
+            if options.budgets.has_limits() { "is allowed".into() } else { limit(gate.fail_above) };
+        let total_fails = judgement.total == Verdict::Fail;
+        let is_swayed = judgement.is_swayed_by_loss;
+        let verdict = match judgement.verdict() {
+            Verdict::Fail if count > 0 => format!("fail: {functions} grew by more than {of_functions}"),
+            Verdict::Fail if total_fails => format!("fail: the total grew by more than {of_total}"),
+            Verdict::Fail => format!("fail: {} over budget", counted(judgement.breaches.len(), "figure")),
+            Verdict::Inconclusive if judgement.has_too_few_samples => "inconclusive: too few samples".into(),
+            Verdict::Inconclusive if is_swayed => "inconclusive: the recordings lost too much".into(),
+            Verdict::Inconclusive if count == 0 => "inconclusive: the data cannot tell for the total".into(),
+            Verdict::Inconclusive => format!("inconclusive: the data cannot tell for {functions}"),
+            Verdict::Pass if options.budgets.has_limits() || !judgement.accepted.is_empty() => {
+                "pass: all is within the budgets".into()
+            }
+            Verdict::Pass if gate.fail_above.is_none() => {
+                format!("pass: the total grew by no more than {of_total}")
+            }
+            Verdict::Pass => format!("pass: no function that matters grew by more than {of_functions}"),
+        };
+        let advice = self.needs().map_or(String::new(), |needs| format!("; {needs} would tell"));
+        options.is_gate().then(|| verdict + &advice)
+    }
 
-/// How many samples or runs would settle an inconclusive verdict, if the figures stayed as they are.
-pub(super) fn needs(comparison: &Comparison) -> Option<String> {
-    let can_tell = comparison.verdict() == Verdict::Inconclusive && !comparison.judgement.is_swayed_by_loss;
-    let factor = comparison.judgement.more_data.filter(|_| can_tell)?;
-    let runs = comparison.runs[BASE].min(comparison.runs[NEW]);
-    let samples = comparison.judgement.samples;
-    let needed_runs = ((runs as f64 * factor).ceil() as usize).max(runs + 1);
-    if comparison.runs != [1, 1] {
-        return Some(format!("about {needed_runs} runs a side (now {runs})"));
+    /// How many samples or runs would settle an inconclusive verdict, if the figures stayed as they are.
+    pub(super) fn needs(&self) -> Option<String> {
+        let can_tell = self.verdict() == Verdict::Inconclusive && !self.judgement.is_swayed_by_loss;
+        let factor = self.judgement.more_data.filter(|_| can_tell)?;
+        let runs = self.runs[BASE].min(self.runs[NEW]);
+        let samples = self.judgement.samples;
+        let needed_runs = ((runs as f64 * factor).ceil() as usize).max(runs + 1);
+        if self.runs != [1, 1] {
+            return Some(format!("about {needed_runs} runs a side (now {runs})"));
+        }
+        // Fewer than three runs show nothing of their spread.
+        let with_runs = format!("{} repeated runs a side", needed_runs.max(3));
+        if samples > MOST_SAMPLES {
+            return Some(format!("about {with_runs}"));
+        }
+        let [now, needed] = [samples, (samples * factor / 50.0).ceil() * 50.0].map(count);
+        Some(format!("about {needed} samples a side (now {now}) or {with_runs}"))
     }
-    // Fewer than three runs show nothing of their spread.
-    let with_runs = format!("{} repeated runs a side", needed_runs.max(3));
-    if samples > MOST_SAMPLES {
-        return Some(format!("about {with_runs}"));
-    }
-    let [now, needed] = [samples, (samples * factor / 50.0).ceil() * 50.0].map(count);
-    Some(format!("about {needed} samples a side (now {now}) or {with_runs}"))
 }
 
 /// Puts findings into sentences.

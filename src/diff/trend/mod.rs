@@ -21,7 +21,8 @@ use super::table::Table;
 use super::{Basis, Comparison, DiffOptions, Matched, NamedFunction, Verdict, samples};
 use crate::error::Error;
 use crate::formats::writing::Homes;
-use crate::ir::{History, Map, Metric, Run, Set, Side};
+use crate::ir::{Account, History, Map, Metric, Run, Set, Side};
+use crate::text::base_name;
 use measurer::Measurer;
 use segments::Shift;
 use series::{AllSeries, Key};
@@ -179,7 +180,7 @@ impl Trend {
     fn end_of(&self, since: &str, commits: &[Range<usize>]) -> Result<usize, Error> {
         let runs = &self.history.runs;
         let has_stem = |run: &Run| {
-            let base_name = run.name.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
+            let base_name = base_name(&run.name);
             let endings = base_name.strip_prefix(since).and_then(|rest| rest.strip_prefix('.'));
             base_name == since || endings.is_some_and(|endings| endings.starts_with(char::is_alphabetic))
         };
@@ -208,6 +209,11 @@ impl Trend {
             None if self.options.comparing.is_gate() => Verdict::Inconclusive,
             None => Verdict::Pass,
         }
+    }
+
+    /// What became of every input.
+    pub fn account(&self) -> &Account {
+        &self.history.about.account
     }
 
     /// What its reader should know, such as which runs are gaps.

@@ -14,6 +14,7 @@ use crate::ingest::passes::{Ledger, Next, Passes};
 use crate::ingest::worker::Shared;
 use crate::ingest::{ReadOptions, Reading, sidecar};
 use crate::ir::{Packed, Set, Status};
+use crate::text::base_name;
 
 /// A file in a listing of yours, such as an object in a bucket. You fetch it for the batch that has it.
 #[derive(Clone, Debug)]
@@ -197,7 +198,7 @@ fn add_remote(
     for RemoteFile { url, bytes, role } in files {
         let name = match &role {
             Role::Listed(below) => Name::remote(&url, below, false),
-            _ => Name::remote(&url, url.rsplit('/').next().unwrap_or_default().as_ref(), true),
+            _ => Name::remote(&url, base_name(&url).as_ref(), true),
         };
         if sidecar::is_named_like_one(&name) {
             sidecar_urls.insert(url.clone());

@@ -15,16 +15,9 @@ use itertools::Itertools;
 use super::ids::{FileId, InputId, RootId};
 use super::library::{self, LibraryFile};
 use super::{Evidence, FileMatch, Origin, path};
+use crate::text::base_name;
 use joiner::Joiner;
 use likeness::FunctionNames;
-
-/// The outcome of joining files.
-pub(super) struct JoinedFiles {
-    pub matches: IndexVec<FileId, FileMatch>,
-    /// Per file, the file of its class whose full path is shown.
-    pub primary: IndexVec<FileId, FileId>,
-    pub joined_roots: Vec<Vec<String>>,
-}
 
 /// A recorded file.
 struct File<'a> {
@@ -61,11 +54,12 @@ impl File<'_> {
     }
 
     fn base_name(&self) -> &str {
-        path::base_name(self.in_library.as_ref().map_or(self.path, |file| &file.rest))
+        base_name(self.in_library.as_ref().map_or(self.path, |file| &file.rest))
     }
 }
 
-pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
+/// What each file is known as, and the groups of directories whose files were joined.
+pub(super) fn join(evidence: &Evidence) -> (IndexVec<FileId, FileMatch>, Vec<Vec<String>>) {
     let overrides: Vec<_> =
         evidence.overrides.iter().map(|(old, new)| (path::normalize(old), new.as_str())).collect();
     let mapped: IndexVec<FileId, Option<String>> =
@@ -96,10 +90,14 @@ pub(super) fn join(evidence: &Evidence) -> JoinedFiles {
     let file_match = |&id: &FileId| {
         let file = &files[id];
         let short = short_paths.as_ref().map_or(file.full(), |paths| paths[id]);
-        FileMatch { short: short.to_owned(), full: file.full().to_owned(), origin: file.origin() }
+        FileMatch {
+            short: short.to_owned(),
+            full: file.full().to_owned(),
+            origin: file.origin(),
+            primary: id,
+        }
     };
-    let matches = primary.iter().map(file_match).collect();
-    JoinedFiles { matches, primary, joined_roots: joiner.joined_roots() }
+    (primary.iter().map(file_match).collect(), joiner.joined_roots())
 }
 
 fn note_inputs_of_namesakes(evidence: &Evidence, files: &mut Files) {

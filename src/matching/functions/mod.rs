@@ -12,9 +12,8 @@ mod versions;
 use foldhash::{HashMap, HashMapExt};
 use index_vec::{IndexVec, index_vec};
 
-use super::files::JoinedFiles;
 use super::ids::FileId;
-use super::{Evidence, Origin, path};
+use super::{Evidence, FileMatch, Origin};
 use crate::ir::FunctionId;
 use members::{JoinedFile, MemberClasses};
 use versions::EditHints;
@@ -23,17 +22,20 @@ use versions::EditHints;
 type SetsByFile<'a> = IndexVec<FileId, &'a [Vec<FunctionId>]>;
 
 /// Per function, the one that stands for its class.
-pub(super) fn join(evidence: &Evidence, files: &JoinedFiles) -> IndexVec<FunctionId, FunctionId> {
+pub(super) fn join(
+    evidence: &Evidence,
+    files: &IndexVec<FileId, FileMatch>,
+) -> IndexVec<FunctionId, FunctionId> {
     let sets = sets_by_file(evidence);
     // The files of a class side by side, with its primary first.
     let mut by_class: Vec<FileId> = evidence.files.indices().collect();
-    by_class.sort_by_key(|&file| (files.primary[file], files.primary[file] != file));
+    by_class.sort_by_key(|&file| (files[file].primary, files[file].primary != file));
     let mut joined_files = Vec::new();
-    for class in by_class.chunk_by(|&a, &b| files.primary[a] == files.primary[b]) {
+    for class in by_class.chunk_by(|&a, &b| files[a].primary == files[b].primary) {
         let primary = class[0];
-        let infers = evidence.infer && files.matches[primary].origin != Origin::None;
+        let infers = evidence.infer && files[primary].origin != Origin::None;
         if class.len() > 1 || (infers && has_joinable_namesakes(evidence, primary, sets[primary])) {
-            let is_compiled = is_compiled(&files.matches[primary].full);
+            let is_compiled = is_compiled(&files[primary].full);
             joined_files.push(JoinedFile { infers, is_compiled, ..JoinedFile::new(evidence, class, &sets) });
         }
     }
@@ -111,6 +113,6 @@ fn is_same_workload(evidence: &Evidence, sets: &SetsByFile) -> bool {
 }
 
 fn is_compiled(file: &str) -> bool {
-    let extension = path::base_name(file).rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
     matches!(extension, "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "go" | "rs" | "s" | "S" | "zig")
 }
