@@ -32,7 +32,7 @@ pub(crate) fn bom_length(bytes: &[u8]) -> usize {
     }
 }
 
-/// The last part of a path that any system may have recorded.
+/// The last part of a file's or a directory's path that any system may have recorded.
 pub(crate) fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or_default()
+    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or_default()
 }

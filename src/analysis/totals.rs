@@ -11,8 +11,9 @@ pub(crate) struct Totals {
     /// With recursion counted once. For a call graph, what it recorded.
     pub inclusive: i64,
     pub calls: Calls,
-    /// Whether any of that cost is from inputs which did not record calls.
-    has_uncounted_cost: bool,
+    /// The parts of `own` and `inclusive` that come from inputs which recorded calls.
+    pub counted_own: i64,
+    pub counted_inclusive: i64,
     pub estimated: Estimated,
     pub has_estimated_calls: bool,
 }
@@ -27,7 +28,9 @@ impl Totals {
             _ => Certainty::estimated_if(self.has_estimated_calls),
         };
         // A mean is known only if the calls are those of all the cost, and the metric has any.
-        let has_means = !self.has_uncounted_cost && (self.own, self.inclusive) != (0, 0);
+        let has_means = self.own == self.counted_own
+            && self.inclusive == self.counted_inclusive
+            && (self.own, self.inclusive) != (0, 0);
         let per_call = |certainty: Certainty, cost: i64, count: i64| {
             if has_means && count > 0 {
                 certainty.max(calls).of(cost as f64 / count as f64)
@@ -45,10 +48,14 @@ impl Totals {
         }
     }
 
-    fn add(&mut self, own: i64, inclusive: i64, counted: bool) {
-        self.own += own;
-        self.inclusive += inclusive;
-        self.has_uncounted_cost |= !counted && (own, inclusive) != (0, 0);
+    fn add_own(&mut self, cost: i64, counted: bool) {
+        self.own += cost;
+        self.counted_own += if counted { cost } else { 0 };
+    }
+
+    fn add_inclusive(&mut self, cost: i64, counted: bool) {
+        self.inclusive += cost;
+        self.counted_inclusive += if counted { cost } else { 0 };
     }
 }
 
@@ -80,10 +87,10 @@ fn add_sampled(profile: &Profile, totals: &mut [Totals], places: &Places, metric
     );
     for (counted, sums) in all_sums {
         for (stack, value) in values(counted) {
-            totals[place(stack.index())].add(value, 0, counted);
+            totals[place(stack.index())].add_own(value, counted);
         }
         for stack in (1..sums.len()).filter(|&stack| outermost[stack]) {
-            totals[place(stack)].add(0, sums[stack], counted);
+            totals[place(stack)].add_inclusive(sums[stack], counted);
         }
     }
     for (stack, calls) in stack_entries(profile, |group| group.has_calls_for(&profile.metrics[metric])) {
@@ -118,7 +125,7 @@ fn add_recorded(
         let group = &profile.groups[id.index()];
         let function = profile.frames[frame.index()].function;
         let totals = &mut totals[places.of(frame)];
-        totals.add(values[metric], 0, group.counted);
+        totals.add_own(values[metric], group.counted);
         totals.estimated.own |= (group.estimated | profile.graph.estimated(id, function)).own;
     }
     for (row, node) in profile.graph.node_rows().enumerate() {
@@ -126,7 +133,7 @@ fn add_recorded(
         if let [totals] = &mut totals[places.within(node.function)] {
             let inclusive = costs.map_or(node.inclusive()[metric], |costs| costs.inclusive[row]);
             let group = &profile.groups[node.group.index()];
-            totals.add(0, inclusive, group.counted);
+            totals.add_inclusive(inclusive, group.counted);
             if group.has_calls_for(&profile.metrics[metric]) {
                 totals.calls += node.calls();
             }
@@ -165,7 +172,7 @@ fn add_inclusive_of_lines(
         if places.within(function).len() > 1 {
             let most = of_functions[function.index()];
             let totals = &mut totals[place];
-            totals.add(0, of_lines[place].min(most), false);
+            totals.inclusive += of_lines[place].min(most);
             totals.estimated.inclusive |=
                 is_estimated[place] || totals.estimated.own || of_lines[place] > most;
         }
