@@ -1,7 +1,7 @@
 //! Work on a stream of items, whose results one thread must take in order.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// With more helpers, the one thread that takes the results could not keep up.
 const MOST_HELPERS: usize = 6;
@@ -77,7 +77,7 @@ impl<T, U> Task<T, U> {
 
     /// Does the work or waits for it, and returns the result.
     fn finish(&self, work: impl Fn(T) -> U) -> U {
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut progress = super::lock(&self.progress);
         match progress.item.take() {
             Some(item) => work(item),
             None => progress.result.take().expect("the work has not panicked"),

@@ -2,6 +2,8 @@
 
 mod ahead;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use rayon::prelude::*;
 
 pub(crate) use ahead::in_order;
@@ -77,4 +79,9 @@ pub(crate) fn detached(work: impl FnOnce() + Send + 'static) {
     if rayon::current_num_threads() > 1 {
         rayon::spawn(work);
     }
+}
+
+/// Entries are inserted whole, so what a panicking thread held is still sound.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

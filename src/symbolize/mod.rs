@@ -28,8 +28,9 @@ mod unwind_tables;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::parallel::lock;
 use binary::Binary;
 use choice::Search;
 pub(crate) use clues::Clues;
@@ -212,9 +213,4 @@ impl Symbolizer {
         let open = || ObjectFile::open(&file.canonical()).map(|file| Binary::new(file, self.catalog()));
         cached.get_or_init(open).clone()
     }
-}
-
-/// Locks a cache. Entries are inserted whole, so one that a panicking thread held is still sound.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,5 +1,7 @@
 //! One chunk: its header, and all that can be read of it without the chunks before it.
 
+use std::sync::Mutex;
+
 use itertools::Itertools;
 
 use super::MAGIC;
@@ -9,9 +11,10 @@ use super::events::{Events, Kind, Tally, WantedLabels};
 use super::first_weights::Earlier;
 use super::periods::Periods;
 use super::stacks::class_name;
-use super::traces::Traces;
+use super::traces::{Known, Traces};
 use crate::formats::reading::binary::Bytes;
 use crate::ir::{Label, Map};
+use crate::parallel::lock;
 
 pub(super) const HEADER_BYTES: usize = 68;
 pub(super) const CUT: &str = "a chunk is cut short, and is lost with its names; was the process killed?";
@@ -109,11 +112,18 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn read(unparsed: Unparsed, wanted: WantedLabels) -> Result<Self, &'static str> {
+    /// `known` lacks the traces of the latest chunks, and may be of another JVM. It only spares work.
+    pub(super) fn read(
+        unparsed: Unparsed,
+        wanted: WantedLabels,
+        known: &Mutex<Known>,
+    ) -> Result<Self, &'static str> {
         let Unparsed { bytes, header, metadata, .. } = unparsed;
         let metadata = metadata.ok_or("a chunk's table of types is damaged")?;
         let constants = Constants::index(bytes, header.last_checkpoint, metadata).ok_or(DAMAGED)?;
-        let chunk = Self::resolve(Events::read(&constants, &header, wanted), constants, header);
+        let mut chunk = Self::resolve(Events::read(&constants, &header, wanted), constants, header);
+        let missing = chunk.traces.missing(&lock(known));
+        chunk.traces.decode(missing, &chunk.constants).ok_or(DAMAGED)?;
         // What is read of the constants from here on has all been read once.
         if chunk.constants.work_left.replace(u64::MAX) == 0 {
             return Err("a chunk's constants exceed the limit on work for a chunk of this size");

@@ -19,6 +19,8 @@ mod stacks;
 mod stage;
 mod traces;
 
+use std::sync::Mutex;
+
 use super::format::{Format, InputFormat};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Position, Sink};
 use crate::parallel;
@@ -47,10 +49,13 @@ fn read(input: &mut Input, sink: &mut Sink) -> Result<(), Fault> {
         WantedLabels { thread: sink.keeps("thread"), class: sink.keeps("class"), time: sink.log.is_some() };
     let is_heavy = input.fill(HEAVY_BYTES).len() >= HEAVY_BYTES;
     let mut chunks = Chunks::new(input, sink.budget.whole_bytes());
+    let known = Mutex::default();
     let mut stage = Stage::default();
     let size = |chunk: &Unparsed| chunk.bytes.len();
-    let parse = |chunk: Unparsed| (chunk.offset, Chunk::read(chunk, wanted));
-    parallel::in_order(&mut chunks, is_heavy, size, parse, |(offset, chunk)| stage.add(offset, chunk, sink))?;
+    let parse = |chunk: Unparsed| (chunk.offset, Chunk::read(chunk, wanted, &known));
+    parallel::in_order(&mut chunks, is_heavy, size, parse, |(offset, chunk)| {
+        stage.add(offset, chunk, &known, sink)
+    })?;
     if let Some((offset, cause)) = chunks.damage {
         sink.damage(Position::Byte(offset), &cause)?;
     }

@@ -1,14 +1,17 @@
 //! From a chunk's sums to metrics and stacks.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use super::chunk::Chunk;
 use super::columns::{self, Column};
 use super::events::Kind;
 use super::periods::Periods;
 use super::stacks::Resolver;
+use super::traces::Known;
 use crate::formats::reading::{Fault, Position, Sink, When};
-use crate::ir::{Extent, Metric, MetricId, Period, Set};
+use crate::ir::{Extent, Metric, MetricId, Period, Set, StackId};
+use crate::parallel::lock;
 
 /// What one file's chunks pass on to the next.
 #[derive(Default)]
@@ -33,6 +36,7 @@ impl Stage {
         &mut self,
         offset: u64,
         chunk: Result<Chunk, &str>,
+        known: &Mutex<Known>,
         sink: &mut Sink,
     ) -> Result<(), Fault> {
         let mut chunk = match chunk {
@@ -41,7 +45,8 @@ impl Stage {
         };
         self.periods = chunk.periods.unwrap_or(self.periods);
         self.leave_out_earlier_allocations(&mut chunk);
-        self.add_samples(&chunk, Position::Byte(offset), sink)?;
+        let stacks = self.resolver.stacks(&mut chunk, Position::Byte(offset), &mut lock(known), sink)?;
+        self.add_samples(&chunk, &stacks, sink)?;
         note_timing(&chunk, self.periods, sink);
         sink.record(16 * self.sampled_threads.len())?;
         chunk.damage.map_or(Ok(()), |cause| sink.damage(Position::Byte(offset), cause))
@@ -64,8 +69,7 @@ impl Stage {
         }
     }
 
-    fn add_samples(&mut self, chunk: &Chunk, at: Position, sink: &mut Sink) -> Result<(), Fault> {
-        let stacks = self.resolver.stacks(&chunk.traces, &chunk.constants, at, sink)?;
+    fn add_samples(&mut self, chunk: &Chunk, stacks: &[StackId], sink: &mut Sink) -> Result<(), Fault> {
         let groups: Vec<_> =
             chunk.label_sets.iter().map(|set| sink.group(set.labels.clone(), false)).collect();
         let cpu_time_period = columns::mean_cpu_time_period(&chunk.samples);
@@ -82,7 +86,7 @@ impl Stage {
             let has_default_state = chunk.label_sets[sample.labels].has_default_state;
             for (column, value) in columns::values(sample, has_default_state, periods).into_iter().flatten() {
                 let metric = self.metric(column, chunk.is_datadogs, sink)?;
-                let value = i64::try_from(value).map_err(|_| Fault::too_large(at))?;
+                let value = i64::try_from(value).map_err(|_| Fault::too_large(Position::Whole))?;
                 costs.push((metric, value));
             }
             sink.add(When::At(sample.time_ns), groups[sample.labels], stack, &costs);
