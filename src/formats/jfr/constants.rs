@@ -74,6 +74,7 @@ impl Constants {
     }
 
     /// An entry of the pool of the class at this place. A key that is not defined means null.
+    #[inline(always)]
     fn entry(&self, class: usize, key: u64) -> Option<Value<'_>> {
         Some(self.value_at(class, self.pools[class].get(&key)?))
     }
@@ -93,6 +94,7 @@ impl Constants {
 
 impl<'a> Value<'a> {
     /// What a key stands for; any other value is itself.
+    #[inline(always)]
     fn followed(mut self) -> Option<Self> {
         let Encoding::Key(class) = self.encoding else { return Some(self) };
         self.constants.entry(class, integer(&mut self.bytes)?)

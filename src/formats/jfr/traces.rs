@@ -7,7 +7,7 @@ use itertools::Itertools;
 use twox_hash::XxHash3_128;
 
 use super::constants::{Constants, Value};
-use super::metadata::{Encoding, integer};
+use super::metadata::{Encoding, Field, integer};
 use crate::formats::reading::text::line_number;
 use crate::ir::{Interner, Map, StackId};
 use crate::limits;
@@ -46,6 +46,8 @@ pub(super) struct Traces {
     /// By key, the places in `used`.
     numbers: Map<Option<u64>, usize>,
     pub frames: Interner<StoredFrame>,
+    /// A frame's place by its bytes, which is quicker than decoding it again.
+    by_bytes: Map<u128, u32>,
     /// By key, the hash of each method's names.
     pub methods: Map<u64, u64>,
     /// The key of the type of frame that says that a method was inlined.
@@ -96,9 +98,19 @@ impl Traces {
         let fields = &constants.metadata.classes[class].fields;
         let place_of = |name| fields.iter().position(|field| field.name == name && field.is_one_integer());
         let [method, line, frame_type] = ["method", "lineNumber", "type"].map(place_of);
+        let has_only_integers = fields.iter().all(Field::is_one_integer);
         let count = integer(&mut bytes).filter(|&count| count <= limits::STACK_DEPTH as u64)?;
         let mut numbers = Vec::with_capacity(count as usize);
         for _ in 0..count {
+            let packed = packed_integers(bytes.rest, fields.len()).filter(|_| has_only_integers);
+            if let Some((word, length)) = packed
+                && let Some(&number) = self.by_bytes.get(&word)
+            {
+                bytes.take(length as u64)?;
+                numbers.push(number);
+                continue;
+            }
+            let before = bytes.rest.len();
             let mut frame = StoredFrame::default();
             for (place, field) in fields.iter().enumerate() {
                 match Some(place) {
@@ -108,7 +120,11 @@ impl Traces {
                     _ => constants.metadata.skip_field(field, &mut bytes, 1)?,
                 }
             }
-            numbers.push(self.frames.intern(frame));
+            let number = self.frames.intern(frame);
+            if let Some((word, _)) = packed.filter(|&(_, length)| length == before - bytes.rest.len()) {
+                self.by_bytes.insert(word, number);
+            }
+            numbers.push(number);
         }
         Some(numbers)
     }
@@ -118,4 +134,29 @@ impl Traces {
 pub(super) fn names_of(method: Option<Value>) -> [Option<Value>; 3] {
     let field = |name| method?.field(name);
     [field("type").and_then(|class| class.field("name")), field("name"), field("descriptor")]
+}
+
+/// The bytes of the next `count` integers as one word, and their length, if they fit. An integer ends at a
+/// byte whose top bit is clear, so the length is wrong if one of them has nine bytes.
+#[inline]
+fn packed_integers(bytes: &[u8], count: usize) -> Option<(u128, usize)> {
+    let word = u128::from_le_bytes(*bytes.first_chunk()?);
+    let all_ends = !word & u128::from_le_bytes([0x80; 16]);
+    let without_lowest = |ends: u128, _| ends & ends.wrapping_sub(1);
+    let ends = (1..count).fold(all_ends, without_lowest);
+    let up_to_last_end = ends ^ ends.checked_sub(1)?;
+    Some((word & up_to_last_end, ends.trailing_zeros() as usize / 8 + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packed_integers_leave_out_what_follows() {
+        let mut bytes = [0x85; 16];
+        bytes[..5].copy_from_slice(&[0x81, 0x02, 0x03, 0x00, 0x04]);
+        assert_eq!(packed_integers(&bytes, 3), Some((0x0003_0281, 4)));
+        assert_eq!(packed_integers(&bytes, 5), None);
+    }
 }
