@@ -30,7 +30,7 @@ impl Pattern {
     }
 
     /// Whether it matches anywhere in a text.
-    pub fn is_match(&self, text: &str) -> bool {
+    pub(crate) fn is_match(&self, text: &str) -> bool {
         self.0.is_match(text)
     }
 }
@@ -46,17 +46,9 @@ impl FromStr for Pattern {
 /// A text in which `*` stands for any characters. All others stand for themselves, as the brackets of a test's
 /// name `test_pay[2]` must.
 #[derive(Clone, Debug, serde::Deserialize)]
-pub(crate) struct Glob(String);
+pub(crate) struct Glob(pub String);
 
 impl Glob {
-    pub(crate) fn new(text: &str) -> Self {
-        Self(text.into())
-    }
-
-    pub(crate) fn text(&self) -> &str {
-        &self.0
-    }
-
     /// Whether it matches the whole of a text.
     pub(crate) fn is_match(&self, text: &str) -> bool {
         let mut pieces = self.0.split('*');

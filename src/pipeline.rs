@@ -39,8 +39,6 @@ pub struct Pipeline {
     split_by: Vec<String>,
     /// Whether some output holds labels that no option names.
     outputs_hold_labels: bool,
-    /// Whose order the outputs hold unasked.
-    orders: Orders,
     is_side_by_side: bool,
 }
 
@@ -61,7 +59,6 @@ impl Pipeline {
             filters: Filters::new(shaping)?,
             split_by: Vec::new(),
             outputs_hold_labels: false,
-            orders: Orders::None,
             is_side_by_side: false,
         })
     }
@@ -77,7 +74,7 @@ impl Pipeline {
     #[must_use]
     pub fn reading_for(mut self, outputs: &[&FileType], lines: bool) -> Self {
         self.outputs_hold_labels = outputs.iter().any(|output| output.has(Feature::AllLabels));
-        self.orders = outputs.iter().map(|output| Self::orders_in(output)).max().unwrap_or_default();
+        self.reading.orders = outputs.iter().map(|output| Self::orders_in(output)).max().unwrap_or_default();
         let is_by_function =
             |output: &&FileType| output.has(Feature::OneMetric) && !output.has(Feature::RunningLines);
         self.reading.is_never_read_back =
@@ -130,7 +127,7 @@ impl Pipeline {
         let mut options = self.reading.clone();
         options.labels = [self.named_labels(), self.selecting_labels()].concat();
         options.all_labels |= self.outputs_hold_labels;
-        options.orders = self.as_asked(self.orders);
+        options.orders = self.as_asked(options.orders);
         options
     }
 

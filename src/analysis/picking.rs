@@ -8,7 +8,7 @@ impl Pattern {
     /// By [`FunctionId::index`](crate::FunctionId::index), whether it matches a function's name, its file or
     /// its binary, as in pprof. The file counts both as it was recorded and as tables show it. Template arguments
     /// count only for a pattern that has a `<`.
-    pub fn picks(&self, profile: &Profile) -> Vec<bool> {
+    pub(crate) fn picks(&self, profile: &Profile) -> Vec<bool> {
         let is_match = |text: &str| !text.is_empty() && self.is_match(text);
         let names_arguments = self.0.as_str().contains('<');
         let is_picked = |id| {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::unpack::over_limit;
 use crate::formats::reading::{Bounded, Input, Seekable};
 use crate::limits::{Budget, HOW_TO_LIFT, MEMBERS};
 
@@ -46,7 +45,7 @@ impl ZipMember {
 
 fn count_member(budget: &Budget) -> io::Result<()> {
     let too_many = || format!("it has more than the limit of {MEMBERS} members; {HOW_TO_LIFT}");
-    if budget.add_member() { Ok(()) } else { Err(over_limit(too_many())) }
+    if budget.add_member() { Ok(()) } else { Err(io::Error::other(too_many())) }
 }
 
 /// A zip's regular files, each with its path and unpacked size. Its table of contents is at its end.

@@ -145,7 +145,7 @@ pub(crate) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Re
     let are_many = candidates.len() > 500;
     let mut first_paths: Map<FileId, Arc<str>> = Map::default();
     for (metadata, mut name) in
-        crate::parallel::map(candidates, are_many, |name| (identify(name.path()), name))
+        crate::parallel::map(candidates, are_many, |name| (identify(&name.file), name))
     {
         let (id, metadata) = match metadata {
             Ok(identified) => identified,
@@ -165,8 +165,8 @@ pub(crate) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Re
         } else {
             first_paths.insert(id, name.text.clone());
             let origin = match metadata.is_file() {
-                true => Origin::File(name.path().into()),
-                false => Origin::Pipe(Pipe::new(Some(name.path())).into()),
+                true => Origin::File(name.file.clone().into()),
+                false => Origin::Pipe(Pipe::new(Some(name.file.clone())).into()),
             };
             found.jobs.push(Job::new(name, origin, metadata.len()));
             continue;
@@ -178,7 +178,7 @@ pub(crate) fn discover(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Re
 
 /// A path that cannot be looked at. A dangling link is harmless unless it is named like a profile.
 fn unreadable(name: Name, error: &std::io::Error) -> Outcome {
-    if !name.is_named && name.path().is_symlink() {
+    if !name.is_named && name.file.is_symlink() {
         Outcome::unrecognised(name, &format!("a link that cannot be followed: {error}")).loud(true)
     } else {
         Outcome::failed_with(name, error, format!("cannot be opened: {error}"))

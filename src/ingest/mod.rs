@@ -118,7 +118,7 @@ pub(crate) fn read_side(
     let lots: Vec<_> = workers.into_iter().flat_map(|worker| worker.lots).collect::<Result<_, _>>()?;
 
     // Only a warning about addresses without a name needs the sum of all runs.
-    let sum = passes.has_symbolized().then(|| Packed::sum(lots.iter().map(|lot: &Lot| &lot.costs)));
+    let sum = (!passes.findings.is_empty()).then(|| Packed::sum(lots.iter().map(|lot: &Lot| &lot.costs)));
     let (about, error) = passes.conclude(sum.transpose()?.as_mut());
     let account = about.account.clone();
     let side = match options.has_runs() {

@@ -19,7 +19,7 @@ pub(super) struct Name {
     pub text: Arc<str>,
     /// The file that is or holds it, or the empty path. A URL stands as a path: `/s3/bucket/a.prof`.
     #[serde(with = "packing::path")]
-    file: PathBuf,
+    pub file: PathBuf,
     /// Whether that file is on no disk, and has to be fetched.
     pub is_remote: bool,
     pub id: Option<FileId>,
@@ -68,17 +68,6 @@ impl Name {
         Self { text, inner, member: self.member.join(path), is_named: false, position, ..self.clone() }
     }
 
-    /// The file on disk that is or holds it, or the empty path.
-    pub(super) fn path(&self) -> &Path {
-        &self.file
-    }
-
-    /// Makes it lead to its file from any working directory. Messages show it as before.
-    pub(super) fn anchor(&mut self) -> std::io::Result<()> {
-        self.file = std::path::absolute(&self.file)?;
-        Ok(())
-    }
-
     pub(super) fn is_member(&self) -> bool {
         !self.member.as_os_str().is_empty()
     }
@@ -116,7 +105,7 @@ impl Name {
 
     /// Its absolute path, with archives as directories.
     pub(super) fn absolute(&self) -> PathBuf {
-        let path = self.path();
+        let path = &*self.file;
         let directory =
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let file = match self.is_remote {

@@ -101,7 +101,7 @@ impl Outcome {
             format: self.format,
             named: name.is_named,
             messages: self.messages,
-            file: name.id.map(|_| name.path().to_owned()),
+            file: name.id.map(|_| name.file.clone()),
             file_id: name.id,
             inner_path: name.inner,
         });

@@ -70,7 +70,7 @@ pub(super) struct Passes {
     /// Of the last pass whose cost counts.
     outcomes: Vec<Outcome>,
     pub sidecars: BTreeMap<String, Vec<Label>>,
-    findings: Vec<Finding>,
+    pub findings: Vec<Finding>,
     conflicts: BTreeSet<String>,
     account: Account,
 }
@@ -159,10 +159,6 @@ impl Passes {
             jobs[index].task = task(Arc::new(files));
         }
         jobs
-    }
-
-    pub(super) fn has_symbolized(&self) -> bool {
-        !self.findings.is_empty()
     }
 
     /// The recordings and the account of the whole run, and the error that makes it unusable, if one does.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::SpooledTempFile;
@@ -24,9 +24,9 @@ struct State {
 }
 
 impl Pipe {
-    pub(super) fn new(path: Option<&Path>) -> Self {
+    pub(super) fn new(path: Option<PathBuf>) -> Self {
         let state = State { source: None, copy: Ok(SpooledTempFile::new(BYTES_IN_MEMORY)) };
-        Self { path: path.map(Path::to_owned), state: Mutex::new(state) }
+        Self { path, state: Mutex::new(state) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -65,7 +65,7 @@ impl Recognised {
     ) -> Sink<'a> {
         let mut sink =
             Sink::new(&mut tables.builder, &mut tables.caches, &shared.context, budget, &self.labels);
-        sink.path = Some(self.name.path()).filter(|path| !path.as_os_str().is_empty());
+        sink.path = Some(&*self.name.file).filter(|path| !path.as_os_str().is_empty());
         sink.input = shared.context.keeps(SOURCE).then(|| InputId(self.name.text.clone()));
         if self.is_by_weight {
             sink.findings.lacks_clock = shared.context.window.is_some();
@@ -134,7 +134,7 @@ impl Recognised {
         // Collapsed stacks are the one output that may bear no mark.
         let may_be_noted = self.stamps == Stamps::Never && self.name.id.is_some() && !self.name.is_member();
         outcome.is_output =
-            self.repeats.is_some() || may_be_noted && platform::is_noted_as_output(self.name.path());
+            self.repeats.is_some() || may_be_noted && platform::is_noted_as_output(&self.name.file);
         outcome.total = committed.main_total(findings.default_metric.as_ref());
         outcome.cumulative = findings.cumulative;
         outcome.ticks = findings.ticks;

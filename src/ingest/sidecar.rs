@@ -50,7 +50,7 @@ pub(super) fn parse(head: Head) -> Result<Vec<Label>, String> {
 
 /// The labels beside a file on disk. A sidecar that is damaged is reported where the walk meets it.
 pub(super) fn beside(name: &Name) -> Vec<Label> {
-    let path = name.path();
+    let path = &name.file;
     let is_compressed = path.extension().is_none_or(|ending| ending != "pstat");
     let plain = if is_compressed { path.with_extension("") } else { path.into() };
     let read = |ending: &str| {

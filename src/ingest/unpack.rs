@@ -9,11 +9,6 @@ use crate::formats::foreign;
 use crate::formats::reading::{Bounded, Input};
 use crate::limits::{Budget, LAYERS};
 
-/// The error of a stream that exceeds a limit, which fails the file. A cut stream only shortens it.
-pub(super) fn over_limit(cause: impl Into<String>) -> io::Error {
-    io::Error::other(cause.into())
-}
-
 /// Adds what a pipe gives to its budget.
 pub(super) struct Metered<'a, R>(pub R, pub &'a Budget);
 
@@ -98,7 +93,7 @@ pub(super) fn plain<'a>(
 pub(super) fn descend(layers: &mut usize) -> io::Result<()> {
     *layers += 1;
     if *layers > LAYERS {
-        return Err(over_limit(format!("it is packed in more than the limit of {LAYERS} layers")));
+        return Err(io::Error::other(format!("it is packed in more than the limit of {LAYERS} layers")));
     }
     Ok(())
 }

@@ -114,7 +114,7 @@ impl Pipeline {
         let is_kept = |label: &Label| label.sticky || Some(&*label.key) != pooled;
         let unpack = |costs: &mut Vec<Packed>| {
             let part = matching.unpack(costs)?;
-            if !self.shaping.select.is_empty() && self.selected(part.clone()).groups.is_empty() {
+            if !self.shaping.select.is_empty() && !transform::selects_any(&part, &self.shaping.select) {
                 costs.clear();
             }
             Ok(keep_labels(part, is_kept))

@@ -102,11 +102,17 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     selected
 }
 
+/// Whether [`select`] would keep any group.
+pub(crate) fn selects_any(profile: &Profile, wanted: &[(String, String)]) -> bool {
+    let wanted = with_globs_expanded(profile, wanted);
+    profile.groups.iter().any(|group| is_selected(&wanted, |key, value| has_label(group, key, value)))
+}
+
 /// Puts the values that a glob matches in its place, unless it is a value itself or matches none.
 fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(String, String)> {
     let mut expanded = Vec::new();
     for (key, value) in wanted {
-        let glob = Glob::new(value);
+        let glob = Glob(value.clone());
         let labels =
             profile.groups.iter().flat_map(|group| &group.labels).filter(|label| *label.key == **key);
         let mut values: BTreeSet<&str> =

@@ -53,7 +53,7 @@ impl<'a> Scope<'a> {
         [function, file, test]: [&'a Option<Glob>; 3],
         say: impl Fn(&str) -> String,
     ) -> Self {
-        let any_ending = file.as_ref().map(|file| Glob::new(&format!("*/{}", file.text())));
+        let any_ending = file.as_ref().map(|file| Glob(format!("*/{}", file.0)));
         let is_named = |place: usize| {
             let id = table.function(place);
             let name = table.profile.name(id);
@@ -66,7 +66,7 @@ impl<'a> Scope<'a> {
                 && any_ending.as_ref().is_none_or(is_in)
         };
         let keys = ["function", "file", "test"].into_iter().zip([function, file, test]);
-        let text = keys.filter_map(|(key, glob)| Some(format!("{key} {}", glob.as_ref()?.text()))).join(", ");
+        let text = keys.filter_map(|(key, glob)| Some(format!("{key} {}", glob.as_ref()?.0))).join(", ");
         Self {
             places: (function.is_some() || file.is_some()).then(|| (0..table.len()).map(is_named).collect()),
             test: test.as_ref(),

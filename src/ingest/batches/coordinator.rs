@@ -84,7 +84,8 @@ impl Coordinator {
                 let name = &job.name.text;
                 return Err(Error::Option(format!("{name} is a pipe, which no other process can read")));
             }
-            job.name.anchor()?;
+            // Messages show it as before.
+            job.name.file = std::path::absolute(&job.name.file)?;
         }
         let sidecar_urls = add_remote(remote, &filter, options, &mut found);
         let (passes, first_jobs) = Passes::new(found, options);

@@ -84,7 +84,7 @@ pub fn read(
     let mut jobs = Vec::new();
     for job in batch.jobs {
         if !job.name.is_remote {
-            jobs.push(Job { origin: Origin::File(job.name.path().into()), ..job });
+            jobs.push(Job { origin: Origin::File(job.name.file.clone().into()), ..job });
             continue;
         }
         match next_fetched()? {

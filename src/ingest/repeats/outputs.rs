@@ -13,8 +13,10 @@
 //! An output that a walk finds among recordings, but that is not made of them, is most likely left from before
 //! they were recorded anew. It is *stale*. Nothing tells whether it is meant to count, so that is a conflict too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::Files;
 use crate::formats::reading::Repeats;
@@ -61,12 +63,14 @@ pub(super) fn leave_out(files: &mut Files) {
         (outcome.is_damaged(), gives_way, loss.unwrap_or(BY_FIDELITY.len()), catalogue.lists[file].len())
     });
 
-    let surroundings = Surroundings::new(files);
+    let found = files.all.iter().filter(|outcome| !outcome.is_output && !outcome.name.is_named);
+    let surroundings =
+        found.map(|outcome| (walk_and_run(outcome, files), outcome.name.absolute())).into_group_map();
     let mut undecided = Vec::new();
     for file in outputs {
         if catalogue.has_all_of(file, files) {
             files.leave_out(file, HELD_BY_OTHERS.into());
-        } else if surroundings.make_stale(files.all[file]) || !catalogue.admit(file, files) {
+        } else if is_stale(files.all[file], &surroundings, files) || !catalogue.admit(file, files) {
             undecided.push(file);
         }
     }
@@ -75,7 +79,7 @@ pub(super) fn leave_out(files: &mut Files) {
         let outcome = files.all[file];
         if catalogue.has_all_of(file, files) {
             files.leave_out(file, HELD_BY_OTHERS.into());
-        } else if !surroundings.make_stale(outcome) {
+        } else if !is_stale(outcome, &surroundings, files) {
             if let Some(other) = catalogue.overlaps(file, files).into_keys().next() {
                 files.overlap(file, other, CROSSING);
             }
@@ -212,46 +216,32 @@ fn components(path: &str) -> PathBuf {
     Path::new(&path).components().filter(|part| matches!(part, Component::Normal(_))).collect()
 }
 
-/// Where the recordings lie that walks have found.
-struct Surroundings {
-    has_runs: bool,
-    /// By the input that was walked and the run, their absolute paths.
-    recordings: Map<(PathBuf, PathBuf), Vec<PathBuf>>,
+/// The absolute paths of the recordings that walks have found, by their [`walk_and_run`].
+type Surroundings = HashMap<(PathBuf, PathBuf), Vec<PathBuf>>;
+
+/// The input that was walked to a file, and the run that it is of.
+fn walk_and_run(outcome: &Outcome, files: &Files) -> (PathBuf, PathBuf) {
+    (outcome.name.root(), outcome.name.lot(files.options.has_runs()))
 }
 
-impl Surroundings {
-    fn new(files: &Files) -> Self {
-        let mut all = Self { has_runs: files.options.has_runs(), recordings: Map::default() };
-        for outcome in files.all.iter().filter(|outcome| !outcome.is_output && !outcome.name.is_named) {
-            let key = all.key(outcome);
-            all.recordings.entry(key).or_default().push(outcome.name.absolute());
-        }
-        all
+/// A stored profile is there to be merged, so it is stale only if it was made where the recordings now lie.
+fn is_stale(output: &Outcome, surroundings: &Surroundings, files: &Files) -> bool {
+    let found = surroundings.get(&walk_and_run(output, files)).filter(|_| !output.name.is_named);
+    let Some(found) = found else { return false };
+    if output.repeats != Some(Repeats::Shard) {
+        return true;
     }
-
-    fn key(&self, outcome: &Outcome) -> (PathBuf, PathBuf) {
-        (outcome.name.root(), outcome.name.lot(self.has_runs))
-    }
-
-    /// A stored profile is there to be merged, so it is stale only if it was made where the recordings now lie.
-    fn make_stale(&self, output: &Outcome) -> bool {
-        let found = self.recordings.get(&self.key(output)).filter(|_| !output.name.is_named);
-        let Some(found) = found else { return false };
-        if output.repeats != Some(Repeats::Shard) {
-            return true;
-        }
-        let own_place = output.name.absolute();
-        let directories: Set<&Path> = found.iter().filter_map(|path| path.parent()).collect();
-        let paths: Set<&str> = output.recordings.iter().map(|recording| &*recording.path).collect();
-        paths.into_iter().any(|recorded| {
-            let path = components(recorded);
-            match path.parent().filter(|directory| !directory.as_os_str().is_empty()) {
-                Some(directory) => directories.iter().any(|found| found.ends_with(directory)),
-                None if recorded.starts_with("./") => {
-                    own_place.parent().is_some_and(|own| directories.contains(own))
-                }
-                None => found.contains(&own_place.with_file_name(&path)),
+    let own_place = output.name.absolute();
+    let directories: Set<&Path> = found.iter().filter_map(|path| path.parent()).collect();
+    let paths: Set<&str> = output.recordings.iter().map(|recording| &*recording.path).collect();
+    paths.into_iter().any(|recorded| {
+        let path = components(recorded);
+        match path.parent().filter(|directory| !directory.as_os_str().is_empty()) {
+            Some(directory) => directories.iter().any(|found| found.ends_with(directory)),
+            None if recorded.starts_with("./") => {
+                own_place.parent().is_some_and(|own| directories.contains(own))
             }
-        })
-    }
+            None => found.contains(&own_place.with_file_name(&path)),
+        }
+    })
 }
