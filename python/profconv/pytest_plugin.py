@@ -17,9 +17,9 @@ import os
 import re
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -29,6 +29,10 @@ CLOCKS = ("cpu", "wall")
 DEFAULT_CLOCK = "wall" if sys.platform == "win32" else "cpu"
 # With the hash and the endings, a file's name stays well below the usual limit of 255 bytes.
 LONGEST_NAME = 100
+# A frame of so many slots gets a chunk of twice its size, which has room for some thousand more frames.
+LARGE_FRAME = 1 << 16
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -105,6 +109,17 @@ def tear_down(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestRep
     return pytest.TestReport.from_item_and_call(item, call)
 
 
+def with_room_for_frames(function: Function) -> Function:
+    """Put the frames of all that a function calls into one chunk of memory.
+
+    CPython 3.11 keeps frames in chunks of 16 KiB. A call that just does not fit maps a chunk and unmaps it
+    again, which takes microseconds. Which call that is depends on the depth of the stack, so xdist or a new
+    middleware would make an unchanged function slower.
+    """
+    function.__code__ = function.__code__.replace(co_stacksize=LARGE_FRAME)
+    return function
+
+
 class Recorder:
     """The hooks that are active with --profconv."""
 
@@ -121,6 +136,7 @@ class Recorder:
         for item in items:
             settings(item)
 
+    @with_room_for_frames
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         for path in self.files_of(item):
             path.unlink(missing_ok=True)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from pytest import mark
+
 import profconv
 from support import command_rows, make
 
@@ -114,3 +116,32 @@ def test_the_label_does_not_depend_on_where_the_directory_is():
     command = [sys.executable, "-m", "pytest", "test_one.py", "--profconv", "../prof"]
     subprocess.run(command, cwd="project", check=True)
     assert [row["test"] for row in command_rows("prof", "--by", "test")] == ["test_one.py::test_one"]
+
+
+AT_EVERY_DEPTH = """
+import resource
+
+def leaf():
+    pass
+
+leaf.__code__ = leaf.__code__.replace(co_stacksize=40)
+
+def faults_at(depth):
+    if depth:
+        return faults_at(depth - 1)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(500):
+        leaf()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+def test_calls():
+    assert max(faults_at(depth) for depth in range(400)) < 250
+"""
+
+
+@mark.skipif(sys.platform == "win32", reason="Windows has no getrusage")
+def test_no_call_has_to_map_memory_for_its_frame_whatever_the_depth():
+    make("test_depths.py", AT_EVERY_DEPTH)
+    done = pytest("--profconv=prof")
+    assert "1 passed" in done.stdout
+    assert "could not be repeated" not in done.stdout
