@@ -37,9 +37,9 @@ pub(crate) fn without_tier(frame: &str) -> (&str, bool) {
 /// `Shop$$Lambda.apply`.
 pub(crate) fn without_run_marks(name: &str) -> Cow<'_, str> {
     let mut name = Cow::Borrowed(name);
-    // Most names are turned away by a search for one byte, which is much the faster.
-    let is_accessor = name.contains('A') && name.contains("Accessor");
-    if !name.contains('$') && !is_accessor {
+    // Most names are turned away by a search for single bytes, which is much the faster.
+    let is_mark = |at: usize| name[at..].starts_with('$') || name[at..].starts_with("Accessor");
+    if !memchr::memchr2_iter(b'$', b'A', name.as_bytes()).any(is_mark) {
         return name;
     }
     for mark in GENERATED.split(' ') {

@@ -221,7 +221,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Stages a cost, through the log if there is one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, when: When, group: GroupId, stack: StackId, values: &[(MetricId, i64)]) {
         match &mut self.log {
             Some(log) => log.add(when, group, stack, values.iter().copied()),

@@ -1,8 +1,11 @@
 //! Small pieces of text parsing, on bytes, since profiles need not be UTF-8.
 
 use std::convert::Infallible;
+use std::hash::BuildHasher;
+use std::ops::Range;
 
-use crate::ir::Map;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 /// What is said of a last line without a line break.
 pub(crate) const CUT_LINE: &str = "the last line is cut short; was the process killed?";
@@ -110,8 +113,10 @@ const MEMO_BYTES: usize = 32 << 20;
 #[derive(educe::Educe)]
 #[educe(Default(bound(false)))]
 pub(crate) struct Memo<T> {
-    meanings: Map<Box<[u8]>, T>,
-    bytes: usize,
+    keys: Vec<u8>,
+    /// Each with its key's place in `keys`.
+    meanings: HashTable<(Range<usize>, T)>,
+    hasher: RandomState,
 }
 
 impl<T: Copy> Memo<T> {
@@ -131,15 +136,19 @@ impl<T: Copy> Memo<T> {
     /// The same, where a failure has a cause.
     #[inline]
     pub(crate) fn try_get<E>(&mut self, key: &[u8], parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        if let Some(&meaning) = self.meanings.get(key) {
+        let Self { keys, meanings, hasher } = self;
+        let hash = hasher.hash_one(key);
+        if let Some(&(_, meaning)) = meanings.find(hash, |(place, _)| keys[place.clone()] == *key) {
             return Ok(meaning);
         }
         let meaning = parse()?;
-        if self.bytes > MEMO_BYTES {
-            *self = Self::default();
+        if keys.len() + 48 * meanings.len() > MEMO_BYTES {
+            keys.clear();
+            meanings.clear();
         }
-        self.bytes += 48 + key.len();
-        self.meanings.insert(key.into(), meaning);
+        let place = keys.len()..keys.len() + key.len();
+        keys.extend_from_slice(key);
+        meanings.insert_unique(hash, (place, meaning), |(place, _)| hasher.hash_one(&keys[place.clone()]));
         Ok(meaning)
     }
 }

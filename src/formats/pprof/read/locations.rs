@@ -1,5 +1,7 @@
 //! A profile's functions, mappings and locations, as frames.
 
+use itertools::Itertools;
+
 use super::File;
 use super::wire::{self, Value};
 use crate::formats::reading::native::{Region, unresolved, without_deleted};
@@ -152,23 +154,18 @@ fn missing(kind: &str, id: u64) -> Fault {
 }
 
 fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<FunctionId>, Fault> {
-    let mut by_id = ById::default();
-    // Many functions can name one long string, so each is interned once.
-    let mut string_ids = vec![None; file.strings.len()];
-    for message in &file.functions {
-        let mut string = |index: u64| {
-            let text = file.string(index)?;
-            Ok::<_, Fault>(
-                *string_ids[index as usize].get_or_insert_with(|| sink.builder.strings.intern_bytes(text)),
-            )
-        };
-        let [id, name, system_name, path, line] = wire::scalars(message)?;
-        let mut function = Function {
-            name: string(name)?,
-            system_name: string(system_name)?,
-            file: string(path)?,
-            line: line_number(line as i64),
-        };
+    let fields: Vec<[u64; 5]> = file.functions.iter().map(|message| wire::scalars(message)).try_collect()?;
+    // The other strings can be the values of millions of labels.
+    let mut texts = vec![&[][..]; file.strings.len()];
+    for &index in fields.iter().flat_map(|fields| &fields[1..4]) {
+        let text = file.string(index)?;
+        texts[index as usize] = text;
+    }
+    let ids = sink.builder.strings.intern_all(texts.into_iter());
+    let mut functions = Vec::with_capacity(fields.len());
+    for &[_, name, system_name, path, line] in &fields {
+        let [name, system_name, file] = [name, system_name, path].map(|index| ids[index as usize]);
+        let mut function = Function { name, system_name, file, line: line_number(line as i64) };
         if function.name == StrId::default() || function.name == function.system_name {
             function.name = std::mem::take(&mut function.system_name);
         }
@@ -179,7 +176,11 @@ fn functions(file: &File, sink: &mut Sink, is_marked: bool) -> Result<ById<Funct
         if is_marked {
             function = suffix::original(function, &mut sink.builder.strings);
         }
-        by_id.insert(id, sink.builder.function(function), "function")?;
+        functions.push(function);
+    }
+    let mut by_id = ById::default();
+    for ([id, ..], function) in fields.into_iter().zip(sink.builder.functions(functions)) {
+        by_id.insert(id, function, "function")?;
     }
     Ok(by_id)
 }

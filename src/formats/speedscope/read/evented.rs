@@ -118,7 +118,7 @@ impl Timeline {
         is_in_turn
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, frame: u32, stacks: &mut Stacks) {
         let stack = stacks.child(self.stack(), frame);
         if stacks.sums.len() <= stack as usize {
