@@ -14,7 +14,7 @@ use crate::ir::Map;
 /// The share of the total below which calls get no context of their own.
 const SMALLEST_CONTEXT: f64 = 3e-4;
 /// The most pairs of a context and a callee in a whole profile, apart from those allowed for each arc.
-const PAIR_BUDGET: f64 = 12_000.0;
+const PAIR_BUDGET: f64 = 30_000.0;
 /// The part of each callee that ignores the pairing, so that the fit can undo a wrong one.
 const SMOOTHING: f64 = 0.04;
 
@@ -111,7 +111,7 @@ pub(super) fn split(
         flows,
         smallest_context: SMALLEST_CONTEXT.max(3.0 * smallest_stack),
         smallest_branch: smallest_stack,
-        pairs_left: (PAIR_BUDGET * share) as usize + 2 * arcs,
+        pairs_left: (PAIR_BUDGET * share) as usize + 4 * arcs,
         contexts: Contexts {
             of_arc: vec![ByNesting::default(); arcs],
             own_shares: Vec::new(),
