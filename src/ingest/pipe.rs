@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use tempfile::SpooledTempFile;
+
+use crate::parallel::lock;
 
 /// More than this goes to a temporary file that has no name.
 const BYTES_IN_MEMORY: usize = 4 << 20;
@@ -29,13 +31,9 @@ impl Pipe {
         Self { path, state: Mutex::new(state) }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Its bytes from the start.
     pub(super) fn open(&self) -> io::Result<&Self> {
-        let State { source, copy } = &mut *self.state();
+        let State { source, copy } = &mut *lock(&self.state);
         let gone = |reason| io::Error::other(format!("a second pass needs a copy of it: {reason}"));
         copy.as_mut().map_err(gone)?.rewind()?;
         *source = match &self.path {
@@ -49,13 +47,13 @@ impl Pipe {
 
     /// Says that no later pass will come.
     pub(super) fn stop_copying(&self) {
-        self.state().copy = Err("none was kept".into());
+        lock(&self.state).copy = Err("none was kept".into());
     }
 }
 
 impl Read for &Pipe {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let State { source, copy } = &mut *self.state();
+        let State { source, copy } = &mut *lock(&self.state);
         if let length @ 1.. = copy.as_mut().map_or(Ok(0), |copy| copy.read(into))? {
             return Ok(length);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::formats::reading::native::{Region, unresolved};
 use crate::formats::reading::places::{Origin, Place, frames_at};
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Position, Sink, check_depth};
 use crate::ir::{Interner, StackId};
 use crate::limits;
 
@@ -134,9 +134,7 @@ impl Native {
         let mut path = Vec::new();
         for &site in sites {
             path.extend(self.walk(site));
-            if path.len() > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(Position::Whole));
-            }
+            check_depth(path.len(), Position::Whole)?;
             let mut stack = site.python_stack;
             while let Some((address, place)) = path.pop() {
                 let chain = match place {

@@ -6,7 +6,7 @@ use super::wire::{self, Value};
 use super::{File, SampleType};
 use crate::formats::reading::shortcut::{Cursor, Shortcuts};
 use crate::formats::reading::text::Memo;
-use crate::formats::reading::{Fault, Position, Sink};
+use crate::formats::reading::{Fault, Position, Sink, check_depth};
 use crate::ir::Label;
 use crate::limits;
 use crate::text::decode;
@@ -67,9 +67,7 @@ pub(super) fn read(
             let missing = || Fault::new(at, format!("a sample names location {id}, which does not exist"));
             let frames = locations.frames(id).ok_or_else(missing)?;
             depth += frames.len();
-            if depth > limits::STACK_DEPTH {
-                return Err(Fault::too_deep(at));
-            }
+            check_depth(depth, at)?;
             for &frame in frames {
                 if ends_at.as_mut().is_some_and(|ends_at| ends_at(frame)) {
                     break 'stack;
