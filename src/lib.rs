@@ -109,6 +109,7 @@ pub use transform::{Part, RollUpKey, RollUpRow, ShapeOptions, Split};
 pub mod frontend {
     pub use crate::analysis::percent;
     pub use crate::formats::InputFormat;
+    pub use crate::formats::marks::holdings;
     pub use crate::formats::table::sheet;
     pub use crate::formats::writing::names::printable;
     pub use crate::formats::writing::{SortKey, compressed};

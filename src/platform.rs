@@ -29,16 +29,17 @@ impl FileId {
 }
 
 /// Leaves a note on a finished file that profconv wrote it, since some formats have no room to say so.
-/// A file system that keeps no such notes is no error.
-pub(crate) fn note_as_output(path: &Path) {
+/// A file system that keeps no such notes is no error, and one that has no room for the `remark` goes without it.
+pub(crate) fn note_as_output(path: &Path, remark: &str) {
     if let Some(state) = state_of(path) {
-        let _ = write_note(path, state.as_bytes());
+        let write = |remark| write_note(path, format!("{state}{remark}").as_bytes());
+        let _ = write(remark).or_else(|_| write(""));
     }
 }
 
-/// Whether a file has that note, and has not been written to since.
-pub(crate) fn is_noted_as_output(path: &Path) -> bool {
-    read_note(path).is_some_and(|note| Some(note) == state_of(path).map(String::into_bytes))
+/// The remark in a file's note, if it has that note and has not been written to since.
+pub(crate) fn output_remark(path: &Path) -> Option<Vec<u8>> {
+    read_note(path)?.strip_prefix(state_of(path)?.as_bytes()).map(Vec::from)
 }
 
 fn state_of(path: &Path) -> Option<String> {

@@ -12,7 +12,8 @@ use super::part_names::PartNames;
 use super::plan::{Plan, Target, stem_of};
 use super::session::{Ending, Session};
 use super::staging::{Destination, is_same_place};
-use super::{depfile, obstructed};
+use super::{depfile, obstructed, temporary};
+use crate::frontend::holdings;
 use crate::{Account, Error, Feature, Output, Pattern, Pipeline, Profile, Registry, Status, WriteOptions};
 
 /// So many parts of a split profile are written side by side, into memory.
@@ -74,6 +75,11 @@ fn lies_among_inputs(target: &Target, account: &Account) -> bool {
     let existing = directory.ancestors().find(|above| above.exists()).unwrap_or(&directory);
     let Ok(existing) = existing.canonicalize() else { return false };
     account.directories.iter().flat_map(|read| read.canonicalize()).any(|read| existing.starts_with(read))
+}
+
+/// Collapsed stacks have no header for the list of their recordings, so the file system's note on them holds it.
+fn remark(format: &Output, profile: &Profile) -> String {
+    if format.name() == "collapsed" { holdings(profile) } else { String::new() }
 }
 
 /// One go at reading and staging.
@@ -149,7 +155,9 @@ impl Attempt<'_, '_> {
             options.width = if let Target::Single(to) = target { to.terminal_width() } else { None };
             match target {
                 Target::Single(to) if !self.plan.is_split => {
-                    self.write(to, format, |out| format.write(&profile, &options, out))?
+                    self.write(to, format, remark(format, &profile), |out| {
+                        format.write(&profile, &options, out)
+                    })?
                 }
                 _ => self.write_parts(format, target, &profile, &options)?,
             }
@@ -177,12 +185,12 @@ impl Attempt<'_, '_> {
             }
             let mut bytes = Vec::new();
             let result = format.write(&part.profile, &options, &mut bytes);
-            (part.labels, bytes, result)
+            (part.labels, remark(format, &part.profile), bytes, result)
         };
         let batch = |start: usize| -> Vec<_> {
             (start..split.len().min(start + PARTS_AT_ONCE)).into_par_iter().map(written).collect()
         };
-        for (labels, bytes, result) in (0..split.len()).step_by(PARTS_AT_ONCE).flat_map(batch) {
+        for (labels, remark, bytes, result) in (0..split.len()).step_by(PARTS_AT_ONCE).flat_map(batch) {
             let destination = match target {
                 Target::Single(destination) => destination.clone(),
                 Target::Directory(directory) => {
@@ -192,7 +200,9 @@ impl Attempt<'_, '_> {
                     Destination::of(&path)
                 }
             };
-            self.write(&destination, format, |out| out.write_all(&bytes).map_err(Error::from).and(result))?;
+            self.write(&destination, format, remark, |out| {
+                out.write_all(&bytes).map_err(Error::from).and(result)
+            })?;
         }
         Ok(())
     }
@@ -202,6 +212,7 @@ impl Attempt<'_, '_> {
         &mut self,
         to: &Destination,
         format: &Output,
+        remark: String,
         write: impl FnOnce(&mut dyn Write) -> Result<Vec<String>, Error>,
     ) -> Result<(), Error> {
         if let Destination::File(path) = to
@@ -215,6 +226,9 @@ impl Attempt<'_, '_> {
             self.files.push(path.clone());
         }
         let warnings = self.session.staging.write(to, format.file_type().is_gzip(), write)?;
+        if matches!(to, Destination::File(_)) {
+            temporary::set_remark_of_last(remark);
+        }
         self.session.messages.warn(warnings);
         Ok(())
     }

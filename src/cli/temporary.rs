@@ -17,6 +17,8 @@ struct Temporary {
     /// Where it is to go.
     target: PathBuf,
     replaces: bool,
+    /// For its [note](platform::note_as_output).
+    remark: String,
 }
 
 /// A signal's clean-up waits for this lock, so it never comes between two renames.
@@ -57,8 +59,14 @@ pub(super) fn create(target: PathBuf) -> io::Result<File> {
         // Some file systems have no permissions to set.
         let _ = file.set_permissions(old.permissions());
     }
-    files.push(Temporary { path, target, replaces: old.is_some() });
+    files.push(Temporary { path, target, replaces: old.is_some(), remark: String::new() });
     Ok(file)
+}
+
+pub(super) fn set_remark_of_last(remark: String) {
+    if let Some(last) = files().last_mut() {
+        last.remark = remark;
+    }
 }
 
 pub(super) fn remove_all() {
@@ -71,14 +79,14 @@ pub(super) fn rename_all() -> Result<(), (PathBuf, io::Error)> {
     let mut files = files();
     files.sort_by_key(|file| file.replaces);
     let mut added = Vec::new();
-    for Temporary { path, target, replaces } in files.drain(..) {
+    for Temporary { path, target, replaces, remark } in files.drain(..) {
         if let Err(failure) = path.persist(&target) {
             for path in added {
                 let _ = std::fs::remove_file(path);
             }
             return Err((target, failure.error));
         }
-        platform::note_as_output(&target);
+        platform::note_as_output(&target, &remark);
         if !replaces {
             added.push(target);
         }

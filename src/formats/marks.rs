@@ -76,7 +76,7 @@ pub(crate) fn json_members(stacks: &Profile, metric: MetricId) -> String {
 /// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
 pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
 pub(crate) const HOLDINGS_END: u8 = b'/';
-/// More would exceed the limit on a line. Such an output is then judged by its total.
+/// More would exceed the limit on a line. Such an output is then judged by its figures.
 const MOST_HOLDINGS: usize = 1_000_000;
 
 /// The recordings that a profile holds, as one word that needs no escapes in any format.
@@ -85,7 +85,7 @@ const MOST_HOLDINGS: usize = 1_000_000;
 /// [`Identity`]: a `~` if it may recur, its fingerprint, perhaps its ending, and its hash. Before the colon stand
 /// the conditions that they meet, as JSON in base64, and lists with other conditions follow after a `+`. Paths are
 /// no part of it, so that an output's bytes do not depend on where its inputs were.
-pub(crate) fn holdings(profile: &Profile) -> String {
+pub fn holdings(profile: &Profile) -> String {
     let mut excerpts: Vec<Excerpt> = profile.about.recordings.iter().flat_map(Recording::excerpts).collect();
     if excerpts.len() > MOST_HOLDINGS {
         excerpts.clear();

@@ -91,7 +91,7 @@ impl OutputGuard {
             Some(Some(Repeats::Shard)) => self.check_stored(path),
             Some(Some(Repeats::Converted)) => Ok(()),
             None if OWN_WORDS.iter().any(|words| head.contains(words)) => Ok(()),
-            _ if platform::is_noted_as_output(path) => Ok(()),
+            _ if platform::output_remark(path).is_some() => Ok(()),
             _ => Err(Obstacle::ForeignFile),
         }
     }

@@ -72,6 +72,11 @@ impl Name {
         !self.member.as_os_str().is_empty()
     }
 
+    /// Whether it is a regular file of its own, and no member, pipe or URL.
+    pub(super) fn is_on_disk(&self) -> bool {
+        self.id.is_some() && !self.is_member()
+    }
+
     /// Its path as it was found, with archives as directories.
     pub(super) fn place(&self) -> PathBuf {
         if self.is_member() { self.file.join(&self.member) } else { self.file.clone() }

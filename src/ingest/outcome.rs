@@ -22,10 +22,8 @@ pub(super) struct Outcome {
     pub is_out_of_files: bool,
     /// It failed because it has no clock for a window. The others alone would not be what was asked for.
     pub lacks_clock: bool,
-    /// How its content says that it may repeat other inputs.
+    /// How it says that it may repeat other inputs.
     pub repeats: Option<Repeats>,
-    /// Whether profconv wrote it, by its content or by the file system's note on it.
-    pub is_output: bool,
     /// The recordings that it brought.
     pub recordings: Vec<Recording>,
     pub notes: Vec<String>,
@@ -65,6 +63,11 @@ impl Outcome {
 
     pub(super) fn counts(&self) -> bool {
         matches!(self.status, Status::Read | Status::Partial)
+    }
+
+    /// Whether profconv wrote it.
+    pub(super) fn is_output(&self) -> bool {
+        self.repeats.is_some()
     }
 
     /// Whether the file itself is damaged. A stored profile is partial because a recording in it was.

@@ -18,7 +18,7 @@ use crate::platform;
 pub(super) struct Recognised {
     pub name: Name,
     pub format: &'static InputFormat,
-    /// How its content says that it may repeat other inputs.
+    /// How it says that it may repeat other inputs.
     pub repeats: Option<Repeats>,
     /// If profconv wrote it, the recordings that its mark lists.
     made_from: Vec<Excerpt>,
@@ -38,8 +38,16 @@ impl Recognised {
         if head.bytes.trim_ascii().is_empty() {
             return None;
         }
-        let format = shared.format.or_else(|| InputFormat::detect(head))?;
-        let repeats = (format.repeats)(head);
+        let detected = shared.format.or_else(|| InputFormat::detect(head));
+        // Collapsed stacks are the one output that is read back and may bear no mark. If they are all of one frame,
+        // only the file system's note tells what they are.
+        let collapsed = InputFormat::named("collapsed").ok()?;
+        let may_be_noted = detected.is_none_or(|format| format.name == collapsed.name) && name.is_on_disk();
+        let remark = may_be_noted.then(|| platform::output_remark(&name.file)).flatten();
+        let noted_list = remark.as_deref().and_then(|remark| marked_holdings(&mut Input::new(remark)));
+        let format = detected.or(noted_list.is_some().then_some(collapsed))?;
+
+        let repeats = (format.repeats)(head).or(remark.map(|_| Repeats::Converted));
         let stamps = (format.stamps)(head);
         let is_by_weight = repeats == Some(Repeats::Converted) && !head.contains(marks::IN_TIME_ORDER);
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
@@ -52,7 +60,7 @@ impl Recognised {
         };
         let labels =
             [&[Label::text(SOURCE, &name.text), Label::text(FORMAT, format.name)], &sidecar[..]].concat();
-        let made_from = made_from.unwrap_or_default();
+        let made_from = made_from.or(noted_list).unwrap_or_default();
         Some(Self { name: name.clone(), format, repeats, made_from, is_by_weight, stamps, sidecar, labels })
     }
 
@@ -66,6 +74,7 @@ impl Recognised {
         let mut sink =
             Sink::new(&mut tables.builder, &mut tables.caches, &shared.context, budget, &self.labels);
         sink.path = Some(&*self.name.file).filter(|path| !path.as_os_str().is_empty());
+        sink.file_name = self.name.base();
         sink.input = shared.context.keeps(SOURCE).then(|| InputId(self.name.text.clone()));
         if self.is_by_weight {
             sink.findings.lacks_clock = shared.context.window.is_some();
@@ -131,10 +140,6 @@ impl Recognised {
             recording.arrival = Some(self.arrival(recording, &findings));
         }
         outcome.repeats = self.repeats;
-        // Collapsed stacks are the one output that may bear no mark.
-        let may_be_noted = self.stamps == Stamps::Never && self.name.id.is_some() && !self.name.is_member();
-        outcome.is_output =
-            self.repeats.is_some() || may_be_noted && platform::is_noted_as_output(&self.name.file);
         outcome.total = committed.main_total(findings.default_metric.as_ref());
         outcome.cumulative = findings.cumulative;
         outcome.ticks = findings.ticks;

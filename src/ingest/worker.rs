@@ -250,7 +250,7 @@ fn inspect(file: &Recognised, input: &mut Input, visit: Visit) -> Outcome {
     let read = findings(input, sink, file.format.read);
     let tallies = read.ok().map(|findings| {
         let counter = findings.cumulative.map(|cumulative| cumulative.counter);
-        tables.builder.staged_tallies(counter.as_ref())
+        tables.builder.staged_tallies(counter.as_ref(), findings.default_metric.as_ref())
     });
     Outcome { tallies, ..Outcome::new(file.name.clone(), Status::Read) }
 }

@@ -57,9 +57,8 @@ fn a_sound_profile_with_nothing_in_it_gives_empty_outputs_and_a_warning() {
 #[test]
 fn sums_and_conversions_beside_their_recordings_are_left_out() {
     let dir = Dir::with("d/sub/a.prof", shop("/srv", 0));
-    let dir =
-        dir.and("d/combined.prof", shop("/srv", 0)).and("d/merged.folded", format!("x;y {}\n", 100 * MS));
-    let dir = dir.and("other.prof", shop("/srv", 1));
+    let dir = dir.and("d/combined.prof", shop("/srv", 0)).and("other.prof", shop("/srv", 1));
+    dir.sh("profconv d/sub --to collapsed -o - > stacks && mv stacks d/merged.folded").exits(0);
     dir.run("d/sub --to pprof,callgrind,speedscope,austin,pstats,json -o d/").exits(0);
     dir.sh("ln -s sub/a.prof d/link && ln d/sub/a.prof d/hard && ln -s .. d/sub/loop").exits(0);
     for inputs in ["d", "d/*", "d d/sub d/sub/a.prof"] {

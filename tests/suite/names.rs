@@ -126,6 +126,8 @@ fn nodes_workers_are_threads() {
         .and("CPU.20260101.120000.77.1.002.cpuprofile", profile(5));
     assert_eq!(dir.total(". --where thread=worker*"), 5);
     assert_eq!(dir.total(". --where pid=77"), 8);
+    dir.sh("tar czf profiles.tgz CPU.*").exits(0);
+    assert_eq!(dir.total("profiles.tgz --where thread=worker*"), 5);
 
     let heap = |bytes| format!(r#"{{"head":{{"callFrame":{{"functionName":"load"}},"selfSize":{bytes}}}}}"#);
     let dir = Dir::with("Heap.20260101.120000.77.0.001.heapprofile", heap(16))

@@ -182,7 +182,7 @@ fn a_damaged_output_does_not_stand_in_for_a_sound_one() {
 }
 
 #[test]
-fn outputs_without_a_list_are_judged_by_their_total() {
+fn outputs_without_a_list_are_judged_by_their_figures() {
     let old = "# austin: 3.7.0\n# generator: profconv\n# mode: wall\n\n".to_owned() + &recording(101);
     for place in ["runs/all.austin", "runs/out/all.austin"] {
         assert_eq!(runs().and(place, &old).total("runs"), BOTH);
@@ -212,6 +212,56 @@ fn collapsed_stacks_that_are_written_among_their_inputs_never_count() {
         }
     }
     assert_eq!(runs().collapsed("runs").lines().count(), 2);
+}
+
+#[test]
+fn collapsed_stacks_that_were_written_elsewhere_are_known_by_the_note_on_their_file() {
+    let runs = || Dir::with("runs/a.folded", "main;f 90\n").and("runs/b.folded", "main;g 8\n");
+    for options in ["", "--focus f", "--hide f", "--inverted", "--hide main"] {
+        let dir = runs();
+        dir.run(&format!("runs/*.folded {options} -o runs/all.folded")).exits(0);
+        assert!(!dir.text("runs/all.folded").contains("profconv"));
+        let dir = dir.and("runs/c.folded", "main;f 7\n");
+        assert_eq!([dir.total("runs"), dir.total("runs/*")], [105; 2], "{options}");
+    }
+
+    let dir = runs();
+    dir.run("runs/*.folded -o runs/all.folded").exits(0);
+    let dir = dir.and("runs/a.folded", "main;f 91\n").and("runs/b.folded", "main;g 7\n");
+    dir.run("runs").exits(1).says("runs/all.folded lies among recordings");
+    assert_eq!(dir.total("runs/*"), 98 + 98);
+}
+
+#[test]
+fn the_note_tells_collapsed_stacks_of_one_frame_from_other_text() {
+    let dir = Dir::with("a.folded", "main;f 90\nmain;g 8\n");
+    dir.run("a.folded --hide main --to collapsed -o flat").exits(0);
+    assert_eq!([dir.text("flat"), dir.collapsed("flat")], ["f 90\ng 8\n"; 2]);
+}
+
+#[test]
+fn an_equal_total_alone_leaves_nothing_out() {
+    let parts = || Dir::with("a.folded", "main;f 60\n").and("b.folded", "main;g 40\n");
+    for stacks in ["other;h 100\n", "main;f 59\nmain;g 41\n"] {
+        assert_eq!(parts().and("merged.folded", stacks).total("."), 200, "{stacks}");
+    }
+    assert_eq!(parts().and("merged.folded", "main;f 60\nmain;g 40\n").total("."), 100);
+
+    // In another format, or without a list, it may be the same with a function hidden.
+    let hidden = "P1;T0:1;a.py:main:1 2121\n";
+    let of_first_release = "# austin: 3.7.0\n# generator: profconv\n# mode: wall\n\n".to_owned() + hidden;
+    for (name, content) in [("old", of_first_release), ("merged.folded", format!("x;main {BOTH}\n"))] {
+        runs().and(name, content).run(&format!("runs {name}")).exits(1).says("but not their functions");
+    }
+}
+
+#[test]
+fn a_file_that_looks_like_a_sum_and_its_output_do_not_leave_each_other_out() {
+    for format in READABLE.iter().chain(&["collapsed"]) {
+        let dir = Dir::with("merged.austin", recording(1));
+        dir.run(&format!("merged.austin --to {format} -o output")).exits(0);
+        dir.run("merged.austin output").exits(0).says("output: left out").says("1 file read");
+    }
 }
 
 #[test]

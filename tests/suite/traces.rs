@@ -300,6 +300,9 @@ fn hermes_samples_last_until_the_next_of_their_thread() {
         [table["render"], table["[GC Young Gen]"], table["[no stack]"]],
         [[10_000, 40_000, 0], [30_000, 30_000, 0], [7000, 7000, 0]]
     );
+
+    let with_floats = dir.text("t").replace("2}", "2.0}").replace("3}", "3.0}").replace(":1,", ":1.0,");
+    assert_eq!(Dir::with("t", with_floats).table("t --strict"), table);
 }
 
 #[test]

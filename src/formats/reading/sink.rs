@@ -140,6 +140,8 @@ pub(crate) struct Sink<'a> {
     pub findings: Findings,
     /// The file on disk that is or holds the input.
     pub path: Option<&'a Path>,
+    /// The input's own name, also in an archive or at a URL.
+    pub file_name: &'a str,
     /// The input, if inputs are held apart.
     pub input: Option<InputId>,
     /// Where a reader says when each cost arose, if that is wanted.
@@ -174,6 +176,7 @@ impl<'a> Sink<'a> {
             budget,
             findings: Findings::default(),
             path: None,
+            file_name: "",
             input: None,
             log: None,
             held: 0,

@@ -304,8 +304,7 @@ pub(crate) fn missing(node: i64) -> Fault {
 /// The process and the thread in the name that Node gives a profile: `CPU.DATE.TIME.PID.THREAD.NUMBER.cpuprofile`.
 /// The main thread is 0, and workers count from 1.
 pub(crate) fn labels(sink: &Sink) -> Vec<Label> {
-    let name = sink.path.and_then(|path| path.file_name()?.to_str()).unwrap_or_default();
-    let Some(("CPU" | "Heap", _, _, pid, thread, _, _)) = name.split('.').next_tuple() else {
+    let Some(("CPU" | "Heap", _, _, pid, thread, _, _)) = sink.file_name.split('.').next_tuple() else {
         return Vec::new();
     };
     let thread_name = if thread == "0" { "main".into() } else { format!("worker {thread}") };

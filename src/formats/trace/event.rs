@@ -24,7 +24,7 @@ pub(super) struct Event<'a> {
 }
 
 /// A number as it is written, or a string without its quotes; empty if it is absent. Ids can be either, and times have
-/// more digits than an `f64`.
+/// more digits than an `f64`. A tool that holds all numbers as floats saves the id 3 as `3.0`, which is 3 here too.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scalar<'a>(pub &'a str);
 
@@ -32,7 +32,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Scalar<'a> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Option::<&RawValue>::deserialize(deserializer)?.map_or("", RawValue::get);
-        Ok(Self(text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)))
+        let of_string = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+        Ok(Self(of_string.or_else(|| text.strip_suffix(".0")).unwrap_or(text)))
     }
 }
 

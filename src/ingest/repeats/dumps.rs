@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use super::Files;
 use crate::formats::reading::Cumulative;
-use crate::ir::Tallies;
+use crate::ir::TallyRows;
 
 /// Where addresses do not tell processes apart, one of fewer stacks may exceed another in each by chance.
 const TELLING_STACKS: usize = 10;
@@ -62,18 +62,18 @@ pub(super) fn leave_out(files: &mut Files) {
             leave_out_snapshots(files, dumps, cumulative.layout.is_some());
             continue;
         }
-        let inspected = dumps.into_iter().filter_map(|file| Some((file, files.all[file].tallies.as_ref()?)));
-        let mut dumps: Vec<(usize, &Tallies)> = inspected.collect();
+        let inspected = dumps.into_iter().filter_map(|file| Some((file, files.rows(file)?)));
+        let mut dumps: Vec<(usize, &TallyRows)> = inspected.collect();
         dumps.sort_by_cached_key(|&(file, tallies)| {
             let sums = [0, 1].map(|column| tallies.values().map(|row| row[column]).sum::<i64>());
             Reverse((sums, files.all[file].recordings[0].timing.start_ns))
         });
-        let mut last_ones: Vec<(usize, &Tallies)> = Vec::new();
+        let mut last_ones: Vec<(usize, &TallyRows)> = Vec::new();
         for (file, tallies) in dumps {
             let is_telling = cumulative.layout.is_some() || tallies.len() >= TELLING_STACKS;
             let is_of_its_series =
                 |later: usize| series(files, file).is_some_and(|own| series(files, later) == Some(own));
-            let includes_it = |&&(later, of_later): &&(usize, &Tallies)| {
+            let includes_it = |&&(later, of_later): &&(usize, &TallyRows)| {
                 of_later == tallies || (is_telling || is_of_its_series(later)) && includes(of_later, tallies)
             };
             match last_ones.iter().find(includes_it) {
@@ -93,7 +93,7 @@ fn series<'a>(files: &Files<'a>, file: usize) -> Option<&'a str> {
     front.trim_end_matches(|letter: char| letter.is_ascii_digit()).strip_suffix('.')
 }
 
-fn includes(later: &Tallies, earlier: &Tallies) -> bool {
+fn includes(later: &TallyRows, earlier: &TallyRows) -> bool {
     earlier.iter().all(|(stack, [count, bytes])| {
         later.get(stack).is_some_and(|all| all[0] >= *count && all[1] >= *bytes)
     })

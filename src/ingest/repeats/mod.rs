@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 use super::ReadOptions;
 use super::name::Position;
 use super::outcome::Outcome;
-use crate::ir::Recording;
+use crate::ir::{Recording, TallyRows};
 
 /// The files that were read, and what has been decided so far.
 pub(super) struct Files<'a> {
@@ -71,6 +71,11 @@ impl<'a> Files<'a> {
 
     fn name(&self, file: usize) -> &'a str {
         &self.all[file].name.text
+    }
+
+    /// Only a file that has been inspected has any.
+    fn rows(&self, file: usize) -> Option<&'a TallyRows> {
+        self.all[file].tallies.as_ref().map(|tallies| &tallies.rows)
     }
 
     fn leave_out(&mut self, file: usize, reason: String) {

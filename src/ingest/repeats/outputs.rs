@@ -45,7 +45,7 @@ struct Catalogue<'a> {
 }
 
 pub(super) fn leave_out(files: &mut Files) {
-    let is_output = |&file: &usize| files.all[file].repeats.is_some();
+    let is_output = |&file: &usize| files.all[file].is_output();
     let mut outputs: Vec<usize> = files.counting().into_iter().filter(is_output).collect();
     if outputs.is_empty() {
         return;
@@ -63,7 +63,7 @@ pub(super) fn leave_out(files: &mut Files) {
         (outcome.is_damaged(), gives_way, loss.unwrap_or(BY_FIDELITY.len()), catalogue.lists[file].len())
     });
 
-    let found = files.all.iter().filter(|outcome| !outcome.is_output && !outcome.name.is_named);
+    let found = files.all.iter().filter(|outcome| !outcome.is_output() && !outcome.name.is_named);
     let surroundings =
         found.map(|outcome| (walk_and_run(outcome, files), outcome.name.absolute())).into_group_map();
     let mut undecided = Vec::new();
@@ -153,7 +153,7 @@ impl<'a> Catalogue<'a> {
         (other, theirs): (usize, &Listed),
     ) -> bool {
         let (outcome, holder) = (files.all[file], files.all[other]);
-        if holder.repeats.is_some() {
+        if holder.is_output() {
             let are_twins = outcome.format == holder.format && self.lists[file] == self.lists[other];
             let paths = line.path.map(components).zip(theirs.path.map(components));
             return are_twins || paths.is_some_and(|(a, b)| !a.ends_with(&b) && !b.ends_with(&a));

@@ -11,13 +11,16 @@
 //! | `test_old` | | | 1 | |
 //!
 //! `old.prof` does not fit into `combined.prof`. The other two do, and add up to it, in their times too.
+//!
+//! Files of different formats have no such rows in common. There the self cost of each function's name must add up.
+//! A total alone proves nothing: two runs that are sampled for 30 seconds have the same.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::Files;
 use crate::ingest::outcome::Outcome;
-use crate::ir::Tallies;
+use crate::ir::{Recording, TallyRows};
 
 /// Among fewer stacks or functions, one file may be the sum of others by chance.
 const TELLING_ROWS: usize = 10;
@@ -32,7 +35,13 @@ struct Suspect {
 
 fn looks_like_a_sum(outcome: &Outcome) -> bool {
     let base = outcome.name.base();
-    outcome.is_output || base == "combined.prof" || base.starts_with("merged.")
+    outcome.is_output() || base == "combined.prof" || base.starts_with("merged.")
+}
+
+fn is_made_from(output: &Outcome, input: &Outcome) -> bool {
+    let identity = input.recordings[0].identity;
+    let mut excerpts = output.recordings.iter().flat_map(Recording::excerpts);
+    output.is_output() && excerpts.any(|excerpt| excerpt.identity.has_content_of(&identity))
 }
 
 /// Times are rounded once for each function, and in some formats to microseconds.
@@ -80,33 +89,37 @@ fn suspects(files: &Files) -> Vec<Suspect> {
             places.range((directory.into(), 0)..).take_while(|(place, _)| place.starts_with(directory));
         let beside: Vec<usize> = in_or_below.map(|&(_, file)| file).collect();
         let sum = |parts: &[usize]| parts.iter().map(|&part| total(part)).sum();
-        let parts = [&beside, &others]
-            .into_iter()
-            .find(|parts| !parts.is_empty() && is_about(sum(parts), total(file)));
+        // An output that was made from the file is no part of it.
+        let adds_up = |parts: &&Vec<usize>| {
+            !parts.is_empty()
+                && is_about(sum(parts), total(file))
+                && !parts.iter().any(|&part| is_made_from(files.all[part], files.all[file]))
+        };
+        let parts = [&beside, &others].into_iter().find(adds_up);
         suspects.push(Suspect { file, adds_up: parts.is_some(), parts: parts.unwrap_or(&beside).clone() });
     }
     suspects
 }
 
 impl Suspect {
-    /// Whether the totals settle it. Two runs of one program can have the same number of samples.
-    fn is_proven(&self, files: &Files) -> bool {
+    /// Whether it may have been converted from its parts, and so has other rows than they have.
+    fn may_be_converted(&self, files: &Files) -> bool {
         let outcome = files.all[self.file];
-        self.adds_up && looks_like_a_sum(outcome) && (outcome.is_output || self.parts.len() > 1)
+        let has_other_format = self.parts.iter().any(|&part| files.all[part].format != outcome.format);
+        self.adds_up && (outcome.is_output() || has_other_format)
     }
 
-    /// The parts that can be held against it row by row.
+    /// The parts that can be held against it.
     fn comparable_parts(&self, files: &Files) -> Vec<usize> {
-        let format = files.all[self.file].format.as_deref();
-        let is_worth_it = self.adds_up || format == Some("pstats");
-        let is_comparable = |&part: &usize| is_worth_it && files.all[part].format.as_deref() == format;
+        let is_pstats = |file: usize| files.all[file].format.as_deref() == Some("pstats");
+        let is_comparable = |&part: &usize| self.adds_up || is_pstats(self.file) && is_pstats(part);
         self.parts.iter().copied().filter(is_comparable).collect()
     }
 }
 
 pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
     let mut wanted = Vec::new();
-    for suspect in suspects(files).into_iter().filter(|suspect| !suspect.is_proven(files)) {
+    for suspect in suspects(files) {
         let parts = suspect.comparable_parts(files);
         if !parts.is_empty() {
             wanted.push(suspect.file);
@@ -118,21 +131,43 @@ pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
 
 pub(super) fn leave_out(files: &mut Files) {
     for suspect in suspects(files) {
-        if suspect.is_proven(files) {
-            files.leave_out(suspect.file, "it is the sum of other inputs".into());
+        if suspect.may_be_converted(files) {
+            judge_by_names(files, &suspect);
         } else if files.counts(suspect.file) {
             judge_by_rows(files, &suspect);
         }
     }
 }
 
+/// Where the names differ, it may be another run, or the same with some functions hidden or renamed.
+fn judge_by_names(files: &mut Files, suspect: &Suspect) {
+    let self_costs = |file: usize| files.all[file].tallies.iter().flat_map(|tallies| &tallies.self_costs);
+    let mut rests = BTreeMap::<&str, i128>::new();
+    for (name, &cost) in self_costs(suspect.file) {
+        rests.insert(name, cost.into());
+    }
+    for (name, &cost) in suspect.parts.iter().flat_map(|&part| self_costs(part)) {
+        *rests.entry(name).or_default() -= i128::from(cost);
+    }
+    let unexplained: i128 = rests.values().map(|rest| rest.abs()).sum();
+    if unexplained <= i128::from(files.all[suspect.file].total).abs() / 1000 {
+        files.leave_out(suspect.file, "it is the sum of other inputs".into());
+    } else {
+        files.conflicts.insert(format!(
+            "{} has the total of other inputs but not their functions, so it may have been made from them; \
+             leave it out, or pass the option `keep_all` to add it",
+            files.name(suspect.file)
+        ));
+    }
+}
+
 fn judge_by_rows(files: &mut Files, suspect: &Suspect) {
     let outcome = files.all[suspect.file];
-    let Some(whole) = &outcome.tallies else { return };
-    let inspected = |part: usize| Some((part, files.all[part].tallies.as_ref()?));
-    let parts: Vec<(usize, &Tallies)> =
+    let Some(whole) = files.rows(suspect.file) else { return };
+    let inspected = |part: usize| Some((part, files.rows(part)?));
+    let parts: Vec<(usize, &TallyRows)> =
         suspect.comparable_parts(files).into_iter().filter_map(inspected).collect();
-    let fitting: Vec<(usize, &Tallies)> =
+    let fitting: Vec<(usize, &TallyRows)> =
         parts.iter().copied().filter(|(_, part)| fits(part, whole)).collect();
 
     let is_telling = looks_like_a_sum(outcome) || whole.len() >= TELLING_ROWS;
@@ -142,7 +177,7 @@ fn judge_by_rows(files: &mut Files, suspect: &Suspect) {
     // A function that only one test calls has the very same time in the sum. So it shows which tests a sum holds
     // where they do not add up to it: a parallel worker's, or one of tests that overwrote each other's files.
     let shares_a_row =
-        |part: &Tallies| part.iter().any(|(key, row)| row[1] > 0 && whole.get(key) == Some(row));
+        |part: &TallyRows| part.iter().any(|(key, row)| row[1] > 0 && whole.get(key) == Some(row));
     let Some(&(part, _)) = fitting.iter().find(|(_, part)| shares_a_row(part)) else { return };
     if whole.keys().all(|key| parts.iter().any(|(_, part)| part.contains_key(key))) {
         files.leave_out(suspect.file, format!("it is a sum of {} and other inputs", files.name(part)));
@@ -152,13 +187,13 @@ fn judge_by_rows(files: &mut Files, suspect: &Suspect) {
 }
 
 /// Whether no count and no time of a part exceeds that of the whole, but for rounding.
-fn fits(part: &Tallies, whole: &Tallies) -> bool {
+fn fits(part: &TallyRows, whole: &TallyRows) -> bool {
     part.iter().all(|(key, &[count, time])| {
         whole.get(key).is_some_and(|&[all, all_time]| count <= all && time - 1 <= all_time)
     })
 }
 
-fn is_sum(whole: &Tallies, parts: &[(usize, &Tallies)]) -> bool {
+fn is_sum(whole: &TallyRows, parts: &[(usize, &TallyRows)]) -> bool {
     let mut rest = whole.clone();
     for (key, [count, time]) in parts.iter().flat_map(|(_, part)| part.iter()) {
         let row = rest.entry(*key).or_default();

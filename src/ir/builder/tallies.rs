@@ -4,26 +4,50 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+use serde::{Deserialize, Serialize};
 
 use crate::ir::*;
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Tallies {
+    pub rows: TallyRows,
+    /// The self cost of each name, which a conversion to another format keeps.
+    pub self_costs: BTreeMap<String, i64>,
+}
+
 /// By a hash of its names, each stack's or each call graph function's count, and its time or its bytes.
-pub(crate) type Tallies = BTreeMap<u64, [i64; 2]>;
+pub(crate) type TallyRows = BTreeMap<u64, [i64; 2]>;
 
 impl Builder {
-    /// The sum of one metric's staged self costs in the frames that are wanted.
-    pub(super) fn staged_total(&self, metric: MetricId, is_wanted: impl Fn(FrameId) -> bool) -> i64 {
+    /// One metric's staged self costs.
+    fn staged_costs(&self, metric: MetricId) -> impl Iterator<Item = (FrameId, i64)> {
         let samples = self.stage.samples.rows.iter();
         let of_samples =
-            samples.map(|(_, stack, values)| (FrameId(self.stacks.key(stack.0)), values[metric]));
-        let of_graphs = self.stage.graphs.iter().flat_map(|graph| graph.own_costs(metric));
-        let wanted = of_samples.chain(of_graphs).filter(|&(frame, _)| is_wanted(frame));
+            samples.map(move |(_, stack, values)| (FrameId(self.stacks.key(stack.0)), values[metric]));
+        of_samples.chain(self.stage.graphs.iter().flat_map(move |graph| graph.own_costs(metric)))
+    }
+
+    /// Their sum in the frames that are wanted.
+    pub(super) fn staged_total(&self, metric: MetricId, is_wanted: impl Fn(FrameId) -> bool) -> i64 {
+        let wanted = self.staged_costs(metric).filter(|&(frame, _)| is_wanted(frame));
         wanted.map(|(_, cost)| cost).fold(0, i64::wrapping_add)
+    }
+
+    /// The staged input's self costs, in the metric of its [main total](Committed::main_total).
+    fn staged_self_costs(&self, default: Option<&Metric>) -> BTreeMap<String, i64> {
+        let main = Metric::clock_among(&self.metrics).or(default).or(self.metrics.iter().min());
+        let metric = self.metrics.iter().position(|metric| Some(metric) == main);
+        let mut costs = BTreeMap::<String, i64>::new();
+        for (frame, cost) in metric.into_iter().flat_map(|id| self.staged_costs(MetricId(id as u32))) {
+            let sum = costs.entry(self.name_of(frame).into()).or_default();
+            *sum = sum.wrapping_add(cost);
+        }
+        costs
     }
 
     /// The staged input's tallies. It must be the builder's first. The count is that of `counter`, or else the
     /// input's calls, or else its first metric.
-    pub(crate) fn staged_tallies(&self, counter: Option<&Metric>) -> Tallies {
+    pub(crate) fn staged_tallies(&self, counter: Option<&Metric>, default: Option<&Metric>) -> Tallies {
         let is_counted = |metric: &Metric| counter.map_or(metric.is_calls(), |counter| metric == counter);
         let count = self.metrics.iter().position(is_counted).unwrap_or(0);
         let is_amount = |metric: &Metric| metric.is_time() || metric.name == "alloc_space";
@@ -39,7 +63,7 @@ impl Builder {
             let Function { name, file, line, .. } = self.function_fields(self.function_of(frame));
             FixedState::default().hash_one((self.strings.get(name), self.strings.get(file), line))
         };
-        let mut tallies = Tallies::new();
+        let mut rows = TallyRows::new();
         for (column, metric) in columns.into_iter().enumerate() {
             let Some(metric) = metric.filter(|_| !self.metrics.is_empty()) else { continue };
             let samples = self.stage.samples.rows.iter();
@@ -47,10 +71,10 @@ impl Builder {
             let of_graphs =
                 self.stage.graphs.iter().flat_map(|graph| graph.own_costs(MetricId(metric as u32)));
             for (key, cost) in of_samples.chain(of_graphs.map(|(frame, cost)| (key_of(frame), cost))) {
-                let sum = &mut tallies.entry(key).or_default()[column];
+                let sum = &mut rows.entry(key).or_default()[column];
                 *sum = sum.wrapping_add(cost);
             }
         }
-        tallies
+        Tallies { rows, self_costs: self.staged_self_costs(default) }
     }
 }
