@@ -15,6 +15,7 @@ pub(super) struct Outcome {
     pub name: Name,
     pub status: Status,
     pub format: Option<String>,
+    pub is_binary: bool,
     pub messages: Vec<String>,
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,
@@ -29,6 +30,8 @@ pub(super) struct Outcome {
     pub notes: Vec<String>,
     /// Its `time`, or else the total of its default metric.
     pub total: i64,
+    /// The part of that which is in no function.
+    pub stackless: i64,
     pub cumulative: Option<Cumulative>,
     pub ticks: Option<Ticks>,
     /// Only for a file that has been inspected.

@@ -24,6 +24,7 @@ pub(super) struct Recognised {
     made_from: Vec<Excerpt>,
     /// Whether profconv wrote it without time order.
     is_by_weight: bool,
+    is_binary: bool,
     stamps: Stamps,
     /// What its sidecar says, as far as that is wanted.
     sidecar: Vec<Label>,
@@ -48,6 +49,7 @@ impl Recognised {
         let format = detected.or(noted_list.is_some().then_some(collapsed))?;
 
         let repeats = (format.repeats)(head).or(remark.map(|_| Repeats::Converted));
+        let is_binary = memchr::memchr(0, head.bytes).is_some();
         let stamps = (format.stamps)(head);
         let is_by_weight = repeats == Some(Repeats::Converted) && !head.contains(marks::IN_TIME_ORDER);
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
@@ -61,7 +63,17 @@ impl Recognised {
         let labels =
             [&[Label::text(SOURCE, &name.text), Label::text(FORMAT, format.name)], &sidecar[..]].concat();
         let made_from = made_from.or(noted_list).unwrap_or_default();
-        Some(Self { name: name.clone(), format, repeats, made_from, is_by_weight, stamps, sidecar, labels })
+        Some(Self {
+            name: name.clone(),
+            format,
+            repeats,
+            made_from,
+            is_by_weight,
+            is_binary,
+            stamps,
+            sidecar,
+            labels,
+        })
     }
 
     /// Where its cost goes.
@@ -140,7 +152,9 @@ impl Recognised {
             recording.arrival = Some(self.arrival(recording, &findings));
         }
         outcome.repeats = self.repeats;
+        outcome.is_binary = self.is_binary;
         outcome.total = committed.main_total(findings.default_metric.as_ref());
+        outcome.stackless = committed.stackless_ns;
         outcome.cumulative = findings.cumulative;
         outcome.ticks = findings.ticks;
         outcome

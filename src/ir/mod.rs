@@ -30,7 +30,7 @@ mod window;
 use serde::{Deserialize, Serialize};
 
 pub use account::{Account, Entry, Status};
-pub(crate) use builder::{Builder, Committed, Tallies, TallyRows};
+pub(crate) use builder::{Builder, Committed, SelfCosts, Tallies, TallyRows};
 pub(crate) use cohorts::Cohorts;
 pub(crate) use copy::Copier;
 pub(crate) use excerpt::{Condition, ContentHash, Excerpt, Identity};

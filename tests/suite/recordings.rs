@@ -81,6 +81,41 @@ fn of_go_dumps_the_last_of_each_process_counts() {
     assert_eq!(total("go-early* other*"), 7_774_944 + 18_771_879);
 }
 
+/// Both files are of one moment of one process. `pprof -sample_index=alloc_space -top` gives their total.
+#[test]
+fn a_go_dump_counts_once_beside_its_text() {
+    let dir = with_overlaps(&["both-forms.pb.gz", "both-forms.txt", "go-heap.pb.gz"]);
+    assert_eq!(dir.total("both* --metric alloc_space"), 13_557_240);
+    assert_eq!(dir.total(". --metric alloc_space"), 13_557_240 + 14_467_805);
+}
+
+#[test]
+fn another_tools_conversion_counts_once_beside_its_recording() {
+    let austin = |costs: &[i64]| {
+        let line = |(number, cost)| format!("P1;T0:1;a.py:main:1;a.py:f{number}:2 {cost}\n");
+        costs.iter().enumerate().map(line).collect::<String>()
+    };
+    let speedscope = |costs: &[i64], first_name: &str| {
+        let name = |number| if number == 0 { first_name.into() } else { format!("f{number}") };
+        let frames = Vec::from_iter((0..costs.len()).map(|number| serde_json::json!({"name": name(number)})));
+        let samples = Vec::from_iter((0..costs.len()).map(|number| [number]));
+        let profile = serde_json::json!({"type": "sampled", "name": "t", "unit": "microseconds",
+            "startValue": 0, "endValue": 0, "samples": samples, "weights": costs});
+        serde_json::json!({"shared": {"frames": frames}, "profiles": [profile]}).to_string()
+    };
+    let total =
+        |recording: String, other: String| Dir::with("a", recording).and("b", other).total(".") / 1000;
+    let costs = [10, 20, 30, 40, 50, 60];
+    assert_eq!(total(austin(&costs), speedscope(&costs, "f0")), 210);
+    // The tool has another name for one function, or has dropped the samples without a stack.
+    assert_eq!(total(austin(&costs), speedscope(&costs, "alias")), 210);
+    assert_eq!(total(austin(&costs) + "P1;T0:1 9\n", speedscope(&costs, "f0")), 219);
+    // Another run with the same total; too few functions to tell; two processes in one form.
+    assert_eq!(total(austin(&costs), speedscope(&[10, 20, 30, 41, 52, 57], "f0")), 420);
+    assert_eq!(total(austin(&costs[..3]), speedscope(&costs[..3], "f0")), 120);
+    assert_eq!(total(austin(&costs), austin(&costs).replace("P1", "P2")), 420);
+}
+
 #[test]
 fn heap_dumps_are_of_one_process_by_their_addresses_and_stacks_and_not_by_their_numbers() {
     let dump = |base: &str, [f, g]: [i64; 2]| {
@@ -164,6 +199,14 @@ fn peaks_of_runs_that_followed_each_other_do_not_add() {
     assert_eq!([dir.total("d --where source=d/1"), dir.total("d --where source=d/2")], [first, second]);
     let totals = &dir.run("diff d d --runs --report - -o diff.txt").exits(0).json()["totals"];
     assert_eq!(totals[0]["total"], (first + second + 1) / 2);
+
+    for format in ["speedscope", "callgrind", "pstats", "firefox"] {
+        dir.run(&format!("d --each --to {format} -o {format}/")).exits(0);
+        dir.run(format).exits(1).says("do not both say when they ran");
+        dir.run(&format!("{format} --by source")).exits(0);
+        dir.run(&format!("d/1 --split-by thread --to {format} -o threads-{format}/")).exits(0);
+        assert_eq!(dir.total(&format!("threads-{format}")), first, "{format}");
+    }
 }
 
 fn in_mode(mode: &str, microseconds: i64) -> String {

@@ -2,35 +2,40 @@
 //! allocs, mutex and block profiles.
 //!
 //! Dumps are of one process if its code lies at the same addresses. Forked processes share those, so a dump is
-//! left out only if the later one also has at least as much in each of its stacks.
+//! left out only if the later one also has at least as much in each of its stacks. Go's text has no such
+//! addresses, and so may be of any process.
 //!
 //! Without `prof_accum`, jemalloc's dumps count only what is in use. Nothing in them tells a fork from its parent, or
 //! which is later, so there the process id and the number in the file's name decide.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Files;
+use super::figures::fits;
 use crate::formats::reading::Cumulative;
 use crate::ir::TallyRows;
 
 /// Where addresses do not tell processes apart, one of fewer stacks may exceed another in each by chance.
 const TELLING_STACKS: usize = 10;
 
-/// The dumps that seem to be of one process, wherever there are several.
-fn by_process<'a>(files: &Files<'a>) -> Vec<(&'a Cumulative, Vec<usize>)> {
-    let mut dumps = BTreeMap::<&Cumulative, Vec<usize>>::new();
-    for (file, _) in files.plain() {
-        if let Some(cumulative) = &files.all[file].cumulative {
-            dumps.entry(cumulative).or_default().push(file);
-        }
+/// The dumps that may be of one process, wherever there are several.
+fn by_process<'a>(files: &Files<'a>) -> Vec<Vec<(usize, &'a Cumulative)>> {
+    let dump = |(file, _): (usize, _)| Some((file, files.all[file].cumulative.as_ref()?));
+    let dumps: Vec<(usize, &Cumulative)> = files.plain().into_iter().filter_map(dump).collect();
+    let unplaced = dumps.iter().filter(|(_, dump)| dump.layout.is_none() && !is_snapshot(dump));
+    let counters_of_unplaced: BTreeSet<_> = unplaced.map(|(_, dump)| &dump.counter).collect();
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for &(file, dump) in &dumps {
+        let layout = dump.layout.filter(|_| !counters_of_unplaced.contains(&dump.counter));
+        groups.entry((&dump.counter, layout)).or_default().push((file, dump));
     }
-    dumps.into_iter().filter(|(_, dumps)| dumps.len() > 1).collect()
+    groups.into_values().filter(|dumps| dumps.len() > 1).collect()
 }
 
 pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
-    let cumulative = by_process(files).into_iter().filter(|(cumulative, _)| !is_snapshot(cumulative));
-    cumulative.flat_map(|(_, dumps)| dumps).collect()
+    let dumps = by_process(files).into_iter().flatten();
+    dumps.filter(|(_, dump)| !is_snapshot(dump)).map(|(file, _)| file).collect()
 }
 
 fn is_snapshot(cumulative: &Cumulative) -> bool {
@@ -57,33 +62,51 @@ fn leave_out_snapshots(files: &mut Files, mut dumps: Vec<usize>, has_layout: boo
 }
 
 pub(super) fn leave_out(files: &mut Files) {
-    for (cumulative, dumps) in by_process(files) {
-        if is_snapshot(cumulative) {
-            leave_out_snapshots(files, dumps, cumulative.layout.is_some());
+    for dumps in by_process(files) {
+        let (_, first) = dumps[0];
+        if is_snapshot(first) {
+            leave_out_snapshots(files, dumps.iter().map(|&(file, _)| file).collect(), first.layout.is_some());
             continue;
         }
-        let inspected = dumps.into_iter().filter_map(|file| Some((file, files.rows(file)?)));
-        let mut dumps: Vec<(usize, &TallyRows)> = inspected.collect();
-        dumps.sort_by_cached_key(|&(file, tallies)| {
-            let sums = [0, 1].map(|column| tallies.values().map(|row| row[column]).sum::<i64>());
-            Reverse((sums, files.all[file].recordings[0].timing.start_ns))
+        let inspected = |(file, dump): (usize, &Cumulative)| {
+            Some(Inspected { file, layout: dump.layout, rows: files.rows(file)? })
+        };
+        let mut dumps: Vec<Inspected> = dumps.into_iter().filter_map(inspected).collect();
+        dumps.sort_by_cached_key(|dump| {
+            let counted: i64 = dump.rows.values().map(|[count, _]| count).sum();
+            let amount: i64 = dump.rows.values().map(|[_, amount]| amount).sum();
+            Reverse((counted, amount, files.all[dump.file].recordings[0].timing.start_ns))
         });
-        let mut last_ones: Vec<(usize, &TallyRows)> = Vec::new();
-        for (file, tallies) in dumps {
-            let is_telling = cumulative.layout.is_some() || tallies.len() >= TELLING_STACKS;
-            let is_of_its_series =
-                |later: usize| series(files, file).is_some_and(|own| series(files, later) == Some(own));
-            let includes_it = |&&(later, of_later): &&(usize, &TallyRows)| {
-                of_later == tallies || (is_telling || is_of_its_series(later)) && includes(of_later, tallies)
-            };
-            match last_ones.iter().find(includes_it) {
-                Some(&(later, _)) => {
-                    let reason = format!("{}, a dump of the same process, includes it", files.name(later));
-                    files.leave_out(file, reason);
+        let mut last_ones: Vec<Inspected> = Vec::new();
+        for dump in dumps {
+            match last_ones.iter().find(|later| later.includes(&dump, files)) {
+                Some(later) => {
+                    let later = files.name(later.file);
+                    files.leave_out(dump.file, format!("{later}, a dump of the same process, includes it"));
                 }
-                None => last_ones.push((file, tallies)),
+                None => last_ones.push(dump),
             }
         }
+    }
+}
+
+struct Inspected<'a> {
+    file: usize,
+    layout: Option<u64>,
+    rows: &'a TallyRows,
+}
+
+impl Inspected<'_> {
+    fn includes(&self, earlier: &Self, files: &Files) -> bool {
+        let is_of_one_process = match self.layout.zip(earlier.layout) {
+            Some((own, other)) => own == other,
+            None => {
+                earlier.rows.len() >= TELLING_STACKS
+                    || series(files, earlier.file).is_some_and(|own| series(files, self.file) == Some(own))
+                    || fits(self.rows, earlier.rows)
+            }
+        };
+        is_of_one_process && fits(earlier.rows, self.rows)
     }
 }
 
@@ -91,10 +114,4 @@ pub(super) fn leave_out(files: &mut Files) {
 fn series<'a>(files: &Files<'a>, file: usize) -> Option<&'a str> {
     let (front, _) = files.name(file).rsplit_once(".heap")?;
     front.trim_end_matches(|letter: char| letter.is_ascii_digit()).strip_suffix('.')
-}
-
-fn includes(later: &TallyRows, earlier: &TallyRows) -> bool {
-    earlier.iter().all(|(stack, [count, bytes])| {
-        later.get(stack).is_some_and(|all| all[0] >= *count && all[1] >= *bytes)
-    })
 }

@@ -5,16 +5,21 @@
 //! | `copies` | Recordings of equal content |
 //! | `dumps` | Cumulative dumps of one process |
 //! | `extents` | One measurement in two forms, or in two files of which one holds more |
+//! | `conversions` | What other tools made of a recording |
 //! | `outputs` | What profconv made of other inputs, by the list of recordings in it |
 //! | `sums` | Sums of other inputs that have no such list |
+//! | `peaks` | Peaks of memory that may or may not add up |
 //!
 //! Where two files overlap and neither holds all of the other, no choice gives the right total. That is a
 //! *conflict*, and the run fails.
 
+mod conversions;
 mod copies;
 mod dumps;
 mod extents;
+mod figures;
 mod outputs;
+mod peaks;
 mod sums;
 
 use std::collections::BTreeSet;
@@ -73,6 +78,10 @@ impl<'a> Files<'a> {
         &self.all[file].name.text
     }
 
+    fn total(&self, file: usize) -> i128 {
+        self.all[file].total.into()
+    }
+
     /// Only a file that has been inspected has any.
     fn rows(&self, file: usize) -> Option<&'a TallyRows> {
         self.all[file].tallies.as_ref().map(|tallies| &tallies.rows)
@@ -91,8 +100,8 @@ impl<'a> Files<'a> {
 /// The files of which [`decide`] needs the [tallies](Outcome::tallies).
 pub(super) fn to_inspect(outcomes: &[Outcome], options: &ReadOptions) -> Vec<Position> {
     let files = Files::new(outcomes, options);
-    let suspects = [dumps::to_inspect(&files), sums::to_inspect(&files)].concat();
-    suspects.into_iter().map(|file| files.all[file].name.position.clone()).collect()
+    let suspects = [dumps::to_inspect, conversions::to_inspect, sums::to_inspect].map(|find| find(&files));
+    suspects.into_iter().flatten().map(|file| files.all[file].name.position.clone()).collect()
 }
 
 pub(super) fn decide<'a>(outcomes: &'a [Outcome], options: &'a ReadOptions) -> Files<'a> {
@@ -100,7 +109,9 @@ pub(super) fn decide<'a>(outcomes: &'a [Outcome], options: &'a ReadOptions) -> F
     dumps::leave_out(&mut files);
     extents::leave_out(&mut files);
     sums::leave_out(&mut files);
+    conversions::leave_out(&mut files);
     outputs::leave_out(&mut files);
     extents::find_conflicts(&mut files);
+    peaks::find_conflicts(&mut files);
     files
 }

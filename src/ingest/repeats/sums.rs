@@ -19,8 +19,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::Files;
+use super::figures::{agreeing_functions, fits, is_about};
 use crate::ingest::outcome::Outcome;
-use crate::ir::{Recording, TallyRows};
+use crate::ir::{Recording, SelfCosts, TallyRows};
 
 /// Among fewer stacks or functions, one file may be the sum of others by chance.
 const TELLING_ROWS: usize = 10;
@@ -44,13 +45,7 @@ fn is_made_from(output: &Outcome, input: &Outcome) -> bool {
     output.is_output() && excerpts.any(|excerpt| excerpt.identity.has_content_of(&identity))
 }
 
-/// Times are rounded once for each function, and in some formats to microseconds.
-fn is_about(a: i128, b: i128) -> bool {
-    (a - b).abs() <= b.abs() / 10_000
-}
-
 fn suspects(files: &Files) -> Vec<Suspect> {
-    let total = |file: usize| i128::from(files.all[file].total);
     let is_plain = |file: usize| files.all[file].plain_recording().is_some();
     let (marked, mut others): (Vec<usize>, Vec<usize>) =
         files.counting().into_iter().partition(|&file| is_plain(file) && looks_like_a_sum(files.all[file]));
@@ -69,11 +64,11 @@ fn suspects(files: &Files) -> Vec<Suspect> {
     }
     let mut suspects = Vec::new();
     for mut family in families.into_values() {
-        family.sort_by_key(|&file| total(file));
+        family.sort_by_key(|&file| files.total(file));
         family.dedup();
         if let Some(file) = family.pop()
             && family.len() > 1
-            && is_about(family.iter().map(|&part| total(part)).sum(), total(file))
+            && is_about(family.iter().map(|&part| files.total(part)).sum(), files.total(file))
         {
             suspects.push(Suspect { file, parts: family, adds_up: true });
         }
@@ -88,11 +83,11 @@ fn suspects(files: &Files) -> Vec<Suspect> {
         let in_or_below =
             places.range((directory.into(), 0)..).take_while(|(place, _)| place.starts_with(directory));
         let beside: Vec<usize> = in_or_below.map(|&(_, file)| file).collect();
-        let sum = |parts: &[usize]| parts.iter().map(|&part| total(part)).sum();
+        let sum = |parts: &[usize]| parts.iter().map(|&part| files.total(part)).sum();
         // An output that was made from the file is no part of it.
         let adds_up = |parts: &&Vec<usize>| {
             !parts.is_empty()
-                && is_about(sum(parts), total(file))
+                && is_about(sum(parts), files.total(file))
                 && !parts.iter().any(|&part| is_made_from(files.all[part], files.all[file]))
         };
         let parts = [&beside, &others].into_iter().find(adds_up);
@@ -141,16 +136,17 @@ pub(super) fn leave_out(files: &mut Files) {
 
 /// Where the names differ, it may be another run, or the same with some functions hidden or renamed.
 fn judge_by_names(files: &mut Files, suspect: &Suspect) {
-    let self_costs = |file: usize| files.all[file].tallies.iter().flat_map(|tallies| &tallies.self_costs);
-    let mut rests = BTreeMap::<&str, i128>::new();
-    for (name, &cost) in self_costs(suspect.file) {
-        rests.insert(name, cost.into());
-    }
-    for (name, &cost) in suspect.parts.iter().flat_map(|&part| self_costs(part)) {
-        *rests.entry(name).or_default() -= i128::from(cost);
-    }
-    let unexplained: i128 = rests.values().map(|rest| rest.abs()).sum();
-    if unexplained <= i128::from(files.all[suspect.file].total).abs() / 1000 {
+    let sum_of = |some: &[usize]| {
+        let mut sums = SelfCosts::new();
+        let tallies = some.iter().flat_map(|&file| &files.all[file].tallies);
+        for (name, &cost) in tallies.flat_map(|tallies| &tallies.self_costs) {
+            let sum = sums.entry(name.clone()).or_default();
+            *sum = sum.saturating_add(cost);
+        }
+        sums
+    };
+    let [of_parts, own] = [&suspect.parts[..], &[suspect.file]].map(sum_of);
+    if agreeing_functions(&of_parts, &own, files.total(suspect.file)).is_some() {
         files.leave_out(suspect.file, "it is the sum of other inputs".into());
     } else {
         files.conflicts.insert(format!(
@@ -184,13 +180,6 @@ fn judge_by_rows(files: &mut Files, suspect: &Suspect) {
     } else if looks_like_a_sum(outcome) {
         files.overlap(suspect.file, part, "overlap: one is a sum that holds the other, and more");
     }
-}
-
-/// Whether no count and no time of a part exceeds that of the whole, but for rounding.
-fn fits(part: &TallyRows, whole: &TallyRows) -> bool {
-    part.iter().all(|(key, &[count, time])| {
-        whole.get(key).is_some_and(|&[all, all_time]| count <= all && time - 1 <= all_time)
-    })
 }
 
 fn is_sum(whole: &TallyRows, parts: &[(usize, &TallyRows)]) -> bool {

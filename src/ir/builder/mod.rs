@@ -14,7 +14,7 @@ use super::sums::Sums;
 use super::*;
 pub(crate) use stage::Committed;
 use stage::{Marks, Stage};
-pub(crate) use tallies::{Tallies, TallyRows};
+pub(crate) use tallies::{SelfCosts, Tallies, TallyRows};
 
 /// The most metrics in one profile. Every sample has a value for each.
 const MAX_METRICS: usize = 256;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::grow;
+use super::tallies::is_stackless;
 use crate::ir::graph::Table;
 use crate::ir::sums::Sums;
 use crate::ir::*;
@@ -26,6 +27,8 @@ pub(crate) struct Committed {
     pub totals: BTreeMap<Metric, i64>,
     /// What of each sum is in the frame `[lost]`, where any is.
     pub losses: Vec<Loss>,
+    /// What of its time is in that frame or in `[no stack]`. Other tools drop such samples.
+    pub stackless_ns: i64,
     pub is_empty: bool,
 }
 
@@ -197,7 +200,14 @@ impl Builder {
         }
         let metrics: Vec<Metric> = sums.into_keys().collect();
         let mut derived = Vec::new();
+        let mut stackless_ns = 0;
         for part in parts.iter_mut() {
+            if let Some(clock) = Metric::clock_among(&metrics)
+                && (part.strings.contains(NO_STACK) || part.strings.contains(LOST))
+            {
+                let clock = part.declare(clock)?;
+                stackless_ns += part.staged_total(clock, |frame| is_stackless(part.name_of(frame)));
+            }
             derived.push(match Metric::clock_among(&metrics).filter(|clock| !clock.is_time()) {
                 Some(clock) => {
                     Some((part.declare(clock)?, part.declare(&Metric::new(TIME, Unit::Nanoseconds))?))
@@ -212,7 +222,7 @@ impl Builder {
             held
         });
         Self::record_cohorts(parts, held);
-        Ok(Committed { totals, losses, is_empty })
+        Ok(Committed { totals, losses, stackless_ns, is_empty })
     }
 
     /// `held` is each part's functions.

@@ -11,9 +11,11 @@ use crate::ir::*;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Tallies {
     pub rows: TallyRows,
-    /// The self cost of each name, which a conversion to another format keeps.
-    pub self_costs: BTreeMap<String, i64>,
+    pub self_costs: SelfCosts,
 }
+
+/// By the names of functions. A conversion to another format keeps these.
+pub(crate) type SelfCosts = BTreeMap<String, i64>;
 
 /// By a hash of its names, each stack's or each call graph function's count, and its time or its bytes.
 pub(crate) type TallyRows = BTreeMap<u64, [i64; 2]>;
@@ -34,14 +36,15 @@ impl Builder {
     }
 
     /// The staged input's self costs, in the metric of its [main total](Committed::main_total).
-    fn staged_self_costs(&self, default: Option<&Metric>) -> BTreeMap<String, i64> {
+    fn staged_self_costs(&self, default: Option<&Metric>) -> SelfCosts {
         let main = Metric::clock_among(&self.metrics).or(default).or(self.metrics.iter().min());
         let metric = self.metrics.iter().position(|metric| Some(metric) == main);
-        let mut costs = BTreeMap::<String, i64>::new();
+        let mut costs = SelfCosts::new();
         for (frame, cost) in metric.into_iter().flat_map(|id| self.staged_costs(MetricId(id as u32))) {
             let sum = costs.entry(self.name_of(frame).into()).or_default();
             *sum = sum.wrapping_add(cost);
         }
+        costs.retain(|name, cost| *cost != 0 && !is_stackless(name));
         costs
     }
 
@@ -50,7 +53,8 @@ impl Builder {
     pub(crate) fn staged_tallies(&self, counter: Option<&Metric>, default: Option<&Metric>) -> Tallies {
         let is_counted = |metric: &Metric| counter.map_or(metric.is_calls(), |counter| metric == counter);
         let count = self.metrics.iter().position(is_counted).unwrap_or(0);
-        let is_amount = |metric: &Metric| metric.is_time() || metric.name == "alloc_space";
+        let is_amount =
+            |metric: &Metric| metric.is_time() || matches!(&*metric.name, "alloc_space" | "delay");
         let columns = [Some(count), self.metrics.iter().position(is_amount)];
         // A stack comes after its parent.
         let mut keys = vec![0; self.stacks.len().max(1)];
@@ -77,4 +81,8 @@ impl Builder {
         }
         Tallies { rows, self_costs: self.staged_self_costs(default) }
     }
+}
+
+pub(super) fn is_stackless(name: &str) -> bool {
+    matches!(name, NO_STACK | LOST)
 }
