@@ -110,6 +110,9 @@ fn another_tools_conversion_counts_once_beside_its_recording() {
     // The tool has another name for one function, or has dropped the samples without a stack.
     assert_eq!(total(austin(&costs), speedscope(&costs, "alias")), 210);
     assert_eq!(total(austin(&costs) + "P1;T0:1 9\n", speedscope(&costs, "f0")), 219);
+    // It has merged two recordings.
+    let dir = Dir::with("a", austin(&costs)).and("b", austin(&[1, 2, 3, 4, 5, 6]));
+    assert_eq!(dir.and("all", speedscope(&[11, 22, 33, 44, 55, 66], "f0")).total("."), 231_000);
     // Another run with the same total; too few functions to tell; two processes in one form.
     assert_eq!(total(austin(&costs), speedscope(&[10, 20, 30, 41, 52, 57], "f0")), 420);
     assert_eq!(total(austin(&costs[..3]), speedscope(&costs[..3], "f0")), 120);

@@ -233,6 +233,21 @@ fn collapsed_stacks_that_were_written_elsewhere_are_known_by_the_note_on_their_f
 }
 
 #[test]
+fn an_output_that_was_joined_with_another_file_is_not_taken_for_its_first_part() {
+    let dir = runs().and("runs/c.folded", "main;f 5\n").and("other.folded", "main;g 3\n");
+    for (input, format, other) in [
+        ("runs/a.austin", "austin", "runs/b.austin"),
+        ("runs/a.austin", "pprof", "b.pb.gz"),
+        ("runs --where format=collapsed", "collapsed", "other.folded"),
+    ] {
+        dir.run("runs/b.austin -o b.pb.gz").exits(0);
+        dir.sh(&format!("profconv {input} --to {format} -o runs/out && cat runs/out {other} > joined"))
+            .exits(0);
+        dir.run("joined runs/a.austin runs/c.folded").exits(1).says("joined holds more than the recordings");
+    }
+}
+
+#[test]
 fn the_note_tells_collapsed_stacks_of_one_frame_from_other_text() {
     let dir = Dir::with("a.folded", "main;f 90\nmain;g 8\n");
     dir.run("a.folded --hide main --to collapsed -o flat").exits(0);

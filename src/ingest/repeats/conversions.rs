@@ -10,11 +10,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Files;
-use super::figures::{agreeing_functions, is_about};
+use super::figures::{TELLING_FUNCTIONS, agreeing_functions, is_about};
 use crate::ir::{Metric, TIME};
-
-/// In fewer functions than this, two runs may agree by chance.
-const TELLING_FUNCTIONS: usize = 5;
 
 /// Groups of files in the order of their totals. Each has files of more than one form.
 fn with_like_totals(files: &Files) -> Vec<Vec<usize>> {

@@ -2,6 +2,9 @@
 
 use crate::ir::{SelfCosts, TallyRows};
 
+/// In fewer functions than this, two runs may agree by chance.
+pub(super) const TELLING_FUNCTIONS: usize = 5;
+
 /// Times are rounded once for each function, and in some formats to microseconds.
 pub(super) fn is_about(a: i128, b: i128) -> bool {
     (a - b).abs() <= b.abs() / 10_000

@@ -21,7 +21,7 @@ use itertools::Itertools;
 use super::Files;
 use crate::formats::reading::Repeats;
 use crate::ingest::outcome::Outcome;
-use crate::ir::{Excerpt, Map, Set};
+use crate::ir::{Excerpt, Map, Recording, Set};
 
 /// Of two outputs that hold the same, the one whose format is first here loses least.
 const BY_FIDELITY: [&str; 6] = ["json", "pprof", "callgrind", "speedscope", "austin", "pstats"];
@@ -69,7 +69,7 @@ pub(super) fn leave_out(files: &mut Files) {
     let mut undecided = Vec::new();
     for file in outputs {
         if catalogue.has_all_of(file, files) {
-            files.leave_out(file, HELD_BY_OTHERS.into());
+            catalogue.leave_out_as_held(file, files);
         } else if is_stale(files.all[file], &surroundings, files) || !catalogue.admit(file, files) {
             undecided.push(file);
         }
@@ -78,7 +78,7 @@ pub(super) fn leave_out(files: &mut Files) {
     for file in undecided {
         let outcome = files.all[file];
         if catalogue.has_all_of(file, files) {
-            files.leave_out(file, HELD_BY_OTHERS.into());
+            catalogue.leave_out_as_held(file, files);
         } else if !is_stale(outcome, &surroundings, files) {
             if let Some(other) = catalogue.overlaps(file, files).into_keys().next() {
                 files.overlap(file, other, CROSSING);
@@ -97,7 +97,13 @@ pub(super) fn leave_out(files: &mut Files) {
 }
 
 const CROSSING: &str = "hold some of the same recordings, and neither holds all of the other";
-const HELD_BY_OTHERS: &str = "other inputs hold the recordings that it was made from";
+
+/// Whether the totals of two files are of the same thing. An output can hold any of its recordings' metrics.
+fn have_like_totals(a: &Outcome, b: &Outcome) -> bool {
+    let is_collapsed = |outcome: &Outcome| outcome.format.as_deref() == Some("collapsed");
+    let clock = a.recordings.iter().chain(&b.recordings).map(Recording::clock).all_equal_value();
+    matches!(clock, Ok(Some(_))) || is_collapsed(a) && is_collapsed(b) && !b.is_output()
+}
 
 fn is_written_again(outcome: &Outcome, outputs: &[PathBuf]) -> bool {
     let place = outcome.name.absolute();
@@ -190,6 +196,22 @@ impl<'a> Catalogue<'a> {
             }
         }
         lines_held
+    }
+
+    /// An output that was joined with another file, as by `cat`, holds more than its list says.
+    fn leave_out_as_held(&self, file: usize, files: &mut Files) {
+        let holders = self.overlaps(file, files).into_keys().collect_vec();
+        let held: i128 = holders.iter().map(|&holder| files.total(holder)).sum();
+        let has_more = files.total(file) > held + held.abs() / 100;
+        if has_more && holders.iter().all(|&holder| have_like_totals(files.all[file], files.all[holder])) {
+            files.conflicts.insert(format!(
+                "{} holds more than the recordings that it lists, as if it was joined with another file; \
+                 leave it out, or those recordings",
+                files.name(file)
+            ));
+        } else {
+            files.leave_out(file, "other inputs hold the recordings that it was made from".into());
+        }
     }
 
     /// Enters a file in place of those that it overlaps, if it holds all of each.

@@ -18,8 +18,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use itertools::iproduct;
+
 use super::Files;
-use super::figures::{agreeing_functions, fits, is_about};
+use super::figures::{TELLING_FUNCTIONS, agreeing_functions, fits, is_about};
 use crate::ingest::outcome::Outcome;
 use crate::ir::{Recording, SelfCosts, TallyRows};
 
@@ -54,11 +56,12 @@ fn suspects(files: &Files) -> Vec<Suspect> {
         others.retain(|&file| is_plain(file));
     }
 
-    // Without a hint, only the largest of a format in a directory, or of all, can be the sum of the others.
+    // Without a hint, only the largest file can be the sum of the others: of its format or of any, in its
+    // directory or anywhere.
     let mut families = BTreeMap::<_, Vec<usize>>::new();
     for &file in others.iter().filter(|&&file| is_plain(file)) {
         let Outcome { name, format, .. } = files.all[file];
-        for directory in [name.directory(), ""] {
+        for (format, directory) in iproduct!([format.as_deref(), None], [name.directory(), ""]) {
             families.entry((format, name.lot(files.options.has_runs()), directory)).or_default().push(file);
         }
     }
@@ -146,9 +149,11 @@ fn judge_by_names(files: &mut Files, suspect: &Suspect) {
         sums
     };
     let [of_parts, own] = [&suspect.parts[..], &[suspect.file]].map(sum_of);
-    if agreeing_functions(&of_parts, &own, files.total(suspect.file)).is_some() {
+    let is_hinted = looks_like_a_sum(files.all[suspect.file]);
+    let needed = if is_hinted { 0 } else { TELLING_FUNCTIONS.max(own.len() * 4 / 5) };
+    if agreeing_functions(&of_parts, &own, files.total(suspect.file)) >= Some(needed) {
         files.leave_out(suspect.file, "it is the sum of other inputs".into());
-    } else {
+    } else if is_hinted {
         files.conflicts.insert(format!(
             "{} has the total of other inputs but not their functions, so it may have been made from them; \
              leave it out, or pass the option `keep_all` to add it",
