@@ -29,23 +29,15 @@ impl Tree {
         places: &Places,
         values: impl Iterator<Item = (StackId, i64)>,
     ) -> Self {
-        let stacks = profile.stacks.iter().skip(1);
-        let mut links = vec![(0, 0)];
-        let mut node_of = Vec::new();
-        if places.keep_frames_apart() {
-            links.extend(stacks.map(|stack| (stack.parent.0, places.of(stack.frame) as u32)));
-        } else {
-            let mut trie = Trie::default();
-            node_of.reserve(profile.stacks.len());
-            node_of.push(0);
-            for stack in stacks {
-                node_of.push(trie.child(node_of[stack.parent.index()], places.of(stack.frame) as u32));
-            }
-            links = trie.into_links().collect();
+        let mut trie = Trie::default();
+        let mut node_of = vec![0];
+        for stack in profile.stacks.iter().skip(1) {
+            node_of.push(trie.child(node_of[stack.parent.index()], places.of(stack.frame) as u32));
         }
+        let links: Vec<_> = trie.into_links().collect();
         let mut own = vec![0; links.len()];
         for (stack, value) in values {
-            own[*node_of.get(stack.index()).unwrap_or(&stack.0) as usize] += value;
+            own[node_of[stack.index()] as usize] += value;
         }
         let negative = take_negatives(&mut own);
         Self::linked(links, own, negative)

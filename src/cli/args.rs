@@ -48,7 +48,7 @@ impl Cli {
         Self::command().mut_arg("to", |to| to.help(formats_help(registry.as_slice())))
     }
 
-    /// Exits on wrong usage. Setting up every command takes a tenth of a small conversion, so that is
+    /// Exits on wrong usage. Setting up every command takes a twentieth of a small conversion, so that is
     /// done only if the arguments are not plainly a conversion.
     pub(super) fn from_arguments(arguments: &[OsString], registry: &Registry) -> Self {
         #[derive(Parser)]

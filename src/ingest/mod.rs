@@ -156,10 +156,5 @@ fn fold(
             Next::Done => break,
         }
     }
-    // Freeing debug information takes time, which the merge need not wait for.
-    if workers.len() > 1 {
-        let symbolizer = shared.context.symbolizer;
-        rayon::spawn(move || drop(symbolizer));
-    }
     Ok((workers, passes))
 }

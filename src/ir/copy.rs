@@ -60,9 +60,7 @@ pub(crate) struct Copier<'a> {
 impl<'a> Copier<'a> {
     /// A copier into a new profile whose metrics have the same numbers.
     pub(crate) fn new(from: &'a Profile) -> Self {
-        let mut copier = Self::for_rows(from, usize::MAX, |_| true);
-        copier.to.expect_copy_of(from);
-        copier
+        Self::for_rows(from, usize::MAX, |_| true)
     }
 
     /// The same for about so many rows. The finished profile has only the metrics to `keep`.
@@ -75,8 +73,7 @@ impl<'a> Copier<'a> {
         Self::sized(from, to, (0..from.metrics.len()).map(|metric| (metric, metric)).collect(), rows)
     }
 
-    pub(super) fn with_columns(from: &'a Profile, mut to: Builder, columns: Vec<(usize, usize)>) -> Self {
-        to.expect_copy_of(from);
+    pub(super) fn with_columns(from: &'a Profile, to: Builder, columns: Vec<(usize, usize)>) -> Self {
         Self::sized(from, to, columns, usize::MAX)
     }
 
@@ -213,7 +210,6 @@ impl<'a> Copier<'a> {
     /// Copies the call graph, less the dropped functions and their edges.
     pub(crate) fn graph(&mut self) {
         let Graph { own, nodes, edges, .. } = &self.from.graph;
-        self.to.edges.reserve_index(edges.keys.iter().map(|&(_, edge)| edge));
         self.graph_rows(0..own.len(), 0..nodes.len(), 0..edges.len());
     }
 

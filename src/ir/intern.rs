@@ -37,18 +37,11 @@ impl<T: Hash + Eq> Interner<T> {
         id
     }
 
-    /// Makes room for so many values, if they are the first.
-    pub(super) fn expect(&mut self, count: usize) {
-        if self.items.is_empty() {
-            // The table is empty, so nothing is hashed again.
-            self.index.reserve(count, |_| 0);
-            self.items.reserve(count);
-        }
-    }
-
     /// Interns many values, more quickly than one by one: see [`guesses`].
     pub(crate) fn intern_all(&mut self, items: Vec<T>) -> Vec<u32> {
-        self.expect(items.len());
+        if self.items.is_empty() {
+            *self = Self::with_capacity(items.len());
+        }
         let mut ids = guesses(&self.index, items.iter().map(|item| self.hasher.hash_one(item)));
         for (id, item) in ids.iter_mut().zip(items) {
             if self.items.get(*id as usize) != Some(&item) {
@@ -89,16 +82,11 @@ impl Strings {
         })
     }
 
-    /// As [`Interner::expect`].
-    pub(super) fn expect(&mut self, count: usize) {
-        if self.index.is_empty() {
-            self.index.reserve(count, |_| 0);
-        }
-    }
-
     /// Interns many texts, in the way of [`Interner::intern_all`].
     pub(crate) fn intern_all<'a>(&mut self, texts: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<StrId> {
-        self.expect(texts.size_hint().0);
+        if self.index.is_empty() {
+            self.index = HashTable::with_capacity(texts.size_hint().0);
+        }
         let guesses = guesses(&self.index, texts.clone().map(|text| self.hasher.hash_one(text)));
         // Another short loop fetches the guessed strings, by reading the first byte of each.
         let first_bytes: Vec<Option<u8>> =

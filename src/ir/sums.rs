@@ -96,7 +96,6 @@ impl<K: Key> Sums<K> {
     ) {
         const BLOCK_ROWS: usize = if cfg!(test) { 16 } else { 1 << 18 };
         let width = staged.cells.len() / staged.keys.len().max(1);
-        self.reserve_index(staged.keys.iter().copied());
         while !staged.keys.is_empty() {
             let kept = staged.keys.len().saturating_sub(BLOCK_ROWS);
             let keys = staged.keys[kept..].iter().map(|&key| (group, key));
@@ -108,15 +107,6 @@ impl<K: Key> Sums<K> {
         }
     }
 
-    /// Makes room for the first keys that need hashing.
-    pub(super) fn reserve_index(&mut self, mut keys: impl ExactSizeIterator<Item = K>) {
-        let count = keys.len();
-        if self.others.is_empty() && keys.next().is_some_and(|key| key.slot().is_none()) {
-            // The table is empty, so nothing is hashed again.
-            self.others.reserve(count, |_| 0);
-        }
-    }
-
     /// Each key's row, found more quickly than one by one: see [`guesses`].
     fn numbers(&mut self, keys: impl ExactSizeIterator<Item = (GroupId, K)> + Clone) -> Vec<u32> {
         let has_slots = keys.clone().next().is_some_and(|(_, key)| key.slot().is_some());
@@ -124,7 +114,6 @@ impl<K: Key> Sums<K> {
             let first_row = |key: K| self.first.get(key.slot()?).copied();
             keys.clone().map(|(_, key)| first_row(key).unwrap_or(0)).collect()
         } else {
-            self.reserve_index(keys.clone().map(|(_, key)| key));
             guesses(&self.others, keys.clone().map(|key| self.hasher.hash_one(key)))
         };
         for (row, (group, key)) in rows.iter_mut().zip(keys) {

@@ -53,13 +53,6 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
-    /// Makes room for a copy of a whole profile's names, if they are the first.
-    pub(super) fn expect_copy_of(&mut self, profile: &Profile) {
-        self.strings.expect(profile.strings.len());
-        self.functions.expect(profile.functions.len());
-        self.frames.expect(profile.frames.len());
-    }
-
     #[inline]
     pub(crate) fn function(&mut self, function: Function) -> FunctionId {
         FunctionId(self.functions.intern(function))
@@ -104,32 +97,17 @@ impl Builder {
         self.frame(Frame { function, line, ..Frame::default() })
     }
 
-    /// Each function with the frame at its first line.
-    pub(crate) fn with_entry_frames(&mut self, functions: Vec<FunctionId>) -> Vec<(FunctionId, FrameId)> {
-        self.entry_frames.resize(self.functions.len(), None);
-        let new: Vec<_> =
-            functions.iter().copied().filter(|id| self.entry_frames[id.index()].is_none()).collect();
-        let frames = new.iter().map(|&function| self.at_first_line(function)).collect();
-        for (function, frame) in new.iter().zip(self.frames(frames)) {
-            self.entry_frames[function.index()] = Some(frame);
-        }
-        functions.into_iter().map(|id| (id, self.entry_frame(id))).collect()
-    }
-
     /// The frame at a function's first line.
     #[inline]
     pub(crate) fn entry_frame(&mut self, function: FunctionId) -> FrameId {
         if let Some(&Some(frame)) = self.entry_frames.get(function.index()) {
             return frame;
         }
-        let frame = self.frame(self.at_first_line(function));
+        let line = self.functions[function.index()].line;
+        let frame = self.frame(Frame { function, line, ..Frame::default() });
         self.entry_frames.resize(self.functions.len(), None);
         self.entry_frames[function.index()] = Some(frame);
         frame
-    }
-
-    fn at_first_line(&self, function: FunctionId) -> Frame {
-        Frame { function, line: self.functions[function.index()].line, ..Frame::default() }
     }
 
     pub(crate) fn frame_fields(&self, frame: FrameId) -> Frame {

@@ -188,7 +188,7 @@ impl Stats {
             ..Function::default()
         };
         let functions = builder.functions(self.keys.iter().map(function).collect());
-        builder.with_entry_frames(functions)
+        functions.into_iter().map(|function| (function, builder.entry_frame(function))).collect()
     }
 
     pub(super) fn dict(&mut self) -> Object {
