@@ -103,14 +103,14 @@ impl Profile {
 
     /// A note on how much is of which clock, if the metric to show is a `time` that adds CPU time to wall time.
     pub fn mixed_clocks(&self) -> Option<String> {
+        if self.clock() != Some(Clock::Mixed) || !self.metrics[self.default_metric()].is_time() {
+            return None;
+        }
         let mut by_clock = BTreeMap::<Clock, Vec<Option<i64>>>::new();
         for recording in self.about.recordings.iter() {
             if let Some(clock) = recording.clock() {
                 by_clock.entry(clock).or_default().push(recording.time_ns);
             }
-        }
-        if by_clock.len() < 2 || !self.metrics[self.default_metric()].is_time() {
-            return None;
         }
         let describe = |(clock, times): (Clock, Vec<Option<i64>>)| {
             // What profconv 0.1 stored does not say how much time each recording has.

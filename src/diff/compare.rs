@@ -13,7 +13,7 @@ use super::{Comparison, DiffOptions, Row, follow, rows, samples};
 use crate::analysis::encoding_warning;
 use crate::error::Error;
 use crate::estimate::with_stacks_of_graph;
-use crate::ir::{FunctionId, Label, Map, Metric, Packed, Profile, SideId};
+use crate::ir::{Clock, FunctionId, Label, Map, Metric, Packed, Profile, SideId};
 use crate::transform::{self, Filters, keep_labels};
 
 const SIDE_NAMES: [&str; 2] = ["base", "new"];
@@ -163,15 +163,15 @@ fn check_inputs(sides: &[Profile; 2], both: &Profile, metric: &Metric, is_gate: 
             )));
         }
     }
-    let recordings = both.about.recordings.iter().filter(|_| is_gate && metric.is_time());
-    let timed = recordings.filter_map(|recording| Some((recording.clock()?, &recording.path)));
-    match timed.unique_by(|&(clock, _)| clock).next_tuple() {
-        Some(((clock, path), (other_clock, other_path))) => Err(Error::Missing(format!(
-            "{path} has {clock} and {other_path} has {other_clock}, and a gate compares like with like; \
-             select the inputs of one clock, or choose a metric that all have"
-        ))),
-        None => Ok(()),
+    if !is_gate || !metric.is_time() || both.clock() != Some(Clock::Mixed) {
+        return Ok(());
     }
+    let timed = both.about.recordings.iter().filter_map(|it| Some((it.clock()?, &it.path)));
+    let examples = timed.unique_by(|&(clock, _)| clock).map(|(clock, path)| format!("{path} has {clock}"));
+    Err(Error::Missing(format!(
+        "{}, and a gate compares like with like; select the inputs of one clock, or choose a metric that all have",
+        examples.format(" and ")
+    )))
 }
 
 /// Sides that are paired must have a part in common.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::analysis::{estimated_figures, has_edges_with_less_than};
-use crate::ir::{Detail, Estimated, Excerpt, Identity, MetricId, Profile, Recording};
+use crate::ir::{Clock, Detail, Estimated, Excerpt, Identity, MetricId, Profile, Recording};
 
 /// The stacks are estimates.
 pub(crate) const ESTIMATED: &str = "stacks are estimated from a call graph";
@@ -76,6 +76,8 @@ pub(crate) fn json_members(stacks: &Profile, metric: MetricId) -> String {
 /// How the list of an output's recordings starts and ends. It must start in the file's first 64 KiB.
 pub(crate) const HOLDINGS_START: &str = "profconv-holds/";
 pub(crate) const HOLDINGS_END: u8 = b'/';
+/// A sign after the start says what the output's `time` measures, unless that is wall time.
+const CLOCK_SIGNS: [(Clock, &str); 2] = [(Clock::Cpu, "!"), (Clock::Mixed, "*")];
 /// More would exceed the limit on a line. Such an output is then judged by its figures.
 const MOST_HOLDINGS: usize = 1_000_000;
 
@@ -99,7 +101,16 @@ pub fn holdings(profile: &Profile) -> String {
         format!("{conditions}:{}", alike.iter().map(|excerpt| spelled(excerpt.identity)).format(","))
     };
     let lists: Vec<String> = excerpts.chunk_by(|a, b| a.conditions == b.conditions).map(list).collect();
-    format!("{HOLDINGS_START}{}{}", lists.join("+"), char::from(HOLDINGS_END))
+    let has_own_time = profile.shown_metrics().into_iter().any(|metric| profile.metrics[metric].is_time());
+    let clock = profile.clock().filter(|_| has_own_time);
+    let sign = CLOCK_SIGNS.iter().find(|(signed, _)| Some(*signed) == clock).map_or("", |(_, sign)| sign);
+    format!("{HOLDINGS_START}{sign}{}{}", lists.join("+"), char::from(HOLDINGS_END))
+}
+
+/// The clock that the list in a text states, if it states one.
+pub(crate) fn clock_in(text: &[u8]) -> Option<Clock> {
+    let has = |sign: &str| memchr::memmem::find(text, format!("{HOLDINGS_START}{sign}").as_bytes()).is_some();
+    CLOCK_SIGNS.into_iter().find(|(_, sign)| has(sign)).map(|(clock, _)| clock)
 }
 
 fn spelled(identity: Identity) -> String {
@@ -131,7 +142,7 @@ pub(crate) fn parse_holdings(text: &[u8]) -> Option<Vec<Excerpt>> {
     const MOST_BYTES: usize = 256 << 20;
     let mut excerpts = Vec::new();
     let mut bytes = 0;
-    for list in std::str::from_utf8(text).ok()?.split('+') {
+    for list in std::str::from_utf8(text).ok()?.trim_start_matches(['!', '*']).split('+') {
         let (encoded, identities) = list.split_once(':')?;
         let conditions: Vec<_> = match encoded {
             "" => Vec::new(),

@@ -9,8 +9,8 @@ use super::worker::{Shared, Tables};
 use crate::formats::reading::{Cumulative, Digest, Fault, Findings, Input, Position, Repeats, Sink, Stamps};
 use crate::formats::{InputFormat, marks};
 use crate::ir::{
-    Arrival, Builder, Committed, Condition, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss, Metric,
-    MetricKind, Recording, SOURCE, Status,
+    Arrival, Builder, Clock, Committed, Condition, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss,
+    Metric, MetricKind, Recording, SOURCE, Status,
 };
 use crate::limits::{self, Budget};
 use crate::platform;
@@ -24,6 +24,7 @@ pub(super) struct Recognised {
     made_from: Vec<Excerpt>,
     /// Whether profconv wrote it without time order.
     is_by_weight: bool,
+    stated_clock: Option<Clock>,
     is_binary: bool,
     stamps: Stamps,
     /// What its sidecar says, as far as that is wanted.
@@ -52,6 +53,7 @@ impl Recognised {
         let is_binary = memchr::memchr(0, head.bytes).is_some();
         let stamps = (format.stamps)(head);
         let is_by_weight = repeats == Some(Repeats::Converted) && !head.contains(marks::IN_TIME_ORDER);
+        let stated_clock = repeats.and_then(|_| marks::clock_in(head.bytes));
         let made_from = if repeats == Some(Repeats::Converted) { marked_holdings(input) } else { None };
         let sidecar = if !sidecar::is_wanted_for(name, &shared.context) {
             Vec::new()
@@ -69,6 +71,7 @@ impl Recognised {
             repeats,
             made_from,
             is_by_weight,
+            stated_clock,
             is_binary,
             stamps,
             sidecar,
@@ -186,6 +189,7 @@ impl Recognised {
             samples: counts_samples.then_some(findings.samples),
             default_metric: findings.default_metric.clone().or_else(|| metrics.first().cloned()),
             time_ns: committed.time_ns(),
+            stated_clock: self.stated_clock,
             timing: findings.full_timing(),
             metrics,
             order: findings.order.take(),

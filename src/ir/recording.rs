@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use derive_more::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::order::Order;
-use super::{Condition, Excerpt, Identity, Label, Metric, Profile};
+use super::{Condition, Excerpt, Identity, Label, Metric, Profile, TIME};
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +45,9 @@ pub(crate) struct Recording {
     /// What it adds to `time` before any filter, in nanoseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_ns: Option<i64>,
+    /// If profconv wrote it with a `time` that is not wall time, what that measures.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated_clock: Option<Clock>,
     #[serde(flatten)]
     pub timing: Timing,
     /// It is of one reading, and so is not stored.
@@ -86,6 +90,12 @@ impl Loss {
 }
 
 impl Profile {
+    /// What its `time` measures, if it has any.
+    pub(crate) fn clock(&self) -> Option<Clock> {
+        let clocks = self.about.recordings.iter().filter_map(Recording::clock);
+        clocks.reduce(|a, b| if a == b { a } else { Clock::Mixed })
+    }
+
     /// What its recordings lost of a metric.
     pub(crate) fn loss(&self, metric: &Metric) -> Loss {
         Loss::sum(metric, self.about.recordings.iter().filter_map(|recording| recording.loss(metric)))
@@ -129,7 +139,10 @@ impl Extent {
 }
 
 /// What the `time` of a recording measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display,
+)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Clock {
     /// Time that passed. Profilers that name no clock, such as cProfile and V8, use this one by default.
     #[display("wall time")]
@@ -137,6 +150,9 @@ pub(crate) enum Clock {
     /// Time on a processor.
     #[display("CPU time")]
     Cpu,
+    /// A sum of both.
+    #[display("mixed time")]
+    Mixed,
 }
 
 /// When and how often a recording was taken, as far as it says.
@@ -178,8 +194,11 @@ impl Recording {
     }
 
     pub(crate) fn clock(&self) -> Option<Clock> {
-        let metric = self.time_metric()?;
-        Some(if metric.is_time() || metric.name == "wall" { Clock::Wall } else { Clock::Cpu })
+        Some(match &*self.time_metric()?.name {
+            TIME => self.stated_clock.unwrap_or(Clock::Wall),
+            "wall" => Clock::Wall,
+            _ => Clock::Cpu,
+        })
     }
 
     pub(crate) fn has(&self, metric: &Metric) -> bool {

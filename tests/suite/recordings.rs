@@ -224,6 +224,27 @@ fn a_gate_refuses_unlike_clocks() {
         dir.run(&format!("diff {sides}")).exits(0).shows("unlike clocks");
     }
     dir.run("diff mix/cpu mix/cpu --fail-above 25").exits(0);
+
+    for format in ["pprof", "callgrind", "speedscope", "austin", "pstats", "trace", "firefox"] {
+        dir.sh(&format!("profconv mix --to {format} -o sum && profconv sum -o sum.json")).exits(0);
+        for sides in ["sum mix/wall", "sum sum", "mix/wall sum.json"] {
+            dir.run(&format!("diff {sides} --fail-above 25")).exits(1).says("has mixed time");
+        }
+        dir.run("sum").exits(0).shows("4.00 ms of mixed time");
+        assert_eq!(dir.total("sum mix"), 4 * MS, "{format}");
+    }
+}
+
+#[test]
+fn cpu_time_stays_cpu_time_in_every_output() {
+    let dir = Dir::with("wall", in_mode("wall", 3000)).and("cpu", in_mode("cpu", 1000));
+    let dir = dir.and("perf", "app 7 1.0: 1000000 cpu-clock:\n\t1000 main (/srv/app/shop)\n\n");
+    for format in ["pprof", "callgrind", "speedscope", "austin", "pstats", "trace", "firefox"] {
+        for inputs in ["perf", "perf cpu"] {
+            dir.run(&format!("{inputs} --to {format} -o output")).exits(0);
+            dir.run("diff output wall --fail-above 25").exits(1).says("output has CPU time");
+        }
+    }
 }
 
 #[test]
@@ -239,6 +260,9 @@ fn every_output_of_a_mix_says_how_much_is_of_which_clock() {
         dir.run(&format!("wall cpu --to {format} -o -")).exits(0).says(words);
     }
     dir.sh("profconv wall cpu --to json -o - | profconv -").exits(0).says(words);
+    for format in ["markdown", "json", "html"] {
+        dir.run(&format!("trend wall cpu --to {format} -o -")).exits(0).shows(words);
+    }
 }
 
 #[test]

@@ -130,6 +130,7 @@ impl Trend {
         drop(measurer);
 
         let mut warnings = profile.warnings().to_vec();
+        warnings.extend(profile.mixed_clocks());
         warnings.extend(history.gaps.iter().map(|(run, why)| format!("the run {run} is a gap: {why}")));
         let needed = 2 * segments::SHORTEST_LEVEL;
         if commits.len() < needed {

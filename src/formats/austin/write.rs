@@ -13,7 +13,7 @@ use crate::formats::marks;
 use crate::formats::writing::lanes::{Lane, lanes};
 use crate::formats::writing::path::PathText;
 use crate::formats::writing::{WriteOptions, Written, check_depth, names, plain};
-use crate::ir::{Frame, Map, MetricId, NO_STACK, Profile, StackId, Unit};
+use crate::ir::{Clock, Frame, Map, Metric, MetricId, NO_STACK, Profile, StackId, Unit};
 
 /// Which metrics go into which of a line's numbers.
 #[derive(Clone, Copy)]
@@ -35,6 +35,7 @@ fn columns(profile: &Profile, lanes: &[Lane]) -> (Columns, String) {
     };
     let metric = &profile.metrics[chosen];
     let holds = format!("# holds: {}:{}\n", names::printable(&metric.name), metric.unit_name());
+    let clock = Metric::clock_among(std::slice::from_ref(metric)).and(profile.clock());
     match (all, metric.unit) {
         ([Some(wall), Some(cpu), Some(_), Some(_)], _) if chosen == wall && is_within(cpu, wall) => {
             (Columns::Full(all), "# mode: full\n".into())
@@ -43,7 +44,12 @@ fn columns(profile: &Profile, lanes: &[Lane]) -> (Columns, String) {
             (Columns::Full([None, None, allocated, freed]), "# holds: memory\n# mode: full\n".into())
         }
         (_, Unit::Bytes) => (Columns::Full([None, None, Some(chosen), None]), holds + "# mode: full\n"),
-        (_, Unit::Nanoseconds) if metric.name == "cpu" => (Columns::One(chosen), "# mode: cpu\n".into()),
+        (_, Unit::Nanoseconds) if metric.name == "cpu" || clock == Some(Clock::Cpu) => {
+            (Columns::One(chosen), "# mode: cpu\n".into())
+        }
+        (_, Unit::Nanoseconds) if clock == Some(Clock::Mixed) && metric.is_time() => {
+            (Columns::One(chosen), holds + "# mode: wall\n")
+        }
         (_, Unit::Nanoseconds) => (Columns::One(chosen), "# mode: wall\n".into()),
         (_, Unit::Count | Unit::Other) => (Columns::One(chosen), holds + "# mode: wall\n"),
     }

@@ -170,7 +170,9 @@ impl Run {
             weights = Weights { wall: None, cpu: None, ..weights };
         }
         if let Measure::Metric(metric) = self.measure {
-            sink.add(When::Next, group, stack, &[(metric, weights.allocated.or(weights.wall).unwrap_or(0))]);
+            let factor = if sink.builder.metric(metric).is_time() { 1000 } else { 1 };
+            let value = weights.allocated.or(weights.wall).unwrap_or(0).checked_mul(factor);
+            sink.add(When::Next, group, stack, &[(metric, value.ok_or_else(|| Fault::too_large(at))?)]);
         } else {
             self.stage(sink, group, stack, weights, at)?;
         }
