@@ -203,6 +203,11 @@ fn peaks_of_runs_that_followed_each_other_do_not_add() {
     let totals = &dir.run("diff d d --runs --report - -o diff.txt").exits(0).json()["totals"];
     assert_eq!(totals[0]["total"], (first + second + 1) / 2);
 
+    dir.run("d -o both.pb.gz").exits(0);
+    assert_eq!(dir.total("both.pb.gz"), first.max(second));
+    let dir = dir.and("third", fixture("memray/native.bin"));
+    dir.run("both.pb.gz third").exits(1).says("do not both say when they ran");
+
     for format in ["speedscope", "callgrind", "pstats", "firefox"] {
         dir.run(&format!("d --each --to {format} -o {format}/")).exits(0);
         dir.run(format).exits(1).says("do not both say when they ran");

@@ -1,12 +1,12 @@
-//! Peaks of memory add up only if their recordings ran at the same time. An output in a format without dates no
-//! longer tells when that was.
+//! Peaks of memory add up only if their recordings ran at the same time. An output no longer tells when
+//! that was if its format has no dates, or one date for several recordings.
 
 use std::collections::BTreeMap;
 
 use super::Files;
 use crate::ir::{Metric, Recording, SOURCE};
 
-const UNDATED: &str = "have peaks of memory, and do not both say when they ran, as pprof and json would";
+const UNDATED: &str = "have peaks of memory, and do not both say when they ran, as json files would";
 
 pub(super) fn find_conflicts(files: &mut Files) {
     // Each input then has a peak of its own.
@@ -22,8 +22,10 @@ pub(super) fn find_conflicts(files: &mut Files) {
     }
     // The threads of one recording share its peak.
     let origin = |recording: &Recording| Vec::from_iter(recording.excerpts().iter().map(|it| it.identity));
+    let is_undated =
+        |recording: &Recording| recording.timing.start_ns.is_none() || recording.made_from.len() > 1;
     for with_peaks in by_run.into_values() {
-        if let Some(&(file, undated)) = with_peaks.iter().find(|(_, it)| it.timing.start_ns.is_none())
+        if let Some(&(file, undated)) = with_peaks.iter().find(|(_, it)| is_undated(it))
             && let Some(&(other, _)) = with_peaks.iter().find(|(_, it)| origin(it) != origin(undated))
         {
             files.overlap(file, other, UNDATED);
