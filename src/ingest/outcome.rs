@@ -32,6 +32,7 @@ pub(super) struct Outcome {
     pub total: i64,
     /// The part of that which is in no function.
     pub stackless: i64,
+    pub has_negative_costs: bool,
     pub cumulative: Option<Cumulative>,
     pub ticks: Option<Ticks>,
     /// Only for a file that has been inspected.

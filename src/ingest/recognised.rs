@@ -158,6 +158,7 @@ impl Recognised {
         outcome.is_binary = self.is_binary;
         outcome.total = committed.main_total(findings.default_metric.as_ref());
         outcome.stackless = committed.stackless_ns;
+        outcome.has_negative_costs = committed.has_negative_costs;
         outcome.cumulative = findings.cumulative;
         outcome.ticks = findings.ticks;
         outcome

@@ -157,3 +157,13 @@ fn functions_that_differ_only_in_their_home_still_differ() {
         }
     }
 }
+
+#[test]
+fn a_home_above_the_projects_root_is_hidden_wherever_it_lies() {
+    let root = "/usr/local/company/home/zelda/shop";
+    let dir = Dir::with("run", format!("m ({root}/main.py:1);f ({root}/site/home/views/a.py:1) 1\n"));
+    for format in ["html", "svg", "markdown", "dot"] {
+        let text = all_text(&dir.run(&format!("run --to {format} -o -")).exits(0).stdout);
+        assert!(!text.contains("zelda") && text.contains("site/home/views/a.py"), "{format}");
+    }
+}

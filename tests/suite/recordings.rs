@@ -113,6 +113,10 @@ fn another_tools_conversion_counts_once_beside_its_recording() {
     // It has merged two recordings.
     let dir = Dir::with("a", austin(&costs)).and("b", austin(&[1, 2, 3, 4, 5, 6]));
     assert_eq!(dir.and("all", speedscope(&[11, 22, 33, 44, 55, 66], "f0")).total("."), 231_000);
+    // Two equal processes are no sum for a trifle that lies beside them.
+    let long = costs.map(|cost| cost * 1000);
+    let dir = Dir::with("a", austin(&long)).and("b", austin(&long).replace("P1", "P2"));
+    assert_eq!(dir.and("trifle", speedscope(&[1], "f0")).total("."), 420_001_000);
     // Another run with the same total; too few functions to tell; two processes in one form.
     assert_eq!(total(austin(&costs), speedscope(&[10, 20, 30, 41, 52, 57], "f0")), 420);
     assert_eq!(total(austin(&costs[..3]), speedscope(&costs[..3], "f0")), 120);

@@ -273,9 +273,27 @@ fn an_equal_total_alone_leaves_nothing_out() {
 #[test]
 fn a_file_that_looks_like_a_sum_and_its_output_do_not_leave_each_other_out() {
     for format in READABLE.iter().chain(&["collapsed"]) {
-        let dir = Dir::with("merged.austin", recording(1));
-        dir.run(&format!("merged.austin --to {format} -o output")).exits(0);
-        dir.run("merged.austin output").exits(0).says("output: left out").says("1 file read");
+        for content in [recording(1).into_bytes(), shop("/srv", 0)] {
+            let dir = Dir::with("merged.run", content);
+            dir.run(&format!("merged.run --to {format} -o output")).exits(0);
+            dir.run("merged.run output").exits(0).says("output: left out").says("1 file read");
+        }
+    }
+}
+
+#[test]
+fn an_output_that_has_rounded_up_or_dropped_negative_costs_is_still_left_out() {
+    for weights in [&[600][..], &[5_000_000, -4_000_000]] {
+        let time = profconv::Metric::new("time", profconv::Unit::Nanoseconds);
+        let mut builder = profconv::ProfileBuilder::new("run", &[time]).unwrap();
+        for (name, &weight) in ["f", "g"].into_iter().zip(weights) {
+            builder.add_sample(&[profconv::FrameInfo::new(name, "a.py", 1)], &[], &[weight]).unwrap();
+        }
+        let dir = Dir::with("run.json", write(&builder.finish().unwrap(), "json"));
+        for format in READABLE {
+            dir.run(&format!("run.json --to {format} -o output")).exits(0);
+            dir.run("run.json output").exits(0).says("1 file read, 1 left out");
+        }
     }
 }
 

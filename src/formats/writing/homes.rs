@@ -29,6 +29,11 @@ impl Homes {
             homes.extend(homes_in(text).filter(|home| home.is_sure).map(|home| &text[home.range]));
             taken.extend(text.split(['/', '\\']).next().filter(|first| first.starts_with('~')));
         }
+        // In front of the project's root, a home can be anywhere: `/usr/local/company/home/u1/shop/`.
+        for (whole, short) in short_paths.iter() {
+            let in_root = homes_in(whole).filter(|home| home.range.end + short.len() < whole.len());
+            homes.extend(in_root.map(|home| &whole[home.range]));
+        }
         let aliases = ["~".into()].into_iter().chain((2..).map(|number| format!("~{number}")));
         let free_aliases = aliases.filter(|alias| !taken.contains(alias.as_str()));
 

@@ -98,11 +98,13 @@ pub(super) fn leave_out(files: &mut Files) {
 
 const CROSSING: &str = "hold some of the same recordings, and neither holds all of the other";
 
-/// Whether the totals of two files are of the same thing. An output can hold any of its recordings' metrics.
+/// Whether the totals of two files are of the same thing. An output can hold any of its recordings' metrics,
+/// and most leave out negative costs.
 fn have_like_totals(a: &Outcome, b: &Outcome) -> bool {
     let is_collapsed = |outcome: &Outcome| outcome.format.as_deref() == Some("collapsed");
     let clock = a.recordings.iter().chain(&b.recordings).map(Recording::clock).all_equal_value();
-    matches!(clock, Ok(Some(_))) || is_collapsed(a) && is_collapsed(b) && !b.is_output()
+    let are_counts = is_collapsed(a) && is_collapsed(b) && !b.is_output();
+    (matches!(clock, Ok(Some(_))) || are_counts) && !b.has_negative_costs
 }
 
 fn is_written_again(outcome: &Outcome, outputs: &[PathBuf]) -> bool {
@@ -202,7 +204,10 @@ impl<'a> Catalogue<'a> {
     fn leave_out_as_held(&self, file: usize, files: &mut Files) {
         let holders = self.overlaps(file, files).into_keys().collect_vec();
         let held: i128 = holders.iter().map(|&holder| files.total(holder)).sum();
-        let has_more = files.total(file) > held + held.abs() / 100;
+        // Some formats round to microseconds.
+        let rounding =
+            if files.all[file].recordings.iter().any(|it| it.time_ns.is_some()) { 1000 } else { 0 };
+        let has_more = files.total(file) > held + held / 100 + rounding;
         if has_more && holders.iter().all(|&holder| have_like_totals(files.all[file], files.all[holder])) {
             files.conflicts.insert(format!(
                 "{} holds more than the recordings that it lists, as if it was joined with another file; \

@@ -60,9 +60,11 @@ fn suspects(files: &Files) -> Vec<Suspect> {
     // directory or anywhere.
     let mut families = BTreeMap::<_, Vec<usize>>::new();
     for &file in others.iter().filter(|&&file| is_plain(file)) {
-        let Outcome { name, format, .. } = files.all[file];
+        let Outcome { name, format, recordings, .. } = files.all[file];
+        let run = name.lot(files.options.has_runs());
+        let is_time = recordings[0].time_ns.is_some();
         for (format, directory) in iproduct!([format.as_deref(), None], [name.directory(), ""]) {
-            families.entry((format, name.lot(files.options.has_runs()), directory)).or_default().push(file);
+            families.entry((format, directory, run.clone(), is_time)).or_default().push(file);
         }
     }
     let mut suspects = Vec::new();
@@ -85,16 +87,16 @@ fn suspects(files: &Files) -> Vec<Suspect> {
         let directory = place.parent().unwrap_or(&place);
         let in_or_below =
             places.range((directory.into(), 0)..).take_while(|(place, _)| place.starts_with(directory));
-        let beside: Vec<usize> = in_or_below.map(|&(_, file)| file).collect();
-        let sum = |parts: &[usize]| parts.iter().map(|&part| files.total(part)).sum();
         // An output that was made from the file is no part of it.
-        let adds_up = |parts: &&Vec<usize>| {
+        let may_be_part = |&other: &usize| !is_made_from(files.all[other], files.all[file]);
+        let beside: Vec<usize> = in_or_below.map(|&(_, file)| file).filter(may_be_part).collect();
+        let adds_up = |parts: &Vec<usize>| {
             !parts.is_empty()
-                && is_about(sum(parts), files.total(file))
-                && !parts.iter().any(|&part| is_made_from(files.all[part], files.all[file]))
+                && is_about(parts.iter().map(|&part| files.total(part)).sum(), files.total(file))
         };
-        let parts = [&beside, &others].into_iter().find(adds_up);
-        suspects.push(Suspect { file, adds_up: parts.is_some(), parts: parts.unwrap_or(&beside).clone() });
+        let anywhere = || Some(others.iter().copied().filter(may_be_part).collect()).filter(adds_up);
+        let parts = Some(beside.clone()).filter(adds_up).or_else(anywhere);
+        suspects.push(Suspect { file, adds_up: parts.is_some(), parts: parts.unwrap_or(beside) });
     }
     suspects
 }
@@ -150,6 +152,11 @@ fn judge_by_names(files: &mut Files, suspect: &Suspect) {
     };
     let [of_parts, own] = [&suspect.parts[..], &[suspect.file]].map(sum_of);
     let is_hinted = looks_like_a_sum(files.all[suspect.file]);
+    // Beside a part that is all but the whole, the others prove nothing.
+    let is_all = |&part: &usize| is_about(files.total(part), files.total(suspect.file));
+    if !is_hinted && suspect.parts.iter().any(is_all) {
+        return;
+    }
     let needed = if is_hinted { 0 } else { TELLING_FUNCTIONS.max(own.len() * 4 / 5) };
     if agreeing_functions(&of_parts, &own, files.total(suspect.file)) >= Some(needed) {
         files.leave_out(suspect.file, "it is the sum of other inputs".into());

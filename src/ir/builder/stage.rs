@@ -29,6 +29,7 @@ pub(crate) struct Committed {
     pub losses: Vec<Loss>,
     /// What of its time is in that frame or in `[no stack]`. Other tools drop such samples.
     pub stackless_ns: i64,
+    pub has_negative_costs: bool,
     pub is_empty: bool,
 }
 
@@ -181,12 +182,16 @@ impl Builder {
         let mut sums: BTreeMap<Metric, u64> = BTreeMap::new();
         let mut totals: BTreeMap<Metric, i64> = BTreeMap::new();
         let mut losses = Vec::new();
+        let mut has_negative_costs = false;
         for part in parts.iter() {
             for &(id, kind) in &part.stage.metrics {
                 let mut metric = part.metrics[id.index()].clone();
                 metric.kind = kind;
                 let total = totals.entry(metric.clone()).or_default();
-                *total = total.wrapping_add(part.staged_total(id, |_| true));
+                for (_, cost) in part.staged_costs(id) {
+                    *total = total.wrapping_add(cost);
+                    has_negative_costs |= cost < 0;
+                }
                 if part.strings.contains(LOST)
                     && let known @ 1.. = part.staged_total(id, |frame| part.name_of(frame) == LOST)
                 {
@@ -222,7 +227,7 @@ impl Builder {
             held
         });
         Self::record_cohorts(parts, held);
-        Ok(Committed { totals, losses, stackless_ns, is_empty })
+        Ok(Committed { totals, losses, stackless_ns, has_negative_costs, is_empty })
     }
 
     /// `held` is each part's functions.

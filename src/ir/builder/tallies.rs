@@ -22,7 +22,7 @@ pub(crate) type TallyRows = BTreeMap<u64, [i64; 2]>;
 
 impl Builder {
     /// One metric's staged self costs.
-    fn staged_costs(&self, metric: MetricId) -> impl Iterator<Item = (FrameId, i64)> {
+    pub(super) fn staged_costs(&self, metric: MetricId) -> impl Iterator<Item = (FrameId, i64)> {
         let samples = self.stage.samples.rows.iter();
         let of_samples =
             samples.map(move |(_, stack, values)| (FrameId(self.stacks.key(stack.0)), values[metric]));
