@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::name::Name;
 use crate::error::Error;
-use crate::formats::reading::ticks::Ticks;
 use crate::formats::reading::{Cumulative, Repeats};
 use crate::ir::{Account, Entry, Recording, Status, Tallies};
 
@@ -34,7 +33,6 @@ pub(super) struct Outcome {
     pub stackless: i64,
     pub has_negative_costs: bool,
     pub cumulative: Option<Cumulative>,
-    pub ticks: Option<Ticks>,
     /// Only for a file that has been inspected.
     pub tallies: Option<Tallies>,
 }

@@ -160,7 +160,6 @@ impl Recognised {
         outcome.stackless = committed.stackless_ns;
         outcome.has_negative_costs = committed.has_negative_costs;
         outcome.cumulative = findings.cumulative;
-        outcome.ticks = findings.ticks;
         outcome
     }
 
@@ -185,6 +184,7 @@ impl Recognised {
             identity: Identity { may_recur: !is_stamped, ..identity },
             made_from: self.made_from.clone(),
             extents,
+            ticks: findings.ticks.take().map(Into::into),
             partial: findings.damage.is_some(),
             losses: losses(&metrics, committed, findings),
             samples: counts_samples.then_some(findings.samples),

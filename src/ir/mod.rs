@@ -45,7 +45,7 @@ pub use metric::{Metric, MetricKind, Unit};
 pub(crate) use packed::Packed;
 pub(crate) use profile::About;
 pub use profile::Profile;
-pub(crate) use recording::{Arrival, Clock, Extent, InputId, Loss, Recording};
+pub(crate) use recording::{Arrival, Clock, Extent, InputId, Loss, Recording, Ticks};
 pub use recording::{Period, Timing};
 pub(crate) use restack::NewSamples;
 pub(crate) use rows::Rows;

@@ -31,6 +31,9 @@ pub(crate) struct Recording {
     /// What it measured that a recording of other content may have measured too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extents: Vec<Extent>,
+    /// For a V8 profile, what tells its thread.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticks: Option<Arc<Ticks>>,
     /// Whether it was damaged, so that only its complete records count.
     pub partial: bool,
     /// What the profiler failed to record, in each metric that lost anything.
@@ -136,6 +139,19 @@ impl Extent {
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.subject == other.subject && self.from < other.to && other.from < self.to
     }
+}
+
+/// What shows that two V8 profiles are of one thread. Times are by the machine's monotonic clock.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Ticks {
+    /// When the profile began.
+    pub start_ns: i64,
+    /// When it ended.
+    pub end_ns: i64,
+    /// The smallest hashes of three samples in a row, sorted. A profile shares some with any large part of itself.
+    pub marks: Vec<u64>,
+    /// When the thread was in Node's inspector, as it is when it starts or stops another profiler on itself.
+    pub in_inspector: Vec<[i64; 2]>,
 }
 
 /// What the `time` of a recording measures.

@@ -153,7 +153,16 @@ fn v8_profiles_of_one_thread_count_once_and_those_of_workers_add_up() {
         serde_json::from_slice(&without_compression(&dir.read(&names[2]))).unwrap();
     half["samples"].as_array_mut().unwrap().truncate(100);
     half["endTime"] = (half["endTime"].as_i64().unwrap() - 1).into();
-    assert_eq!(dir.and("half", half.to_string()).total("half worker* --metric samples"), 217 + 182);
+    let dir = dir.and("half", half.to_string());
+    assert_eq!(dir.total("half worker* --metric samples"), 217 + 182);
+
+    // Inside a shard, a profile can no longer be left out.
+    dir.run("*.gz half --keep-all --each --to json -o shards/").exits(0);
+    assert_eq!(dir.total("shards/worker* --metric samples"), 217 + 182);
+    assert_eq!(dir.total("shards/outer* outer* inner* --metric samples"), 156);
+    for inputs in ["shards/inner* shards/outer*", "shards/inner* outer*", "shards/half* shards/worker*"] {
+        dir.run(inputs).exits(1).says("the same time of the same thread");
+    }
 }
 
 /// A profile of these tests, each of which calls `setup` and takes so many milliseconds.

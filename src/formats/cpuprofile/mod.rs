@@ -8,10 +8,9 @@ use itertools::Itertools;
 use super::format::{Format, InputFormat};
 use crate::formats::reading::json::{self, Walker};
 use crate::formats::reading::text::rounded;
-use crate::formats::reading::ticks::Ticks;
 use crate::formats::reading::v8::{self, Tree, in_order_of_time, integers};
 use crate::formats::reading::{Confidence, Fault, Head, Input, Sink, Stamps};
-use crate::ir::Unit;
+use crate::ir::{Ticks, Unit};
 
 pub(super) const FORMAT: Format = Format::only_read(InputFormat {
     aliases: &["v8"],

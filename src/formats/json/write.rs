@@ -1,6 +1,7 @@
 //! profconv's own JSON: the whole profile, which merges later as its recordings would have.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
@@ -9,6 +10,9 @@ use crate::estimate::without_stacks_of_graph;
 use crate::formats::json::document::{self as doc, Document};
 use crate::formats::writing::{WriteOptions, Written};
 use crate::ir::{Cohorts, Detail, EdgeRow, Map, NodeRow, Profile, Recording};
+
+/// A file can list 100,000 recordings. With so many marks, a tenth of a V8 profile is known 29 times in 30.
+const MARKS_STORED: usize = 32;
 
 pub(super) fn write(profile: &Profile, _: &WriteOptions, out: &mut dyn Write) -> Written {
     let mut out = io::BufWriter::new(out);
@@ -62,7 +66,6 @@ fn document(profile: &Profile) -> impl Serialize {
         estimated: g.estimated,
         peak_between: g.peak_between,
     };
-    let stored = |recording: &Recording| Recording { arrival: None, ..recording.clone() };
     // The document has no entry for the root.
     let stacks = profile.stacks.iter().skip(1).map(|stack| (stack.parent.0.checked_sub(1), stack.frame.0));
     let samples = profile.samples.iter().map(|(group, stack, values)| (group.0, stack.0 - 1, values));
@@ -81,6 +84,14 @@ fn document(profile: &Profile) -> impl Serialize {
         graph: graph(profile),
         cohorts: cohorts(profile),
     }
+}
+
+fn stored(recording: &Recording) -> Recording {
+    let mut stored = Recording { arrival: None, ..recording.clone() };
+    if let Some(ticks) = &mut stored.ticks {
+        Arc::make_mut(ticks).marks.truncate(MARKS_STORED);
+    }
+    stored
 }
 
 fn graph(profile: &Profile) -> impl Serialize {

@@ -21,7 +21,7 @@ pub(crate) mod stack_sums;
 pub(crate) mod suffix;
 pub(crate) mod symbols;
 pub(crate) mod text;
-pub(crate) mod ticks;
+mod ticks;
 pub(crate) mod v8;
 
 pub(crate) use bounded::Bounded;

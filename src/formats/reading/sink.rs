@@ -9,12 +9,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
-use super::ticks::Ticks;
 use super::{Fault, Log, Position, When};
 use crate::ir::order::{Order, THREAD_LABELS};
 use crate::ir::{
     Builder, Estimated, Extent, FORMAT, FrameId, Group, GroupId, InputId, LOST, Label, Loss, Metric,
-    MetricId, Recording, SOURCE, StackId, Timing, Unit, Window,
+    MetricId, Recording, SOURCE, StackId, Ticks, Timing, Unit, Window,
 };
 use crate::limits::{self, BAD_RECORDS, Budget, HOW_TO_LIFT};
 use crate::symbolize::Symbolizer;

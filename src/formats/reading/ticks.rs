@@ -1,25 +1,13 @@
 //! What shows that two V8 profiles are of one thread. Neither names its thread, and workers run at the same time.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::v8::{Sample, Tree};
-use crate::ir::Builder;
+use crate::ir::{Builder, Ticks};
 
 /// The most marks that a profile keeps.
 const MARKS: usize = 256;
-
-/// Times are by the machine's monotonic clock.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Ticks {
-    pub start_ns: i64,
-    pub end_ns: i64,
-    /// The smallest hashes of three samples in a row. A profile shares some with any large part of itself.
-    pub marks: Vec<u64>,
-    /// When the thread was in Node's inspector, as it is when it starts or stops another profiler on itself.
-    pub in_inspector: Vec<[i64; 2]>,
-}
 
 impl Ticks {
     /// The times of the `samples` count from the start.
@@ -55,14 +43,5 @@ impl Ticks {
         marks.truncate(MARKS);
         marks.shrink_to_fit();
         Self { start_ns, end_ns, marks, in_inspector }
-    }
-
-    /// Whether the thread of an earlier profile started this one, and then stopped whichever ended first.
-    pub(crate) fn began_in_thread_of(&self, earlier: &Self) -> bool {
-        let was_in_inspector = |ticks: &Self, time_ns| {
-            ticks.in_inspector.iter().any(|&[from, to]| (from..=to).contains(&time_ns))
-        };
-        was_in_inspector(earlier, self.start_ns)
-            && (was_in_inspector(earlier, self.end_ns) || was_in_inspector(self, earlier.end_ns))
     }
 }

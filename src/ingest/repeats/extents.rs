@@ -1,18 +1,13 @@
-//! Recordings of different content that measured the same: perf.data and its `perf script` text, dumps of one
-//! running JFR recording, two V8 profiles of one thread.
+//! Recordings of different content that measured the same: perf.data and its `perf script` text, or dumps of one
+//! running JFR recording.
 
 use std::cmp::Reverse;
 
 use super::Files;
-use crate::formats::reading::ticks::Ticks;
 use crate::ir::{Extent, Map, Recording};
-
-const OVERLAP: &str = "measured some of the same, and each holds cost that the other lacks";
 
 /// Leaves out each recording that another one includes.
 pub(super) fn leave_out(files: &mut Files) {
-    leave_out_v8_profiles(files);
-
     let mut recordings = files.plain();
     // Dumps have been judged by their stacks.
     recordings
@@ -44,33 +39,6 @@ fn includes(whole: &Recording, part: &Recording) -> bool {
     let extents: Map<&str, &Extent> = whole.extents.iter().map(|extent| (&*extent.subject, extent)).collect();
     part.metrics.iter().all(|metric| whole.has(metric))
         && part.extents.iter().all(|own| extents.get(&*own.subject).is_some_and(|other| other.includes(own)))
-}
-
-/// A V8 profile does not name its thread, so profiles that share some time are held against each other.
-fn leave_out_v8_profiles(files: &mut Files) {
-    let with_ticks = |file: usize| Some((file, files.all[file].ticks.as_ref()?));
-    let mut profiles: Vec<_> = files.counting().into_iter().filter_map(with_ticks).collect();
-    profiles.sort_by_key(|(_, ticks)| (ticks.start_ns, Reverse(ticks.end_ns)));
-    // Of the profiles that count so far: those that saw another begin or end, and the first with each mark.
-    let mut watchers: Vec<(usize, &Ticks)> = Vec::new();
-    let mut by_mark = Map::default();
-    for (file, ticks) in profiles {
-        let with_same_samples = ticks.marks.iter().find_map(|mark| by_mark.get(mark).copied());
-        let watcher = || watchers.iter().copied().find(|(_, earlier)| ticks.began_in_thread_of(earlier));
-        match with_same_samples.or_else(watcher) {
-            Some((other, earlier)) if ticks.end_ns <= earlier.end_ns => {
-                let reason = format!("{} covers the same time of the same thread", files.name(other));
-                files.leave_out(file, reason);
-            }
-            Some((other, _)) => files.overlap(file, other, OVERLAP),
-            None => {
-                by_mark.extend(ticks.marks.iter().map(|&mark| (mark, (file, ticks))));
-                if !ticks.in_inspector.is_empty() {
-                    watchers.push((file, ticks));
-                }
-            }
-        }
-    }
 }
 
 /// Finds the overlaps that remain, also of recordings inside stored profiles.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `copies` | Recordings of equal content |
 //! | `dumps` | Cumulative dumps of one process |
+//! | `threads` | V8 profiles of one thread |
 //! | `extents` | One measurement in two forms, or in two files of which one holds more |
 //! | `conversions` | What other tools made of a recording |
 //! | `outputs` | What profconv made of other inputs, by the list of recordings in it |
@@ -21,6 +22,7 @@ mod figures;
 mod outputs;
 mod peaks;
 mod sums;
+mod threads;
 
 use std::collections::BTreeSet;
 
@@ -107,10 +109,12 @@ pub(super) fn to_inspect(outcomes: &[Outcome], options: &ReadOptions) -> Vec<Pos
 pub(super) fn decide<'a>(outcomes: &'a [Outcome], options: &'a ReadOptions) -> Files<'a> {
     let mut files = Files::new(outcomes, options);
     dumps::leave_out(&mut files);
+    threads::leave_out(&mut files);
     extents::leave_out(&mut files);
     sums::leave_out(&mut files);
     conversions::leave_out(&mut files);
     outputs::leave_out(&mut files);
+    threads::find_conflicts(&mut files);
     extents::find_conflicts(&mut files);
     peaks::find_conflicts(&mut files);
     files
