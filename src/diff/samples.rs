@@ -18,7 +18,7 @@ fn sample_count(profile: &Profile, metric: MetricId) -> f64 {
     let recordings = &profile.about.recordings;
     let mut count = f64::INFINITY;
     if let Some(recorded) = recordings.iter().map(|recording| recording.samples).sum::<Option<u64>>() {
-        count = recorded as f64;
+        count = recorded as f64 * share_kept(profile).unwrap_or(1.0);
     }
     for (id, counter) in profile.metric_ids().zip(&profile.metrics) {
         if counter.kind == MetricKind::Samples && recordings.iter().all(|recording| recording.has(counter)) {
@@ -37,6 +37,14 @@ fn sample_count(profile: &Profile, metric: MetricId) -> f64 {
         count = count.min(profile.total(metric) as f64 / step.max(1) as f64);
     }
     count
+}
+
+/// The part of its recordings' time that a profile has, after a selection or the filters that it was stored with.
+fn share_kept(profile: &Profile) -> Option<f64> {
+    let kept = profile.total(profile.find_metric(Metric::is_time)?) as f64;
+    let recorded: f64 =
+        profile.about.recordings.iter().map(|it| Some(it.time_ns? as f64)).sum::<Option<_>>()?;
+    (kept < recorded).then_some(kept / recorded)
 }
 
 fn greatest_common_divisor(mut a: i64, mut b: i64) -> i64 {

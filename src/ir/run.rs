@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::*;
 
 /// The cost of some inputs that are sure to be of one run.
@@ -73,10 +75,13 @@ impl Side {
         for Lot { place, costs } in lots {
             runs.entry(name_of(&place)).or_default().costs.push(costs);
         }
-        let entries = about.account.entries.iter();
-        let places: Map<&str, &Path> = entries.map(|entry| (&*entry.path, &*entry.inner_path)).collect();
+        // A history can be given one input for several runs. Its recordings, which are sorted, then come as often.
+        let entries = about.account.entries.iter().filter(|entry| entry.counts());
+        let places = entries.map(|entry| (&*entry.path, &*entry.inner_path)).into_group_map();
+        let mut places: Map<_, _> =
+            places.into_iter().map(|(path, all)| (path, all.into_iter().cycle())).collect();
         for recording in about.recordings.iter() {
-            let place = recording.input().and_then(|input| places.get(&*input.0));
+            let place = recording.input().and_then(|input| places.get_mut(&*input.0)?.next());
             if let Some(run) = place.and_then(|place| runs.get_mut(&name_of(place))) {
                 Arc::make_mut(&mut run.recordings).push(recording.clone());
             }

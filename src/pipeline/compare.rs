@@ -11,7 +11,7 @@ use crate::diff::{self, BASE, Comparison, CutSide, DiffOptions, Matched, NewestL
 use crate::error::Error;
 use crate::formats::writing::FileType;
 use crate::ingest::{self, Grouping, Progress, ReadOptions, Reading};
-use crate::ir::{About, Group, History, Label, Merger, Packed, Profile, Run, Side, SideId};
+use crate::ir::{About, Group, History, Label, Merger, Packed, Profile, Run, Set, Side, SideId};
 use crate::parallel;
 use crate::transform::{self, Filters, JoinLog, ShapeOptions, keep_labels};
 
@@ -92,8 +92,16 @@ impl Pipeline {
         }
         let both = Profile { about: About::merged(&sums.each_ref()), ..merger.finish()? };
         let matched = matching.matched(both, &unpack, &self.filters, options.is_gate())?;
+        let sums = sums.map(|sum| self.of_selected_recordings(sum));
         let runs = [base_runs, new_runs];
         diff::compare(matched, sums, runs, [&self.shown_labels(), &self.shaping.group_by], options)
+    }
+
+    /// Leaves out the recordings that are not selected as a whole, so that a gate asks nothing of them.
+    fn of_selected_recordings(&self, profile: Profile) -> Profile {
+        let mut wanted = self.shaping.select.clone();
+        wanted.retain(|(key, _)| profile.about.recordings.iter().all(|it| it.label(key).is_some()));
+        transform::select(profile, &wanted)
     }
 
     fn shown_labels(&self) -> Vec<String> {
@@ -131,7 +139,7 @@ impl Pipeline {
     /// Finds which run changed which function. With limits among the options, it also judges the last run.
     ///
     /// # Errors
-    /// If no run has the metric. With limits, also those of [`compare`](Self::compare), and if the last run is damaged.
+    /// If no run is selected or has the metric. With limits, also those of [`compare`](Self::compare), and if the last run is damaged.
     pub fn trend(&self, mut history: History, options: &TrendOptions) -> Result<Trend, Error> {
         let selecting = self.matching_for(&options.comparing);
         let mut matching = selecting.clone();
@@ -148,24 +156,38 @@ impl Pipeline {
     fn sum_of_history(&self, history: &mut History) -> Result<Profile, Error> {
         let mut newest = NewestLines::default();
         let mut merger = Merger::default();
+        let mut groups = Set::default();
+        let mut recordings = Vec::new();
         for batch in history.runs.rchunks_mut(RUNS_AT_ONCE) {
             let profiles: Vec<Profile> = few_at_once(&*batch, |run| self.unpack(&run.costs)).try_collect()?;
             for profile in profiles.iter().rev() {
                 newest.note(profile);
+                groups.extend(profile.groups.iter().cloned());
             }
             let aligned = |(run, profile): (&mut Run, Profile)| {
                 let mut log = JoinLog::default();
-                let profile = newest.shifted(profile, true, &mut log);
+                let mut profile = newest.shifted(profile, true, &mut log);
                 if !log.joins.is_empty() {
                     run.costs = vec![Packed::of(&profile)];
                 }
+                profile.about.recordings = run.recordings.clone();
                 self.selected(profile)
             };
             for profile in parallel::map(batch.iter_mut().zip(profiles), true, aligned) {
-                merger.add(&profile, |group| group.with_labels(|_| false))?;
+                if self.shaping.select.is_empty() || !profile.groups.is_empty() {
+                    merger.add(&profile, |group| group.with_labels(|_| false))?;
+                    recordings.extend_from_slice(&profile.about.recordings);
+                }
             }
         }
-        Ok(Profile { about: history.about.clone(), ..merger.finish()? })
+        let warnings = transform::unmatched(&Vec::from_iter(groups), &self.shaping.select);
+        if recordings.is_empty() {
+            let reasons = std::iter::once("no run is left").chain(warnings.iter().map(String::as_str));
+            return Err(Error::Missing(reasons.format(": ").to_string()));
+        }
+        recordings.sort();
+        let about = About { recordings: recordings.into(), warnings, ..history.about.clone() };
+        Ok(Profile { about, ..merger.finish()? })
     }
 
     /// The pipeline that selects and matches for a comparison. Filters are left to that, which has to know what they hide.

@@ -79,42 +79,48 @@ pub(crate) fn select(profile: Profile, wanted: &[(String, String)]) -> Profile {
     if wanted.is_empty() {
         return profile;
     }
-    let wanted = &with_globs_expanded(&profile, wanted);
-    let recordings = profile.about.recordings.iter().filter_map(|recording| selected_of(recording, wanted));
+    let expanded = &with_globs_expanded(&profile.groups, wanted);
+    let recordings = profile.about.recordings.iter().filter_map(|recording| selected_of(recording, expanded));
     let mut selected = copy_of_recordings(&profile, recordings.collect(), usize::MAX, |copier| {
         copier.regroup(|group| {
-            is_selected(wanted, |key, value| has_label(&group, key, value)).then_some(group)
+            is_selected(expanded, |key, value| has_label(&group, key, value)).then_some(group)
         });
         copier.everything();
     });
-    for (key, value) in wanted {
-        if !profile.groups.iter().any(|group| has_label(group, key, value)) {
-            let known: BTreeSet<&str> = profile.groups.iter().filter_map(|group| group.label(key)).collect();
+    selected.about.warnings.extend(unmatched(&profile.groups, wanted));
+    selected
+}
+
+/// A warning for each of the `wanted` values that no group has.
+pub(crate) fn unmatched(groups: &[Group], wanted: &[(String, String)]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (key, value) in with_globs_expanded(groups, wanted) {
+        if !groups.iter().any(|group| has_label(group, &key, &value)) {
+            let known: BTreeSet<&str> = groups.iter().filter_map(|group| group.label(&key)).collect();
             let listed = known.iter().take(VALUES_LISTED).join(", ");
             let hint = match known.len() {
                 0 => "no input has that label".into(),
                 1..=VALUES_LISTED => format!("its values are {listed}"),
                 _ => format!("its values are {listed}, ..."),
             };
-            selected.about.warnings.push(format!("the option `where` {key}={value} matches nothing; {hint}"));
+            warnings.push(format!("the option `where` {key}={value} matches nothing; {hint}"));
         }
     }
-    selected
+    warnings
 }
 
 /// Whether [`select`] would keep any group.
 pub(crate) fn selects_any(profile: &Profile, wanted: &[(String, String)]) -> bool {
-    let wanted = with_globs_expanded(profile, wanted);
+    let wanted = with_globs_expanded(&profile.groups, wanted);
     profile.groups.iter().any(|group| is_selected(&wanted, |key, value| has_label(group, key, value)))
 }
 
 /// Puts the values that a glob matches in its place, unless it is a value itself or matches none.
-fn with_globs_expanded(profile: &Profile, wanted: &[(String, String)]) -> Vec<(String, String)> {
+fn with_globs_expanded(groups: &[Group], wanted: &[(String, String)]) -> Vec<(String, String)> {
     let mut expanded = Vec::new();
     for (key, value) in wanted {
         let glob = Glob(value.clone());
-        let labels =
-            profile.groups.iter().flat_map(|group| &group.labels).filter(|label| *label.key == **key);
+        let labels = groups.iter().flat_map(|group| &group.labels).filter(|label| *label.key == **key);
         let mut values: BTreeSet<&str> =
             labels.map(|label| &*label.value).filter(|known| glob.is_match(known)).collect();
         if values.is_empty() || values.contains(&**value) {

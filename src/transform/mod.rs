@@ -18,7 +18,9 @@ pub(crate) use closures::renumbered;
 pub(crate) use filter::Filters;
 pub(crate) use hide::{hide, without_inlined};
 pub(crate) use join::{JoinLog, Key, join, key, matched, renamed};
-pub(crate) use labels::{MISSING, group_by, keep_labels, select, selects_any, unknown_labels, without_order};
+pub(crate) use labels::{
+    MISSING, group_by, keep_labels, select, selects_any, unknown_labels, unmatched, without_order,
+};
 pub use options::ShapeOptions;
 pub(crate) use packages::{Package, packages_of};
 pub(crate) use peaks::highest_peaks;

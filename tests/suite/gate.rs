@@ -332,3 +332,33 @@ fn a_large_sampled_cost_needs_less_evidence_than_a_small_one() {
     verdict(&Dir::with("base", side(130)).and("new", side(195)), 3);
     verdict(&Dir::with("base", side(30)).and("new", side(60)), 4);
 }
+
+#[test]
+fn a_gate_asks_nothing_of_the_recordings_that_are_not_selected() {
+    let dir = Dir::with("base/stacks", format!("{REST}main;f 1000\n"))
+        .and("new/stacks", format!("{REST}main;f 2000\n"))
+        .and("base/shop.prof", shop("/srv", 0))
+        .and("new/shop.prof", shop("/srv", 0));
+    dir.run("diff base new --fail-above 25").exits(1).says("stacks on the base side has no time");
+    dir.run("diff base new --fail-above 25 --where format=collapsed").exits(3);
+    dir.run("diff base new --fail-above 25 --where 'source=*.prof'").exits(0);
+}
+
+#[test]
+fn a_thread_has_only_its_own_samples_even_if_it_was_stored_alone() {
+    let recording = |of_second_thread: usize| {
+        let mut text = String::from("# austin: 3.7.0\n# interval: 1000\n# mode: wall\n\n");
+        for (thread, count) in [(1, 5000), (2, of_second_thread)] {
+            for number in 0..count {
+                text += &format!("P1;T{thread};a.py:main:1;a.py:f{}:2 {}\n", number % 5, 1000 + number % 7);
+            }
+        }
+        text
+    };
+    let dir = Dir::with("base", recording(20)).and("new", recording(21));
+    dir.run("base new --each --where thread=2 --to json -o stored/").exits(0);
+    dir.run("diff base new --fail-above 25").exits(0);
+    for sides in ["base new --where thread=2", "stored/base* stored/new*"] {
+        dir.run(&format!("diff {sides} --fail-above 25")).exits(4).says("too few samples");
+    }
+}

@@ -185,3 +185,34 @@ fn namesakes_that_move_onto_each_other_s_lines_stay_apart() {
         |series: &Value| series["inclusive"].as_array().unwrap().windows(2).all(|pair| pair[0] == pair[1]);
     assert_eq!(document["series"].as_array().unwrap().iter().filter(|series| is_level(series)).count(), 5);
 }
+
+#[test]
+fn an_input_that_is_given_twice_is_two_runs() {
+    let dir = Dir::with("a", shop("/srv", 0)).and("b", shop("/srv", 1));
+    let document = trend(&dir, "a b a a");
+    let runs: Vec<_> =
+        document["runs"].as_array().unwrap().iter().map(|run| json!([run["name"], run["total"]])).collect();
+    assert_eq!(runs, ["a", "b", "a", "a"].map(|name| json!([name, 100 * MS])));
+}
+
+#[test]
+fn a_selection_gives_what_the_selected_files_alone_would() {
+    let dir = (1..=12).fold(Dir::new(), |dir, number| {
+        let dir = dir.and(&format!("h/{number}/shop.prof"), shop("/srv", 0));
+        if number == 3 {
+            dir
+        } else {
+            dir.and(&format!("h/{number}/stacks"), run(number, "tax", step_at(8)(number)))
+        }
+    });
+    for selection in ["format=collapsed", "'source=*/stacks'"] {
+        let document = trend(&dir, &format!("h --where {selection}"));
+        assert_eq!(changes(&document), json!([["tax", "8", "step", 100]]));
+        assert_eq!(document["gaps"], json!([{"run": "3", "reason": "nothing of it is selected"}]));
+        dir.run(&format!("trend h --where {selection} --fail-above 25")).exits(0);
+        dir.run(&format!("trend h --where {selection} --fail-above 25 --since 7")).exits(3);
+    }
+    dir.run("trend h").exits(0).says("time is not recorded in h/1/stacks");
+    dir.run("trend h --where format=pstats --where format=typo").exits(0).says("format=typo matches nothing");
+    dir.run("trend h --where format=typo").exits(1).says("its values are collapsed, pstats");
+}

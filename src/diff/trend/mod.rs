@@ -21,7 +21,7 @@ use super::table::Table;
 use super::{Basis, Comparison, DiffOptions, Matched, NamedFunction, Verdict, samples};
 use crate::error::Error;
 use crate::formats::writing::Homes;
-use crate::ir::{Account, History, Map, Metric, Run, Set, Side};
+use crate::ir::{Account, History, InputId, Map, Metric, Recording, Run, Set, Side};
 use crate::text::base_name;
 use measurer::Measurer;
 use segments::Shift;
@@ -109,7 +109,7 @@ impl Trend {
     ) -> Result<Self, Error> {
         let Matched { profile, filters, .. } = matched;
         let metric = profile.metrics[profile.default_metric()].clone();
-        leave_out_unlike(&mut history, &metric);
+        leave_out_unlike(&mut history, &profile.about.recordings, &metric);
         let per_cost = samples::per_cost(profile, &metric);
         let table = Table::new(profile, &metric, false);
         let mut measurer = Measurer {
@@ -130,6 +130,7 @@ impl Trend {
         drop(measurer);
 
         let mut warnings = profile.warnings().to_vec();
+        warnings.extend(profile.lacking_inputs());
         warnings.extend(profile.mixed_clocks());
         warnings.extend(history.gaps.iter().map(|(run, why)| format!("the run {run} is a gap: {why}")));
         let needed = 2 * segments::SHORTEST_LEVEL;
@@ -223,12 +224,22 @@ impl Trend {
     }
 }
 
-/// A run without the metric is a gap, and never a zero.
-fn leave_out_unlike(history: &mut History, metric: &Metric) {
-    let lacks = |run: &mut Run| run.recordings.iter().all(|recording| !recording.has(metric));
-    history.ends_in_gap |= history.runs.last_mut().is_some_and(lacks);
-    let lacking = history.runs.extract_if(.., lacks);
-    history.gaps.extend(lacking.map(|run| (run.name, format!("it has no {}", metric.name))));
+/// A run is a gap, and never a zero, unless one of its `selected` recordings has the metric.
+fn leave_out_unlike(history: &mut History, selected: &[Recording], metric: &Metric) {
+    let inputs: Set<_> = selected.iter().filter_map(Recording::input).collect();
+    let with_metric: Set<_> =
+        selected.iter().filter(|it| it.has(metric)).filter_map(Recording::input).collect();
+    let is_among = |run: &Run, inputs: &Set<&InputId>| {
+        run.recordings.iter().filter_map(Recording::input).any(|input| inputs.contains(input))
+    };
+    history.ends_in_gap |= history.runs.last().is_some_and(|run| !is_among(run, &with_metric));
+    for run in history.runs.extract_if(.., |run| !is_among(run, &with_metric)) {
+        let why = match is_among(&run, &inputs) {
+            true => format!("it has no {}", metric.name),
+            false => "nothing of it is selected".into(),
+        };
+        history.gaps.push((run.name, why));
+    }
 }
 
 /// The runs of each commit. A run without that tag is a commit of its own.
