@@ -146,6 +146,8 @@ impl Extent {
 pub(crate) struct Ticks {
     /// When the profile began.
     pub start_ns: i64,
+    /// If its own thread started it through Node's inspector, the time of the last sample in that call.
+    pub ready_ns: Option<i64>,
     /// When it ended.
     pub end_ns: i64,
     /// The smallest hashes of three samples in a row, sorted. A profile shares some with any large part of itself.

@@ -165,6 +165,23 @@ fn v8_profiles_of_one_thread_count_once_and_those_of_workers_add_up() {
     }
 }
 
+#[test]
+fn on_a_busy_machine_the_start_of_a_v8_profile_tells_its_thread() {
+    for (pair, samples) in [
+        // No sample fell into the call that stopped the inner one.
+        (["unseen-stop-outer", "unseen-stop-inner"], 53),
+        // None fell between the calls that started the two.
+        (["at-once-outer", "at-once-inner"], 82),
+        // `--cpu-prof` began and ended in a worker while the main thread was in the inspector.
+        (["coinciding-main", "coinciding-worker"], 126 + 72),
+        // So did a profile that a worker took of itself, but its start took longer than the main thread's call.
+        (["self-started-main", "self-started-worker"], 95 + 38),
+    ] {
+        let names = pair.map(|name| format!("{name}.cpuprofile.gz"));
+        assert_eq!(with_overlaps(&names.each_ref().map(String::as_str)).total(". --metric samples"), samples);
+    }
+}
+
 /// A profile of these tests, each of which calls `setup` and takes so many milliseconds.
 fn of_tests(tests: &[(&str, i64)]) -> Vec<u8> {
     let count = tests.len() as i64;

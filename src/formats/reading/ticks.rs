@@ -23,25 +23,30 @@ impl Ticks {
             Some((start_ns.saturating_add(sample.time_ns), above, leaf))
         };
         let file_of = |frame| builder.strings.get(builder.function_fields(builder.function_of(frame)).file);
+        // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
+        let is_in_inspector = |above, leaf| {
+            let caller = builder.pop(above).map_or(leaf, |(_, caller)| caller);
+            [caller, leaf].map(file_of).contains(&"node:inspector")
+        };
+        let ticks = samples.iter().filter_map(tick);
+        let of_start = ticks.clone().take_while(|&(_, above, leaf)| is_in_inspector(above, leaf));
+        let ready_ns = of_start.last().map(|(time_ns, ..)| time_ns);
         let mut marks = Vec::new();
         let mut in_inspector = Vec::new();
-        for ((before, ..), (now, above, leaf), (after, ..)) in samples.iter().filter_map(tick).tuple_windows()
-        {
+        for ((before, ..), (now, above, leaf), (after, ..)) in ticks.tuple_windows() {
             // Real samples jitter. Those at even steps were made up, and may be equal in unrelated files.
             if now.wrapping_sub(before) != after.wrapping_sub(now) {
                 let seed =
                     XxHash3_128::oneshot([before, now, after].map(i64::to_le_bytes).as_flattened()) as u64;
                 marks.push(XxHash3_128::oneshot_with_seed(seed, builder.name_of(leaf).as_bytes()) as u64);
             }
-            // The native `dispatch` has no file, and is called by `post` of `node:inspector`.
-            let caller = builder.pop(above).map_or(leaf, |(_, caller)| caller);
-            if [caller, leaf].map(file_of).contains(&"node:inspector") {
+            if is_in_inspector(above, leaf) {
                 in_inspector.push([before, after]);
             }
         }
         marks.sort_unstable();
         marks.truncate(MARKS);
         marks.shrink_to_fit();
-        Self { start_ns, end_ns, marks, in_inspector }
+        Self { start_ns, ready_ns, end_ns, marks, in_inspector }
     }
 }

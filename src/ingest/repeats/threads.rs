@@ -62,10 +62,26 @@ fn of_one_thread<'a>(recordings: Vec<(usize, &'a Recording)>) -> Vec<[Profile<'a
     pairs
 }
 
-/// Whether the thread of an earlier profile started a later one, and then stopped whichever ended first.
+/// Whether the thread of an earlier profile started a later one. Starting takes some milliseconds in the inspector,
+/// which both profiles then show (`i`):
+///
+/// ```text
+/// earlier  i . . . . i i i . . . . . . . i . .
+/// later              |   i . . . . . . . |
+///                start   ready           end
+/// ```
+///
+/// Workers that start their own profiles at one moment look alike, so the call that started the earlier profile proves
+/// nothing alone. Then the stop must show too. It is often too quick to be sampled.
 fn has_started(earlier: &Ticks, later: &Ticks) -> bool {
-    let was_in_inspector =
-        |ticks: &Ticks, time_ns| ticks.in_inspector.iter().any(|&[from, to]| (from..=to).contains(&time_ns));
-    was_in_inspector(earlier, later.start_ns)
-        && (was_in_inspector(earlier, later.end_ns) || was_in_inspector(later, earlier.end_ns))
+    let Some(ready_ns) = later.ready_ns else { return false };
+    let was_in_inspector = |ticks: &Ticks, after_ns: Option<i64>, time_ns| {
+        ticks.in_inspector.iter().any(|&[from, to]| Some(from) > after_ns && (from..=to).contains(&time_ns))
+    };
+    let shows_start = |after_ns| {
+        was_in_inspector(earlier, after_ns, later.start_ns) && was_in_inspector(earlier, after_ns, ready_ns)
+    };
+    let shows_stop =
+        was_in_inspector(earlier, None, later.end_ns) || was_in_inspector(later, None, earlier.end_ns);
+    shows_start(earlier.ready_ns) || shows_start(None) && shows_stop
 }
