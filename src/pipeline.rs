@@ -79,6 +79,7 @@ impl Pipeline {
             |output: &&FileType| output.has(Feature::OneMetric) && !output.has(Feature::RunningLines);
         self.reading.is_never_read_back =
             outputs.iter().all(|output| InputFormat::named(output.name).is_err());
+        self.reading.is_never_stored = !outputs.iter().any(|output| output.has(Feature::Unmatched));
         self.reading.drops_lines = !lines && outputs.iter().all(is_by_function);
         self
     }

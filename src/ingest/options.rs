@@ -46,6 +46,8 @@ pub struct ReadOptions {
     pub(crate) drops_lines: bool,
     /// No output is in a format that is read, so none lists its recordings.
     pub(crate) is_never_read_back: bool,
+    /// No output is a stored profile.
+    pub(crate) is_never_stored: bool,
     pub(crate) grouping: Grouping,
 }
 
@@ -74,6 +76,10 @@ impl ReadOptions {
     /// Whether each child of the input is a run, whose cost is held apart.
     pub(super) fn has_runs(&self) -> bool {
         matches!(self.grouping, Grouping::Runs | Grouping::History)
+    }
+
+    pub(super) fn may_be_stored(&self) -> bool {
+        self.grouping == Grouping::Profile && !self.is_never_stored
     }
 
     /// What the readers are told.

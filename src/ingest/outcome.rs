@@ -14,7 +14,6 @@ pub(super) struct Outcome {
     pub name: Name,
     pub status: Status,
     pub format: Option<String>,
-    pub is_binary: bool,
     pub messages: Vec<String>,
     /// A skipped file that the user should hear of all the same.
     pub is_loud: bool,
@@ -29,8 +28,6 @@ pub(super) struct Outcome {
     pub notes: Vec<String>,
     /// Its `time`, or else the total of its default metric.
     pub total: i64,
-    /// The part of that which is in no function.
-    pub stackless: i64,
     pub has_negative_costs: bool,
     pub cumulative: Option<Cumulative>,
     /// Only for a file that has been inspected.

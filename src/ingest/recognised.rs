@@ -1,5 +1,6 @@
 //! A file whose format is known: what tells it from others, and what is made of it once it has been read.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use super::name::Name;
@@ -10,7 +11,7 @@ use crate::formats::reading::{Cumulative, Digest, Fault, Findings, Input, Positi
 use crate::formats::{InputFormat, marks};
 use crate::ir::{
     Arrival, Builder, Clock, Committed, Condition, Excerpt, Extent, FORMAT, Identity, InputId, Label, Loss,
-    Metric, MetricKind, Recording, SOURCE, Status,
+    Metric, MetricKind, Outline, Recording, SOURCE, Status,
 };
 use crate::limits::{self, Budget};
 use crate::platform;
@@ -115,12 +116,15 @@ impl Recognised {
                     "it has no sample or event of a kind that is read; did the program run long enough?",
                 ))
             }
-            _ => Ok((Builder::commit(builders)?, findings, digest)),
+            _ => {
+                let costliest = costliest_to_store(builders, &findings, shared);
+                Ok((Builder::commit(builders)?, costliest, findings, digest))
+            }
         });
         let mut outcome = Outcome::new(self.name.clone(), Status::Failed);
         outcome.format = Some(self.format.name.into());
         outcome.lacks_clock = lacks_clock;
-        let (committed, mut findings, digest) = match usable {
+        let (committed, costliest, mut findings, digest) = match usable {
             Ok(usable) => usable,
             Err(fault) => {
                 for builder in builders {
@@ -145,7 +149,7 @@ impl Recognised {
 
         (outcome.recordings, outcome.notes) = match findings.stored.take() {
             Some(stored) => stored,
-            None => (vec![self.recording(&mut findings, &committed, digest.finish())], Vec::new()),
+            None => (vec![self.recording(&mut findings, &committed, costliest, digest.finish())], Vec::new()),
         };
         for recording in &mut outcome.recordings {
             let tags = self.sidecar.iter().chain(&shared.context.tags);
@@ -155,15 +159,19 @@ impl Recognised {
             recording.arrival = Some(self.arrival(recording, &findings));
         }
         outcome.repeats = self.repeats;
-        outcome.is_binary = self.is_binary;
         outcome.total = committed.main_total(findings.default_metric.as_ref());
-        outcome.stackless = committed.stackless_ns;
         outcome.has_negative_costs = committed.has_negative_costs;
         outcome.cumulative = findings.cumulative;
         outcome
     }
 
-    fn recording(&self, findings: &mut Findings, committed: &Committed, identity: Identity) -> Recording {
+    fn recording(
+        &self,
+        findings: &mut Findings,
+        committed: &Committed,
+        costliest: BTreeMap<u32, i64>,
+        identity: Identity,
+    ) -> Recording {
         let metrics: Vec<Metric> = committed.totals.keys().cloned().collect();
         let is_timed = metrics.iter().any(|metric| metric.kind == MetricKind::Clock)
             || findings.timing.start_ns.is_some()
@@ -178,6 +186,11 @@ impl Recognised {
         }
         // In what profconv wrote, a record is the sum of many samples.
         let counts_samples = findings.samples > 0 && self.repeats != Some(Repeats::Converted);
+        let default_metric = findings.default_metric.clone().or_else(|| metrics.first().cloned());
+        // Other counts, such as calls or bytes, can be the same in every run of a program.
+        let varies = committed.time_ns().is_some()
+            || default_metric.as_ref().is_some_and(|metric| metric.kind.depends_on_speed());
+        let total = committed.main_total(default_metric.as_ref()) - committed.marked_ns;
         Recording {
             path: self.name.text.to_string(),
             format: self.format.name.into(),
@@ -185,10 +198,11 @@ impl Recognised {
             made_from: self.made_from.clone(),
             extents,
             ticks: findings.ticks.take().map(Into::into),
+            outline: varies.then_some(Outline { is_binary: self.is_binary, total, costliest }),
             partial: findings.damage.is_some(),
             losses: losses(&metrics, committed, findings),
             samples: counts_samples.then_some(findings.samples),
-            default_metric: findings.default_metric.clone().or_else(|| metrics.first().cloned()),
+            default_metric,
             time_ns: committed.time_ns(),
             stated_clock: self.stated_clock,
             timing: findings.full_timing(),
@@ -212,6 +226,16 @@ impl Recognised {
         }
         Arrival { input: InputId(self.name.text.clone()), labels }
     }
+}
+
+/// Few files are ever asked for their costliest functions. So those are found by inspection, unless the file is to be
+/// stored, and may be gone by then.
+fn costliest_to_store(builders: &[&mut Builder], findings: &Findings, shared: &Shared) -> BTreeMap<u32, i64> {
+    if !shared.options.may_be_stored() || findings.stored.is_some() {
+        return BTreeMap::new();
+    }
+    let parts: Vec<&Builder> = builders.iter().map(|builder| &**builder).collect();
+    Builder::staged_costliest(&parts, findings.default_metric.as_ref())
 }
 
 /// One entry for each metric that lost anything, of known size or not.

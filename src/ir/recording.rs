@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::order::Order;
-use super::{Condition, Excerpt, Identity, Label, Metric, Profile, TIME};
+use super::{Condition, Excerpt, Identity, Label, Metric, Outline, Profile, TIME};
 
 /// A recording whose cost is in the profile. It stays listed when the profile is stored and merged again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,9 @@ pub(crate) struct Recording {
     /// For a V8 profile, what tells its thread.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticks: Option<Arc<Ticks>>,
+    /// If it measured time or took samples, what tells it in another tool's form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Outline>,
     /// Whether it was damaged, so that only its complete records count.
     pub partial: bool,
     /// What the profiler failed to record, in each metric that lost anything.

@@ -89,20 +89,23 @@ fn a_go_dump_counts_once_beside_its_text() {
     assert_eq!(dir.total(". --metric alloc_space"), 13_557_240 + 14_467_805);
 }
 
+/// Each cost is that of one function, in microseconds.
+fn austin(costs: &[i64]) -> String {
+    let line = |(number, cost)| format!("P1;T0:1;a.py:main:1;a.py:f{number}:2 {cost}\n");
+    costs.iter().enumerate().map(line).collect()
+}
+
+fn speedscope(costs: &[i64], first_name: &str) -> String {
+    let name = |number| if number == 0 { first_name.into() } else { format!("f{number}") };
+    let frames = Vec::from_iter((0..costs.len()).map(|number| serde_json::json!({"name": name(number)})));
+    let samples = Vec::from_iter((0..costs.len()).map(|number| [number]));
+    let profile = serde_json::json!({"type": "sampled", "name": "t", "unit": "microseconds",
+        "startValue": 0, "endValue": 0, "samples": samples, "weights": costs});
+    serde_json::json!({"shared": {"frames": frames}, "profiles": [profile]}).to_string()
+}
+
 #[test]
 fn another_tools_conversion_counts_once_beside_its_recording() {
-    let austin = |costs: &[i64]| {
-        let line = |(number, cost)| format!("P1;T0:1;a.py:main:1;a.py:f{number}:2 {cost}\n");
-        costs.iter().enumerate().map(line).collect::<String>()
-    };
-    let speedscope = |costs: &[i64], first_name: &str| {
-        let name = |number| if number == 0 { first_name.into() } else { format!("f{number}") };
-        let frames = Vec::from_iter((0..costs.len()).map(|number| serde_json::json!({"name": name(number)})));
-        let samples = Vec::from_iter((0..costs.len()).map(|number| [number]));
-        let profile = serde_json::json!({"type": "sampled", "name": "t", "unit": "microseconds",
-            "startValue": 0, "endValue": 0, "samples": samples, "weights": costs});
-        serde_json::json!({"shared": {"frames": frames}, "profiles": [profile]}).to_string()
-    };
     let total =
         |recording: String, other: String| Dir::with("a", recording).and("b", other).total(".") / 1000;
     let costs = [10, 20, 30, 40, 50, 60];
@@ -121,6 +124,51 @@ fn another_tools_conversion_counts_once_beside_its_recording() {
     assert_eq!(total(austin(&costs), speedscope(&[10, 20, 30, 41, 52, 57], "f0")), 420);
     assert_eq!(total(austin(&costs[..3]), speedscope(&costs[..3], "f0")), 120);
     assert_eq!(total(austin(&costs), austin(&costs).replace("P1", "P2")), 420);
+}
+
+#[test]
+fn a_conversion_is_known_though_it_dropped_the_samples_that_austin_marked() {
+    // As austin2pprof does, the conversion has kept the 3 microseconds without a stack.
+    let conversion = speedscope(&[3, 10, 20, 30, 40, 50, 60], "[no stack]");
+    let unmarked = austin(&[0, 10, 20, 30, 40, 50, 60]) + "P1;T0:1 3\n";
+    let invalid_stacks = ";:INVALID:;a.py:f4:2 5\nP1;T0:1;:INVALID:;a.py:main:1;a.py:f5:2 2";
+    for marked in [";:INVALID: 7", invalid_stacks, ";a.py:main:1;:GC: 7"] {
+        let recording = format!("{unmarked}P1;T0:1{marked}\n");
+        // The conversion comes first by its name. The recording has more, so it is the one that counts.
+        let dir = Dir::with("a", conversion.clone()).and("b", recording);
+        assert_eq!(dir.total("."), 220_000, "{marked}");
+        dir.run("b -o shard.json").exits(0);
+        dir.run("a shard.json").exits(1).says("hold one recording in two forms");
+    }
+}
+
+#[test]
+fn a_recording_and_its_conversion_are_known_inside_shards() {
+    // More functions than a shard keeps figures for. Each file has 465 microseconds.
+    let costs = Vec::from_iter(1..=30);
+    let reversed = Vec::from_iter((1..=30).rev());
+    let dir = Dir::with("original", austin(&costs))
+        .and("converted", speedscope(&costs, "f0"))
+        .and("other-run", speedscope(&reversed, "f0"));
+    dir.run("original converted other-run --keep-all --each --to json -o shards/").exits(0);
+    dir.run("original other-run -o shards/both.json").exits(0);
+    dir.run("shards/both.json -o shards/again.json").exits(0);
+
+    for inputs in [
+        "shards/original* shards/converted*",
+        "shards/original* converted",
+        "original shards/converted*",
+        "shards/both* shards/converted*",
+        "shards/again* converted --to json",
+    ] {
+        dir.run(inputs).exits(1).says("hold one recording in two forms");
+    }
+    assert_eq!(dir.total("shards/original* shards/other-run*"), 2 * 465_000);
+    assert_eq!(dir.total("shards/original* original converted"), 465_000);
+    assert_eq!(dir.total("shards/original* shards/converted* --keep-all"), 2 * 465_000);
+    // What was added on purpose stays readable.
+    dir.run("original converted --keep-all -o kept.json").exits(0);
+    assert_eq!(dir.total("kept.json"), 2 * 465_000);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! A recording beside what another tool made of it: `pprof -proto` of a gperftools profile, `mojo2austin` of a MOJO
 //! file, speedscope's export. Such a file does not say where it is from, so only the figures tell.
 //!
-//! Two files of different forms are one recording if they have the same time, or the same number of samples, in
-//! nearly every function. Only files whose totals agree are inspected for that.
+//! Two recordings of different forms are *twins* if they have the same time, or the same number of samples, in all and
+//! in nearly each of their costliest functions. Only files whose totals agree are inspected for that.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,69 +11,100 @@ use itertools::Itertools;
 
 use super::Files;
 use super::figures::{TELLING_FUNCTIONS, agreeing_functions, is_about};
-use crate::ir::{Metric, TIME};
+use crate::ir::{Outline, Recording};
 
-/// Groups of files in the order of their totals. Each has files of more than one form.
-fn with_like_totals(files: &Files) -> Vec<Vec<usize>> {
-    let mut by_metric = BTreeMap::<&str, Vec<usize>>::new();
-    for (file, recording) in files.plain() {
-        // Other counts, such as calls or bytes, can be the same in every run of a program.
-        let varies = |metric: &&Metric| metric.kind.depends_on_speed();
-        let default = recording.default_metric.as_ref().filter(varies).map(|metric| &*metric.name);
-        if let Some(name) = recording.time_ns.map(|_| TIME).or(default) {
-            by_metric.entry(name).or_default().push(file);
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    file: usize,
+    recording: &'a Recording,
+    outline: &'a Outline,
+}
+
+impl<'a> Candidate<'a> {
+    fn new((file, recording): (usize, &'a Recording)) -> Option<Self> {
+        let outline = recording.outline.as_ref().filter(|outline| outline.total != 0)?;
+        // What profconv wrote is judged by its list of recordings.
+        recording.made_from.is_empty().then_some(Self { file, recording, outline })
+    }
+
+    fn form(self) -> (&'a str, bool) {
+        (&self.recording.format, self.outline.is_binary)
+    }
+
+    fn metric(self) -> Option<&'a str> {
+        let without_time =
+            self.recording.default_metric.as_ref().filter(|_| self.recording.time_ns.is_none());
+        without_time.map(|metric| &*metric.name)
+    }
+
+    fn has_total_of(self, other: Self) -> bool {
+        self.metric() == other.metric() && is_about(self.outline.total.into(), other.outline.total.into())
+    }
+
+    /// They are in the outline only if the recording is stored, or is to be.
+    fn costliest(self, files: &Files) -> BTreeMap<u32, i64> {
+        let file = files.all[self.file];
+        match file.plain_recording().and(file.tallies.as_ref()) {
+            Some(tallies) => tallies.costliest.clone(),
+            None => self.outline.costliest.clone(),
         }
     }
-    let mut groups = Vec::new();
-    for mut alike in by_metric.into_values() {
-        alike.retain(|&file| total(files, file) != 0);
-        alike.sort_by_key(|&file| total(files, file));
-        let chains = alike.chunk_by(|&a, &b| is_about(total(files, a), total(files, b)));
-        let is_mixed = |chain: &&[usize]| !chain.iter().map(|&file| form(files, file)).all_equal();
-        groups.extend(chains.filter(is_mixed).map(Vec::from));
-    }
-    groups
-}
-
-/// austin2speedscope drops the samples that have no stack.
-fn total(files: &Files, file: usize) -> i128 {
-    files.total(file) - i128::from(files.all[file].stackless)
-}
-
-/// Austin's text and MOJO are two forms of one format.
-fn form<'a>(files: &Files<'a>, file: usize) -> (&'a Option<String>, bool) {
-    (&files.all[file].format, files.all[file].is_binary)
 }
 
 pub(super) fn to_inspect(files: &Files) -> Vec<usize> {
-    with_like_totals(files).concat()
+    let candidates = with_like_totals(files.recordings()).into_iter().flatten();
+    let unknown = candidates.filter(|candidate| candidate.outline.costliest.is_empty());
+    unknown.map(|candidate| candidate.file).collect()
 }
 
+/// Of two files that are twins, keeps the one that holds more.
 pub(super) fn leave_out(files: &mut Files) {
-    for group in with_like_totals(files) {
-        let inspected = |file: usize| Some((file, &files.all[file].tallies.as_ref()?.self_costs));
-        let mut group: Vec<_> = group.into_iter().filter_map(inspected).collect();
+    for mut pair in twins(files, files.plain()) {
+        pair.sort_by_key(|&Candidate { file, recording, outline }| {
+            let in_marked_samples = files.total(file) - i128::from(outline.total);
+            (Reverse((in_marked_samples, recording.metrics.len())), file)
+        });
+        let [kept, other] = pair.map(|twin| twin.file);
+        if files.counts(kept) && files.counts(other) {
+            files.leave_out(other, format!("{} is the same recording in another form", files.name(kept)));
+        }
+    }
+}
+
+/// Finds the twins that remain, of which one is inside a stored profile.
+pub(super) fn find_conflicts(files: &mut Files) {
+    for [a, b] in twins(files, files.recordings()) {
+        files.overlap(a.file, b.file, "hold one recording in two forms");
+    }
+}
+
+/// Groups in the order of their totals. Each has more than one form.
+fn with_like_totals(recordings: Vec<(usize, &Recording)>) -> Vec<Vec<Candidate<'_>>> {
+    let mut candidates: Vec<Candidate> = recordings.into_iter().filter_map(Candidate::new).collect();
+    candidates.sort_by_key(|candidate| (candidate.metric(), candidate.outline.total));
+    let chains = candidates.chunk_by(|&a, &b| a.has_total_of(b));
+    chains
+        .filter(|chain| !chain.iter().map(|candidate| candidate.form()).all_equal())
+        .map(Vec::from)
+        .collect()
+}
+
+fn twins<'a>(files: &Files, recordings: Vec<(usize, &'a Recording)>) -> Vec<[Candidate<'a>; 2]> {
+    let mut twins = Vec::new();
+    for group in with_like_totals(recordings) {
+        let mut group: Vec<_> =
+            group.into_iter().map(|candidate| (candidate, candidate.costliest(files))).collect();
         group.retain(|(_, costs)| costs.len() >= TELLING_FUNCTIONS);
-        for (place, &(a, of_a)) in group.iter().enumerate() {
+        for (place, (a, of_a)) in group.iter().enumerate() {
             let needed = TELLING_FUNCTIONS.max(of_a.len() * 4 / 5);
-            for &(b, of_b) in &group[place + 1..] {
-                if !files.counts(a) || !is_about(total(files, a), total(files, b)) {
-                    break;
-                }
-                let may_be_twin = files.counts(b) && form(files, a) != form(files, b);
-                if may_be_twin && agreeing_functions(of_a, of_b, total(files, a)) >= Some(needed) {
-                    keep_the_fuller(files, [a, b]);
+            let total = of_a.values().copied().map(i128::from).sum();
+            for (b, of_b) in group[place + 1..].iter().take_while(|(b, _)| a.has_total_of(*b)) {
+                let may_be_twin = a.file != b.file && a.form() != b.form();
+                if may_be_twin && agreeing_functions(of_a, of_b, total) >= Some(needed) {
+                    twins.push([*a, *b]);
                 }
             }
         }
     }
-}
-
-fn keep_the_fuller(files: &mut Files, mut twins: [usize; 2]) {
-    twins.sort_by_key(|&file| {
-        let outcome = files.all[file];
-        (Reverse((outcome.stackless != 0, outcome.recordings[0].metrics.len())), file)
-    });
-    let [kept, other] = twins;
-    files.leave_out(other, format!("{} is the same recording in another form", files.name(kept)));
+    twins
 }

@@ -44,24 +44,20 @@ fn includes(whole: &Recording, part: &Recording) -> bool {
 /// Finds the overlaps that remain, also of recordings inside stored profiles.
 pub(super) fn find_conflicts(files: &mut Files) {
     let mut by_subject = Map::<&str, Vec<(usize, &Recording, &Extent)>>::default();
-    for file in files.counting() {
-        for recording in &files.all[file].recordings {
-            for extent in &recording.extents {
-                let others = by_subject.entry(&extent.subject).or_default();
-                // Excerpts of one recording have been judged by their conditions, and dumps by their stacks.
-                let conflict = others.iter().find(|&&(other, of_other, theirs)| {
-                    let are_dumps = [file, other].iter().all(|&file| files.all[file].cumulative.is_some());
-                    other != file
-                        && !are_dumps
-                        && !of_other.identity.has_content_of(&recording.identity)
-                        && theirs.overlaps(extent)
-                });
-                match conflict {
-                    Some(&(other, ..)) => {
-                        files.overlap(file, other, "hold recordings that measured the same")
-                    }
-                    None => others.push((file, recording, extent)),
-                }
+    for (file, recording) in files.recordings() {
+        for extent in &recording.extents {
+            let others = by_subject.entry(&extent.subject).or_default();
+            // Excerpts of one recording have been judged by their conditions, and dumps by their stacks.
+            let conflict = others.iter().find(|&&(other, of_other, theirs)| {
+                let are_dumps = [file, other].iter().all(|&file| files.all[file].cumulative.is_some());
+                other != file
+                    && !are_dumps
+                    && !of_other.identity.has_content_of(&recording.identity)
+                    && theirs.overlaps(extent)
+            });
+            match conflict {
+                Some(&(other, ..)) => files.overlap(file, other, "hold recordings that measured the same"),
+                None => others.push((file, recording, extent)),
             }
         }
     }

@@ -1,6 +1,8 @@
 //! Holding the figures of one file against those of another. Conversions round, so each test allows for that.
 
-use crate::ir::{SelfCosts, TallyRows};
+use std::collections::BTreeMap;
+
+use crate::ir::TallyRows;
 
 /// In fewer functions than this, two runs may agree by chance.
 pub(super) const TELLING_FUNCTIONS: usize = 5;
@@ -21,7 +23,11 @@ pub(super) fn fits(part: &TallyRows, whole: &TallyRows) -> bool {
 ///
 /// All of it would be too much to ask: one tool calls an address `__read` and the next `__libc_read`. Two runs of
 /// one program are far from that, since their functions differ by more than a thousandth.
-pub(super) fn agreeing_functions(a: &SelfCosts, b: &SelfCosts, total: i128) -> Option<usize> {
+pub(super) fn agreeing_functions<Name: Ord>(
+    a: &BTreeMap<Name, i64>,
+    b: &BTreeMap<Name, i64>,
+    total: i128,
+) -> Option<usize> {
     let mut may_differ = total.abs() / 5;
     let mut agreeing = 0;
     for (name, &cost) in a {

@@ -76,6 +76,12 @@ impl<'a> Files<'a> {
         self.counting().into_iter().filter_map(with_recording).collect()
     }
 
+    /// All recordings of the files that still count, each with its file.
+    fn recordings(&self) -> Vec<(usize, &'a Recording)> {
+        let of_file = |file: usize| self.all[file].recordings.iter().map(move |recording| (file, recording));
+        self.counting().into_iter().flat_map(of_file).collect()
+    }
+
     fn name(&self, file: usize) -> &'a str {
         &self.all[file].name.text
     }
@@ -116,6 +122,7 @@ pub(super) fn decide<'a>(outcomes: &'a [Outcome], options: &'a ReadOptions) -> F
     outputs::leave_out(&mut files);
     threads::find_conflicts(&mut files);
     extents::find_conflicts(&mut files);
+    conversions::find_conflicts(&mut files);
     peaks::find_conflicts(&mut files);
     files
 }

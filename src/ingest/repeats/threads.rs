@@ -25,9 +25,7 @@ pub(super) fn leave_out(files: &mut Files) {
 
 /// Finds the overlaps that remain, also of recordings inside stored profiles.
 pub(super) fn find_conflicts(files: &mut Files) {
-    let of_file = |file: usize| files.all[file].recordings.iter().map(move |recording| (file, recording));
-    let recordings = files.counting().into_iter().flat_map(of_file).collect();
-    for [earlier, later] in of_one_thread(recordings) {
+    for [earlier, later] in of_one_thread(files.recordings()) {
         // Excerpts of one recording have been judged by their conditions.
         if earlier.file != later.file && !earlier.recording.identity.has_content_of(&later.recording.identity)
         {

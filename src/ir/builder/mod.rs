@@ -3,6 +3,7 @@
 //! Names and stacks are interned at once and kept across inputs. Values are staged until the input is
 //! committed, so one that fails leaves only unreferenced entries, which the final pass removes.
 
+mod outline;
 mod stage;
 mod tallies;
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::grow;
-use super::tallies::is_stackless;
 use crate::ir::graph::Table;
 use crate::ir::sums::Sums;
 use crate::ir::*;
@@ -27,8 +26,8 @@ pub(crate) struct Committed {
     pub totals: BTreeMap<Metric, i64>,
     /// What of each sum is in the frame `[lost]`, where any is.
     pub losses: Vec<Loss>,
-    /// What of its time is in that frame or in `[no stack]`. Other tools drop such samples.
-    pub stackless_ns: i64,
+    /// What of its time is in samples that other tools drop, such as those without a stack.
+    pub marked_ns: i64,
     pub has_negative_costs: bool,
     pub is_empty: bool,
 }
@@ -75,10 +74,13 @@ impl Builder {
         Ok(id)
     }
 
+    pub(super) fn staged_metrics(&self) -> Vec<Metric> {
+        self.stage.metrics.iter().map(|(id, _)| self.metrics[id.index()].clone()).collect()
+    }
+
     /// The names of the staged input's metrics, sorted, with a `time` that will be derived.
     pub(crate) fn staged_metric_names(&self) -> Vec<String> {
-        let metrics: Vec<Metric> =
-            self.stage.metrics.iter().map(|(id, _)| self.metrics[id.index()].clone()).collect();
+        let metrics = self.staged_metrics();
         let time = Metric::clock_among(&metrics).map(|_| TIME.to_owned());
         let names: BTreeSet<String> = metrics.into_iter().map(|metric| metric.name).chain(time).collect();
         names.into_iter().collect()
@@ -205,13 +207,11 @@ impl Builder {
         }
         let metrics: Vec<Metric> = sums.into_keys().collect();
         let mut derived = Vec::new();
-        let mut stackless_ns = 0;
+        let mut marked_ns = 0;
         for part in parts.iter_mut() {
-            if let Some(clock) = Metric::clock_among(&metrics)
-                && (part.strings.contains(NO_STACK) || part.strings.contains(LOST))
-            {
+            if let Some(clock) = Metric::clock_among(&metrics) {
                 let clock = part.declare(clock)?;
-                stackless_ns += part.staged_total(clock, |frame| is_stackless(part.name_of(frame)));
+                marked_ns += part.staged_marked_costs(clock).map(|(_, cost)| cost).sum::<i64>();
             }
             derived.push(match Metric::clock_among(&metrics).filter(|clock| !clock.is_time()) {
                 Some(clock) => {
@@ -227,7 +227,7 @@ impl Builder {
             held
         });
         Self::record_cohorts(parts, held);
-        Ok(Committed { totals, losses, stackless_ns, has_negative_costs, is_empty })
+        Ok(Committed { totals, losses, marked_ns, has_negative_costs, is_empty })
     }
 
     /// `held` is each part's functions.

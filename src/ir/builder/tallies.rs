@@ -12,6 +12,8 @@ use crate::ir::*;
 pub(crate) struct Tallies {
     pub rows: TallyRows,
     pub self_costs: SelfCosts,
+    /// As in an [`Outline`].
+    pub costliest: BTreeMap<u32, i64>,
 }
 
 /// By the names of functions. A conversion to another format keeps these.
@@ -35,16 +37,24 @@ impl Builder {
         wanted.map(|(_, cost)| cost).fold(0, i64::wrapping_add)
     }
 
-    /// The staged input's self costs, in the metric of its [main total](Committed::main_total).
+    /// The metric of the staged input's [main total](Committed::main_total), of which these builders have a part each.
+    pub(super) fn staged_main_metric(parts: &[&Self], default: Option<&Metric>) -> Option<Metric> {
+        let metrics: Vec<Metric> = parts.iter().flat_map(|part| part.staged_metrics()).collect();
+        Metric::clock_among(&metrics).or(default).or(metrics.iter().min()).cloned()
+    }
+
+    pub(super) fn id_of(&self, metric: &Metric) -> Option<MetricId> {
+        self.metrics.iter().position(|known| known == metric).map(|id| MetricId(id as u32))
+    }
+
     fn staged_self_costs(&self, default: Option<&Metric>) -> SelfCosts {
-        let main = Metric::clock_among(&self.metrics).or(default).or(self.metrics.iter().min());
-        let metric = self.metrics.iter().position(|metric| Some(metric) == main);
+        let metric = Self::staged_main_metric(&[self], default).and_then(|metric| self.id_of(&metric));
         let mut costs = SelfCosts::new();
-        for (frame, cost) in metric.into_iter().flat_map(|id| self.staged_costs(MetricId(id as u32))) {
+        for (frame, cost) in metric.into_iter().flat_map(|id| self.staged_costs(id)) {
             let sum = costs.entry(self.name_of(frame).into()).or_default();
             *sum = sum.wrapping_add(cost);
         }
-        costs.retain(|name, cost| *cost != 0 && !is_stackless(name));
+        costs.retain(|name, cost| *cost != 0 && !matches!(&**name, NO_STACK | LOST));
         costs
     }
 
@@ -79,10 +89,7 @@ impl Builder {
                 *sum = sum.wrapping_add(cost);
             }
         }
-        Tallies { rows, self_costs: self.staged_self_costs(default) }
+        let costliest = Self::staged_costliest(&[self], default);
+        Tallies { rows, self_costs: self.staged_self_costs(default), costliest }
     }
-}
-
-pub(super) fn is_stackless(name: &str) -> bool {
-    matches!(name, NO_STACK | LOST)
 }
