@@ -67,6 +67,10 @@ pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 pub(crate) const NO_STACK: &str = "[no stack]";
 /// The frame of cost that the profiler lost, and whose size it tells.
 pub(crate) const LOST: &str = "[lost]";
+/// The innermost frame of a sample that Austin took during a garbage collection.
+pub(crate) const GC: &str = "GC";
+/// The outermost frame of a stack that Austin could read only in part.
+pub(crate) const INVALID: &str = "INVALID";
 
 /// The labels that every input has: its path and its format.
 pub(crate) const SOURCE: &str = "source";

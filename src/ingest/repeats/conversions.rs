@@ -42,11 +42,11 @@ impl<'a> Candidate<'a> {
     }
 
     /// They are in the outline only if the recording is stored, or is to be.
-    fn costliest(self, files: &Files) -> BTreeMap<u32, i64> {
+    fn costliest(self, files: &Files<'a>) -> &'a BTreeMap<u32, i64> {
         let file = files.all[self.file];
         match file.plain_recording().and(file.tallies.as_ref()) {
-            Some(tallies) => tallies.costliest.clone(),
-            None => self.outline.costliest.clone(),
+            Some(tallies) => &tallies.costliest,
+            None => &self.outline.costliest,
         }
     }
 }
@@ -89,7 +89,7 @@ fn with_like_totals(recordings: Vec<(usize, &Recording)>) -> Vec<Vec<Candidate<'
         .collect()
 }
 
-fn twins<'a>(files: &Files, recordings: Vec<(usize, &'a Recording)>) -> Vec<[Candidate<'a>; 2]> {
+fn twins<'a>(files: &Files<'a>, recordings: Vec<(usize, &'a Recording)>) -> Vec<[Candidate<'a>; 2]> {
     let mut twins = Vec::new();
     for group in with_like_totals(recordings) {
         let mut group: Vec<_> =

@@ -194,10 +194,14 @@ impl Builder {
         self.push(parent, frame)
     }
 
+    fn id_of(&self, metric: &Metric) -> Option<MetricId> {
+        self.metrics.iter().position(|known| known == metric).map(|id| MetricId(id as u32))
+    }
+
     /// Room for a metric's values. It exists once [`Self::establish`] has been called for it.
     pub(super) fn intern_metric(&mut self, metric: &Metric) -> Result<MetricId, TooLarge> {
-        if let Some(known) = self.metrics.iter().position(|known| known == metric) {
-            return Ok(MetricId(known as u32));
+        if let Some(known) = self.id_of(metric) {
+            return Ok(known);
         }
         if self.metrics.len() == MAX_METRICS {
             return Err(TooLarge::Metrics(MAX_METRICS));

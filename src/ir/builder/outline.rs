@@ -13,10 +13,8 @@ use crate::ir::*;
 /// How many functions an outline has.
 const FUNCTIONS: usize = 10;
 
-/// The innermost frames that mark a sample. Austin adds `GC` to a sample that it took during a garbage collection.
-const LEAF_MARKS: [&str; 3] = [NO_STACK, LOST, "GC"];
-/// The outermost frame of a stack that Austin could read only in part.
-const ROOT_MARK: &str = "INVALID";
+/// The innermost frames that mark a sample.
+const LEAF_MARKS: [&str; 3] = [NO_STACK, LOST, GC];
 
 impl Builder {
     /// The largest self costs of one input, of which each of these builders has staged a part.
@@ -38,14 +36,14 @@ impl Builder {
 
     /// The self costs of the samples that other tools drop.
     pub(super) fn staged_marked_costs(&self, metric: MetricId) -> impl Iterator<Item = (FrameId, i64)> {
-        let may_have_root_mark = self.strings.contains(ROOT_MARK);
-        let may_have_marks = may_have_root_mark || LEAF_MARKS.iter().any(|mark| self.strings.contains(mark));
+        let may_have_invalid = self.strings.contains(INVALID);
+        let may_have_marks = may_have_invalid || LEAF_MARKS.iter().any(|mark| self.strings.contains(mark));
         let mut roots = Map::default();
         let samples = may_have_marks.then(|| self.stage.samples.rows.iter()).into_iter().flatten();
         samples.filter_map(move |(_, stack, values)| {
             let leaf = FrameId(self.stacks.key(stack.0));
             let is_marked = LEAF_MARKS.contains(&self.name_of(leaf))
-                || may_have_root_mark && self.name_of(self.root_of(stack.0, &mut roots)) == ROOT_MARK;
+                || may_have_invalid && self.name_of(self.root_of(stack.0, &mut roots)) == INVALID;
             is_marked.then(|| (leaf, values[metric]))
         })
     }

@@ -206,19 +206,16 @@ impl Builder {
             return Err(TooLarge::Sum(metric.name.clone()));
         }
         let metrics: Vec<Metric> = sums.into_keys().collect();
-        let mut derived = Vec::new();
+        let mut derived = vec![None; parts.len()];
         let mut marked_ns = 0;
-        for part in parts.iter_mut() {
-            if let Some(clock) = Metric::clock_among(&metrics) {
-                let clock = part.declare(clock)?;
-                marked_ns += part.staged_marked_costs(clock).map(|(_, cost)| cost).sum::<i64>();
-            }
-            derived.push(match Metric::clock_among(&metrics).filter(|clock| !clock.is_time()) {
-                Some(clock) => {
-                    Some((part.declare(clock)?, part.declare(&Metric::new(TIME, Unit::Nanoseconds))?))
+        if let Some(clock) = Metric::clock_among(&metrics) {
+            for (part, derived) in parts.iter_mut().zip(&mut derived) {
+                let id = part.declare(clock)?;
+                marked_ns += part.staged_marked_costs(id).map(|(_, cost)| cost).sum::<i64>();
+                if !clock.is_time() {
+                    *derived = Some((id, part.declare(&Metric::new(TIME, Unit::Nanoseconds))?));
                 }
-                None => None,
-            });
+            }
         }
         let is_empty = parts.iter().all(|part| part.stage.magnitudes.iter().all(|&sum| sum == 0));
         let held = crate::parallel::map_mut(parts, |index, part| {

@@ -43,10 +43,6 @@ impl Builder {
         Metric::clock_among(&metrics).or(default).or(metrics.iter().min()).cloned()
     }
 
-    pub(super) fn id_of(&self, metric: &Metric) -> Option<MetricId> {
-        self.metrics.iter().position(|known| known == metric).map(|id| MetricId(id as u32))
-    }
-
     fn staged_self_costs(&self, default: Option<&Metric>) -> SelfCosts {
         let metric = Self::staged_main_metric(&[self], default).and_then(|metric| self.id_of(&metric));
         let mut costs = SelfCosts::new();

@@ -3,7 +3,7 @@
 use crate::formats::reading::text::{
     file_name_line, integer, is_integer, line_number, name_and_place, parenthesized, split_last,
 };
-use crate::ir::{Builder, FrameId};
+use crate::ir::{Builder, FrameId, GC, INVALID};
 
 /// The frame with this name, file and line, as either encoding gives them.
 pub(super) fn frame(builder: &mut Builder, name: &[u8], file: &[u8], line: u32) -> FrameId {
@@ -43,8 +43,8 @@ pub(super) fn parse(builder: &mut Builder, text: &[u8]) -> Option<FrameId> {
 /// The name, file and line of `FILE:NAME:LINE`, of `NAME (FILE:LINE)`, or of a frame that is no function.
 fn one_piece(piece: &[u8]) -> Option<(&[u8], &[u8], u32)> {
     match piece {
-        b":GC:" | b":GC:0" => Some((b"GC", b"", 0)),
-        b":INVALID:" | b":INVALID:0" => Some((b"INVALID", b"", 0)),
+        b":GC:" | b":GC:0" => Some((GC.as_bytes(), b"", 0)),
+        b":INVALID:" | b":INVALID:0" => Some((INVALID.as_bytes(), b"", 0)),
         b"<idle>" | b"Bad sample" => Some((piece, b"", 0)),
         _ => file_name_line(piece).or_else(|| name_and_place(piece)),
     }

@@ -7,7 +7,7 @@ use itertools::chain;
 use super::{Mode, Run, Weights, frames, labels};
 use crate::formats::reading::text::{hex, line_number};
 use crate::formats::reading::{Fault, Input, Position, Sink, check_depth};
-use crate::ir::{FrameId, GroupId, Interner, Map};
+use crate::ir::{FrameId, GC, GroupId, INVALID, Interner, Map};
 use crate::text::{base_name, decode};
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
@@ -300,8 +300,8 @@ impl Stream {
         let weights = sample.weights(self.run.mode).filter(Weights::is_sound);
         if let Some(weights) = weights {
             // These stand where the text form has them.
-            let invalid = sample.is_invalid.then(|| sink.builder.frame_at(b"INVALID", b"", 0));
-            let collector = sample.is_collecting.then(|| sink.builder.frame_at(b"GC", b"", 0));
+            let invalid = sample.is_invalid.then(|| sink.builder.frame_at(INVALID.as_bytes(), b"", 0));
+            let collector = sample.is_collecting.then(|| sink.builder.frame_at(GC.as_bytes(), b"", 0));
             let stack = sink.stack(chain!(invalid, self.gathered.iter().map(|&(frame, _)| frame), collector));
             self.run.add(sink, *group, stack, weights, at)?;
         }
